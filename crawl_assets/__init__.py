@@ -1,0 +1,1 @@
+"""A web crawler built as a Dagster data platform."""

@@ -1,0 +1,1 @@
+"""Carrying a crawl through its stages, from start to finish."""

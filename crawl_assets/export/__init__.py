@@ -1,0 +1,1 @@
+"""Exports: tables delivered as files and streams."""

@@ -1,0 +1,1 @@
+"""Extraction: links, records and text from archived bytes, never from the network."""

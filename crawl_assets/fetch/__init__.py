@@ -1,0 +1,1 @@
+"""Fetching: polite requests, archived as WARC."""

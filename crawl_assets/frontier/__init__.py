@@ -1,0 +1,1 @@
+"""Planning: which URLs each level fetches, and why the others are skipped."""

@@ -1,0 +1,1 @@
+"""The job document: its model, loading and seeds."""

@@ -1,0 +1,1 @@
+"""The tables: their schemas, their files and the SQL views over them."""

@@ -1,0 +1,1 @@
+"""When work starts: sensors and schedules. They read the ledger and hold no URLs."""
