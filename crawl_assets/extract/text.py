@@ -1,0 +1,50 @@
+"""The text of a part of a page, as a reader sees it."""
+
+import re
+
+from selectolax.lexbor import LexborNode
+
+UNSEEN = frozenset({"script", "style", "template", "noscript", "iframe", "noembed", "noframes"})
+BLOCKS = frozenset(
+    "address article aside blockquote body br caption center dd details dialog dir div dl dt "  # noqa: SIM905
+    "fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 head header hgroup hr legend li "
+    "main menu nav ol optgroup option p pre section summary table tbody td tfoot th thead "
+    "title tr ul".split()
+)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def node_text(node: LexborNode) -> str:
+    """One line: blocks are parted by a space, inline tags are not, and scripts are left out.
+
+    The node itself always gives its text, so that a selector may pick a script.
+    """
+    child = node.child
+    if child is None:
+        return " ".join((node.text_content or "").split())
+    parts: list[str] = []
+    # No recursion, since pages nest deeper than Python's stack.
+    resume: list[tuple[LexborNode | None, bool]] = []
+    while True:
+        while child is not None:
+            tag = child.tag
+            if tag == "-text":
+                parts.append(child.text_content or "")
+            elif tag not in UNSEEN:
+                is_block = tag in BLOCKS
+                if is_block:
+                    parts.append(" ")
+                resume.append((child.next, is_block))
+                child = child.child
+                continue
+            child = child.next
+        if not resume:
+            return " ".join("".join(parts).split())
+        child, is_block = resume.pop()
+        if is_block:
+            parts.append(" ")
+
+
+def storable(text: str) -> str:
+    """Without lone surrogates, which JSON can spell and no table can hold."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
