@@ -1,0 +1,174 @@
+"""The lake: large files that are written once and named by a relative path."""
+
+import os
+import re
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+from resources.errors import InputError
+
+FORMAT_VERSION = 1
+FORMAT_FILE = "FORMAT"
+
+
+class Appender(ABC):
+    """A file that grows. Only a length that has been sealed may be recorded in the ledger."""
+
+    length: int
+
+    @abstractmethod
+    def append(self, data: bytes) -> None: ...
+
+    @abstractmethod
+    def flush(self) -> None:
+        """Let other processes read all that has been appended."""
+
+    @abstractmethod
+    def seal(self) -> None:
+        """Make all that has been flushed survive a crash."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class Lake(ABC):
+    url: str
+
+    @abstractmethod
+    def sql_path(self, path: str) -> str:
+        """The name by which DuckDB reads this one file."""
+
+    @abstractmethod
+    def create(self, path: str) -> AbstractContextManager[Path]:
+        """A local path to write. The file is durable in the lake when the block ends."""
+
+    @abstractmethod
+    def appender(self, path: str) -> Appender: ...
+
+    @abstractmethod
+    def read(self, path: str, offset: int = 0, length: int | None = None) -> bytes: ...
+
+    @abstractmethod
+    def size(self, path: str) -> int: ...
+
+    @abstractmethod
+    def cut(self, path: str, length: int) -> None:
+        """Drop the unsealed tail that a dead writer left."""
+
+    @abstractmethod
+    def delete(self, path: str) -> None: ...
+
+    @abstractmethod
+    def walk(self, prefix: str) -> Iterator[str]: ...
+
+    @abstractmethod
+    def free_bytes(self) -> int | None:
+        """None where the store has no limit."""
+
+    def check_format(self) -> None:
+        try:
+            found = self.read(FORMAT_FILE).strip()
+        except FileNotFoundError:
+            found = b""
+        if not found:
+            with self.create(FORMAT_FILE) as local:
+                local.write_text(f"{FORMAT_VERSION}\n")
+        elif not found.isdigit() or int(found) > FORMAT_VERSION:
+            raise InputError(
+                f"The lake at {self.url} has format {found[:20].decode(errors='replace')}, newer "
+                f"than this program knows ({FORMAT_VERSION}). Upgrade crawl-assets to open it."
+            )
+
+
+def sync_path(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+class _FolderAppender(Appender):
+    def __init__(self, path: Path) -> None:
+        self._file = path.open("xb", buffering=2**20)
+        self.length = 0
+        sync_path(path.parent)
+
+    def append(self, data: bytes) -> None:
+        self._file.write(data)
+        self.length += len(data)
+
+    def flush(self) -> None:
+        self._file.flush()
+
+    def seal(self) -> None:
+        os.fsync(self._file.fileno())
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class FolderLake(Lake):
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.url = str(root)
+
+    def sql_path(self, path: str) -> str:
+        # DuckDB reads every path as a glob.
+        return re.sub(r"[*?\[]", r"[\g<0>]", f"{self.url}/{path}")
+
+    def _prepare(self, path: str) -> Path:
+        local = self.root / path
+        if not local.parent.is_dir():
+            local.parent.mkdir(parents=True, exist_ok=True)
+            for folder in Path(path).parent.parents:
+                sync_path(self.root / folder)
+        return local
+
+    @contextmanager
+    def create(self, path: str) -> Iterator[Path]:
+        local = self._prepare(path)
+        try:
+            yield local
+            sync_path(local)
+            sync_path(local.parent)
+        except BaseException:
+            local.unlink(missing_ok=True)
+            raise
+
+    def appender(self, path: str) -> Appender:
+        return _FolderAppender(self._prepare(path))
+
+    def read(self, path: str, offset: int = 0, length: int | None = None) -> bytes:
+        with open(f"{self.url}/{path}", "rb", buffering=0) as file:
+            file.seek(offset)
+            return file.read(-1 if length is None else length)
+
+    def size(self, path: str) -> int:
+        return (self.root / path).stat().st_size
+
+    def cut(self, path: str, length: int) -> None:
+        if self.size(path) > length:
+            os.truncate(self.root / path, length)
+
+    def delete(self, path: str) -> None:
+        (self.root / path).unlink(missing_ok=True)
+
+    def walk(self, prefix: str) -> Iterator[str]:
+        for folder, _, names in os.walk(self.root / prefix):
+            relative = Path(folder).relative_to(self.root)
+            yield from ((relative / name).as_posix() for name in names)
+
+    def free_bytes(self) -> int | None:
+        return shutil.disk_usage(self.root).free
+
+
+def open_lake(url: str) -> Lake:
+    location = url.removeprefix("file://")
+    if "://" in location:
+        scheme = location.partition("://")[0]
+        raise InputError(f"CRAWL_LAKE_URL: {scheme}:// is not supported. Give a folder.")
+    return FolderLake(Path(location).expanduser().resolve())

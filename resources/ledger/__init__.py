@@ -1,0 +1,34 @@
+"""The ledger: small mutable state, and the record of what is committed."""
+
+from pathlib import Path
+
+from resources.ledger.cells import Cells
+from resources.ledger.crawls import Crawls
+from resources.ledger.database import Database
+from resources.ledger.files import Files
+from resources.ledger.hosts import Hosts
+from resources.ledger.jobs import Jobs
+from resources.ledger.migrate import migrate
+from resources.ledger.owners import Owners
+from resources.ledger.robots import RobotsCache
+from resources.ledger.rules import Rules
+from resources.ledger.secrets import Secrets
+from resources.ledger.settings import Settings
+
+
+class Ledger(Database):
+    """One store per subject. Calls made inside `with ledger.write()` share its transaction."""
+
+    def __init__(self, location: str | Path) -> None:
+        super().__init__(location)
+        migrate(self)
+        self.settings = Settings(self)
+        self.owners = Owners(self)
+        self.jobs = Jobs(self)
+        self.crawls = Crawls(self)
+        self.cells = Cells(self)
+        self.files = Files(self)
+        self.hosts = Hosts(self)
+        self.robots = RobotsCache(self)
+        self.rules = Rules(self)
+        self.secrets = Secrets(self)

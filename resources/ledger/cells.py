@@ -1,0 +1,99 @@
+"""Cells: one level of one shard, the unit of work, lease, commit and backfill."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from resources.errors import CrawlError, StaleWriterError
+from resources.ledger.database import Store, metadata
+
+cells = sa.Table(
+    "cells",
+    metadata,
+    sa.Column("crawl", sa.Text, primary_key=True),
+    sa.Column("level", sa.Integer, primary_key=True),
+    sa.Column("shard", sa.Integer, primary_key=True),
+    sa.Column("planned", sa.BigInteger, nullable=False),
+    sa.Column("state", sa.Text, nullable=False),
+    sa.Column("owner", sa.Text),
+    sa.Column("generation", sa.Integer, nullable=False),
+    sa.Column("fetch_counts", sa.JSON, nullable=False),
+    sa.Column("extract_counts", sa.JSON, nullable=False),
+    sa.Column("compacted", sa.Boolean, nullable=False),
+    sa.Column("reported", sa.Text, nullable=False),
+)
+
+
+@dataclass(frozen=True)
+class Cell:
+    crawl: str
+    level: int
+    shard: int
+    planned: int
+    state: str = "planned"  # then "fetched", then "extracted"
+    owner: str | None = None
+    generation: int = 0
+    fetch_counts: dict[str, Any] = field(default_factory=dict)
+    extract_counts: dict[str, Any] = field(default_factory=dict)
+    compacted: bool = False  # its extracted rows are those in the crawl's compacted files
+    reported: str = "planned"  # the last state that Dagster was told of
+
+    def __str__(self) -> str:
+        return f"level {self.level}, shard {self.shard} of {self.crawl}"
+
+
+def _is(cell: Cell) -> sa.ColumnElement[bool]:
+    return sa.and_(
+        cells.c.crawl == cell.crawl, cells.c.level == cell.level, cells.c.shard == cell.shard
+    )
+
+
+class Cells(Store):
+    def add(self, new: Iterable[Cell]) -> None:
+        self.db.insert(cells, [vars(cell) for cell in new])
+
+    def _where(self, *conditions: Any) -> list[Cell]:
+        query = cells.select().where(*conditions).order_by(cells.c.level, cells.c.shard)
+        return [Cell(**row._mapping) for row in self.db.rows(query)]
+
+    def of(self, crawl: str, level: int | None = None) -> list[Cell]:
+        """A shard with nothing to fetch in a level has no cell."""
+        return self._where(cells.c.crawl == crawl, level is None or cells.c.level == level)
+
+    def find(self, crawl: str, level: int, shard: int) -> Cell | None:
+        return next((cell for cell in self.of(crawl, level) if cell.shard == shard), None)
+
+    def unreported(self, crawl: str) -> list[Cell]:
+        return self._where(cells.c.crawl == crawl, cells.c.reported != cells.c.state)
+
+    def uncompacted(self, crawl: str) -> list[Cell]:
+        return self._where(cells.c.crawl == crawl, ~cells.c.compacted)
+
+    def take(self, cell: Cell, owner: str, living: Collection[str]) -> Cell:
+        """Own a cell under a new generation, which shuts out whoever had it before."""
+        with self.db.write():
+            (current,) = self._where(_is(cell))
+            if current.owner in living and current.owner != owner:
+                raise CrawlError(f"Another process is working on {cell}. Try again when it ends.")
+            return self.update(current, owner=owner, generation=current.generation + 1)
+
+    def update(self, cell: Cell, **values: Any) -> Cell:
+        """Change a cell, provided that it is still of this generation."""
+        values = values or {"generation": cell.generation}
+        statement = cells.update().where(_is(cell), cells.c.generation == cell.generation)
+        if not self.db.change(statement.values(**values)):
+            raise StaleWriterError(f"Another process has taken over {cell}.")
+        return replace(cell, **values)
+
+    def mark_reported(self, cell: Cell) -> None:
+        same = (_is(cell), cells.c.generation == cell.generation)
+        self.db.change(cells.update().where(*same).values(reported=cell.state))
+
+    def mark_compacted(self, crawl: str) -> None:
+        self.db.change(cells.update().where(cells.c.crawl == crawl).values(compacted=True))
+
+    def release(self, owner: str, crawl: str) -> None:
+        held = (cells.c.crawl == crawl, cells.c.owner == owner)
+        self.db.change(cells.update().where(*held).values(owner=None))

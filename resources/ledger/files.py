@@ -1,0 +1,96 @@
+"""The lake's committed files. A file that is not named here does not exist for readers."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from resources.errors import StaleWriterError
+from resources.ledger.database import Store, batches, metadata
+
+files = sa.Table(
+    "files",
+    metadata,
+    sa.Column("path", sa.Text, primary_key=True),
+    sa.Column("crawl", sa.Text, nullable=False),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("level", sa.Integer),
+    sa.Column("shard", sa.Integer),
+    sa.Column("rows", sa.BigInteger, nullable=False),
+    sa.Column("bytes", sa.BigInteger, nullable=False),
+    sa.Column("columns", sa.Text),
+    sa.Column("writer", sa.Text),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("retired_at", sa.Double),
+    sa.Index("ix_files_place", "crawl", "kind", "level"),
+    sa.Index("ix_files_retired_at", "retired_at"),
+)
+
+
+@dataclass(frozen=True)
+class File:
+    path: str
+    crawl: str
+    kind: str  # "warc", or the name of the table whose rows it holds
+    level: int | None  # None for a file that spans levels
+    shard: int | None
+    rows: int
+    bytes: int  # for a WARC, its sealed length
+    columns: str | None = None  # JSON, name to type, where the job decides them
+    writer: str | None = None  # the owner that may still append to it
+    created_at: float = 0
+    retired_at: float | None = None
+
+
+class Files(Store):
+    def add(self, new: Iterable[File]) -> None:
+        """Name new files, or the new length of a growing one."""
+        now = self.db.now()
+        self.db.upsert(files, [vars(file) | {"created_at": now} for file in new])
+
+    def _where(self, *conditions: Any) -> list[File]:
+        rows = self.db.rows(files.select().where(*conditions))
+        return sorted((File(*row) for row in rows), key=lambda file: (file.created_at, file.path))
+
+    def live(
+        self,
+        crawl: str | None = None,
+        kinds: Collection[str] = (),
+        level: int | None = None,
+        shard: int | None = None,
+    ) -> list[File]:
+        """Oldest first. Each argument that is given narrows the list."""
+        # Written as a function, so that the index by place is chosen over that of retired files.
+        conditions = [sa.func.coalesce(files.c.retired_at, 0) == 0]
+        for column, value in (("crawl", crawl), ("level", level), ("shard", shard)):
+            if value is not None:
+                conditions.append(files.c[column] == value)
+        if kinds:
+            conditions.append(files.c.kind.in_(kinds))
+        return self._where(*conditions)
+
+    def named(self, crawl: str) -> list[File]:
+        """Live and retired files alike."""
+        return self._where(files.c.crawl == crawl)
+
+    def retire(self, old: Sequence[File]) -> None:
+        """Hide files from new readers. Refused if somebody else has replaced one of them."""
+        with self.db.write():
+            for batch in batches([file.path for file in old]):
+                live = (files.c.path.in_(batch), sa.func.coalesce(files.c.retired_at, 0) == 0)
+                statement = files.update().where(*live).values(retired_at=self.db.now())
+                if self.db.change(statement) != len(batch):
+                    raise StaleWriterError(f"Another process has changed {old[0].crawl}'s files.")
+
+    def replace(self, old: Sequence[File], new: Iterable[File]) -> None:
+        with self.db.write():
+            self.retire(old)
+            self.add(new)
+
+    def retired_before(self, moment: float) -> list[File]:
+        return self._where(files.c.retired_at <= moment)
+
+    def forget(self, gone: Sequence[File]) -> None:
+        for batch in batches([file.path for file in gone]):
+            self.db.change(files.delete().where(files.c.path.in_(batch)))

@@ -1,0 +1,94 @@
+"""Who is alive. A process that owns work holds a file lock and beats in the ledger."""
+
+import fcntl
+import os
+import secrets
+import shutil
+import socket
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from sqlalchemy.exc import SQLAlchemyError
+
+from resources.ledger import Ledger
+
+LEASE_SECONDS = 30.0
+HEARTBEAT_SECONDS = 5.0
+
+
+class Presence:
+    """On one machine a free lock proves an owner dead at once; elsewhere its lease must end."""
+
+    def __init__(self, ledger: Ledger, folder: Path) -> None:
+        self._ledger = ledger
+        self._folder = folder
+        self._machine = f"{socket.gethostname()}:{folder}"
+        self._name: str | None = None
+        self._guard = threading.Lock()
+        self._leaving = threading.Event()
+
+    @property
+    def owner(self) -> str:
+        """This process's name in the ledger. The first use announces it."""
+        with self._guard:
+            if self._name is None:
+                self._name = self._announce()
+            return self._name
+
+    @property
+    def scratch(self) -> Path:
+        """A folder for temporary files, which goes when its owner has."""
+        return self._folder / self.owner
+
+    def _announce(self) -> str:
+        name = secrets.token_hex(6)
+        self._folder.mkdir(parents=True, exist_ok=True)
+        # Locked before it has its name, so that nobody takes it for a dead owner's.
+        draft = self._folder / f"{name}.new"
+        self._lock = draft.open("w")
+        fcntl.flock(self._lock, fcntl.LOCK_EX)
+        draft.rename(self._folder / f"{name}.lock")
+        self._ledger.owners.beat(name, self._machine, os.getpid())
+        threading.Thread(target=self._beat, args=(name,), name="heartbeat", daemon=True).start()
+        for lock in self._folder.glob("*.lock"):
+            if not self._is_locked(lock.stem):
+                self._forget(lock.stem)
+        return name
+
+    def _beat(self, name: str) -> None:
+        while not self._leaving.wait(HEARTBEAT_SECONDS):
+            # A missed beat only lets the lease run down, and the work itself reports the fault.
+            with suppress(SQLAlchemyError):
+                self._ledger.owners.beat(name, self._machine, os.getpid())
+
+    def _is_locked(self, name: str) -> bool:
+        try:
+            with (self._folder / f"{name}.lock").open() as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        except FileNotFoundError:
+            pass
+        return False
+
+    def _forget(self, name: str) -> None:
+        shutil.rmtree(self._folder / name, ignore_errors=True)
+        (self._folder / f"{name}.lock").unlink(missing_ok=True)
+        self._ledger.owners.remove(name)
+
+    def living(self) -> set[str]:
+        """Call it inside the transaction that acts on it: an owner may arrive at any time."""
+        beating = self._ledger.owners.beating_since(self._ledger.now() - LEASE_SECONDS)
+        return {
+            name
+            for name, machine in beating.items()
+            if name == self._name or machine != self._machine or self._is_locked(name)
+        }
+
+    def leave(self) -> None:
+        self._leaving.set()
+        if self._name is not None:
+            with suppress(SQLAlchemyError):
+                self._forget(self._name)
+            self._lock.close()

@@ -1,0 +1,56 @@
+"""Secrets, sealed in the ledger with a key that is kept outside it."""
+
+import os
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from resources.errors import InputError
+from resources.ledger import Ledger
+
+if TYPE_CHECKING:
+    from cryptography.fernet import Fernet
+
+
+class Vault:
+    def __init__(self, ledger: Ledger, home: Path) -> None:
+        self._ledger = ledger
+        self.key_file = Path(os.environ.get("CRAWL_SECRET_KEY_FILE") or home / "secret.key")
+
+    def _cipher(self, *, create: bool) -> "Fernet":
+        from cryptography.fernet import Fernet
+
+        if create and not self.key_file.exists():
+            with tempfile.NamedTemporaryFile(dir=self.key_file.parent) as draft:
+                draft.write(Fernet.generate_key())
+                draft.flush()
+                os.fsync(draft.fileno())
+                with suppress(FileExistsError):
+                    os.link(draft.name, self.key_file)
+        try:
+            return Fernet(self.key_file.read_bytes().strip())
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"The key that seals secrets cannot be read from {self.key_file}. "
+                "Restore it, or point CRAWL_SECRET_KEY_FILE at it."
+            ) from error
+
+    def store(self, name: str, value: str, job: str | None = None) -> None:
+        sealed = self._cipher(create=True).encrypt(value.encode()).decode()
+        self._ledger.secrets.put(name, sealed, job)
+
+    def reveal(self, name: str, job: str) -> str:
+        from cryptography.fernet import InvalidToken
+
+        sealed = self._ledger.secrets.sealed(name, job)
+        if sealed is None:
+            raise InputError(
+                f"Job {job} has no secret named {name!r}. Set it with `crawl secret set {name}`."
+            )
+        try:
+            return self._cipher(create=False).decrypt(sealed).decode()
+        except InvalidToken as error:
+            raise InputError(
+                f"Secret {name!r} was sealed with another key than {self.key_file}. Set it again."
+            ) from error

@@ -1,0 +1,47 @@
+"""DuckDB connections, and the quoting that keeps text out of SQL."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+
+Connection = duckdb.DuckDBPyConnection
+MEMORY_LIMIT = "1GB"
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal_list(texts: Iterable[str]) -> str:
+    return "[" + ", ".join(map(literal, texts)) + "]"
+
+
+@contextmanager
+def connect(
+    scratch: Path, *, database: str = ":memory:", memory_limit: str | None = MEMORY_LIMIT
+) -> Iterator[Connection]:
+    """A private connection that spills under `scratch` and never downloads an extension."""
+    scratch.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as spill:
+        config: dict[str, str | bool | int | float | list[str]] = {
+            "temp_directory": spill,
+            "autoinstall_known_extensions": False,
+            "python_enable_replacements": False,
+        }
+        if memory_limit:
+            config["memory_limit"] = memory_limit
+        with duckdb.connect(database, config=config) as connection:
+            connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
+            yield connection
+
+
+def scalar(connection: Connection, query: str) -> int:
+    """The one whole number that a query gives, with 0 for null."""
+    return int(connection.execute(query).fetchall()[0][0] or 0)
