@@ -1,0 +1,117 @@
+"""Markdown blocks, and the lists, quotes and tables that are built from other blocks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from selectolax.lexbor import LexborNode
+
+from crawl_assets.extract.content import inline
+
+MAX_SPAN = 50  # of one table cell, in rows or columns
+MAX_COLUMNS = 200  # a wider table is written as paragraphs
+
+
+@dataclass(slots=True)
+class Block:
+    text: str
+    kind: str = "paragraph"  # or heading, code, list, quote, table, rule
+    level: int = 0  # of a heading
+    words: str = ""  # a heading as plain text
+
+
+@dataclass(slots=True)
+class Frame:
+    """An open element that gathers blocks: a list, item, quote, table, row, cell or heading."""
+
+    tag: str
+    node: LexborNode | None = None
+    blocks: list[Block] = field(default_factory=list)
+    members: list["Frame"] = field(default_factory=list)
+
+    def number(self, attribute: str) -> int:
+        value = (self.node and self.node.attributes.get(attribute)) or ""
+        return int(value) if value.isdecimal() and len(value) < 9 else 1
+
+
+def join_blocks(blocks: list[Block]) -> str:
+    return "\n\n".join(block.text for block in blocks)
+
+
+def one_line(blocks: list[Block]) -> str:
+    texts = []
+    for block in blocks:
+        if block.kind == "code":
+            texts.append(inline.code_span(" ".join(block.text.split("\n")[1:-1])))
+        elif block.kind != "rule":
+            texts.append(block.text[block.level :])
+    return " ".join(" ".join(texts).split())
+
+
+def _list(frame: Frame) -> list[Block]:
+    if not frame.members:
+        return frame.blocks
+    frame.members[-1].blocks += frame.blocks
+    contents = [member.blocks for member in frame.members if member.blocks]
+    if any(blocks[0].kind == "heading" for blocks in contents):  # cards laid out as a list
+        return [block for blocks in contents for block in blocks]
+    items = []
+    for number, blocks in enumerate(contents, frame.number("start")):
+        marker = f"{number}. " if frame.tag == "ol" else "- "
+        parts = [blocks[0].text]
+        for block in blocks[1:]:
+            is_tight = block.kind == "list" and block.text.startswith(("- ", "1. "))
+            parts += ["\n" if is_tight else "\n\n", block.text]
+        first, *rest = "".join(parts).split("\n")
+        indent = " " * len(marker)
+        items.append("\n".join([marker + first, *(line and indent + line for line in rest)]))
+    return [Block("\n".join(items), "list")] if items else []
+
+
+def _quote(frame: Frame) -> list[Block]:
+    lines = join_blocks(frame.blocks).split("\n")
+    text = "\n".join(f"> {line}" if line else ">" for line in lines)
+    return [Block(text, "quote")] if frame.blocks else []
+
+
+def _table(frame: Frame) -> list[Block]:
+    rows = [row.members for row in frame.members if any(cell.blocks for cell in row.members)]
+    inside = [block for row in rows for cell in row for block in cell.blocks]
+    has_header = bool(rows) and all(cell.tag == "th" or not cell.blocks for cell in rows[0])
+    is_layout = any(block.kind == "table" for block in inside) or (
+        not has_header
+        and (len(rows) < 2 or any(block.kind in ("heading", "code") for block in inside))
+    )
+    grid = None if is_layout else _grid(rows)
+    if not grid or (width := max(map(len, grid))) < 2:
+        return frame.blocks + inside
+    grid[0] += [""] * (width - len(grid[0]))  # readers pad the other rows themselves
+    grid.insert(1, ["---"] * width)
+    return [*frame.blocks, Block("\n".join(f"| {' | '.join(row)} |" for row in grid), "table")]
+
+
+def _grid(rows: list[list[Frame]]) -> list[list[str]] | None:
+    """Cells by position: one that spans leaves the others that it covers empty."""
+    grid = []
+    taken_until: dict[int, int] = {}
+    for number, cells in enumerate(rows):
+        row: list[str] = []
+        for cell in cells:
+            while taken_until.get(len(row), 0) > number:
+                row.append("")
+            text = one_line(cell.blocks)
+            for _ in range(max(1, min(cell.number("colspan"), MAX_SPAN))):
+                taken_until[len(row)] = number + min(cell.number("rowspan"), MAX_SPAN)
+                row.append(text.replace("|", "\\|"))
+                text = ""
+            if len(row) > MAX_COLUMNS:
+                return None
+        grid.append(row)
+    return grid
+
+
+CONTAINERS: dict[str, Callable[[Frame], list[Block]]] = {
+    "ul": _list,
+    "ol": _list,
+    "blockquote": _quote,
+    "table": _table,
+}

@@ -1,0 +1,108 @@
+"""What an element's tag, role, class and id say about its part in the page."""
+
+import re
+from functools import lru_cache
+
+BODY = 1  # names itself as the article's text
+CAPTION = 2  # describes a picture
+DETAIL = 4  # about the article: byline, date, tags
+INSERT = 8  # clutter beside an article, but perhaps the whole point of a listing
+CHROME = 16  # the site's frame: never content
+COMMENTS = 32
+HIDDEN = 64
+CLUTTER = INSERT | CHROME | COMMENTS | HIDDEN
+
+TAG_HINTS = {
+    "nav": CHROME,
+    "footer": CHROME,
+    "dialog": CHROME,
+    "menu": CHROME,
+    "aside": INSERT,
+    "form": INSERT,
+    "header": DETAIL,
+    "figcaption": CAPTION,
+}
+ROLE_HINTS = {
+    **dict.fromkeys(["navigation", "banner", "contentinfo", "search", "menu", "menubar"], CHROME),
+    **dict.fromkeys(["dialog", "alertdialog", "toolbar", "tooltip", "complementary"], CHROME),
+}
+PROPERTY_HINTS = {
+    **dict.fromkeys(["articleBody", "reviewBody"], BODY),
+    **dict.fromkeys(["author", "datePublished", "dateModified", "publisher", "keywords"], DETAIL),
+    **dict.fromkeys(["caption", "copyrightHolder"], CAPTION),
+    "comment": COMMENTS,
+}
+
+_WORDS = {
+    CAPTION: "caption captions credit credits cutline attribution bildunterschrift legende",
+    DETAIL: """byline bylines author authors date timestamp meta metadata postmeta postinfo posted
+        published updated pubdate tags taglist categories topics keywords kicker eyebrow dek deck
+        standfirst subtitle subheadline excerpt rating ratings copyright autor datum labels""",
+    INSERT: """related recommended recommend recommendations recommendation recirc recirculation
+        promo promos promoted promotion teaser teasers trending popular latest recent similar widget
+        widgets rail aside sponsored sponsor banner cta bio readmore gallery slideshow carousel
+        slider player playlist poll pullquote disclaimer disclosure feedback donate donation toc
+        pagination pager paging prev previous next print tools actions suggested suggestions ticker
+        upsell subscription paywall register registration login signin search btn button yarpp
+        crp relatedposts authorbox relacionados relacionadas lightbox overlay secondary""",
+    CHROME: """nav navbar navigation navheader navfooter navbox menu submenu megamenu breadcrumb
+        breadcrumbs footer masthead topbar toolbar sidebar sphinxsidebar share sharing shares
+        sharedaddy sharebar sharethis addthis addtoany social socials newsletter subscribe signup
+        optin cookie cookies consent gdpr modal popup ad ads advert adverts advertisement advertising
+        adsense adsbygoogle adunit adslot dfp outbrain taboola skip skiplink headerlink editsection
+        noprint nocontent werbung anzeige publicidad publicidade dropdown""",
+    COMMENTS: """comment comments commentlist disqus respond replies kommentar kommentare
+        comentarios commentaires""",
+}
+_WORD_HINTS = {word: hint for hint, words in _WORDS.items() for word in words.split()}
+_PAIRS = {
+    BODY: """article-body article-content article-text entry-content entry-body entry-text
+        post-content post-body post-text post-entry story-body story-content story-text body-text
+        body-copy content-body news-content news-text news-body blog-content main-text""",
+    DETAIL: """post-info entry-info article-info reading-time read-time photo-source image-source
+        article-header entry-header post-header""",
+    INSERT: """read-more more-stories more-from more-news more-articles more-link most-read
+        also-read read-also see-also about-author author-box author-info author-description
+        pull-quote call-to follow-us you-may also-like right-column right-col""",
+    CHROME: "site-header global-header side-bar sign-up hash-link header-anchor edit-link",
+    HIDDEN: "sr-only screen-reader visually-hidden element-invisible show-for",
+}
+_PAIR_HINTS = {
+    tuple(pair.split("-")): hint for hint, pairs in _PAIRS.items() for pair in pairs.split()
+}
+_WHOLE_NAMES = dict.fromkeys(["hidden", "hide", "visuallyhidden", "invisible", "offscreen"], INSERT)
+# After one of these, a name tells of a state or a subject: "has-sidebar", "tag-cookies".
+_QUALIFIERS = frozenset(
+    ["has", "no", "not", "non", "with", "without", "is", "tag", "category", "format", "topic"]
+)
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_LONGEST_NAMES = 500  # characters; also bounds the memory of the caches
+
+
+def hint_of_names(names: str) -> int:
+    """The hints in a class or id attribute."""
+    return _hint_of_names(names[:_LONGEST_NAMES])
+
+
+@lru_cache(maxsize=8192)
+def _hint_of_names(names: str) -> int:
+    hint = 0
+    for name in names.split():
+        hint |= _hint_of_name(name)
+    return hint
+
+
+@lru_cache(maxsize=8192)
+def _hint_of_name(name: str) -> int:
+    if name in _WHOLE_NAMES:
+        return _WHOLE_NAMES[name]
+    hint, previous = 0, ""
+    for word in _WORD.findall(name):
+        word = word.lower()
+        if word in _QUALIFIERS:
+            break
+        hint |= _WORD_HINTS.get(word, 0) | _PAIR_HINTS.get((previous, word), 0)
+        previous = word
+    if hint & CHROME and previous in ("embed", "tweet"):  # a quoted post, not a share button
+        return 0
+    return hint & ~BODY if hint != BODY else hint

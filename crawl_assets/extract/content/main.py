@@ -1,0 +1,80 @@
+"""The main content of one page, worked out only as far as it is asked for."""
+
+from functools import cached_property
+
+from selectolax.lexbor import LexborHTMLParser
+
+from crawl_assets.extract.content.blocks import Block, join_blocks
+from crawl_assets.extract.content.markdown import heading_block, write_blocks
+from crawl_assets.extract.content.outline import Line
+from crawl_assets.extract.content.selection import Selector
+from crawl_assets.extract.page import Page
+
+
+class Content:
+    def __init__(self, tree: LexborHTMLParser, base_url: str) -> None:
+        self._tree = tree
+        self._base_url = base_url
+
+    @cached_property
+    def _selector(self) -> Selector:
+        return Selector(self._tree)
+
+    @cached_property
+    def text(self) -> str:
+        """An article's body, without its title, byline or captions; else all the main content."""
+        parts = []
+        previous = None
+        for line in self._selector.for_text().lines:
+            if previous:
+                parts.append(_separator(previous, line))
+            parts.append(line.text)
+            previous = line
+        return "".join(parts)
+
+    @cached_property
+    def document_text(self) -> str:
+        """The words of `markdown`, without marks or URLs."""
+        return "\n".join(line.text for line in self._selector.for_document().lines)
+
+    @cached_property
+    def link_density(self) -> float:
+        """The share of `text` that is inside links, from 0 to 1."""
+        lines = self._selector.for_text().lines
+        return sum(line.linked for line in lines) / (sum(line.size for line in lines) or 1)
+
+    @cached_property
+    def title(self) -> str | None:
+        """The content's own heading, else the title that the page declares."""
+        declared = next(filter(None, self._selector.survey.titles), None)
+        return self._selector.for_document().title or declared
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        chosen = self._selector.for_document()
+        if not chosen.lines:
+            return []
+        blocks = write_blocks(chosen.roots, chosen.skipped, self._base_url)
+        if chosen.title and not chosen.is_title_inside:
+            blocks.insert(0, heading_block(chosen.title, 1))
+        while blocks and blocks[-1].kind == "rule":
+            blocks.pop()
+        return blocks
+
+    @cached_property
+    def markdown(self) -> str:
+        return join_blocks(self.blocks)
+
+
+def main_content(page: Page) -> Content:
+    # Kept on the page, as its own cached properties are, so that it dies with the page.
+    if "_main_content" not in vars(page):
+        vars(page)["_main_content"] = Content(page.tree, page.base_url)
+    return vars(page)["_main_content"]
+
+
+def _separator(previous: Line, line: Line) -> str:
+    before, box = previous.box, line.box
+    if box.tag in ("td", "th") and before.tag in ("td", "th") and box is not before:
+        return "\t" if box.parent is before.parent else "\n"
+    return "\n" if line.after_break or box.tag == before.tag == "li" else "\n\n"

@@ -1,0 +1,71 @@
+"""A quick look at a page before it is read: what it declares, and where its prose lies."""
+
+import re
+from dataclasses import dataclass, field
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+_MANUAL_GENERATORS = re.compile(
+    r"docutils|sphinx|docbook|mkdocs|docusaurus|doxygen|javadoc|rustdoc|asciidoc|texi|makeinfo"
+    r"|mdbook|gitbook|vitepress|vuepress|starlight|antora|docfx|pdoc|mediawiki",
+    re.I,
+)
+_LONG_PARAGRAPH = 100  # characters
+
+
+@dataclass
+class Survey:
+    titles: list[str] = field(default_factory=list)
+    description: str = ""
+    is_article: bool = False
+    is_manual: bool = False
+    landmark: int | None = None  # the mem_id of <main>
+    frame: set[int] = field(default_factory=set)  # elements that hold <main> or an <h1>
+    holders: set[int] = field(default_factory=set)  # those, and the ones that hold prose
+
+
+def survey_page(tree: LexborHTMLParser) -> Survey:
+    survey = Survey()
+    for meta in tree.tags("meta"):
+        attributes = meta.attributes
+        name = (attributes.get("property") or attributes.get("name") or "").lower()
+        content = attributes.get("content") or ""
+        if name in ("og:title", "twitter:title"):
+            survey.titles.append(" ".join(content.split()))
+        elif name in ("og:description", "description"):
+            survey.description = survey.description or " ".join(content.split())
+        elif name == "article:published_time" or (name == "og:type" and "article" in content):
+            survey.is_article = True
+        elif name == "generator" and _MANUAL_GENERATORS.search(content):
+            survey.is_manual = True
+    if tree.head and (title := tree.head.css_first("title")):
+        survey.titles.append(" ".join(title.text().split()))
+    landmarks = tree.tags("main") or tree.css("[role=main]")
+    if landmarks:
+        survey.landmark = landmarks[0].mem_id
+    for node in landmarks[:1] + tree.tags("h1")[:3]:
+        _add_lineage(node, survey.frame)
+    survey.holders = set(survey.frame)
+    for node in tree.tags("p"):
+        parent = node.parent
+        if parent and parent.mem_id not in survey.holders and _is_long(node):
+            _add_lineage(parent, survey.holders)
+    for node in tree.tags("br"):
+        before = node.prev
+        if before and len(before.text_content or "") > _LONG_PARAGRAPH:
+            _add_lineage(node.parent, survey.holders)
+    return survey
+
+
+def _is_long(paragraph: LexborNode) -> bool:
+    # Only its own words: <p> can nest, and reading each one's descendants would be quadratic.
+    text = paragraph.text(deep=False)
+    if len(text) < _LONG_PARAGRAPH and (child := paragraph.first_child):
+        text += child.text(deep=False)
+    return len(text.strip().encode()) >= _LONG_PARAGRAPH
+
+
+def _add_lineage(node: LexborNode | None, found: set[int]) -> None:
+    while node is not None and (key := node.mem_id) not in found:
+        found.add(key)
+        node = node.parent
