@@ -1,22 +1,192 @@
-"""The parts of a job that say what to take from a page: items, fields and follow rules."""
+"""The parts of a job that say what to take from a page: items and follow rules."""
 
+import json
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
+
+from crawl_assets.jobs.fields import WAY_KEYS, ColumnName, FieldEntry, ItemField, check_no_clash
+from crawl_assets.jobs.selectors import Glob, JsonPath
+from crawl_assets.jobs.sources import Each, Source, as_list, spell_out
 from crawl_assets.jobs.values import Section
 
+__all__ = ["FollowRule", "Item", "ItemField", "ItemName", "ItemOverride", "check_item_name"]
 
-class FollowRule(Section):
-    css: str
-    pagination: bool = False
+TEMPLATES: dict[str, dict[str, dict[str, Any]]] = {
+    "article": {
+        "title": {},
+        "author": {"many": True},
+        "published": {"type": "datetime"},
+        "published_on": {"type": "date"},
+        "text": {},
+        "language": {},
+        "section": {},
+        "image": {"type": "url"},
+    },
+    "product": {
+        "name": {},
+        "price": {"type": "decimal"},
+        "currency": {},
+        "sku": {},
+        "brand": {},
+        "availability": {},
+        "image": {"type": "url"},
+    },
+}
+_FINDING_KEYS = (*WAY_KEYS, "embedded", "attr", "html", "join", "transform")
+Globs = Annotated[list[Glob], BeforeValidator(as_list)]
 
 
-class ItemField(Section):
-    css: str
+def check_item_name(name: str) -> str:
+    if not re.fullmatch(r"[^\W\d_]\w{0,62}", name):
+        raise ValueError(
+            f"{name!r} cannot name a table: start with a letter, "
+            "and use at most 63 letters, digits and _"
+        )
+    if name.lower().endswith("_latest"):
+        raise ValueError(f"{name!r} ends in _latest, which is kept for each item's newest records")
+    return name
 
 
-class Item(Section):
-    match: list[str] = []
-    fields: dict[str, ItemField] = {}
+ItemName = Annotated[str, AfterValidator(check_item_name)]
+
+
+class Carried(Source):
+    """A value that a listing hands to the page that it links to."""
+
+    @model_validator(mode="after")
+    def _has_a_way(self) -> Self:
+        if not self.selects:
+            raise ValueError("a carried value needs css, xpath, json or regex")
+        return self
+
+
+class FollowRule(Source):
+    """Picks links on a page, or values from which to make requests."""
+
+    pagination: bool = Field(False, description="Its links cost no depth and are no trap.")
+    match: Globs = Field([], description="The pages that it is used on. Default: all.")
+    each: Each = Field(None, description="Uses the rule within each match, such as a row.")
+    carry: dict[str, Annotated[Carried, BeforeValidator(spell_out)]] = Field(
+        {}, description="Values to hand to the linked page, where `carried` fields take them."
+    )
+    param: str | None = Field(
+        None, min_length=1, description="Asks for this page again, with this parameter set."
+    )
+    url: str | None = Field(None, min_length=1, description="The URL to ask, with {value} in it.")
+    post: dict[str, JsonValue] | list[JsonValue] | None = Field(
+        None, description="A JSON body to POST, with {value} in it."
+    )
+    add: int = Field(0, description="Added to the value, to count pages or offsets.")
+    when: JsonPath | None = Field(
+        None, description="A JSON path that must find something other than false, 0 or empty."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_selector(cls, value: Any) -> Any:
+        return spell_out(value)
+
+    @model_validator(mode="after")
+    def _leads_somewhere(self) -> Self:
+        try:
+            request = json.dumps([self.url, self.post], allow_nan=False)
+        except ValueError:
+            raise ValueError("`post` holds a number that JSON cannot spell") from None
+        uses_value = bool(self.param) or "{value}" in request
+        if not self.selects and (uses_value or not self.makes_requests):
+            raise ValueError("a follow rule needs css, xpath, json or regex")
+        if self.selects and self.url and not uses_value:
+            raise ValueError("`url` needs {value}, to show where the value that is found goes")
+        if self.add and not uses_value:
+            raise ValueError("`add` needs `param`, or {value} in `url` or `post`")
+        return self
+
+    @property
+    def makes_requests(self) -> bool:
+        return bool(self.param or self.url or self.post is not None)
 
 
 class ItemOverride(Section):
-    match: list[str] | None = None
-    fields: dict[str, ItemField] = {}
+    """What differs about an item on one host."""
+
+    match: Globs | None = Field(None, description="Replaces the item's `match`.")
+    each: Each = Field(None, description="Replaces the item's `each`.")
+    fields: dict[ColumnName, FieldEntry] = Field(
+        {}, description="Adds fields, or changes how the item's own are found."
+    )
+
+
+class Item(Section):
+    """A kind of record, and the table that holds it."""
+
+    template: Literal["article", "product"] | None = Field(
+        None, description="Ready-made fields, for pages of that kind only."
+    )
+    match: Globs = Field([], description="The pages to read, as globs. Default: all.")
+    each: Each = Field(None, description="One record per match. Default: one per page.")
+    key: Annotated[list[str], BeforeValidator(as_list)] = Field(
+        [], description="The fields that make it the same record in another crawl."
+    )
+    fields: dict[ColumnName, FieldEntry] = Field({}, description="Its columns, by name.")
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if not self.template and not self.fields:
+            raise ValueError("an item needs `fields` or a `template`")
+        self.resolved()
+        return self
+
+    def resolved(self, override: ItemOverride | None = None) -> "Item":
+        """With its template's fields, and a site's changes, spelled out."""
+        template = TEMPLATES[self.template] if self.template else {}
+        fields = {name: ItemField(**keys) for name, keys in template.items()}
+        changes: dict[str, Any] = {"fields": fields}
+        for name, field in self.fields.items():
+            fields[name] = _merged(fields.get(name), field)
+        if override:
+            for name, field in override.fields.items():
+                merged = _merged(fields.get(name), field)
+                if name in fields and shape(merged) != shape(fields[name]):
+                    raise ValueError(
+                        f"the field {name!r} has another type than the item's own. "
+                        "All hosts share one table, so give it another name"
+                    )
+                fields[name] = merged
+            if override.match is not None:
+                changes["match"] = override.match
+            if "each" in override.model_fields_set:
+                changes["each"] = override.each
+        item = self.model_copy(update=changes)
+        if item.template and item.each:
+            raise ValueError("a template reads a whole page, so it cannot go with `each`")
+        check_no_clash(fields)
+        _check_resolved(fields)
+        return item
+
+
+def shape(field: ItemField) -> tuple[Any, ...]:
+    """What decides a field's columns."""
+    return field.type, field.many, {name: shape(inner) for name, inner in field.fields.items()}
+
+
+def _merged(base: ItemField | None, field: ItemField) -> ItemField:
+    if base is None:
+        return field
+    keys = field.model_fields_set | set(_FINDING_KEYS if field.has_way else ())
+    return base.model_copy(update={key: getattr(field, key) for key in keys})
+
+
+def _check_resolved(fields: dict[str, ItemField]) -> None:
+    """What can be judged only once a field has inherited its type."""
+    for name, field in fields.items():
+        try:
+            field.typed_default()
+            if field.currency and field.type != "money":
+                raise ValueError("`currency` needs `type: money`")
+            if (field.date_order or field.timezone) and field.type not in ("date", "datetime"):
+                raise ValueError("`date_order` and `timezone` need `type: date` or `datetime`")
+            _check_resolved(field.fields)
+        except ValueError as error:
+            raise ValueError(f"in the field {name!r}, {error}") from None

@@ -1,0 +1,135 @@
+"""What kind of document a body is, and whether it is safe to hand to the HTML parser."""
+
+import re
+
+MAX_NESTING = 5_000
+MAX_ELEMENTS = 1_000_000
+# The parser walks the open elements for most tags, so its time follows the sum of their depths.
+MAX_NESTING_SUM = 200_000_000
+_REOPENING_COST = 200
+
+_GENERIC_TYPES = frozenset(
+    {"", "application/octet-stream", "binary/octet-stream", "application/unknown", "*/*"}
+    | {"unknown/unknown", "application/binary"}
+)
+_JSON_START = re.compile(rb"""\s*(?:\{\s*["}]|\[\s*(?:[\[\]{"\d-]|true|false|null))""")
+_HTML_START = re.compile(
+    rb"\s*(?:<\?xml[^>]*>\s*(?:<!--.*?-->\s*)?<(?:!doctype\s+)?html|<!--|<(?:!doctype\s+html|html"
+    rb"|head|body|meta|link|base|title|script|style|iframe|frameset|h[1-6]|div|span|font|table"
+    rb"|center|main|nav|header|section|article|form|img|pre|ul|ol|a|b|br|p)[\s/>])",
+    re.IGNORECASE | re.DOTALL,
+)
+_XML_START = re.compile(rb"\s*<(?:\?xml|urlset|sitemapindex|rss|feed|rdf:)")
+
+# Each alternative runs to the end of the text when unclosed, which keeps the scan linear.
+_MARKUP = re.compile(
+    r"<(?:!--(?:-?>|.*?--!?>|.*)|(?:script|style|textarea)[\s>].*?(?:</(?:script|style|textarea)|\Z)"
+    r"|(/?)([a-z][^\s/>]*+)([^>]*+))",
+    re.DOTALL | re.IGNORECASE | re.ASCII,
+)
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_NEVER_OPEN = _names(
+    "area base basefont bgsound body br col embed frame head hr html image img input keygen link "
+    "meta param source track wbr"
+)
+_FORMATTING = _names("a b big code em font i nobr s small strike strong tt u")
+# Opening one of these ends the last of its kind, unless one of the named holders lies between.
+_ENDS_ITS_LIKE = {
+    **dict.fromkeys(("p", "a", "nobr", "option", "optgroup", "form"), ("table", "object")),
+    **dict.fromkeys(("td", "th", "tr", "tbody", "colgroup"), ("table",)),
+    **dict.fromkeys(("li", "dd", "dt"), ("ul", "ol", "dl", "table")),
+    **dict.fromkeys(("rt", "rp"), ("ruby",)),
+}
+
+
+def format_of(body: bytes, content_type: str) -> str:
+    """One of html, json, css, xml and other. The bytes decide when the header says little."""
+    media_type = content_type.partition(";")[0].partition(",")[0].strip().lower()
+    if media_type in ("text/html", "application/xhtml+xml"):
+        return "html"
+    if media_type.endswith(("/json", "+json")):
+        return "json"
+    if media_type == "text/css":
+        return "css"
+    if media_type.endswith(("/xml", "+xml")):
+        return "html" if _HTML_START.match(body, 0, 1024) and b"<html" in body[:1024] else "xml"
+    start = body[:1024]
+    if start.startswith((b"\xff\xfe", b"\xfe\xff")):
+        start = start.decode("utf-16", "replace").encode()
+    start = start.removeprefix(b"\xef\xbb\xbf")
+    if media_type in _GENERIC_TYPES or "/" not in media_type:
+        if _HTML_START.match(start):
+            return "html"
+        if _XML_START.match(start):
+            return "xml"
+    elif media_type != "text/plain" and not media_type.endswith("javascript"):
+        return "other"
+    return "json" if _JSON_START.match(start) else "other"
+
+
+def looks_like_json(body: bytes) -> bool:
+    """Many APIs answer with their server's default type, text/html."""
+    return _JSON_START.match(body, 0, 64) is not None and body[-64:].rstrip()[-1:] in (b"}", b"]")
+
+
+def html_problem(text: str) -> str | None:
+    """too_large or too_deep, when parsing would take too much memory or time."""
+    if len(text) <= 3 * MAX_NESTING:
+        return None
+    brackets = text.count("<")
+    if brackets <= MAX_NESTING or (start_tags := brackets - text.count("</")) <= MAX_NESTING:
+        return None
+    if start_tags > MAX_ELEMENTS:
+        return "too_large"
+    return "too_deep" if _nests_too_deep(text) else None
+
+
+def _nests_too_deep(text: str) -> bool:
+    """Follows the parser's stack of open elements, roughly and in linear time."""
+    stack: list[tuple[str, str]] = []
+    places: dict[str, list[int]] = {}
+    # Formatting left open in a closed block is made again in each later one.
+    reopened: set[tuple[str, str]] = set()
+    work = 0
+
+    def close_down_to(place: int) -> None:
+        while len(stack) > place:
+            element = stack.pop()
+            places[element[0]].pop()
+            if element[0] in _FORMATTING and element[0] != "a" and len(stack) > place:
+                reopened.add(element)
+            elif element[0] in ("td", "th") and reopened:
+                reopened.clear()
+
+    for markup in _MARKUP.finditer(text):
+        slash, name, attributes = markup.groups()
+        if not name or (name := name.lower()) in _NEVER_OPEN:
+            continue
+        same = places.setdefault(name, [])
+        if slash:
+            if same and (name in _ENDS_ITS_LIKE or not _is_shielded(name, same[-1], places)):
+                close_down_to(same[-1])
+        elif not (attributes.endswith("/") and (places.get("svg") or places.get("math"))):
+            holders = _ENDS_ITS_LIKE.get(name)
+            if same and holders and not _any_above(holders, same[-1], places):
+                close_down_to(same[-1])
+            same.append(len(stack))
+            stack.append((name, attributes))
+        work += len(stack) + _REOPENING_COST * len(reopened)
+        if len(stack) > MAX_NESTING or work > MAX_NESTING_SUM:
+            return True
+    return False
+
+
+def _is_shielded(name: str, place: int, places: dict[str, list[int]]) -> bool:
+    """An inline end tag does not close a block that was opened after it."""
+    return (name == "span" or name in _FORMATTING) and _any_above(("div", "table"), place, places)
+
+
+def _any_above(names: tuple[str, ...], place: int, places: dict[str, list[int]]) -> bool:
+    return any((found := places.get(name)) and found[-1] > place for name in names)

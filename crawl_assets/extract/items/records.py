@@ -1,0 +1,117 @@
+"""An item's records on one page, each with its key and the notes on how it was found."""
+
+import json
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from crawl_assets.extract.items.fields import Notes, Origin, missing, read_fields
+from crawl_assets.extract.items.finding import Scope, parts_of
+from crawl_assets.extract.links.resolve import post_hash
+from crawl_assets.extract.page import Page
+from crawl_assets.jobs.fields import ItemField
+from crawl_assets.jobs.items import Item
+from crawl_assets.jobs.model import Job
+from crawl_assets.jobs.records import columns_of, item_fingerprint, item_variants, record_fields
+from crawl_assets.web.globs import Globs
+
+
+class Record(NamedTuple):
+    row: dict[str, Any]
+    origins: dict[str, Origin]
+    refusal: str | None  # required or key
+    lacking: list[str]  # the fields that it was refused for
+
+    def as_reject(self) -> str:
+        shown = self.row | {"_missing": self.lacking}
+        for name in ("_found_by", "_errors"):
+            shown[name] = shown[name] and json.loads(shown[name])
+        return json.dumps(shown, ensure_ascii=False, default=_plain)
+
+
+class ItemReader:
+    """One item, as it applies to one host."""
+
+    def __init__(self, job: Job, name: str, host: str | None) -> None:
+        variants = item_variants(job, name)
+        self.name = name
+        self._item = item = variants.get(host, variants[None])
+        self._match = Globs(item.match)
+        self._spec = item_fingerprint(job, name)
+        self._key = sorted(set(item.key))  # their order is no part of the fingerprint
+        self._blank = dict.fromkeys(column for column, _ in columns_of(record_fields(job, name)))
+        self.reads_json = _reads_json(item)
+        self._reads_only_json = not item.each and not item.template and _only_json(item.fields)
+
+    def applies_to(self, url: str) -> bool:
+        return not self._match or self._match.matches(url)
+
+    def records(self, root: Scope) -> Iterator[Record]:
+        item, page = self._item, root.page
+        template_values = _template_values(item.template, page) if item.template else {}
+        if template_values is None:
+            return
+        try:
+            scopes = parts_of(item.each, root)[2] if item.each else [root]
+        except TimeoutError:
+            root.shared.problem = "regex_timeout"
+            return
+        for position, scope in enumerate(scopes, 1):
+            notes = Notes(item.template, template_values)
+            row = self._blank | read_fields(item.fields, scope, notes)
+            found_by = {path: origin.way for path, origin in notes.origins.items()}
+            is_blank = not notes.errors and set(found_by.values()) <= {"default"}
+            if is_blank and self._reads_only_json and root.shared.is_html:
+                continue  # an item for an API has nothing to say about the pages beside it
+            refusal, lacking = "required", missing(item.fields, row)
+            key = self._key_of(row, page, position)
+            if key is None and not lacking:
+                refusal, lacking = "key", self._key
+            row["_key"], row["_spec"] = key, self._spec
+            row["_found_by"] = json.dumps(found_by)
+            row["_errors"] = json.dumps(notes.errors, ensure_ascii=False) if notes.errors else None
+            yield Record(row, notes.origins, refusal if lacking else None, lacking)
+
+    def _key_of(self, row: Mapping[str, Any], page: Page, position: int) -> str | None:
+        if not self._key:
+            request = f"{page.url}#{post_hash(page.post)}" if page.post else page.url
+            return f"{request}#{position}" if self._item.each else request
+        values = [page.url if name == "url" else row[name] for name in self._key]
+        if all(value is None or value == [] for value in values):
+            return None
+        if len(values) == 1 and not isinstance(values[0], list | dict | bool):
+            return _plain(values[0])
+        return json.dumps(values, ensure_ascii=False, sort_keys=True, default=_plain)
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, Decimal):
+        return f"{value:f}".rstrip("0").rstrip(".")  # it always has ten places
+    return value.isoformat() if hasattr(value, "isoformat") else str(value)
+
+
+def _template_values(template: str, page: Page) -> Mapping[str, Any] | None:
+    if template == "article":
+        from crawl_assets.extract.templates.article import read_article
+
+        return read_article(page)
+    from crawl_assets.extract.templates.product import read_product
+
+    return read_product(page)
+
+
+def _reads_json(item: Item) -> bool:
+    """Whether it applies to JSON responses."""
+
+    def has_path(field: ItemField) -> bool:
+        return bool(field.json_path) or any(map(has_path, field.fields.values()))
+
+    if item.each:
+        return bool(item.each.json_path)
+    return not item.template and any(map(has_path, item.fields.values()))
+
+
+def _only_json(fields: Mapping[str, ItemField]) -> bool:
+    return any(field.json_path for field in fields.values()) and not any(
+        field.css or field.xpath or field.regex or field.semantic for field in fields.values()
+    )

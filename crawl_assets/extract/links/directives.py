@@ -1,0 +1,74 @@
+"""What a page asks of crawlers, in its meta tags and headers."""
+
+import re
+from dataclasses import dataclass
+
+from selectolax.lexbor import LexborNode
+
+from crawl_assets.extract.page import Page
+
+# A refresh that waits longer leaves the page to be read, so it is an ordinary link.
+MAX_REDIRECT_SECONDS = 10
+_REFRESH = re.compile(
+    r"\s*(\d{0,9})[\d.]*(?<=[\d.])(?=[\s;,])\s*[;,]?\s*(?:url\s*=\s*)?(.*)", re.I | re.S
+)
+_VALUED_RULES = ("unavailable_after", "max-snippet", "max-image-preview", "max-video-preview")
+
+
+@dataclass(slots=True)
+class Directives:
+    noindex: bool = False
+    nofollow: bool = False
+    refresh: str | None = None  # an href
+    refresh_seconds: int = 0
+
+    def obey(self, rules: str) -> None:
+        # `max-image-preview: none` is not the rule `none`.
+        words = re.split(r"[\s,;]+", re.sub(r":\s+", ":", rules.lower()))
+        self.noindex |= "noindex" in words or "none" in words
+        self.nofollow |= "nofollow" in words or "none" in words
+
+    def note_refresh(self, content: str) -> None:
+        """HTML's "shared declarative refresh steps"."""
+        parts = _REFRESH.match(content)
+        if parts is None or self.refresh:
+            return
+        href = parts[2]
+        if href[:1] in ("'", '"'):
+            href = href[1:].partition(href[0])[0]
+        self.refresh, self.refresh_seconds = href.strip(), int(parts[1] or 0)
+
+
+def read_directives(page: Page, token: str, is_html: bool) -> Directives:
+    """`token` is the crawler's name, in lower case."""
+    directives = Directives()
+    for name, value in page.headers:
+        if name == "x-robots-tag":
+            directives.obey(_rules_for(token, value))
+        elif name == "refresh":
+            directives.note_refresh(value)
+    for meta in page.tree.tags("meta") if is_html else ():
+        attributes = meta.attributes
+        if (attributes.get("name") or "").strip().lower() in ("robots", token):
+            directives.obey(attributes.get("content") or "")
+        elif (attributes.get("http-equiv") or "").lower() == "refresh" and not _in_noscript(meta):
+            directives.note_refresh(attributes.get("content") or "")
+    return directives
+
+
+def _rules_for(token: str, header: str) -> str:
+    """In X-Robots-Tag, `name:` confines the rules after it to that crawler."""
+    rules, is_ours = [], True
+    for rule in header.lower().split(","):
+        name, colon, rest = (part.strip() for part in rule.partition(":"))
+        if colon and name not in _VALUED_RULES and " " not in name:
+            is_ours, rule = name in (token, "robots", "*"), rest
+        if is_ours:
+            rules.append(rule)
+    return ",".join(rules)
+
+
+def _in_noscript(node: LexborNode | None) -> bool:
+    while node is not None and node.tag != "noscript":
+        node = node.parent
+    return node is not None

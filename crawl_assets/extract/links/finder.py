@@ -1,0 +1,178 @@
+"""Every link of a page, each with what it costs and whether it is to be followed."""
+
+from collections.abc import Callable, Iterable
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from selectolax.lexbor import LexborNode
+
+from crawl_assets.extract.items.finding import Scope
+from crawl_assets.extract.links.directives import MAX_REDIRECT_SECONDS, Directives
+from crawl_assets.extract.links.resolve import FoundLink, Resolver
+from crawl_assets.extract.page import Page
+from crawl_assets.extract.text import node_text
+from crawl_assets.jobs.model import Job
+from crawl_assets.web.globs import Globs
+from crawl_assets.web.urls import Link, UrlRules
+
+if TYPE_CHECKING:
+    from crawl_assets.extract.links.follow import Follower, Pick
+
+MAX_LINKS = 100_000
+MAX_LINK_TEXT_CHARS = 300
+MAX_REL_CHARS = 100
+_ANCHORS = "a, area, frame, iframe"
+_FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/rdf+xml")
+Resolve = Callable[[str], Link | None]
+
+
+class LinkFinder:
+    def __init__(self, job: Job) -> None:
+        self._resolver = Resolver(UrlRules(job.frontier.drop_params, job.frontier.keep_params))
+        self._finds_feeds = job.frontier.sitemaps
+        self._logouts = {
+            host: Globs(site.login.logout) for host, site in job.sites.items() if site.login
+        }
+
+    def in_page(
+        self, root: Scope, directives: Directives, follower: "Follower | None", assets: bool
+    ) -> list[FoundLink]:
+        """Of an HTML page or a JSON response."""
+        page, base = root.page, root.shared.base_url
+        resolve = self._resolve_from(base)
+        refusal = "nofollow" if directives.nofollow else None
+        links = self._anchors(page, refusal) if root.node else []
+        if follower:
+            links = _under_rules(links, follower.picks(root, resolve), refusal)
+        if directives.refresh and (link := resolve(directives.refresh)):
+            if directives.refresh_seconds > MAX_REDIRECT_SECONDS:
+                unpicked = "follow" if follower else None
+                links.append((link, "", "", "page", 1, refusal or unpicked, None, None))
+            elif link != resolve(page.url):
+                links.append((link, "", "", "refresh", 0, None, None, page.carry))
+        if root.node and self._finds_feeds:
+            links += _free(_feeds(page), resolve, "sitemap", refusal)
+        if root.node and assets:
+            from crawl_assets.extract.links.assets import page_assets
+
+            links += _free(page_assets(page.tree), resolve, "asset")
+        return self._without_logouts(links)
+
+    def in_style_sheet(self, page: Page) -> list[FoundLink]:
+        from crawl_assets.extract.links.assets import css_assets
+
+        hrefs = ((href, "") for href in css_assets(page.text))
+        return self._without_logouts(_free(hrefs, self._resolve_from(page.url), "asset"))
+
+    def in_listing(self, page: Page, nofollow: bool) -> tuple[list[FoundLink], str | None]:
+        """Of a sitemap or a feed, with the problem if it could not be read in whole."""
+        from crawl_assets.web.codings import BodyError
+        from crawl_assets.web.sitemaps import read_listing
+
+        try:
+            listing = read_listing(page.body, page.content_type, page.url)
+        except BodyError as error:
+            return [], error.reason
+        refusal = "nofollow" if nofollow else None
+        links: list[FoundLink] = [
+            (link, "", "", kind, step, refusal, None, None)
+            for hrefs, kind, step in ((listing.pages, "page", 1), (listing.sitemaps, "sitemap", 0))
+            for href in hrefs
+            if (link := self._resolver.rules.link(href, page.url))
+        ]
+        return self._without_logouts(links), None
+
+    def _resolve_from(self, base: str) -> Resolve:
+        beside = self._resolver.known_beside(base)
+        return lambda href: self._resolver.resolve(href, base, beside)
+
+    def _anchors(self, page: Page, page_refusal: str | None) -> list[FoundLink]:
+        # A crawl spends more time in this loop than in any other, hence the inlined cache.
+        links: list[FoundLink] = []
+        base = page.base_url
+        beside = self._resolver.known_beside(base)
+        for node in page.tree.css(_ANCHORS):
+            attributes = node.attributes
+            href = attributes.get("href") or attributes.get("src")
+            if not href or href[0] == "#":
+                continue
+            link = beside.get(href.partition("#")[0]) or self._resolver.resolve(href, base, beside)
+            if link is None:
+                continue
+            text = node_text(node)[:MAX_LINK_TEXT_CHARS] or _label(node)
+            rel, refusal = "", page_refusal
+            if "rel" in attributes:
+                words = (attributes["rel"] or "").lower().replace(",", " ").split()
+                rel = " ".join(words)[:MAX_REL_CHARS]
+                if "nofollow" in words:
+                    refusal = "nofollow"
+            links.append((link, text, rel, "page", 1, refusal, None, None))
+            if len(links) > MAX_LINKS:
+                break
+        return links
+
+    def _without_logouts(self, links: list[FoundLink]) -> list[FoundLink]:
+        if not self._logouts:
+            return links
+        from crawl_assets.web.forms import is_logout_link
+
+        # A second link to the same address, such as an icon, ends the session just as well.
+        logouts = {
+            link.key
+            for link, text, *_ in links
+            if (globs := self._logouts.get(link.host)) is not None
+            and (globs.matches(link.url) or is_logout_link(link.url, text))
+        }
+        return [(*one[:5], "logout", *one[6:]) if one[0].key in logouts else one for one in links]
+
+
+def _label(node: LexborNode) -> str:
+    """What stands for the text of a link that is only a picture."""
+    attributes = node.attributes
+    label = attributes.get("aria-label") or attributes.get("title") or attributes.get("alt")
+    if not label and node.child and (image := node.css_first("img[alt]")):
+        label = image.attributes["alt"]
+    return " ".join((label or "").split())[:MAX_LINK_TEXT_CHARS]
+
+
+def _under_rules(
+    links: list[FoundLink], picks: dict[str, "Pick"], page_refusal: str | None
+) -> list[FoundLink]:
+    ruled: list[FoundLink] = []
+    for link, text, rel, kind, step, refusal, _, _ in links:
+        if pick := picks.get(link.key):
+            ruled.append((link, text, rel, kind, pick.step, refusal, None, pick.carry))
+        else:
+            ruled.append((link, text, rel, kind, step, refusal or "follow", None, None))
+    anchored = {one[0].key for one in links}
+    ruled += (
+        (pick.link, "", "", "page", pick.step, page_refusal, pick.post, pick.carry)
+        for key, pick in picks.items()
+        if key not in anchored
+    )
+    # Picked links come first when the limit on links would cut some off.
+    return sorted(ruled, key=lambda one: one[5] is not None) if len(ruled) > MAX_LINKS else ruled
+
+
+def _free(
+    hrefs: Iterable[tuple[str, str]], resolve: Resolve, kind: str, refusal: str | None = None
+) -> list[FoundLink]:
+    """Links that cost no depth, each once."""
+    found: dict[Link, FoundLink] = {}
+    for href, rel in islice(hrefs, 10 * MAX_LINKS):
+        if href.strip()[:1] not in "#" and not href.startswith("data:") and (link := resolve(href)):
+            found.setdefault(
+                link, (link, "", rel.lower()[:MAX_REL_CHARS], kind, 0, refusal, None, None)
+            )
+            if len(found) > MAX_LINKS:
+                break
+    return list(found.values())
+
+
+def _feeds(page: Page) -> Iterable[tuple[str, str]]:
+    for node in page.tree.tags("link"):
+        attributes = node.attributes
+        rels = (attributes.get("rel") or "").lower().split()
+        is_feed = (attributes.get("type") or "").lower().startswith(_FEED_TYPES)
+        if "sitemap" in rels or ("alternate" in rels and is_feed):
+            yield attributes.get("href") or "", " ".join(rels)

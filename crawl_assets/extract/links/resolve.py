@@ -1,0 +1,60 @@
+"""Hrefs to links, remembered: most of a page's links stand on its neighbours too."""
+
+import hashlib
+import re
+from typing import TypeAlias
+
+from crawl_assets.web.urls import Link, UrlRules, origin_of
+
+MAX_REMEMBERED = 50_000
+_MAX_REMEMBERED_CHARS = 400
+# These mean the base's own file, so its folder alone does not decide where they lead.
+_ON_SAME_FILE = re.compile(r"[\x00-\x20]*+(?:[A-Za-z\t\r\n]++:[\x00-\x20]*+)?(?:\?|\Z)")
+
+# link, text, rel, kind, step, refusal, post, carry
+FoundLink: TypeAlias = tuple[Link, str, str, str, int, str | None, str | None, str | None]
+
+
+def with_post(link: Link, body: str) -> Link:
+    """One URL answers many POST bodies, so the body is part of the duplicate key."""
+    return link._replace(key=f"{link.key}#{post_hash(body)}")
+
+
+def post_hash(body: str) -> str:
+    return hashlib.sha256(body.encode(errors="replace")).hexdigest()[:16]
+
+
+class Resolver:
+    def __init__(self, rules: UrlRules) -> None:
+        self.rules = rules
+        self._known: dict[str, dict[str, Link]] = {}  # by folder or origin, then by href
+        self._count = 0
+
+    def known_beside(self, base: str) -> dict[str, Link]:
+        """Links already resolved in the base's folder, by href without its fragment."""
+        if self._count > MAX_REMEMBERED:
+            self._known, self._count = {}, 0
+        path = base.partition("#")[0].partition("?")[0]
+        self._count += 1
+        folder = path[: path.rfind("/") + 1]
+        return self._known.setdefault(folder, {}) if len(folder) < _MAX_REMEMBERED_CHARS else {}
+
+    def resolve(self, href: str, base: str, beside: dict[str, Link]) -> Link | None:
+        """`beside` is what `known_beside` gave for this base."""
+        bare = href.partition("#")[0]
+        if link := beside.get(bare):
+            return link
+        # A space before # is part of the URL, and one at the very end is not.
+        if bare[-1:] <= " " or len(bare) > _MAX_REMEMBERED_CHARS or _ON_SAME_FILE.match(bare):
+            return self.rules.link(href, base)
+        if bare.startswith(("/", "http://", "https://")):
+            on_site = self._known.setdefault(origin_of(base), {})
+            link = on_site.get(bare) or self.rules.link(bare, base)
+            if link:
+                on_site[bare] = link
+        else:
+            link = self.rules.link(bare, base)
+        if link:
+            beside[bare] = link
+            self._count += 1
+        return link

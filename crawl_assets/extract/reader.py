@@ -1,0 +1,136 @@
+"""Reads one archived page for a job: its links, its records and its text, from one parse."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from crawl_assets.extract.formats import format_of, html_problem, looks_like_json
+from crawl_assets.extract.items.fields import Origin
+from crawl_assets.extract.items.finding import Scope, Shared
+from crawl_assets.extract.items.json_data import parse_json
+from crawl_assets.extract.items.records import ItemReader
+from crawl_assets.extract.links.directives import read_directives
+from crawl_assets.extract.links.finder import MAX_LINKS, LinkFinder
+from crawl_assets.extract.links.resolve import FoundLink
+from crawl_assets.extract.page import Page
+from crawl_assets.jobs.model import Job
+from crawl_assets.web.urls import host_of
+
+if TYPE_CHECKING:
+    from crawl_assets.extract.links.follow import Follower
+
+__all__ = ["FoundLink", "Origin", "PageReader", "Reading"]
+
+
+@dataclass(slots=True)
+class Reading:
+    links: list[FoundLink] = field(default_factory=list)
+    records: list[tuple[str, dict[str, Any]]] = field(default_factory=list)  # item, row
+    rejects: list[tuple[str, str, str]] = field(default_factory=list)  # item, reason, JSON
+    document: dict[str, Any] | None = None
+    chunks: list[dict[str, Any]] = field(default_factory=list)
+    problem: str | None = None  # one word, when the page could not be read in whole
+    noindex: bool = False
+    # For each of `records` and of `rejects`: where each field's value came from.
+    origins: list[dict[str, Origin]] = field(default_factory=list)
+    reject_origins: list[dict[str, Origin]] = field(default_factory=list)
+
+
+class _SiteRules(NamedTuple):
+    token: str
+    assets: bool
+    follower: "Follower | None"
+    items: list[ItemReader]
+
+
+class PageReader:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._links = LinkFinder(job)
+        self._rules: dict[str | None, _SiteRules] = {}
+
+    def read(self, page: Page) -> Reading:
+        reading = Reading()
+        if not 200 <= page.status < 300:
+            return reading
+        rules = self._rules_for(host_of(page.url))
+        form = format_of(page.body, page.content_type)
+        if page.kind == "asset" or form == "css":
+            if form != "html" and (form == "css" or page.url.partition("?")[0].endswith(".css")):
+                wanted = rules.assets or page.kind == "asset"
+                reading.links = self._links.in_style_sheet(page) if wanted else []
+        elif page.kind == "sitemap" or _is_listing(page, form):
+            nofollow = read_directives(page, rules.token, is_html=False).nofollow
+            reading.links, reading.problem = self._links.in_listing(page, nofollow)
+            return reading  # a listing has its own, higher, limit on links
+        elif form == "json" or (form == "html" and looks_like_json(page.body)):
+            self._read_json(page, rules, reading)
+        elif form == "html":
+            reading.problem = html_problem(page.text)
+            if not reading.problem:
+                root = Scope(Shared(page, is_html=True), page.tree.root, is_whole=True)
+                self._read_parsed(root, rules, rules.items, reading)
+        if len(reading.links) > MAX_LINKS:
+            reading.links, reading.problem = reading.links[:MAX_LINKS], "too_many_links"
+        return reading
+
+    def _read_json(self, page: Page, rules: _SiteRules, reading: Reading) -> None:
+        items = [item for item in rules.items if item.reads_json and item.applies_to(page.url)]
+        if not page.body or not (items or (rules.follower and rules.follower.reads_json)):
+            return
+        try:
+            data = parse_json(page.text)
+        except (ValueError, RecursionError) as error:
+            reading.problem = "too_deep" if isinstance(error, RecursionError) else "bad_json"
+            return
+        root = Scope(Shared(page, is_html=False), None, data, is_whole=True)
+        self._read_parsed(root, rules, items, reading)
+
+    def _read_parsed(
+        self, root: Scope, rules: _SiteRules, items: list[ItemReader], reading: Reading
+    ) -> None:
+        page, is_html = root.page, root.shared.is_html
+        directives = read_directives(page, rules.token, is_html)
+        reading.links = self._links.in_page(root, directives, rules.follower, rules.assets)
+        reading.noindex = directives.noindex
+        for item in () if directives.noindex else items:
+            for record in item.records(root) if item.applies_to(page.url) else ():
+                if record.refusal:
+                    reading.rejects.append((item.name, record.refusal, record.as_reject()))
+                    reading.reject_origins.append(record.origins)
+                else:
+                    reading.records.append((item.name, record.row))
+                    reading.origins.append(record.origins)
+        reading.problem = root.shared.problem
+        if self._job.documents and is_html and not directives.noindex:
+            from crawl_assets.extract.documents import read_document
+
+            reading.document, reading.chunks = read_document(page) or (None, [])
+
+    def _rules_for(self, host: str) -> _SiteRules:
+        site = host if host in self._job.sites else None
+        if site not in self._rules:
+            self._rules[site] = _site_rules(self._job, site)
+        return self._rules[site]
+
+
+def _site_rules(job: Job, host: str | None) -> _SiteRules:
+    fetch = job.fetch_for(host or "")
+    follow = job.sites[host].follow if host else None
+    follow = job.follow if follow is None else follow
+    follower = None
+    if follow is not None:
+        from crawl_assets.extract.links.follow import Follower
+
+        follower = Follower(follow)
+    token = "".join(fetch.user_agent.replace("/", " ").lower().split()[:1])
+    items = [ItemReader(job, name, host) for name in job.items]
+    return _SiteRules(token, fetch.assets, follower, items)
+
+
+def _is_listing(page: Page, form: str) -> bool:
+    start = page.body[:200].lstrip().lower()
+    if form == "json" or start.startswith((b"<!doctype html", b"<html")):
+        return False
+    from crawl_assets.web.sitemaps import looks_like_listing
+
+    return looks_like_listing(page.body, page.content_type)
