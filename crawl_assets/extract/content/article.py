@@ -1,9 +1,21 @@
 """Find the box that holds an article's body."""
 
 import re
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cache
 from itertools import accumulate
 
-from crawl_assets.extract.content.hints import BODY, CAPTION, CLUTTER, COMMENTS, DETAIL
+from crawl_assets.extract.content.hints import (
+    BODY,
+    CAPTION,
+    CHROME,
+    CLUTTER,
+    COMMENTS,
+    DETAIL,
+    HIDDEN,
+    INSERT,
+)
 from crawl_assets.extract.content.outline import HEADINGS, Box, Line, Outline
 from crawl_assets.extract.content.survey import Survey
 
@@ -13,30 +25,41 @@ FLOW_TAGS = HEADINGS | frozenset(
 )
 _SENTENCE_END = re.compile(r"[.!?:。！？।؟][\"'”’»)\s]|[。！？，、]|, ")
 _NOT_BODY = CLUTTER | CAPTION | DETAIL
+# Names mislead at times, so each kind around a box only lowers its rank.
+_TRUST = {COMMENTS: 0.08, CHROME: 0.25, INSERT: 0.3, HIDDEN: 0.3, DETAIL: 0.4, CAPTION: 0.4}
+_WORD = re.compile(r"\w+")
+
+
+@dataclass
+class Span:
+    """The lines of `root` from `start` up to `end`."""
+
+    root: Box
+    start: int
+    end: int
 
 
 def find_title(outline: Outline, survey: Survey) -> Line | None:
     """The heading that the page's declared titles repeat, else its first <h1>."""
-    titles = _letters(" ".join(survey.titles)[:2000])
+    titles = " ".join(survey.titles)[:2000].lower()
+    shortest = min((len(title) for title in survey.titles if title), default=100)
     best, best_rank = None, 0.0
     for line in outline.lines:
         box = line.box
         is_heading = box.tag in HEADINGS
         if line.size > 400 or not (is_heading or "title" in box.names or "headline" in box.names):
             continue
-        letters = _letters(line.text)
-        rank = len(letters) if letters in titles and (is_heading or line.size > 20) else 0.0
+        words = _WORD.findall(line.text.lower())
+        shared = sum(len(word) for word in words if word in titles)
+        share = shared / (sum(map(len, words)) or 1)
+        rank = shared * share**2
         if box.tag == "h1":
             rank = rank * 2 + (5 if line.linked else 25)
-        elif rank < 12 and rank < len(titles) / 2:
+        elif share < 0.9 or shared < min(12 if is_heading else 20, shortest / 2):
             continue
-        if rank > best_rank:
+        if rank > best_rank * 1.1:
             best, best_rank = line, rank
     return best
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"\W+", "", text).lower()
 
 
 def prose_of(line: Line) -> float:
@@ -62,10 +85,12 @@ def measure(outline: Outline, title: Line | None) -> list[float]:
         box.linked += line.linked
         box.prose += prose
         box.score += prose
+    running = [0.0, *accumulate(values)]
     if title:
         for box in title.box.lineage():  # "layout-sidebar" around the title is no sidebar
             if box.tag != "header" and box.end - box.start > 3:
                 box.hint &= BODY
+    _clear_repeated_hints(outline, running)
     for box in outline.boxes:
         parent = box.parent
         if parent is None or box.hint & _NOT_BODY:
@@ -77,31 +102,45 @@ def measure(outline: Outline, title: Line | None) -> list[float]:
         count = box.end - box.start
         is_flow = count == 1 or box.tag in FLOW_TAGS or count == parent.end - parent.start
         parent.score += box.score * (1 if is_flow else 0.25 if is_teaser(box, outline) else 0.5)
-    return [0.0, *accumulate(values)]
+    return running
+
+
+def _clear_repeated_hints(outline: Outline, running: list[float]) -> None:
+    """Like siblings that hold most of the prose are the text, though named slides or hidden."""
+    groups = defaultdict(list)
+    for box in outline.boxes:
+        if box.hint & (INSERT | HIDDEN | CAPTION) and not box.hint & (CHROME | COMMENTS):
+            groups[id(box.parent), box.tag, box.names.partition(" ")[0]].append(box)
+    for group in groups.values():
+        prose = sum(running[box.end] - running[box.start] for box in group)
+        if len(group) > 2 and prose > running[-1] * 0.6:
+            for box in group:
+                if not _starts_with_headline(box, outline):
+                    box.hint &= BODY
 
 
 def is_teaser(box: Box, outline: Outline) -> bool:
     """A linked headline with a few lines about the page that it leads to."""
     if not 2 <= box.end - box.start <= 8 or box.size > 700 or not box.linked:
         return False
+    return _starts_with_headline(box, outline)
+
+
+def _starts_with_headline(box: Box, outline: Outline) -> bool:
     return any(
         line.linked > 0.9 * line.size and (line.box.tag in HEADINGS or line.size > 25)
         for line in outline.lines[box.start : min(box.start + 3, box.end)]
     )
 
 
-def find_body(outline: Outline, survey: Survey, title: Line | None) -> Box:
+def find_body(outline: Outline, title: Line | None) -> Box:
     running = measure(outline, title)
     title_at = title.box.start if title else None
     best, best_rank = outline.boxes[-1], 0.0
-    trust = {id(None): 1.0}
+    around = {id(None): 0}
     for box in reversed(outline.boxes):
-        factor = trust[id(box.parent)]
-        if box.hint & COMMENTS:
-            factor = min(factor, 0.08)
-        elif box.hint & _NOT_BODY:
-            factor = min(factor, 0.6 if box.hint & BODY else 0.25)
-        trust[id(box)] = factor
+        around[id(box)] = hint = around[id(box.parent)] | box.hint
+        factor = _trust(hint)
         if box.score * factor * 1.5 < best_rank or box.tag in FLOW_TAGS:
             continue
         rank = box.score * factor * (1 - box.linked / (box.size or 1)) ** 0.5
@@ -117,43 +156,57 @@ def find_body(outline: Outline, survey: Survey, title: Line | None) -> Box:
     return best
 
 
-def widen(core: Box, outline: Outline) -> list[Box]:
-    """The core, and the boxes near it that continue its text across adverts and pictures."""
-    parts = [core]
-    path: list[tuple[str, str]] = []
-    inner = core
-    steps = 0
-    for outer in core.lineage():
-        if outer is core:
-            continue
-        path.insert(0, _signature(inner))
-        if outer.end - outer.start > inner.end - inner.start:
-            steps += 1
-            for sibling in outer.children:
-                if sibling is inner or sibling.hint & _NOT_BODY or not sibling.prose:
-                    continue
-                if twins := _twins(sibling, path, outline):
-                    parts += twins
-                elif steps == 1 and _continues(sibling, core, outline):
-                    parts.append(sibling)
-        if steps == 3 or len(path) == 8 or outer.tag in ("article", "main"):
+@cache
+def _trust(hint: int) -> float:
+    factor = 1.0
+    for kind, trust in _TRUST.items():
+        if hint & kind:
+            factor *= trust
+    return min(1.0, factor * 2) if hint & BODY and not hint & COMMENTS else factor
+
+
+def widen(core: Box, outline: Outline) -> Span:
+    """Reach from the core to the boxes that continue its text beyond adverts and pictures."""
+    span = Span(core, core.start, core.end)
+    path: list[Box] = []
+    inner, steps = core, 0
+    while (outer := inner.parent) and steps < 3 and len(path) < 10:
+        if inner.tag in ("article", "main"):
             break
+        path.insert(0, inner)
+        steps += outer.end - outer.start > inner.end - inner.start
+        for sibling in outer.children:
+            if sibling is inner or sibling.hint & _NOT_BODY or not sibling.prose:
+                continue
+            found = _twins(sibling, path, outline)
+            if not found and steps == 1 and _continues(sibling, core, outline):
+                found = [sibling]
+            if found:
+                span = Span(outer, min(span.start, found[0].start), max(span.end, found[-1].end))
         inner = outer
-    return [core] if core.tag == "article" else sorted(parts, key=lambda box: box.start)
+    for box in path:
+        if box is not span.root and span.root.holds(box):
+            box.hint &= BODY
+    return span
 
 
-def _signature(box: Box) -> tuple[str, str]:
-    return box.tag, box.names
-
-
-def _twins(sibling: Box, path: list[tuple[str, str]], outline: Outline) -> list[Box]:
+def _twins(sibling: Box, path: list[Box], outline: Outline) -> list[Box]:
     """Boxes that the same template made as made the core."""
-    if not (path[-1][1] or path[-1][0] == "section") or sibling.tag != path[0][0]:
+    core = path[-1]
+    if not (core.names or core.tag == "section" or (len(path) > 1 and path[-2].names)):
         return []
-    found = [sibling] if len(path) > 1 or _signature(sibling) == path[0] else []
+    found = [sibling] if sibling.tag == path[0].tag else []
     for step in path[1:]:
-        found = [child for box in found for child in box.children if _signature(child) == step]
-    return [box for box in found if box.prose > 0.4 * box.size and not is_teaser(box, outline)]
+        found = [child for box in found for child in box.children if _is_like(child, step)]
+    return [
+        box
+        for box in found
+        if box.names == core.names and box.prose > 0.4 * box.size and not is_teaser(box, outline)
+    ]
+
+
+def _is_like(box: Box, other: Box) -> bool:
+    return box.tag == other.tag and box.names.partition(" ")[0] == other.names.partition(" ")[0]
 
 
 def _continues(sibling: Box, core: Box, outline: Outline) -> bool:

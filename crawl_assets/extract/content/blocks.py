@@ -43,7 +43,7 @@ def one_line(blocks: list[Block]) -> str:
         if block.kind == "code":
             texts.append(inline.code_span(" ".join(block.text.split("\n")[1:-1])))
         elif block.kind != "rule":
-            texts.append(block.text[block.level :])
+            texts.append(inline.within_line(block.text[block.level :]))
     return " ".join(" ".join(texts).split())
 
 

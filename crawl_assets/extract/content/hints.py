@@ -40,17 +40,18 @@ _WORDS = {
         standfirst subtitle subheadline excerpt rating ratings copyright autor datum labels""",
     INSERT: """related recommended recommend recommendations recommendation recirc recirculation
         promo promos promoted promotion teaser teasers trending popular latest recent similar widget
-        widgets rail aside sponsored sponsor banner cta bio readmore gallery slideshow carousel
+        widgets aside sponsored sponsor banner cta bio readmore gallery slideshow carousel
         slider player playlist poll pullquote disclaimer disclosure feedback donate donation toc
         pagination pager paging prev previous next print tools actions suggested suggestions ticker
-        upsell subscription paywall register registration login signin search btn button yarpp
+        upsell register registration login signin search btn button yarpp
         crp relatedposts authorbox relacionados relacionadas lightbox overlay secondary""",
     CHROME: """nav navbar navigation navheader navfooter navbox menu submenu megamenu breadcrumb
-        breadcrumbs footer masthead topbar toolbar sidebar sphinxsidebar share sharing shares
-        sharedaddy sharebar sharethis addthis addtoany social socials newsletter subscribe signup
-        optin cookie cookies consent gdpr modal popup ad ads advert adverts advertisement advertising
-        adsense adsbygoogle adunit adslot dfp outbrain taboola skip skiplink headerlink editsection
-        noprint nocontent werbung anzeige publicidad publicidade dropdown""",
+        breadcrumbs footer printfooter masthead topbar toolbar sidebar sphinxsidebar share sharing
+        shares sharedaddy sharebar sharethis addthis addtoany social socials newsletter subscribe
+        signup optin cookie cookies consent gdpr modal popup dialog ad ads advert adverts
+        advertisement advertising adsense adsbygoogle adunit adslot dfp outbrain taboola skip
+        skiplink noprint nocontent werbung anzeige publicidad publicidade dropdown""",
+    HIDDEN: "headerlink editsection tooltiptext hovercard",
     COMMENTS: """comment comments commentlist disqus respond replies kommentar kommentare
         comentarios commentaires""",
 }
@@ -63,9 +64,10 @@ _PAIRS = {
         article-header entry-header post-header""",
     INSERT: """read-more more-stories more-from more-news more-articles more-link most-read
         also-read read-also see-also about-author author-box author-info author-description
-        pull-quote call-to follow-us you-may also-like right-column right-col""",
-    CHROME: "site-header global-header side-bar sign-up hash-link header-anchor edit-link",
-    HIDDEN: "sr-only screen-reader visually-hidden element-invisible show-for",
+        pull-quote call-to follow-us you-may also-like right-column right-col right-rail""",
+    CHROME: "site-header global-header side-bar sign-up edit-link",
+    HIDDEN: """sr-only screen-reader visually-hidden element-invisible hash-link header-anchor
+        tooltip-text tooltip-content popover-content""",
 }
 _PAIR_HINTS = {
     tuple(pair.split("-")): hint for hint, pairs in _PAIRS.items() for pair in pairs.split()
@@ -75,6 +77,8 @@ _WHOLE_NAMES = dict.fromkeys(["hidden", "hide", "visuallyhidden", "invisible", "
 _QUALIFIERS = frozenset(
     ["has", "no", "not", "non", "with", "without", "is", "tag", "category", "format", "topic"]
 )
+# Page builders call every piece of an article a widget.
+_BUILDERS = re.compile(r"elementor-widget|siteorigin-widget|so-widget|hs_cos_wrapper|textwidget")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _LONGEST_NAMES = 500  # characters; also bounds the memory of the caches
 
@@ -97,12 +101,11 @@ def _hint_of_name(name: str) -> int:
     if name in _WHOLE_NAMES:
         return _WHOLE_NAMES[name]
     hint, previous = 0, ""
+    name = _BUILDERS.sub("", name)
     for word in _WORD.findall(name):
         word = word.lower()
         if word in _QUALIFIERS:
             break
         hint |= _WORD_HINTS.get(word, 0) | _PAIR_HINTS.get((previous, word), 0)
         previous = word
-    if hint & CHROME and previous in ("embed", "tweet"):  # a quoted post, not a share button
-        return 0
     return hint & ~BODY if hint != BODY else hint

@@ -25,7 +25,7 @@ class Content:
         """An article's body, without its title, byline or captions; else all the main content."""
         parts = []
         previous = None
-        for line in self._selector.for_text().lines:
+        for line in self._selector.for_text.lines:
             if previous:
                 parts.append(_separator(previous, line))
             parts.append(line.text)
@@ -35,28 +35,32 @@ class Content:
     @cached_property
     def document_text(self) -> str:
         """The words of `markdown`, without marks or URLs."""
-        return "\n".join(line.text for line in self._selector.for_document().lines)
+        return "\n".join(line.text for line in self._selector.for_document.lines)
 
     @cached_property
     def link_density(self) -> float:
         """The share of `text` that is inside links, from 0 to 1."""
-        lines = self._selector.for_text().lines
+        lines = self._selector.for_text.lines
         return sum(line.linked for line in lines) / (sum(line.size for line in lines) or 1)
 
     @cached_property
     def title(self) -> str | None:
         """The content's own heading, else the title that the page declares."""
         declared = next(filter(None, self._selector.survey.titles), None)
-        return self._selector.for_document().title or declared
+        return self._selector.for_document.title or declared
 
     @cached_property
     def blocks(self) -> list[Block]:
-        chosen = self._selector.for_document()
-        if not chosen.lines:
+        chosen = self._selector.for_document
+        if not chosen.lines or chosen.root is None:
             return []
-        blocks = write_blocks(chosen.roots, chosen.skipped, self._base_url)
+        blocks = write_blocks(chosen.root, chosen.skipped, self._base_url)
+        first = next((at for at, block in enumerate(blocks) if block.kind == "heading"), None)
         if chosen.title and not chosen.is_title_inside:
             blocks.insert(0, heading_block(chosen.title, 1))
+        elif first is not None and blocks[first].words == chosen.title:
+            title = blocks[first]  # whatever its level, the sections lie under it
+            blocks[first] = Block("#" + title.text[title.level :], "heading", 1, title.words)
         while blocks and blocks[-1].kind == "rule":
             blocks.pop()
         return blocks

@@ -1,8 +1,7 @@
 """Write chosen parts of a page as CommonMark, with GitHub's tables."""
 
 import re
-from collections.abc import Generator, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Generator, Iterator
 
 from selectolax.lexbor import LexborNode
 
@@ -19,17 +18,9 @@ _LANGUAGE = re.compile(r"(?:^|\s)(?:language|lang|highlight(?:-source)?)-([\w+#-
 _PERMALINKS = frozenset(["#", "¶", "§", "🔗", "\u200b"])
 
 
-@dataclass(slots=True)
-class _Mark:
-    opening: str
-    closing: str
-    start: int  # its first piece in the line being written
-
-
-def write_blocks(roots: Iterable[LexborNode], skipped: set[int], base_url: str) -> list[Block]:
+def write_blocks(root: LexborNode, skipped: set[int], base_url: str) -> list[Block]:
     writer = _Writer(skipped, base_url)
-    for root in roots:
-        writer.write(root)
+    writer.write(root)
     return writer.frames[0].blocks
 
 
@@ -48,11 +39,9 @@ class _Writer:
         self.skipped = skipped
         self.base_url = base_url
         self.frames = [Frame("")]
-        self.pieces: list[str] = []
-        self.marks: list[_Mark] = []
+        self.line = inline.LineWriter()
         self.nesting = 0
         self.heading_words: list[str] | None = None
-        self.code: list[str] = []  # the text of adjacent code spans, which must become one
 
     def write(self, root: LexborNode) -> None:
         # Each open element is a suspended generator, so that depth costs no recursion.
@@ -71,11 +60,7 @@ class _Writer:
         self._end_paragraph()
 
     def _add(self, markdown: str, words: str = "") -> None:
-        if self.code:
-            self.pieces.append(inline.code_span("".join(self.code)))
-            self.code.clear()
-        if markdown:
-            self.pieces.append(markdown)
+        self.line.add(markdown)
         if self.heading_words is not None:
             self.heading_words.append(words)
 
@@ -91,13 +76,15 @@ class _Writer:
             first = node.first_child
             if first and first.next is None and first.text_content in _PERMALINKS:
                 return iter(())
-            if url := inline.destination(self.base_url, node.attributes.get("href")):
+            href = node.attributes.get("href") or ""
+            is_anchor = self.heading_words is not None and href.startswith("#")
+            if not is_anchor and (url := inline.destination(self.base_url, href)):
                 return self._marked("[", f"]({url})", children)
         elif tag in _EMPHASIS:
             return self._marked(_EMPHASIS[tag], _EMPHASIS[tag], children)
         elif tag in _CODE_TAGS and not _holds_structure(node):
             code = code_of(node) if node.first_child else ""
-            self.code.append(code)
+            self.line.code.append(code)
             if self.heading_words is not None:
                 self.heading_words.append(code)
             return iter(())
@@ -106,29 +93,13 @@ class _Writer:
     def _marked(
         self, opening: str, closing: str, children: Iterator[LexborNode]
     ) -> Iterator[LexborNode]:
-        if any(mark.opening == opening for mark in self.marks):
-            yield from children
-            return
-        self._add("")
-        self.marks.append(_Mark(opening, closing, len(self.pieces)))
+        is_open = self.line.open(opening, closing)
         yield from children
-        self._close(self.marks.pop())
-
-    def _close(self, mark: _Mark) -> None:
-        self._add("")
-        text = "".join(self.pieces[mark.start :])
-        del self.pieces[mark.start :]
-        self._add(inline.wrap(text, mark.opening, mark.closing))
-        mark.start = 0  # a mark that spans blocks opens again in the next
+        if is_open:
+            self.line.close()
 
     def _end_paragraph(self) -> None:
-        self._add("")
-        if not self.pieces:
-            return
-        for mark in reversed(self.marks):
-            self._close(mark)
-        text = "\n".join(inline.finish_lines("".join(self.pieces)))
-        self.pieces.clear()
+        text = self.line.finish()
         for paragraph in text.split("\n\n"):
             if paragraph := paragraph.strip("\n"):
                 self.frames[-1].blocks.append(Block(paragraph.replace("\n", "  \n")))

@@ -20,6 +20,7 @@ UNREAD_TAGS = frozenset(
     video annotation annotation-xml""".split()  # noqa: SIM905
 )
 _INVISIBLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
+_SUBJECTS = frozenset(["cookies", "advertising", "consent", "sharing", "gdpr"])  # of a policy
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 
 
@@ -27,8 +28,8 @@ class Box:
     """A block element. It holds the lines from `start` up to `end`."""
 
     __slots__ = (
-        "children", "end", "hint", "linked", "names", "node", "parent", "prose", "score", "size",
-        "start", "tag",
+        "children", "end", "has_image", "hint", "linked", "names", "node", "parent", "prose",
+        "score", "size", "start", "tag",
     )  # fmt: skip
 
     def __init__(
@@ -43,6 +44,7 @@ class Box:
         self.start = self.end = start
         self.size = self.linked = 0  # of its text and its link text, clutter inside it left out
         self.prose = self.score = 0.0
+        self.has_image = False  # outside the boxes in it that have text
 
     def holds(self, other: "Box") -> bool:
         return self.start <= other.start and other.end <= self.end
@@ -112,6 +114,8 @@ def read_outline(
                 if box.end > box.start:
                     boxes.append(box)
                     parent.children.append(box)
+                elif box.has_image:
+                    parent.has_image = True
                 box = parent
             node = node.next
             continue
@@ -122,6 +126,8 @@ def read_outline(
                 parts.append(text)
                 if in_link:
                     link_parts.append(text)
+        elif tag == "img":
+            box.has_image = True
         elif tag == "br":
             has_text = bool(parts)
             if has_text:
@@ -137,7 +143,7 @@ def read_outline(
                 if len(attributes) > 1 or not names:
                     hint |= _hint_of_attributes(tag, attributes, trust_ids)
             is_box = tag in BLOCK_TAGS
-            if hint and not is_box and parts and not hint & (hints.CHROME | hints.HIDDEN):
+            if hint and not is_box and parts and not hint & hints.HIDDEN:
                 hint = 0  # words in mid-sentence belong to it
             if hint & skip and node.mem_id not in spared:
                 skipped.add(node.mem_id)
@@ -174,6 +180,8 @@ def _hint_of_attributes(tag: str, attributes: dict[str, str | None], trust_ids: 
     # A heading's id, and in a manual any id, is made from the author's words.
     if trust_ids and (value := attributes.get("id")) and tag not in HEADINGS:
         hint = hints.hint_of_names(value)
+        if tag == "section" and value in _SUBJECTS:
+            hint = 0
     if value := attributes.get("role"):
         hint |= hints.ROLE_HINTS.get(value, 0)
     if value := attributes.get("itemprop"):

@@ -1,110 +1,144 @@
 """Choose the main content: an article's body, or for other pages all but the site's frame."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate, islice
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawl_assets.extract.content.article import find_body, find_title, measure, widen
-from crawl_assets.extract.content.hints import CHROME, CLUTTER, COMMENTS, HIDDEN
-from crawl_assets.extract.content.outline import Box, Line, Outline, read_outline
-from crawl_assets.extract.content.survey import Survey, survey_page
+from crawl_assets.extract.content.article import find_body, find_title, is_teaser, widen
+from crawl_assets.extract.content.hints import BODY, CHROME, CLUTTER, COMMENTS, HIDDEN
+from crawl_assets.extract.content.outline import HEADINGS, Box, Line, Outline, read_outline
+from crawl_assets.extract.content.survey import Survey, find_more_holders, survey_page
 from crawl_assets.extract.content.trim import trim
 
 _SHORTEST_ARTICLE = 140  # characters of prose
+_CERTAIN_ARTICLE = 600
 
 
 @dataclass
 class Selection:
     lines: list[Line] = field(default_factory=list)
-    roots: list[LexborNode] = field(default_factory=list)
-    skipped: set[int] = field(default_factory=set)  # mem_ids of what to leave out of the roots
+    root: LexborNode | None = None
+    skipped: set[int] = field(default_factory=set)  # mem_ids of what to leave out of the root
     title: str | None = None
     is_title_inside: bool = False
-    is_article: bool = False
+    core: Box | None = None  # of an article
+
+    @cached_property
+    def size(self) -> int:
+        return sum(line.size - line.linked for line in self.lines)
 
 
 class Selector:
     def __init__(self, tree: LexborHTMLParser) -> None:
-        self.body = tree.body
+        self.tree = tree
         self.survey = survey_page(tree)
-        self.article = None if self.survey.is_manual else self._find_article()
-        self._whole: Selection | None = None
 
+    @property
     def for_text(self) -> Selection:
-        return self.article or self.whole()
+        return self._article or self._whole
 
+    @property
     def for_document(self) -> Selection:
         """A document would rather hold a stray line than lose a section."""
-        article = self.article
+        article = self._article
         if article is None:
-            return self.whole()
-        if self.survey.is_article:
+            return self._whole
+        if self.survey.is_article and article.size > _CERTAIN_ARTICLE:
             return article
-        whole = self.whole()
-        kept, available = (sum(line.size for line in each.lines) for each in (article, whole))
-        if available < kept:
-            return article
-        return (
-            whole
-            if self.survey.landmark or kept < available / 2 or kept > available * 0.9
-            else article
-        )
+        return article if self._whole.size < article.size * 0.9 else self._whole
 
-    def _find_article(self) -> Selection | None:
-        if self.body is None:
+    @cached_property
+    def _article(self) -> Selection | None:
+        body = self.tree.body
+        if body is None or self.survey.is_manual:
             return None
-        outline = read_outline(self.body, CLUTTER, self.survey.holders)
-        title = find_title(outline, self.survey)
-        core = find_body(outline, self.survey, title)
-        parts = widen(core, outline)
-        lines, dropped = trim(parts, outline, title)
-        if sum(line.size - line.linked for line in lines) < _SHORTEST_ARTICLE:
-            return None
-        return Selection(
-            lines,
-            [part.node for part in parts],
-            outline.skipped | dropped,
-            title.text if title else None,
-            bool(title and any(part.holds(title.box) for part in parts)),
-            is_article=True,
-        )
+        found = _select_article(body, self.survey)
+        if found.size < _CERTAIN_ARTICLE and find_more_holders(self.tree, self.survey):
+            found = _select_article(body, self.survey)
+        return found if found.size >= _SHORTEST_ARTICLE else None
 
-    def whole(self) -> Selection:
-        if self._whole is None:
-            self._whole = _select_whole(self.body, self.survey) if self.body else Selection()
-        return self._whole
+    @cached_property
+    def _whole(self) -> Selection:
+        body = self.tree.body
+        core = self._article.core if self._article else None
+        return _select_whole(body, self.survey, core) if body else Selection()
 
 
-def _select_whole(body: LexborNode, survey: Survey) -> Selection:
-    outline = read_outline(
-        body, CHROME | COMMENTS | HIDDEN, survey.frame, trust_ids=not survey.is_manual
-    )
-    if not outline.lines:  # all of it is named like navigation: an index page, then
-        outline = read_outline(body, HIDDEN, survey.frame)
+def _select_article(body: LexborNode, survey: Survey) -> Selection:
+    outline = read_outline(body, CLUTTER, survey.holders)
     title = find_title(outline, survey)
-    measure(outline, title)
-    root = next(
-        (box for box in outline.boxes if box.node.mem_id == survey.landmark), outline.boxes[-1]
-    )
+    core = find_body(outline, title)
+    if _is_in_listing(core, outline, title):
+        return Selection()
+    span = widen(core, outline)
+    lines, dropped = trim(span, outline, title)
+    is_inside = bool(title and span.start <= title.box.start < span.end)
+    if title and is_inside:
+        dropped -= {box.node.mem_id for box in title.box.lineage()}
+    text = title.text if title else None
+    return Selection(lines, span.root.node, outline.skipped | dropped, text, is_inside, core)
+
+
+def _is_in_listing(core: Box, outline: Outline, title: Line | None) -> bool:
+    """Whether the best prose is only one teaser of several, or the site's frame on a short page."""
+    for box in islice(core.lineage(), 6):
+        if box.hint & (CHROME | COMMENTS) and core.size < _CERTAIN_ARTICLE and not box.hint & BODY:
+            return True
+        if box.parent and is_teaser(box, outline) and not (title and box.holds(title.box)):
+            return sum(is_teaser(other, outline) for other in box.parent.children) > 1
+    return False
+
+
+def _select_whole(body: LexborNode, survey: Survey, core: Box | None) -> Selection:
+    around_core = {box.node.mem_id for box in core.lineage()} if core else set()
+    spared = survey.frame | around_core
+    # If nothing else has text, the comments are the page (a forum), or the menus (an index).
+    for skip in (CHROME | COMMENTS | HIDDEN, CHROME | HIDDEN, HIDDEN):
+        outline = read_outline(body, skip, spared, trust_ids=not survey.is_manual)
+        if any(line.box.tag not in HEADINGS for line in outline.lines):
+            break
+        if outline.lines and not skip & COMMENTS:
+            break
+    title = find_title(outline, survey)
+    root = _find_root(outline, survey, around_core, title)
     lines, skipped, at = [], outline.skipped, root.start
     for box in _frame_boxes(root, outline, title):
         lines += outline.lines[at : box.start]
         at = box.end
         skipped.add(box.node.mem_id)
     lines += outline.lines[at : root.end]
+    if not lines:
+        return Selection(outline.lines, body)
     is_inside = bool(title and root.holds(title.box))
-    return Selection(lines, [root.node], skipped, title.text if title else None, is_inside)
+    return Selection(lines, root.node, skipped, title.text if title else None, is_inside)
+
+
+def _find_root(outline: Outline, survey: Survey, around_core: set[int], title: Line | None) -> Box:
+    """The smallest box with the title and most of the page's own words, else <main>."""
+    running = [0, *accumulate(line.size - line.linked for line in outline.lines)]
+    for box in outline.boxes:
+        key = box.node.mem_id
+        if key == survey.landmark:
+            return box
+        if key in around_core and title and box.holds(title.box):
+            share = (running[box.end] - running[box.start]) / (running[-1] or 1)
+            if share > (0.5 if box.tag == "article" else 0.7) and box.tag != "section":
+                return box
+    return outline.boxes[-1]
 
 
 def _frame_boxes(root: Box, outline: Outline, title: Line | None) -> list[Box]:
     """The page's own header and side columns, as against those of a section in it."""
+    # Above the title, a box that is more link than text is a menu.
+    linked = [0, *accumulate(2 * line.linked - line.size for line in outline.lines)]
     found = []
     stack = root.children[::-1] if root.tag == "body" else []
     while stack:
         box = stack.pop()
-        is_frame = box.tag in ("header", "aside") or (
-            title and box.end <= title.box.start and box.linked > 0.6 * box.size
-        )
+        is_menu = title and box.end <= title.box.start and linked[box.end] - linked[box.start] > 0
+        is_frame = box.tag in ("header", "aside") or is_menu
         if is_frame and not (title and box.holds(title.box)):
             found.append(box)
         elif box.tag not in ("article", "section"):

@@ -10,7 +10,8 @@ _MANUAL_GENERATORS = re.compile(
     r"|mdbook|gitbook|vitepress|vuepress|starlight|antora|docfx|pdoc|mediawiki",
     re.I,
 )
-_LONG_PARAGRAPH = 100  # characters
+_LONG_PARAGRAPH = 100  # bytes, so that dense scripts need fewer characters
+_FULLY_READ_PARAGRAPHS = 200
 
 
 @dataclass
@@ -46,22 +47,32 @@ def survey_page(tree: LexborHTMLParser) -> Survey:
     for node in landmarks[:1] + tree.tags("h1")[:3]:
         _add_lineage(node, survey.frame)
     survey.holders = set(survey.frame)
-    for node in tree.tags("p"):
+    for number, node in enumerate(tree.tags("p")):
         parent = node.parent
-        if parent and parent.mem_id not in survey.holders and _is_long(node):
-            _add_lineage(parent, survey.holders)
+        if parent and parent.mem_id not in survey.holders:
+            # <p> can nest, so reading the descendants of them all would be quadratic.
+            text = node.text(deep=number < _FULLY_READ_PARAGRAPHS)
+            if _is_long(text):
+                _add_lineage(parent, survey.holders)
     for node in tree.tags("br"):
-        before = node.prev
-        if before and len(before.text_content or "") > _LONG_PARAGRAPH:
+        if (before := node.prev) and _is_long(before.text_content or ""):
             _add_lineage(node.parent, survey.holders)
+    for node in tree.tags("blockquote"):
+        if "twitter-" in (node.attributes.get("class") or ""):
+            _add_lineage(node, survey.holders)
     return survey
 
 
-def _is_long(paragraph: LexborNode) -> bool:
-    # Only its own words: <p> can nest, and reading each one's descendants would be quadratic.
-    text = paragraph.text(deep=False)
-    if len(text) < _LONG_PARAGRAPH and (child := paragraph.first_child):
-        text += child.text(deep=False)
+def find_more_holders(tree: LexborHTMLParser, survey: Survey) -> bool:
+    """Look for prose outside paragraphs, which costs more. Say whether there is any."""
+    known = len(survey.holders)
+    for node in tree.css("div, span, td, li, font, section"):
+        if node.mem_id not in survey.holders and _is_long(node.text(deep=False)):
+            _add_lineage(node, survey.holders)
+    return len(survey.holders) > known
+
+
+def _is_long(text: str) -> bool:
     return len(text.strip().encode()) >= _LONG_PARAGRAPH
 
 
