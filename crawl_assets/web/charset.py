@@ -53,7 +53,7 @@ def decode_text(body: bytes, content_type: str) -> str:
     if encoding == "replacement":
         return "\ufffd" if body else ""
     if encoding.startswith("windows-"):
-        return codecs.charmap_decode(body, "replace", _windows_table(encoding))[0]  # type: ignore[arg-type]
+        return codecs.charmap_decode(body, "replace", _windows_table(encoding))[0]
     errors = "web-" + encoding if encoding in ("euc-jp", "gbk", "gb18030") else "replace"
     return codec_of(encoding).decode(body, errors)[0].removeprefix("\ufeff")
 

@@ -92,7 +92,7 @@ def _inflate(stream: Any, source: io.BytesIO, coding: str) -> Iterator[bytes]:
         data = stream.unconsumed_tail or source.read(_INPUT_BYTES)
         try:
             piece = stream.decompress(data, _OUTPUT_BYTES)
-        except (zlib.error, isal_zlib.error) as error:
+        except (zlib.error, isal_zlib.error) as error:  # type: ignore[misc]
             raise _corrupt(coding, error) from error
         if not (data or piece or stream.eof):
             raise _truncated(coding)

@@ -110,7 +110,7 @@ def is_logout_link(url: str, text: str = "") -> bool:
 
 def _is_logout_path(path: str) -> bool:
     for segment in path.lower().split("/"):
-        if segment in _SUBJECT_FOLDERS:
+        if segment in _SUBJECT_FOLDERS and ":" not in path:  # /wiki/Special:… is a command
             return False
         if re.search(r"\.(?:png|gif|svg|jpe?g|webp|css|js)$", segment):
             return False

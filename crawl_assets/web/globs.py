@@ -101,6 +101,8 @@ def _canonical_label(label: str) -> str:
 
 
 def _canonical_target(target: str) -> str:
-    path, mark, query = target.partition("?")
-    escaped = quote(path, _PATH_SAFE, errors="replace") + mark
-    return normal_escapes(escaped + quote(query, _QUERY_SAFE, errors="replace"))
+    # A query is escaped by other rules than a path. It starts at ?, or else at *name=.
+    mark = re.search(r"\?", target) or re.search(r"\*[^*/=]*=", target)
+    start = mark.start() if mark else len(target)
+    path = quote(target[:start], _PATH_SAFE, errors="replace")
+    return normal_escapes(path + quote(target[start:], _QUERY_SAFE, errors="replace"))

@@ -10,6 +10,8 @@ from crawl_assets.web.globs import matches_parts
 from crawl_assets.web.urls import normal_escapes, target_of
 
 MAX_ROBOTS_BYTES = 512 * 1024
+# Rules tried times the length of the URL. A URL that would cost more is not fetched.
+MAX_MATCH_WORK = 30_000_000
 
 _RECORD = re.compile(rb"\s*+([a-zA-Z]++(?:[ -]agent|[ -]delay)?)(?:\s*+:|\s)([^#]*)", re.IGNORECASE)
 _TOKEN = re.compile(r"[\w.-]+|\*(?!\S)")
@@ -60,7 +62,7 @@ class Robots:
             target = _comparable(target.partition("#")[0].encode(errors="replace"))
         if target == "/robots.txt":
             return True
-        best = _Rule(-1, True, ())
+        best, work = _Rule(-1, True, ()), 0
         for spelling in _spellings(target):
             for length in self._head_lengths:
                 if length > len(spelling):
@@ -68,6 +70,9 @@ class Robots:
                 for rule in self._rules_by_head.get(spelling[:length], ()):
                     if rule <= best:
                         break
+                    work += len(spelling)
+                    if work > MAX_MATCH_WORK:
+                        return False
                     if matches_parts(rule.parts, spelling):
                         best = rule
         return best.is_allowed

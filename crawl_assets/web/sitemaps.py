@@ -12,6 +12,7 @@ from crawl_assets.web.urls import join_url
 # The sitemap protocol allows 50 MiB and 50,000 entries; real sites overshoot both.
 MAX_LISTING_BYTES = 64 * 1024 * 1024
 MAX_LISTING_ENTRIES = 500_000
+MAX_LISTING_MARKUP = 5_000_000
 MAX_LISTING_DEPTH = 256
 MAX_BASE_LENGTH = 1024
 
@@ -25,7 +26,7 @@ _CDATA_OR_BARE_AMPERSAND = re.compile(
     r"|&(?!(?:amp|lt|gt|quot|apos|#[0-9]+|#x[0-9a-fA-F]+);)",
     re.DOTALL,
 )
-_CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_NOT_IN_XML = dict.fromkeys({*range(0x20), 0xFFFE, 0xFFFF} - set(b"\t\r\n"))
 
 
 @dataclass
@@ -102,6 +103,11 @@ class _XmlReader:
         self._text: list[str] = []
 
     def read(self, text: str) -> Listing:
+        # Each of these costs a Python call or object, so their number bounds time and memory.
+        if sum(map(text.count, "<&=")) > MAX_LISTING_MARKUP:
+            raise BodyError("too_large", f"it has over {MAX_LISTING_MARKUP:,} pieces of markup")
+        if any(chr(code) in text for code in _NOT_IN_XML):
+            text = text.translate(_NOT_IN_XML)
         # Generators often leave & bare. Escaping it also means that no entity is ever referenced.
         text = _CDATA_OR_BARE_AMPERSAND.sub(lambda m: "&amp;" if m[0] == "&" else m[0], text)
         parser = expat.ParserCreate()
@@ -112,7 +118,7 @@ class _XmlReader:
         parser.CharacterDataHandler = self._characters
         parser.EntityDeclHandler = self._refuse_entity
         try:
-            parser.Parse(_CONTROLS.sub("", text), True)
+            parser.Parse(text, True)
         except expat.ExpatError as error:
             # Caches and PHP warnings add text after the root, which costs no entry.
             if not self._is_complete:

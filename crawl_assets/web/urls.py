@@ -28,6 +28,8 @@ _SESSION_TOKEN = re.compile(
 )
 _PATH_SESSION = re.compile(r";(jsessionid|phpsessid)=[^/;]*", re.IGNORECASE)
 
+# No real host name is longer, and a page must not be able to fill a cache with huge ones.
+_MAX_CACHED_LENGTH = 300
 _WEB_SCHEMES = ("http://", "https://")
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
@@ -64,7 +66,7 @@ class UrlRules:
             url = url[: url.index("#")]
         path_start = url.index("/", 8)
         origin, target = url[:path_start], url[path_start:]
-        site = _site(origin)
+        site = _cached_site(origin) if path_start <= _MAX_CACHED_LENGTH else _site(origin)
         if site is None:
             return None
         origin, host, domain = site
@@ -171,9 +173,13 @@ def host_of(url: str) -> str:
     return authority if authority.endswith("]") else authority.rsplit(":", 1)[0]
 
 
-@lru_cache(maxsize=65536)
 def domain_of(host: str) -> str:
     """The registered domain; the host itself for an address or a name that has none."""
+    return host if len(host) > _MAX_CACHED_LENGTH else _registered_domain(host)
+
+
+@lru_cache(maxsize=65536)
+def _registered_domain(host: str) -> str:
     if is_address(host) or "." not in host:
         return host
     return _suffix_list().privatesuffix(host) or host
@@ -241,7 +247,6 @@ def _name_pattern(globs: Sequence[str]) -> re.Pattern[str]:
     return re.compile("|".join(options) or "(?!)", re.IGNORECASE | re.DOTALL)
 
 
-@lru_cache(maxsize=16384)
 def _site(origin: str) -> tuple[str, str, str] | None:
     """The origin without credentials or the host's trailing dot, then its host and domain."""
     url = join_url("about:blank", origin)
@@ -253,6 +258,9 @@ def _site(origin: str) -> tuple[str, str, str] | None:
     if host.endswith("."):
         return _site(f"{scheme}//{host.rstrip('.')}{port}")
     return f"{scheme}//{host}{port}", host, domain_of(host)
+
+
+_cached_site = lru_cache(maxsize=16384)(_site)
 
 
 @cache
