@@ -9,7 +9,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-MAX_DISTANCE = 3
+MAX_DISTANCE = 4  # the most at which no two pages of the manuals in benchmarks/duplicates.py group
 
 Hashes = NDArray[np.uint64]
 Positions = NDArray[np.intp]

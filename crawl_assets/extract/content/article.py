@@ -106,14 +106,20 @@ def measure(outline: Outline, title: Line | None) -> list[float]:
 
 
 def _clear_repeated_hints(outline: Outline, running: list[float]) -> None:
-    """Like siblings that hold most of the prose are the text, though named slides or hidden."""
+    """Like boxes that hold most of the prose are the text, though named slides or hidden."""
     groups = defaultdict(list)
     for box in outline.boxes:
+        if box.hint & BODY and box.tag != "aside":
+            box.hint &= ~(INSERT | DETAIL)
         if box.hint & (INSERT | HIDDEN | CAPTION) and not box.hint & (CHROME | COMMENTS):
-            groups[id(box.parent), box.tag, box.names.partition(" ")[0]].append(box)
+            groups[box.tag, box.names.partition(" ")[0]].append(box)
     for group in groups.values():
-        prose = sum(running[box.end] - running[box.start] for box in group)
-        if len(group) > 2 and prose > running[-1] * 0.6:
+        outermost: list[Box] = []
+        for box in reversed(group):
+            if not outermost or box.end <= outermost[-1].start:
+                outermost.append(box)
+        prose = sum(running[box.end] - running[box.start] for box in outermost)
+        if len(outermost) > 2 and prose > running[-1] * 0.6:
             for box in group:
                 if not _starts_with_headline(box, outline):
                     box.hint &= BODY
@@ -133,19 +139,27 @@ def _starts_with_headline(box: Box, outline: Outline) -> bool:
     )
 
 
-def find_body(outline: Outline, title: Line | None) -> Box:
+def find_body(outline: Outline, title: Line | None, description: str) -> Box:
     running = measure(outline, title)
     title_at = title.box.start if title else None
+    story = (
+        next((box for box in title.box.lineage() if box.tag == "article"), None) if title else None
+    )
+    described = _find_described(outline, description)
     best, best_rank = outline.boxes[-1], 0.0
     around = {id(None): 0}
     for box in reversed(outline.boxes):
         around[id(box)] = hint = around[id(box.parent)] | box.hint
         factor = _trust(hint)
-        if box.score * factor * 1.5 < best_rank or box.tag in FLOW_TAGS:
+        if box.tag in FLOW_TAGS or not box.score:
             continue
         rank = box.score * factor * (1 - box.linked / (box.size or 1)) ** 0.5
         if box.hint & BODY:
             rank *= 1.5
+        if box is described:
+            rank *= 1.4
+        if story and not story.holds(box):
+            rank *= 0.6
         if title_at is not None:
             if box.end <= title_at:
                 rank *= 0.3
@@ -154,6 +168,17 @@ def find_body(outline: Outline, title: Line | None) -> Box:
         if rank >= best_rank and rank:
             best, best_rank = box, rank
     return best
+
+
+def _find_described(outline: Outline, description: str) -> Box | None:
+    """The container of the paragraph that the page's description quotes."""
+    opening = description[:60]
+    if len(opening) < 60:
+        return None
+    for line in reversed(outline.lines):  # an earlier copy is a standfirst
+        if opening in line.text and line.linked < line.size / 2:
+            return next((box for box in line.box.lineage() if box.tag not in FLOW_TAGS), None)
+    return None
 
 
 @cache

@@ -42,6 +42,8 @@ def one_line(blocks: list[Block]) -> str:
     for block in blocks:
         if block.kind == "code":
             texts.append(inline.code_span(" ".join(block.text.split("\n")[1:-1])))
+        elif block.kind == "quote":
+            texts += [line[2:] for line in block.text.split("\n")]
         elif block.kind != "rule":
             texts.append(inline.within_line(block.text[block.level :]))
     return " ".join(" ".join(texts).split())

@@ -80,16 +80,12 @@ _QUALIFIERS = frozenset(
 # Page builders call every piece of an article a widget.
 _BUILDERS = re.compile(r"elementor-widget|siteorigin-widget|so-widget|hs_cos_wrapper|textwidget")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_LONGEST_NAMES = 500  # characters; also bounds the memory of the caches
-
-
-def hint_of_names(names: str) -> int:
-    """The hints in a class or id attribute."""
-    return _hint_of_names(names[:_LONGEST_NAMES])
+LONGEST_NAMES = 500  # characters read of a class or id; also bounds the memory of the caches
 
 
 @lru_cache(maxsize=8192)
-def _hint_of_names(names: str) -> int:
+def hint_of_names(names: str) -> int:
+    """The hints in a class or id attribute."""
     hint = 0
     for name in names.split():
         hint |= _hint_of_name(name)

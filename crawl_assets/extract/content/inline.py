@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from crawl_assets.web.urls import join_url
 
+MAX_URL_CHARACTERS = 4096
 BREAK = "\x00"  # stands for <br> until a line is finished; the HTML parser lets no NUL through
 
 _SPECIAL = re.compile(r"[\\`*\[\]~]|<(?=\S|$)|&(?=#?\w*(?:;|$))|(?<![^\W_])_|_(?![^\W_])")
@@ -90,7 +91,9 @@ def destination(base_url: str, reference: str | None) -> str | None:
         if not url or not url.startswith(("http://", "https://")):
             return None
         url += mark + fragment if fragment else ""
-    safe = _UNSAFE_IN_URL.sub(lambda match: f"%{ord(match[0]):02X}", url or "")
+    if not url or len(url) > MAX_URL_CHARACTERS:
+        return None
+    safe = _UNSAFE_IN_URL.sub(lambda match: f"%{ord(match[0]):02X}", url)
     return _ENTITY.sub("&amp;", safe)
 
 

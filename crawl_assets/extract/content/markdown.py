@@ -41,6 +41,7 @@ class _Writer:
         self.frames = [Frame("")]
         self.line = inline.LineWriter()
         self.nesting = 0
+        self.languages: dict[int, str | None] = {}  # by mem_id, as many blocks share a wrapper
         self.heading_words: list[str] | None = None
 
     def write(self, root: LexborNode) -> None:
@@ -73,10 +74,10 @@ class _Writer:
         elif tag == "img":
             self._add(inline.image(self.base_url, node.attributes))
         elif tag == "a":
-            first = node.first_child
-            if first and first.next is None and first.text_content in _PERMALINKS:
-                return iter(())
             href = node.attributes.get("href") or ""
+            first = node.first_child
+            if "#" in href and first and first.next is None and first.text_content in _PERMALINKS:
+                return iter(())
             is_anchor = self.heading_words is not None and href.startswith("#")
             if not is_anchor and (url := inline.destination(self.base_url, href)):
                 return self._marked("[", f"]({url})", children)
@@ -115,7 +116,8 @@ class _Writer:
         elif tag == "pre":
             if (code := code_of(node)).strip():
                 fence = inline.fence_for(code, 3)
-                outer.blocks.append(Block(f"{fence}{_language(node)}\n{code}\n{fence}", "code"))
+                language = _language(node, self.languages)
+                outer.blocks.append(Block(f"{fence}{language}\n{code}\n{fence}", "code"))
         elif tag == "hr":
             if outer.blocks and outer.blocks[-1].kind != "rule":
                 outer.blocks.append(Block("___", "rule"))
@@ -154,9 +156,13 @@ def _holds_structure(code: LexborNode) -> bool:
     return any(child.tag in BLOCK_TAGS or child.tag == "a" for child in code.iter())
 
 
-def _language(pre: LexborNode) -> str:
+def _language(pre: LexborNode, known: dict[int, str | None]) -> str:
+    """Highlighters name it on the <pre>, the <code> in it or a wrapper around it."""
     parent = pre.parent
-    for node in (next(pre.iter(), None), pre, parent, parent.parent if parent else None):
-        if node and (match := _LANGUAGE.search(node.attributes.get("class") or "")):
-            return "" if match[1] in ("default", "none") else match[1]
+    for node in filter(None, (next(pre.iter(), None), pre, parent, parent and parent.parent)):
+        if node.mem_id not in known:
+            match = _LANGUAGE.search(node.attributes.get("class") or "")
+            known[node.mem_id] = match[1] if match else None
+        if name := known[node.mem_id]:
+            return "" if name in ("default", "none") else name
     return ""

@@ -138,7 +138,7 @@ def read_outline(
             hint = tag_hints.get(tag, 0)
             names = ""
             if attributes:
-                if names := attributes.get("class") or "":
+                if names := (attributes.get("class") or "")[: hints.LONGEST_NAMES]:
                     hint |= hint_of_names(names)
                 if len(attributes) > 1 or not names:
                     hint |= _hint_of_attributes(tag, attributes, trust_ids)
@@ -179,7 +179,7 @@ def _hint_of_attributes(tag: str, attributes: dict[str, str | None], trust_ids: 
     hint = 0
     # A heading's id, and in a manual any id, is made from the author's words.
     if trust_ids and (value := attributes.get("id")) and tag not in HEADINGS:
-        hint = hints.hint_of_names(value)
+        hint = hints.hint_of_names(value[: hints.LONGEST_NAMES])
         if tag == "section" and value in _SUBJECTS:
             hint = 0
     if value := attributes.get("role"):

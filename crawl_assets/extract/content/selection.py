@@ -69,7 +69,7 @@ class Selector:
 def _select_article(body: LexborNode, survey: Survey) -> Selection:
     outline = read_outline(body, CLUTTER, survey.holders)
     title = find_title(outline, survey)
-    core = find_body(outline, title)
+    core = find_body(outline, title, survey.description)
     if _is_in_listing(core, outline, title):
         return Selection()
     span = widen(core, outline)

@@ -16,10 +16,11 @@ _POINTER = re.compile(
     re.I,
 )
 _LABEL = re.compile(
-    r"\W*(advert(isements?)?|advertising|ads?|sponsored( content| links)?|anzeige|werbung|publicidade?"
-    r"|publicité|реклама|(story|article|content) continues.{0,30}|continue reading.{0,30}"
-    r"|scroll (down )?(to|for) .{0,30}|share( (this|on|it)\b.{0,20})?|tweet|like this|loading"
-    r"|(\d+ )?comments?|leave a (comment|reply)|print|e-?mail|facebook|twitter|pin it)\W*",
+    r"\W*(advert(isements?)?|advertising|ads?|sponsored( content| links)?|anzeige|werbung"
+    r"|publicidade?|publicité|реклама|(story|article|content) continues.{0,30}"
+    r"|continue reading.{0,30}|scroll (down )?(to|for) .{0,30}|share( (this|on|it)\b.{0,20})?|tweet"
+    r"|like this|loading|(\d+ )?comments?|leave a (comment|reply)|print|e-?mail"
+    r"|facebook|twitter|pin it)\W*",
     re.I,
 )
 _APPEAL = re.compile(
@@ -35,7 +36,7 @@ _SIGN_OFF = re.compile(
     r"|comments? below|download (our|the) .{0,20}app)",
     re.I,
 )
-_ADDRESS = re.compile(r"https?://|www\.|pic\.twitter|\S+@\S+")
+_ADDRESS = re.compile(r"https?://|www\.|pic\.twitter|\w@\w")
 _CREDIT = re.compile(r"\W*(photo|image|picture|foto|bild)s?( credits?| source| by)?\s*[:©]", re.I)
 
 

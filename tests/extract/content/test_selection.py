@@ -1,0 +1,125 @@
+import pytest
+
+from crawl_assets.extract.content import main_content
+from crawl_assets.extract.page import Page
+
+NEWS = '<meta property="og:type" content="article"><title>Harbour reopens - Daily</title>'
+MENU = '<nav><a href="/">Home</a><a href="/sport">Sport</a></nav>'
+FOOTER = "<footer><p>All rights reserved by the publisher.</p></footer>"
+SENTENCES = [
+    f"On day {day} the harbour master said that the boats would return, and that the quay, "
+    "which the storm had broken, would be mended before the end of the winter."
+    for day in range(6)
+]
+BODY = "\n\n".join(SENTENCES)
+
+
+def paragraphs(sentences=SENTENCES, tag="p"):
+    return "".join(f"<{tag}>{sentence}</{tag}>" for sentence in sentences)
+
+
+def content(html):
+    return main_content(Page("https://a.example/news/x", html.encode()))
+
+
+def story(inner, after=""):
+    return content(
+        f"{NEWS}{MENU}<article><h1>Harbour reopens</h1><p class=byline>By the desk</p>"
+        f"{inner}</article>{after}{FOOTER}"
+    )
+
+
+@pytest.mark.parametrize(
+    "clutter",
+    [
+        '<div class="shareButtons">Pass it on to a friend who may like it as well</div>',
+        "<figure><img src=a.jpg><figcaption>The quay, seen from the sea.</figcaption></figure>",
+        '<p>Read more: <a href="/y">Storm breaks the quay in two places</a></p>',
+        '<p><a href="/y">Storm breaks the quay in two places</a></p>',
+        "<p>Advertisement</p>",
+        '<p style="display: none">Thank you for telling us.</p>',
+        '<ul><li><a href="/y">Storm breaks quay</a><li><a href="/z">Boats leave</a></ul>',
+        "<script>track()</script>",
+    ],
+)
+def test_clutter_between_paragraphs_is_not_text(clutter):
+    inner = paragraphs(SENTENCES[:3]) + clutter + paragraphs(SENTENCES[3:])
+    assert story(f"<div>{inner}</div>").text == BODY
+
+
+@pytest.mark.parametrize(
+    "inner",
+    [
+        paragraphs(),
+        f"<div>{'<br><br>'.join(SENTENCES)}</div>",
+        f'<div class="sidebar-wrap"><div>{paragraphs(tag="div")}</div></div>',
+        "".join(f'<div class="slide gallery-item"><p>{text}</p></div>' for text in SENTENCES),
+        f'<div class="row"><div class="copy">{paragraphs(SENTENCES[:5])}</div></div><div class=ad>'
+        f'Buy</div><div class="row"><div class="copy">{paragraphs(SENTENCES[5:])}</div></div>',
+    ],
+    ids=["paragraphs", "breaks", "misnamed wrapper", "slides", "split by an advert"],
+)
+def test_the_body_is_found_however_it_is_laid_out(inner):
+    assert story(inner).text == BODY
+
+
+def test_comments_longer_than_the_article_do_not_win():
+    comments = paragraphs(["I was there, and it was not like that at all, I tell you. " * 4] * 20)
+    assert story(paragraphs(), f'<div id="comments">{comments}</div>').text == BODY
+
+
+def test_markdown_has_the_title_and_pictures_that_text_leaves_out():
+    picture = '<figure><img src="q.jpg" alt="Quay"><figcaption>At dawn</figcaption></figure>'
+    found = story(f"<div>{picture}{paragraphs()}</div>")
+    image = "![Quay](https://a.example/news/q.jpg)"
+    assert found.markdown == f"# Harbour reopens\n\n{image}\n\nAt dawn\n\n{BODY}"
+
+
+def test_a_manual_keeps_every_section_whatever_its_id():
+    found = content(
+        '<meta name="generator" content="DocBook XSL"><title>COMMENT</title>'
+        '<div class="navheader"><a href="p">Prev</a></div><div id="SQL-COMMENT"><h2>COMMENT</h2>'
+        f'<div id="footer"><h2>Footers</h2>{paragraphs()}</div>'
+        '<div><h2>See also</h2><a href="drop">DROP</a></div></div>'
+    )
+    assert found.markdown == (
+        f"# COMMENT\n\n## Footers\n\n{BODY}\n\n## See also\n\n[DROP](https://a.example/news/drop)"
+    )
+
+
+def test_a_short_page_is_kept_without_its_frame():
+    found = content(f"<header>Site</header>{MENU}<h1>Hours</h1><p>Nine to five.</p>{FOOTER}")
+    assert found.markdown == "# Hours\n\nNine to five."
+
+
+def test_a_listing_keeps_every_teaser_and_has_more_links_than_an_article():
+    teasers = "".join(
+        f'<div class="teaser"><h2><a href="/{at}">What happened on day {at}</a></h2><p>{text}</div>'
+        for at, text in enumerate(SENTENCES)
+    )
+    found = content(f"{MENU}<h1>News</h1>{teasers}{FOOTER}")
+    assert found.markdown.count("## [What happened") == len(SENTENCES)
+    assert "Sport" not in found.text
+    assert found.link_density > 0.1 > story(paragraphs()).link_density
+
+
+@pytest.mark.parametrize("tag", ["div", "span", "b", "blockquote", "ul><li", "table><tr><td"])
+def test_nesting_deeper_than_python_recurses_is_read(tag):
+    found = content(f"<{tag}>" * 3000 + SENTENCES[0])
+    assert found.text == SENTENCES[0]
+    assert SENTENCES[0] in found.markdown
+    assert len(found.markdown) < 300
+
+
+@pytest.mark.parametrize("html", ["", "<frameset></frameset>", "<script>go()</script>"])
+def test_a_page_without_text_has_no_content(html):
+    found = content(html)
+    assert (found.text, found.markdown, found.link_density) == ("", "", 0)
+
+
+def test_content_is_cached_and_leaves_the_shared_tree_alone():
+    page = Page("https://a.example/", (MENU + paragraphs() + "<script>x</script>").encode())
+    before = page.tree.html
+    assert main_content(page).markdown == main_content(page).text == BODY
+    assert main_content(page) is main_content(page)
+    assert page.tree.html == before
