@@ -2,11 +2,14 @@
 
 import re
 
-MAX_NESTING = 5_000
+MAX_NESTING = 20_000
+MAX_ATTRIBUTES = 10_000
 MAX_ELEMENTS = 1_000_000
 # The parser walks the open elements for most tags, so its time follows the sum of their depths.
-MAX_NESTING_SUM = 200_000_000
-_REOPENING_COST = 200
+MAX_NESTING_SUM = 250_000_000
+_REOPENING_COST = 500  # making an element takes memory, where passing one takes only time
+_FEW_TAGS = 1_000
+_LONG_TAG_CHARS = 2 * MAX_ATTRIBUTES
 
 _GENERIC_TYPES = frozenset(
     {"", "application/octet-stream", "binary/octet-stream", "application/unknown", "*/*"}
@@ -22,11 +25,19 @@ _HTML_START = re.compile(
 _XML_START = re.compile(rb"\s*<(?:\?xml|urlset|sitemapindex|rss|feed|rdf:)")
 
 # Each alternative runs to the end of the text when unclosed, which keeps the scan linear.
-_MARKUP = re.compile(
-    r"<(?:!--(?:-?>|.*?--!?>|.*)|(?:script|style|textarea)[\s>].*?(?:</(?:script|style|textarea)|\Z)"
-    r"|(/?)([a-z][^\s/>]*+)([^>]*+))",
-    re.DOTALL | re.IGNORECASE | re.ASCII,
+_NOT_TAGS = (
+    r"!--(?:-?>|.*?--!?>|.*)"
+    r"|(?:script|style|textarea)[\s>].*?(?:</(?:script|style|textarea)|\Z)"
 )
+_FLAGS = re.DOTALL | re.IGNORECASE | re.ASCII
+_MARKUP = re.compile(rf"<(?:{_NOT_TAGS}|(/?)([a-z][^\s/>]*+)([^>]*+))", _FLAGS)
+_LONG_TAG = re.compile(
+    rf"<(?:{_NOT_TAGS}|([a-z][^>]{{{_LONG_TAG_CHARS},}}+)|[a-z][^>]*<[^>]*+)", _FLAGS
+)
+_STYLED = re.compile(
+    r"<(?=[bcefinstu])(?:[bisu]|big|code|em|font|nobr|small|strike|strong|tt)[\s/][^<>]*+", _FLAGS
+)
+_ATTRIBUTE = re.compile(r"""[^\s/=]++(?:\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|\S*+))?+""")
 
 
 def _names(text: str) -> frozenset[str]:
@@ -79,14 +90,33 @@ def looks_like_json(body: bytes) -> bool:
 
 def html_problem(text: str) -> str | None:
     """too_large or too_deep, when parsing would take too much memory or time."""
-    if len(text) <= 3 * MAX_NESTING:
-        return None
+    if _may_hold_a_long_tag(text):
+        tags = (markup[1] for markup in _LONG_TAG.finditer(text) if markup[1])
+        if any(map(_has_too_many_attributes, tags)):
+            return "too_large"
     brackets = text.count("<")
-    if brackets <= MAX_NESTING or (start_tags := brackets - text.count("</")) <= MAX_NESTING:
+    if brackets <= _FEW_TAGS:
         return None
+    start_tags = brackets - text.count("</")
     if start_tags > MAX_ELEMENTS:
         return "too_large"
+    if start_tags <= MAX_NESTING:
+        most_reopened = len(set(_STYLED.findall(text))) * start_tags
+        if most_reopened * _REOPENING_COST <= MAX_NESTING_SUM:
+            return None
     return "too_deep" if _nests_too_deep(text) else None
+
+
+def _may_hold_a_long_tag(text: str) -> bool:
+    step = _LONG_TAG_CHARS // 2
+    return any(
+        text.find(">", start, start + step) < 0 for start in range(0, len(text) - step, step)
+    )
+
+
+def _has_too_many_attributes(tag: str) -> bool:
+    """The parser compares each attribute with all before it."""
+    return _ATTRIBUTE.subn("", tag, count=MAX_ATTRIBUTES + 1)[1] > MAX_ATTRIBUTES
 
 
 def _nests_too_deep(text: str) -> bool:
@@ -94,7 +124,7 @@ def _nests_too_deep(text: str) -> bool:
     stack: list[tuple[str, str]] = []
     places: dict[str, list[int]] = {}
     # Formatting left open in a closed block is made again in each later one.
-    reopened: set[tuple[str, str]] = set()
+    reopened: dict[tuple[str, str], None] = {}
     work = 0
 
     def close_down_to(place: int) -> None:
@@ -102,7 +132,7 @@ def _nests_too_deep(text: str) -> bool:
             element = stack.pop()
             places[element[0]].pop()
             if element[0] in _FORMATTING and element[0] != "a" and len(stack) > place:
-                reopened.add(element)
+                reopened[element] = None
             elif element[0] in ("td", "th") and reopened:
                 reopened.clear()
 
@@ -114,6 +144,8 @@ def _nests_too_deep(text: str) -> bool:
         if slash:
             if same and (name in _ENDS_ITS_LIKE or not _is_shielded(name, same[-1], places)):
                 close_down_to(same[-1])
+            elif reopened and (late := next((one for one in reopened if one[0] == name), None)):
+                del reopened[late]
         elif not (attributes.endswith("/") and (places.get("svg") or places.get("math"))):
             holders = _ENDS_ITS_LIKE.get(name)
             if same and holders and not _any_above(holders, same[-1], places):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
 from crawl_assets.web.charset import decode_text
 from crawl_assets.web.urls import join_url
@@ -29,10 +29,12 @@ class Page:
     @cached_property
     def tree(self) -> LexborHTMLParser:
         """Shared by every reader of the page, so none may change it."""
-        return LexborHTMLParser(self.text)
+        # With events on, a <select> takes time by the square of its options.
+        return LexborHTMLParser(self.text, options=LexborDocumentOptions.WO_EVENTS)
 
     @cached_property
     def base_url(self) -> str:
-        base = self.tree.css_first("base[href]")
-        href = base.attributes["href"] if base else None
-        return (href and join_url(self.url, href)) or self.url
+        for base in self.tree.tags("base"):
+            if "href" in base.attributes:
+                return join_url(self.url, base.attributes["href"] or "") or self.url
+        return self.url

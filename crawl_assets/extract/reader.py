@@ -1,5 +1,6 @@
 """Reads one archived page for a job: its links, its records and its text, from one parse."""
 
+import re
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -7,7 +8,7 @@ from crawl_assets.extract.formats import format_of, html_problem, looks_like_jso
 from crawl_assets.extract.items.fields import Origin
 from crawl_assets.extract.items.finding import Scope, Shared
 from crawl_assets.extract.items.json_data import parse_json
-from crawl_assets.extract.items.records import ItemReader
+from crawl_assets.extract.items.records import ItemReader, item_readers
 from crawl_assets.extract.links.directives import read_directives
 from crawl_assets.extract.links.finder import MAX_LINKS, LinkFinder
 from crawl_assets.extract.links.resolve import FoundLink
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from crawl_assets.extract.links.follow import Follower
 
 __all__ = ["FoundLink", "Origin", "PageReader", "Reading"]
+
+_PLAINLY_HTML = re.compile(rb"\s*+(?:<\?xml[^>]*+>\s*+)?<(?:!doctype )?html", re.IGNORECASE)
 
 
 @dataclass(slots=True)
@@ -46,13 +49,21 @@ class PageReader:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._links = LinkFinder(job)
+        self._items = [item_readers(job, name) for name in job.items]
         self._rules: dict[str | None, _SiteRules] = {}
 
     def read(self, page: Page) -> Reading:
+        try:
+            return self._read(page)
+        except RecursionError:  # JSON is read and written by recursion
+            return Reading(problem="too_deep")
+
+    def _read(self, page: Page) -> Reading:
         reading = Reading()
         if not 200 <= page.status < 300:
             return reading
         rules = self._rules_for(host_of(page.url))
+        self._links.resolver.start_page()
         form = format_of(page.body, page.content_type)
         if page.kind == "asset" or form == "css":
             if form != "html" and (form == "css" or page.url.partition("?")[0].endswith(".css")):
@@ -69,7 +80,7 @@ class PageReader:
             if not reading.problem:
                 root = Scope(Shared(page, is_html=True), page.tree.root, is_whole=True)
                 self._read_parsed(root, rules, rules.items, reading)
-        if len(reading.links) > MAX_LINKS:
+        if len(reading.links) > MAX_LINKS or self._links.resolver.is_spent:
             reading.links, reading.problem = reading.links[:MAX_LINKS], "too_many_links"
         return reading
 
@@ -79,8 +90,8 @@ class PageReader:
             return
         try:
             data = parse_json(page.text)
-        except (ValueError, RecursionError) as error:
-            reading.problem = "too_deep" if isinstance(error, RecursionError) else "bad_json"
+        except ValueError:
+            reading.problem = "bad_json"
             return
         root = Scope(Shared(page, is_html=False), None, data, is_whole=True)
         self._read_parsed(root, rules, items, reading)
@@ -109,11 +120,12 @@ class PageReader:
     def _rules_for(self, host: str) -> _SiteRules:
         site = host if host in self._job.sites else None
         if site not in self._rules:
-            self._rules[site] = _site_rules(self._job, site)
+            items = [readers.get(site, readers[None]) for readers in self._items]
+            self._rules[site] = _site_rules(self._job, site, items)
         return self._rules[site]
 
 
-def _site_rules(job: Job, host: str | None) -> _SiteRules:
+def _site_rules(job: Job, host: str | None, items: list[ItemReader]) -> _SiteRules:
     fetch = job.fetch_for(host or "")
     follow = job.sites[host].follow if host else None
     follow = job.follow if follow is None else follow
@@ -122,14 +134,12 @@ def _site_rules(job: Job, host: str | None) -> _SiteRules:
         from crawl_assets.extract.links.follow import Follower
 
         follower = Follower(follow)
-    token = "".join(fetch.user_agent.replace("/", " ").lower().split()[:1])
-    items = [ItemReader(job, name, host) for name in job.items]
+    token = re.split(r"[^\w.-]", fetch.user_agent.strip().lower())[0] or "robots"
     return _SiteRules(token, fetch.assets, follower, items)
 
 
 def _is_listing(page: Page, form: str) -> bool:
-    start = page.body[:200].lstrip().lower()
-    if form == "json" or start.startswith((b"<!doctype html", b"<html")):
+    if form == "json" or _PLAINLY_HTML.match(page.body):
         return False
     from crawl_assets.web.sitemaps import looks_like_listing
 

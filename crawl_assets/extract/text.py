@@ -14,14 +14,17 @@ BLOCKS = frozenset(
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def node_text(node: LexborNode) -> str:
+def node_text(node: LexborNode, max_elements: int = -1) -> str:
     """One line: blocks are parted by a space, inline tags are not, and scripts are left out.
 
-    The node itself always gives its text, so that a selector may pick a script.
+    The node itself always gives its text, so that a selector may pick a script. With
+    `max_elements`, those after so many are passed over.
     """
     child = node.child
     if child is None:
         return " ".join((node.text_content or "").split())
+    if child.next is None and (only_text := child.text_content) is not None:
+        return " ".join(only_text.split())
     parts: list[str] = []
     # No recursion, since pages nest deeper than Python's stack.
     resume: list[tuple[LexborNode | None, bool]] = []
@@ -30,7 +33,8 @@ def node_text(node: LexborNode) -> str:
             tag = child.tag
             if tag == "-text":
                 parts.append(child.text_content or "")
-            elif tag not in UNSEEN:
+            elif max_elements and tag not in UNSEEN:
+                max_elements -= 1
                 is_block = tag in BLOCKS
                 if is_block:
                     parts.append(" ")

@@ -4,7 +4,14 @@ import json
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from crawl_assets.jobs.fields import WAY_KEYS, ColumnName, FieldEntry, ItemField, check_no_clash
 from crawl_assets.jobs.selectors import Glob, JsonPath
@@ -75,7 +82,7 @@ class FollowRule(Source):
         None, min_length=1, description="Asks for this page again, with this parameter set."
     )
     url: str | None = Field(None, min_length=1, description="The URL to ask, with {value} in it.")
-    post: dict[str, JsonValue] | list[JsonValue] | None = Field(
+    post: dict[str, Any] | list[Any] | None = Field(
         None, description="A JSON body to POST, with {value} in it."
     )
     add: int = Field(0, description="Added to the value, to count pages or offsets.")
@@ -92,8 +99,8 @@ class FollowRule(Source):
     def _leads_somewhere(self) -> Self:
         try:
             request = json.dumps([self.url, self.post], allow_nan=False)
-        except ValueError:
-            raise ValueError("`post` holds a number that JSON cannot spell") from None
+        except (ValueError, TypeError):
+            raise ValueError("`post` must be plain JSON. A secret goes in a header") from None
         uses_value = bool(self.param) or "{value}" in request
         if not self.selects and (uses_value or not self.makes_requests):
             raise ValueError("a follow rule needs css, xpath, json or regex")
@@ -131,6 +138,15 @@ class Item(Section):
     )
     fields: dict[ColumnName, FieldEntry] = Field({}, description="Its columns, by name.")
 
+    @field_validator("fields")
+    @classmethod
+    def _inherit_types(
+        cls, fields: dict[str, ItemField], info: ValidationInfo
+    ) -> dict[str, ItemField]:
+        # Done at once, so that the job still means the same with its defaults written out.
+        template = _template_fields(info.data.get("template"))
+        return {name: _merged(template.get(name), field) for name, field in fields.items()}
+
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         if not self.template and not self.fields:
@@ -140,11 +156,8 @@ class Item(Section):
 
     def resolved(self, override: ItemOverride | None = None) -> "Item":
         """With its template's fields, and a site's changes, spelled out."""
-        template = TEMPLATES[self.template] if self.template else {}
-        fields = {name: ItemField(**keys) for name, keys in template.items()}
+        fields = _template_fields(self.template) | self.fields
         changes: dict[str, Any] = {"fields": fields}
-        for name, field in self.fields.items():
-            fields[name] = _merged(fields.get(name), field)
         if override:
             for name, field in override.fields.items():
                 merged = _merged(fields.get(name), field)
@@ -169,6 +182,10 @@ class Item(Section):
 def shape(field: ItemField) -> tuple[Any, ...]:
     """What decides a field's columns."""
     return field.type, field.many, {name: shape(inner) for name, inner in field.fields.items()}
+
+
+def _template_fields(template: str | None) -> dict[str, ItemField]:
+    return {name: ItemField(**keys) for name, keys in TEMPLATES.get(template or "", {}).items()}
 
 
 def _merged(base: ItemField | None, field: ItemField) -> ItemField:

@@ -19,6 +19,7 @@ def typed(text: str, field: ItemField, shared: Shared, is_price: bool = False) -
         url = join_url(shared.base_url, text)
         if url is None:
             raise Unconvertible("not an http or https URL")
+        shared.text_chars += len(shared.base_url)
         return url
     locale = Locale(
         field.locale or shared.language,

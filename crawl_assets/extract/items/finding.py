@@ -2,9 +2,9 @@
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from time import thread_time
 from typing import TYPE_CHECKING, Any
 
@@ -115,6 +115,12 @@ class Scope:
                 del nodes[0]  # the element itself counts only when nothing inside it matches
         return self.shared.capped(nodes)
 
+    def css_lazily(self, selector: str) -> Iterator[LexborNode]:
+        """Most fields take the first match, which spares the walk over the rest of the page."""
+        if self.node and (first := self.node.css_first(selector)):
+            yield first
+            yield from self.css(selector)[1:]
+
     def documents(self, embedded: Embedded | None) -> list[Any]:
         """The JSON that a path starts from."""
         if self.data is not NO_DATA and (embedded is None or self.node is None):
@@ -152,16 +158,19 @@ class Scope:
 
 def find(
     selector: Selector, scope: Scope, many: bool = True
-) -> Iterator[tuple[str, str, list[Any]]]:
+) -> Iterator[tuple[str, str, Iterable[Any]]]:
     """Each way's name, query and hits, lazily. A hit is an element, a text or a JSON value."""
     if selector.css:
-        yield "css", selector.css, scope.css(selector.css)
+        is_lazy = scope.is_whole and not many
+        yield "css", selector.css, (scope.css_lazily if is_lazy else scope.css)(selector.css)
     if selector.xpath and scope.node:
         hits = scope.shared.xpath.find(selector.xpath, scope.node)
         yield "xpath", selector.xpath, scope.shared.capped(hits)
     if selector.json_path:
         hits = scope.json_values(selector.json_path, selector.embedded)
-        yield "json", selector.json_path, scope.shared.capped(flattened(hits))
+        if _names_one_member(selector.json_path):
+            hits = flattened(hits)
+        yield "json", selector.json_path, scope.shared.capped(hits)
     if pattern := getattr(selector, "regex", None):
         hits = scope.shared.regex_matches(pattern, scope.source, many)
         if scope.data is NO_DATA:
@@ -171,14 +180,22 @@ def find(
 
 def flattened(values: list[Any]) -> list[Any]:
     """`$.tags` means what `$.tags[*]` does."""
-    if len(values) == 1 and isinstance(values[0], list):
-        return [value for value in values[0] if value is not None]
-    return values
+    lists = (value if isinstance(value, list) else [value] for value in values)
+    return [value for entries in lists for value in entries if value is not None]
+
+
+@cache
+def _names_one_member(path: str) -> bool:
+    """A path that ends in a wildcard or filter has opened its list, whose entries may be lists."""
+    from jsonpath_rfc9535.selectors import IndexSelector, NameSelector
+
+    last = compile_json_path(path).segments[-1:]
+    return all(isinstance(s, NameSelector | IndexSelector) for one in last for s in one.selectors)
 
 
 def parts_of(selector: Selector, scope: Scope) -> tuple[str, str, list[Scope]]:
     """The first way that hits anything, its query, and a scope for each hit."""
     for way, query, hits in find(selector, scope):
-        if hits:
-            return way, query, [scope.part(hit) for hit in hits]
+        if parts := [scope.part(hit) for hit in hits]:
+            return way, query, parts
     return "", "", []

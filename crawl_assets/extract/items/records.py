@@ -12,7 +12,7 @@ from crawl_assets.extract.page import Page
 from crawl_assets.jobs.fields import ItemField
 from crawl_assets.jobs.items import Item
 from crawl_assets.jobs.model import Job
-from crawl_assets.jobs.records import columns_of, item_fingerprint, item_variants, record_fields
+from crawl_assets.jobs.records import item_fingerprint, item_variants, record_columns
 from crawl_assets.web.globs import Globs
 
 
@@ -23,7 +23,7 @@ class Record(NamedTuple):
     lacking: list[str]  # the fields that it was refused for
 
     def as_reject(self) -> str:
-        shown = self.row | {"_missing": self.lacking}
+        shown: dict[str, Any] = self.row | {"_missing": self.lacking}
         for name in ("_found_by", "_errors"):
             shown[name] = shown[name] and json.loads(shown[name])
         return json.dumps(shown, ensure_ascii=False, default=_plain)
@@ -32,14 +32,13 @@ class Record(NamedTuple):
 class ItemReader:
     """One item, as it applies to one host."""
 
-    def __init__(self, job: Job, name: str, host: str | None) -> None:
-        variants = item_variants(job, name)
+    def __init__(self, name: str, item: Item, spec: str, columns: list[str]) -> None:
         self.name = name
-        self._item = item = variants.get(host, variants[None])
+        self._item = item
         self._match = Globs(item.match)
-        self._spec = item_fingerprint(job, name)
+        self._spec = spec
         self._key = sorted(set(item.key))  # their order is no part of the fingerprint
-        self._blank = dict.fromkeys(column for column, _ in columns_of(record_fields(job, name)))
+        self._blank = dict.fromkeys(columns)
         self.reads_json = _reads_json(item)
         self._reads_only_json = not item.each and not item.template and _only_json(item.fields)
 
@@ -82,6 +81,13 @@ class ItemReader:
         if len(values) == 1 and not isinstance(values[0], list | dict | bool):
             return _plain(values[0])
         return json.dumps(values, ensure_ascii=False, sort_keys=True, default=_plain)
+
+
+def item_readers(job: Job, name: str) -> dict[str | None, ItemReader]:
+    """For each host that changes the item, and under None for all others."""
+    spec, columns = item_fingerprint(job, name), list(record_columns(job, name))
+    variants = item_variants(job, name)
+    return {host: ItemReader(name, item, spec, columns) for host, item in variants.items()}
 
 
 def _plain(value: Any) -> str:

@@ -84,7 +84,7 @@ def first_texts(source: Source, scope: Scope) -> list[str]:
     return []
 
 
-def marked(way: str, hits: list[Any]) -> Iterable[Any]:
+def marked(way: str, hits: Iterable[Any]) -> Iterable[Any]:
     if way != "json":
         return hits
     return (Machine(storable(hit.strip())) if isinstance(hit, str) else hit for hit in hits)

@@ -35,17 +35,17 @@ class XPathView:
             except ValueError:
                 copy.set(_NOT_IN_NAME.sub("_", name) or "_", _NOT_IN_XML.sub(" ", value or ""))
         children: list[tuple[LexborNode, Any]] = []
-        last, text = None, ""
+        runs: list[list[str]] = [[]]  # the text before the first child, and after each
         for child in node.iter(include_text=True):
             if child.is_text_node:
-                text += _NOT_IN_XML.sub(" ", child.text_content or "")
-                if last is None:
-                    copy.text = text
-                else:
-                    last.tail = text
+                runs[-1].append(child.text_content or "")
             elif child.is_element_node:
-                last, text = etree.SubElement(copy, _NOT_IN_NAME.sub("_", child.tag or "_")), ""
-                children.append((child, last))
+                name = _NOT_IN_NAME.sub("_", child.tag or "_")
+                children.append((child, etree.SubElement(copy, name)))
+                runs.append([])
+        copy.text, *tails = (_NOT_IN_XML.sub(" ", "".join(run)) or None for run in runs)
+        for (_, element), tail in zip(children, tails, strict=True):
+            element.tail = tail
         return children
 
     def find(self, path: str, node: LexborNode) -> list[Any]:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 MAX_LINKS = 100_000
 MAX_LINK_TEXT_CHARS = 300
 MAX_REL_CHARS = 100
+_MAX_LINK_ELEMENTS = 200  # links can hold links, by way of tables
 _ANCHORS = "a, area, frame, iframe"
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/rdf+xml")
 Resolve = Callable[[str], Link | None]
@@ -28,7 +29,7 @@ Resolve = Callable[[str], Link | None]
 
 class LinkFinder:
     def __init__(self, job: Job) -> None:
-        self._resolver = Resolver(UrlRules(job.frontier.drop_params, job.frontier.keep_params))
+        self.resolver = Resolver(UrlRules(job.frontier.drop_params, job.frontier.keep_params))
         self._finds_feeds = job.frontier.sitemaps
         self._logouts = {
             host: Globs(site.login.logout) for host, site in job.sites.items() if site.login
@@ -78,28 +79,28 @@ class LinkFinder:
             (link, "", "", kind, step, refusal, None, None)
             for hrefs, kind, step in ((listing.pages, "page", 1), (listing.sitemaps, "sitemap", 0))
             for href in hrefs
-            if (link := self._resolver.rules.link(href, page.url))
+            if (link := self.resolver.fresh(href, page.url))
         ]
-        return self._without_logouts(links), None
+        return self._without_logouts(links), "too_many_links" if self.resolver.is_spent else None
 
     def _resolve_from(self, base: str) -> Resolve:
-        beside = self._resolver.known_beside(base)
-        return lambda href: self._resolver.resolve(href, base, beside)
+        beside = self.resolver.known_beside(base)
+        return lambda href: self.resolver.resolve(href, base, beside)
 
     def _anchors(self, page: Page, page_refusal: str | None) -> list[FoundLink]:
         # A crawl spends more time in this loop than in any other, hence the inlined cache.
         links: list[FoundLink] = []
         base = page.base_url
-        beside = self._resolver.known_beside(base)
+        beside = self.resolver.known_beside(base)
         for node in page.tree.css(_ANCHORS):
             attributes = node.attributes
             href = attributes.get("href") or attributes.get("src")
             if not href or href[0] == "#":
                 continue
-            link = beside.get(href.partition("#")[0]) or self._resolver.resolve(href, base, beside)
+            link = beside.get(href.partition("#")[0]) or self.resolver.resolve(href, base, beside)
             if link is None:
                 continue
-            text = node_text(node)[:MAX_LINK_TEXT_CHARS] or _label(node)
+            text = node_text(node, _MAX_LINK_ELEMENTS)[:MAX_LINK_TEXT_CHARS] or _label(node)
             rel, refusal = "", page_refusal
             if "rel" in attributes:
                 words = (attributes["rel"] or "").lower().replace(",", " ").split()

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from crawl_assets.web.urls import Link, UrlRules, origin_of
 
+MAX_PAGE_URL_CHARS = 100_000_000
 MAX_REMEMBERED = 50_000
 _MAX_REMEMBERED_CHARS = 400
 # These mean the base's own file, so its folder alone does not decide where they lead.
@@ -26,9 +27,24 @@ def post_hash(body: str) -> str:
 
 class Resolver:
     def __init__(self, rules: UrlRules) -> None:
-        self.rules = rules
+        self._rules = rules
         self._known: dict[str, dict[str, Link]] = {}  # by folder or origin, then by href
         self._count = 0
+        self._page_chars = 0
+
+    def start_page(self) -> None:
+        self._page_chars = 0
+
+    @property
+    def is_spent(self) -> bool:
+        return self._page_chars > MAX_PAGE_URL_CHARS
+
+    def fresh(self, href: str, base: str) -> Link | None:
+        # A long base goes into every link, so they can add up to far more than the page.
+        if self._page_chars > MAX_PAGE_URL_CHARS:
+            return None
+        self._page_chars += len(href) + len(base)
+        return self._rules.link(href, base)
 
     def known_beside(self, base: str) -> dict[str, Link]:
         """Links already resolved in the base's folder, by href without its fragment."""
@@ -46,14 +62,14 @@ class Resolver:
             return link
         # A space before # is part of the URL, and one at the very end is not.
         if bare[-1:] <= " " or len(bare) > _MAX_REMEMBERED_CHARS or _ON_SAME_FILE.match(bare):
-            return self.rules.link(href, base)
-        if bare.startswith(("/", "http://", "https://")):
+            return self.fresh(href, base)
+        if len(base) <= _MAX_REMEMBERED_CHARS and bare.startswith(("/", "http://", "https://")):
             on_site = self._known.setdefault(origin_of(base), {})
-            link = on_site.get(bare) or self.rules.link(bare, base)
+            link = on_site.get(bare) or self.fresh(bare, base)
             if link:
                 on_site[bare] = link
         else:
-            link = self.rules.link(bare, base)
+            link = self.fresh(bare, base)
         if link:
             beside[bare] = link
             self._count += 1
