@@ -1,6 +1,7 @@
 """What kind of document a body is, and whether it is safe to hand to the HTML parser."""
 
 import re
+from collections.abc import Iterator
 
 MAX_NESTING = 20_000
 MAX_ATTRIBUTES = 10_000
@@ -31,11 +32,12 @@ _NOT_TAGS = (
 )
 _FLAGS = re.DOTALL | re.IGNORECASE | re.ASCII
 _MARKUP = re.compile(rf"<(?:{_NOT_TAGS}|(/?)([a-z][^\s/>]*+)([^>]*+))", _FLAGS)
-_LONG_TAG = re.compile(
-    rf"<(?:{_NOT_TAGS}|([a-z][^>]{{{_LONG_TAG_CHARS},}}+)|[a-z][^>]*<[^>]*+)", _FLAGS
-)
+_TAG_START = re.compile("<[a-zA-Z]")
+# Formatting with attributes, unless it holds only text.
 _STYLED = re.compile(
-    r"<(?=[bcefinstu])(?:[bisu]|big|code|em|font|nobr|small|strike|strong|tt)[\s/][^<>]*+", _FLAGS
+    r"(<(?=[bcefinstu])([bisu]|big|code|em|font|nobr|small|strike|strong|tt)[\s/][^<>]*+)"
+    r"(?!>[^<]*+</\2>)",
+    _FLAGS,
 )
 _ATTRIBUTE = re.compile(r"""[^\s/=]++(?:\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|\S*+))?+""")
 
@@ -90,14 +92,15 @@ def looks_like_json(body: bytes) -> bool:
 
 def html_problem(text: str) -> str | None:
     """too_large or too_deep, when parsing would take too much memory or time."""
-    if _may_hold_a_long_tag(text):
-        tags = (markup[1] for markup in _LONG_TAG.finditer(text) if markup[1])
+    if any(map(_has_too_many_attributes, _long_tags(text))):
+        # It may have been no tag, but a comparison in a script.
+        tags = (markup[3] for markup in _MARKUP.finditer(text) if markup[2])
         if any(map(_has_too_many_attributes, tags)):
             return "too_large"
     brackets = text.count("<")
     if brackets <= _FEW_TAGS:
         return None
-    start_tags = brackets - text.count("</")
+    start_tags = brackets - text.count("</") if brackets > MAX_NESTING else brackets  # at most
     if start_tags > MAX_ELEMENTS:
         return "too_large"
     if start_tags <= MAX_NESTING:
@@ -107,11 +110,16 @@ def html_problem(text: str) -> str | None:
     return "too_deep" if _nests_too_deep(text) else None
 
 
-def _may_hold_a_long_tag(text: str) -> bool:
-    step = _LONG_TAG_CHARS // 2
-    return any(
-        text.find(">", start, start + step) < 0 for start in range(0, len(text) - step, step)
-    )
+def _long_tags(text: str) -> Iterator[str]:
+    """What looks like a long tag, found without looking at most of the text."""
+    position = 0
+    while position + _LONG_TAG_CHARS < len(text):
+        last_end = text.rfind(">", position, position + _LONG_TAG_CHARS)
+        if last_end < 0:
+            last_end = text.find(">", position) % (len(text) + 1)  # the end, if there is none
+            if tag := _TAG_START.search(text, position, last_end):
+                yield text[tag.start() : last_end]
+        position = last_end + 1
 
 
 def _has_too_many_attributes(tag: str) -> bool:
