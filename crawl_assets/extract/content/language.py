@@ -24,6 +24,7 @@ _COMMON_WORDS = {
     "fi": "ja on ei että se oli hän mutta myös kun ovat tai joka niin kuin sen ole mukaan",
     "pl": "i w nie się na z że do jest to jak po przez dla od oraz ale są czy o",
     "cs": "a se na je že v s pro jako ale to do jsou by od které který také nebo z o",
+    "sk": "a sa na je že v s pre ako ale to do sú by od ktoré ktorý aj alebo z o",
     "ro": "și şi în de la cu pe că nu este un o din pentru care mai se sunt a au",
     "hu": "a az és hogy nem is egy van meg de csak volt már ez mint még vagy szerint",
     "tr": "ve bir bu için ile da de çok olarak daha gibi olan en ama kadar sonra ise",

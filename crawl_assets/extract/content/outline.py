@@ -19,6 +19,7 @@ UNREAD_TAGS = frozenset(
     noframes noscript object rp rt script select source style svg template textarea title
     video annotation annotation-xml""".split()  # noqa: SIM905
 )
+_UNDIVIDED = HEADINGS | {"p"}  # elsewhere, a <span class="byline"> is a box of its own
 _INVISIBLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
 _SUBJECTS = frozenset(["cookies", "advertising", "consent", "sharing", "gdpr"])  # of a policy
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
@@ -143,6 +144,10 @@ def read_outline(
                 if len(attributes) > 1 or not names:
                     hint |= _hint_of_attributes(tag, attributes, trust_ids)
             is_box = tag in BLOCK_TAGS
+            if tag == "div" and box.tag in HEADINGS:  # its words are the heading's
+                is_box = False
+                if parts:
+                    parts.append(" ")
             if hint and not is_box and parts and not hint & hints.HIDDEN:
                 hint = 0  # words in mid-sentence belong to it
             if hint & skip and node.mem_id not in spared:
@@ -150,7 +155,7 @@ def read_outline(
                 if is_box and parts:
                     end_line()
             else:
-                is_box = is_box or (hint > hints.BODY and box.tag != "p" and not parts)
+                is_box = is_box or (hint > hints.BODY and box.tag not in _UNDIVIDED and not parts)
                 stack.append((node, is_box, in_link))
                 if is_box:
                     if parts:

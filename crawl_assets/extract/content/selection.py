@@ -77,7 +77,7 @@ def _select_article(body: LexborNode, survey: Survey) -> Selection:
     is_inside = bool(title and span.start <= title.box.start < span.end)
     if title and is_inside:
         dropped -= {box.node.mem_id for box in title.box.lineage()}
-    text = title.text if title else None
+    text = _title_text(title, outline)
     return Selection(lines, span.root.node, outline.skipped | dropped, text, is_inside, core)
 
 
@@ -112,7 +112,13 @@ def _select_whole(body: LexborNode, survey: Survey, core: Box | None) -> Selecti
     if not lines:
         return Selection(outline.lines, body)
     is_inside = bool(title and root.holds(title.box))
-    return Selection(lines, root.node, skipped, title.text if title else None, is_inside)
+    return Selection(lines, root.node, skipped, _title_text(title, outline), is_inside)
+
+
+def _title_text(title: Line | None, outline: Outline) -> str | None:
+    if title and title.box.tag in HEADINGS and title.box.end - title.box.start <= 3:
+        return " ".join(line.text for line in outline.lines[title.box.start : title.box.end])
+    return title.text if title else None
 
 
 def _find_root(outline: Outline, survey: Survey, around_core: set[int], title: Line | None) -> Box:

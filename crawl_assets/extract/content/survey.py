@@ -47,7 +47,7 @@ def survey_page(tree: LexborHTMLParser) -> Survey:
     for node in landmarks[:1] + tree.tags("h1")[:3]:
         _add_lineage(node, survey.frame)
     if survey.is_manual and landmarks:  # Sphinx's sidebar directive is the author's text
-        for node in landmarks[0].css("section aside.sidebar"):
+        for node in landmarks[0].css("section aside.sidebar, section .sidebar-title"):
             _add_lineage(node, survey.frame)
     survey.holders = set(survey.frame)
     for number, node in enumerate(tree.tags("p")):

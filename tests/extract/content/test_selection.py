@@ -75,6 +75,11 @@ def test_markdown_has_the_title_and_pictures_that_text_leaves_out():
     assert found.markdown == f"# Harbour reopens\n\n{image}\n\nAt dawn\n\n{BODY}"
 
 
+def test_a_title_wrapped_inside_its_heading_is_found():
+    found = content(f"{NEWS}<h1><div><span>Harbour reopens</span></div></h1><div>{paragraphs()}")
+    assert found.markdown == f"# Harbour reopens\n\n{BODY}"
+
+
 def test_a_manual_keeps_every_section_whatever_its_id():
     found = content(
         '<meta name="generator" content="DocBook XSL"><title>COMMENT</title>'
