@@ -1,5 +1,7 @@
 """Errors whose message is meant for the user, each with the exit status that it gives."""
 
+import errno
+
 
 class CrawlError(Exception):
     """The work failed. The message names the cause and what to do next."""
@@ -15,3 +17,31 @@ class InputError(CrawlError):
 
 class StaleWriterError(CrawlError):
     """Another process took this work over, so the ledger refused the write."""
+
+
+class DiskFullError(CrawlError):
+    """Nothing more can be written. What was committed is whole."""
+
+
+_FULL_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+# DuckDB, Arrow and SQLite give the cause only in words.
+_FULL_WORDS = (
+    "No space left",
+    "quota exceeded",
+    "File too large",
+    "disk is full",
+    "disk I/O error",
+)
+
+
+def for_user(error: BaseException) -> CrawlError:
+    """The one place where a library's error becomes a plain message."""
+    if isinstance(error, CrawlError):
+        return error
+    cause = getattr(error, "orig", None) or error
+    text = str(cause).strip().partition("\n")[0]
+    if getattr(cause, "errno", None) in _FULL_ERRNOS or any(word in text for word in _FULL_WORDS):
+        return DiskFullError(f"The disk is full, or cannot be written: {text}. Free some space.")
+    if isinstance(cause, OSError):
+        return CrawlError(text)
+    return CrawlError(f"{type(cause).__name__}: {text} (CRAWL_DEBUG=1 shows where)")

@@ -50,17 +50,20 @@ class Presence:
         fcntl.flock(self._lock, fcntl.LOCK_EX)
         draft.rename(self._folder / f"{name}.lock")
         self._ledger.owners.beat(name, self._machine, os.getpid())
-        threading.Thread(target=self._beat, args=(name,), name="heartbeat", daemon=True).start()
+        threading.Thread(target=self._beat, name="heartbeat", daemon=True).start()
         for lock in self._folder.glob("*.lock"):
             if not self._is_locked(lock.stem):
                 self._forget(lock.stem)
         return name
 
-    def _beat(self, name: str) -> None:
+    def _beat(self) -> None:
         while not self._leaving.wait(HEARTBEAT_SECONDS):
             # A missed beat only lets the lease run down, and the work itself reports the fault.
             with suppress(SQLAlchemyError):
-                self._ledger.owners.beat(name, self._machine, os.getpid())
+                self.renew()
+
+    def renew(self) -> None:
+        self._ledger.owners.beat(self.owner, self._machine, os.getpid())
 
     def _is_locked(self, name: str) -> bool:
         try:

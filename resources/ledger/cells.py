@@ -68,8 +68,8 @@ class Cells(Store):
     def unreported(self, crawl: str) -> list[Cell]:
         return self._where(cells.c.crawl == crawl, cells.c.reported != cells.c.state)
 
-    def uncompacted(self, crawl: str) -> list[Cell]:
-        return self._where(cells.c.crawl == crawl, ~cells.c.compacted)
+    def uncompacted(self, crawl: str | None = None) -> list[Cell]:
+        return self._where(crawl is None or cells.c.crawl == crawl, ~cells.c.compacted)
 
     def take(self, cell: Cell, owner: str, living: Collection[str]) -> Cell:
         """Own a cell under a new generation, which shuts out whoever had it before."""

@@ -100,6 +100,10 @@ class Crawls(Store):
             query = query.where(crawls.c.state.in_(states))
         return [Crawl(**row._mapping) for row in self.db.rows(query)]
 
+    def active_since(self, moment: float) -> list[Crawl]:
+        recent = crawls.c.finished_at.is_(None) | (crawls.c.finished_at >= moment)
+        return [Crawl(**row._mapping) for row in self.db.rows(crawls.select().where(recent))]
+
     def update(self, crawl: str, **values: Any) -> None:
         self.db.change(crawls.update().where(crawls.c.crawl == crawl).values(**values))
 

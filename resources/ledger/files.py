@@ -27,6 +27,9 @@ files = sa.Table(
     sa.Index("ix_files_retired_at", "retired_at"),
 )
 
+# Written as a function, so that the index of retired files is never chosen for it.
+_IS_LIVE = sa.func.coalesce(files.c.retired_at, 0) == 0
+
 
 @dataclass(frozen=True)
 class File:
@@ -61,14 +64,18 @@ class Files(Store):
         shard: int | None = None,
     ) -> list[File]:
         """Oldest first. Each argument that is given narrows the list."""
-        # Written as a function, so that the index by place is chosen over that of retired files.
-        conditions = [sa.func.coalesce(files.c.retired_at, 0) == 0]
+        conditions = [_IS_LIVE]
         for column, value in (("crawl", crawl), ("level", level), ("shard", shard)):
             if value is not None:
                 conditions.append(files.c[column] == value)
         if kinds:
             conditions.append(files.c.kind.in_(kinds))
         return self._where(*conditions)
+
+    def spanning(self, crawl: str, kind: str) -> list[File]:
+        """The live files that belong to no one level, as compacted ones do."""
+        place = (files.c.crawl == crawl, files.c.kind == kind, files.c.level.is_(None))
+        return self._where(_IS_LIVE, *place)
 
     def named(self, crawl: str) -> list[File]:
         """Live and retired files alike."""
@@ -78,7 +85,7 @@ class Files(Store):
         """Hide files from new readers. Refused if somebody else has replaced one of them."""
         with self.db.write():
             for batch in batches([file.path for file in old]):
-                live = (files.c.path.in_(batch), sa.func.coalesce(files.c.retired_at, 0) == 0)
+                live = (files.c.path.in_(batch), _IS_LIVE)
                 statement = files.update().where(*live).values(retired_at=self.db.now())
                 if self.db.change(statement) != len(batch):
                     raise StaleWriterError(f"Another process has changed {old[0].crawl}'s files.")

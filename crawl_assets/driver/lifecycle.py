@@ -1,0 +1,97 @@
+"""A crawl's row in the ledger: requesting, owning, pausing and cancelling it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from crawl_assets.fetch.settings import JobSettings
+from crawl_assets.frontier.seeds import job_seeds, seed_batches, write_seeds
+from crawl_assets.jobs.model import Job
+from crawl_assets.jobs.registry import record_job
+from crawl_assets.tables.store import CrawlStore
+from resources import warehouse
+from resources.errors import InputError
+from resources.home import Home
+from resources.ledger.crawls import UNFINISHED, Crawl
+
+
+def gather_seeds(
+    job: Job, on_bad_line: Callable[[str], None], urls: Iterable[str] | None = None
+) -> list[pa.Table]:
+    """`urls` stand in for the job's own seeds."""
+    batches = list(seed_batches(job, job_seeds(job, on_bad_line) if urls is None else urls))
+    if not batches:
+        where = f"{job.start_file} holds no usable URL" if job.start_file else "add `start: [URL]`"
+        raise InputError(f"Job {job.name} has no seeds: {where}.")
+    return batches
+
+
+def request_crawl(
+    home: Home,
+    job: Job,
+    seeds: Sequence[pa.Table],
+    *,
+    driver: str = "run",
+    options: dict[str, Any] | None = None,
+    owned: bool = False,
+) -> Crawl:
+    """Make a new crawl durable. With `owned`, no sensor can start it before this process does."""
+    JobSettings(job, home.vault)
+    ledger, owner = home.ledger, home.presence.owner
+    with warehouse.connect(home.presence.scratch) as db, ledger.write():
+        version = record_job(ledger, job)
+        crawl = Crawl(
+            ledger.crawls.free_name(job.name),
+            job.name,
+            version,
+            "running",
+            driver,
+            options or {},
+            ledger.now(),
+            owner=owner if owned else None,
+        )
+        ledger.crawls.add(crawl)
+        ledger.files.add(write_seeds(CrawlStore(home, crawl.crawl, db), seeds))
+    return crawl
+
+
+def is_unfinished(crawl: Crawl) -> bool:
+    return crawl.state in UNFINISHED and crawl.finished_at is None
+
+
+def newest_unfinished(home: Home, *, idle_first: bool = False) -> Crawl | None:
+    crawls = list(filter(is_unfinished, home.ledger.crawls.all(states=UNFINISHED)))
+    if idle_first:
+        living = home.presence.living()
+        crawls.sort(key=lambda crawl: crawl.owner in living)
+    return next(iter(crawls), None)
+
+
+def take_crawl(home: Home, name: str) -> Crawl:
+    """Own an unfinished crawl under a new epoch, which shuts out whoever had it before."""
+    ledger, owner = home.ledger, home.presence.owner
+    with ledger.write():
+        crawl = ledger.crawls.get(name)
+        if not is_unfinished(crawl):
+            raise InputError(f"{name} has ended ({crawl.state}), so it cannot be continued.")
+        if crawl.owner != owner and crawl.owner in home.presence.living():
+            raise InputError(f"{name} is already running in another process.")
+        ledger.crawls.update(
+            name, state="running", owner=owner, epoch=crawl.epoch + 1, stopped_by=None, error=None
+        )
+        return ledger.crawls.get(name)
+
+
+def cancel_crawl(home: Home, name: str) -> Crawl:
+    """Its owner, if it has one, sees the new state and stops. What it has stored stays."""
+    ledger = home.ledger
+    with ledger.write():
+        crawl = ledger.crawls.get(name)
+        if is_unfinished(crawl):
+            ledger.crawls.update(
+                name, state="cancelled", stopped_by="cancel", finished_at=ledger.now()
+            )
+        elif crawl.state != "cancelled":
+            raise InputError(f"{name} has already ended ({crawl.state}).")
+        return ledger.crawls.get(name)

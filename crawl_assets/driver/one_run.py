@@ -1,0 +1,139 @@
+"""The one-run driver: one process carries a crawl through all of its levels."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+
+from sqlalchemy.exc import SQLAlchemyError
+
+from crawl_assets.export.finish import finish_crawl, levels_are_done
+from crawl_assets.extract.stage import ExtractStage
+from crawl_assets.fetch.stage import FetchStage
+from crawl_assets.frontier.plan import plan_level
+from crawl_assets.journal.cells import reporting_cells
+from crawl_assets.journal.events import Journal
+from crawl_assets.journal.progress import Stopped
+from crawl_assets.tables.snapshot import publish_snapshot, refreshing_snapshot
+from crawl_assets.tables.sweep import delete_retired, sweep_crawl
+from crawl_assets.work import Work, open_work
+from resources.errors import CrawlError, DiskFullError, StaleWriterError, for_user
+from resources.home import Home
+from resources.ledger.cells import Cell
+from resources.ledger.crawls import Crawl
+
+WATCH_SECONDS = 0.25
+
+
+def run_crawl(home: Home, crawl: Crawl, journal: Journal) -> Crawl:
+    """Carry a crawl that this process owns until it ends or is stopped. Gives it as it then is.
+
+    A stop that `journal.progress` asks for leaves it paused, so that no sensor revives it.
+    """
+    try:
+        with (
+            journal.running(),
+            watching_state(home, crawl, journal),
+            refreshing_snapshot(home),
+            open_work(home, crawl, journal) as work,
+        ):
+            sweep_crawl(home, crawl.crawl)
+            delete_retired(home)
+            _carry_levels(work)
+            if levels_are_done(home.ledger, home.ledger.crawls.get(crawl.crawl)):
+                ended = finish_crawl(work)
+                if ended.state == "failed":
+                    raise CrawlError(ended.error)
+    except Stopped:
+        _let_go(home, crawl, state="paused", stopped_by="interrupt")
+    except Exception as error:
+        failure = for_user(error)
+        if isinstance(failure, DiskFullError):
+            _let_go(home, crawl, state="paused", stopped_by="disk", error=str(failure))
+        else:
+            _let_go(home, crawl, state="failed", error=str(failure))
+        if failure is error:
+            raise
+        raise failure from error
+    else:
+        _let_go(home, crawl)
+    return home.ledger.crawls.get(crawl.crawl)
+
+
+def _let_go(home: Home, crawl: Crawl, **ending: str) -> None:
+    ledger = home.ledger
+    # On a full disk even this may fail. The crawl is then resumed as after a kill.
+    with suppress(SQLAlchemyError, StaleWriterError), ledger.write():
+        is_running = ledger.crawls.require_epoch(crawl).state == "running"
+        ledger.crawls.update(crawl.crawl, owner=None, **(ending if is_running else {}))
+    try:
+        publish_snapshot(home)
+    except Exception:
+        if not ending:
+            raise
+
+
+@contextmanager
+def watching_state(home: Home, crawl: Crawl, journal: Journal) -> Iterator[None]:
+    """Stops the work when another process pauses, cancels or takes over the crawl."""
+    done = threading.Event()
+
+    def watch() -> None:
+        while not done.wait(WATCH_SECONDS):
+            with suppress(SQLAlchemyError):
+                now = home.ledger.crawls.find(crawl.crawl)
+                if now is None or now.epoch != crawl.epoch or now.state in ("paused", "cancelled"):
+                    journal.progress.request_stop()
+                    return
+
+    thread = threading.Thread(target=watch, name="watch", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+def _carry_levels(work: Work) -> None:
+    ledger, journal, name = work.home.ledger, work.journal, work.crawl.crawl
+    progress = journal.progress
+    last = ledger.crawls.last_level(name)
+    level = last.level if last else 0
+    earlier = [cell for cell in ledger.cells.of(name) if cell.level < level]
+    progress.done = progress.done_before = sum(map(_urls_done, earlier))
+    with closing(ExtractStage(work)) as extraction, closing(FetchStage(work)) as fetching:
+        # A cell that was being fetched again by hand when its process died.
+        if redone := [cell for cell in earlier if cell.state != "extracted"]:
+            extraction.extract(work.take(redone))
+        while True:
+            with journal.phase("plan", level):
+                planned = plan_level(work.store, work.crawl, work.job, level)
+            if not planned.planned:
+                return
+            cells = ledger.cells.of(name, level)
+            progress.total = progress.done + planned.planned + planned.counts["queued"]
+            already = sum(_urls_done(cell) for cell in cells if cell.state != "planned")
+            progress.done += already
+            progress.done_before += already
+            if cells := [cell for cell in cells if cell.state != "extracted"]:
+                _carry_cells(work, work.take(cells), fetching, extraction)
+            level += 1
+
+
+def _carry_cells(
+    work: Work, cells: list[Cell], fetching: FetchStage, extraction: ExtractStage
+) -> None:
+    journal, level = work.journal, cells[0].level
+    with reporting_cells(journal, cells) as committed:
+        fetched = [cell for cell in cells if cell.state == "fetched"]
+        if unfetched := [cell for cell in cells if cell.state == "planned"]:
+            with journal.phase("fetch", level):
+                fetched += fetching.fetch(
+                    unfetched, may_carry_over=True, on_rows=extraction.start_on
+                )
+        with journal.phase("extract", level):
+            committed += extraction.extract(fetched)
+
+
+def _urls_done(cell: Cell) -> int:
+    return sum(cell.fetch_counts.get(name, 0) for name in ("fetched", "failed", "skipped"))

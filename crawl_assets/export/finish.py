@@ -1,0 +1,66 @@
+"""The last stage: compacting a crawl, publishing its exports and recording how it ended."""
+
+from typing import Any
+
+from crawl_assets.export.compact import compact
+from crawl_assets.export.publish import publish_exports
+from crawl_assets.tables.summary import summarise
+from crawl_assets.work import Work
+from resources.errors import CrawlError
+from resources.ledger import Ledger
+from resources.ledger.crawls import Crawl
+
+
+def levels_are_done(ledger: Ledger, crawl: Crawl) -> bool:
+    """A ledger fact: every cell is committed, and the next plan is empty."""
+    last = ledger.crawls.last_level(crawl.crawl)
+    if last is None or last.planned:
+        return False
+    if crawl.driver == "caller" and not crawl.options.get("finish"):
+        return False
+    return all(cell.state == "extracted" for cell in ledger.cells.uncompacted(crawl.crawl))
+
+
+def _limit_reached(work: Work, summary: dict[str, Any]) -> str | None:
+    skipped = summary["reasons"].get("skipped", {})
+    if "budget" in skipped:
+        levels = work.home.ledger.crawls.levels(work.crawl.crawl)
+        limits = {name for level in levels for name in level.counts["limits"]}
+        return "max_pages" if "max_pages" in limits else min(limits, default="max_pages")
+    return "max_depth" if "depth" in skipped else None
+
+
+def _nothing_fetched(summary: dict[str, Any]) -> str:
+    causes = [
+        f"{count} {outcome} as {reason}"
+        + (f" ({summary['examples'][reason]})" if reason in summary["examples"] else "")
+        for outcome, reasons in summary["reasons"].items()
+        for reason, count in reasons.items()
+    ]
+    return f"No page could be fetched: {'; '.join(causes) or 'there were no URLs'}."
+
+
+def finish_crawl(work: Work) -> Crawl:
+    """Safe to repeat, after a kill or after cells have been redone."""
+    ledger, journal, name = work.home.ledger, work.journal, work.crawl.crawl
+    if not levels_are_done(ledger, work.crawl):
+        raise CrawlError(f"{name} has levels left to do. Continue it with `crawl resume {name}`.")
+    with journal.phase("publish"):
+        compact(work)
+        summary = summarise(work.home, work.store.db, name)
+    # An empty export must not replace the last good one.
+    if summary["pages"] and work.job.exports:
+        with journal.phase("export"):
+            summary["exports"] = publish_exports(work)
+    with ledger.write():
+        current = ledger.crawls.require_epoch(work.crawl)
+        if current.state != "cancelled":
+            ledger.crawls.update(
+                name,
+                state="done" if summary["pages"] else "failed",
+                error=None if summary["pages"] else _nothing_fetched(summary),
+                finished_at=current.finished_at or ledger.now(),
+                stopped_by=_limit_reached(work, summary),
+                summary=summary,
+            )
+        return ledger.crawls.get(name)

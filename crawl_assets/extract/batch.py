@@ -1,0 +1,116 @@
+"""Reading a batch of archived pages into Arrow tables."""
+
+import signal
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+from isal import isal_zlib
+
+from crawl_assets.extract.archived import Fetched, load_page
+from crawl_assets.extract.reader import PageReader, Reading
+from crawl_assets.jobs.model import Job
+from crawl_assets.jobs.records import record_schema
+from crawl_assets.tables.columns import Table
+from crawl_assets.tables.stored import (
+    EXTRACTED,
+    LINKS,
+    RECORD_HEAD,
+    RECORD_TAIL,
+    RECORDS_PREFIX,
+)
+from crawl_assets.web.urls import UrlRules
+from resources.errors import CrawlError
+from resources.lake import Lake
+
+# Past this much CPU on one page the process is ended, since a parser cannot be interrupted.
+PAGE_CPU_SECONDS = 60
+Place = tuple[str, int, int]  # crawl, level, shard
+
+
+@dataclass
+class Extracted:
+    tables: dict[str, pa.Table] = field(default_factory=dict)  # by the kind of file
+    counts: Counter[str] = field(default_factory=Counter)
+
+
+class BatchReader:
+    def __init__(self, job: Job, lake: Lake) -> None:
+        self._lake = lake
+        self._reader = PageReader(job)
+        self._urls = UrlRules(job.frontier.drop_params, job.frontier.keep_params)
+        self._schemas = {name: table.arrow for name, table in EXTRACTED.items()}
+        head, tail = (Table("", "", columns).arrow for columns in (RECORD_HEAD, RECORD_TAIL))
+        for item in job.items:
+            schema = pa.schema([*head, *record_schema(job, item), *tail])
+            self._schemas[RECORDS_PREFIX + item] = schema
+
+    def _read(self, fetched: Fetched, counts: Counter[str]) -> tuple[Reading, str | None]:
+        if not fetched.has_content:
+            kind = "redirect" if fetched.location else "robots"
+            hrefs = [fetched.location] if fetched.location else fetched.sitemaps or []
+            links = filter(None, map(self._urls.link, hrefs))
+            return Reading([(link, "", "", kind, 0, None, None, None) for link in links]), None
+        try:
+            page = load_page(self._lake, fetched)
+        except (OSError, isal_zlib.error, ValueError) as error:
+            raise CrawlError(
+                f"The archive {fetched.body_file} cannot be read at {fetched.body_offset}: {error}"
+            ) from error
+        counts["pages"] += 1
+        counts["html_bytes"] += len(page.body)
+        signal.setitimer(signal.ITIMER_PROF, PAGE_CPU_SECONDS)
+        try:
+            return self._reader.read(page), None
+        except Exception as error:
+            cause = f"{type(error).__name__}: {error}"[:500]
+            return Reading(problem="unreadable"), cause.encode(errors="replace").decode()
+        finally:
+            signal.setitimer(signal.ITIMER_PROF, 0)
+
+    def read(self, place: Place, batch: Sequence[Fetched]) -> Extracted:
+        result = Extracted()
+        rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        links: list[Any] = []
+        link_ends = []
+        cell = dict(zip(("crawl", "level", "shard"), place, strict=True))
+        for fetched in batch:
+            reading, error = self._read(fetched, result.counts)
+            links += reading.links
+            link_ends.append(len(links))
+            page = cell | {"url": fetched.url, "fetched_at": fetched.finished_at}
+            for item, record in reading.records:
+                rows[RECORDS_PREFIX + item].append(record | page)
+            for item, reason, text in reading.rejects:
+                rows["rejects"].append(page | {"item": item, "reason": reason, "record": text})
+            if reading.document:
+                result.counts["md_bytes"] += len(reading.document["markdown"].encode())
+                rows["documents"].append(reading.document | page)
+                rows["chunks"] += (chunk | page for chunk in reading.chunks)
+            if reading.problem:
+                problem = {"key": fetched.key, "reason": reading.problem, "error": error}
+                rows["problems"].append(page | problem)
+        for kind, own in rows.items():
+            result.tables[kind] = pa.Table.from_pylist(own, self._schemas[kind])
+        if links:
+            result.tables[LINKS.name] = _links_table(place, batch, links, link_ends)
+        return result
+
+
+def _links_table(
+    place: Place, batch: Sequence[Fetched], links: list[Any], ends: list[int]
+) -> pa.Table:
+    """Built by column, since links outnumber pages many times."""
+    sources: list[str] = []
+    source_keys: list[str | None] = []
+    for fetched, start, end in zip(batch, [0, *ends], ends, strict=False):
+        sources += [fetched.url] * (end - start)
+        source_keys += [None if fetched.key == fetched.url else fetched.key] * (end - start)
+    targets, *rest = zip(*links, strict=True)
+    urls = [link[0] for link in targets]
+    keys = [None if link[1] == link[0] else link[1] for link in targets]
+    schema = LINKS.arrow
+    fixed = [pa.repeat(pa.scalar(v, kind), len(links)) for v, kind in zip(place, schema.types)]  # noqa: B905
+    return pa.table([*fixed, sources, source_keys, urls, keys, *rest], schema=schema)

@@ -1,0 +1,185 @@
+"""The extract stage: carrying cells from fetched to extracted, on all cores."""
+
+import threading
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, Future, wait
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from crawl_assets.extract.archived import Fetched
+from crawl_assets.extract.pool import Pool
+from crawl_assets.jobs.records import record_columns
+from crawl_assets.tables.columns import Table
+from crawl_assets.tables.records import record_table
+from crawl_assets.tables.store import CrawlStore
+from crawl_assets.tables.stored import (
+    ATTEMPTS,
+    EXTRACTED,
+    PROBLEMS,
+    RECORDS_PREFIX,
+    URLS,
+    is_extracted,
+)
+from crawl_assets.work import Work
+from resources.ledger.cells import Cell
+from resources.ledger.files import File
+
+if TYPE_CHECKING:
+    from crawl_assets.extract.batch import Extracted
+
+BATCH_PAGES = 100
+BATCH_BYTES = 2 * 2**20  # as archived
+BATCH_WAIT_SECONDS = 0.5
+# Rows held for one table of one cell before they go to a file.
+SPILL_BYTES = 16 * 2**20
+
+
+class _CellOutput:
+    """One cell's rows as they come back, from several threads."""
+
+    def __init__(self, store: CrawlStore, cell: Cell, tables: dict[str, Table]) -> None:
+        self.cell = cell
+        self.place = (cell.crawl, cell.level, cell.shard)
+        self.waiting: list[Fetched] = []
+        self.waiting_bytes = 0
+        self.submitted_at = time.monotonic()
+        self.counts: Counter[str] = Counter(pages=0)
+        self.files: list[File] = []
+        self._store, self._tables = store, tables
+        self._held: dict[str, list[pa.Table]] = defaultdict(list)
+        self._held_bytes: Counter[str] = Counter()
+        self._lock = threading.Lock()
+
+    def keep(self, result: "Extracted | Fetched") -> None:
+        if isinstance(result, Fetched):
+            error = "the parser crashed on it, or ran past its time"
+            row = (*self.place, result.key, result.url, "unreadable", error)
+            tables = {PROBLEMS.name: pa.table([[value] for value in row], schema=PROBLEMS.arrow)}
+            counts: Counter[str] = Counter()
+        else:
+            tables, counts = result.tables, result.counts
+        with self._lock:
+            self.counts.update(counts)
+            for kind, rows in tables.items():
+                self._held[kind].append(rows)
+                self._held_bytes[kind] += rows.get_total_buffer_size()
+                if self._held_bytes[kind] > SPILL_BYTES:
+                    self._spill(kind)
+
+    def _spill(self, kind: str) -> None:
+        rows = pa.concat_tables(self._held.pop(kind))
+        del self._held_bytes[kind]
+        self.files.append(self._store.write_rows(self._tables[kind], rows, *self.place[1:]))
+
+    def finish(self) -> dict[str, Any]:
+        for kind in list(self._held):
+            self._spill(kind)
+        rows: Counter[str] = Counter()
+        for file in self.files:
+            rows[file.kind] += file.rows
+        records = {
+            kind.removeprefix(RECORDS_PREFIX): rows[kind]
+            for kind in self._tables
+            if kind.startswith(RECORDS_PREFIX)
+        }
+        return {
+            **self.counts,
+            **{kind: rows[kind] for kind in EXTRACTED},
+            "records": records,
+            "parquet_bytes": sum(file.bytes for file in self.files),
+        }
+
+
+class ExtractStage:
+    def __init__(self, work: Work) -> None:
+        self._work = work
+        job = work.job
+        self._pool = Pool(job, work.home.lake.url)
+        items = (record_table(item, record_columns(job, item)) for item in job.items)
+        self._tables = EXTRACTED | {table.name: table for table in items}
+        self._outputs: dict[tuple[int, int], _CellOutput] = {}
+        self._pending: list[Future[None]] = []
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def start_on(self, cell: Cell, rows: Iterable[dict[str, Any]]) -> None:
+        """Begin on a cell that is still being fetched. It must be given all of its rows."""
+        fetched = (
+            Fetched._make(map(row.get, Fetched._fields))
+            for row in rows
+            if row["final"] and row["outcome"] == "fetched" and row["kind"] != "login"
+        )
+        output = self._add(cell, fetched)
+        if time.monotonic() - output.submitted_at > BATCH_WAIT_SECONDS:
+            self._submit(output)
+
+    def _add(self, cell: Cell, pages: Iterable[Fetched]) -> _CellOutput:
+        if (output := self._outputs.get((cell.level, cell.shard))) is None:
+            output = _CellOutput(self._work.store, cell, self._tables)
+            self._outputs[cell.level, cell.shard] = output
+        for page in pages:
+            if page.has_content or page.location or page.sitemaps:
+                output.waiting.append(page)
+                output.waiting_bytes += page.body_length or 0
+                if len(output.waiting) >= BATCH_PAGES or output.waiting_bytes > BATCH_BYTES:
+                    self._submit(output)
+        return output
+
+    def _submit(self, output: _CellOutput) -> None:
+        if output.waiting:
+            self._pending.append(self._pool.submit(output.place, output.waiting, output.keep))
+        output.waiting, output.waiting_bytes, output.submitted_at = [], 0, time.monotonic()
+
+    def _from_lake(self, cell: Cell) -> list[Fetched]:
+        """Each URL's newest whole capture, and any redirect that it gave on the way there."""
+        store = self._work.store
+        columns = ", ".join(Fetched._fields).replace("finished_at", "epoch_us(finished_at)")
+        rows = store.db.execute(f"""
+            SELECT {columns} FROM {store.source(ATTEMPTS, cell.level, cell.shard)}
+            WHERE final AND outcome = 'fetched' AND kind != 'login'
+            QUALIFY finished_at = max(finished_at) OVER (PARTITION BY key, kind)
+                OR location IS NOT NULL
+            ORDER BY body_file, body_offset""").fetchall()
+        return [Fetched._make(row) for row in rows]
+
+    def extract(self, cells: Sequence[Cell]) -> list[Cell]:
+        """Extract fetched cells, which this process has taken, and commit them together."""
+        for cell in cells:
+            is_started = (cell.level, cell.shard) in self._outputs
+            self._submit(self._add(cell, [] if is_started else self._from_lake(cell)))
+        while self._pending:
+            self._work.journal.progress.check()
+            done, waiting = wait(self._pending, timeout=0.1, return_when=FIRST_EXCEPTION)
+            self._pending = list(waiting)
+            for future in done:
+                future.result()
+        outputs = [self._outputs.pop((cell.level, cell.shard)) for cell in cells]
+        counts = [output.finish() for output in outputs]
+        ledger = self._work.home.ledger
+        with ledger.write():
+            committed = [self._commit(*each) for each in zip(cells, outputs, counts, strict=True)]
+        totals = self._work.journal.progress.counts
+        for own in counts:
+            totals.update({name: own.get(name, 0) for name in _TOTALLED})
+            totals["rows"] += sum(own["records"].values())
+        return committed
+
+    def _commit(self, cell: Cell, output: _CellOutput, counts: dict[str, Any]) -> Cell:
+        store, ledger = self._work.store, self._work.home.ledger
+        old = []
+        if cell.extract_counts:
+            counts["again"] = True
+            own = ledger.files.live(cell.crawl, level=cell.level, shard=cell.shard)
+            old = [file for file in own if is_extracted(file.kind)] + store.files(URLS)
+        ledger.files.replace(old, output.files)
+        reported = "fetched" if cell.reported == "extracted" else cell.reported
+        return ledger.cells.update(
+            cell, state="extracted", extract_counts=counts, compacted=False, reported=reported
+        )
+
+
+_TOTALLED = ("html_bytes", "md_bytes", "parquet_bytes")

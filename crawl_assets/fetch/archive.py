@@ -1,0 +1,175 @@
+"""Writing exchanges to a crawl's WARC files, with credentials left out."""
+
+import hashlib
+import threading
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from crawl_assets.fetch.sender import Exchange
+from crawl_assets.fetch.task import MAX_HEADER_KEPT, Capture, Row
+from crawl_assets.tables.store import CrawlStore
+from crawl_assets.web import warc
+from crawl_assets.web.urls import origin_of, target_of
+from resources.http import Response
+from resources.lake import Appender
+from resources.ledger.files import File
+
+MAX_FILE_BYTES = 256 * 2**20
+WITHHELD = "[withheld]"
+_TRUNCATED = {"too_large": "length", "timeout": "time", "truncated": "disconnect"}
+_FRAMING = ("transfer-encoding", "content-length")
+_PRIVATE_ANSWERS = ("set-cookie", "set-cookie2", "authentication-info")
+
+
+def _request_record(exchange: Exchange, common: str, answer_id: str) -> bytes:
+    request, private = exchange.request, exchange.site.private
+    headers = [("Host", origin_of(request.url).partition("//")[2])]
+    headers += [(n, WITHHELD if n.lower() in private else v) for n, v in request.headers]
+    if request.method != "GET":
+        headers.append(("Content-Length", str(len(request.body))))
+    head = warc.http_head(f"{request.method} {target_of(request.url)} HTTP/1.1", headers)
+    fields = (
+        f"WARC-Record-ID: {warc.record_id()}\r\n{common}WARC-Concurrent-To: {answer_id}\r\n"
+        "Content-Type: application/http;msgtype=request\r\n"
+    )
+    return warc.write_record("request", fields, head + request.body)
+
+
+def _response_head(response: Response) -> bytes:
+    """Framing headers are made to agree with the body as it is stored, whole and unchunked."""
+    headers, fields = response.headers, response.fields
+    length = str(len(response.body))
+    is_framed = fields.get("content-length") == length and "transfer-encoding" not in fields
+    if not is_framed and response.status != 304:
+        headers = [pair for pair in headers if pair[0].lower() not in _FRAMING]
+        headers.append(("Content-Length", length))
+    if not fields.keys().isdisjoint(_PRIVATE_ANSWERS):
+        headers = [pair for pair in headers if pair[0].lower() not in _PRIVATE_ANSWERS]
+    return warc.http_head(response.status_line, headers)
+
+
+def pack(exchange: Exchange, row: Row, capture: Capture | None) -> tuple[bytes, bytes]:
+    """The request's record and the answer's. What identifies the body goes into `row`."""
+    response = exchange.response
+    assert response is not None
+    answer_id, date = warc.record_id(), warc.warc_date(exchange.started_at)
+    url = exchange.request.url
+    common = f"WARC-Date: {date}\r\nWARC-Target-URI: {url}\r\n"
+    is_plain = "content-encoding" not in response.fields
+    digest = (is_plain and row.get("sha256")) or hashlib.sha256(response.body).hexdigest()
+    row.update(body_id=answer_id, body_date=date, payload_digest=f"sha256:{digest}")
+    kind, block, extra = "response", _response_head(response), ""
+    is_unchanged = capture is not None and (
+        response.status == 304 or (response.status == 200 and row.get("sha256") == capture.sha256)
+    )
+    if capture and is_unchanged and row["outcome"] == "fetched":
+        # The digest of the stored bytes, which replay tools look the original up by.
+        row.update(capture._asdict(), content_type=row["content_type"] or capture.content_type)
+        kind = "revisit"
+        extra = (
+            f"WARC-Profile: {warc.REVISIT_PROFILES[response.status]}\r\n"
+            f"WARC-Refers-To: {capture.body_id}\r\nWARC-Refers-To-Target-URI: {url}\r\n"
+            f"WARC-Refers-To-Date: {capture.body_date}\r\n"
+        )
+    else:
+        block += response.body
+        if response.cut:
+            extra = f"WARC-Truncated: {_TRUNCATED[response.cut]}\r\n"
+    for column, name in (("etag", "etag"), ("last_modified", "last-modified")):
+        value = response.fields.get(name)
+        if value and len(value) <= MAX_HEADER_KEPT:
+            row[column] = value
+    fields = (
+        f"WARC-Record-ID: {answer_id}\r\n{common}WARC-IP-Address: {response.address}\r\n{extra}"
+        f"WARC-Payload-Digest: {row['payload_digest']}\r\n"
+        "Content-Type: application/http;msgtype=response\r\n"
+    )
+    return _request_record(exchange, common, answer_id), warc.write_record(kind, fields, block)
+
+
+@dataclass
+class _OpenFile:
+    path: str
+    appender: Appender
+    records: int = 0
+    sealed: File | None = None
+
+
+class Archive:
+    """One thread appends, and another flushes and seals."""
+
+    def __init__(self, store: CrawlStore) -> None:
+        self._store = store
+        self._open: list[_OpenFile] = []
+        self._lock = threading.Lock()
+
+    def _start_file(self, moment: float) -> None:
+        path = self._store.new_path("warc", "warc.gz")
+        appender = self._store.home.lake.appender(path)
+        self._open.append(_OpenFile(path, appender))
+        fields = (
+            f"WARC-Record-ID: {warc.record_id()}\r\nWARC-Date: {warc.warc_date(moment)}\r\n"
+            f"WARC-Filename: {path.rpartition('/')[2]}\r\nContent-Type: application/warc-fields\r\n"
+        )
+        about = (
+            "software: crawl-assets\r\nformat: WARC File Format 1.1\r\nrobots: obey\r\n"
+            f"isPartOf: {self._store.crawl}\r\n"
+        )
+        appender.append(warc.write_record("warcinfo", fields, about.encode()))
+
+    def append(self, request: bytes, answer: bytes, row: Row) -> None:
+        with self._lock:
+            if not self._open or self._open[-1].appender.length > MAX_FILE_BYTES:
+                self._start_file(row["started_at"] / 1e6)
+            file = self._open[-1]
+            offset = file.appender.length + len(request)
+            file.appender.append(request + answer)
+            file.records += 1
+        row.update(warc_file=file.path, warc_offset=offset, warc_length=len(answer))
+        if "body_file" not in row:
+            row.update(body_file=file.path, body_offset=offset, body_length=len(answer))
+
+    def flush(self) -> None:
+        with self._lock:
+            for file in self._open:
+                file.appender.flush()
+
+    def seal(self) -> list[File]:
+        """Make what has been appended durable. The caller records these, and calls `sealed`."""
+        crawl, owner = self._store.crawl, self._store.home.presence.owner
+        with self._lock:
+            grown = []
+            for file in self._open:
+                file.appender.flush()
+                length = file.appender.length
+                if file.sealed is None or file.sealed.bytes != length:
+                    entry = File(file.path, crawl, "warc", None, None, file.records, length)
+                    grown.append((file, replace(entry, writer=owner)))
+        for file, _ in grown:
+            file.appender.seal()
+        return [entry for _, entry in grown]
+
+    def sealed(self, entries: list[File]) -> None:
+        by_path = {entry.path: entry for entry in entries}
+        with self._lock:
+            for file in self._open:
+                file.sealed = by_path.get(file.path, file.sealed)
+            full = [f for f in self._open[:-1] if f.sealed and f.sealed.bytes == f.appender.length]
+            self._open = [file for file in self._open if file not in full]
+        self._close(full)
+
+    def close(self) -> None:
+        # What cannot be tidied now, as on a full disk, is swept once this process has gone.
+        with suppress(Exception):
+            self._close(self._open)
+
+    def _close(self, files: list[_OpenFile]) -> None:
+        lake = self._store.home.lake
+        for file in files:
+            with suppress(OSError):
+                file.appender.close()
+            if file.sealed is None:
+                lake.delete(file.path)
+            else:
+                lake.cut(file.path, file.sealed.bytes)
+                self._store.ledger.files.add([replace(file.sealed, writer=None)])

@@ -1,0 +1,99 @@
+"""What a level's cells still have to fetch, read from the lake."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from crawl_assets.fetch.host_queue import redirect_target
+from crawl_assets.fetch.task import Capture, Row, Task
+from crawl_assets.tables.outcomes import IS_TARGET, results
+from crawl_assets.tables.store import CrawlStore
+from crawl_assets.tables.stored import ATTEMPTS, PLANNED, TARGET
+from crawl_assets.web.urls import UrlRules
+from resources.ledger.cells import Cell
+from resources.ledger.crawls import Crawl
+from resources.warehouse import literal_list
+
+Again = Literal["all", "failed"]
+# A page that the last crawl missed is still revalidated against one a little older.
+CRAWLS_CONSULTED = 3
+_COLUMNS = [*(column.name for column in TARGET), "shard"]
+
+
+@dataclass
+class Backlog:
+    tasks: list[Task] = field(default_factory=list)
+    finished: set[str] = field(default_factory=set)
+    redirects: list[Task] = field(default_factory=list)
+
+
+def _rows(store: CrawlStore, columns: Sequence[str], rest: str) -> list[Row]:
+    fetched = store.db.execute(f"SELECT {', '.join(columns)} {rest}").fetchall()
+    return [dict(zip(columns, values, strict=True)) for values in fetched]
+
+
+def _in_cells(cells: Sequence[Cell]) -> str:
+    return f"shard IN ({', '.join(str(cell.shard) for cell in cells)})"
+
+
+def unfinished(store: CrawlStore, cells: Sequence[Cell], urls: UrlRules) -> Backlog:
+    level, backlog, tries = cells[0].level, Backlog(), {}
+    if store.files(ATTEMPTS, level):
+        sealed = f"FROM {store.source(ATTEMPTS, level)} WHERE {_in_cells(cells)} AND {IS_TARGET}"
+        for row in _rows(store, [*_COLUMNS, "final", "attempt", "location"], sealed):
+            if not row["final"]:
+                tries[row["key"]] = max(row["attempt"], tries.get(row["key"], 0))
+                continue
+            backlog.finished.add(row["key"])
+            link = urls.link(row["location"]) if row["location"] else None
+            if link and link.host == row["host"]:
+                backlog.redirects.append(Task(redirect_target(row, link.key), followed=True))
+    planned = f"FROM {store.source(PLANNED, level)} WHERE {_in_cells(cells)}"
+    backlog.tasks = [
+        Task(target, tries.get(target["key"], 0))
+        for target in _rows(store, _COLUMNS, planned)
+        if target["key"] not in backlog.finished
+    ]
+    return backlog
+
+
+def to_fetch_again(store: CrawlStore, cells: Sequence[Cell], again: Again) -> Backlog:
+    finished = results(store.source(ATTEMPTS, cells[0].level))
+    wanted = "outcome = 'failed'" if again == "failed" else "true"
+    rows = _rows(store, _COLUMNS, f"FROM {finished} WHERE {_in_cells(cells)} AND {wanted}")
+    return Backlog([Task(target) for target in rows])
+
+
+class EarlierCaptures:
+    """The job's earlier copies of pages, for validators and revisit records."""
+
+    def __init__(self, store: CrawlStore, crawl: Crawl) -> None:
+        self._store = store
+        self._crawl = crawl
+        earlier = [c for c in store.ledger.crawls.all(job=crawl.job) if c.crawl != crawl.crawl]
+        self._names = {known.crawl for known in earlier}
+        self._recent = [known.crawl for known in earlier[:CRAWLS_CONSULTED]]
+
+    def attach(self, tasks: Sequence[Task]) -> None:
+        if not self._recent or not tasks:
+            return
+        import pyarrow as pa
+
+        store, files = self._store, self._store.ledger.files
+        with store.ledger.read():
+            attempts = [file for name in self._recent for file in files.live(name, [ATTEMPTS.name])]
+            kept = [file.path for file in files.live(kinds=["warc"]) if file.crawl in self._names]
+        if not attempts or not kept:
+            return
+        store.db.register("wanted", pa.table({"key": [task.target["key"] for task in tasks]}))
+        found = store.db.execute(f"""
+            SELECT key, {", ".join(Capture._fields)}
+            FROM {store.over(ATTEMPTS, attempts)} SEMI JOIN wanted USING (key)
+            WHERE final AND outcome = 'fetched' AND {IS_TARGET}
+                AND (status = 200 OR status = 304 AND body_offset || body_file != warc_offset || warc_file)
+                AND body_file IN (SELECT unnest({literal_list(kept)}))
+            QUALIFY row_number() OVER (PARTITION BY key ORDER BY finished_at DESC) = 1""").fetchall()
+        store.db.unregister("wanted")
+        captures = {key: Capture(*values) for key, *values in found}
+        for task in tasks:
+            task.capture = captures.get(task.target["key"])

@@ -1,0 +1,224 @@
+"""The fetcher: every host's queue on one event loop, in a thread that outlives each level.
+
+Requests in flight when a level closes go on, and their rows join the next level.
+"""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+import uvloop
+
+from crawl_assets.fetch.host_queue import HostQueue, Services
+from crawl_assets.fetch.leases import Leases
+from crawl_assets.fetch.origins import Origins
+from crawl_assets.fetch.recorder import Recorder
+from crawl_assets.fetch.sender import Sender
+from crawl_assets.fetch.settings import JobSettings
+from crawl_assets.fetch.task import Refusal, Row, Task
+from crawl_assets.web.urls import UrlRules
+from resources.errors import CrawlError
+from resources.home import Home
+from resources.http import Client
+
+T = TypeVar("T")
+MAX_ACTIVE_HOSTS = 5_000
+# A level closes early when half its hosts would idle this long, or a smaller share for longer.
+TAIL_SECONDS = 0.5
+IDLE_SHARE_SECONDS = 5.0
+
+
+class Fetcher:
+    """Its public methods are for the thread that drives it."""
+
+    def __init__(self, home: Home, settings: JobSettings, recorder: Recorder) -> None:
+        self.attention = threading.Event()  # set when it falls idle, fails or meets a redirect
+        self.failure: BaseException | None = None
+        self._recorder = recorder
+        self._queues: dict[str, HostQueue] = {}
+        self._open: set[str] = set()  # keys that are queued or in flight
+        self._taken: set[str] = set()  # keys that this level has met
+        self._redirects: list[Task] = []
+        self._level_hosts: set[str] = set()
+        self._busy: set[HostQueue] = set()
+        self._workers: set[asyncio.Task[None]] = set()
+        self._loop = uvloop.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="fetch", daemon=True)
+        self._thread.start()
+        self._call(self._start, home, settings)
+
+    def _start(self, home: Home, settings: JobSettings) -> None:
+        self._client = Client(settings.guard)
+        self._leases = Leases(home, self._client.max_connections)
+        self._sender = sender = Sender(settings, self._client, self._leases)
+        frontier = settings.job.frontier
+        self._services = Services(
+            sender,
+            self._recorder,
+            Origins(home.ledger, sender, self._recorder),
+            UrlRules(frontier.drop_params, frontier.keep_params),
+            self._on_redirect,
+        )
+        self._active_hosts = asyncio.Semaphore(MAX_ACTIVE_HOSTS * settings.job.fetch.per_host)
+        self._leasing = self._loop.create_task(self._leases.run())
+        self._leasing.add_done_callback(self._on_done)
+
+    def _call(self, function: Callable[..., T], *arguments: Any) -> T:
+        result: Future[T] = Future()
+
+        def run() -> None:
+            try:
+                result.set_result(function(*arguments))
+            except BaseException as error:
+                result.set_exception(error)
+
+        self._loop.call_soon_threadsafe(run)
+        return result.result()
+
+    @property
+    def inflight(self) -> int:
+        return self._sender.inflight
+
+    def begin(self, tasks: list[Task], finished: set[str], held: Iterable[Row]) -> None:
+        """Start a level. `finished` keys, and those of rows still `held`, are not fetched again."""
+        self._call(self._begin, tasks, finished, held)
+
+    def _begin(self, tasks: list[Task], finished: set[str], held: Iterable[Row]) -> None:
+        planned = {task.target["key"] for task in tasks}
+        for queue in self._busy:
+            # The plan may have dropped what was carried over, under a new rule.
+            dropped = [t for t in queue.tasks if t.target["key"] not in planned and not t.followed]
+            if dropped:
+                keys = {task.target["key"] for task in dropped}
+                kept = [task for task in queue.tasks if task.target["key"] not in keys]
+                queue.tasks.clear()
+                queue.tasks.extend(kept)
+                self._open -= keys
+        unsealed = {row["key"] for row in (*held, *self._recorder.rows) if _is_result(row)}
+        self._taken = finished | unsealed | self._open
+        self._level_hosts = {task.target["host"] for task in tasks}
+        for host, queue in list(self._queues.items()):
+            is_needed = host in self._level_hosts or queue.workers or queue.is_worth_keeping
+            if not is_needed and self._sender.forget(host):
+                del self._queues[host]
+        for task in tasks:
+            if task.target["key"] not in self._taken:
+                self._enqueue(task)
+
+    def _enqueue(self, task: Task) -> None:
+        key, host = task.target["key"], task.target["host"]
+        self._taken.add(key)
+        self._open.add(key)
+        if (queue := self._queues.get(host)) is None:
+            queue = self._queues[host] = HostQueue(host, self._services)
+        if task.chain:
+            queue.tasks.appendleft(task)
+        else:
+            queue.tasks.append(task)
+        if queue.workers < queue.site.fetch.per_host:
+            if not queue.workers:
+                queue.progressed_at = time.time()
+            queue.workers += 1
+            self._busy.add(queue)
+            worker = self._loop.create_task(self._work(queue))
+            self._workers.add(worker)
+            worker.add_done_callback(self._on_done)
+
+    async def _work(self, queue: HostQueue) -> None:
+        async with self._active_hosts:
+            turns = 0
+            while queue.tasks:
+                task = queue.tasks.popleft()
+                if await self._visit(queue, task):
+                    self._open.discard(task.target["key"])
+                turns += 1
+                if (
+                    turns % 256 == 0
+                ):  # refusals never wait, and must not keep the loop to themselves
+                    await asyncio.sleep(0)
+        queue.workers -= 1
+        if not queue.workers:
+            self._busy.discard(queue)
+            if not self._busy:
+                self.attention.set()
+
+    async def _visit(self, queue: HostQueue, task: Task) -> bool:
+        try:
+            return await queue.visit(task)
+        except (ValueError, LookupError, ArithmeticError, RecursionError) as error:
+            # One odd page must not end the crawl. Faults of this machine or its storage do.
+            cause = f"{type(error).__name__}: {error}"
+            self._recorder.refuse(task, Refusal("failed", "error", cause))
+            return True
+
+    def _on_done(self, worker: "asyncio.Task[None]") -> None:
+        self._workers.discard(worker)
+        if not worker.cancelled() and worker.exception():
+            self.failure = self.failure or worker.exception()
+            self.attention.set()
+
+    def _on_redirect(self, task: Task) -> None:
+        self._redirects.append(task)
+        self.attention.set()
+
+    def poll(self) -> tuple[list[Task], bool]:
+        """The redirects that await a verdict, and whether all else is done."""
+        if self.failure:
+            raise self.failure
+        return self._call(self._poll)
+
+    def _poll(self) -> tuple[list[Task], bool]:
+        redirects, self._redirects = self._redirects, []
+        return redirects, not self._busy
+
+    def follow(self, redirects: list[Task]) -> None:
+        self._call(self._follow, redirects)
+
+    def _follow(self, redirects: list[Task]) -> None:
+        for task in redirects:
+            if task.target["key"] not in self._taken or task.is_return_visit:
+                self._enqueue(task)
+
+    def has_slow_tail(self) -> bool:
+        """Whether the hosts that are still working would keep the others waiting for long."""
+        return self._call(self._has_slow_tail)
+
+    def _has_slow_tail(self) -> bool:
+        idle_share = 1 - len(self._busy) / max(len(self._level_hosts), 1)
+        if idle_share <= 0 or not self._busy or len(self._busy) > MAX_ACTIVE_HOSTS:
+            return False
+        now = time.time()
+        left = max(queue.seconds_left(now) for queue in self._busy)
+        # Hosts that are done could not be asked again within their own gap anyway.
+        left -= self._sender.settings.job.fetch.delay
+        return (idle_share >= 0.5 and left > TAIL_SECONDS) or idle_share * left > IDLE_SHARE_SECONDS
+
+    def close(self) -> None:
+        """Abandon what is in flight, and give the hosts back."""
+        try:
+            asyncio.run_coroutine_threadsafe(self._close(), self._loop).result(timeout=30)
+        except TimeoutError as error:
+            raise CrawlError("The fetcher did not stop.") from error
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    async def _close(self) -> None:
+        workers = list(self._workers)
+        for worker in workers:
+            worker.cancel()
+        await asyncio.gather(*workers, return_exceptions=True)
+        self._leases.close()
+        await asyncio.gather(self._leasing, return_exceptions=True)
+        await self._client.close()
+        others = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in others:
+            task.cancel()
+        await asyncio.gather(*others, return_exceptions=True)
+
+
+def _is_result(row: Row) -> bool:
+    return bool(row["final"]) and row["kind"] not in ("robots", "login")

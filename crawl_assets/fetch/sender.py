@@ -1,0 +1,138 @@
+"""One polite request. Everything that the crawler sends passes through here."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
+
+from crawl_assets.fetch.leases import Leases, Pace
+from crawl_assets.fetch.settings import JobSettings, SiteSettings
+from crawl_assets.fetch.spacing import Spacing
+from crawl_assets.web.urls import location_url
+from resources.http import Client, HttpFailure, Request, Response
+
+REDIRECTS = frozenset({301, 302, 303, 307, 308})
+MAX_REST_SECONDS = 86_400
+FIRST_PENALTY_SECONDS = 0.1
+
+
+@dataclass(slots=True)
+class Exchange:
+    request: Request
+    site: SiteSettings
+    started_at: float
+    finished_at: float
+    gap: float
+    slots: int
+    response: Response | None
+    failure: HttpFailure | None
+
+    @property
+    def is_overloaded(self) -> bool:
+        status = self.response.status if self.response else 0
+        return status == 429 or 500 <= status < 600
+
+    def location(self) -> str | None:
+        """Where a redirect leads, if that is a web address."""
+        response = self.response
+        if response is None or response.status not in REDIRECTS:
+            return None
+        raw = response.fields.get("location")
+        return location_url(self.request.url, raw.encode("latin-1")) if raw else None
+
+
+def retry_after(response: Response, now: float) -> float:
+    """The seconds of rest that a 429 or 503 asks for. A date is read by the server's clock."""
+    value = response.fields.get("retry-after", "").strip()
+    if response.status not in (429, 503) or not value:
+        return 0
+    try:
+        seconds = float(value)
+    except ValueError:
+        try:
+            until, sent = parsedate_tz(value), parsedate_tz(response.fields.get("date", ""))
+            seconds = mktime_tz(until) - (mktime_tz(sent) if sent else now) if until else 0
+        except (ValueError, OverflowError):
+            return 0
+    return min(seconds, MAX_REST_SECONDS) if seconds > 0 else 0
+
+
+class Sender:
+    def __init__(self, settings: JobSettings, client: Client, leases: Leases) -> None:
+        self.settings = settings
+        self.inflight = 0
+        self._client = client
+        self._leases = leases
+        self._paces: dict[str, Pace] = {}
+
+    def pace(self, host: str) -> Pace:
+        if (pace := self._paces.get(host)) is None:
+            fetch = self.settings.of(host).fetch
+            spacing = Spacing(fetch.delay, fetch.per_host)
+            pace = self._paces[host] = Pace(self._leases, host, spacing, fetch.max_wait)
+        return pace
+
+    def forget(self, host: str) -> bool:
+        """Drop a host that is not in use. The ledger still has its times."""
+        pace = self._paces.get(host)
+        if self._leases.involves(host) or (pace and not pace.idle):
+            return False
+        self._paces.pop(host, None)
+        return True
+
+    async def send(
+        self,
+        url: str,
+        host: str,
+        extra: Iterable[tuple[str, str]] = (),
+        body: bytes | None = None,
+        max_body: int | None = None,
+    ) -> Exchange:
+        """Headers are chosen for this host alone, so none follows a redirect elsewhere."""
+        site, pace, jar = self.settings.of(host), self.pace(host), self.settings.jar
+        keeps_cookies = site.fetch.cookies or site.login is not None
+        await pace.start()
+        self.inflight += 1
+        slots, response, failure = pace.spacing.slots, None, None
+        started_at = time.time()
+        try:
+            headers = site.headers
+            if keeps_cookies and (cookie := jar.header_for(url)):
+                fixed = f"{headers['cookie'][1]}; " if "cookie" in headers else ""
+                headers = headers | {"cookie": ("Cookie", fixed + cookie)}
+            if extra:
+                headers = {name.lower(): (name, value) for name, value in extra} | headers
+            method = "GET" if body is None else "POST"
+            request = Request(url, list(headers.values()), method, body or b"", site.route)
+            response = await self._client.send(
+                request, timeout=site.fetch.timeout, max_body=max_body or site.fetch.max_body
+            )
+        except HttpFailure as error:
+            failure = error
+        finally:
+            finished_at = time.time()
+            self.inflight -= 1
+            pace.finish(finished_at)
+        if response and keeps_cookies and "set-cookie" in response.fields:
+            jar.store(url, response.all("set-cookie"))
+        exchange = Exchange(
+            request, site, started_at, finished_at, pace.spacing.owed, slots, response, failure
+        )
+        _adjust(pace, exchange)
+        return exchange
+
+
+def _adjust(pace: Pace, exchange: Exchange) -> None:
+    """Errors slow a host down, and each good answer halves the penalty."""
+    spacing, response = pace.spacing, exchange.response
+    if response and not exchange.is_overloaded:
+        spacing.penalty = spacing.penalty / 2 if spacing.penalty > FIRST_PENALTY_SECONDS else 0
+    elif response and (rest := retry_after(response, exchange.finished_at)):
+        pace.tighten(rest_until=exchange.finished_at + rest)
+    elif not (
+        exchange.failure and (exchange.failure.stale or exchange.failure.reason == "address")
+    ):
+        is_refusal = response is not None and response.status in (429, 503)
+        ceiling = max(4 * spacing.gap, 4.0 if is_refusal else 1.0)
+        doubled = 2 * max(spacing.penalty, spacing.gap, FIRST_PENALTY_SECONDS / 2)
+        spacing.penalty = min(doubled, ceiling)

@@ -1,0 +1,85 @@
+"""A job's fetch settings made ready to send, with its secrets looked up."""
+
+import base64
+import re
+from dataclasses import dataclass, field
+
+from crawl_assets.jobs.model import Fetch, Job, Login
+from crawl_assets.jobs.values import SecretRef, Sensitive
+from crawl_assets.web.codings import ACCEPT_ENCODING
+from crawl_assets.web.cookies import CookieJar
+from crawl_assets.web.urls import host_of
+from resources.errors import InputError
+from resources.http import AddressGuard, Route, check_route
+from resources.vault import Vault
+
+ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+_CREDENTIAL_NAME = re.compile(r"auth|cookie|key|token|secret|pass|session|signature")
+
+
+@dataclass
+class SiteSettings:
+    fetch: Fetch
+    route: Route
+    headers: dict[str, tuple[str, str]] = field(repr=False)  # by lower-case name
+    private: frozenset[str]  # lower-case names whose values stay out of the archive
+    login: Login | None = None
+    form_values: dict[str, str] = field(default_factory=dict, repr=False)
+
+
+class JobSettings:
+    """Making one checks every secret, certificate and cookie file, before any request."""
+
+    def __init__(self, job: Job, vault: Vault) -> None:
+        self.job = job
+        self._vault = vault
+        self.jar = CookieJar()
+        self.guard = AddressGuard(map(host_of, job.start), job.fetch.allow_addresses)
+        self._default = self._prepare("")
+        self._sites = {host: self._prepare(host) for host in job.sites}
+
+    def of(self, host: str) -> SiteSettings:
+        return self._sites.get(host, self._default)
+
+    def _reveal(self, value: Sensitive) -> str:
+        if isinstance(value, SecretRef):
+            return self._vault.reveal(value.secret, self.job.name)
+        return value
+
+    def _header_value(self, name: str, value: Sensitive) -> str:
+        text = self._reveal(value)
+        if re.search(r"[\r\n\0]", text):
+            raise InputError(f"The value of the header {name} holds a line break.")
+        return text.encode().decode("latin-1")
+
+    def _prepare(self, host: str) -> SiteSettings:
+        fetch = self.job.fetch_for(host)
+        site = self.job.sites.get(host)
+        login = site.login if site else None
+        given: dict[str, Sensitive] = {
+            "User-Agent": fetch.user_agent,
+            "Accept": ACCEPT,
+            "Accept-Encoding": ACCEPT_ENCODING,
+            **fetch.headers,
+        }
+        if login and login.basic:
+            pair = f"{self._reveal(login.basic.username)}:{self._reveal(login.basic.password)}"
+            given["Authorization"] = f"Basic {base64.b64encode(pair.encode()).decode()}"
+        if login and login.cookies:
+            self.jar.load(self.job.path(login.cookies), host)
+        private = {
+            name.lower()
+            for name, value in given.items()
+            if isinstance(value, SecretRef)
+            or _CREDENTIAL_NAME.search(name.lower())
+            or (site and name in site.fetch.headers and not name.lower().startswith("accept"))
+        }
+        route = Route(
+            str(self.job.path(fetch.ca_file)) if fetch.ca_file else None,
+            self._reveal(fetch.proxy) if fetch.proxy else None,
+        )
+        check_route(route)
+        headers = {name.lower(): (name, self._header_value(name, v)) for name, v in given.items()}
+        form = login.form.fields if login and login.form else {}
+        values = {name: self._reveal(value) for name, value in form.items()}
+        return SiteSettings(fetch, route, headers, frozenset({*private, "cookie"}), login, values)

@@ -1,0 +1,212 @@
+"""The fetch stage: carrying cells from planned to fetched, sealing as it goes."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+
+from crawl_assets.fetch.archive import Archive
+from crawl_assets.fetch.backlog import Again, EarlierCaptures, to_fetch_again, unfinished
+from crawl_assets.fetch.fetcher import Fetcher
+from crawl_assets.fetch.recorder import Recorder
+from crawl_assets.fetch.settings import JobSettings
+from crawl_assets.fetch.tally import TALLIED, Tally
+from crawl_assets.fetch.task import Row, Task
+from crawl_assets.frontier.admit import max_depth_of
+from crawl_assets.frontier.redirects import followable
+from crawl_assets.frontier.seeds import url_rules
+from crawl_assets.journal.progress import Stopped
+from crawl_assets.tables.store import MERGE_AT
+from crawl_assets.tables.stored import ATTEMPTS, URLS
+from crawl_assets.work import Work
+from resources.ledger.cells import Cell
+
+SEAL_SECONDS = 2.0
+POLL_SECONDS = 0.05
+OnRows = Callable[[Cell, list[Row]], None]
+
+
+@dataclass
+class _OpenCell:
+    cell: Cell
+    is_fresh: bool  # it had no rows when this run took it
+    tally: Tally = field(default_factory=Tally)
+    unsealed: list[Row] = field(default_factory=list)
+    files: int = 0
+
+
+class FetchStage:
+    """One stage can carry a crawl through all its levels, keeping connections and sessions."""
+
+    def __init__(self, work: Work) -> None:
+        store, crawl, job = work.store, work.crawl, work.job
+        self._store, self._crawl, self._job = store, crawl, job
+        self._progress = work.journal.progress
+        self._urls = url_rules(job)
+        self._captures = EarlierCaptures(store, crawl)
+        self._archive = Archive(store)
+        self._recorder = Recorder(self._archive)
+        self._fetcher = Fetcher(store.home, JobSettings(job, store.home.vault), self._recorder)
+        self._held: list[Row] = []  # rows of shards that have no cell in this level
+        self._open: dict[int, _OpenCell] = {}
+        self._on_rows: OnRows | None = None
+
+    def close(self) -> None:
+        try:
+            self._fetcher.close()
+        finally:
+            self._archive.close()
+
+    def fetch(
+        self,
+        cells: Sequence[Cell],
+        *,
+        may_carry_over: bool = False,
+        again: Again | None = None,
+        on_rows: OnRows | None = None,
+    ) -> list[Cell]:
+        """Fetch cells of one level, which this process has taken, and commit them.
+
+        `on_rows` is given the rows of each fresh cell as soon as their bytes can be read.
+        """
+        store, level = self._store, cells[0].level
+        self._on_rows = on_rows
+        self._open = {cell.shard: self._reopen(cell, again) for cell in cells}
+        if again:
+            backlog = to_fetch_again(store, cells, again)
+            self._progress.total += len(backlog.tasks)
+        else:
+            backlog = unfinished(store, cells, self._urls)
+            self._captures.attach(backlog.tasks)
+            self._progress.done += len(backlog.finished)
+            self._progress.done_before += len(backlog.finished)
+        max_depth = max_depth_of(self._crawl, self._job)
+        may_carry_over = may_carry_over and self._others_could_go_on(
+            backlog.tasks, max_depth, level
+        )
+        self._fetcher.begin(backlog.tasks, backlog.finished, self._held)
+        self._follow(backlog.redirects, level)
+        del backlog
+        try:
+            self._run(level, may_carry_over)
+        except Stopped:
+            self._collect()
+            self._seal(merge=False)
+            raise
+        return self._seal(commit=True)
+
+    def _reopen(self, cell: Cell, again: Again | None) -> _OpenCell:
+        store = self._store
+        if again:
+            with store.ledger.write():
+                cell = store.ledger.cells.update(cell, state="fetched", reported="planned")
+                store.ledger.files.retire(store.files(URLS))
+        # The first generation is this one, so nothing can have been sealed before.
+        opened = _OpenCell(cell, is_fresh=cell.generation == 1)
+        if not opened.is_fresh:
+            sealed = store.source(ATTEMPTS, cell.level, cell.shard)
+            query = f"SELECT {', '.join(TALLIED)} FROM {sealed} ORDER BY finished_at"
+            opened.tally.add(store.db.sql(query).to_arrow_table().to_pylist())
+            opened.files = len(store.files(ATTEMPTS, cell.level, cell.shard))
+        return opened
+
+    def _others_could_go_on(self, tasks: list[Task], max_depth: int, level: int) -> bool:
+        planned = self._store.ledger.crawls.level(self._crawl.crawl, level)
+        if (planned and planned.counts["queued"]) or self._job.follow or self._job.sites:
+            return True
+        return any(task.target["depth"] < max_depth for task in tasks)
+
+    def _run(self, level: int, may_carry_over: bool) -> None:
+        fetcher = self._fetcher
+        sealed_at = judged_at = time.monotonic()
+        redirects: list[Task] = []
+        while True:
+            self._progress.check()
+            fetcher.attention.clear()
+            found, is_idle = fetcher.poll()
+            redirects += found
+            self._collect()
+            now = time.monotonic()
+            if redirects and (is_idle or now > judged_at):
+                self._follow(redirects, level)
+                # A check reads the seen set, so on a large crawl redirects wait for company.
+                redirects, judged_at = [], now + 5 * (time.monotonic() - now)
+                continue
+            if is_idle or (may_carry_over and not redirects and fetcher.has_slow_tail()):
+                return
+            if now - sealed_at > SEAL_SECONDS:
+                self._seal()
+                sealed_at = now
+            fetcher.attention.wait(POLL_SECONDS)
+
+    def _follow(self, redirects: list[Task], level: int) -> None:
+        if redirects:
+            targets = [task.target for task in redirects]
+            keys = followable(self._store, self._crawl, self._job, level, targets)
+            chosen = [
+                task for task in redirects if task.target["key"] in keys or task.is_return_visit
+            ]
+            self._captures.attach(chosen)
+            self._fetcher.follow(chosen)
+
+    def _collect(self) -> None:
+        source, progress = self._recorder.rows, self._progress
+        progress.inflight = self._fetcher.inflight
+        rows = self._held + [source.popleft() for _ in range(len(source))]
+        self._held = []
+        by_shard: dict[int, list[Row]] = defaultdict(list)
+        for row in rows:
+            (by_shard[row["shard"]] if row["shard"] in self._open else self._held).append(row)
+        if by_shard:
+            self._archive.flush()
+        for shard, new in by_shard.items():
+            opened = self._open[shard]
+            opened.tally.add(new)
+            opened.unsealed += new
+            finals = [r for r in new if r["final"] and r["kind"] not in ("robots", "login")]
+            progress.done += len(finals)
+            progress.counts["warc_bytes"] += sum(row.get("warc_length", 0) for row in new)
+            progress.counts["bytes"] += sum(row.get("bytes", 0) for row in new)
+            progress.total += sum(row["followed"] for row in finals)
+            progress.counts["fetch_failed"] += sum(row["outcome"] == "failed" for row in finals)
+            if self._on_rows and opened.is_fresh:
+                self._on_rows(opened.cell, new)
+
+    def _write(self, opened: _OpenCell) -> pa.Table:
+        cell, rows = opened.cell, pa.Table.from_pylist(opened.unsealed, ATTEMPTS.arrow)
+        rows = rows.set_column(0, "crawl", pa.repeat(cell.crawl, len(rows)))
+        return rows.set_column(1, "level", pa.repeat(pa.scalar(cell.level, pa.int32()), len(rows)))
+
+    def _seal(self, *, commit: bool = False, merge: bool = True) -> list[Cell]:
+        store, ledger = self._store, self._store.ledger
+        changed = [opened for opened in self._open.values() if opened.unsealed]
+        if not changed and not commit:
+            return []
+        archives = self._archive.seal()
+        files = [
+            store.write_rows(ATTEMPTS, self._write(opened), opened.cell.level, opened.cell.shard)
+            for opened in changed
+        ]
+        with ledger.write():
+            cells = [
+                ledger.cells.update(
+                    opened.cell,
+                    fetch_counts=opened.tally.counts(opened.cell.planned),
+                    state="fetched",
+                )
+                if commit
+                else ledger.cells.update(opened.cell)
+                for opened in (self._open.values() if commit else changed)
+            ]
+            ledger.files.add([*archives, *files])
+        self._archive.sealed(archives)
+        for opened in changed:
+            opened.unsealed = []
+            opened.files += 1
+            if merge and opened.files >= MERGE_AT:
+                place = (opened.cell.level, opened.cell.shard)
+                store.merge_small(ATTEMPTS, store.files(ATTEMPTS, *place), opened.cell.shard)
+                opened.files = len(store.files(ATTEMPTS, *place))
+        return cells

@@ -1,0 +1,100 @@
+"""A URL on its way through the fetcher, and the rows that it leaves."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from crawl_assets.fetch.sender import Exchange
+
+Row = dict[str, Any]
+MAX_HEADER_KEPT = 1024
+
+
+class Capture(NamedTuple):
+    """An earlier crawl's copy of a page. It always names a record that holds the body."""
+
+    body_file: str
+    body_offset: int
+    body_length: int
+    body_id: str
+    body_date: str
+    payload_digest: str
+    sha256: str
+    content_type: str | None
+    etag: str | None
+    last_modified: str | None
+
+
+class Refusal(NamedTuple):
+    """Why a URL is not requested."""
+
+    outcome: str
+    reason: str
+    error: str | None = None
+
+
+@dataclass(slots=True)
+class Task:
+    target: Row  # the columns that the frontier handed over, and the shard
+    tries: int = 0
+    followed: bool = False
+    capture: Capture | None = None
+    not_before: float = 0
+    logins: int = 0
+    chain: tuple[str, ...] = ()  # the keys of the redirects that led here
+    chain_set_cookies: bool = False
+
+    @property
+    def is_return_visit(self) -> bool:
+        return self.target["key"] in self.chain
+
+
+def side_task(task: Task, kind: str, url: str, host: str) -> Task:
+    """A request made for the sake of `task`, and recorded in its cell."""
+    target = {"key": url, "url": url, "host": host, "kind": kind, "shard": task.target["shard"]}
+    return Task(target | {"via": task.target["url"]})
+
+
+def refusal_row(task: Task, refusal: Refusal, now: float) -> Row:
+    facts = {"requested": False, "final": True, "finished_at": int(now * 1e6)}
+    return task.target | facts | refusal._asdict() | {"followed": task.followed}
+
+
+def attempt_row(task: Task, exchange: Exchange) -> Row:
+    """The request as it went on the wire. The caller may yet overrule its outcome."""
+    row = task.target.copy()
+    row.update(
+        requested=True,
+        followed=task.followed,
+        final=True,
+        attempt=task.tries + 1,
+        started_at=int(exchange.started_at * 1e6),
+        finished_at=int(exchange.finished_at * 1e6),
+        gap=exchange.gap,
+        slots=exchange.slots,
+        outcome="fetched",
+        reason=None,
+    )
+    response, fetch = exchange.response, exchange.site.fetch
+    if response is None:
+        assert exchange.failure is not None
+        row.update(outcome="failed", reason=exchange.failure.reason, error=str(exchange.failure))
+        if exchange.failure.reason == "address":
+            row.update(outcome="skipped", requested=False)
+        return row
+    content_type = response.fields.get("content-type")
+    row.update(
+        status=response.status,
+        content_type=content_type and content_type[:MAX_HEADER_KEPT],
+        address=response.address,
+        bytes=len(response.body),
+    )
+    if exchange.is_overloaded:
+        row.update(outcome="failed", reason="status", error=f"the answer was {response.status}")
+    elif response.cut:
+        error = {
+            "too_large": f"the body passes max_body, {fetch.max_body:,} bytes",
+            "timeout": f"the body was not complete after {fetch.timeout:g} s",
+            "truncated": "the connection closed before the body's end",
+        }[response.cut]
+        row.update(outcome="failed", reason=response.cut, error=error)
+    return row

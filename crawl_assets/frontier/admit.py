@@ -1,0 +1,140 @@
+"""Admission: judging offered URLs against the rules and against what the crawl has seen."""
+
+from crawl_assets.frontier.rules import BARE_HOST, verdict
+from crawl_assets.jobs.model import Job
+from crawl_assets.tables.outcomes import HOST_OF
+from crawl_assets.tables.sources import no_rows
+from crawl_assets.tables.store import CrawlStore
+from crawl_assets.tables.stored import LINKS, SCOPE, SEEN, TARGET
+from resources.ledger.crawls import Crawl
+from resources.ledger.files import File
+from resources.warehouse import literal, scalar
+
+TARGET_COLUMNS = ", ".join(column.name for column in TARGET)
+# A seed or an asset may still be fetched when a link to the same URL found the budget spent.
+_EXEMPT = "(seed OR moved OR kind != 'page')"
+
+
+def max_depth_of(crawl: Crawl, job: Job) -> int:
+    override = crawl.options.get("max_depth")
+    return job.frontier.max_depth if override is None else override
+
+
+def seed_offers(seeds: str, depth: int) -> str:
+    return f"""(
+        SELECT key, url, 'page' AS kind, {depth} AS depth, NULL::VARCHAR AS via, 0 AS hops,
+            true AS seed, post, NULL::VARCHAR AS carry, false AS moved, false AS paged,
+            NULL::VARCHAR AS refusal
+        FROM {seeds}
+    )"""
+
+
+def link_offers(links: str, sources: str, refusal: str = "l.refusal") -> str:
+    """The links of `sources`, each at the depth that its source has now."""
+    return f"""(
+        SELECT coalesce(l.dst_key, l.dst) AS key, l.dst AS url,
+            l.kind IN ('redirect', 'refresh') AS moved,
+            CASE WHEN moved THEN s.kind WHEN l.kind = 'robots' THEN 'sitemap' ELSE l.kind END
+                AS kind,
+            s.depth + l.step AS depth, l.src AS via,
+            if(moved OR l.kind = s.kind AND l.kind != 'page', s.hops + 1, 0) AS hops,
+            moved AND s.seed AS seed, l.post, if(moved, s.carry, l.carry) AS carry,
+            l.kind = 'page' AND l.step = 0 AS paged, {refusal} AS refusal
+        FROM {links} l JOIN {sources} s ON s.key = coalesce(l.src_key, l.src)
+    )"""
+
+
+class Admission:
+    """One plan's decisions. They gather in the temporary table `decided`, one row a URL."""
+
+    def __init__(self, store: CrawlStore, crawl: Crawl, job: Job, level: int) -> None:
+        self._store = store
+        self._db = store.db
+        self._crawl = crawl
+        self._job = job
+        self._level = level
+        self._seen = store.source(SEEN)
+        self._rounds = 0
+        self.ignored = list(store.ledger.rules.ignored())
+        self.new_files: list[File] = []
+
+    def verdict(self) -> str:
+        scope = self._store.over(SCOPE, [*self._store.files(SCOPE), *self.new_files])
+        return verdict(self._job, max_depth_of(self._crawl, self._job), self.ignored, scope)
+
+    def widen_scope(self, offers: str) -> None:
+        """The default scope is the hosts of the seeds and of their redirects."""
+        if not self._job.scope.domains:
+            hosts = f"""
+                SELECT DISTINCT {BARE_HOST} AS host
+                FROM (SELECT {HOST_OF.format("url")} AS host FROM {offers} WHERE seed)"""
+            self.new_files.append(self._store.write_query(SCOPE, hosts, self._level))
+
+    def known(self, keys: str) -> str:
+        """The present depth and reason of those of `keys` that have been seen."""
+        rows = f"SELECT key, depth, reason, level FROM {self._seen}"
+        if self._rounds:
+            rows += f" UNION ALL SELECT key, depth, reason, {self._level} FROM decided"
+        return f"""(
+            SELECT key, arg_max(depth, level) AS depth, arg_max_null(reason, level) AS reason
+            FROM ({rows}) SEMI JOIN {keys} USING (key) GROUP BY key
+        )"""
+
+    def offer(self, offers: str, *, settled: bool = False) -> int:
+        """Keep each URL's best offer if it beats what is known. Gives how many depths fell.
+
+        `settled` offers have been fetched already, so no rule applies and none is queued.
+        """
+        judged = "NULL::VARCHAR" if settled else self.verdict()
+        target = "improved" if self._rounds else "decided"
+        self._db.execute(f"""
+            CREATE OR REPLACE TEMP TABLE {target} AS
+            SELECT {TARGET_COLUMNS}, reason, was_admitted AS lowered,
+                CASE WHEN reason IS NOT NULL OR was_admitted OR {settled} THEN NULL
+                    WHEN kind != 'page' THEN 'extra' WHEN moved THEN 'none'
+                    WHEN seed THEN 'seed' ELSE 'page' END AS charge
+            FROM (
+                SELECT *, {judged} AS reason FROM (
+                    SELECT o.*, {HOST_OF.format("o.url")} AS host, k.depth AS old_depth,
+                        k.reason AS old_reason,
+                        k.key IS NOT NULL AND k.reason IS NULL AS was_admitted
+                    FROM {offers} o LEFT JOIN {self.known(offers)} k USING (key)
+                    WHERE k.key IS NULL OR o.depth < k.depth OR k.reason != 'budget'
+                        OR k.reason = 'budget' AND {_EXEMPT}
+                )
+            )
+            WHERE old_depth IS NULL OR reason IS NULL
+                OR old_reason != 'budget' AND (depth, reason) < (old_depth, old_reason)
+            QUALIFY row_number() OVER (
+                PARTITION BY key ORDER BY reason IS NOT NULL, depth, reason, kind != 'page',
+                    NOT seed, NOT moved, carry IS NULL, url, via
+            ) = 1""")
+        lowered = scalar(self._db, f"SELECT count(*) FROM {target} WHERE lowered")
+        if lowered:
+            self._db.execute(f"CREATE OR REPLACE TEMP TABLE lowered AS FROM {target} WHERE lowered")
+        if self._rounds:
+            # A URL that an earlier round admitted still has to be queued.
+            self._db.execute("""
+                UPDATE improved SET charge = decided.charge, lowered = decided.lowered
+                    FROM decided WHERE improved.key = decided.key AND improved.lowered;
+                DELETE FROM decided USING improved WHERE decided.key = improved.key;
+                INSERT INTO decided FROM improved""")
+        self._rounds += 1
+        return lowered
+
+    def expand_lowered(self) -> None:
+        """Offer the stored links of pages whose depth fell, until no depth falls."""
+        links = self._store.source(LINKS)
+        while self.offer(link_offers(links, "lowered")):
+            pass
+
+    def rows(self, skipped_later: str | None) -> str:
+        """The plan's rows of the seen table. `skipped_later` overrules admissions."""
+        rows = f"SELECT {TARGET_COLUMNS}, reason FROM decided" if self._rounds else no_rows(SEEN)
+        if skipped_later:
+            rows = f"""
+                {rows} ANTI JOIN {skipped_later} USING (key)
+                UNION ALL SELECT {TARGET_COLUMNS}, reason FROM {skipped_later}"""
+        return f"""
+            SELECT {literal(self._crawl.crawl)} AS crawl, {self._level} AS level,
+                {TARGET_COLUMNS}, reason FROM ({rows})"""

@@ -1,0 +1,221 @@
+"""Planning a level: set arithmetic in DuckDB over the files of the level before."""
+
+from collections import Counter
+from typing import Any
+
+import pyarrow as pa
+
+from crawl_assets.frontier.admit import TARGET_COLUMNS, Admission, link_offers, seed_offers
+from crawl_assets.frontier.rules import fetch_order, matches_any
+from crawl_assets.frontier.shares import Demand, cut
+from crawl_assets.jobs.model import Job
+from crawl_assets.tables.outcomes import IS_TARGET
+from crawl_assets.tables.store import CrawlStore
+from crawl_assets.tables.stored import ATTEMPTS, LINKS, PLANNED, QUEUE, SEEDS, SEEN, SPENT
+from crawl_assets.web.urls import domain_of, shard_of
+from resources.errors import CrawlError
+from resources.ledger.cells import Cell
+from resources.ledger.crawls import Crawl, Level
+from resources.ledger.files import File
+from resources.warehouse import scalar
+
+# Assets and sitemaps cost no pages, but a site cannot supply them without end.
+EXTRAS_A_PAGE = 100
+SPARE_EXTRAS = 10_000
+_TEMPORARY = ("decided", "improved", "lowered", "taken", "dropped")
+
+
+def plan_level(store: CrawlStore, crawl: Crawl, job: Job, level: int) -> Level:
+    """Plan and commit a level, or give it as it stands if it is planned already."""
+    if planned := store.ledger.crawls.level(crawl.crawl, level):
+        return planned
+    plan = _Plan(store, crawl, job, level)
+    plan.admit()
+    plan.queue()
+    plan.take()
+    committed = plan.commit()
+    store.db.execute(";".join(f"DROP TABLE IF EXISTS {name}" for name in _TEMPORARY))
+    store.merge_small(SEEN, store.files(SEEN))
+    return committed
+
+
+class _Plan:
+    def __init__(self, store: CrawlStore, crawl: Crawl, job: Job, level: int) -> None:
+        self.store, self.db, self.crawl, self.job, self.level = store, store.db, crawl, job, level
+        before = store.ledger.crawls.level(crawl.crawl, level - 1)
+        cells = store.ledger.cells.of(crawl.crawl, level - 1)
+        if level and (before is None or any(cell.state != "extracted" for cell in cells)):
+            raise CrawlError(
+                f"Level {level} of {crawl.crawl} cannot be planned until level {level - 1} "
+                "has been fetched and extracted."
+            )
+        self.totals = Counter(before.counts["totals"] if before else {})
+        # What the last level's cells counted says which of the steps below have any work.
+        self.last: Counter[str] = Counter()
+        for cell in cells:
+            self.last.update(cell.fetch_counts["frontier"])
+        state = store.ledger.files.live(crawl.crawl, [PLANNED.name, QUEUE.name, SPENT.name])
+        self.old_files = state
+        self.planned, self.queued, self.spent = (
+            store.over(table, [file for file in state if file.kind == table.name])
+            for table in (PLANNED, QUEUE, SPENT)
+        )
+        self.attempts = store.source(ATTEMPTS, level - 1)
+        self.results = f"(FROM {self.attempts} WHERE final AND {IS_TARGET})"
+        self.admission = Admission(store, crawl, job, level)
+        self.lowered = False
+        self.files: list[File] = []
+        self.counts: dict[str, Any] = {}
+        self.cells: list[Cell] = []
+
+    def admit(self) -> None:
+        admission = self.admission
+        sources = f"SELECT key, kind, depth, hops, seed, carry FROM {self.planned}"
+        if self.last["followed"]:
+            followed = f"""(
+                SELECT {TARGET_COLUMNS.replace("host, ", "")}, true AS moved, false AS paged,
+                    NULL::VARCHAR AS refusal FROM {self.results} WHERE followed)"""
+            self.lowered |= admission.offer(followed, settled=True) > 0
+            self.db.execute(f"""
+                CREATE OR REPLACE TEMP TABLE taken AS
+                SELECT DISTINCT ON (key) key, kind, k.depth, hops, seed, carry
+                FROM {followed} JOIN {admission.known(followed)} k USING (key)""")
+            sources += " ANTI JOIN taken USING (key) UNION ALL FROM taken"
+        if self.job.frontier.sitemaps:
+            sources += f"""
+                UNION ALL SELECT DISTINCT key, kind, 0, 0, false, NULL
+                FROM {self.attempts} WHERE kind = 'robots'"""
+        by_caller = self.crawl.driver == "caller"
+        refusal = "'caller'" if by_caller else "l.refusal"
+        offers = link_offers(self.store.source(LINKS, self.level - 1), f"({sources})", refusal)
+        seeds = self.store.files(SEEDS, self.level)
+        if seeds:
+            handed = seed_offers(self.store.over(SEEDS, seeds), self.level)
+            offers = f"({offers} UNION ALL BY NAME {handed})"
+        if seeds or self.last["seeds"]:
+            admission.widen_scope(offers)
+        if admission.offer(offers):
+            self.lowered = True
+            if not by_caller:
+                admission.expand_lowered()
+
+    def queue(self) -> None:
+        """Define `waiting`: the old queue, what the last level left, and the newly admitted."""
+        old = f"SELECT {TARGET_COLUMNS}, charge, since FROM {self.queued}"
+        if self.last["carried"]:
+            old += f"""
+                UNION ALL SELECT {TARGET_COLUMNS}, 'carried', 0
+                FROM {self.planned} ANTI JOIN {self.results} USING (key)"""
+        if self.last["followed"]:
+            old = f"FROM ({old}) ANTI JOIN {self.results} USING (key)"
+        if self.lowered:
+            old = f"""
+                SELECT q.* REPLACE (coalesce(d.depth, q.depth) AS depth, coalesce(d.via, q.via) AS via)
+                FROM ({old}) q LEFT JOIN (FROM decided WHERE lowered) d USING (key)"""
+        self.db.execute(f"""
+            CREATE OR REPLACE TEMP VIEW waiting AS
+            SELECT *, {matches_any(self.admission.ignored)} AS ignored FROM (
+                ({old}) UNION ALL
+                SELECT {TARGET_COLUMNS}, charge, {self.level} FROM decided WHERE charge IS NOT NULL
+            )""")
+        if self.last["skipped"]:
+            # A page that was never requested gives its charge back.
+            refunds = f"""
+                SELECT host, -count(*) AS pages FROM {self.results}
+                WHERE outcome = 'skipped' AND hops = 0 AND kind = 'page' GROUP BY host"""
+            self.totals["pages"] += scalar(self.db, f"SELECT sum(pages) FROM ({refunds})")
+            self.spent = f"({self.spent} UNION ALL {refunds})"
+
+    def _demands(self) -> tuple[list[Demand], str]:
+        budgets = self.store.ledger.rules.budgets()
+        max_pages = self.job.frontier.max_pages
+        barred = "ignored"
+        if max_pages and self.totals["extras"] >= max_pages * EXTRAS_A_PAGE + SPARE_EXTRAS:
+            barred = "(ignored OR charge = 'extra')"
+        counts = f"""
+            SELECT host, count(*) FILTER (charge = 'carried') AS carried,
+                count(*) FILTER (charge NOT IN ('carried', 'page')) AS exempt,
+                count(*) FILTER (charge = 'page') AS pages, 0 AS spent
+            FROM waiting WHERE NOT {barred} GROUP BY host"""
+        if budgets or self.job.frontier.max_pages_per_host:
+            counts = f"""
+                SELECT host, sum(carried), sum(exempt), sum(pages), sum(spent)
+                FROM ({counts} UNION ALL SELECT host, 0, 0, 0, pages FROM {self.spent})
+                GROUP BY host"""
+        demands = [Demand(*row) for row in self.db.execute(f"{counts} ORDER BY host").fetchall()]
+        cut(demands, self.job, budgets, self.totals["pages"])
+        return [d for d in demands if d.carried or d.exempt or d.pages], barred
+
+    def take(self) -> None:
+        demands, barred = self._demands()
+        shards = self.store.home.shards
+        columns = {
+            "host": (pa.string(), [d.host for d in demands]),
+            "shard": (pa.int32(), [shard_of(domain_of(d.host), shards) for d in demands]),
+            "exempt": (pa.int64(), [d.carried + d.take_exempt for d in demands]),
+            "pages": (pa.int64(), [d.take_pages for d in demands]),
+            "stopped": (pa.bool_(), [d.stopped_by is not None for d in demands]),
+        }
+        shares = {name: pa.array(values, kind) for name, (kind, values) in columns.items()}
+        self.db.register("shares", pa.table(shares))
+        most = max((max(d.carried + d.take_exempt, d.take_pages) for d in demands), default=0)
+        self.db.execute(f"""
+            CREATE OR REPLACE TEMP TABLE taken AS
+            SELECT w.*, shard FROM (
+                SELECT *, row_number() OVER (
+                    PARTITION BY host, charge = 'page'
+                    ORDER BY charge != 'carried', {fetch_order(self.job)}
+                ) AS place FROM waiting WHERE NOT {barred} QUALIFY place <= {most}
+            ) w JOIN shares USING (host) WHERE place <= if(charge = 'page', pages, exempt)""")
+        left = "FROM waiting ANTI JOIN taken USING (key)"
+        limits = sorted({d.stopped_by for d in demands if d.stopped_by})
+        dropped = None
+        if limits or self.admission.ignored or barred != "ignored":
+            drops = (
+                f"({barred} OR charge = 'page' AND host IN (SELECT host FROM shares WHERE stopped))"
+            )
+            dropped = f"(SELECT *, if(ignored, 'ignored', 'budget') AS reason {left} WHERE {drops})"
+            left += f" WHERE NOT {drops}"
+        self.counts["limits"] = limits
+        self._write(self.admission.rows(dropped), left, demands)
+        self.db.unregister("shares")
+
+    def _write(self, seen: str, left: str, demands: list[Demand]) -> None:
+        store, level = self.store, self.level
+        self.files = [*self.admission.new_files, store.write_query(SEEN, seen, level)]
+        self.counts["decided"] = self.files[-1].rows
+        self.counts["queued"] = sum(
+            d.exempt - d.take_exempt + (0 if d.stopped_by else d.pages - d.take_pages)
+            for d in demands
+        )
+        if self.counts["queued"]:
+            self.files.append(store.write_query(QUEUE, left, level))
+        sizes: Counter[int] = Counter()
+        charges: Counter[str] = Counter()
+        tally = "SELECT shard, charge, count(*) FROM taken GROUP BY ALL"
+        for shard, charge, count in self.db.execute(tally).fetchall():
+            sizes[shard] += count
+            charges[charge] += count
+        self.cells = [Cell(store.crawl, level, shard, size) for shard, size in sizes.items()]
+        self.totals.update(pages=charges["page"] + charges["seed"], extras=charges["extra"])
+        self.counts |= {"carried": charges["carried"], "totals": dict(self.totals)}
+        if self.cells:
+            order = "ORDER BY charge = 'page', place, host"
+            self.files.append(store.write_query(PLANNED, f"FROM taken {order}", level))
+        spent = f"""
+            SELECT host, sum(pages) AS pages FROM (
+                FROM {self.spent} UNION ALL
+                SELECT host, 1 FROM taken WHERE charge IN ('page', 'seed')
+            ) GROUP BY host"""
+        self.files.append(store.write_query(SPENT, spent, level))
+
+    def commit(self) -> Level:
+        ledger = self.store.ledger
+        size = sum(cell.planned for cell in self.cells)
+        level = Level(self.crawl.crawl, self.level, size, self.counts)
+        with ledger.write():
+            ledger.crawls.require_epoch(self.crawl)
+            ledger.crawls.add_level(level)
+            ledger.cells.add(self.cells)
+            ledger.files.replace(self.old_files, self.files)
+        return level

@@ -1,0 +1,29 @@
+"""Whether a redirect may be followed at once: the plan's own rules, asked between plans."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from crawl_assets.frontier.admit import Admission
+from crawl_assets.jobs.model import Job
+from crawl_assets.tables.columns import Table
+from crawl_assets.tables.store import CrawlStore
+from crawl_assets.tables.stored import TARGET
+from resources.ledger.crawls import Crawl
+
+_TARGETS = Table("targets", "A redirect's target.", TARGET)
+
+
+def followable(
+    store: CrawlStore, crawl: Crawl, job: Job, level: int, targets: Sequence[dict[str, Any]]
+) -> set[str]:
+    """The keys of the targets that the rules admit, and that no plan has admitted before."""
+    admission = Admission(store, crawl, job, level)
+    store.db.register("targets", pa.Table.from_pylist(list(targets), _TARGETS.arrow))
+    rows = store.db.execute(f"""
+        SELECT key FROM (SELECT *, false AS paged, NULL::VARCHAR AS refusal FROM targets)
+        ANTI JOIN (FROM {admission.known("targets")} WHERE reason IS NULL) USING (key)
+        WHERE ({admission.verdict()}) IS NULL""").fetchall()
+    store.db.unregister("targets")
+    return {key for (key,) in rows}

@@ -1,0 +1,91 @@
+"""The rules that admit or skip a URL, as one SQL expression over an offer's columns.
+
+An offer is one way of reaching a URL. Beside the target's columns it has `moved` (by a redirect or
+refresh), `paged` (by a pagination rule) and `refusal` (what the linking page said against it).
+"""
+
+from collections.abc import Iterable
+
+from crawl_assets.jobs.model import Job, Traps
+from crawl_assets.tables.outcomes import HOST_OF
+from crawl_assets.web.globs import like_pattern
+from crawl_assets.web.urls import MAX_URL_LENGTH
+from resources.warehouse import literal, literal_list
+
+MAX_REDIRECTS = 20
+MAX_SITEMAP_NESTING = 5
+BARE_HOST = "if(starts_with(host, 'www.'), host[5:], host)"
+_TARGET = "regexp_replace(url, '^https?://[^/]*', '')"
+
+
+def matches_any(globs: Iterable[str]) -> str:
+    tests = []
+    for glob in globs:
+        is_whole_url, pattern = like_pattern(glob)
+        escape = " ESCAPE '\\'" if "\\" in pattern else ""
+        tests.append(f"{'url' if is_whole_url else _TARGET} LIKE {literal(pattern)}{escape}")
+    return f"({' OR '.join(tests) or 'false'})"
+
+
+def _under_domains(domains: list[str]) -> str:
+    if len(domains) <= 16:
+        tests = (f"ends_with('.' || host, {literal('.' + domain)})" for domain in domains)
+        return f"({' OR '.join(tests)})"
+    labels = "string_split(host, '.')"
+    parents = f"list_transform({labels}, lambda label, n: array_to_string({labels}[n:], '.'))"
+    return f"list_has_any({parents}, {literal_list(domains)})"
+
+
+def _is_trap(traps: Traps) -> str:
+    segments = f"list_filter(string_split(split_part({_TARGET}, '?', 1), '/'), lambda s: s != '')"
+    # Numbers repeat in honest paths, such as /2001/01/01/01.
+    words = f"list_filter({segments}, lambda s: NOT regexp_full_match(s, '[0-9]+'))"
+    repeats = f"list_max(map_values(list_aggregate({words}, 'histogram')))"
+    slashes = "length(url) - length(replace(url, '/', '')) - 2"
+    return f"""CASE
+        WHEN length(url) - length(replace(url, '&', '')) >= {traps.max_query_params} THEN true
+        WHEN {slashes} <= {min(traps.max_segment_repeats, traps.max_path_segments)} THEN false
+        WHEN {slashes} > {traps.max_path_segments} AND len({segments}) > {traps.max_path_segments}
+            THEN true
+        WHEN len(string_split(url, '/')) - list_unique(string_split(url, '/'))
+            < {traps.max_segment_repeats} THEN false
+        ELSE coalesce({repeats} > {traps.max_segment_repeats}, false)
+    END"""
+
+
+def verdict(job: Job, max_depth: int, ignored: Iterable[str], scope_hosts: str) -> str:
+    """Null for an offer that is admitted, else the reason for skipping it."""
+    scope = job.scope
+    same_host = f"host = {HOST_OF.format('via')}"
+    if scope.domains:
+        in_domains = f"({_under_domains(scope.domains)} OR seed AND (hops = 0 OR {same_host}))"
+    else:
+        in_domains = f"(seed OR {BARE_HOST} IN (SELECT host FROM {scope_hosts}))"
+    included = matches_any(scope.include) if scope.include else "true"
+    return f"""CASE
+        WHEN length(url) > {MAX_URL_LENGTH} THEN 'url_too_long'
+        WHEN {matches_any(ignored)} THEN 'ignored'
+        WHEN refusal IN ('logout', 'caller') THEN refusal
+        WHEN hops > if(kind = 'sitemap', {MAX_SITEMAP_NESTING}, {MAX_REDIRECTS}) THEN 'redirects'
+        WHEN kind = 'asset' THEN refusal
+        WHEN kind = 'sitemap' AND (ends_with(via, '/robots.txt') OR {same_host}) THEN refusal
+        WHEN NOT {in_domains} THEN 'scope'
+        WHEN seed OR kind = 'sitemap' THEN refusal
+        WHEN {matches_any(scope.exclude)} OR NOT {included} THEN 'scope'
+        WHEN refusal IS NOT NULL THEN refusal
+        WHEN depth > {max_depth} THEN 'depth'
+        WHEN paged THEN NULL
+        WHEN {_is_trap(job.frontier.traps)} THEN 'trap'
+    END"""
+
+
+def fetch_order(job: Job) -> str:
+    """How one host's queued URLs are sorted."""
+    frontier = job.frontier
+    weights = (f"if({matches_any([glob])}, {w}, 0)" for glob, w in frontier.priority.items())
+    return {
+        "breadth": "depth, since, key",
+        "depth": "depth DESC, since DESC, key",
+        "priority": f"({' + '.join(weights) or '0 * depth'}) DESC, depth, since, key",
+        "random": f"md5('{frontier.random_seed} ' || key)",
+    }[frontier.order]

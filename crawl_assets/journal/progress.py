@@ -1,0 +1,48 @@
+"""The live counts of running work, and the signal that stops it."""
+
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+
+class Stopped(Exception):
+    """The work was asked to stop. What it had sealed is kept."""
+
+
+@dataclass
+class Progress:
+    """Written by the working thread, and read by whoever displays it."""
+
+    level: int = 0
+    phase: str = "start"
+    total: int = 0  # URLs admitted so far
+    done: int = 0  # those with a final outcome
+    done_before: int = 0  # by earlier runs of the same crawl
+    inflight: int = 0
+    counts: Counter[str] = field(default_factory=Counter)
+    seconds: dict[str, float] = field(default_factory=dict)  # by phase
+    stop_requested: bool = False
+    on_stop: list[Callable[[], None]] = field(default_factory=list)  # cut long queries short
+    began: float = field(default_factory=time.monotonic)
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self.began
+
+    @property
+    def rate(self) -> float:
+        """URLs a second."""
+        return (self.done - self.done_before) / max(self.elapsed, 1e-3)
+
+    def request_stop(self) -> None:
+        self.stop_requested = True
+        for interrupt in list(self.on_stop):
+            with suppress(Exception):  # its work may have just ended
+                interrupt()
+
+    def check(self) -> None:
+        """Long loops call this often."""
+        if self.stop_requested:
+            raise Stopped

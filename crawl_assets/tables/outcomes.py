@@ -1,0 +1,80 @@
+"""What became of each URL: the frontier's decisions joined to the fetcher's results."""
+
+HOST_OF = r"regexp_extract({}, '^https?://(\[[^\]]*\]|[^/:]*)', 1)"
+IS_TARGET = "kind IN ('page', 'asset', 'sitemap')"
+
+REASONS = {
+    "scope": "Outside `scope`.",
+    "follow": "No `follow` rule picks the link.",
+    "nofollow": "The link or its page says nofollow.",
+    "logout": "Following it would end the login.",
+    "ignored": "An operator's `crawl ignore` rule matches it.",
+    "depth": "Deeper than `max_depth`.",
+    "budget": "A page budget was spent: the crawl's, the host's or the domain's.",
+    "trap": "Past a limit in `frontier.traps`.",
+    "url_too_long": "Longer than 8,192 characters.",
+    "redirects": "At the end of more than 20 redirects, or 5 nested sitemaps.",
+    "caller": "Found by a caller-driven crawl, and not handed back.",
+    "late": "First found when a finished level was fetched or extracted again.",
+    "robots": "robots.txt forbids it.",
+    "robots_unreachable": "robots.txt gave a 5xx, a 429 or no answer in time, so nothing is asked.",
+    "crawl_delay": "The site's Crawl-delay is longer than `max_wait`.",
+    "retry_after": "The site's Retry-After is longer than `max_wait`.",
+    "address": "Its address is private, and neither `start` nor `allow_addresses` permits it.",
+    "dead_host": "The host was given up after a run of errors.",
+    "login": "Logging in failed, or did not last.",
+    "dns": "The host name does not resolve.",
+    "connection": "The connection was refused or broken before an answer.",
+    "tls": "The certificate or the handshake failed.",
+    "proxy": "The proxy could not be reached, or refused.",
+    "timeout": "Not complete within `timeout`.",
+    "protocol": "The answer is not HTTP.",
+    "headers_too_large": "The answer's headers pass 256 KiB.",
+    "too_large": "Larger than `max_body`, as received or as decoded, or than a sitemap may be.",
+    "truncated": "The body, or its compressed stream, ends early.",
+    "bad_encoding": "The body is not in the content coding that it claims.",
+    "status": "A 429 or 5xx after the last retry.",
+    "error": "An unexpected fault, named in `error`.",
+    "bad_redirect": "Fetched, but its Location is missing or is no web address.",
+    "redirect_loop": "Fetched, but it redirects back into its own chain.",
+    "too_many_links": "Fetched, but links past the limit were not read.",
+    "too_deep": "Fetched, but nested too deeply to parse.",
+    "bad_sitemap": "Fetched, but not a readable sitemap or feed.",
+    "bad_json": "Fetched, but not readable JSON.",
+    "unreadable": "Fetched, but reading it failed or took too long.",
+}
+
+
+def results(attempts: str) -> str:
+    """Each URL's final attempt. A later capture replaces an earlier one unless it failed."""
+    return f"""(
+        FROM {attempts} WHERE final AND {IS_TARGET}
+        QUALIFY row_number() OVER (
+            PARTITION BY crawl, key ORDER BY outcome = 'fetched' DESC, finished_at DESC
+        ) = 1
+    )"""
+
+
+def latest_seen(seen: str) -> str:
+    return f"""(
+        FROM {seen} QUALIFY row_number() OVER (PARTITION BY crawl, key ORDER BY level DESC) = 1
+    )"""
+
+
+def resolved_urls(seen: str, attempts: str, problems: str) -> str:
+    # A redirect's target has a result before the next plan has seen it, hence the full join.
+    shared = ", ".join(
+        f"coalesce(s.{name}, r.{name}) AS {name}"
+        for name in ("crawl", "key", "url", "host", "kind", "depth")
+    )
+    return f"""(
+        SELECT {shared}, if(s.key IS NULL, r.via, s.via) AS via,
+            coalesce(r.outcome, if(s.reason IS NULL, 'queued', 'skipped')) AS outcome,
+            if(r.key IS NULL, s.reason, coalesce(r.reason, p.reason)) AS reason,
+            r.status, coalesce(r.error, p.error) AS error
+        FROM {latest_seen(seen)} s
+        FULL JOIN {results(attempts)} r ON r.crawl = s.crawl AND r.key = s.key
+        LEFT JOIN (
+            SELECT crawl, key, min(reason) AS reason, min(error) AS error FROM {problems} GROUP BY ALL
+        ) p ON p.crawl = r.crawl AND p.key = r.key
+    )"""

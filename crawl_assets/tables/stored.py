@@ -1,0 +1,190 @@
+"""The tables that the lake holds as Parquet files."""
+
+from crawl_assets.tables.columns import BIGINT, BOOL, DOUBLE, INT, TEXT, TIME, Column, Table
+
+CRAWL = Column("crawl", TEXT, "The crawl.")
+LEVEL = Column("level", INT, "The level that fetched the page.")
+SHARD = Column("shard", INT, "The shard of the page's domain.")
+CELL = (CRAWL, LEVEL, SHARD)
+PAGE_URL = Column("url", TEXT, "The page.")
+FETCHED_AT = Column("fetched_at", TIME, "When the page's response ended.")
+OUTCOME = Column("outcome", TEXT, "fetched, failed, skipped or queued.")
+REASON = Column("reason", TEXT, "One word that says why, from the list of reasons.")
+DEPTH = Column("depth", INT, "Links from a seed, by the shortest known path.")
+VIA = Column("via", TEXT, "The URL before it on that path. Null for a seed.")
+DOC_ID = Column("doc_id", TEXT, "The same for a URL in every crawl.")
+
+# What the frontier knows of a URL, and hands to the fetcher.
+TARGET = (
+    Column("key", TEXT),
+    Column("url", TEXT, "The URL, in canonical form."),
+    Column("host", TEXT, "Its host name, without a port."),
+    Column("kind", TEXT, "What it was asked for as: page, asset, sitemap, robots or login."),
+    Column("depth", INT),
+    Column("via", TEXT),
+    Column("hops", INT),  # redirects, imports or sitemap indexes since the last real link
+    Column("seed", BOOL),  # a seed, or where one redirects
+    Column("post", TEXT),
+    Column("carry", TEXT),
+)
+
+SEEDS = Table(
+    "seeds",
+    "A URL handed to a level.",
+    (Column("key", TEXT), Column("url", TEXT), Column("post", TEXT)),
+)
+SCOPE = Table("scope", "A host of the default scope, without www.", (Column("host", TEXT),))
+SEEN = Table(
+    "seen",
+    "What a plan decided about a URL. The latest level's row holds.",
+    (CRAWL, LEVEL, *TARGET, REASON),
+)
+QUEUE = Table(
+    "queue",
+    "A URL that waits for a level.",
+    (*TARGET, Column("charge", TEXT), Column("since", INT)),
+)
+PLANNED = Table(
+    "planned", "A URL that a level fetches, in order.", (*TARGET, SHARD, Column("charge", TEXT))
+)
+SPENT = Table("spent", "Pages charged to a host.", (Column("host", TEXT), Column("pages", BIGINT)))
+
+ATTEMPTS = Table(
+    "attempts",
+    "A request, or the decision not to make one.",
+    (
+        *CELL,
+        *TARGET,
+        Column("requested", BOOL),
+        Column("followed", BOOL),  # the target of a redirect, fetched without being planned
+        Column("final", BOOL),
+        Column("attempt", INT, "1 for the first try of a URL, 2 for its first retry."),
+        Column("outcome", TEXT, "fetched or failed."),
+        REASON,
+        Column("error", TEXT, "What went wrong, in words."),
+        Column("status", INT, "The HTTP status. Null when no answer came."),
+        Column("content_type", TEXT, "The Content-Type header."),
+        Column("location", TEXT, "Where a redirect leads."),
+        Column("started_at", TIME, "When the request began."),
+        Column("finished_at", TIME, "When its response ended."),
+        Column("gap", DOUBLE, "Seconds that the host was owed after this request."),
+        Column("slots", INT, "Requests that could be in flight to the host."),
+        Column("address", TEXT, "The IP address that answered."),
+        Column("bytes", BIGINT, "The size of the body as received."),
+        Column("sha256", TEXT, "Of the body with its content coding undone, in hex."),
+        Column("warc_file", TEXT, "The archive that holds the response, relative to the lake."),
+        Column("warc_offset", BIGINT, "Where its record starts."),
+        Column("warc_length", BIGINT, "The compressed size of that record."),
+        Column("body_file", TEXT, "The archive with the body: an earlier one, for a revisit."),
+        Column("body_offset", BIGINT, "Where the record with the body starts."),
+        Column("body_length", BIGINT, "The compressed size of that record."),
+        Column("body_id", TEXT),
+        Column("body_date", TEXT),
+        Column("payload_digest", TEXT),
+        Column("etag", TEXT),
+        Column("last_modified", TEXT),
+        Column("crawl_delay", DOUBLE),
+        Column("sitemaps", "VARCHAR[]"),
+    ),
+)
+LINKS = Table(
+    "links",
+    "A link on a fetched page.",
+    (
+        *CELL,
+        Column("src", TEXT, "The page that holds the link."),
+        Column("src_key", TEXT),  # both keys are null where they equal the URL
+        Column("dst", TEXT, "Where it leads, in canonical form."),
+        Column("dst_key", TEXT),
+        Column("text", TEXT, "Its text."),
+        Column("rel", TEXT, "Its rel attribute."),
+        Column("kind", TEXT, "page, asset, sitemap or refresh."),  # or redirect, robots: hidden
+        Column("step", INT),
+        Column("refusal", TEXT),
+        Column("post", TEXT),
+        Column("carry", TEXT),
+    ),
+)
+PROBLEMS = Table(
+    "problems",
+    "A fetched page that could not be read in whole.",
+    (*CELL, Column("key", TEXT), PAGE_URL, REASON, Column("error", TEXT, "In words.")),
+)
+REJECTS = Table(
+    "rejects",
+    "A record that was refused.",
+    (
+        *CELL,
+        Column("item", TEXT, "The item that it would have been."),
+        PAGE_URL,
+        Column("reason", TEXT, "Why it was refused."),
+        Column("record", TEXT, "The record, as JSON."),
+    ),
+)
+DOCUMENTS = Table(
+    "documents",
+    "A page as text.",
+    (
+        *CELL,
+        PAGE_URL,
+        FETCHED_AT,
+        DOC_ID,
+        Column("title", TEXT, "The page's title."),
+        Column("language", TEXT, "Its language code."),
+        Column("markdown", TEXT, "Its main content."),
+        Column("simhash", "UBIGINT", "Differs in few bits between texts that are nearly the same."),
+        Column(
+            "near_duplicate_of",
+            TEXT,
+            "The first URL of its group of near-duplicates, set when the crawl ends. "
+            "Null for that one, and for a page with no group.",
+        ),
+    ),
+)
+CHUNKS = Table(
+    "chunks",
+    "A part of a document, cut at its headings.",
+    (
+        *CELL,
+        PAGE_URL,
+        DOC_ID,
+        Column("chunk", INT, "Its place in the document, from 0."),
+        Column("heading", TEXT, "The headings above it."),
+        Column("text", TEXT, "Its Markdown."),
+    ),
+)
+URLS = Table(
+    "urls",
+    "A distinct URL that a crawl saw.",
+    (
+        CRAWL,
+        *TARGET[:3],
+        Column("kind", TEXT, "page, asset or sitemap."),
+        DEPTH,
+        VIA,
+        OUTCOME,
+        REASON,
+        Column("status", INT, "The HTTP status of its final answer."),
+        Column("error", TEXT, "What went wrong, in words."),
+    ),
+)
+
+RECORDS_PREFIX = "records."
+RECORD_HEAD = (CRAWL, PAGE_URL, FETCHED_AT)
+RECORD_TAIL = (
+    Column("_key", TEXT, "What makes it the same record in another crawl."),
+    Column("_spec", TEXT, "The fingerprint of the item's definition."),
+    Column("_found_by", TEXT, "JSON: the way by which each field was found."),
+    Column("_errors", TEXT, "JSON: the raw text and cause of each value that would not convert."),
+    Column("level", INT),
+    Column("shard", INT),
+)
+
+EXTRACTED = {table.name: table for table in (LINKS, PROBLEMS, REJECTS, DOCUMENTS, CHUNKS)}
+STORED = EXTRACTED | {
+    table.name: table for table in (SEEDS, SCOPE, SEEN, QUEUE, PLANNED, SPENT, ATTEMPTS, URLS)
+}
+
+
+def is_extracted(kind: str) -> bool:
+    return kind in EXTRACTED or kind.startswith(RECORDS_PREFIX)

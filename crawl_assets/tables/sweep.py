@@ -1,0 +1,32 @@
+"""Removing what no reader can reach: retired files, and the unfinished work of dead writers."""
+
+from dataclasses import replace
+
+from crawl_assets.tables.store import RETIRED_SECONDS
+from resources.home import Home
+
+
+def delete_retired(home: Home, *, older_than: float = RETIRED_SECONDS) -> int:
+    """Gives the bytes that were freed."""
+    retired = home.ledger.files.retired_before(home.ledger.now() - older_than)
+    for file in retired:
+        home.lake.delete(file.path)
+    home.ledger.files.forget(retired)
+    return sum(file.bytes for file in retired)
+
+
+def sweep_crawl(home: Home, crawl: str) -> None:
+    """Delete dead writers' unregistered files, and cut their archives to the sealed length."""
+    # Listed first: a file that is seen here has a writer that is known by the time it is judged.
+    paths = list(home.lake.walk(f"crawl={crawl}"))
+    with home.ledger.write():
+        living = home.presence.living()
+        named = {file.path: file for file in home.ledger.files.named(crawl)}
+    for path in paths:
+        writer = path.rpartition("-")[2].partition(".")[0]
+        if path not in named and writer not in living:
+            home.lake.delete(path)
+    for file in named.values():
+        if file.writer and file.writer not in living and not file.retired_at:
+            home.lake.cut(file.path, file.bytes)
+            home.ledger.files.add([replace(file, writer=None)])

@@ -1,0 +1,63 @@
+"""WARC 1.1 records, each one gzip member so that it can be read by its offset."""
+
+import hashlib
+import os
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from isal import isal_zlib
+
+Headers = list[tuple[str, str]]
+REVISIT_PROFILES = {
+    304: "http://netpreserve.org/warc/1.1/revisit/server-not-modified",
+    200: "http://netpreserve.org/warc/1.1/revisit/identical-payload-digest",
+}
+_GZIP = 31
+
+
+def record_id() -> str:
+    # A version 4 UUID, at a quarter of the cost of the uuid module.
+    x = os.urandom(16).hex()
+    return f"<urn:uuid:{x[:8]}-{x[8:12]}-4{x[13:16]}-a{x[17:20]}-{x[20:]}>"
+
+
+def warc_date(moment: float) -> str:
+    seconds = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(moment))
+    return f"{seconds}.{int(moment % 1 * 1e6):06}Z"
+
+
+def http_head(first_line: str, headers: Iterable[tuple[str, str]]) -> bytes:
+    lines = "".join([f"{name}: {value}\r\n" for name, value in headers])
+    return f"{first_line}\r\n{lines}\r\n".encode("latin-1", "replace")
+
+
+def write_record(kind: str, fields: str, block: bytes) -> bytes:
+    """`fields` are whole header lines, beside the type, block digest and length given here."""
+    head = (
+        f"WARC/1.1\r\nWARC-Type: {kind}\r\n{fields}"
+        f"WARC-Block-Digest: sha256:{hashlib.sha256(block).hexdigest()}\r\n"
+        f"Content-Length: {len(block)}\r\n\r\n"
+    )
+    return isal_zlib.compress(b"".join((head.encode(), block, b"\r\n\r\n")), 1, _GZIP)
+
+
+@dataclass(slots=True)
+class Archived:
+    status: int
+    headers: Headers  # names in lower case
+    payload: bytes  # still content-coded
+
+    def header(self, name: str) -> str:
+        return ", ".join([value for key, value in self.headers if key == name])
+
+
+def read_response(member: bytes) -> Archived:
+    """The HTTP response in one response or revisit record."""
+    record = isal_zlib.decompress(member, _GZIP)
+    block = record.index(b"\r\n\r\n") + 4
+    payload = record.index(b"\r\n\r\n", block) + 4
+    status_line, *lines = record[block : payload - 4].decode("latin-1").split("\r\n")
+    pairs = (line.partition(":") for line in lines)
+    headers = [(name.lower(), value.strip()) for name, _, value in pairs]
+    return Archived(int(status_line.split()[1]), headers, record[payload:-4])

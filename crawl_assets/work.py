@@ -1,0 +1,51 @@
+"""What every stage is handed: one crawl, its job, its files and the journal."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from sqlalchemy.exc import SQLAlchemyError
+
+from crawl_assets.jobs.model import Job
+from crawl_assets.jobs.registry import load_version
+from crawl_assets.journal.events import Journal
+from crawl_assets.tables.store import CrawlStore
+from resources import warehouse
+from resources.errors import CrawlError
+from resources.home import Home
+from resources.ledger.cells import Cell
+from resources.ledger.crawls import Crawl
+
+
+@dataclass
+class Work:
+    home: Home
+    crawl: Crawl
+    job: Job
+    store: CrawlStore
+    journal: Journal
+
+    def take(self, cells: Sequence[Cell]) -> list[Cell]:
+        """Own cells until this work ends. A crawl's live owner keeps all of its cells."""
+        ledger, presence = self.home.ledger, self.home.presence
+        owner = presence.owner
+        with ledger.write():
+            living = presence.living()
+            driver = ledger.crawls.require_epoch(self.crawl).owner
+            if driver != owner and driver in living:
+                raise CrawlError(f"{self.crawl.crawl} is running. Try again when it has ended.")
+            return [ledger.cells.take(cell, owner, living) for cell in cells]
+
+
+@contextmanager
+def open_work(home: Home, crawl: Crawl, journal: Journal) -> Iterator[Work]:
+    job = load_version(home.ledger, crawl.version)
+    with warehouse.connect(home.presence.scratch) as db:
+        interrupt = db.interrupt
+        journal.progress.on_stop.append(interrupt)
+        try:
+            yield Work(home, crawl, job, CrawlStore(home, crawl.crawl, db), journal)
+        finally:
+            journal.progress.on_stop.remove(interrupt)
+            with suppress(SQLAlchemyError):  # they come free anyway when this process ends
+                home.ledger.cells.release(home.presence.owner, crawl.crawl)
