@@ -1,100 +1,167 @@
 """The job document: what to crawl, how far, how politely, and what to extract and export."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, FiniteFloat, field_validator, model_validator
 
+from crawl_assets.jobs import checks
 from crawl_assets.jobs.exports import Export
-from crawl_assets.jobs.items import FollowRule, Item, ItemOverride
+from crawl_assets.jobs.items import FollowRule, Item, ItemName, ItemOverride
+from crawl_assets.jobs.names import check_name
+from crawl_assets.jobs.selectors import Css, Glob
 from crawl_assets.jobs.values import Bytes, Seconds, Section, Sensitive
 
 DEFAULT_USER_AGENT = "crawl-assets/0.1"
+# Counts go into 64-bit columns.
+_MAX_COUNT = 10**15
 
 
 class Scope(Section):
-    domains: list[str] = []
-    include: list[str] = []
-    exclude: list[str] = []
+    domains: list[checks.Domain] = Field(
+        [], description="Domains to stay on, with their subdomains. Default: the seeds' hosts."
+    )
+    include: list[Glob] = Field([], description="If given, a URL must match one of these globs.")
+    exclude: list[Glob] = Field([], description="Globs to skip. They win over `include`.")
 
 
 class Traps(Section):
-    max_path_segments: int = Field(40, ge=1)
-    max_segment_repeats: int = Field(3, ge=1)
-    max_query_params: int = Field(40, ge=1)
+    max_path_segments: int = Field(40, ge=1, le=10_000, description="Most segments in a path.")
+    max_segment_repeats: int = Field(
+        3, ge=1, le=10_000, description="Most times that a segment may occur in a path."
+    )
+    max_query_params: int = Field(40, ge=1, le=10_000, description="Most parameters in a query.")
 
 
 class Frontier(Section):
-    max_depth: int = Field(10, ge=0)
-    max_pages: int | None = Field(10_000, ge=1)
-    max_pages_per_host: int | None = Field(None, ge=1)
-    order: Literal["breadth", "depth", "priority", "random"] = "breadth"
-    priority: dict[str, float] = {}
-    random_seed: int = 0
-    sitemaps: bool = False
-    drop_params: list[str] = []
-    keep_params: list[str] = []
-    level_size: int = Field(100_000, ge=1, le=1_000_000)
-    traps: Traps = Traps()
+    max_depth: int = Field(10, ge=0, le=10**9, description="Most links from a seed to a page.")
+    max_pages: int | None = Field(
+        10_000, ge=1, le=_MAX_COUNT, description="Most URLs to fetch in a crawl. Null: no limit."
+    )
+    max_pages_per_host: int | None = Field(
+        None, ge=1, le=_MAX_COUNT, description="Most URLs to fetch from one host in a crawl."
+    )
+    order: Literal["breadth", "depth", "priority", "random"] = Field(
+        "breadth", description="Which queued URLs go first."
+    )
+    priority: dict[Glob, FiniteFloat] = Field(
+        {}, description="URL globs and their weights. A URL's weights are summed; higher is first."
+    )
+    random_seed: int = Field(
+        0, ge=-_MAX_COUNT, le=_MAX_COUNT, description="The seed of the random order."
+    )
+    sitemaps: bool = Field(False, description="Also queues the URLs in each site's sitemaps.")
+    drop_params: list[checks.Parameter] = Field(
+        [], description="Query parameters to drop, besides the usual tracking and session ones."
+    )
+    keep_params: list[checks.Parameter] = Field(
+        [], description="Query parameters to keep, although they would be dropped."
+    )
+    level_size: int = Field(
+        100_000, ge=1, le=1_000_000, description="Most URLs in one level. The rest stay queued."
+    )
+    traps: Traps = Field(Traps(), description="Limits past which a URL is skipped as a `trap`.")
 
 
 class Fetch(Section):
-    delay: Seconds = 1.0
-    per_host: int = Field(1, ge=1, le=64)
-    timeout: Seconds = Field(30.0, gt=0)
-    max_body: Bytes = 16 * 2**20
-    retries: int = Field(2, ge=0, le=20)
-    max_wait: Seconds = 300.0
-    user_agent: str = DEFAULT_USER_AGENT
-    headers: dict[str, Sensitive] = {}
-    allow_addresses: list[str] = []
-    assets: bool = False
-    cookies: bool = True
-    revalidate: bool = True
-    ca_file: str | None = None
-    proxy: Sensitive | None = None
+    delay: Seconds = Field(1.0, description="The gap from a host's response to its next request.")
+    per_host: int = Field(1, ge=1, le=64, description="Requests in flight to one host.")
+    timeout: Seconds = Field(30.0, gt=0, description="The limit on a whole request and response.")
+    max_body: Bytes = Field(16 * 2**20, description="The largest body, as received and as decoded.")
+    retries: int = Field(2, ge=0, le=20, description="Further tries after a failure, 429 or 5xx.")
+    max_wait: Seconds = Field(
+        300.0,
+        description="The longest Crawl-delay or Retry-After that is waited for. "
+        "Past it, the host's URLs are skipped as `crawl_delay` or `retry_after`.",
+    )
+    user_agent: checks.UserAgent = Field(
+        DEFAULT_USER_AGENT, description="The User-Agent. Its first word is the robots.txt token."
+    )
+    headers: dict[checks.HeaderName, checks.HeaderValue] = Field(
+        {}, description="Headers to add to each request."
+    )
+    allow_addresses: list[checks.Network] = Field(
+        [], description="Private networks that may be reached. It holds for the whole job."
+    )
+    assets: bool = Field(False, description="Also archives each page's images, styles and scripts.")
+    cookies: bool = Field(True, description="Keeps the cookies that each site sets.")
+    revalidate: bool = Field(
+        True, description="Sends If-None-Match and If-Modified-Since for pages crawled before."
+    )
+    ca_file: checks.FileName | None = Field(
+        None, description="A PEM file of certificate authorities to trust."
+    )
+    proxy: checks.Proxy | None = Field(
+        None, description="A proxy's URL, or `none`. Default: the usual variables."
+    )
 
 
 class BasicLogin(Section):
-    username: Sensitive
-    password: Sensitive
+    username: Sensitive = Field(description="The user's name.")
+    password: Sensitive = Field(description="The user's password.")
+
+    @field_validator("username")
+    @classmethod
+    def _has_no_colon(cls, username: Sensitive) -> Sensitive:
+        if isinstance(username, str) and ":" in username:
+            raise ValueError("cannot hold a colon in basic authentication")  # RFC 7617 2
+        return username
 
 
 class FormLogin(Section):
-    url: str
-    fields: dict[str, Sensitive]
-    css: str | None = None
-    logged_out: str | None = None
+    url: checks.Url = Field(description="The page with the form.")
+    fields: dict[str, Sensitive] = Field(description="What to fill in, by each input's name.")
+    css: Css | None = Field(None, description="Picks the form, if the page has several.")
+    logged_out: Css | None = Field(
+        None, description="A CSS selector that matches only once the session has ended."
+    )
 
 
 class Login(Section):
-    basic: BasicLogin | None = None
-    cookies: str | None = None
-    form: FormLogin | None = None
-    logout: list[str] = []
+    basic: BasicLogin | None = Field(None, description="HTTP basic authentication.")
+    cookies: checks.FileName | None = Field(None, description="A file of a browser's cookies.")
+    form: FormLogin | None = Field(None, description="A form to fill in and submit.")
+    logout: list[Glob] = Field([], description="Further globs of logout links, never followed.")
+
+    @model_validator(mode="after")
+    def _has_one_way(self) -> Self:
+        if sum(way is not None for way in (self.basic, self.cookies, self.form)) != 1:
+            raise ValueError("needs exactly one of basic, cookies and form")
+        return self
 
 
 class Site(Section):
-    fetch: Fetch = Fetch()
-    login: Login | None = None
-    follow: list[FollowRule] | None = None
-    items: dict[str, ItemOverride] = {}
+    fetch: Fetch = Field(Fetch(), description="The fetch settings that differ for this host.")
+    login: Login | None = Field(None, description="How to log in to this host.")
+    follow: list[FollowRule] | None = Field(None, description="Replaces the job's `follow`.")
+    items: dict[str, ItemOverride] = Field({}, description="What differs about each item here.")
 
 
 class Job(Section):
-    name: str
-    start: list[str] = []
-    start_file: str | None = None
-    scope: Scope = Scope()
-    follow: list[FollowRule] | None = None
-    frontier: Frontier = Frontier()
-    fetch: Fetch = Fetch()
-    sites: dict[str, Site] = {}
-    documents: bool = False
-    items: dict[str, Item] = {}
-    exports: list[Export] = []
-    # Not a key of the document: the folder that its relative paths start from.
-    folder: str = "."
+    name: Annotated[str, AfterValidator(check_name)] = Field(
+        description="The job's name. With - as _, it is also the SQL schema of its items."
+    )
+    start: list[checks.Url] = Field([], description="The URLs to start from.")
+    start_file: checks.FileName | None = Field(
+        None, description="A file of more URLs to start from, read anew for each crawl."
+    )
+    scope: Scope = Field(Scope(), description="Which URLs belong to the crawl.")
+    follow: list[FollowRule] | None = Field(
+        None, description="Which links to follow. Default: every link in scope."
+    )
+    frontier: Frontier = Field(Frontier(), description="How far to go, and in what order.")
+    fetch: Fetch = Field(Fetch(), description="How to make requests.")
+    sites: dict[checks.Host, Site] = Field({}, description="What differs for one host.")
+    documents: bool = Field(False, description="Also keeps each page as Markdown.")
+    items: dict[ItemName, Item] = Field({}, description="The kinds of record to extract, by name.")
+    exports: list[Export] = Field([], description="Where to deliver tables when a crawl ends.")
+    # Not a key of the document.
+    folder: str = Field(".", description="The folder that relative paths start from.")
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _keys_agree(cls, data: Any, validate: Any) -> Any:
+        return checks.validate_with_cross_checks(data, validate)
 
     @property
     def schema_name(self) -> str:
@@ -109,7 +176,9 @@ class Job(Section):
         if site is None:
             return self.fetch
         changes = {name: getattr(site.fetch, name) for name in site.fetch.model_fields_set}
-        changes["headers"] = self.fetch.headers | site.fetch.headers
+        replaced = {name.lower() for name in site.fetch.headers}
+        kept = {name: v for name, v in self.fetch.headers.items() if name.lower() not in replaced}
+        changes["headers"] = kept | site.fetch.headers
         return self.fetch.model_copy(update=changes)
 
     def to_json(self) -> str:

@@ -1,0 +1,158 @@
+"""The ways to get a job, from a file or from bare URLs, and to print one."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from pydantic import ValidationError
+
+from crawl_assets.jobs.checks import KeyPath, dig, keys_at
+from crawl_assets.jobs.model import Job
+from crawl_assets.jobs.names import MAX_NAME_LENGTH, RESERVED_NAMES
+from crawl_assets.jobs.records import item_problems
+from crawl_assets.jobs.shape import Shaper
+from crawl_assets.jobs.show import show_job
+from crawl_assets.jobs.text import sniff_encoding
+from crawl_assets.jobs.tree import Problem, UnreadableError, parse_tree
+from crawl_assets.web.urls import UrlRules, seed_url
+from resources.errors import InputError
+
+__all__ = ["job_for_urls", "load_job", "show_job"]
+
+MAX_FILE_BYTES = 2 * 2**20
+MAX_PROBLEMS_SHOWN = 100
+
+
+def load_job(path: Path) -> Job:
+    """Read a job file. An InputError lists all that is wrong, as `file:line: key: cause`."""
+    try:
+        root, problems = parse_tree(_read(path))
+    except UnreadableError as error:
+        raise _refusal(path, [error.problem]) from None
+    if not isinstance(root.value, dict):
+        found = "is empty" if root.is_null else "is not a job"
+        cause = f"{found}; a job is YAML with keys such as `name: news` and `start: [URL]`"
+        raise _refusal(path, [Problem(root.line, "", cause)])
+
+    shaper = Shaper()
+    data = shaper.shape(root, [Job]) or {}
+    folder = path.absolute().parent.resolve()
+    job = None
+    try:
+        job = Job.model_validate(data | {"folder": str(folder)})
+    except ValidationError as error:
+        shaper.explain(error)
+    for place, cause in _item_problems(job, data):
+        if not shaper.is_reported(place):
+            shaper.report(place, cause)
+    for place, name in _named_files(data):
+        if not shaper.is_reported(place) and (cause := _file_problem(folder, name)):
+            shaper.report(place, cause)
+    if job is None or problems or shaper.problems:
+        raise _refusal(path, problems + shaper.problems)
+    return job
+
+
+def _read(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: cannot read the job file: {error.strerror}") from None
+    if len(raw) > MAX_FILE_BYTES:
+        raise InputError(
+            f"{path}: a job file is at most {MAX_FILE_BYTES >> 20} MiB; "
+            "a long list of URLs belongs in start_file"
+        )
+    # A stray byte does no harm in a comment. In a value it is reported with its line.
+    return raw.decode(sniff_encoding(raw[:512]), "replace").lstrip("\ufeff")
+
+
+def _refusal(path: Path, problems: list[Problem]) -> InputError:
+    lines = [
+        ": ".join(filter(None, (f"{path}:{problem.line}", problem.key, problem.cause)))
+        for problem in sorted(set(problems))
+    ]
+    if len(lines) > MAX_PROBLEMS_SHOWN:
+        lines[MAX_PROBLEMS_SHOWN:] = [f"and {len(lines) - MAX_PROBLEMS_SHOWN:,} more"]
+    return InputError("\n".join(lines))
+
+
+def _named_files(data: dict[str, Any]) -> Iterator[tuple[KeyPath, str]]:
+    """Taken from the raw data, so that a missing file is reported along with other errors."""
+    places: list[KeyPath] = [("start_file",), ("fetch", "ca_file")]
+    for host in keys_at(data, "sites"):
+        places += [("sites", host, "fetch", "ca_file"), ("sites", host, "login", "cookies")]
+    for place in places:
+        if isinstance(name := dig(data, *place), str):
+            yield place, name
+
+
+def _item_problems(job: Job | None, data: dict[str, Any]) -> Sequence[tuple[KeyPath, str]]:
+    """Errors between items, sites and follow rules, if those parts are each valid."""
+    parts = {key: data[key] for key in ("items", "sites", "follow") if key in data}
+    try:
+        return item_problems(job or Job.model_validate({"name": "job", **parts}))
+    except ValidationError:
+        return []
+
+
+def _file_problem(folder: Path, name: str) -> str | None:
+    try:
+        file = folder / Path(name).expanduser()
+        if file.is_dir():
+            return f"{file} is a folder, not a file"
+        file.stat()
+    except FileNotFoundError:
+        return f"{file} does not exist; paths start from the job file's folder"
+    except (OSError, RuntimeError) as error:
+        return f"cannot be read: {getattr(error, 'strerror', error)}"
+    return None
+
+
+def job_for_urls(urls: list[str]) -> Job:
+    """The job for bare URLs: everything in and below each URL's folder, kept as documents."""
+    seeds, problems = [], []
+    for url in urls:
+        try:
+            seeds.append(seed_url(url))
+        except ValueError as error:
+            problems.append(str(error))
+    if problems or not seeds:
+        raise InputError("\n".join(problems) or "Give a job file or at least one URL.")
+    document = {
+        "name": _name_for(urlsplit(seeds[0]).hostname or ""),
+        "start": list(dict.fromkeys(seeds)),
+        "scope": {"include": _folder_globs(seeds)},
+        "documents": True,
+        "folder": str(Path.cwd()),
+    }
+    try:
+        return Job.model_validate(document)
+    except ValidationError as error:
+        causes = (found["msg"].removeprefix("Value error, ") for found in error.errors())
+        raise InputError("\n".join(dict.fromkeys(causes))) from None
+
+
+def _name_for(host: str) -> str:
+    name = re.sub(r"[^a-z0-9]+", "_", host.removeprefix("www.")).strip("_")
+    if not name[:1].isalpha() or name in RESERVED_NAMES:
+        name = f"site_{name}"
+    return name[:MAX_NAME_LENGTH].rstrip("_")
+
+
+def _folder_globs(seeds: list[str]) -> list[str]:
+    parts = [urlsplit(link.url) for link in map(UrlRules().link, seeds) if link]
+    folders = [(url, url.path.rpartition("/")[0] + "/") for url in parts]
+    # Whole sites need no glob, and so may also redirect to another domain.
+    if all(folder == "/" for _, folder in folders):
+        return []
+    globs: list[str] = []
+    for url, folder in folders:
+        site = url.netloc.removeprefix("www.")
+        is_address = re.fullmatch(r"\[.*|[\d.]+(:\d+)?", site)
+        for host in [site] if is_address else [site, f"www.{site}"]:
+            globs += [f"{scheme}://{host}{folder}*" for scheme in ("http", "https")]
+    return list(dict.fromkeys(globs))

@@ -1,0 +1,74 @@
+"""The lines and rows of a seed file, each with its number, in bounded memory."""
+
+import csv
+import io
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from typing import IO
+
+from crawl_assets.jobs.text import sniff_encoding
+
+MAX_LINE_CHARACTERS = 100_000
+MAX_LINES_IN_A_ROW = 200
+
+Line = tuple[int, str]
+Row = tuple[int, list[str]]
+Report = Callable[[int, str], None]
+
+
+class SeedFileError(Exception):
+    """The file as a whole is unreadable or ambiguous."""
+
+
+def text_lines(file: IO[bytes], report: Report) -> Iterator[Line]:
+    """The lines that are not blank. Undecodable bytes matter only if they are in a URL."""
+    head = file.read(512)
+    file.seek(0)
+    encoding = sniff_encoding(head)
+    if head.startswith(b"%PDF") or "\0" in head.decode(encoding, "replace"):
+        raise SeedFileError("is not text, CSV, TSV or xlsx; save it as one of those")
+    with io.TextIOWrapper(file, encoding, "replace") as text:
+        number = 0
+        while line := text.readline(MAX_LINE_CHARACTERS + 1):
+            number += 1
+            if len(line) > MAX_LINE_CHARACTERS and line[-1] != "\n":
+                while line and line[-1] != "\n":
+                    line = text.readline(MAX_LINE_CHARACTERS)
+                report(number, f"is longer than {MAX_LINE_CHARACTERS:,} characters")
+            # Files joined end to end have marks in the middle, and DOS ends one with Ctrl-Z.
+            elif line := line.strip("\n\ufeff\x1a "):
+                yield number, line
+
+
+def split_rows(lines: Iterable[Line], delimiter: str) -> Iterator[Row]:
+    """CSV rows, where a quote that is never closed spoils one row and not all that follow."""
+    source = iter(lines)
+    ahead: deque[Line] = deque()
+    while first := (ahead.popleft() if ahead else next(source, None)):
+        number, line = first
+        cells = _cells([line], delimiter) if '"' in line else line.split(delimiter)
+        if cells is None and line.count('"') % 2:
+            for index in range(MAX_LINES_IN_A_ROW):
+                if index == len(ahead):
+                    if not (following := next(source, None)):
+                        break
+                    ahead.append(following)
+                if ahead[index][1].count('"') % 2:
+                    cells = _cells([line, *(ahead[n][1] for n in range(index + 1))], delimiter)
+                    if cells is not None:
+                        for _ in range(index + 1):
+                            ahead.popleft()
+                        break
+                    if _cells([line, '"'], delimiter) is None or ahead[index][1].count('"') == 1:
+                        break
+        yield number, line.split(delimiter) if cells is None else cells
+
+
+def _cells(lines: list[str], delimiter: str) -> list[str] | None:
+    ended = (line + "\n" for line in lines)
+    reader = csv.reader(ended, delimiter=delimiter, strict=True, skipinitialspace=True)
+    try:
+        cells = next(reader)
+    except csv.Error:
+        return None
+    return cells if reader.line_num == len(lines) else None
