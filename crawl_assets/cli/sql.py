@@ -1,0 +1,137 @@
+"""`crawl sql`: one query, or a shell."""
+
+import sys
+from contextlib import suppress
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from crawl_assets.cli.output import Format, FormatOption, print_rows
+from resources.errors import CrawlError, InputError
+
+if TYPE_CHECKING:
+    from resources.warehouse import Connection
+
+SHELL_HELP = """\
+End a query with ;  Ctrl-C cancels one, and Ctrl-D leaves.
+.tables         list the tables
+.columns TABLE  list a table's columns
+.format NAME    print as table, json, jsonl or csv
+.quit           leave"""
+_TABLE_NAME = "if(schema_name = 'main', '', schema_name || '.') || {}"
+
+
+def sql(
+    query: Annotated[
+        str | None,
+        typer.Argument(help="DuckDB SQL. Without it: a shell, or standard input when piped."),
+    ] = None,
+    format: FormatOption = Format.table,
+) -> None:
+    """Query the tables of every crawl."""
+    from crawl_assets.tables.snapshot import repair_snapshot
+    from crawl_assets.tables.views import open_tables
+    from resources.home import open_home
+
+    if query == "-" or (query is None and not sys.stdin.isatty()):
+        query = _piped_query()
+    with open_home(create=False) as home, open_tables(home) as db:
+        repair_snapshot(home)
+        if query is None:
+            _shell(db, format)
+        else:
+            run_query(db, query, format)
+
+
+def _piped_query() -> str:
+    from crawl_assets.jobs.text import sniff_encoding
+
+    raw = sys.stdin.buffer.read()
+    try:
+        return raw.decode(sniff_encoding(raw[:512])).lstrip("\ufeff")
+    except UnicodeError:
+        raise InputError("The query on standard input is not UTF-8 text.") from None
+
+
+def run_query(db: "Connection", query: str, format: Format) -> None:
+    """Prints the result of each statement that has one."""
+    from crawl_assets.export.queries import blaming_query, stream
+
+    if any("\ud800" <= character <= "\udfff" for character in query):
+        raise InputError("The query is not UTF-8 text.")
+    with blaming_query():
+        statements = db.extract_statements(query)
+        if not statements:
+            raise InputError('The query is empty. Try: crawl sql "FROM crawls"')
+        for statement in statements:
+            result = db.execute(statement)
+            names = [column[0] for column in result.description or ()]
+            if statement.type.name != "SELECT" and names in ([], ["Count"], ["Success"]):
+                continue
+            rows = stream(result)
+            # Most faults show with the first row, and should then come without a header.
+            first = list(islice(rows, 1))
+            print_rows(names, chain(first, rows), format)
+
+
+def _is_complete(text: str) -> bool:
+    """A semicolon ends a query, unless it stands in a string or a comment."""
+    import duckdb
+
+    tokens = duckdb.tokenize(text)
+    return bool(tokens) and text.encode()[tokens[-1][0] :].startswith(b";")
+
+
+def _command(db: "Connection", line: str, format: Format) -> Format:
+    from resources.warehouse import literal
+
+    word, _, argument = line.rstrip(";").partition(" ")
+    argument = argument.strip()
+    if word == ".tables":
+        query = f"""
+            SELECT {_TABLE_NAME.format("view_name")} AS name, comment AS description
+            FROM duckdb_views() WHERE NOT internal ORDER BY schema_name != 'main', 1"""
+        run_query(db, query, format)
+    elif word == ".columns" and argument:
+        query = f"""
+            SELECT column_name AS name, data_type AS type, comment AS description
+            FROM duckdb_columns() WHERE {_TABLE_NAME.format("table_name")} = {literal(argument)}
+            ORDER BY column_index"""
+        if not db.execute(query).fetchall():
+            raise InputError(f"There is no table {argument}. `.tables` lists them.")
+        run_query(db, query, format)
+    elif word == ".format" and argument in Format.__members__:
+        return Format(argument)
+    else:
+        typer.echo(SHELL_HELP, err=True)
+    return format
+
+
+def _shell(db: "Connection", format: Format) -> None:
+    with suppress(ImportError):
+        import readline  # noqa: F401  (importing it gives input() editing and history)
+    typer.echo(SHELL_HELP, err=True)
+    pending = ""
+    while True:
+        try:
+            line = input("  ...> " if pending else "crawl> ")
+            if not pending and line.strip().rstrip(";") in (".quit", ".exit", "quit", "exit"):
+                return
+            if not pending and line.strip().startswith("."):
+                format = _command(db, line.strip(), format)
+            elif pending or line.strip():
+                pending += f"{line}\n"
+                if _is_complete(pending):
+                    query, pending = pending, ""
+                    run_query(db, query, format)
+        except EOFError:
+            typer.echo(err=True)
+            return
+        except (KeyboardInterrupt, RuntimeError, UnicodeError):
+            # DuckDB turns Ctrl-C during a query into a RuntimeError, and leaves the query running.
+            db.interrupt()
+            pending = ""
+            typer.echo("\nCancelled.", err=True)
+        except CrawlError as error:
+            typer.echo(str(error), err=True)

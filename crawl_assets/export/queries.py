@@ -1,0 +1,39 @@
+"""Running SQL that a user wrote: its rows as a stream, and its faults in plain words."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import duckdb
+
+from crawl_assets.export.cells import Row, visible
+from resources.errors import CrawlError, DiskFullError, InputError, for_user
+
+# Small, because a row may hold a whole page.
+BATCH_ROWS = 256
+MAX_MESSAGE_LENGTH = 600
+
+
+def stream(result: Any, check: Callable[[], None] = lambda: None) -> Iterator[Row]:
+    while batch := result.fetchmany(BATCH_ROWS):
+        check()
+        yield from batch
+
+
+def plain_message(error: Exception) -> str:
+    """DuckDB's cause and hints on one line, without its excerpt of the query."""
+    text = str(error).partition("\nLINE ")[0].split("pending query result\nError: ")[-1]
+    return visible(" ".join(text.split()))[:MAX_MESSAGE_LENGTH]
+
+
+@contextmanager
+def blaming_query(prefix: str = "") -> Iterator[None]:
+    try:
+        yield
+    except duckdb.InterruptException:
+        raise
+    except duckdb.Error as error:
+        if isinstance(failure := for_user(error), DiskFullError):
+            raise failure from error
+        kind = CrawlError if isinstance(error, duckdb.OutOfMemoryException) else InputError
+        raise kind(prefix + plain_message(error)) from error
