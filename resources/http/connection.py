@@ -93,8 +93,10 @@ class Connection(asyncio.Protocol):
                 return
         except HttpFailure as failure:
             if self.was_idle and not reader.has_bytes:
-                failure = HttpFailure("connection", "an earlier response ran past its end", True)
-            self._settle(failure)
+                message = "an earlier response ran past its end"
+                self._settle(HttpFailure("connection", message, stale=True))
+            else:
+                self._settle(failure)
         else:
             self._settle(reader.finish())
 

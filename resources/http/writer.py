@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from resources.http.messages import HttpFailure, Request
 
-_URL = re.compile(r"(https?://[^/?#]+)([!\"$-~]*)(?:#.*)?")
+_URL = re.compile(r"(https?://[^/?#]++)([!\"$-~]*)(?:#.*)?")
 _ORIGIN = re.compile(
     r"(https?)://(?:.*@)?((\[[0-9A-Fa-f:.]+\]|[!-.0-9;-?A-Z^-~]+)(?::([0-9]{1,5}))?)"
 )
