@@ -37,10 +37,6 @@ def show_job(job: Job) -> str:
     del document["folder"]
     # A site overrides only the keys that it names, so a default there would change the job.
     document["sites"] = _plain(job.sites, only_set=True)
-    # The same goes for a field that changes one of its template's.
-    for name, item in job.items.items():
-        if item.template:
-            document["items"][name]["fields"] = _plain(item.fields, only_set=True)
     yaml = YAML(typ="safe", pure=True)
     yaml.Representer = _Representer
     yaml.default_flow_style = False
@@ -61,10 +57,15 @@ def _plain(value: Any, only_set: bool) -> Any:
         return value
     section = {}
     for name, field in type(value).model_fields.items():
-        is_unused = isinstance(value, Selector | Transform) and not getattr(value, name)
-        if (only_set or is_unused) and name not in value.model_fields_set:
-            continue
         entry = _plain(getattr(value, name), only_set)
+        is_set = name in value.model_fields_set
+        if only_set and not is_set:
+            continue
+        # A field has some twenty keys, and those that it does not use would bury the rest.
+        is_unused = entry in (None, [], {}) or not (entry or is_set)
+        is_terse = isinstance(value, Selector | Transform) and not only_set
+        if is_terse and is_unused and entry == field.default:
+            continue
         for rule in field.metadata:
             if isinstance(rule, BeforeValidator) and rule.func in _READABLE:
                 entry = _READABLE[rule.func](entry)
