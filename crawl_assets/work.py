@@ -25,6 +25,13 @@ class Work:
     store: CrawlStore
     journal: Journal
 
+    def cell(self, level: int, shard: int) -> Cell | None:
+        """None when the level has nothing for that shard."""
+        name = self.crawl.crawl
+        if self.home.ledger.crawls.level(name, level) is None:
+            raise CrawlError(f"Level {level} of {name} has not been planned yet.")
+        return self.home.ledger.cells.find(name, level, shard)
+
     def take(self, cells: Sequence[Cell]) -> list[Cell]:
         """Own cells until this work ends. A crawl's live owner keeps all of its cells."""
         ledger, presence = self.home.ledger, self.home.presence

@@ -15,6 +15,7 @@ from resources.vault import Vault
 DEFAULT_SHARDS = 8
 MAX_SHARDS = 100
 LEDGER_FILE = "ledger.sqlite"
+DAGSTER_FOLDER = "dagster"
 
 
 def home_path() -> Path:
@@ -69,3 +70,9 @@ def open_home(path: Path | None = None, *, create: bool = True) -> Iterator[Home
         home = Home(path)
         stack.callback(home.close)
         yield home
+
+
+def shard_count() -> int:
+    """The present home's count, or the one that it will be made with."""
+    with open_home(create=False) as home:
+        return home.shards

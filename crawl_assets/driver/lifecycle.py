@@ -68,14 +68,14 @@ def newest_unfinished(home: Home, *, idle_first: bool = False) -> Crawl | None:
     return next(iter(crawls), None)
 
 
-def take_crawl(home: Home, name: str) -> Crawl:
+def take_crawl(home: Home, name: str, *, handed_by: str | None = None) -> Crawl:
     """Own an unfinished crawl under a new epoch, which shuts out whoever had it before."""
     ledger, owner = home.ledger, home.presence.owner
     with ledger.write():
         crawl = ledger.crawls.get(name)
         if not is_unfinished(crawl):
             raise InputError(f"{name} has ended ({crawl.state}), so it cannot be continued.")
-        if crawl.owner != owner and crawl.owner in home.presence.living():
+        if crawl.owner not in (owner, handed_by) and crawl.owner in home.presence.living():
             raise InputError(f"{name} is already running in another process.")
         ledger.crawls.update(
             name, state="running", owner=owner, epoch=crawl.epoch + 1, stopped_by=None, error=None

@@ -5,6 +5,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, wait
+from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -12,6 +13,7 @@ import pyarrow as pa
 from crawl_assets.extract.archived import Fetched
 from crawl_assets.extract.pool import Pool
 from crawl_assets.jobs.records import record_columns
+from crawl_assets.journal.cells import reporting_cells
 from crawl_assets.tables.columns import Table
 from crawl_assets.tables.records import record_table
 from crawl_assets.tables.store import CrawlStore
@@ -24,6 +26,7 @@ from crawl_assets.tables.stored import (
     is_extracted,
 )
 from crawl_assets.work import Work
+from resources.errors import CrawlError
 from resources.ledger.cells import Cell
 from resources.ledger.files import File
 
@@ -35,6 +38,7 @@ BATCH_BYTES = 2 * 2**20  # as archived
 BATCH_WAIT_SECONDS = 0.5
 # Rows held for one table of one cell before they go to a file.
 SPILL_BYTES = 16 * 2**20
+_TOTALLED = ("html_bytes", "md_bytes", "parquet_bytes")
 
 
 class _CellOutput:
@@ -182,4 +186,16 @@ class ExtractStage:
         )
 
 
-_TOTALLED = ("html_bytes", "md_bytes", "parquet_bytes")
+def extract_cells(work: Work, cells: Sequence[Cell]) -> list[Cell]:
+    """Extract fetched cells from the lake, whether or not they have been extracted before."""
+    for cell in cells:
+        if cell.state == "planned":
+            raise CrawlError(f"Nothing can be extracted until {cell} has been fetched.")
+    taken = work.take(cells)
+    with (
+        closing(ExtractStage(work)) as stage,
+        reporting_cells(work.journal, taken) as committed,
+        work.journal.phase("extract", taken[0].level if len(taken) == 1 else None),
+    ):
+        committed += stage.extract(taken)
+    return committed

@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 
 import pyarrow as pa
@@ -17,6 +18,7 @@ from crawl_assets.fetch.task import Row, Task
 from crawl_assets.frontier.admit import max_depth_of
 from crawl_assets.frontier.redirects import followable
 from crawl_assets.frontier.seeds import url_rules
+from crawl_assets.journal.cells import reporting_cells
 from crawl_assets.journal.progress import Stopped
 from crawl_assets.tables.store import MERGE_AT
 from crawl_assets.tables.stored import ATTEMPTS, URLS
@@ -210,3 +212,21 @@ class FetchStage:
                 store.merge_small(ATTEMPTS, store.files(ATTEMPTS, *place), opened.cell.shard)
                 opened.files = len(store.files(ATTEMPTS, *place))
         return cells
+
+
+def fetch_cell(work: Work, cell: Cell, again: Again | None = None) -> Cell:
+    """Fetch one cell alone. An unfinished one resumes, and a finished one needs `again`."""
+    if cell.state != "planned" and not again:
+        return cell
+    (cell,) = work.take([cell])
+    if cell.state == "planned":
+        again = None
+    elif not again:
+        return cell
+    with (
+        closing(FetchStage(work)) as stage,
+        reporting_cells(work.journal, [cell]) as committed,
+        work.journal.phase("fetch", cell.level),
+    ):
+        committed += stage.fetch([cell], again=again)
+    return committed[0]

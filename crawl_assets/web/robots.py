@@ -55,13 +55,15 @@ class Robots:
 
     def allows(self, url: str) -> bool:
         """Whether a canonical URL of this origin may be fetched."""
-        if not self._rules_by_head:
-            return True
+        return not self._rules_by_head or self.forbidding_rule(url) is None
+
+    def forbidding_rule(self, url: str) -> str | None:
+        """The pattern of the Disallow line that decides against a URL, if one does."""
         target = target_of(url)
         if _NEEDS_NORMALISING.search(target):
             target = _comparable(target.partition("#")[0].encode(errors="replace"))
         if target == "/robots.txt":
-            return True
+            return None
         best, work = _Rule(-1, True, ()), 0
         for spelling in _spellings(target):
             for length in self._head_lengths:
@@ -72,10 +74,12 @@ class Robots:
                         break
                     work += len(spelling)
                     if work > MAX_MATCH_WORK:
-                        return False
+                        return "(rules too costly to match)"
                     if matches_parts(rule.parts, spelling):
                         best = rule
-        return best.is_allowed
+        if best.is_allowed:
+            return None
+        return "*".join(best.parts) + "$" if best.parts[-1] else "*".join(best.parts[:-1])
 
     def _read_groups(self, body: bytes, token: str) -> dict[str, _Group]:
         groups: dict[str, _Group] = {}

@@ -1,0 +1,142 @@
+"""Commands that start, continue and cancel a crawl."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from crawl_assets.cli.progress import ProgressOption, Style, showing, stopping_on_signals
+from crawl_assets.cli.terminal import say
+from resources.errors import CrawlError, InputError
+
+if TYPE_CHECKING:
+    from crawl_assets.jobs.model import Job
+    from resources.home import Home
+
+INTERRUPTED = 130
+CHECK_FAILED = 3
+_FILE_SUFFIXES = (".yaml", ".yml", ".json")
+
+CrawlArgument = Annotated[
+    str | None, typer.Argument(help="A crawl's name. Default: the newest unfinished one.")
+]
+
+
+def _job_named_by(targets: list[str]) -> "Job":
+    from crawl_assets.jobs.load import job_for_urls, load_job
+
+    files = [
+        target
+        for target in targets
+        if "://" not in target
+        and (target.lower().endswith(_FILE_SUFFIXES) or Path(target).is_file())
+    ]
+    if files and len(targets) > 1:
+        raise InputError("Give either one job file, or one or more URLs.")
+    return load_job(Path(files[0])) if files else job_for_urls(targets)
+
+
+def run(
+    targets: Annotated[list[str], typer.Argument(metavar="JOB.yaml | URL...", show_default=False)],
+    progress: ProgressOption = None,
+) -> None:
+    """Start a new crawl, and stay until it ends.
+
+    Bare URLs are each crawled within their own folder, and kept as Markdown documents.
+
+    Example: crawl run news.yaml
+    """
+    from crawl_assets.driver.lifecycle import gather_seeds, request_crawl
+    from resources.home import open_home
+
+    job = _job_named_by(targets)
+    seeds = gather_seeds(job, lambda line: say(f"Warning: {line}"))
+    with open_home() as home:
+        name = request_crawl(home, job, seeds, owned=True).crawl
+        del seeds
+        carry(home, name, progress)
+
+
+def resume(crawl: CrawlArgument = None, progress: ProgressOption = None) -> None:
+    """Continue a crawl that was paused, killed or stopped by an error.
+
+    Example: crawl resume
+    """
+    from crawl_assets.driver.lifecycle import newest_unfinished
+    from resources.home import open_home
+
+    with open_home(create=False) as home:
+        crawls = home.ledger.crawls
+        found = crawls.get(crawl) if crawl else newest_unfinished(home, idle_first=True)
+        found = found or next(iter(crawls.all()), None)
+        if found is None or (not crawl and found.state != "done" and found.finished_at):
+            raise InputError("There is no unfinished crawl. Start one with `crawl run`.")
+        if found.state == "done":
+            _confirm_done(home, found.crawl)
+        else:
+            carry(home, found.crawl, progress)
+
+
+def _confirm_done(home: "Home", name: str) -> None:
+    """A kill may have come after the last commit, and before the snapshot that shows it."""
+    from crawl_assets.tables.snapshot import publish_snapshot
+
+    publish_snapshot(home)
+    print(f"{name} is done. There is nothing to resume.")
+
+
+def cancel(crawl: CrawlArgument = None) -> None:
+    """End a crawl for good, keeping what it has stored.
+
+    Example: crawl cancel news.20261225T040000Z
+    """
+    from crawl_assets.driver.lifecycle import cancel_crawl, newest_unfinished
+    from crawl_assets.tables.snapshot import publish_snapshot
+    from resources.home import open_home
+
+    with open_home(create=False) as home:
+        found = home.ledger.crawls.get(crawl) if crawl else newest_unfinished(home)
+        if found is None:
+            raise InputError("There is no unfinished crawl to cancel.")
+        cancel_crawl(home, found.crawl)
+        publish_snapshot(home)
+        print(f"{found.crawl} is cancelled.")
+
+
+def carry(home: "Home", name: str, style: Style | None) -> None:
+    import uuid
+
+    from crawl_assets.cli.summary import print_summary
+    from crawl_assets.driver.dagster_run import DagsterRun
+    from crawl_assets.driver.lifecycle import is_unfinished, take_crawl
+    from crawl_assets.driver.one_run import run_crawl
+    from crawl_assets.journal.events import Journal
+
+    run_id = str(uuid.uuid4())
+    journal = Journal(run_id, "crawl", home.lake.free_bytes, crawl=name)
+    again = f"Continue it with: crawl resume {name}"
+    with stopping_on_signals(journal.progress):
+        crawl = take_crawl(home, name)
+        dagster = DagsterRun(home, name, run_id)
+        journal.sinks.append(dagster)
+        try:
+            with showing(journal, style):
+                crawl = run_crawl(home, crawl, journal)
+        except CrawlError as error:
+            if is_unfinished(home.ledger.crawls.get(name)):
+                raise CrawlError(f"{error}\n{again}") from error
+            raise
+        finally:
+            dagster.end()
+            while (status := dagster.wait(0.1)) is None and not journal.progress.stop_requested:
+                pass
+    if status:
+        say(f"Warning: Dagster's record of this run is incomplete. See {dagster.log_path}.")
+    if crawl.state == "cancelled":
+        raise CrawlError(f"{name} was cancelled.")
+    if crawl.state != "done":
+        say(f"{name} is {crawl.state}. {again}")
+        raise typer.Exit(INTERRUPTED if crawl.stopped_by == "interrupt" else 1)
+    print_summary(crawl, journal.progress)
+    if crawl.summary and crawl.summary.get("failed_checks"):
+        raise typer.Exit(CHECK_FAILED)

@@ -1,0 +1,70 @@
+"""The `crawl` command. Each subcommand imports what it needs only when it runs."""
+
+import os
+import sys
+from collections.abc import Callable
+
+import typer
+
+from crawl_assets.cli import crawls, documents, explain, rules, scaffold, sql, status, up
+from resources.errors import for_user
+
+INTERRUPTED = 130
+
+app = typer.Typer(
+    help="A fast, polite web crawler built on Dagster. Start with: crawl run https://example.com/",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _group(panel: str, *commands: Callable[..., None] | typer.Typer) -> None:
+    for command in commands:
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, rich_help_panel=panel, no_args_is_help=True)
+        else:
+            app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
+
+
+_group(
+    "Write a job",
+    scaffold.init,
+    documents.validate,
+    documents.show,
+)
+_group(
+    "Crawl",
+    crawls.run,
+    crawls.resume,
+    status.status,
+    crawls.cancel,
+)
+_group(
+    "Use the data",
+    sql.sql,
+    explain.explain,
+)
+_group(
+    "Operate",
+    up.up,
+    rules.ignore,
+    rules.budget,
+)
+
+
+def main() -> None:
+    # numpy would start a thread for every core, which nothing here uses.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="crawl")
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except Exception as error:
+        if os.environ.get("CRAWL_DEBUG"):
+            raise
+        from crawl_assets.cli.terminal import say
+
+        failure = for_user(error)
+        say(f"Error: {failure}")
+        sys.exit(failure.exit_code)

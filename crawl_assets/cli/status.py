@@ -1,0 +1,87 @@
+"""`crawl status`: the crawls in a home, or one crawl in detail."""
+
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from crawl_assets.cli.output import Format, FormatOption, print_rows
+
+if TYPE_CHECKING:
+    from resources.home import Home
+    from resources.ledger.crawls import Crawl
+
+Row = dict[str, Any]
+
+
+def _moment(seconds: float | None) -> datetime | None:
+    return None if seconds is None else datetime.fromtimestamp(int(seconds), UTC)
+
+
+def _note(crawl: "Crawl", living: set[str]) -> str | None:
+    if crawl.state == "running" and crawl.owner and crawl.owner not in living:
+        return "its process has gone: crawl resume"
+    return crawl.error
+
+
+def _overview(home: "Home", crawl: "Crawl", living: set[str]) -> Row:
+    """From the ledger alone. An unfinished crawl's counts are those of its committed cells."""
+    counts = crawl.summary
+    if counts is None:
+        cells = home.ledger.cells.of(crawl.crawl)
+        counts = {
+            name: sum(cell.fetch_counts.get(name, 0) for cell in cells)
+            for name in ("fetched", "failed")
+        }
+        counts["levels"] = len({cell.level for cell in cells})
+    return {
+        "crawl": crawl.crawl,
+        "state": crawl.state,
+        **{name: counts[name] for name in ("levels", "fetched", "failed")},
+        "started_at": _moment(crawl.started_at),
+        "stopped_by": crawl.stopped_by,
+        "note": _note(crawl, living),
+    }
+
+
+def _print_one(home: "Home", crawl: "Crawl", format: Format) -> None:
+    from crawl_assets.cli.summary import count_lines, print_lines, warnings_of
+    from crawl_assets.tables.summary import summarise
+    from resources import warehouse
+
+    with warehouse.connect(home.presence.scratch) as db:
+        summary = (crawl.summary or {}) | summarise(home, db, crawl.crawl)
+    row = _overview(home, crawl, home.presence.living())
+    if format != Format.table:
+        row |= {"job": crawl.job, "finished_at": _moment(crawl.finished_at), **summary}
+        print_rows(list(row), [list(row.values())], format)
+        return
+    lines = [("started", str(row["started_at"])), ("levels", str(summary["levels"]))]
+    lines += count_lines(summary)
+    lines += [("note", note) for note in (row["note"], *warnings_of(crawl)) if note]
+    print_lines(f"{crawl.crawl} is {crawl.state}", lines)
+
+
+def status(
+    crawl: Annotated[str | None, typer.Argument(help="A crawl to show in detail.")] = None,
+    limit: Annotated[int, typer.Option(min=1, help="How many crawls to list.")] = 20,
+    format: FormatOption = Format.table,
+) -> None:
+    """List the newest crawls, or show one with its outcomes by reason.
+
+    Example: crawl status
+    """
+    from crawl_assets.tables.snapshot import repair_snapshot
+    from resources.home import open_home
+
+    with open_home(create=False) as home:
+        repair_snapshot(home)
+        if crawl:
+            _print_one(home, home.ledger.crawls.get(crawl), format)
+            return
+        living = home.presence.living()
+        rows = [_overview(home, one, living) for one in home.ledger.crawls.all()[:limit]]
+        if rows or format != Format.table:
+            print_rows(list(rows[0]) if rows else [], [list(row.values()) for row in rows], format)
+        else:
+            print("No crawls yet. Start one with: crawl run https://example.com/")

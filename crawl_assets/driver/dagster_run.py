@@ -1,0 +1,53 @@
+"""Giving a command's crawl its Dagster run, without making the crawl wait for Dagster."""
+
+import json
+import os
+import queue
+import subprocess
+import threading
+from contextlib import suppress
+
+from crawl_assets.journal.events import Line
+from resources.home import DAGSTER_FOLDER, Home
+from resources.processes import start_module
+
+
+class DagsterRun:
+    """A journal sink that hands each line to the follower process."""
+
+    def __init__(self, home: Home, crawl: str, run_id: str) -> None:
+        self.log_path = home.path / DAGSTER_FOLDER / "follower.log"
+        self.log_path.parent.mkdir(exist_ok=True)
+        with self.log_path.open("ab") as log:
+            self._process = start_module(
+                "crawl_assets.driver.follower",
+                crawl,
+                run_id,
+                stdout=log,
+                stderr=log,
+                env=os.environ | {"CRAWL_HOME": str(home.path), "OPENBLAS_NUM_THREADS": "1"},
+            )
+        self._lines: queue.SimpleQueue[Line | None] = queue.SimpleQueue()
+        self._writer = threading.Thread(target=self._write, name="dagster", daemon=True)
+        self._writer.start()
+
+    def __call__(self, line: Line) -> None:
+        self._lines.put(line)
+
+    def _write(self) -> None:
+        pipe = self._process.stdin
+        assert pipe
+        with suppress(OSError), pipe:
+            for line in iter(self._lines.get, None):
+                pipe.write(json.dumps(line).encode() + b"\n")
+                pipe.flush()
+
+    def end(self) -> None:
+        self._lines.put(None)
+
+    def wait(self, seconds: float) -> int | None:
+        """The follower's exit status. If it is still at work, it will finish by itself."""
+        try:
+            return self._process.wait(seconds)
+        except subprocess.TimeoutExpired:
+            return None

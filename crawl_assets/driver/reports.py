@@ -1,0 +1,66 @@
+"""Telling Dagster of the partitions that the ledger has committed."""
+
+from collections.abc import Iterator
+
+import dagster as dg
+
+from crawl_assets.fetch.audit import short_gaps
+from crawl_assets.instance import keys, metadata
+from crawl_assets.instance.partitions import CRAWLS, LEVELS, cell_partition
+from crawl_assets.instance.runs import report_empty_cells
+from crawl_assets.jobs.registry import load_version
+from crawl_assets.tables.store import CrawlStore
+from resources.ledger.cells import Cell
+
+
+class Reporter:
+    """The ledger notes what has been told, so a later run tells what a killed one did not."""
+
+    def __init__(self, context: dg.OpExecutionContext, store: CrawlStore) -> None:
+        self._context = context
+        self._store = store
+        self._ledger = store.ledger
+        self._job = load_version(store.ledger, store.ledger.crawls.get(store.crawl).version)
+        context.instance.add_dynamic_partitions(str(CRAWLS.name), [store.crawl])
+
+    def _materialised(self, asset: str, partition: str, facts: metadata.Metadata) -> None:
+        self._context.log_event(dg.AssetMaterialization(asset, None, facts, partition))
+
+    def catch_up(self) -> Iterator[dg.AssetCheckEvaluation]:
+        store, ledger = self._store, self._ledger
+        with ledger.read():
+            levels = ledger.crawls.unreported_levels(store.crawl)
+            cells = ledger.cells.unreported(store.crawl)
+        for level in levels:
+            if level.planned:
+                key = keys.level_key(level.crawl, level.level)
+                self._context.instance.add_dynamic_partitions(str(LEVELS.name), [key])
+                self._materialised(keys.FRONTIER_LEVEL, key, metadata.describe_level(store, level))
+                report_empty_cells(self._context, store.home, level)
+        for cell in cells:
+            yield from self._report_cell(cell)
+        with ledger.write():
+            for level in levels:
+                ledger.crawls.mark_reported(level)
+            for cell in cells:
+                ledger.cells.mark_reported(cell)
+
+    def _report_cell(self, cell: Cell) -> Iterator[dg.AssetCheckEvaluation]:
+        store, partition = self._store, cell_partition(cell.crawl, cell.level, cell.shard)
+        if cell.reported == "planned":
+            self._materialised(keys.FETCHED_BODIES, partition, metadata.describe_fetch(store, cell))
+            short = short_gaps(store, cell)
+            yield dg.AssetCheckEvaluation(
+                asset_key=dg.AssetKey(keys.FETCHED_BODIES),
+                check_name=keys.POLITE,
+                passed=not short,
+                metadata={"short_gaps": dg.MetadataValue.json(short)},
+                partition=partition,
+            )
+        if cell.state == "extracted":
+            facts = metadata.describe_extraction(store, self._job, cell)
+            self._materialised(keys.EXTRACTED_RECORDS, partition, facts)
+
+    def report_finish(self) -> None:
+        crawl = self._ledger.crawls.get(self._store.crawl)
+        self._materialised(keys.EXPORTS, crawl.crawl, metadata.describe_finish(self._store, crawl))

@@ -1,0 +1,28 @@
+"""The `extracted_records` asset."""
+
+import dagster as dg
+
+from crawl_assets.extract.stage import extract_cells
+from crawl_assets.instance import keys
+from crawl_assets.instance.metadata import EMPTY_CELL, describe_extraction
+from crawl_assets.instance.partitions import CELLS, LEVELS
+from crawl_assets.instance.runs import asset_work
+
+
+@dg.asset(partitions_def=CELLS, deps=[keys.FETCHED_BODIES], group_name="crawl", kinds={"parquet"})
+def extracted_records(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+    """The links, records and documents of one cell, computed from the archive with no request."""
+    crawl, level, shard = keys.parse_cell_key(context.partition_key)
+    with asset_work(context, crawl) as work:
+        ledger = work.home.ledger
+        cell = work.cell(level, shard)
+        if cell is None:
+            return dg.MaterializeResult(metadata=EMPTY_CELL)
+        (cell,) = extract_cells(work, [cell])
+        ledger.cells.mark_reported(cell)
+        is_level_done = all(other.state == "extracted" for other in ledger.cells.of(crawl, level))
+        if is_level_done and ledger.crawls.level(crawl, level + 1) is None:
+            context.instance.add_dynamic_partitions(
+                str(LEVELS.name), [keys.level_key(crawl, level + 1)]
+            )
+        return dg.MaterializeResult(metadata=describe_extraction(work.store, work.job, cell))

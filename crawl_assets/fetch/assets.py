@@ -1,0 +1,53 @@
+"""The `fetched_bodies` asset, and the check that it was polite."""
+
+import dagster as dg
+from pydantic import Field
+
+from crawl_assets.fetch.audit import short_gaps
+from crawl_assets.fetch.backlog import Again
+from crawl_assets.fetch.stage import fetch_cell
+from crawl_assets.instance import keys
+from crawl_assets.instance.metadata import EMPTY_CELL, describe_fetch
+from crawl_assets.instance.partitions import CELLS
+from crawl_assets.instance.runs import asset_work
+
+
+class FetchConfig(dg.Config):
+    refetch: bool = Field(default=False, description="Fetch a finished cell's URLs again.")
+    failed: bool = Field(default=False, description="Fetch again only those that failed.")
+
+
+@dg.asset(
+    partitions_def=CELLS,
+    deps=[keys.FRONTIER_LEVEL],
+    group_name="crawl",
+    kinds={"python"},
+    check_specs=[
+        dg.AssetCheckSpec(
+            keys.POLITE,
+            asset=keys.FETCHED_BODIES,
+            description="By the recorded times, no request came before its host's gap had passed.",
+            partitions_def=CELLS,
+        )
+    ],
+)
+def fetched_bodies(context: dg.AssetExecutionContext, config: FetchConfig) -> dg.MaterializeResult:
+    """The requests of one shard in one level, with their bodies archived as WARC.
+
+    An unfinished cell resumes. A finished one is fetched again only if the config says so.
+    """
+    crawl, level, shard = keys.parse_cell_key(context.partition_key)
+    with asset_work(context, crawl) as work:
+        cell = work.cell(level, shard)
+        if cell is None:
+            passed = dg.AssetCheckResult(passed=True)
+            return dg.MaterializeResult(metadata=EMPTY_CELL, check_results=[passed])
+        again: Again | None = "all" if config.refetch else "failed" if config.failed else None
+        cell = fetch_cell(work, cell, again)
+        if cell.state == "fetched":
+            work.home.ledger.cells.mark_reported(cell)
+        short = short_gaps(work.store, cell)
+        check = dg.AssetCheckResult(passed=not short, metadata={"short_gaps": short})
+        return dg.MaterializeResult(
+            metadata=describe_fetch(work.store, cell), check_results=[check]
+        )

@@ -1,0 +1,27 @@
+"""The `frontier_level` asset."""
+
+import dagster as dg
+
+from crawl_assets.frontier.plan import plan_level
+from crawl_assets.instance import keys
+from crawl_assets.instance.metadata import describe_level
+from crawl_assets.instance.partitions import LEVELS
+from crawl_assets.instance.runs import asset_work, plain_failures, report_empty_cells
+
+
+@dg.asset(partitions_def=LEVELS, group_name="crawl", kinds={"duckdb"})
+def frontier_level(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+    """The URLs that one level fetches: new links, less those seen, through scope and budgets.
+
+    A level that has been planned stays as it was planned.
+    """
+    with plain_failures():
+        crawl, number = keys.parse_level_key(context.partition_key)
+    with asset_work(context, crawl) as work:
+        if work.home.ledger.crawls.level(crawl, number) is None:
+            work.take([])
+        with work.journal.phase("plan", number):
+            level = plan_level(work.store, work.crawl, work.job, number)
+        report_empty_cells(context, work.home, level)
+        work.home.ledger.crawls.mark_reported(level)
+        return dg.MaterializeResult(metadata=describe_level(work.store, level))

@@ -1,0 +1,15 @@
+"""The partitions: crawls, their levels, and each level's shards."""
+
+import dagster as dg
+
+from crawl_assets.instance.keys import level_key, shard_key
+from resources.home import shard_count
+
+CRAWLS = dg.DynamicPartitionsDefinition(name="crawl")
+LEVELS = dg.DynamicPartitionsDefinition(name="level")
+SHARDS = dg.StaticPartitionsDefinition([shard_key(shard) for shard in range(shard_count())])
+CELLS = dg.MultiPartitionsDefinition({"level": LEVELS, "shard": SHARDS})
+
+
+def cell_partition(crawl: str, level: int, shard: int) -> dg.MultiPartitionKey:
+    return dg.MultiPartitionKey({"level": level_key(crawl, level), "shard": shard_key(shard)})

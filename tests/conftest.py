@@ -1,0 +1,31 @@
+import os
+from contextlib import ExitStack, closing
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def own_environment(monkeypatch, tmp_path_factory):
+    """No test reads the user's home or goes through the user's proxy."""
+    for name in list(os.environ):
+        if name.startswith(("CRAWL_", "DAGSTER_")) or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("CRAWL_HOME", str(tmp_path_factory.getbasetemp() / "unused-home"))
+
+
+@pytest.fixture
+def crawler(tmp_path, monkeypatch, own_environment):
+    from tests.support.crawler import Crawler
+
+    with closing(Crawler(tmp_path)) as made:
+        monkeypatch.setenv("CRAWL_HOME", str(made.home))
+        yield made
+
+
+@pytest.fixture
+def serve():
+    """Starts loopback sites, which stop when the test ends."""
+    from tests.support.server import Site
+
+    with ExitStack() as stack:
+        yield lambda *arguments, **options: stack.enter_context(Site(*arguments, **options))
