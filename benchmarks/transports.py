@@ -24,6 +24,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import trustme
 import uvloop
 
 from resources.http import AddressGuard, Client, Request, Route
@@ -46,7 +47,8 @@ http {{
     access_log off; keepalive_requests 1000000; default_type text/html;
     client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t;
     uwsgi_temp_path t; scgi_temp_path t;
-    server {{ root .; {server} }}
+    root .; ssl_protocols TLSv1.3;
+    {servers}
 }}
 """
 
@@ -135,6 +137,20 @@ def measure(name: str, urls: list[str], ca_file: str | None, requests: int, task
     return uvloop.run(run())
 
 
+def server_blocks(folder: Path, hosts: list[str], port: int, is_tls: bool) -> Iterator[str]:
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(folder / "ca.pem")
+    # One certificate naming thousands of hosts would cost more to parse than all else.
+    for at in range(0, len(hosts), 10):
+        group = hosts[at : at + 10]
+        lines = [f"listen {host}:{port}{' ssl' * is_tls};" for host in group]
+        if is_tls:
+            certificate = authority.issue_cert(*group).private_key_and_cert_chain_pem
+            certificate.write_to_path(folder / f"{at}.pem")
+            lines.append(f"ssl_certificate {at}.pem; ssl_certificate_key {at}.pem;")
+        yield f"server {{ {' '.join(lines)} }}"
+
+
 @contextlib.contextmanager
 def nginx(folder: Path, hosts: list[str], is_tls: bool) -> Iterator[list[str]]:
     program = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
@@ -142,16 +158,9 @@ def nginx(folder: Path, hosts: list[str], is_tls: bool) -> Iterator[list[str]]:
         sys.exit("This benchmark needs nginx.")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    server = "".join(f"listen {host}:{port}{' ssl' * is_tls};\n" for host in hosts)
-    if is_tls:
-        import trustme
-
-        authority = trustme.CA()
-        authority.cert_pem.write_to_path(folder / "ca.pem")
-        authority.issue_cert(*hosts).private_key_and_cert_chain_pem.write_to_path(folder / "s.pem")
-        server += "ssl_certificate s.pem; ssl_certificate_key s.pem; ssl_protocols TLSv1.3;"
     (folder / "page").write_bytes(PAGE)
-    (folder / "nginx.conf").write_text(NGINX_CONFIG.format(server=server))
+    servers = "\n".join(server_blocks(folder, hosts, port, is_tls))
+    (folder / "nginx.conf").write_text(NGINX_CONFIG.format(servers=servers))
     process = subprocess.Popen([program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"])
     try:
         while process.poll() is None:
