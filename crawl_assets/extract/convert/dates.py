@@ -9,7 +9,7 @@ from crawl_assets.extract.convert.locale import Locale, Unconvertible, cldr, tid
 from crawl_assets.extract.convert.months import month_number
 from crawl_assets.extract.convert.times import moment_on
 
-_WORD = r"(?:[^\W\d_]|[\u0900-\u0dff\u0e31-\u0e4e]){3,14}"
+_WORD = r"(?:[^\W\d_]|[\u0900-\u0dff\u0e31-\u0e4e]){2,14}"
 _ORDINAL = r"(?:st|nd|rd|th|er|\.?[º°ª]|-?го)?"
 _FORMS = [
     re.compile(r"(?<![\d.])" + pattern + r"(?!\d)", re.I)
@@ -19,10 +19,11 @@ _FORMS = [
         r"(?P<a>\d\d?) ?(?P<mark>[-/.]) ?(?P<b>\d\d?) ?(?P=mark) ?(?P<c>\d{4}|\d\d(?![:.]\d))",
         r"(?P<d>\d\d?) tháng (?P<m>\d\d?),? (?:năm )?(?P<y>\d{4})",
         rf"(?P<d>\d\d?){_ORDINAL}[-./ ]{{0,2}}(?:de |of |d['’])?(?P<name>{_WORD})"
-        r"[-.,/، ]{0,3}(?:del? )?(?P<y>\d{4})",
+        r"[-.,/، ]{0,3}(?:del? |[คพ]\.ศ\. )?(?P<y>\d{4})",
         rf"(?<!\w)(?P<name>{_WORD})[-.,/ ]{{1,2}}(?:the )?(?P<d>\d\d?){_ORDINAL}"
         r"[-.,/، ]{1,3}(?:del? )?(?P<y>\d{4})",
-        rf"(?P<y>\d{{4}})[-.,/ ]{{1,2}}(?:m\. |gada )?(?P<name>{_WORD})[-./ ]{{1,2}}(?P<d>\d\d?)(?!:)",
+        rf"(?P<y>\d{{4}})[-.,/ ]{{1,2}}(?:m\. |gada )?(?P<name>{_WORD})"
+        r"[-./ ]{1,2}(?P<d>\d\d?)(?!:)",
         rf"(?P<d>\d\d?)(?:-|\.? )(?P<name>{_WORD})(?:-|\.? ['’]?)(?P<y>\d\d)(?![:.,]\d|, \d{{4}})",
     )
 ]

@@ -22,7 +22,7 @@ _BETWEEN = re.compile(r"[\s;,]*")
 
 
 def read_json_ld(tree: LexborHTMLParser) -> tuple[list[Thing], int]:
-    """Every node, parents before their children, and the number of blocks that could not be read."""
+    """Every node, parents before their children, and the number of unreadable blocks."""
     things: list[Thing] = []
     broken = 0
     for script in tree.css('script[type*="ld+json" i]'):
