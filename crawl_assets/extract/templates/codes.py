@@ -1,0 +1,116 @@
+"""The code by which a shop knows a product."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+from urllib.parse import unquote
+
+from crawl_assets.extract.semantics import Found, Thing
+from crawl_assets.extract.templates.nearby import Line, hints
+from crawl_assets.extract.templates.view import View
+from crawl_assets.extract.text import node_text
+
+_CODE = r"(?=[A-Za-z._/-]{0,20}\d)[A-Za-z\d][A-Za-z\d._/-]{1,38}[A-Za-z\d]"
+_SHOP_LABEL = (
+    r"sku(?: ?(?:id|code|number|no))?|asin|(?:item|product|article|art|stock|catalog(?:ue)?|cat|style"
+    r"|order|web|ad|listing|lot)[. -]{0,2}(?:number|no|nr|code|id|ref\w*|(?=#))"
+    r"|(?:artikel|bestell|produkt|art|best|anzeigen|vare|tuote)[. -]{0,2}(?:nummer|numero|nr|code|id)"
+    r"|r[ée]f(?:[ée]rence|erencia|erência)?(?: produit| article)?|code (?:produit|article)"
+    r"|numéro (?:de l['’]\w+|d['’]article)(?: \w+)?|n[uú]mero (?:de artículo|oggetto)(?: \w+){0,2}"
+    r"|c[oó]d(?:igo|ice)?(?: d[eo]l?)?(?: produc?to| prodotto| articolo| artículo)?"
+    r"|k[oó]d(?: produktu| zboží| tovaru| towaru)?|ürün kodu|stok kodu|cikkszám|indeks"
+    r"|артикул|арт|код(?: товара| товару)?|商品(?:編號|编号|番号|コード|貨號)|品番|货号|상품 ?(?:번호|코드)"
+)
+_LABELLED = re.compile(
+    rf"(?<![^\W\d])(?:{_SHOP_LABEL})[\s.:：#№\u200e\u200f-]+({_CODE})(?!\w)", re.I
+)
+_NOT_THE_SHOPS = re.compile(
+    r"manufacturer|hersteller|fabrica|supplier|model|promo|coupon|voucher|discount|postal|use |with ",
+    re.I,
+)
+_CODE_HINT = re.compile(r"\bsku\b|(?:product|item|article|prd) +(?:ref\w*|code|number|nr|no|id)\b")
+_ONE_CODE = re.compile(_CODE)
+_IN_QUERY = re.compile(
+    rf"(?:^|&)(?:sku|pid|(?:products?|item|article|goods)_?(?:id|no))=({_CODE})", re.I
+)
+_IN_PATH = re.compile(r"(?<![A-Za-z\d])(?:p|id)?(\d{5,}|(?=[A-Z]*\d)[A-Z\d]{8,})(?:\.\w{3,4}|/)?$")
+_ID_INPUTS = ":is(input[name=sku i], input[name=product_id i], input[name=productid i])"
+
+
+def read_sku(view: View, things: list[Thing], offers: list[Thing]) -> Found | None:
+    """A code that the page labels for buyers wins over one in markup that buyers never see."""
+    marked = [
+        found._replace(value=found.value.removeprefix("sku:"))
+        for found in view.texts(things, "sku") + view.texts(offers[:1], "sku")
+    ]
+    if marked and _is_seen(view, marked[0]):
+        return _trimmed(marked[0])
+    if shown := shown_code(view):
+        return shown
+    marked += view.texts(things, "productID", "productGroupID")
+    marked += view.semantics.meta("product:retailer_item_id", "product:sku", "og:sku")
+    return next(chain(map(_trimmed, marked), _unlabelled(view), view.texts(things, "mpn")), None)
+
+
+def _trimmed(found: Found) -> Found:
+    if labelled := _LABELLED.match(found.value) if " " in found.value else None:
+        return found._replace(value=labelled[1])
+    first = found.value.partition(" ")[0]
+    is_with_name = len(found.value) > 30 and _ONE_CODE.fullmatch(first)
+    return found._replace(value=first) if is_with_name else found
+
+
+def _is_seen(view: View, found: Found) -> bool:
+    if not found.machine or found.value.lower() in unquote(view.url.geturl()).lower():
+        return True
+    return any(found.value in line.text for line in _lines(view))
+
+
+def _lines(view: View) -> Iterator[Line]:
+    return chain(view.lines_after(10), reversed(view.lines_before), view.lines_after())
+
+
+def shown_code(view: View) -> Found | None:
+    """The first labelled code; one that the address also holds is surely this product's."""
+    address = unquote(view.url.path + "?" + view.url.query)
+    heading = node_text(view.title.heading) if view.title.heading else ""
+    first = None
+    previous = ""
+    for line in chain([Line(heading, [])], _lines(view)):
+        # A table or a list of terms puts the label in the cell before.
+        text = f"{previous} {line.text}" if len(previous) < 30 else line.text
+        previous = line.text
+        if len(text) > 200 or not _ONE_CODE.search(line.text):
+            continue
+        found = _labelled(text) or _named(line)
+        if found is None or (line.runs and view.is_aside(line.runs[0].parent)):
+            continue
+        if found.value in address:
+            return found
+        first = first or found
+        if not _IN_PATH.search(view.url.path):
+            break
+    return first
+
+
+def _labelled(text: str) -> Found | None:
+    for match in _LABELLED.finditer(text):
+        is_others = _NOT_THE_SHOPS.search(text[max(match.start() - 14, 0) : match.start(1)])
+        if not is_others:
+            return Found(match[1], "structure", match[0])
+    return None
+
+
+def _named(line: Line) -> Found | None:
+    for run in line.runs:
+        if _ONE_CODE.fullmatch(run.text) and _CODE_HINT.search(hints(run.parent)):
+            return Found(run.text, "structure", run.text)
+    return None
+
+
+def _unlabelled(view: View) -> Iterator[Found]:
+    if match := _IN_QUERY.search(view.url.query) or _IN_PATH.search(view.url.path):
+        yield Found(match[1], "structure", match[0])
+    for node in view.tree.css(_ID_INPUTS)[:1]:
+        if (value := node.attributes.get("value")) and not view.is_aside(node):
+            yield Found(value, "structure", value)

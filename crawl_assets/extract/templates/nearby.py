@@ -1,0 +1,116 @@
+"""The text around a heading, in reading order: what describes a subject sits close to its name."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from selectolax.lexbor import LexborNode
+
+from crawl_assets.extract.text import BLOCKS, UNSEEN
+
+MAX_STEPS = 20_000  # nodes in one walk
+MAX_CLIMB = 40
+
+_SKIPPED_TAGS = UNSEEN | {"svg", "select", "textarea", "nav", "head", "-comment"}
+_ELSEWHERE = re.compile(
+    r"(?<![a-z])(?:comments?(?:list)?|kommentare|respond|related|recommend\w*|similar|upsells?"
+    r"|up sells?|cross ?sell\w*|recently|also bought|accessories|mini ?cart|newsletter|cookie\w*"
+    r"|consent|breadcrumbs?|sidebar|popular|trending|most read|sponsored|outbrain|taboola"
+    r"|(?:post|nav) (?:navigation|previous|next)|menu)(?![a-z])"
+)
+_CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_BREAKS = str.maketrans("-_", "  ")
+_STATE = re.compile(r"(?<!\S)(?:has|no|with|without|is|tag|category)[-_]\S*")
+
+
+class Run(NamedTuple):
+    """One text node."""
+
+    text: str
+    parent: LexborNode
+    opens_line: bool  # a block began or ended since the last run of the walk
+
+
+def hints(node: LexborNode) -> str:
+    """The words of an element's class, id and test attributes, in lower case."""
+    attributes = node.attributes
+    if not attributes:
+        return ""
+    get = attributes.get
+    named = get("itemprop") or get("data-testid") or get("data-test") or get("data-qa-qualifier")
+    return _words(f"{get('class') or ''} {get('id') or ''} {named or ''}"[:300])
+
+
+@lru_cache(maxsize=4096)
+def _words(names: str) -> str:
+    return _CAMEL.sub(" ", _STATE.sub("", names)).translate(_BREAKS).lower()
+
+
+@lru_cache(maxsize=4096)
+def _names_elsewhere(words: str) -> bool:
+    return bool(_ELSEWHERE.search(words))
+
+
+def is_elsewhere(node: LexborNode) -> bool:
+    """Whether an element holds something other than the page's subject."""
+    return node.tag in _SKIPPED_TAGS or _names_elsewhere(hints(node))
+
+
+def ancestors(node: LexborNode | None, limit: int = MAX_CLIMB) -> Iterator[LexborNode]:
+    """The node, then the elements around it, short of the body."""
+    for _ in range(limit):
+        if node is None or node.tag in ("body", "html", "-document"):
+            return
+        yield node
+        node = node.parent
+
+
+def walk(start: LexborNode, *, backwards: bool = False) -> Iterator[Run]:
+    """The runs after an element, or before it, nearest first."""
+    node: LexborNode | None = start
+    is_entering = False
+    opens_line = True
+    for _ in range(MAX_STEPS):
+        if node is None:
+            return
+        if is_entering:
+            tag = node.tag
+            if tag == "-text":
+                text = node.text_content
+                if text and not text.isspace() and (parent := node.parent) is not None:
+                    yield Run(" ".join(text[:2000].split()), parent, opens_line)
+                    opens_line = False
+            else:
+                opens_line = opens_line or tag in BLOCKS
+                child = node.last_child if backwards else node.child
+                if child is not None and not is_elsewhere(node):
+                    node = child
+                    continue
+        sibling = node.prev if backwards else node.next
+        is_entering = sibling is not None
+        node = sibling if is_entering else node.parent
+        if node is not None and not is_entering:
+            opens_line = opens_line or node.tag in BLOCKS
+
+
+class Line(NamedTuple):
+    text: str
+    runs: list[Run]
+
+
+def lines(runs: Iterator[Run], *, backwards: bool = False) -> Iterator[Line]:
+    """The runs of a walk, joined into the lines that a reader sees."""
+    held: list[Run] = []
+    for run in runs:
+        if held and run.opens_line:
+            yield _line(held, backwards)
+            held = []
+        held.append(run)
+    if held:
+        yield _line(held, backwards)
+
+
+def _line(runs: list[Run], backwards: bool) -> Line:
+    runs = runs[::-1] if backwards else runs
+    return Line(" ".join([run.text for run in runs]), runs)

@@ -1,0 +1,209 @@
+"""The `product` template."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+from crawl_assets.extract.convert import Unconvertible, to_money
+from crawl_assets.extract.convert.currencies import currency_of
+from crawl_assets.extract.page import Page
+from crawl_assets.extract.semantics import Found, Thing
+from crawl_assets.extract.templates import kinds
+from crawl_assets.extract.templates.codes import read_sku, shown_code
+from crawl_assets.extract.templates.prices import shown_prices
+from crawl_assets.extract.templates.stock import buy_control, read_availability, shown_availability
+from crawl_assets.extract.templates.titles import plain
+from crawl_assets.extract.templates.view import View, view_of
+from crawl_assets.web.urls import join_url
+
+FIELDS = ("name", "price", "currency", "sku", "brand", "availability", "image")
+MAX_PRODUCTS = 200
+
+_PRICE_TAGS = ("product:sale_price:amount", "product:price:amount", "og:price:amount")
+_CURRENCY_TAGS = ("product:price:currency", "og:price:currency", "product:sale_price:currency")
+_PRODUCT_CLASSES = {"single-product", "catalog-product-view", "template-product", "product-page"}
+_BRAND = re.compile(
+    r"(?:brand|manufacturer|marke|hersteller|marque|marca|merk|marka|značka|producent|бренд"
+    r"|производитель|品牌|ブランド|브랜드)\s?[:：]\s?(\S.{0,39})$",
+    re.I,
+)
+
+
+def read_product(page: Page) -> dict[str, Found] | None:
+    """The fields that the page has, or None if it is not the page of one product."""
+    if not kinds.is_readable(page):
+        return None
+    view = view_of(page)
+    if not is_product(view):
+        return None
+    things = _own_products(view)
+    offers = _offers(view, things)
+    fields = {
+        "name": next(iter(view.texts(things, "name")), view.title.found),
+        **_price(view, offers),
+        "sku": read_sku(view, things, offers),
+        "brand": next(_brands(view, things), None),
+        "availability": read_availability(view, offers),
+        "image": view.image(things),
+    }
+    return {name: found for name, found in fields.items() if found}
+
+
+def is_product(view: View) -> bool:
+    if kinds.is_utility(view):
+        return False
+    things = _own_products(view)
+    kind = view.meta("og:type").lower()
+    is_declared = kind in ("product", "og:product", "product.item")
+    is_declared = is_declared or bool(view.body_classes & _PRODUCT_CLASSES)
+    is_written = bool(view.semantics.things("Article")) or "single-post" in view.body_classes
+    if is_written and not is_declared:
+        # A review describes a product, and may quote offers, but does not sell it.
+        return bool(things and _offers(view, things) and buy_control(view))
+    is_aside = kinds.is_at_home(view) or kinds.is_declared_listing(view)
+    if things:
+        offers = _offers(view, things)
+        is_range = bool(offers) and all("AggregateOffer" in offer["@type"] for offer in offers)
+        if is_aside and (is_range or not offers):
+            return False
+        if offers and not is_range:
+            return True
+        if kind != "article" and (
+            view.texts(things, "sku", "gtin13", "mpn") or not _has_cards(view)
+        ):
+            return bool(offers or view.texts(things, "sku", "gtin13", "mpn", "brand", "image")) or (
+                _looks_like_product(view, is_declared=True)
+            )
+    if is_aside and not kinds.is_at_home(view):
+        return False
+    if is_declared and view.semantics.meta(*_PRICE_TAGS):
+        return True
+    return view.title.found is not None and _looks_like_product(view, is_declared=is_declared)
+
+
+def _has_cards(view: View) -> bool:
+    """Whether the page shows prices, but only those of other products."""
+    return not shown_prices(view) and len(view.tree.css("[class*=price i]")) > 8
+
+
+def _looks_like_product(view: View, *, is_declared: bool) -> bool:
+    """Without markup, a product has a price of its own and some sign of being for sale."""
+    can_buy = buy_control(view) is not None
+    prices = shown_prices(view)
+    best = prices[0].score if prices else -10
+    if best < 1:
+        return (can_buy or is_declared or bool(shown_availability(view))) and bool(shown_code(view))
+    if kinds.is_at_home(view):
+        return can_buy and best >= 3 and view.title.heading is not None
+    if can_buy or is_declared:
+        return True
+    return best >= 1.5 and bool(shown_code(view) or shown_availability(view))
+
+
+def _own_products(view: View) -> list[Thing]:
+    """The nodes for the page's own product, and not for those that it lists or recommends."""
+    products = view.semantics.things("Product")[:MAX_PRODUCTS]
+    if not products:
+        others = view.semantics.things("Book", "SoftwareApplication", "VideoGame", "Movie")
+        products = [thing for thing in others[:MAX_PRODUCTS] if "offers" in thing]
+    title = view.title.found.value if view.title.found else ""
+    scores = [_likeness(view, thing, title) for thing in products]
+    best = max(scores, default=0)
+    if best >= 0.6:
+        return [
+            thing for thing, score in zip(products, scores, strict=True) if score >= best - 0.05
+        ]
+    names = {plain(found.value) for found in view.texts(products, "name")}
+    is_listed = any(
+        view.semantics.values(thing, "itemListElement")
+        for thing in view.semantics.things("ItemList")
+    )
+    return products if (len(names) <= 1 or len(products) == 1) and not is_listed else []
+
+
+def _likeness(view: View, thing: Thing, title: str) -> float:
+    words = set(re.findall(r"\w+", title.casefold()))
+    likeness = 0.0
+    for found in view.semantics.texts(thing, "name")[:3]:
+        own = set(re.findall(r"\w+", found.value[:400].casefold()))
+        shared = len(words & own)
+        likeness = max(likeness, 2 * shared / (len(words) + len(own) or 1))
+    for found in view.semantics.texts(thing, "url")[:1]:
+        if url := join_url(view.base_url, found.value):
+            if urlsplit(url)[2:4] == view.url[2:4] and "#" not in found.value:
+                return max(likeness, 0.6) + 0.04
+            if urlsplit(url).path != view.url.path and likeness < 1:
+                return likeness / 2  # it has a page of its own
+    return likeness
+
+
+def _offers(view: View, things: list[Thing]) -> list[Thing]:
+    """The offers, with the one for the variant that the address selects first."""
+    offers = [
+        offer
+        for thing in things
+        for path in ("offers", "offers.offers", "offerDetails", "hasVariant.offers")
+        for offer in view.semantics.values(thing, path)
+        if isinstance(offer, dict)
+    ]
+    offers += [thing for thing in things if "price" in thing]
+    if things and not offers and len(loose := view.semantics.things("Offer")) == 1:
+        return loose
+    query = view.url.query
+    chosen = [
+        offer
+        for offer in (offers[:MAX_PRODUCTS] if query else [])
+        if any(found.value.endswith(f"?{query}") for found in view.semantics.texts(offer, "url"))
+    ]
+    return chosen or offers[:MAX_PRODUCTS]
+
+
+def _price(view: View, offers: list[Thing]) -> dict[str, Found | None]:
+    stated = view.texts(offers, "priceCurrency", "priceSpecification.priceCurrency", "currency")
+    stated += view.semantics.meta(*_CURRENCY_TAGS)
+    codes = (found._replace(value=currency_of(found.value, view.locale)) for found in stated)
+    currency = next((found for found in codes if found.value), None)
+    for found, code in _prices(view, offers):
+        # What stands beside a shown amount is its currency, unless that is a sign that many share.
+        if code and (currency is None or (not found.machine and not re.search(r"[$¥]", found.raw))):
+            currency = (
+                currency if currency and currency.value == code else found._replace(value=code)
+            )
+        return {"price": found, "currency": currency}
+    return {}
+
+
+def _prices(view: View, offers: list[Thing]) -> Iterator[tuple[Found, str | None]]:
+    marked: list[Found] = []
+    for offer in offers:
+        current = [
+            part
+            for part in view.semantics.values(offer, "priceSpecification")
+            if isinstance(part, dict)
+            and not re.search("List|Strike|MSRP", str(part.get("priceType")))
+        ]
+        marked += view.texts([offer, *current], "price") + view.texts([offer], "lowPrice")
+    for found in marked + view.semantics.meta(*_PRICE_TAGS):
+        with suppress(Unconvertible):
+            amount, code = to_money(found.value, view.locale_for(found))
+            if amount > 0:  # shops write 0 for "ask us"
+                yield found._replace(value=amount), code
+    for price in shown_prices(view):
+        if price.score >= 1:
+            yield Found(price.amount, "structure", price.raw), price.currency
+
+
+def _brands(view: View, things: list[Thing]) -> Iterator[Found]:
+    marked = view.texts(things, "brand", "manufacturer")
+    marked += view.semantics.meta("product:brand", "og:brand")
+    yield from (found for found in marked if not found.value.startswith("http"))
+    previous = ""
+    for line in view.lines_after(300):
+        if len(line.text) < 60:
+            match = _BRAND.match(line.text) or _BRAND.match(
+                f"{previous.rstrip(':： ')}: {line.text}"
+            )
+            if match:
+                yield Found(match[1], "structure", match[0])
+        previous = line.text[:30]

@@ -1,0 +1,198 @@
+"""When an article was published."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, date, datetime, time, timedelta
+from itertools import islice
+
+from crawl_assets.extract.convert import Locale, Unconvertible, to_date, to_datetime
+from crawl_assets.extract.convert.dates import find_dates
+from crawl_assets.extract.semantics import Found, Thing
+from crawl_assets.extract.templates.nearby import Line, hints
+from crawl_assets.extract.templates.view import View
+from crawl_assets.extract.text import node_text
+
+DATELINE_LINES = 14
+MAX_ELEMENTS = 25
+
+_TAGS = (
+    "article:published_time", "og:article:published_time", "og:published_time", "article:published",
+    "article:published_date", "citation_publication_date", "citation_date", "citation_online_date",
+    "parsely-pub-date", "sailthru.date", "datepublished", "pubdate", "publishdate", "publish-date",
+    "publish_date", "published_time", "published_at", "published", "publication_date", "og:pubdate",
+    "article.published", "originalpublicationdate", "cxenseparse:recs:publishtime", "dcterms.issued",
+    "dc.date.issued", "dcterms.created", "dc.date.created", "article_date_original",
+)  # fmt: skip
+# Many systems write the time of the last edit, or of the request, into these.
+_VAGUE_TAGS = ("date", "dc.date", "dcterms.date", "created", "search_date", "og:release_date")
+_EDIT_TAGS = ("article:modified_time", "og:updated_time", "dcterms.modified", "last-modified")
+_NAMED = (
+    ":is(time, abbr.published, [class*=date i], [class*=datum i], [class*=publish i], [id*=date i], "
+    "[class*=posted i], [class*=fecha i], [class*=timestamp i], [class*=created i]):not(body, input)"
+)
+_EDITED = re.compile(
+    r"updat|modifi|edited|aktualis|geändert|änderung|bearbeitet|mis à jour|actualiz|atualiz|aggiorn"
+    r"|\bstand\b|обновл",
+    re.I,
+)
+_PUBLISHED = re.compile(
+    r"publi|posted|veröffentlich|erstellt|erschienen|geschrieben|verfasst|gepostet|\bdatum|\bdate:"
+    r"|(?:meldung|mitteilung|artikel|beitrag) vom|pubblicat|опубликов|发布|公開",
+    re.I,
+)
+_NOT_ITS_DATE = re.compile(r"today|current|\bnow\b|clock|calendar|event|termin|picker|heute")
+_IN_PATH = re.compile(r"[/_-]((?:19|20)\d\d)([/-]?)(\d\d)\2(\d\d)(?=[/_.-]|$)")
+_IN_SCRIPT = re.compile(
+    r"""(?:atePublished|ublishedAt|ublished_at|ublish_date|ublishDate|ublicationDate|ublishedDate)"""
+    r"""\\?["']? ?: ?\\?["'](\d{4}-\d\d-\d\d[^"'\\]{0,25})"""
+)
+_HAS_YEAR = re.compile(r"(?:19|20)\d\d|\d[./]\d\d?[./]\d\d")
+
+
+def read_published(view: View, things: list[Thing], language: str | None) -> dict[str, Found]:
+    """`published` and `published_on`, or neither. The date of an edit is the last resort."""
+    locale = view.locale
+    if language and language != locale.tongue:
+        locale = Locale(language)
+    for found in _candidates(view, things, locale):
+        own = replace(locale, machine=found.machine)
+        try:
+            day = to_date(found.value, own)
+        except Unconvertible:
+            continue
+        if day == date(1970, 1, 1) or day > view.fetched_on + timedelta(days=2):
+            continue
+        moment = datetime.combine(day, time(), UTC)
+        try:
+            moment = to_datetime(found.value, own)
+        except Unconvertible:
+            return {"published_on": found._replace(value=day)}
+        stated = _local_day(view, found, moment, locale) or found._replace(value=day)
+        return {"published": found._replace(value=moment), "published_on": stated}
+    return {}
+
+
+def _local_day(view: View, found: Found, moment: datetime, locale: Locale) -> Found | None:
+    """A stamp in UTC may fall on the day before or after the one that readers are shown."""
+    if not found.value.endswith(("Z", "+00:00", "+0000")):
+        return None
+    days = {(moment + timedelta(hours=hours)).date() for hours in (-10, 0, 13)}
+    for shown in islice(_datelines(view, locale, edited=False), 1):
+        with suppress(Unconvertible):
+            if (day := to_date(shown.value, locale)) in days - {moment.date()}:
+                return shown._replace(value=day)
+    return None
+
+
+def _candidates(view: View, things: list[Thing], locale: Locale) -> Iterator[Found]:
+    yield from view.texts(things, "datePublished")
+    yield from view.semantics.meta(*_TAGS)
+    yield from view.texts(things, "dateCreated", "uploadDate", "issued", "created", "date")
+    in_path = _IN_PATH.search(view.url.path)
+    if in_path and in_path[2]:
+        day = f"{in_path[1]}-{in_path[3]}-{in_path[4]}"
+        for found in _elements(view, locale, edited=False):
+            if found.value.startswith(day):  # the same day, with its time
+                yield found
+        yield Found(day, "structure", in_path[0])
+    near = list(islice(_datelines(view, locale, edited=False), 1))
+    elements = list(islice(_elements(view, locale, edited=False), 5))
+    yield from near
+    yield from elements
+    yield from view.semantics.meta(*_VAGUE_TAGS)
+    yield from _datelines(view, locale, edited=True)
+    yield from _labelled(view, locale, _PUBLISHED)
+    for script in view.tree.css("script:not([src])")[:100]:
+        if match := _IN_SCRIPT.search(script.text()):
+            yield Found(match[1], "structure", match[1])
+    if in_path:
+        yield Found(f"{in_path[1]}-{in_path[3]}-{in_path[4]}", "structure", in_path[0])
+    yield from _elements(view, locale, edited=True)
+    yield from view.texts(things, "dateModified")
+    yield from view.semantics.meta(*_EDIT_TAGS)
+    yield from _labelled(view, locale, _EDITED)
+    for line in view.lines_after(80):
+        if len(line.text) < 50 and not view.is_aside(line.runs[0].parent):
+            yield from _dates_in(line.text, locale, edited=False)
+
+
+def _dates_in(text: str, locale: Locale, *, edited: bool) -> Iterator[Found]:
+    """Each date with the time after it, if what leads up to it is of the wanted kind."""
+    if not _HAS_YEAR.search(text):
+        return
+    dates = find_dates(text, locale, any_language=locale.tongue is None)
+    start = 0
+    for stated in dates:
+        if bool(_EDITED.search(text[max(start, stated.start - 30) : stated.start])) == edited:
+            clock = re.match(
+                r"\D{1,9}\d\d?(?:[:h]\d\d(?::\d\d)?|\.\d\d Uhr)(?: ?(?i:[ap]\.?m\b\.?))?"
+                r"(?: (?:GMT|UTC)[+-][\d:]+| [A-Z]{1,3}[TZC]\b)?",
+                text[stated.end :],
+            )
+            yield Found(
+                text[stated.start : stated.end] + (clock[0] if clock else ""), "structure", text
+            )
+        start = stated.end
+
+
+def _datelines(view: View, locale: Locale, *, edited: bool) -> Iterator[Found]:
+    """Dates in the short lines around the heading, and at the very start of a paragraph."""
+    after = list(view.lines_after(DATELINE_LINES))
+    for line in [*after[:4], *view.lines_before[:4], *after[4:]]:
+        is_long = len(line.text) > 130
+        text = line.text[:45] if is_long else line.text
+        if not edited and (stamp := _stamp(line)) and not view.is_aside(line.runs[0].parent):
+            yield stamp
+        for found in _dates_in(text, locale, edited=edited):
+            lead = text[: text.find(found.value)]
+            is_prose = re.search(
+                r"\b(?:am|vom|ab|bis|zum|seit|on|from|until|since|of) $", lead, re.I
+            )
+            if (
+                is_prose
+                and len(line.text) > 60
+                and len(line.runs) < 3
+                and not _PUBLISHED.search(lead)
+            ):
+                continue
+            parent = line.runs[0].parent
+            if not view.is_aside(parent) and not _NOT_ITS_DATE.search(hints(parent)):
+                yield found
+
+
+def _stamp(line: Line) -> Found | None:
+    for run in line.runs:
+        if run.parent.tag == "time" and (value := run.parent.attributes.get("datetime")):
+            lead = line.text[: line.text.find(run.text) + 12]
+            is_edit = _EDITED.search(lead) or _is_edit(hints(run.parent))
+            if not is_edit and _HAS_YEAR.search(value):
+                return Found(value, "structure", value)
+    return None
+
+
+def _is_edit(words: str) -> bool:
+    return bool(_EDITED.search(words)) and "publish" not in words
+
+
+def _elements(view: View, locale: Locale, *, edited: bool) -> Iterator[Found]:
+    """Dates in elements that are named for one, those closest to the heading first."""
+    nodes = [node for node in view.tree.css(_NAMED)[:MAX_ELEMENTS] if not view.holds_heading(node)]
+    for node in sorted(nodes, key=lambda node: -view.shared_depth(node)):
+        words = hints(node)
+        if _NOT_ITS_DATE.search(words) or (_is_edit(words) and not edited) or view.is_aside(node):
+            continue
+        get = node.attributes.get
+        if value := get("datetime") or get("content") or (node.tag == "abbr" and get("title")):
+            yield Found(value, "structure", value)
+        if len(text := node_text(node)) < 150:
+            yield from _dates_in(text, locale, edited=False)
+            if edited:
+                yield from _dates_in(text, locale, edited=True)
+
+
+def _labelled(view: View, locale: Locale, label: re.Pattern[str]) -> Iterator[Found]:
+    for line in view.lines_after(300):
+        if len(line.text) < 200 and _HAS_YEAR.search(line.text) and label.search(line.text):
+            yield from _dates_in(line.text, locale, edited=label is _EDITED)

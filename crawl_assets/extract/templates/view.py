@@ -1,0 +1,185 @@
+"""What both templates need to know of a page, worked out once."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
+from urllib.parse import urlsplit
+
+from selectolax.lexbor import LexborNode
+
+from crawl_assets.extract.convert import Locale, page_language
+from crawl_assets.extract.page import Page
+from crawl_assets.extract.semantics import Found, Thing, semantics_of
+from crawl_assets.extract.templates.nearby import Line, ancestors, hints, is_elsewhere, lines, walk
+from crawl_assets.extract.templates.titles import Title, is_site, parts_of, plain, read_title
+from crawl_assets.extract.text import node_text
+from crawl_assets.web.urls import join_url
+
+LINES_BEFORE = 12
+MAX_LINES = 600
+
+_GENERIC_ENDINGS = {"io", "co", "tv", "me", "ai", "fm", "eu", "cc", "ly", "to", "nu", "ws"}
+_COUNTRY_LANGUAGES = {
+    "AT": "de", "CH": "de", "BR": "pt", "GB": "en", "IE": "en", "AU": "en", "NZ": "en", "IN": "en",
+    "AR": "es", "CL": "es", "MX": "es", "SE": "sv", "DK": "da", "CZ": "cs", "JP": "ja", "KR": "ko",
+    "CN": "zh", "TW": "zh", "UA": "uk", "GR": "el",
+    **{code.upper(): code for code in ("de", "fr", "it", "es", "nl", "pl", "pt", "ru", "tr", "fi")},
+}  # fmt: skip
+_DECORATION = re.compile(r"logo|avatar|icon|sprite|emoji|pixel|spacer|badge|\.svg|\.gif", re.I)
+
+
+def view_of(page: Page) -> "View":
+    if "_view" not in vars(page):
+        vars(page)["_view"] = View(page)
+    return vars(page)["_view"]
+
+
+class View:
+    def __init__(self, page: Page) -> None:
+        self.tree = page.tree
+        self.semantics = semantics_of(page)
+        self.url = urlsplit(page.url)
+        self.base_url = page.base_url
+        self.fetched_on = page.fetched_at.date()
+        self.locale = _locale(page_language(page), self.url.hostname or "")
+        self._after: list[Line] = []
+
+    def locale_for(self, found: Found) -> Locale:
+        return replace(self.locale, machine=found.machine)
+
+    def meta(self, *names: str) -> str:
+        return next((found.value for found in self.semantics.meta(*names)), "")
+
+    def texts(self, things: list[Thing], *paths: str) -> list[Found]:
+        return [found for thing in things for found in self.semantics.texts(thing, *paths)]
+
+    @cached_property
+    def body_classes(self) -> set[str]:
+        body = self.tree.body
+        return set((body.attributes.get("class") or "").lower().split()) if body else set()
+
+    @cached_property
+    def sites(self) -> set[str]:
+        """The site's names, as `plain` gives them."""
+        host = (self.url.hostname or "").removeprefix("www.")
+        declared = self.semantics.meta("og:site_name", "application-name")
+        declared += self.texts(self.semantics.things("WebSite"), "name")
+        names = [host, *(label for label in host.split(".")[:-1] if len(label) > 2)]
+        # Some sites put each page's title where their own name belongs.
+        titles = {found.value for found in self.semantics.meta("og:title")}
+        for name in (found.value for found in declared if found.value not in titles):
+            names += [name, parts_of(name[:200])[0]]
+        return {plain(name) for name in names} - {""}
+
+    def is_site(self, text: str) -> bool:
+        return is_site(text, self.sites)
+
+    @cached_property
+    def tab_title(self) -> str:
+        node = self.tree.css_first("title")
+        return node_text(node) if node else ""
+
+    @cached_property
+    def title(self) -> Title:
+        articles = self.semantics.things("Article")
+        declared = self.texts(articles if len(articles) == 1 else [], "headline")[:1]
+        declared += self.semantics.meta("og:title", "twitter:title", "citation_title", "dc.title")[
+            :4
+        ]
+        if self.tab_title:
+            declared.append(Found(self.tab_title, "structure", self.tab_title))
+        return read_title(self.tree, declared, self.sites)
+
+    @cached_property
+    def _around_heading(self) -> dict[int, int]:
+        """The depth of the heading and of each element around it."""
+        nodes = list(ancestors(self.title.heading, 200))
+        return {node.mem_id: depth for depth, node in enumerate(reversed(nodes), 1)}
+
+    def shared_depth(self, node: LexborNode) -> int:
+        """The deeper the element that holds both the node and the heading, the closer they are."""
+        depths = (self._around_heading.get(around.mem_id) for around in ancestors(node))
+        return next(filter(None, depths), 0)
+
+    def holds_heading(self, node: LexborNode) -> bool:
+        return node.mem_id in self._around_heading
+
+    def branch(self, node: LexborNode) -> Iterator[LexborNode]:
+        """The node and the elements around it, up to the one that it shares with the heading."""
+        for around in ancestors(node):
+            if self.holds_heading(around):
+                return
+            yield around
+
+    def is_aside(self, node: LexborNode) -> bool:
+        """Whether the node is part of comments, navigation or another page's teaser."""
+        branch = list(self.branch(node))
+        if self.title.heading is None:
+            return any(is_elsewhere(around) for around in branch[:5])
+        return any(is_elsewhere(around) or _is_teaser(around) for around in branch)
+
+    def lines_after(self, limit: int = MAX_LINES) -> Iterator[Line]:
+        """The lines below the heading, read only as far as they are asked for."""
+        for position in range(limit):
+            if position == len(self._after):
+                if (line := next(self._unread, None)) is None:
+                    return
+                self._after.append(line)
+            yield self._after[position]
+
+    @cached_property
+    def _unread(self) -> Iterator[Line]:
+        start = self.title.heading or self.tree.head
+        return lines(walk(start)) if start else iter(())
+
+    @cached_property
+    def lines_before(self) -> list[Line]:
+        """The lines above the heading, nearest first."""
+        if self.title.heading is None:
+            return []
+        runs = walk(self.title.heading, backwards=True)
+        return list(islice(lines(runs, backwards=True), LINES_BEFORE))
+
+    def image(self, things: list[Thing]) -> Found | None:
+        declared = self.texts(things, "image", "thumbnailUrl")
+        declared += self.semantics.meta("og:image", "og:image:url", "twitter:image")
+        for found in declared:
+            if url := join_url(self.base_url, found.value):
+                return found._replace(value=url)
+        for around in list(ancestors(self.title.heading))[1:6] or [self.tree.body]:
+            for node in around.css("img")[:20] if around else []:
+                get = node.attributes.get
+                source = get("data-src") or get("data-lazy-src") or get("src") or ""
+                width = (get("width") or "")[:5]
+                if not source or (width.isdecimal() and int(width) < 100):
+                    continue
+                is_content = not _DECORATION.search(f"{source[:300]} {hints(node)}")
+                if (
+                    is_content
+                    and not self.is_aside(node)
+                    and (url := join_url(self.base_url, source))
+                ):
+                    return Found(url, "structure", source)
+        return None
+
+
+def _is_teaser(node: LexborNode) -> bool:
+    return (node.tag in ("article", "li") or "teaser" in hints(node)) and (
+        node.css_first(":is(h2, h3, h4) > a, a > :is(h2, h3, h4)") is not None
+    )
+
+
+def _locale(language: str | None, host: str) -> Locale:
+    """A country's domain stands in for a region, or a language, that the page does not declare."""
+    ending = host.rpartition(".")[2]
+    if len(ending) != 2 or not ending.isalpha() or ending in _GENERIC_ENDINGS:
+        return Locale(language)
+    country = "GB" if ending == "uk" else ending.upper()
+    declared = Locale(language)
+    tongue = declared.tongue or _COUNTRY_LANGUAGES.get(country)
+    # Themes ship as en-US, and many sites never change that.
+    if not tongue or (declared.region and language not in ("en-US", "es-ES")):
+        return declared
+    return Locale(f"{tongue}-{country}")
