@@ -72,7 +72,8 @@ def _proxy(value: Sensitive) -> Sensitive:
     if value.lower() == "none":
         return "none"
     try:
-        parts = urlsplit(value)
+        scheme, _, rest = value.partition("://")
+        parts = urlsplit(f"{scheme}://{rest.rpartition('@')[2]}")
         if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
             normal_host(parts.hostname)
             return value

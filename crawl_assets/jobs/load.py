@@ -48,8 +48,8 @@ def load_job(path: Path) -> Job:
         if not shaper.is_reported(place):
             shaper.report(place, cause)
     for place, name in _named_files(data):
-        if not shaper.is_reported(place) and (cause := _file_problem(folder, name)):
-            shaper.report(place, cause)
+        if not shaper.is_reported(place) and (problem := _file_problem(folder, name)):
+            shaper.report(place, problem)
     if job is None or problems or shaper.problems:
         raise _refusal(path, problems + shaper.problems)
     return job

@@ -28,7 +28,7 @@ class Scope(Section):
 class Traps(Section):
     max_path_segments: int = Field(40, ge=1, le=10_000, description="Most segments in a path.")
     max_segment_repeats: int = Field(
-        3, ge=1, le=10_000, description="Most times that a segment may occur in a path."
+        3, ge=1, le=10_000, description="Most times that a segment, other than a number, may occur."
     )
     max_query_params: int = Field(40, ge=1, le=10_000, description="Most parameters in a query.")
 

@@ -25,6 +25,12 @@ from resources.errors import InputError
 
 SAMPLE_ROWS = 500
 _SPACE = re.compile(r"\s")
+# What the URL parser would hand back unchanged. Most seeds are so, and it is the slow part.
+_ALREADY_NORMAL = re.compile(
+    r"(https?://)?(?:(?!xn--)[a-z0-9-]{1,63}\.){1,3}(?!localhost)[a-z]{2,20}"
+    r"((?:/(?!\.|%2[eE])[\w.~%+=&-]*)+(?:\?[\w.~%+=&/-]*)?)?",
+    re.ASCII,
+)
 _SECOND_URL = re.compile(r"[\s,;|]https?://", re.IGNORECASE)
 
 
@@ -123,14 +129,18 @@ def _seeds(
             try:
                 url = _seed(text, is_cell=len(cells) > 1 or width > 0)
             except ValueError as error:
-                report(number, str(error))
+                report(number, str(error).replace(repr(text), brief(text)))
             else:
                 yield url
 
 
 def _seed(text: str, is_cell: bool) -> str:
+    if normal := _ALREADY_NORMAL.fullmatch(text):
+        return f"{'' if normal[1] else 'https://'}{text}{'' if normal[2] else '/'}"
     if UNREADABLE in text:
         raise ValueError(NOT_UTF8)
+    if "\0" in text:
+        raise ValueError("has a NUL character in its URL")
     if not is_cell and _SPACE.search(text):
         text = re.split(r"\s#", text, maxsplit=1)[0].rstrip()
         # A URL parser would escape the space, and so make one wrong URL of the two things.

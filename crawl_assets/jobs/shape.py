@@ -78,12 +78,14 @@ class Shaper:
         self.lines.setdefault(path, node.line)
         lists, mappings = _of(kinds, _LISTS), _of(kinds, (dict, Mapping))
         sections = [kind for kind in kinds if is_section(kind)]
+        if node.is_lost_to_comment:
+            return self.report(path, "has no value, since # starts a comment; quote the value")
         if node.is_null:
             if type(None) in kinds or Any in kinds:
                 return None
             if lists or mappings or sections:
                 return [] if lists else {}
-            return self.report(path, "has no value; quote text that starts with # or reads null")
+            return self.report(path, "has no value; give it one, or remove the key")
         if isinstance(node.value, list):
             inner = [kind for found in lists for kind in alternatives((*get_args(found), Any)[0])]
             entries = [entry for entry in node.value if not (entry.is_null and not entry.value)]
@@ -153,7 +155,9 @@ class Shaper:
             word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind)
         ]
         if literals:
-            self.choices[path] = [str(word) for word in literals]
+            self.choices[path] = words = [str(word) for word in literals]
+            if str not in kinds and text not in words:
+                text = next((word for word in words if word.lower() == text.lower()), text)
         allowed = {*(kind for kind in kinds if isinstance(kind, type)), *map(type, literals)}
         if Any in kinds:
             allowed |= {bool, int, float}

@@ -16,6 +16,7 @@ from crawl_assets.jobs.text import CURLY_QUOTES, brief
 MAX_NESTING = 32
 MAX_VALUES = 100_000
 MAX_CHARACTERS = 16 * 2**20
+_HASH_VALUE = re.compile(r" *: +#[^\s#]")
 _QUOTE_IT = "put the value in straight quotes"
 
 
@@ -24,6 +25,7 @@ class Node:
     line: int
     value: "str | list[Node] | dict[str, Node]"
     is_plain: bool = False
+    is_lost_to_comment: bool = False  # as in `css: #main`
     tag: str | None = None
     key_lines: dict[str, int] = field(default_factory=dict)
     # What the node amounts to once its aliases are written out.
@@ -53,6 +55,9 @@ class UnreadableError(Exception):
 def parse_tree(text: str) -> tuple[Node, list[Problem]]:
     text = re.sub(r"\r\n?", "\n", text).rstrip("\x1a")
     text = re.sub(r"(?m)^[ \xa0]+|(?<=[:,-])\xa0", lambda gap: " " * len(gap[0]), text)
+    # Pasted from a manual along with its Markdown fence. The lines stay, for their numbers.
+    if fenced := re.fullmatch(r"(\s*)```\w*(\n.*\n)```\s*", text, re.DOTALL):
+        text = fenced[1] + fenced[2]
     try:
         return _parse(text)
     except UnreadableError:
@@ -74,7 +79,7 @@ def _without_tabs(text: str) -> str:
 
 
 def _parse(text: str) -> tuple[Node, list[Problem]]:
-    builder = _Builder(YAML(typ="safe", pure=True).parse(text))
+    builder = _Builder(text)
     try:
         return builder.document(), builder.problems
     except MarkedYAMLError as error:
@@ -111,8 +116,9 @@ def _uncurled(text: str) -> str:
 
 
 class _Builder:
-    def __init__(self, stream: Iterator[events.Event]) -> None:
-        self.stream = stream
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.stream: Iterator[events.Event] = YAML(typ="safe", pure=True).parse(text)
         self.anchors: dict[str, Node] = {}
         self.problems: list[Problem] = []
         self.line = 1
@@ -147,7 +153,8 @@ class _Builder:
             if isinstance(event, events.MappingStartEvent):
                 self.fill_mapping(node, path)
             else:
-                node.value = entries = []
+                entries: list[Node] = []
+                node.value = entries
                 while not isinstance(inner := next(self.stream), events.SequenceEndEvent):
                     entries.append(self.child(node, inner, (*path, len(entries))))
         if event.anchor:
@@ -182,6 +189,8 @@ class _Builder:
                 raise UnreadableError(key.line, f"has a list or braces as a key; {_QUOTE_IT}")
             name = key.value
             value = self.child(node, next(self.stream), (*path, name))
+            if value.is_null and _HASH_VALUE.match(self.text, event.end_mark.index):
+                value.is_lost_to_comment = True
             if name == "<<" and key.is_plain:
                 bases += value.value if isinstance(value.value, list) else [value]
             elif name in entries:

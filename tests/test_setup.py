@@ -1,0 +1,27 @@
+import tomllib
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from crawl_assets.jobs.load import load_job
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_lock_meets_every_requirement_and_names_no_address():
+    text = (ROOT / "requirements.lock").read_text()
+    assert "://" not in text
+    locked = {}
+    for pin in map(Requirement, text.splitlines()):
+        if not pin.marker or pin.marker.evaluate():
+            locked[canonicalize_name(pin.name)] = next(iter(pin.specifier)).version
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    for need in map(Requirement, project["dependencies"] + project["optional-dependencies"]["dev"]):
+        if not need.marker or need.marker.evaluate():
+            version = locked.get(canonicalize_name(need.name))
+            assert version and version in need.specifier, f"{need} is not locked: run make lock"
+
+
+def test_the_demo_job_loads():
+    assert list(load_job(ROOT / "examples/demo/job.yaml").items) == ["article", "product"]
