@@ -25,8 +25,8 @@ class Node:
     line: int
     value: "str | list[Node] | dict[str, Node]"
     is_plain: bool = False
-    is_lost_to_comment: bool = False  # as in `css: #main`
     tag: str | None = None
+    is_lost_to_comment: bool = False  # as in `css: #main`
     key_lines: dict[str, int] = field(default_factory=dict)
     # What the node amounts to once its aliases are written out.
     values: int = 1
