@@ -9,6 +9,7 @@ from crawl_assets.jobs import checks
 from crawl_assets.jobs.exports import Export
 from crawl_assets.jobs.items import FollowRule, Item, ItemName, ItemOverride
 from crawl_assets.jobs.names import check_name
+from crawl_assets.jobs.schedule import Schedule
 from crawl_assets.jobs.selectors import Css, Glob
 from crawl_assets.jobs.values import Bytes, Seconds, Section, Sensitive
 
@@ -155,6 +156,9 @@ class Job(Section):
     documents: bool = Field(False, description="Also keeps each page as Markdown.")
     items: dict[ItemName, Item] = Field({}, description="The kinds of record to extract, by name.")
     exports: list[Export] = Field([], description="Where to deliver tables when a crawl ends.")
+    schedule: Schedule | None = Field(
+        None, description="When `crawl up` starts a crawl, once the job has been applied."
+    )
     # Not a key of the document.
     folder: str = Field(".", description="The folder that relative paths start from.")
 

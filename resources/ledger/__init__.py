@@ -8,12 +8,17 @@ from resources.ledger.database import Database
 from resources.ledger.files import Files
 from resources.ledger.hosts import Hosts
 from resources.ledger.jobs import Jobs
+from resources.ledger.journal import JournalTail
 from resources.ledger.migrate import migrate
+from resources.ledger.outbox import Outbox
 from resources.ledger.owners import Owners
+from resources.ledger.requests import Requests
 from resources.ledger.robots import RobotsCache
 from resources.ledger.rules import Rules
 from resources.ledger.secrets import Secrets
 from resources.ledger.settings import Settings
+from resources.ledger.targets import Targets
+from resources.ledger.tokens import Tokens
 
 
 class Ledger(Database):
@@ -32,3 +37,8 @@ class Ledger(Database):
         self.robots = RobotsCache(self)
         self.rules = Rules(self)
         self.secrets = Secrets(self)
+        self.journal = JournalTail(self)
+        self.tokens = Tokens(self)
+        self.targets = Targets(self)
+        self.requests = Requests(self)
+        self.outbox = Outbox(self)

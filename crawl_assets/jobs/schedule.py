@@ -1,0 +1,17 @@
+"""A job's own schedule."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from crawl_assets.jobs.values import Section
+from sensors.times import check_cron, check_timezone
+
+
+class Schedule(Section):
+    cron: Annotated[str, AfterValidator(check_cron)] = Field(
+        description="Minute, hour, day, month and weekday, as in cron: `0 4 * * *`."
+    )
+    timezone: Annotated[str, AfterValidator(check_timezone)] = Field(
+        "UTC", description="The time zone that `cron` is read in, such as Europe/Paris."
+    )
