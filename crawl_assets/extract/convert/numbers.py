@@ -81,9 +81,7 @@ def read_digits(text: str, match: re.Match[str], locale: Locale, *, is_grouped: 
     digits, _, exponent = match[0].lower().translate(_GROUP_MARKS).partition("e")
     if len(exponent.lstrip("+-")) > 3:
         raise Unconvertible("the exponent is too large")
-    mark = "."
-    if not is_for_machines(text, locale):
-        mark = _decimal_mark(digits, locale, is_grouped)
+    mark = "." if is_for_machines(text, locale) else _decimal_mark(digits, locale, is_grouped)
     whole, _, fraction = digits.partition(mark) if mark else (digits, "", "")
     if (whole and not whole.isdigit() and not _GROUPED.fullmatch(whole)) or (
         fraction and not fraction.isdigit()

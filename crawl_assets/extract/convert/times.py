@@ -24,7 +24,7 @@ _OFFSET_HOURS = {
     "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "BRT": -3, "EST": -5, "EDT": -4, "CDT": -5,
     "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "AKST": -9, "AKDT": -8, "HST": -10,
 }  # fmt: skip
-_SHARED_NAMES = {
+_SHARED_NAMES: dict[str, dict[str, float]] = {
     "CST": {"US": -6, "CA": -6, "MX": -6, "CN": 8, "TW": 8, "zh": 8},
     "IST": {"IN": 5.5, "hi": 5.5, "IE": 1, "IL": 2, "he": 2},
 }

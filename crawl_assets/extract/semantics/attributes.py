@@ -50,6 +50,7 @@ class _Place(NamedTuple):
 def read_attributes(tree: LexborHTMLParser, syntax: Syntax, base_url: str) -> list[Thing]:
     """Every item in document order. Properties outside any item go to a last one, with no type."""
     loose: Thing = {"@type": [], "@source": syntax.source}
+    outside = _Place(loose)
     things: list[Thing] = []
     places: dict[int, _Place] = {}
     referrers = {
@@ -65,9 +66,12 @@ def read_attributes(tree: LexborHTMLParser, syntax: Syntax, base_url: str) -> li
         if syntax is RDFA:
             names = [name for name in names if not name.startswith(_OPENGRAPH)]
         names = [short for name in names if (short := short_name(name)) and short[0] != "@"]
-        place = _place_of(node, places, _Place(loose))
+        is_item = syntax.scope in attributes or syntax.type in attributes
+        if not names and not is_item:
+            continue
+        place = _place_of(node, places, outside)
         value: Thing | str | None = None
-        if syntax.scope in attributes or syntax.type in attributes:
+        if is_item:
             types = [short_name(name) for name in (attributes.get(syntax.type) or "").split()]
             value = thing = {"@type": types, "@source": syntax.source}
             if identifier := attributes.get(syntax.identifier):
@@ -82,7 +86,7 @@ def read_attributes(tree: LexborHTMLParser, syntax: Syntax, base_url: str) -> li
         elif names:
             value = _attribute_value(node, attributes, names, base_url)
             if value is None and place.texts < MAX_NESTED_TEXTS:
-                value = Shown(" ".join(node_text(node).split()))
+                value = Shown(node_text(node))
                 places[node.mem_id] = place._replace(texts=place.texts + 1)
         for name in names if value else []:
             referrer = _referrer(node, referrers) if referrers else None

@@ -35,7 +35,10 @@ class Semantics:
 
     def things(self, *types: str) -> list[Thing]:
         """The nodes of these types or their subtypes, nested ones too; with no type, every node."""
-        return [thing for syntax in self._syntaxes() for thing in _of_types(syntax, types)]
+        if not types or "Thing" in types:
+            return list(self._all)
+        places = {place for name in _with_subtypes(types) for place in self._by_type.get(name, ())}
+        return [self._all[place] for place in sorted(places)]
 
     def lookup(self, name: str) -> list[Found]:
         """The values for `Type.path`, a meta tag or a plain name, from the best place with any."""
@@ -114,6 +117,18 @@ class Semantics:
         yield self._rdfa
 
     @cached_property
+    def _all(self) -> list[Thing]:
+        return [thing for syntax in self._syntaxes() for thing in syntax]
+
+    @cached_property
+    def _by_type(self) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for place, thing in enumerate(self._all):
+            for name in thing["@type"]:
+                places.setdefault(name.lower(), []).append(place)
+        return places
+
+    @cached_property
     def _json_ld(self) -> tuple[list[Thing], int]:
         return read_json_ld(self._tree)
 
@@ -145,10 +160,14 @@ class Semantics:
         return []
 
 
+def _with_subtypes(types: tuple[str, ...]) -> set[str]:
+    return {name.lower() for kind in types for name in names.SUBTYPES.get(kind, (kind,))}
+
+
 def _of_types(things: list[Thing], types: tuple[str, ...]) -> list[Thing]:
     if not types or "Thing" in types:
         return things
-    wanted = {name.lower() for kind in types for name in names.SUBTYPES.get(kind, (kind,))}
+    wanted = _with_subtypes(types)
     return [thing for thing in things if any(name.lower() in wanted for name in thing["@type"])]
 
 

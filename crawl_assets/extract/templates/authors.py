@@ -6,7 +6,7 @@ from itertools import chain, pairwise
 
 from crawl_assets.extract.semantics import Found, Thing
 from crawl_assets.extract.templates.bylines import LABEL, LEAD_IN, is_personal, names_in
-from crawl_assets.extract.templates.nearby import Line, ancestors, hints
+from crawl_assets.extract.templates.nearby import Line, ancestors, hints, is_caption
 from crawl_assets.extract.templates.view import View
 from crawl_assets.extract.text import node_text
 
@@ -19,10 +19,13 @@ _TAGS = (
     "og:author", "authors", "cxenseparse:author", "dc.author", "creator",
 )  # fmt: skip
 _NAMED = (
-    ":is([rel~=author], [itemprop~=author], [class*=author i], [class*=autor i], [class*=byline i], "
-    '[class*=auteur i], [class*=writer i], [class*="posted-by"], [class*=verfasser i], [id*=author i], '
+    ":is([rel~=author], [itemprop~=author], [class*=author i], "
+    "[class*=autor i], [class*=byline i], "
+    '[class*=auteur i], [class*=writer i], [class*="posted-by"], '
+    "[class*=verfasser i], [id*=author i], "
     '[class*=createdby i], a[href*="/author/"], a[href*="/autor/"], a[href*="/autoren/"], '
-    'a[href*="/authors/"], a[href*="/auteur/"], .username, [data-testid*=author i]):not(meta, link, '
+    'a[href*="/authors/"], a[href*="/auteur/"], .username, '
+    "[data-testid*=author i]):not(meta, link, "
     "body, img, input, svg)"
 )
 _NAME_INSIDE = ":is([itemprop=name], .fn, [class*=name i], [rel~=author])"
@@ -34,8 +37,12 @@ _LED_IN = re.compile(
     rf"(?:^|[|•·/,–—-] ?|(?<=\d) |Uhr |[ap]m )(?:{LEAD_IN} |{LABEL} ?)(?=\S)", re.IGNORECASE
 )
 _ONLY_LABEL = re.compile(rf"(?:{LABEL}|by|von|author|autor(?:in)?|written by)$", re.I)
-_SIGNED = re.compile(
-    rf"[(\[]?(?:(?:{LABEL}) ?|(?:written|posted) by |geschrieben von )(?=\S)", re.I
+_SIGNED = re.compile(rf"[(\[]?(?:(?:{LABEL}) ?|{LEAD_IN} |autor(?:in|en)? )(?=\S)", re.I)
+
+
+# The closing lines of WordPress's classic themes.
+_FILED = re.compile(
+    r"— (\S[^—]{1,30}) @ \d|(?:was posted on|wurde am) .{0,60}\d (?:by|von) (.{2,40})"
 )
 
 
@@ -74,7 +81,10 @@ def _candidates(view: View, things: list[Thing]) -> Iterator[Found]:
             yield from _declared(view.semantics.meta(f"twitter:data{number}"))
     for line in view.lines_after(200):
         if len(line.text) < 120 and (signed := _SIGNED.match(line.text)):
-            yield from _shown(line.text[signed.end() :], line.text, must_be_personal=True)
+            if not _is_credit(view, line):
+                yield from _shown(_marked_off(line, signed.end()), line.text, must_be_personal=True)
+        elif len(line.text) < 300 and (signed := _FILED.search(line.text)):
+            yield from _shown(signed[1] or signed[2], line.text)
 
 
 def _declared(founds: list[Found]) -> Iterator[Found]:
@@ -129,11 +139,7 @@ def _marked_off(line: Line, start: int) -> str:
 
 
 def _is_credit(view: View, line: Line) -> bool:
-    parent = line.runs[0].parent
-    return view.is_aside(parent) or any(
-        around.tag in ("figcaption", "blockquote") or re.search("caption|credit", hints(around))
-        for around in ancestors(parent, 3)
-    )
+    return view.is_aside(line.runs[0].parent) or is_caption(line)
 
 
 def _from_elements(view: View) -> Iterator[Found]:
@@ -145,10 +151,13 @@ def _from_elements(view: View) -> Iterator[Found]:
             continue
         if any(around.tag in ("figure", "blockquote") for around in ancestors(node, 4)):
             continue
-        text = node_text(node.css_first(_NAME_INSIDE) or node)
+        inner = node.css_first(_NAME_INSIDE) or node
+        text = node_text(inner)
+        if (link := inner.css_first("a")) and is_personal(name := node_text(link)):
+            text = name if text.startswith(name) and text[len(name) :][:1].isalpha() else text
         if len(text) > 50 and (lead := node.css_first("h2, h3, h4, h5, strong, b, a")):
             text = node_text(lead)
-        for found in _shown(text, text, must_be_personal=text.count(" ") > 3):
+        for found in _shown(text, text, must_be_personal=text.count(" ") > 3 or "," in text):
             fellows = [
                 name
                 for other in nodes

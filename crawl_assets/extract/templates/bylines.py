@@ -6,14 +6,15 @@ MAX_CHARACTERS = 300
 
 LEAD_IN = (
     r"(?:(?:written|posted|published|submitted|authored|reported|story|words|text|article"
-    r"|(?:ein )?(?:gast)?(?:beitrag|artikel|kommentar|bericht)|(?:ein )?interview|geschrieben"
+    r"|(?:ein )?(?:gast)?(?:beitrag|blog.?beitrag|artikel|kommentar"
+    r"|bericht)|(?:ein )?interview|geschrieben"
     r"|verfasst|erstellt|veröffentlicht|gepostet|eingestellt|publiziert|écrit|publié|posté|rédigé"
     r"|escrito|publicado|scritto|pubblicato|geschreven) )?(?:by|von|par|por|door|przez|av|di)\b:?"
 )
 LABEL = (
     r"(?:authors?|autor(?:in|en|innen|a|e|es|[(/*:]in\)?)?|auteure?|autrice|verfasser(?:in)?"
     r"|text(?:e|o)?(?: (?:und|&|and|\+) (?:fotos?|bilder|photos?))?|tekst|words|redakteur(?:in)?"
-    r"|interview|автор|текст|yazar|szerző|作者|记者|記者|撰文|文|著者) ?[:：/|]"
+    r"|interview|автор|текст|yazar|szerző|责任编辑|作者|记者|記者|撰文|文|著者) ?[:：/|]"
 )
 _OPENING = re.compile(
     rf"^(?:{LABEL}|(?!di |av ){LEAD_IN}|(?-i:di|av|af|de|da) |(?:about|über) (?:the|den|die) \w+:?"
@@ -23,8 +24,10 @@ _OPENING = re.compile(
 )
 _ENDING = re.compile(
     r" ?(?:[|•·(\[@»©]|\d{1,4}[./:-] ?\d|(?<= )\d| [-–—] |https?:|\S+@)"
-    r"| (?:on|am|in|at|for|für|vom|le|el|il|um|aus|from|under|unter|updated|published|posted|last"
-    r"|veröffentlicht|aktualisiert|zuletzt|fotos?|photos?|follow|kommentare?|comments?|on:)\b"
+    r"| (?:(?-i:le|el|il)|on|am|in|at|for|für|vom|um|aus|from|under"
+    r"|unter|updated|published|posted|last"
+    r"|veröffentlicht|aktualisiert|zuletzt|fotos?|photos?|illustration"
+    r"|bilder|follow|kommentare?|comments?|on:)\b"
     r"| (?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.? \d| \w+: ",
     re.I,
@@ -41,8 +44,10 @@ _ROLE = re.compile(
     re.I,
 )
 _NOBODY = re.compile(
-    r"(?:admin\w*|super ?user|webmaster|user|root|authors?|autor\w*|unknown|anonym\w*|null|none|name"
-    r"|undefined|by|von|posted|published|share|teilen|follow|e-?mail|home|kontakt|contact|n/a)$",
+    r"(?:admin\w*|super ?user|webmaster|user|root|authors?"
+    r"|autor\w*|unknown|anonym\w*|null|none|name"
+    r"|publisher|no author|zuletzt.*|last .*|zvg|undefined|by|von|posted|published"
+    r"|share|teilen|follow|e-?mail|home|kontakt|contact|n/a)$",
     re.I,
 )
 _PARTICLES = {"von", "van", "de", "der", "den", "del", "della", "la", "le", "da", "di", "dos", "zu"}

@@ -7,25 +7,32 @@ from urllib.parse import unquote
 
 from crawl_assets.extract.semantics import Found, Thing
 from crawl_assets.extract.templates.nearby import Line, hints
-from crawl_assets.extract.templates.view import View
+from crawl_assets.extract.templates.view import MAX_LINES, View
 from crawl_assets.extract.text import node_text
+
+NEAR_LINES = 150
 
 _CODE = r"(?=[A-Za-z._/-]{0,20}\d)[A-Za-z\d][A-Za-z\d._/-]{1,38}[A-Za-z\d]"
 _SHOP_LABEL = (
-    r"sku(?: ?(?:id|code|number|no))?|asin|(?:item|product|article|art|stock|catalog(?:ue)?|cat|style"
+    r"sku(?: ?(?:id|code|number|no))?|asin|(?:item|product|article"
+    r"|art|stock|catalog(?:ue)?|cat|style"
     r"|order|web|ad|listing|lot)[. -]{0,2}(?:number|no|nr|code|id|ref\w*|(?=#))"
-    r"|(?:artikel|bestell|produkt|art|best|anzeigen|vare|tuote)[. -]{0,2}(?:nummer|numero|nr|code|id)"
-    r"|r[ée]f(?:[ée]rence|erencia|erência)?(?: produit| article)?|code (?:produit|article)"
+    r"|(?:artikel|bestell|produkt|art|best|anzeigen|vare"
+    r"|tuote)[. -]{0,2}(?:nummer|numero|nr|code|id)"
+    r"|anzeige|annonce|r[ée]f(?:[ée]rence|erencia|erência)?(?: produit"
+    r"| article)?|code (?:produit|article)"
     r"|numéro (?:de l['’]\w+|d['’]article)(?: \w+)?|n[uú]mero (?:de artículo|oggetto)(?: \w+){0,2}"
     r"|c[oó]d(?:igo|ice)?(?: d[eo]l?)?(?: produc?to| prodotto| articolo| artículo)?"
     r"|k[oó]d(?: produktu| zboží| tovaru| towaru)?|ürün kodu|stok kodu|cikkszám|indeks"
-    r"|артикул|арт|код(?: товара| товару)?|商品(?:編號|编号|番号|コード|貨號)|品番|货号|상품 ?(?:번호|코드)"
+    r"|артикул|арт|код(?: товара| товару)?|商品(?:編號|编号"
+    r"|番号|コード|貨號)|品番|货号|상품 ?(?:번호|코드)"
 )
 _LABELLED = re.compile(
     rf"(?<![^\W\d])(?:{_SHOP_LABEL})[\s.:：#№\u200e\u200f-]+({_CODE})(?!\w)", re.I
 )
 _NOT_THE_SHOPS = re.compile(
-    r"manufacturer|hersteller|fabrica|supplier|model|promo|coupon|voucher|discount|postal|use |with ",
+    r"manufacturer|hersteller|fabrica|supplier|model|promo|coupon"
+    r"|voucher|discount|postal|use |with ",
     re.I,
 )
 _CODE_HINT = re.compile(r"\bsku\b|(?:product|item|article|prd) +(?:ref\w*|code|number|nr|no|id)\b")
@@ -45,7 +52,7 @@ def read_sku(view: View, things: list[Thing], offers: list[Thing]) -> Found | No
     ]
     if marked and _is_seen(view, marked[0]):
         return _trimmed(marked[0])
-    if shown := shown_code(view):
+    if shown := shown_code(view, NEAR_LINES if marked else MAX_LINES):
         return shown
     marked += view.texts(things, "productID", "productGroupID")
     marked += view.semantics.meta("product:retailer_item_id", "product:sku", "og:sku")
@@ -56,27 +63,25 @@ def _trimmed(found: Found) -> Found:
     if labelled := _LABELLED.match(found.value) if " " in found.value else None:
         return found._replace(value=labelled[1])
     first = found.value.partition(" ")[0]
-    is_with_name = len(found.value) > 30 and _ONE_CODE.fullmatch(first)
+    is_with_name = re.search(r" [^\W\d][a-zà-ÿ]{3}", found.value) and _ONE_CODE.fullmatch(first)
     return found._replace(value=first) if is_with_name else found
 
 
 def _is_seen(view: View, found: Found) -> bool:
-    if not found.machine or found.value.lower() in unquote(view.url.geturl()).lower():
-        return True
-    return any(found.value in line.text for line in _lines(view))
+    return not found.machine or any(found.value in line.text for line in _lines(view, NEAR_LINES))
 
 
-def _lines(view: View) -> Iterator[Line]:
-    return chain(view.lines_after(10), reversed(view.lines_before), view.lines_after())
+def _lines(view: View, limit: int) -> Iterator[Line]:
+    return chain(view.lines_after(10), reversed(view.lines_before), view.lines_after(limit))
 
 
-def shown_code(view: View) -> Found | None:
+def shown_code(view: View, limit: int = MAX_LINES) -> Found | None:
     """The first labelled code; one that the address also holds is surely this product's."""
     address = unquote(view.url.path + "?" + view.url.query)
     heading = node_text(view.title.heading) if view.title.heading else ""
     first = None
     previous = ""
-    for line in chain([Line(heading, [])], _lines(view)):
+    for line in chain([Line(heading, [])], _lines(view, limit)):
         # A table or a list of terms puts the label in the cell before.
         text = f"{previous} {line.text}" if len(previous) < 30 else line.text
         previous = line.text

@@ -7,7 +7,8 @@ from crawl_assets.extract.templates.titles import parts_of
 from crawl_assets.extract.templates.view import View
 
 _UTILITY_TITLE = re.compile(
-    r"(?:(?:oops|sorry|error|fehler|erreur|http)\W+)*(?:(?:40[0134]|410|50[023])\W*(?:error|fehler)?\W*)?"
+    r"(?:(?:oops|sorry|error|fehler|erreur|http)\W+)*(?:(?:40[0134]"
+    r"|410|50[023])\W*(?:error|fehler)?\W*)?"
     r"(?:(?:the |this |that |die |diese )?(?:page|file|article|product|seite|artikel|produkt|página"
     r"|pagina)? ?(?:was |wurde |could |can)?(?:not (?:be )?found|’t be found|nicht gefunden"
     r"|introuvable|non trouvée|no encontrada|não encontrada|non trovata|niet gevonden)"
@@ -16,7 +17,8 @@ _UTILITY_TITLE = re.compile(
     r"|(?:log|sign) ?in to .{1,30}|anmeld(?:en|ung)|connexion|iniciar sesión|my account|mein konto"
     r"|(?:your |shopping )*(?:cart|basket|bag)|warenkorb|panier|checkout|search|suche"
     r"|(?:search results|suchergebnisse|résultats de recherche)\b.*|privacy(?: policy| notice)?"
-    r"|cookie policy|terms (?:of (?:use|service)|(?:and|&) conditions)|impressum|imprint|agb|sitemap"
+    r"|cookie policy|terms (?:of (?:use|service)|(?:and"
+    r"|&) conditions)|impressum|imprint|agb|sitemap"
     r"|datenschutz(?:erklärung)?|mentions légales|contact(?: us)?|kontakt"
     r"|(?:category|tag|author|archives?|kategorie|schlagwort)(?: archives?)?: .*)?\W*",
     re.I,

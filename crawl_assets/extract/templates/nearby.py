@@ -13,6 +13,7 @@ MAX_STEPS = 20_000  # nodes in one walk
 MAX_CLIMB = 40
 
 _SKIPPED_TAGS = UNSEEN | {"svg", "select", "textarea", "nav", "head", "-comment"}
+_CONTAINERS = {"div", "section", "aside", "ul", "ol", "li", "form", "article", "footer"}
 _ELSEWHERE = re.compile(
     r"(?<![a-z])(?:comments?(?:list)?|kommentare|respond|related|recommend\w*|similar|upsells?"
     r"|up sells?|cross ?sell\w*|recently|also bought|accessories|mini ?cart|newsletter|cookie\w*"
@@ -54,7 +55,8 @@ def _names_elsewhere(words: str) -> bool:
 
 def is_elsewhere(node: LexborNode) -> bool:
     """Whether an element holds something other than the page's subject."""
-    return node.tag in _SKIPPED_TAGS or _names_elsewhere(hints(node))
+    tag = node.tag
+    return tag in _SKIPPED_TAGS or (tag in _CONTAINERS and _names_elsewhere(hints(node)))
 
 
 def ancestors(node: LexborNode | None, limit: int = MAX_CLIMB) -> Iterator[LexborNode]:
@@ -97,6 +99,14 @@ def walk(start: LexborNode, *, backwards: bool = False) -> Iterator[Run]:
 class Line(NamedTuple):
     text: str
     runs: list[Run]
+
+
+def is_caption(line: Line) -> bool:
+    """Whether the line belongs to a picture or a quotation."""
+    return any(
+        around.tag in ("figcaption", "blockquote") or re.search("caption|credit", hints(around))
+        for around in ancestors(line.runs[0].parent, 3)
+    )
 
 
 def lines(runs: Iterator[Run], *, backwards: bool = False) -> Iterator[Line]:

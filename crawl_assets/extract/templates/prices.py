@@ -25,14 +25,17 @@ _OTHER_HINT = re.compile(
     r"|grundpreis|streich\w*|barre|ancien|financ\w*|coupon|warranty|filter|subtotal|excl\w*)\b"
 )
 _OTHER_BEFORE = re.compile(
-    r"(?:\b(?:was|rrp|uvp|msrp|list price|regular price|save|saving|statt|vorher|bisher|spar\w+|over"
-    r"|above|über|shipping|delivery|postage|versand\w*|livraison|économi\w+|au lieu de|antes|ahorr\w+"
+    r"(?:\b(?:was|rrp|uvp|msrp|list price|regular price|save"
+    r"|saving|statt|vorher|bisher|spar\w+|over"
+    r"|above|über|shipping|delivery|postage|versand\w*|livraison"
+    r"|économi\w+|au lieu de|antes|ahorr\w+"
     r"|envío|spedizione|risparmi\w*|consigliato|conseillé|доставка|скидка|экономия|\d+ ?x(?: de)?)"
     r"|[+(]|原價|原价|定価|市價)\W{0,4}$",
     re.I,
 )
 _OTHER_AFTER = re.compile(
-    r"\W{0,2}(?:/ ?(?:mo|\d|kg|l\b|мес)|(?:per|a|pro|par|al) (?:month|monat|mois|mes)|mtl|off\b|rabatt"
+    r"\W{0,2}(?:/ ?(?:mo|\d|kg|l\b|мес)|(?:per|a|pro|par|al) (?:month"
+    r"|monat|mois|mes)|mtl|off\b|rabatt"
     r"|shipping|delivery|versand|discount|coupon|gutschein|de réduction|bez dph|ex(?:cl)?\.? vat)",
     re.I,
 )
@@ -50,11 +53,11 @@ class Price(NamedTuple):
     node: LexborNode
 
 
-def shown_prices(view: View) -> list[Price]:
+def shown_prices(view: View, limit: int = PRICE_LINES) -> list[Price]:
     """The amounts near the heading that may be the product's price, likeliest first."""
     prices: list[Price] = []
     previous = ""
-    for position, line in enumerate(view.lines_after(PRICE_LINES)):
+    for position, line in enumerate(view.lines_after(limit)):
         prices += _in_line(view, line, previous, position / 25)
         previous = line.text
         if prices and max(price.score for price in prices) > 6 - position / 25:

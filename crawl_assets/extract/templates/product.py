@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from decimal import Decimal
 from urllib.parse import urlsplit
 
 from crawl_assets.extract.convert import Unconvertible, to_money
@@ -11,7 +12,7 @@ from crawl_assets.extract.page import Page
 from crawl_assets.extract.semantics import Found, Thing
 from crawl_assets.extract.templates import kinds
 from crawl_assets.extract.templates.codes import read_sku, shown_code
-from crawl_assets.extract.templates.prices import shown_prices
+from crawl_assets.extract.templates.prices import PRICE_LINES, shown_prices
 from crawl_assets.extract.templates.stock import buy_control, read_availability, shown_availability
 from crawl_assets.extract.templates.titles import plain
 from crawl_assets.extract.templates.view import View, view_of
@@ -58,6 +59,8 @@ def is_product(view: View) -> bool:
     is_declared = kind in ("product", "og:product", "product.item")
     is_declared = is_declared or bool(view.body_classes & _PRODUCT_CLASSES)
     is_written = bool(view.semantics.things("Article")) or "single-post" in view.body_classes
+    if is_written and things and not view.texts(view.semantics.things("Article"), "datePublished"):
+        is_written = not _offers(view, things)
     if is_written and not is_declared:
         # A review describes a product, and may quote offers, but does not sell it.
         return bool(things and _offers(view, things) and buy_control(view))
@@ -69,8 +72,8 @@ def is_product(view: View) -> bool:
             return False
         if offers and not is_range:
             return True
-        if kind != "article" and (
-            view.texts(things, "sku", "gtin13", "mpn") or not _has_cards(view)
+        if (offers or kind != "article") and (
+            view.texts(things, "sku", "gtin13", "mpn", "brand") or not _has_cards(view)
         ):
             return bool(offers or view.texts(things, "sku", "gtin13", "mpn", "brand", "image")) or (
                 _looks_like_product(view, is_declared=True)
@@ -79,6 +82,8 @@ def is_product(view: View) -> bool:
         return False
     if is_declared and view.semantics.meta(*_PRICE_TAGS):
         return True
+    if kind == "article" and view.meta("article:published_time") and not is_declared:
+        return False
     return view.title.found is not None and _looks_like_product(view, is_declared=is_declared)
 
 
@@ -90,10 +95,11 @@ def _has_cards(view: View) -> bool:
 def _looks_like_product(view: View, *, is_declared: bool) -> bool:
     """Without markup, a product has a price of its own and some sign of being for sale."""
     can_buy = buy_control(view) is not None
-    prices = shown_prices(view)
+    prices = shown_prices(view, PRICE_LINES if can_buy or is_declared else 30)
     best = prices[0].score if prices else -10
     if best < 1:
-        return (can_buy or is_declared or bool(shown_availability(view))) and bool(shown_code(view))
+        is_offered = can_buy or is_declared or bool(shown_availability(view, 25))
+        return is_offered and bool(shown_code(view))
     if kinds.is_at_home(view):
         return can_buy and best >= 3 and view.title.heading is not None
     if can_buy or is_declared:
@@ -184,14 +190,21 @@ def _prices(view: View, offers: list[Thing]) -> Iterator[tuple[Found, str | None
             and not re.search("List|Strike|MSRP", str(part.get("priceType")))
         ]
         marked += view.texts([offer, *current], "price") + view.texts([offer], "lowPrice")
+    # Shops write a price of 0 for "ask us".
     for found in marked + view.semantics.meta(*_PRICE_TAGS):
         with suppress(Unconvertible):
             amount, code = to_money(found.value, view.locale_for(found))
-            if amount > 0:  # shops write 0 for "ask us"
+            if amount > 0 and not (found.source == "opengraph" and _is_belied(view, amount)):
                 yield found._replace(value=amount), code
     for price in shown_prices(view):
         if price.score >= 1:
             yield Found(price.amount, "structure", price.raw), price.currency
+
+
+def _is_belied(view: View, amount: Decimal) -> bool:
+    """Tags for advertisers often hold the price before tax, which the page never shows."""
+    shown = shown_prices(view)
+    return bool(shown) and shown[0].score >= 4 and all(price.amount != amount for price in shown)
 
 
 def _brands(view: View, things: list[Thing]) -> Iterator[Found]:
@@ -199,7 +212,7 @@ def _brands(view: View, things: list[Thing]) -> Iterator[Found]:
     marked += view.semantics.meta("product:brand", "og:brand")
     yield from (found for found in marked if not found.value.startswith("http"))
     previous = ""
-    for line in view.lines_after(300):
+    for line in view.lines_after(150):
         if len(line.text) < 60:
             match = _BRAND.match(line.text) or _BRAND.match(
                 f"{previous.rstrip(':： ')}: {line.text}"

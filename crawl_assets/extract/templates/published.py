@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, date, datetime, time, timedelta
-from itertools import islice
+from datetime import date, datetime, timedelta
+from itertools import islice, pairwise
 
 from crawl_assets.extract.convert import Locale, Unconvertible, to_date, to_datetime
 from crawl_assets.extract.convert.dates import find_dates
 from crawl_assets.extract.semantics import Found, Thing
-from crawl_assets.extract.templates.nearby import Line, hints
+from crawl_assets.extract.templates.nearby import Line, hints, is_caption
 from crawl_assets.extract.templates.view import View
 from crawl_assets.extract.text import node_text
 
@@ -29,20 +29,24 @@ _TAGS = (
 _VAGUE_TAGS = ("date", "dc.date", "dcterms.date", "created", "search_date", "og:release_date")
 _EDIT_TAGS = ("article:modified_time", "og:updated_time", "dcterms.modified", "last-modified")
 _NAMED = (
-    ":is(time, abbr.published, [class*=date i], [class*=datum i], [class*=publish i], [id*=date i], "
-    "[class*=posted i], [class*=fecha i], [class*=timestamp i], [class*=created i]):not(body, input)"
+    ":is(time, abbr.published, [class*=date i], [class*=datum i], "
+    "[class*=publish i], [id*=date i], "
+    "[class*=posted i], [class$=-time],  [class*=fecha i], [class*=timestamp i], "
+    "[class*=created i]):not(body, input)"
 )
 _EDITED = re.compile(
     r"updat|modifi|edited|aktualis|geändert|änderung|bearbeitet|mis à jour|actualiz|atualiz|aggiorn"
     r"|\bstand\b|обновл",
     re.I,
 )
+_EDIT_LABEL = re.compile(rf"\D{{0,12}}(?:{_EDITED.pattern})\D{{0,12}}", re.I)
 _PUBLISHED = re.compile(
     r"publi|posted|veröffentlich|erstellt|erschienen|geschrieben|verfasst|gepostet|\bdatum|\bdate:"
     r"|(?:meldung|mitteilung|artikel|beitrag) vom|pubblicat|опубликов|发布|公開",
     re.I,
 )
-_NOT_ITS_DATE = re.compile(r"today|current|\bnow\b|clock|calendar|event|termin|picker|heute")
+_CLOCK = re.compile(r"today|current|\bnow\b|clock|heute")
+_NOT_ITS_DATE = re.compile(rf"{_CLOCK.pattern}|calendar|event|termin|picker")
 _IN_PATH = re.compile(r"[/_-]((?:19|20)\d\d)([/-]?)(\d\d)\2(\d\d)(?=[/_.-]|$)")
 _IN_SCRIPT = re.compile(
     r"""(?:atePublished|ublishedAt|ublished_at|ublish_date|ublishDate|ublicationDate|ublishedDate)"""
@@ -54,7 +58,9 @@ _HAS_YEAR = re.compile(r"(?:19|20)\d\d|\d[./]\d\d?[./]\d\d")
 def read_published(view: View, things: list[Thing], language: str | None) -> dict[str, Found]:
     """`published` and `published_on`, or neither. The date of an edit is the last resort."""
     locale = view.locale
-    if language and language != locale.tongue:
+    if (
+        language and language != locale.tongue and locale.tongue in (None, "en")
+    ):  # a theme's default
         locale = Locale(language)
     for found in _candidates(view, things, locale):
         own = replace(locale, machine=found.machine)
@@ -64,7 +70,6 @@ def read_published(view: View, things: list[Thing], language: str | None) -> dic
             continue
         if day == date(1970, 1, 1) or day > view.fetched_on + timedelta(days=2):
             continue
-        moment = datetime.combine(day, time(), UTC)
         try:
             moment = to_datetime(found.value, own)
         except Unconvertible:
@@ -97,10 +102,10 @@ def _candidates(view: View, things: list[Thing], locale: Locale) -> Iterator[Fou
             if found.value.startswith(day):  # the same day, with its time
                 yield found
         yield Found(day, "structure", in_path[0])
-    near = list(islice(_datelines(view, locale, edited=False), 1))
-    elements = list(islice(_elements(view, locale, edited=False), 5))
-    yield from near
-    yield from elements
+    yield from _datelines(view, locale, edited=False)
+    title = view.title.found.value if view.title.found else ""
+    yield from (f for f in _dates_in(title, locale, edited=False) if title.startswith(f.value))
+    yield from _elements(view, locale, edited=False)
     yield from view.semantics.meta(*_VAGUE_TAGS)
     yield from _datelines(view, locale, edited=True)
     yield from _labelled(view, locale, _PUBLISHED)
@@ -113,9 +118,12 @@ def _candidates(view: View, things: list[Thing], locale: Locale) -> Iterator[Fou
     yield from view.texts(things, "dateModified")
     yield from view.semantics.meta(*_EDIT_TAGS)
     yield from _labelled(view, locale, _EDITED)
-    for line in view.lines_after(80):
-        if len(line.text) < 50 and not view.is_aside(line.runs[0].parent):
-            yield from _dates_in(line.text, locale, edited=False)
+    yield from view.texts(view.semantics.things("VideoObject")[:1], "uploadDate")
+    for line in [*view.lines_after(80), *view.lines_before]:
+        for found in _dates_in(line.text[:50], locale, edited=False):
+            stands_out = len(line.text) < 50 or line.text.find(found.value) < 20
+            if stands_out and not view.is_aside(line.runs[0].parent) and not is_caption(line):
+                yield found
 
 
 def _dates_in(text: str, locale: Locale, *, edited: bool) -> Iterator[Found]:
@@ -140,7 +148,12 @@ def _dates_in(text: str, locale: Locale, *, edited: bool) -> Iterator[Found]:
 def _datelines(view: View, locale: Locale, *, edited: bool) -> Iterator[Found]:
     """Dates in the short lines around the heading, and at the very start of a paragraph."""
     after = list(view.lines_after(DATELINE_LINES))
+    # A label may stand on a line of its own.
+    edits = {id(line) for label, line in pairwise(after) if _EDIT_LABEL.fullmatch(label.text)}
     for line in [*after[:4], *view.lines_before[:4], *after[4:]]:
+        if id(line) in edits:
+            yield from _dates_in(line.text[:45], locale, edited=False) if edited else ()
+            continue
         is_long = len(line.text) > 130
         text = line.text[:45] if is_long else line.text
         if not edited and (stamp := _stamp(line)) and not view.is_aside(line.runs[0].parent):
@@ -148,17 +161,17 @@ def _datelines(view: View, locale: Locale, *, edited: bool) -> Iterator[Found]:
         for found in _dates_in(text, locale, edited=edited):
             lead = text[: text.find(found.value)]
             is_prose = re.search(
-                r"\b(?:am|vom|ab|bis|zum|seit|on|from|until|since|of) $", lead, re.I
+                r"\b(?:am|vom|ab|bis|zum|seit|on|from|until|since|of) (?:\w+[.,] )?$", lead, re.I
             )
             if (
                 is_prose
                 and len(line.text) > 60
-                and len(line.runs) < 3
+                and (len(line.runs) < 3 or line.text.endswith("."))
                 and not _PUBLISHED.search(lead)
             ):
                 continue
             parent = line.runs[0].parent
-            if not view.is_aside(parent) and not _NOT_ITS_DATE.search(hints(parent)):
+            if not (view.is_aside(parent) or is_caption(line) or _CLOCK.search(hints(parent))):
                 yield found
 
 
@@ -194,5 +207,9 @@ def _elements(view: View, locale: Locale, *, edited: bool) -> Iterator[Found]:
 
 def _labelled(view: View, locale: Locale, label: re.Pattern[str]) -> Iterator[Found]:
     for line in view.lines_after(300):
-        if len(line.text) < 200 and _HAS_YEAR.search(line.text) and label.search(line.text):
-            yield from _dates_in(line.text, locale, edited=label is _EDITED)
+        text = line.text[:200]
+        if len(line.text) < 400 and _HAS_YEAR.search(text) and (named := label.search(text)):
+            close = text[max(named.start() - 45, 0) : named.end() + 60]
+            if label is _EDITED:
+                yield from _dates_in(close, locale, edited=True)
+            yield from _dates_in(close, locale, edited=False)

@@ -12,28 +12,34 @@ STOCK_LINES = 80
 MAX_CONTROLS = 150
 
 _STATES = (
-    "InStock", "OutOfStock", "PreOrder", "PreSale", "BackOrder", "Discontinued", "SoldOut",
+    "InStock", "OutOfStock", "PreOrder", "PreSale", "BackOrder", "Discontinued",
     "InStoreOnly", "OnlineOnly", "LimitedAvailability", "MadeToOrder", "Reserved",
 )  # fmt: skip
 _BY_NAME = {state.lower(): state for state in _STATES}
-_BY_NAME |= {"oos": "OutOfStock", "availablefororder": "InStock", "available": "InStock"}
+_BY_NAME |= dict.fromkeys(["oos", "soldout"], "OutOfStock")
+_BY_NAME |= {"availablefororder": "InStock", "available": "InStock"}
 _OUT = re.compile(
     r"out of stock|sold out|not in stock|(?:currently|temporarily) (?:unavailable|not available)"
     r"|no longer available|^(?:unavailable|not available)|ausverkauft|vergriffen"
-    r"|nicht (?:mehr )?(?:verfügbar|lieferbar|vorrätig|auf lager)|rupture de stock|épuisé|indisponible"
+    r"|nicht (?:mehr )?(?:verfügbar|lieferbar|vorrätig|auf lager)"
+    r"|rupture de stock|épuisé|indisponible"
     r"|agotado|sin stock|no disponible|esaurito|non disponibile|esgotado|indisponível|uitverkocht"
-    r"|niet (?:op voorraad|leverbaar)|niedostępny|vyprodáno|vypredané|nedostupn|slut i lager|udsolgt"
+    r"|niet (?:op voorraad|leverbaar)|niedostępny|vyprodáno"
+    r"|vypredané|nedostupn|slut i lager|udsolgt"
     r"|нет в наличии|немає в наявності|stokta yok|tükendi|在庫切れ|売り切れ|缺[货貨]|售完|품절",
     re.I,
 )
 _IN = re.compile(
     r"\bin stock|auf lager|sofort (?:lieferbar|verfügbar)|vorrätig|en stock|em estoque|op voorraad"
-    r"|disponibilità immediata|skladem|skladom|[ip]å? lager|в наличии|в наявності|在庫あり|有[货貨]",
+    r"|disponibilità immediata|skladem|skladom|[ip]å? lager"
+    r"|в наличии|в наявності|在庫あり|有[货貨]",
     re.I,
 )
 _BUY = re.compile(
-    r"add(?: item)? to (?:my |shopping )?(?:cart|basket|bag|trolley)|^buy(?: it)?(?: now)?$|place bid"
-    r"|in den (?:warenkorb|einkaufswagen)|zum warenkorb hinzu|(?:jetzt|sofort).kaufen|ajouter au panier"
+    r"add(?: item)? to (?:my |shopping )?(?:cart|basket|bag"
+    r"|trolley)|^buy(?: it)?(?: now)?$|place bid"
+    r"|in den (?:warenkorb|einkaufswagen)|zum warenkorb hinzu"
+    r"|(?:jetzt|sofort).kaufen|ajouter au panier"
     r"|^acheter|(?:añadir|agregar) a(?:l| la) (?:carr|cesta|bolsa)|^comprar|aggiungi al carrello"
     r"|^acquista|adicionar (?:ao|à) (?:carrinho|sacola)|in (?:de )?winkel(?:wagen|mand)|do koszyka"
     r"|do košík|i (?:varukorg|kurv|handlekurv)|ostoskoriin|kosárba|în coș|sepete ekle|в корзину"
@@ -66,14 +72,15 @@ def read_availability(view: View, offers: list[Thing]) -> Found | None:
     states = [found._replace(value=state) for found in marked if (state := _state(found.value))]
     if states:  # a product can be had if any of its variants can
         return next((found for found in states if found.value == "InStock"), states[0])
-    if shown := shown_availability(view):
+    shown, control = shown_availability(view), buy_control(view)
+    # Beside a working button, a longer remark is about a branch, a size or the terms of sale.
+    if shown and not (control and control.value and len(shown.raw.encode()) > 28):
         return shown
-    control = buy_control(view)
     return control if control and control.value else None
 
 
-def shown_availability(view: View) -> Found | None:
-    for line in view.lines_after(STOCK_LINES):
+def shown_availability(view: View, limit: int = STOCK_LINES) -> Found | None:
+    for line in view.lines_after(limit):
         if len(line.text) < 60 and (state := _in_words(line.text)):
             node = line.runs[0].parent
             is_hidden = any(

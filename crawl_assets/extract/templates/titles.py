@@ -44,7 +44,7 @@ def parts_of(title: str) -> list[str]:
 def is_site(text: str, sites: set[str]) -> bool:
     key = plain(text)
     return any(
-        key == site or (len(site) > 3 and key.startswith(site) and len(key) <= len(site) + 7)
+        key == site or (len(site) > 3 and site in key and len(key) <= len(site) + 7)
         for site in sites
     )
 
@@ -65,10 +65,10 @@ def read_title(tree: LexborHTMLParser, declared: list[Found], sites: set[str]) -
     ):
         for node in tree.css(selector)[:MAX_HEADINGS]:
             text = node_text(node)
-            if 1 < len(text) <= MAX_CHARACTERS:
+            if 1 < len(text) <= MAX_CHARACTERS and best[0] < 5:
                 score = _score(node, text, keys, words, sites)
                 best = (score, node, text) if score > best[0] else best
-        if best[0] >= (3.5 if selector == "h1" else 2):
+        if best[0] >= (3.5 if selector == "h1" else 1.9):
             break
     score, heading, text = best
     if heading is None or (score < 2 and trimmed):

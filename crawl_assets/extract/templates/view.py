@@ -68,10 +68,18 @@ class View:
         declared += self.texts(self.semantics.things("WebSite"), "name")
         names = [host, *(label for label in host.split(".")[:-1] if len(label) > 2)]
         # Some sites put each page's title where their own name belongs.
-        titles = {found.value for found in self.semantics.meta("og:title")}
+        titles = {self.tab_title, self.meta("og:title")}
         for name in (found.value for found in declared if found.value not in titles):
             names += [name, parts_of(name[:200])[0]]
-        return {plain(name) for name in names} - {""}
+        sites = {plain(name) for name in names} - {""}
+        # A title that names no known site most often ends in an unknown one.
+        *rest, last = parts_of(self.tab_title[:400])
+        if rest and not any(is_site(part, sites) for part in (*rest, last)):
+            is_tail = len(last) < max(map(len, rest)) and (
+                last not in self.meta("og:title") or self.tab_title.endswith(f"| {last}")
+            )
+            sites |= {plain(last)} if is_tail else set()
+        return sites - {""}
 
     def is_site(self, text: str) -> bool:
         return is_site(text, self.sites)
@@ -148,7 +156,8 @@ class View:
         for found in declared:
             if url := join_url(self.base_url, found.value):
                 return found._replace(value=url)
-        for around in list(ancestors(self.title.heading))[1:6] or [self.tree.body]:
+        boxes = list(ancestors(self.title.heading))[1:6]
+        for around in boxes if boxes else [self.tree.body]:
             for node in around.css("img")[:20] if around else []:
                 get = node.attributes.get
                 source = get("data-src") or get("data-lazy-src") or get("src") or ""
@@ -167,7 +176,7 @@ class View:
 
 def _is_teaser(node: LexborNode) -> bool:
     return (node.tag in ("article", "li") or "teaser" in hints(node)) and (
-        node.css_first(":is(h2, h3, h4) > a, a > :is(h2, h3, h4)") is not None
+        node.css_first(":is(h2, h3, h4) > a[href*='/'], a[href*='/'] > :is(h2, h3, h4)") is not None
     )
 
 

@@ -70,7 +70,8 @@ def test_values_can_be_stored_and_addresses_keep_their_queries():
 def test_microdata_properties_belong_to_the_nearest_item():
     semantics = read("""
         <div itemscope itemtype="https://schema.org/Product" itemref="more">
-          <p itemprop="brand" itemscope itemtype="https://schema.org/Brand"><b itemprop="name">Acme</b>
+          <p itemprop="brand" itemscope itemtype="https://schema.org/Brand">
+            <b itemprop="name">Acme</b>
           <h1 itemprop="name">Kettle</h1><img itemprop="image" src="k.jpg">
           <div itemprop="offers" itemscope><span itemprop="price">1.299</span>
             <link itemprop="availability" href="https://schema.org/InStock"></div></div>
@@ -90,7 +91,8 @@ def test_deeply_nested_items_are_cut_into_shallow_ones():
 
 def test_rdfa_is_read_like_microdata():
     semantics = read("""<div vocab="https://schema.org/" typeof="Product">
-        <div rel="schema:offers"><p typeof="schema:Offer"><b property="schema:price" content="5">""")
+        <div rel="schema:offers">
+        <p typeof="schema:Offer"><b property="schema:price" content="5">""")
     assert semantics.lookup("Product.offers.price") == [Found("5", "rdfa", "5")]
 
 
