@@ -1,0 +1,42 @@
+import os
+import signal
+
+import psutil
+
+from tests.support.crawler import page
+
+
+def workers():
+    children = psutil.Process().children()
+    return [child for child in children if "crawl_assets.extract.worker" in child.cmdline()]
+
+
+def test_a_worker_that_dies_costs_no_page(crawler, serve):
+    killed = []
+
+    def kill_workers(hit):
+        for worker in workers():
+            os.kill(worker.pid, signal.SIGSEGV)
+            killed.append(worker.pid)
+        return page(title="second")
+
+    site = serve({"/": page("/next", title="first"), "/next": kill_workers})
+    crawler.run(site.url(), items={"page": {"fields": {"title": {"css": "h1"}}}})
+    assert killed
+    assert crawler.sql("SELECT title FROM test.page ORDER BY 1") == [("first",), ("second",)]
+    assert workers() == []
+
+
+def test_a_page_that_kills_every_worker_costs_only_itself(crawler, serve, tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os, selectolax.lexbor as lexbor\n"
+        "class Fragile(lexbor.LexborHTMLParser):\n"
+        "    def __init__(self, text, **options):\n"
+        "        os.abort() if 'poison' in text else super().__init__(text, **options)\n"
+        "lexbor.LexborHTMLParser = Fragile\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    site = serve({"/": page("/a", "/b", "/c"), "/a": page(), "/b": "<p>poison", "/c": page()})
+    crawler.run(site.url(), items={"page": {"fields": {"title": {"css": "h1"}}}})
+    assert crawler.outcomes()["/b"] == "fetched:unreadable"
+    assert crawler.sql("SELECT count(*) FROM test.page") == [(3,)]
