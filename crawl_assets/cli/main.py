@@ -6,7 +6,18 @@ from collections.abc import Callable
 
 import typer
 
-from crawl_assets.cli import crawls, documents, explain, rules, scaffold, sql, status, up
+from crawl_assets.cli import (
+    crawls,
+    diff,
+    documents,
+    explain,
+    export,
+    rules,
+    scaffold,
+    sql,
+    status,
+    up,
+)
 from resources.errors import for_user
 
 INTERRUPTED = 130
@@ -43,6 +54,8 @@ _group(
 _group(
     "Use the data",
     sql.sql,
+    export.export,
+    diff.diff,
     explain.explain,
 )
 _group(

@@ -18,7 +18,6 @@ _CONTROLS_BUT_LAYOUT = re.compile(f"[\x00-\x08\x0b-\x1f{_BEYOND_C0}]")
 _CONTROLS_LEFT_BY_JSON = re.compile(f"[{_BEYOND_C0}]")
 # Spreadsheets skip leading space, and some take the full-width signs too.
 _FORMULA = re.compile(r"[\t\r]|[\s\ufeff]*[=+\-@＝＋－＠]")
-_NUMBER = re.compile(r"[+-]?[0-9]+(?:\.[0-9]+)?")
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 _quoted = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -99,7 +98,7 @@ def json_array(names: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
 
 def _csv_cell(value: Any) -> str:
     text = as_text(value)
-    if isinstance(value, str) and _FORMULA.match(text) and not _NUMBER.fullmatch(text):
+    if isinstance(value, str) and _FORMULA.match(text):
         text = f"'{text}"
     # Quotes also tell empty text from null.
     if _NEEDS_QUOTES.search(text) or value == "":

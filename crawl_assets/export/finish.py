@@ -4,6 +4,7 @@ from typing import Any
 
 from crawl_assets.export.compact import compact
 from crawl_assets.export.publish import publish_exports
+from crawl_assets.tables.changes import record_changes
 from crawl_assets.tables.summary import summarise
 from crawl_assets.work import Work
 from resources.errors import CrawlError
@@ -48,6 +49,8 @@ def finish_crawl(work: Work) -> Crawl:
     with journal.phase("publish"):
         compact(work)
         summary = summarise(work.home, work.store.db, name)
+        if summary["pages"]:
+            record_changes(work.store, work.crawl)
     # An empty export must not replace the last good one.
     if summary["pages"] and work.job.exports:
         with journal.phase("export"):

@@ -1,32 +1,153 @@
-"""Publishing a job's exports."""
+"""Publishing exports."""
 
-import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
-from crawl_assets.tables.views import open_tables
+import duckdb
+
+from crawl_assets.export.drafts import files_in, replacing
+from crawl_assets.export.exporter import Delivery, Exporter
+from crawl_assets.export.queries import plain_message
+from crawl_assets.export.rows import QueryExport, export_rows, source_name, spans_crawls
+from crawl_assets.jobs.exports import Export, find_exporter
+from crawl_assets.tables.snapshot import SNAPSHOT_FILE
+from crawl_assets.tables.views import Catalog, create_views
 from crawl_assets.work import Work
-from resources.warehouse import identifier, literal
+from resources import warehouse
+from resources.errors import CrawlError, DiskFullError, InputError, for_user
+from resources.home import LEDGER_FILE
+from resources.warehouse import Connection
+
+Published = dict[str, Any]
 
 
-def publish_exports(work: Work) -> list[dict[str, Any]]:
-    """For each export: its table, format, destination (`to`), rows and bytes."""
-    published = []
-    day = datetime.fromtimestamp(work.crawl.started_at, UTC).date().isoformat()
-    with open_tables(work.home, work.crawl.crawl) as db:
-        for export in work.job.exports:
-            name = [work.job.schema_name, export.item] if export.item else [str(export.table)]
-            to = work.job.path(
-                export.to.replace("{date}", day).replace("{crawl}", work.crawl.crawl)
-            )
-            to.parent.mkdir(parents=True, exist_ok=True)
-            draft = to.with_name(f".{to.name}.draft")
-            form = {"jsonl": "json"}.get(export.format, export.format)
-            ((rows,),) = db.execute(
-                f"COPY (FROM {'.'.join(map(identifier, name))}) TO {literal(str(draft))} "
-                f"(FORMAT {identifier(form)})"
-            ).fetchall()
-            os.replace(draft, to)
-            facts = {"table": ".".join(name), "format": export.format, "to": str(to), "rows": rows}
-            published.append(facts | {"bytes": to.stat().st_size})
+def publish_exports(work: Work) -> list[Published]:
+    """For each of the job's exports: its table, format, destination (`to`), rows and bytes."""
+    try:
+        return publish(work, work.job.exports)
+    except InputError as error:
+        # A crawl has been stored by now, so this is failed work rather than refused input.
+        raise CrawlError(f"{error} The crawl is stored; `crawl export` delivers it.") from error
+
+
+def publish(work: Work, exports: Sequence[Export]) -> list[Published]:
+    """One that fails does not hold up the others, and is raised at the end."""
+    groups: dict[str, list[Export]] = {}
+    for export in exports:
+        groups.setdefault(_destination(work, export), []).append(export)
+    published: list[Published] = []
+    failures: list[CrawlError] = []
+    with ExitStack() as stack:
+        tables = _Tables(work, stack)
+        for to, group in groups.items():
+            began = time.monotonic()
+            try:
+                results = _publish_group(work, tables, to, group)
+            except Exception as error:
+                work.journal.progress.check()  # an interrupted query raises an error of its own
+                failures.append(_failure(to, error))
+                work.journal.emit("item", name=to, status="failed", error=str(failures[-1]))
+                continue
+            for result in results:
+                facts = {name: value for name, value in result.items() if name != "to"}
+                seconds = time.monotonic() - began
+                work.journal.emit("item", name=to, **facts, status="ok", elapsed_s=seconds)
+            published += results
+    if failures:
+        kind = type(failures[0]) if isinstance(failures[0], DiskFullError) else CrawlError
+        if not published and all(isinstance(failure, InputError) for failure in failures):
+            kind = InputError
+        raise kind("\n".join(map(str, failures))) from failures[0]
     return published
+
+
+def _destination(work: Work, export: Export) -> str:
+    day = datetime.fromtimestamp(work.crawl.started_at, UTC).date().isoformat()
+    to = export.to.replace("{date}", day).replace("{crawl}", work.crawl.crawl)
+    return str(work.job.path(to)) if find_exporter(export.format_name).writes_path else to
+
+
+def _failure(to: str, error: Exception) -> CrawlError:
+    failure = for_user(error)
+    if isinstance(error, duckdb.ProgrammingError | duckdb.DataError):
+        failure = InputError(plain_message(error))
+    elif isinstance(error, FileExistsError | NotADirectoryError | PermissionError):
+        failure = InputError(f"{error.strerror}: {error.filename}")
+    named = type(failure)(f"The export to {to} failed: {str(failure).rstrip('.')}.")
+    named.__cause__ = error
+    return named
+
+
+class _Tables:
+    """The views of this crawl, and those of all crawls, each made when first needed."""
+
+    def __init__(self, work: Work, stack: ExitStack) -> None:
+        self._work, self._stack = work, stack
+        self._open: dict[bool, tuple[Catalog, Connection]] = {}
+
+    def of(self, export: Export) -> tuple[Catalog, Connection]:
+        every_crawl = spans_crawls(export)
+        if every_crawl not in self._open:
+            catalog = Catalog(self._work.home, None if every_crawl else self._work.crawl.crawl)
+            self._open[every_crawl] = catalog, self._stack.enter_context(self._connect(catalog))
+        return self._open[every_crawl]
+
+    @contextmanager
+    def _connect(self, catalog: Catalog) -> Iterator[Connection]:
+        on_stop = self._work.journal.progress.on_stop
+        with warehouse.connect(self._work.home.presence.scratch) as db:
+            on_stop.append(interrupt := db.interrupt)
+            try:
+                create_views(db, catalog.views(), described=False)
+                yield db
+            finally:
+                on_stop.remove(interrupt)
+
+
+def _check_path(work: Work, to: str, group: list[Export], exporter: Exporter) -> None:
+    target, home = Path(to).resolve(), work.home.path.resolve()
+    own = (home / LEDGER_FILE, home / SNAPSHOT_FILE, home / "run", Path(work.home.lake.url))
+    if any(target.is_relative_to(path) for path in own):
+        raise InputError("that path belongs to the crawler's own storage")
+    names = {source_name(export).lower() for export in group}
+    fits = exporter.holds_many_tables and len({export.format_name for export in group}) == 1
+    if len(group) > 1 and not (fits and len(names) == len(group)):
+        raise InputError(f"{len(group)} exports would overwrite one another there")
+
+
+def _publish_group(work: Work, tables: _Tables, to: str, group: list[Export]) -> list[Published]:
+    exporter: Exporter = find_exporter(group[0].format_name)
+    if not exporter.writes_path:
+        unused = work.home.presence.scratch / "draft"
+        return [_deliver(work, tables, export, to, unused) for export in group]
+    _check_path(work, to, group, exporter)
+    check = work.journal.progress.check
+    with replacing(Path(to), check, is_folder=exporter.writes_folder, logs=exporter.logs) as draft:
+        results = [_deliver(work, tables, export, to, draft) for export in group]
+        size = sum(file.stat().st_size for file in files_in(draft))
+        return [result | {"bytes": size} for result in results]
+
+
+def _deliver(work: Work, tables: _Tables, export: Export, to: str, draft: Path) -> Published:
+    work.journal.progress.check()
+    exporter: Exporter = find_exporter(export.format_name)
+    name, options = source_name(export), exporter.Options.model_validate(export.options)
+    delivery = Delivery(
+        work, *tables.of(export), export_rows(work, export), name, options, to, draft
+    )
+    if isinstance(export, QueryExport):
+        for column in set(exporter.needed_columns) - delivery.columns.keys():
+            raise InputError(f"{export.format_name} needs a column named {column}")
+    rows = exporter.write(delivery)
+    result = {
+        "table": f"{work.job.schema_name}.{name}" if export.item else name,
+        "format": export.format_name,
+        "to": to,
+        "rows": rows,
+        "bytes": delivery.bytes_sent,
+    }
+    return result | ({"warning": " ".join(delivery.warnings)} if delivery.warnings else {})

@@ -168,6 +168,28 @@ URLS = Table(
         Column("error", TEXT, "What went wrong, in words."),
     ),
 )
+CHANGES = Table(
+    "changes",
+    "A difference between a crawl and its job's previous finished one.",
+    (
+        Column("job", TEXT, "The job's name."),
+        Column("item", TEXT, "The record's item. Null for a page."),
+        Column("key", TEXT, "The record's `_key`, or the page's URL in its normal form."),
+        Column("url", TEXT, "The page, or the page that held the record."),
+        Column("kind", TEXT, "added, changed, removed (404 or 410) or missing (no longer found)."),
+        Column("field", TEXT, "What changed: a field, or a page's status, sha256 or location."),
+        Column("old", TEXT, "The last known value. With no `field`: every value, as JSON."),
+        Column("new", TEXT, "The value now. With no `field`: every value, as JSON."),
+        Column("crawl", TEXT, "The crawl that saw the difference."),
+        Column("previous_crawl", TEXT, "The crawl that it was compared with."),
+        Column("seen_at", TIME, "When the page was fetched, or else the crawl's last response."),
+    ),
+)
+CARRIED = Table(
+    "carried",
+    "A page or record that earlier crawls knew, and that this one could not check.",
+    tuple(Column(name, TEXT) for name in ("item", "key", "url", "via", "fields")),
+)
 
 RECORDS_PREFIX = "records."
 RECORD_HEAD = (CRAWL, PAGE_URL, FETCHED_AT)
@@ -184,6 +206,7 @@ EXTRACTED = {table.name: table for table in (LINKS, PROBLEMS, REJECTS, DOCUMENTS
 STORED = EXTRACTED | {
     table.name: table for table in (SEEDS, SCOPE, SEEN, QUEUE, PLANNED, SPENT, ATTEMPTS, URLS)
 }
+STORED |= {table.name: table for table in (CHANGES, CARRIED)}
 
 
 def is_extracted(kind: str) -> bool:

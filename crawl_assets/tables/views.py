@@ -9,6 +9,7 @@ from crawl_assets.jobs.registry import load_version
 from crawl_assets.jobs.records import record_columns
 from crawl_assets.tables import stored
 from crawl_assets.tables.columns import BIGINT, DOUBLE, INT, TEXT, TIME, Column, Table
+from crawl_assets.tables.journal import JOURNAL, journal_rows
 from crawl_assets.tables.outcomes import IS_TARGET, resolved_urls
 from crawl_assets.tables.records import record_table, table_of
 from crawl_assets.tables.sources import source
@@ -79,6 +80,7 @@ class Catalog:
 
     def __init__(self, home: Home, crawl: str | None = None) -> None:
         self._home = home
+        self._in_crawl = f"crawl = {literal(crawl)}" if crawl else "true"
         ledger = home.ledger
         self.files: dict[str, list[File]] = defaultdict(list)
         with ledger.read():
@@ -195,6 +197,8 @@ class Catalog:
             documents,
             self._latest(documents, "doc_id"),
             _public(stored.CHUNKS, self.rows(stored.CHUNKS)),
+            _public(stored.CHANGES, self.rows(stored.CHANGES)),
+            _public(JOURNAL, journal_rows(self._home), self._in_crawl),
             *self._items(),
         ]
 

@@ -1,0 +1,100 @@
+"""What an exporter is, whether built in or a plugin, and what it is handed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from pydantic import BaseModel, ValidationError
+
+from crawl_assets.export.cells import Row
+from crawl_assets.jobs.exports import Export, Problem
+from crawl_assets.jobs.text import suggest
+from crawl_assets.jobs.values import SecretRef, Section
+
+if TYPE_CHECKING:
+    from crawl_assets.tables.views import Catalog
+    from crawl_assets.work import Work
+    from resources.warehouse import Connection
+
+
+@dataclass
+class Delivery:
+    """One export of one crawl, ready to be written."""
+
+    work: "Work"
+    catalog: "Catalog"
+    db: "Connection"
+    query: str  # gives the rows, in `db`
+    name: str  # the item or table, without a schema
+    options: Any  # an instance of the exporter's `Options`
+    to: str  # with its placeholders filled in
+    path: Path  # the draft to write, which replaces `to` afterwards. Its folder is for scratch
+    bytes_sent: int = 0  # counted by an exporter that writes no file
+    warnings: list[str] = field(default_factory=list)
+    rows_read: int = 0
+
+    @cached_property
+    def columns(self) -> dict[str, str]:
+        """Each with its DuckDB type."""
+        return {row[0]: row[1] for row in self.db.execute(f"DESCRIBE {self.query}").fetchall()}
+
+    def check(self) -> None:
+        """Raises when the work has been asked to stop. `rows` calls it."""
+        self.work.journal.progress.check()
+
+    def rows(self, query: str | None = None) -> Iterator[Row]:
+        from crawl_assets.export.queries import stream
+
+        with self.db.cursor() as cursor:
+            interrupt, on_stop = cursor.interrupt, self.work.journal.progress.on_stop
+            on_stop.append(interrupt)
+            try:
+                self.check()
+                for row in stream(cursor.execute(query or self.query), self.check):
+                    self.rows_read += 1
+                    yield row
+            finally:
+                on_stop.remove(interrupt)
+
+    def reveal(self, value: str | SecretRef | None) -> str | None:
+        if isinstance(value, SecretRef):
+            return self.work.home.vault.reveal(value.secret, self.work.job.name)
+        return value
+
+
+class Exporter:
+    """Subclass it, and name the class in the entry-point group crawl_assets.exporters."""
+
+    Options: ClassVar[type[BaseModel]] = Section
+    writes_path: ClassVar[bool] = True  # false where `to` is an address
+    writes_folder: ClassVar[bool] = False
+    holds_many_tables: ClassVar[bool] = False  # then exports with the same `to` share one draft
+    default_table: ClassVar[str | None] = None
+    needed_columns: ClassVar[tuple[str, ...]] = ()
+    # Endings of the logs that a reader may leave beside the file, which do not fit a new one.
+    logs: ClassVar[tuple[str, ...]] = ()
+
+    def write(self, delivery: Delivery) -> int:
+        """Gives the number of rows that it wrote."""
+        raise NotImplementedError
+
+    def problems(self, export: Export, job_keys: dict[str, Any]) -> Iterator[Problem]:
+        """What is wrong with the export, as far as can be told before a crawl."""
+        from crawl_assets.export.checks import row_problems
+
+        if self.writes_path and "://" in export.to:
+            yield ("to",), f"must be a path, since {export.format_name} is written to disk"
+        elif self.writes_path and not self.writes_folder and export.to.endswith("/"):
+            yield ("to",), "must name a file, not a folder"
+        try:
+            self.Options.model_validate(export.options)
+        except ValidationError as failure:
+            for error in failure.errors():
+                cause = error["msg"].removeprefix("Value error, ").replace("Input should", "must")
+                if error["type"] == "extra_forbidden":
+                    known = self.Options.model_fields
+                    cause = f"unknown key; {suggest(str(error['loc'][-1]), known)}"
+                yield ("options", *error["loc"]), cause
+        yield from row_problems(export, job_keys, self.default_table, self.needed_columns)

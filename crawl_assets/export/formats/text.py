@@ -1,0 +1,40 @@
+"""CSV, JSON and JSON Lines."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from pydantic import Field
+
+from crawl_assets.export.cells import csv_lines, json_array, json_lines
+from crawl_assets.export.exporter import Delivery, Exporter
+from crawl_assets.jobs.values import Section
+
+
+def _write(delivery: Delivery, lines: Iterable[str], encoding: str = "utf-8") -> int:
+    with delivery.path.open("w", encoding=encoding, newline="") as file:
+        file.writelines(lines)
+    return delivery.rows_read
+
+
+class CsvOptions(Section):
+    delimiter: Literal[",", ";", "\t"] = Field(",", description="What stands between cells.")
+    bom: bool = Field(True, description="Starts with the mark by which Excel knows UTF-8.")
+
+
+class CsvExporter(Exporter):
+    Options = CsvOptions
+
+    def write(self, delivery: Delivery) -> int:
+        options = delivery.options
+        lines = csv_lines(list(delivery.columns), delivery.rows(), options.delimiter, "\r\n")
+        return _write(delivery, lines, "utf-8-sig" if options.bom else "utf-8")
+
+
+class JsonExporter(Exporter):
+    def write(self, delivery: Delivery) -> int:
+        return _write(delivery, json_array(list(delivery.columns), delivery.rows()))
+
+
+class JsonLinesExporter(Exporter):
+    def write(self, delivery: Delivery) -> int:
+        return _write(delivery, json_lines(list(delivery.columns), delivery.rows()))

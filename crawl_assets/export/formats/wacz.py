@@ -1,0 +1,189 @@
+"""WACZ 1.1.1: archived responses with their index and list of pages, in one zip file."""
+
+import hashlib
+import json
+import zipfile
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import IO, Any, NamedTuple
+
+from crawl_assets.export.exporter import Delivery, Exporter
+from crawl_assets.export.formats.surt import index_key
+from resources.errors import CrawlError
+
+ARCHIVE = "data.warc.gz"
+_PAGES_HEADER = {"format": "json-pages-1.0", "id": "pages", "title": "All Pages"}
+
+
+class _Capture(NamedTuple):
+    url: str
+    kind: str
+    post: str | None
+    final: bool
+    status: int
+    content_type: str | None
+    payload_digest: str | None
+    started_at: datetime
+    body_date: str | None
+    warc_file: str
+    warc_offset: int
+    warc_length: int
+    body_file: str
+    body_offset: int
+    body_length: int
+
+
+def _captures(delivery: Delivery) -> Iterator[_Capture]:
+    """Each original comes straight before the revisits that refer to it."""
+    from crawl_assets.tables.stored import ATTEMPTS
+
+    query = f"""
+        SELECT {", ".join(_Capture._fields)} FROM {delivery.catalog.rows(ATTEMPTS)}
+        SEMI JOIN ({delivery.query}) USING (warc_file, warc_offset)
+        ORDER BY body_file, body_offset, started_at"""
+    return map(_Capture._make, delivery.rows(query))
+
+
+def _stamp(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+class _Archive:
+    """Copies records as they are, and notes each one's line of the index and of the pages."""
+
+    def __init__(self, delivery: Delivery, index: IO[str], pages: IO[str]) -> None:
+        self._delivery, self._index, self._pages = delivery, index, pages
+        self._length = 0
+
+    def _read(self, path: str, offset: int, length: int) -> bytes:
+        try:
+            record = self._delivery.work.home.lake.read(path, offset, length)
+        except FileNotFoundError:
+            record = b""
+        if len(record) != length:
+            raise CrawlError(f"the archive {path} is missing from the lake, or is cut short")
+        return record
+
+    def _note(self, capture: _Capture, at: datetime, length: int, mime: str, status: int) -> None:
+        entry = {
+            "url": capture.url,
+            "mime": mime,
+            "status": str(status),
+            "digest": capture.payload_digest or "-",
+            "length": str(length),
+            "offset": str(self._length),
+            "filename": ARCHIVE,
+        }
+        key = index_key(capture.url, capture.post)
+        self._index.write(f"{key} {at.astimezone(UTC):%Y%m%d%H%M%S} {json.dumps(entry)}\n")
+
+    def _opening(self) -> bytes:
+        from crawl_assets.web import warc
+
+        crawl = self._delivery.work.crawl
+        fields = (
+            f"WARC-Record-ID: {warc.record_id()}\r\nWARC-Filename: {ARCHIVE}\r\n"
+            f"WARC-Date: {warc.warc_date(crawl.started_at)}\r\n"
+            "Content-Type: application/warc-fields\r\n"
+        )
+        about = f"software: crawl-assets\r\nformat: WARC File Format 1.1\r\nisPartOf: {crawl.crawl}"
+        return warc.write_record("warcinfo", fields, f"{about}\r\n".encode())
+
+    def records(self) -> Iterator[bytes]:
+        for record in self._records():
+            self._length += len(record)
+            yield record
+
+    def _records(self) -> Iterator[bytes]:
+        yield self._opening()
+        copied, original = None, b""
+        for capture in _captures(self._delivery):
+            self._delivery.check()
+            body = (capture.body_file, capture.body_offset)
+            is_revisit = body != (capture.warc_file, capture.warc_offset)
+            mime = (capture.content_type or "").partition(";")[0].strip().lower() or "unk"
+            status = 200 if capture.status == 304 and is_revisit else capture.status
+            if body != copied:
+                copied, original = body, self._read(*body, capture.body_length)
+                at = capture.started_at
+                at = datetime.fromisoformat(capture.body_date) if capture.body_date else at
+                # A try that was repeated is kept, but must not be what a replay finds.
+                if capture.final or is_revisit:
+                    self._note(capture, at, len(original), mime, status)
+                yield original
+            if is_revisit:
+                revisit = self._read(capture.warc_file, capture.warc_offset, capture.warc_length)
+                if _replays(revisit, original):
+                    self._note(capture, capture.started_at, len(revisit), "warc/revisit", status)
+                yield revisit
+            if (capture.kind, capture.post, status) == ("page", None, 200) and "html" in mime:
+                place = f"{capture.warc_file}:{capture.warc_offset}"
+                page = {"id": hashlib.sha256(place.encode()).hexdigest()[:24], "url": capture.url}
+                self._pages.write(json.dumps(page | {"ts": _stamp(capture.started_at)}) + "\n")
+
+
+def _replays(revisit: bytes, original: bytes) -> bool:
+    """Whether its headers fit the original's body. If not, a replay gives the original itself."""
+    from crawl_assets.web.warc import read_response
+
+    later = read_response(revisit)
+    if later.status == 304:
+        return False
+    first = read_response(original)
+    return all(later.header(n) == first.header(n) for n in ("content-encoding", "content-length"))
+
+
+def _add(package: zipfile.ZipFile, path: str, parts: Iterable[bytes]) -> dict[str, Any]:
+    """Stored without compression, so that a reader can seek in it. Gives its description."""
+    digest, size = hashlib.sha256(), 0
+    entry = zipfile.ZipInfo(path, datetime.now(UTC).timetuple()[:6])
+    entry.external_attr = 0o644 << 16
+    with package.open(entry, "w", force_zip64=True) as member:
+        for part in parts:
+            digest.update(part)
+            size += member.write(part)
+    name = path.rpartition("/")[2]
+    return {"name": name, "path": path, "hash": f"sha256:{digest.hexdigest()}", "bytes": size}
+
+
+def _sorted_lines(delivery: Delivery, name: str) -> Iterator[bytes]:
+    """DuckDB sorts on disk when it must."""
+    from crawl_assets.export.queries import stream
+    from resources.lake import FolderLake
+    from resources.warehouse import literal
+
+    path = FolderLake(delivery.path.parent).sql_path(name)
+    result = delivery.db.execute(
+        f"FROM read_csv({literal(path)}, columns = {{line: 'VARCHAR'}}, delim = '\t', quote = '', "
+        "escape = '', header = false, auto_detect = false, hive_partitioning = false) ORDER BY line"
+    )
+    return (f"{line}\n".encode() for (line,) in stream(result, delivery.check))
+
+
+class WaczExporter(Exporter):
+    default_table = "pages"
+    needed_columns = ("warc_file", "warc_offset")
+
+    def write(self, delivery: Delivery) -> int:
+        scratch = delivery.path.parent
+        with zipfile.ZipFile(delivery.path, "w") as package:
+            with (scratch / "index").open("w") as index, (scratch / "pages").open("w") as pages:
+                pages.write(json.dumps(_PAGES_HEADER) + "\n")
+                records = _Archive(delivery, index, pages).records()
+                resources = [_add(package, f"archive/{ARCHIVE}", records)]
+            resources.append(_add(package, "indexes/index.cdx", _sorted_lines(delivery, "index")))
+            with (scratch / "pages").open("rb") as listed:
+                resources.append(_add(package, "pages/pages.jsonl", listed))
+            description = {
+                "profile": "data-package",
+                "wacz_version": "1.1.1",
+                "title": delivery.work.crawl.crawl,
+                "created": _stamp(datetime.now(UTC)),
+                "software": f"crawl-assets {version('crawl-assets')}",
+                "resources": resources,
+            }
+            added = _add(package, "datapackage.json", [json.dumps(description, indent=2).encode()])
+            seal = {"path": added["path"], "hash": added["hash"]}
+            _add(package, "datapackage-digest.json", [json.dumps(seal).encode()])
+        return delivery.rows_read

@@ -1,0 +1,73 @@
+"""Which rows an export holds. Every exporter gets them from `export_rows`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from crawl_assets.export.checks import PAGE_COLUMNS
+from crawl_assets.jobs.exports import Export, Problem, find_exporter
+from crawl_assets.tables.reference import fixed_tables
+from crawl_assets.tables.stored import CHANGES
+from crawl_assets.work import Work
+from resources.warehouse import identifier, literal
+
+
+class QueryExport(Export):
+    """The result of a query, which only `crawl export` can ask for."""
+
+    query: str
+
+    def problems(self, job_keys: dict[str, Any]) -> Iterator[Problem]:
+        # The one problem that belongs to no key is that it names no item or table.
+        return (problem for problem in super().problems(job_keys) if problem[0])
+
+
+def source_name(export: Export) -> str:
+    """The item or table, without a schema."""
+    if isinstance(export, QueryExport):
+        return "query"
+    return export.item or export.table or find_exporter(export.format_name).default_table
+
+
+def spans_crawls(export: Export) -> bool:
+    """Whether its SQL needs the views of every crawl, rather than of this one alone."""
+    return export.rows in ("latest", "all") or source_name(export).endswith("_latest")
+
+
+def export_rows(work: Work, export: Export) -> str:
+    """SQL over the views of this crawl, or of all where `spans_crawls` says so."""
+    if isinstance(export, QueryExport):
+        return f"SELECT * FROM (\n{export.query}\n)"
+    name = source_name(export)
+    schema = work.job.schema_name if export.item else "main"
+    view = f"{name}_latest" if export.rows == "latest" else name
+    conditions = []
+    if spans_crawls(export) and not export.item:
+        conditions += _of_job(work, view)
+    # A first crawl has nothing to differ from, so all of it is new.
+    if export.rows == "changed" and name != CHANGES.name and work.store.files(CHANGES):
+        conditions.append(_is_changed(work, export, name))
+    if export.where:
+        conditions.append(f"(\n{export.where}\n)")
+    return (
+        f"SELECT * FROM {identifier(schema)}.{identifier(view)} AS {identifier(name)} "
+        f"WHERE {' AND '.join(conditions) or 'true'}"
+    )
+
+
+def _of_job(work: Work, view: str) -> list[str]:
+    of_job = f"crawl IN (SELECT crawl FROM main.crawls WHERE job = {literal(work.job.name)})"
+    if view == "documents_latest":  # another job may hold the newest copy
+        return [f"doc_id IN (SELECT doc_id FROM main.documents WHERE {of_job})"]
+    if view == CHANGES.name:
+        return [f"job = {literal(work.job.name)}"]
+    return [of_job] if "crawl" in fixed_tables()[view].types else []
+
+
+def _is_changed(work: Work, export: Export, name: str) -> str:
+    changes = (
+        f"main.changes WHERE crawl = {literal(work.crawl.crawl)} AND kind IN ('added', 'changed')"
+    )
+    if export.item:
+        return f"_key IN (SELECT key FROM {changes} AND item = {literal(export.item)})"
+    column = next(column for column in PAGE_COLUMNS if column in fixed_tables()[name].types)
+    return f"{column} IN (SELECT url FROM {changes} AND item IS NULL)"
