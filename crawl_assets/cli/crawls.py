@@ -1,11 +1,21 @@
 """Commands that start, continue and cancel a crawl."""
 
+from contextlib import nullcontext, redirect_stderr
+from io import StringIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crawl_assets.cli.progress import ProgressOption, Style, showing, stopping_on_signals
+from crawl_assets.cli.progress import Style
+from crawl_assets.cli.reporting import (
+    INTERRUPTED,
+    JournalOption,
+    MetricsOption,
+    ProgressOption,
+    Report,
+    reporting,
+)
 from crawl_assets.cli.terminal import say
 from resources.errors import CrawlError, InputError
 
@@ -13,7 +23,6 @@ if TYPE_CHECKING:
     from crawl_assets.jobs.model import Job
     from resources.home import Home
 
-INTERRUPTED = 130
 CHECK_FAILED = 3
 _FILE_SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -39,6 +48,8 @@ def _job_named_by(targets: list[str]) -> "Job":
 def run(
     targets: Annotated[list[str], typer.Argument(metavar="JOB.yaml | URL...", show_default=False)],
     progress: ProgressOption = None,
+    journal: JournalOption = None,
+    metrics_addr: MetricsOption = None,
 ) -> None:
     """Start a new crawl, and stay until it ends.
 
@@ -50,14 +61,20 @@ def run(
     from resources.home import open_home
 
     job = _job_named_by(targets)
-    seeds = gather_seeds(job, lambda line: say(f"Warning: {line}"))
-    with open_home() as home:
-        name = request_crawl(home, job, seeds, owned=True).crawl
-        del seeds
-        carry(home, name, progress)
+    with reporting("crawl", progress, journal, metrics_addr) as report:
+        seeds = gather_seeds(job, lambda line: report.warn("seeds", line))
+        with open_home() as home:
+            name = request_crawl(home, job, seeds, owned=True).crawl
+            del seeds
+            carry(home, name, report)
 
 
-def resume(crawl: CrawlArgument = None, progress: ProgressOption = None) -> None:
+def resume(
+    crawl: CrawlArgument = None,
+    progress: ProgressOption = None,
+    journal: JournalOption = None,
+    metrics_addr: MetricsOption = None,
+) -> None:
     """Continue a crawl that was paused, killed or stopped by an error.
 
     Example: crawl resume
@@ -65,7 +82,10 @@ def resume(crawl: CrawlArgument = None, progress: ProgressOption = None) -> None
     from crawl_assets.driver.lifecycle import newest_unfinished
     from resources.home import open_home
 
-    with open_home(create=False) as home:
+    with (
+        reporting("crawl", progress, journal, metrics_addr) as report,
+        open_home(create=False) as home,
+    ):
         crawls = home.ledger.crawls
         found = crawls.get(crawl) if crawl else newest_unfinished(home, idle_first=True)
         found = found or next(iter(crawls.all()), None)
@@ -74,7 +94,7 @@ def resume(crawl: CrawlArgument = None, progress: ProgressOption = None) -> None
         if found.state == "done":
             _confirm_done(home, found.crawl)
         else:
-            carry(home, found.crawl, progress)
+            carry(home, found.crawl, report)
 
 
 def _confirm_done(home: "Home", name: str) -> None:
@@ -103,40 +123,27 @@ def cancel(crawl: CrawlArgument = None) -> None:
         print(f"{found.crawl} is cancelled.")
 
 
-def carry(home: "Home", name: str, style: Style | None) -> None:
-    import uuid
-
+def carry(home: "Home", name: str, report: Report) -> None:
     from crawl_assets.cli.summary import print_summary
-    from crawl_assets.driver.dagster_run import DagsterRun
     from crawl_assets.driver.lifecycle import is_unfinished, take_crawl
     from crawl_assets.driver.one_run import run_crawl
-    from crawl_assets.journal.events import Journal
 
-    run_id = str(uuid.uuid4())
-    journal = Journal(run_id, "crawl", home.lake.free_bytes, crawl=name)
     again = f"Continue it with: crawl resume {name}"
-    with stopping_on_signals(journal.progress):
+    with report.attached(home, name) as journal:
         crawl = take_crawl(home, name)
-        dagster = DagsterRun(home, name, run_id)
-        journal.sinks.append(dagster)
         try:
-            with showing(journal, style):
-                crawl = run_crawl(home, crawl, journal)
+            crawl = run_crawl(home, crawl, journal)
         except CrawlError as error:
             if is_unfinished(home.ledger.crawls.get(name)):
                 raise CrawlError(f"{error}\n{again}") from error
             raise
-        finally:
-            dagster.end()
-            while (status := dagster.wait(0.1)) is None and not journal.progress.stop_requested:
-                pass
-    if status:
-        say(f"Warning: Dagster's record of this run is incomplete. See {dagster.log_path}.")
     if crawl.state == "cancelled":
         raise CrawlError(f"{name} was cancelled.")
     if crawl.state != "done":
         say(f"{name} is {crawl.state}. {again}")
         raise typer.Exit(INTERRUPTED if crawl.stopped_by == "interrupt" else 1)
-    print_summary(crawl, journal.progress)
+    # In JSON, the `end` line has already said whatever the summary would repeat on stderr.
+    with redirect_stderr(StringIO()) if report.style is Style.json else nullcontext():
+        print_summary(crawl, journal.progress)
     if crawl.summary and crawl.summary.get("failed_checks"):
         raise typer.Exit(CHECK_FAILED)

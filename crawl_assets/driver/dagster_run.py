@@ -1,4 +1,4 @@
-"""Giving a command's crawl its Dagster run, without making the crawl wait for Dagster."""
+"""Giving a command its Dagster run, without making the work wait for Dagster."""
 
 import json
 import os
@@ -13,29 +13,35 @@ from resources.processes import start_module
 
 
 class DagsterRun:
-    """A journal sink that hands each line to the follower process."""
+    """A journal sink that hands each line to the follower process, which the first one starts."""
 
-    def __init__(self, home: Home, crawl: str, run_id: str) -> None:
+    def __init__(self, home: Home) -> None:
         self.log_path = home.path / DAGSTER_FOLDER / "follower.log"
+        self._home = home
+        self._process: subprocess.Popen[bytes] | None = None
+        self._lines: queue.SimpleQueue[Line | None] = queue.SimpleQueue()
+
+    def __call__(self, line: Line) -> None:
+        self._lines.put(line)
+        if line["event"] == "start":
+            self._start(line["run"], line["pipeline"], line.get("crawl", ""))
+
+    def _start(self, run_id: str, pipeline: str, crawl: str) -> None:
         self.log_path.parent.mkdir(exist_ok=True)
         with self.log_path.open("ab") as log:
             self._process = start_module(
                 "crawl_assets.driver.follower",
-                crawl,
                 run_id,
+                pipeline,
+                crawl,
                 stdout=log,
                 stderr=log,
-                env=os.environ | {"CRAWL_HOME": str(home.path), "OPENBLAS_NUM_THREADS": "1"},
+                env=os.environ | {"CRAWL_HOME": str(self._home.path), "OPENBLAS_NUM_THREADS": "1"},
             )
-        self._lines: queue.SimpleQueue[Line | None] = queue.SimpleQueue()
-        self._writer = threading.Thread(target=self._write, name="dagster", daemon=True)
-        self._writer.start()
-
-    def __call__(self, line: Line) -> None:
-        self._lines.put(line)
+        threading.Thread(target=self._write, name="dagster", daemon=True).start()
 
     def _write(self) -> None:
-        pipe = self._process.stdin
+        pipe = self._process and self._process.stdin
         assert pipe
         with suppress(OSError), pipe:
             for line in iter(self._lines.get, None):
@@ -48,6 +54,6 @@ class DagsterRun:
     def wait(self, seconds: float) -> int | None:
         """The follower's exit status. If it is still at work, it will finish by itself."""
         try:
-            return self._process.wait(seconds)
+            return self._process.wait(seconds) if self._process else 0
         except subprocess.TimeoutExpired:
             return None

@@ -11,6 +11,7 @@ import threading
 from crawl_assets.driver.lifecycle import take_crawl
 from crawl_assets.driver.one_run import run_crawl
 from crawl_assets.journal.events import Journal
+from crawl_assets.journal.keeper import open_journal
 from resources.errors import for_user
 from resources.home import open_home
 
@@ -24,7 +25,7 @@ def _obey_parent(journal: Journal) -> None:
 
 def main(name: str, run_id: str, handed_by: str) -> None:
     with open_home() as home:
-        journal = Journal(run_id, "crawl", home.lake.free_bytes, crawl=name)
+        journal = open_journal(home, run_id, "crawl", name)
         journal.sinks.append(lambda line: print(json.dumps(line), flush=True))
         threading.Thread(target=_obey_parent, args=(journal,), daemon=True).start()
         run_crawl(home, take_crawl(home, name, handed_by=handed_by), journal)

@@ -1,28 +1,77 @@
-"""The process that holds the Dagster run of a crawl started from the command line."""
+"""The process that holds the Dagster run of a command. The journal comes on its input."""
 
 import os
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import Any
 
+import dagster as dg
+
+from crawl_assets.driver.ops import arriving, crawl_job, fail_abandoned_runs
+from crawl_assets.driver.reports import Reporter
+from crawl_assets.instance import keys
 from crawl_assets.instance.files import prepare_dagster_home
-from resources.home import home_path
+from crawl_assets.instance.runs import log_line, plain_failures
+from crawl_assets.tables.store import CrawlStore
+from resources import warehouse
+from resources.errors import CrawlError
+from resources.home import Home, home_path, open_home
 
 
-def main(name: str, run_id: str) -> None:
+def _follow(context: dg.OpExecutionContext, home: Home, crawl: str) -> Iterator[Any]:
+    with ExitStack() as stack:
+        store = None
+        if crawl:
+            db = stack.enter_context(warehouse.connect(home.presence.scratch))
+            store = CrawlStore(home, crawl, db)
+        end = {"status": "failed", "error": "The command's process was killed."}
+        for lines in arriving(sys.stdin.buffer):
+            for line in lines:
+                log_line(context, line)
+                end = line if line["event"] == "end" else end
+            # A new reporter each time, since the command may give the crawl another job version.
+            if store and any(line["event"] in ("shard", "end") for line in lines):
+                yield from Reporter(context, store).catch_up()
+        if end["status"] != "ok":
+            raise CrawlError(end["error"])
+        if store and end.keys() & {"publish_s", "export_s"}:
+            Reporter(context, store).report_finish()
+
+
+def _command_job(pipeline: str, crawl: str) -> dg.JobDefinition:
+    @dg.op(out=dg.Out(dg.Nothing))
+    def follow_command(context: dg.OpExecutionContext) -> Iterator[Any]:
+        """Logs the command's journal, and reports the partitions that it changes."""
+        with plain_failures(), open_home() as home:
+            tags = {keys.OWNER_TAG: home.presence.owner} | (
+                {keys.CRAWL_TAG: crawl} if crawl else {}
+            )
+            context.instance.add_run_tags(context.run_id, tags)
+            fail_abandoned_runs(context, home)
+            yield from _follow(context, home, crawl)
+        yield dg.Output(None)
+
+    # Dagster keeps some words for itself, `import` among them.
+    @dg.job(name=f"crawl_{pipeline}", resource_defs={"io_manager": dg.mem_io_manager})
+    def command() -> None:
+        follow_command()
+
+    return command
+
+
+def main(run_id: str, pipeline: str, crawl: str) -> None:
     warnings.simplefilter("ignore")
     os.environ["DAGSTER_HOME"] = str(prepare_dagster_home(home_path()))
-    import dagster as dg
-
-    from crawl_assets.driver.ops import crawl_job
-
-    config = {
-        "ops": {"carry_levels": {"config": {"crawl": name}}},
-        "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
-    }
+    config: dict[str, Any] = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+    if pipeline == "crawl":
+        job = crawl_job(sys.stdin.buffer)
+        config["ops"] = {"carry_levels": {"config": {"crawl": crawl}}}
+    else:
+        job = _command_job(pipeline, crawl)
     with dg.DagsterInstance.get() as instance:
-        crawl_job(sys.stdin.buffer).execute_in_process(
-            config, instance=instance, run_id=run_id, raise_on_error=False
-        )
+        job.execute_in_process(config, instance=instance, run_id=run_id, raise_on_error=False)
     os._exit(0)  # nothing is left to save, and Python's own exit takes a third of a second
 
 

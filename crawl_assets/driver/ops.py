@@ -65,7 +65,7 @@ def _engine(home: Home, name: str, run_id: str) -> Iterator[Iterable[bytes]]:
         process.wait()
 
 
-def _arriving(stream: Iterable[bytes]) -> Iterator[list[Line]]:
+def arriving(stream: Iterable[bytes]) -> Iterator[list[Line]]:
     """The journal's lines in batches, which may be empty, until its writer has gone."""
     lines: queue.SimpleQueue[Line] = queue.SimpleQueue()
     ended = threading.Event()
@@ -90,7 +90,7 @@ def _follow(
     with warehouse.connect(home.presence.scratch) as db:
         reporter = Reporter(context, CrawlStore(home, name, db))
         end = None
-        for lines in _arriving(stream):
+        for lines in arriving(stream):
             for line in lines:
                 log_line(context, line)
                 end = line if line["event"] == "end" else end
@@ -104,7 +104,7 @@ def _follow(
             raise CrawlError(crawl.error or f"{name} is {crawl.state}.")
 
 
-def _fail_abandoned_runs(context: dg.OpExecutionContext, home: Home) -> None:
+def fail_abandoned_runs(context: dg.OpExecutionContext, home: Home) -> None:
     """Dagster cannot tell that a run's process was killed, but the ledger can."""
     instance = context.instance
     runs = instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED]))
@@ -121,7 +121,7 @@ def carry_levels(context: dg.OpExecutionContext, config: CrawlConfig) -> Iterato
         name = _crawl_named_by(config, home, context)
         tags = {keys.CRAWL_TAG: name, keys.OWNER_TAG: home.presence.owner}
         context.instance.add_run_tags(context.run_id, tags)
-        _fail_abandoned_runs(context, home)
+        fail_abandoned_runs(context, home)
         if (stream := context.resources.journal_stream) is not None:
             yield from _follow(context, home, name, stream)
         else:

@@ -9,7 +9,8 @@ import dagster as dg
 from crawl_assets.instance import keys
 from crawl_assets.instance.metadata import EMPTY_CELL
 from crawl_assets.instance.partitions import cell_partition
-from crawl_assets.journal.events import Journal, Line
+from crawl_assets.journal.events import Line
+from crawl_assets.journal.keeper import open_journal
 from crawl_assets.tables.snapshot import publish_snapshot
 from crawl_assets.tables.sweep import sweep_crawl
 from crawl_assets.work import Work, open_work
@@ -42,7 +43,7 @@ def asset_work(context: dg.AssetExecutionContext, name: str) -> Iterator[Work]:
             raise CrawlError(f"{name} has been cancelled.")
         context.instance.add_run_tags(context.run.run_id, {keys.CRAWL_TAG: name})
         pipeline = context.op_def.name
-        journal = Journal(context.run.run_id, pipeline, home.lake.free_bytes, crawl=name)
+        journal = open_journal(home, context.run.run_id, pipeline, name)
         journal.sinks.append(lambda line: log_line(context, line))
         with journal.running(), open_work(home, crawl, journal) as work:
             sweep_crawl(home, name)

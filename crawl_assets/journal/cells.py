@@ -8,16 +8,19 @@ from crawl_assets.journal.events import Journal, Line
 from resources.errors import for_user
 from resources.ledger.cells import Cell
 
+_OF_EXTRACTION = ("html_bytes", "md_bytes", "parquet_bytes", "extract_s", "convert_s")
+
 
 def _counts(cell: Cell) -> Line:
-    fetch, extract = cell.fetch_counts, cell.extract_counts
+    fetch = cell.fetch_counts
+    extract = cell.extract_counts if cell.state == "extracted" else {}
     return {
         "total": cell.planned,
         "done": sum(fetch.get(name, 0) for name in ("fetched", "failed", "skipped")),
         "fetch_failed": fetch.get("failed"),
         "rows": sum(extract["records"].values()) if extract else None,
         **{name: fetch.get(name) for name in ("bytes", "warc_bytes")},
-        **{name: extract.get(name) for name in ("html_bytes", "md_bytes", "parquet_bytes")},
+        **{name: extract.get(name) for name in _OF_EXTRACTION},
     }
 
 
@@ -43,6 +46,12 @@ def reporting_cells(journal: Journal, cells: Sequence[Cell]) -> Iterator[list[Ce
         done = {(cell.level, cell.shard): cell for cell in committed}
         for cell in cells:
             own = done.get((cell.level, cell.shard))
-            facts = {"status": "ok", **_counts(own)} if own else outcome
+            facts = {"status": "ok", **_counts(own)} if own else {"total": cell.planned, **outcome}
+            facts = times | {name: value for name, value in facts.items() if value is not None}
+            # A level's cells are fetched together, and only this tells the slow one apart.
+            answered_at = progress.answered_at.pop((cell.level, cell.shard), None)
+            if own and "fetch_s" in facts:
+                facts["fetch_s"] = answered_at - began if answered_at else facts["fetch_s"]
+                facts["rate_per_hour"] = facts["done"] * 3600 / max(facts["fetch_s"], 1e-3)
             progress.counts["committed" if own else outcome["status"]] += 1
-            journal.emit("shard", level=cell.level, shard=cell.shard, **facts, **times)
+            journal.emit("shard", level=cell.level, shard=cell.shard, **facts)

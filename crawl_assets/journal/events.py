@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -9,11 +10,14 @@ from typing import Any
 
 import psutil
 
+from crawl_assets.journal.counters import gains_of, live_counters
 from crawl_assets.journal.progress import Progress, Stopped
+from resources.errors import for_user
 
 Line = dict[str, Any]
 Sink = Callable[[Line], None]
 TICK_SECONDS = 30.0
+MAX_TEXT_CHARACTERS = 2000
 
 
 def _rss_bytes() -> int:
@@ -27,27 +31,53 @@ def _rss_bytes() -> int:
     return int(total)
 
 
+def _plain(value: Any) -> Any:
+    if isinstance(value, str):
+        # A lone surrogate, as from a file's name, is not valid in JSON.
+        return value[:MAX_TEXT_CHARACTERS].encode(errors="backslashreplace").decode()
+    return round(value, 3) if isinstance(value, float) else value
+
+
 class Journal:
+    """`keeper.open_journal` makes one whose lines are kept in the home."""
+
     def __init__(
         self, run: str, pipeline: str, free_bytes: Callable[[], int | None], **context: Any
     ) -> None:
         self.progress = Progress()
         self.sinks: list[Sink] = []
+        self.on_start: list[Callable[[], None]] = []
+        self.on_end: list[Callable[[], Line]] = []  # after success; each adds fields to `end`
+        self._counters: Counter[str] = Counter()
         self._context = {"run": run, "pipeline": pipeline, **context}
         self._free_bytes = free_bytes
         self._lock = threading.Lock()
 
-    def emit(self, event: str, **fields: Any) -> None:
+    def _line(self, event: str, **fields: Any) -> Line:
         stamp = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         line = {"ts": stamp, "event": event, **self._context, **fields}
-        line = {
-            name: round(value, 3) if isinstance(value, float) else value
-            for name, value in line.items()
-            if value is not None
-        }
+        return {name: _plain(value) for name, value in line.items() if value is not None}
+
+    def emit(self, event: str, **fields: Any) -> None:
         with self._lock:
+            line = self._line(event, **fields)
+            self._counters.update(gains_of(line))
             for sink in self.sinks:
                 sink(line)
+
+    def warn(self, name: str, text: str) -> None:
+        """Something about `name` was passed over, and the work goes on."""
+        self.emit("item", name=name, status="skipped", error=text)
+
+    def counters(self) -> dict[str, float]:
+        return {**self._counters, **live_counters(self.progress.counts)}
+
+    def _position(self) -> Line:
+        return {"level": self.progress.level, "phase": self.progress.phase, **self.totals()}
+
+    def state(self) -> Line:
+        """What a tick would say now."""
+        return self._line("tick", **self._position())
 
     def totals(self) -> Line:
         progress = self.progress
@@ -79,7 +109,7 @@ class Journal:
             if self.progress.stop_requested:
                 outcome = {"status": "skipped", "error": "stopped"}
                 raise Stopped from error
-            outcome = {"status": "failed", "error": str(error) or type(error).__name__}
+            outcome = {"status": "failed", "error": str(for_user(error))}
             raise
         finally:
             self.emit(event, **details(), **outcome)
@@ -95,7 +125,7 @@ class Journal:
         def details() -> Line:
             seconds = time.monotonic() - began
             progress.seconds[name] = progress.seconds.get(name, 0) + seconds
-            return {"phase": name, "level": level, "elapsed_s": seconds}
+            return {"phase": name, "level": level, f"{name}_s": seconds, "elapsed_s": seconds}
 
         with self._reporting("phase", details):
             yield
@@ -104,16 +134,23 @@ class Journal:
     def running(self) -> Iterator[None]:
         """Emits the start, the ticks and the end."""
         ended = threading.Event()
+        result: Line = {}
 
         def tick() -> None:
             while not ended.wait(TICK_SECONDS):
-                progress = self.progress
-                self.emit("tick", level=progress.level, phase=progress.phase, **self.totals())
+                self.emit("tick", **self._position())
+
+        def summed_up() -> Line:
+            ended.set()
+            ticker.join()
+            return self.totals() | result
 
         self.emit("start")
-        threading.Thread(target=tick, name="tick", daemon=True).start()
-        try:
-            with self._reporting("end", self.totals):
-                yield
-        finally:
-            ended.set()
+        ticker = threading.Thread(target=tick, name="tick", daemon=True)
+        ticker.start()
+        with self._reporting("end", summed_up):
+            for begin in self.on_start:
+                begin()
+            yield
+            for conclude in self.on_end:
+                result |= conclude()

@@ -23,6 +23,8 @@ class Progress:
     inflight: int = 0
     counts: Counter[str] = field(default_factory=Counter)
     seconds: dict[str, float] = field(default_factory=dict)  # by phase
+    # When each cell, by level and shard, last had an answer.
+    answered_at: dict[tuple[int, int], float] = field(default_factory=dict)
     stop_requested: bool = False
     on_stop: list[Callable[[], None]] = field(default_factory=list)  # cut long queries short
     began: float = field(default_factory=time.monotonic)
