@@ -154,6 +154,7 @@ def _offers(view: View, things: list[Thing]) -> list[Thing]:
         if isinstance(offer, dict)
     ]
     offers += [thing for thing in things if "price" in thing]
+    offers = list({id(offer): offer for offer in offers}.values())  # variants may share one
     if things and not offers and len(loose := view.semantics.things("Offer")) == 1:
         return loose
     query = view.url.query
@@ -191,7 +192,7 @@ def _prices(view: View, offers: list[Thing]) -> Iterator[tuple[Found, str | None
         ]
         marked += view.texts([offer, *current], "price") + view.texts([offer], "lowPrice")
     # Shops write a price of 0 for "ask us".
-    for found in marked + view.semantics.meta(*_PRICE_TAGS):
+    for found in marked[:MAX_PRODUCTS] + view.semantics.meta(*_PRICE_TAGS):
         with suppress(Unconvertible):
             amount, code = to_money(found.value, view.locale_for(found))
             if amount > 0 and not (found.source == "opengraph" and _is_belied(view, amount)):

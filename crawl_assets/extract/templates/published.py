@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, timedelta
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 
 from crawl_assets.extract.convert import Locale, Unconvertible, to_date, to_datetime
 from crawl_assets.extract.convert.dates import find_dates
@@ -22,12 +22,21 @@ _TAGS = (
     "article:published_date", "citation_publication_date", "citation_date", "citation_online_date",
     "parsely-pub-date", "sailthru.date", "datepublished", "pubdate", "publishdate", "publish-date",
     "publish_date", "published_time", "published_at", "published", "publication_date", "og:pubdate",
-    "article.published", "originalpublicationdate", "cxenseparse:recs:publishtime", "dcterms.issued",
+    "article.published", "originalpublicationdate", "dcterms.issued",
     "dc.date.issued", "dcterms.created", "dc.date.created", "article_date_original",
 )  # fmt: skip
+_PUBLISHING_TAG = re.compile(r"pub(?:lish(?:ed)?|lication)?[-_.:]?(?:date|time)|date[-_.:]?publi")
 # Many systems write the time of the last edit, or of the request, into these.
 _VAGUE_TAGS = ("date", "dc.date", "dcterms.date", "created", "search_date", "og:release_date")
-_EDIT_TAGS = ("article:modified_time", "og:updated_time", "dcterms.modified", "last-modified")
+_EDIT_TAGS = (
+    "article:modified_time",
+    "og:updated_time",
+    "dcterms.modified",
+    "dc.date.modified",
+    "last-modified",
+    "lastmod",
+    "revised",
+)
 _NAMED = (
     ":is(time, abbr.published, [class*=date i], [class*=datum i], "
     "[class*=publish i], [id*=date i], "
@@ -57,11 +66,14 @@ _HAS_YEAR = re.compile(r"(?:19|20)\d\d|\d[./]\d\d?[./]\d\d")
 
 def read_published(view: View, things: list[Thing], language: str | None) -> dict[str, Found]:
     """`published` and `published_on`, or neither. The date of an edit is the last resort."""
-    locale = view.locale
-    if (
-        language and language != locale.tongue and locale.tongue in (None, "en")
-    ):  # a theme's default
-        locale = Locale(language)
+    locales = [view.locale]
+    if language and language != view.locale.tongue:
+        # A declared English is often only the theme's default.
+        locales.insert(0 if view.locale.tongue in (None, "en") else 1, Locale(language))
+    return next(filter(None, (_read_in(locale, view, things) for locale in locales)), {})
+
+
+def _read_in(locale: Locale, view: View, things: list[Thing]) -> dict[str, Found]:
     for found in _candidates(view, things, locale):
         own = replace(locale, machine=found.machine)
         try:
@@ -95,7 +107,7 @@ def _candidates(view: View, things: list[Thing], locale: Locale) -> Iterator[Fou
     yield from view.texts(things, "datePublished")
     yield from view.semantics.meta(*_TAGS)
     yield from view.texts(things, "dateCreated", "uploadDate", "issued", "created", "date")
-    in_path = _IN_PATH.search(view.url.path)
+    in_path = _IN_PATH.search(view.url.path) or _IN_PATH.search(view.meta("og:url"))
     if in_path and in_path[2]:
         day = f"{in_path[1]}-{in_path[3]}-{in_path[4]}"
         for found in _elements(view, locale, edited=False):
@@ -106,6 +118,7 @@ def _candidates(view: View, things: list[Thing], locale: Locale) -> Iterator[Fou
     title = view.title.found.value if view.title.found else ""
     yield from (f for f in _dates_in(title, locale, edited=False) if title.startswith(f.value))
     yield from _elements(view, locale, edited=False)
+    yield from view.semantics.meta(*filter(_PUBLISHING_TAG.search, view.semantics.meta_tags))
     yield from view.semantics.meta(*_VAGUE_TAGS)
     yield from _datelines(view, locale, edited=True)
     yield from _labelled(view, locale, _PUBLISHED)
@@ -119,7 +132,7 @@ def _candidates(view: View, things: list[Thing], locale: Locale) -> Iterator[Fou
     yield from view.semantics.meta(*_EDIT_TAGS)
     yield from _labelled(view, locale, _EDITED)
     yield from view.texts(view.semantics.things("VideoObject")[:1], "uploadDate")
-    for line in [*view.lines_after(80), *view.lines_before]:
+    for line in chain(view.lines_after(80), view.lines_before, view.lines_after(250)):
         for found in _dates_in(line.text[:50], locale, edited=False):
             stands_out = len(line.text) < 50 or line.text.find(found.value) < 20
             if stands_out and not view.is_aside(line.runs[0].parent) and not is_caption(line):
