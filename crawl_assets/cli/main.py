@@ -7,6 +7,7 @@ from collections.abc import Callable
 import typer
 
 from crawl_assets.cli import (
+    backfill,
     crawls,
     diff,
     documents,
@@ -50,6 +51,8 @@ _group(
     crawls.resume,
     status.status,
     crawls.cancel,
+    backfill.extract,
+    backfill.backfill,
 )
 _group(
     "Use the data",

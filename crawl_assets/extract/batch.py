@@ -1,6 +1,7 @@
 """Reading a batch of archived pages into Arrow tables."""
 
 import signal
+import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -71,13 +72,14 @@ class BatchReader:
             signal.setitimer(signal.ITIMER_PROF, 0)
 
     def read(self, place: Place, batch: Sequence[Fetched]) -> Extracted:
-        result = Extracted()
+        result, began = Extracted(), time.perf_counter()
         rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
         links: list[Any] = []
         link_ends = []
         cell = dict(zip(("crawl", "level", "shard"), place, strict=True))
         for fetched in batch:
             reading, error = self._read(fetched, result.counts)
+            result.counts["convert_us"] += int(reading.convert_seconds * 1e6)
             links += reading.links
             link_ends.append(len(links))
             page = cell | {"url": fetched.url, "fetched_at": fetched.finished_at}
@@ -96,6 +98,7 @@ class BatchReader:
             result.tables[kind] = pa.Table.from_pylist(own, self._schemas[kind])
         if links:
             result.tables[LINKS.name] = _links_table(place, batch, links, link_ends)
+        result.counts["extract_us"] = int((time.perf_counter() - began) * 1e6)
         return result
 
 

@@ -1,6 +1,7 @@
 """Reads one archived page for a job: its links, its records and its text, from one parse."""
 
 import re
+import time
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -33,6 +34,7 @@ class Reading:
     chunks: list[dict[str, Any]] = field(default_factory=list)
     problem: str | None = None  # one word, when the page could not be read in whole
     noindex: bool = False
+    convert_seconds: float = field(default=0, compare=False)  # spent making Markdown
     # For each of `records` and of `rejects`: where each field's value came from.
     origins: list[dict[str, Origin]] = field(default_factory=list)
     reject_origins: list[dict[str, Origin]] = field(default_factory=list)
@@ -115,7 +117,9 @@ class PageReader:
         if self._job.documents and is_html and not directives.noindex:
             from crawl_assets.extract.documents import read_document
 
+            began = time.perf_counter()
             reading.document, reading.chunks = read_document(page) or (None, [])
+            reading.convert_seconds = time.perf_counter() - began
 
     def _rules_for(self, host: str) -> _SiteRules:
         site = host if host in self._job.sites else None

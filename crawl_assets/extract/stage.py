@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, wait
 from contextlib import closing
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
 
@@ -15,6 +15,7 @@ from crawl_assets.extract.pool import Pool
 from crawl_assets.jobs.records import record_columns
 from crawl_assets.journal.cells import reporting_cells
 from crawl_assets.tables.columns import Table
+from crawl_assets.tables.outcomes import IS_TARGET
 from crawl_assets.tables.records import record_table
 from crawl_assets.tables.store import CrawlStore
 from crawl_assets.tables.stored import (
@@ -38,7 +39,8 @@ BATCH_BYTES = 2 * 2**20  # as archived
 BATCH_WAIT_SECONDS = 0.5
 # Rows held for one table of one cell before they go to a file.
 SPILL_BYTES = 16 * 2**20
-_TOTALLED = ("html_bytes", "md_bytes", "parquet_bytes")
+_TOTALLED = ("html_bytes", "md_bytes", "parquet_bytes", "convert_s")
+_TIMED = ("extract", "convert")
 
 
 class _CellOutput:
@@ -89,12 +91,22 @@ class _CellOutput:
             for kind in self._tables
             if kind.startswith(RECORDS_PREFIX)
         }
+        seconds = {f"{name}_s": self.counts.pop(f"{name}_us", 0) / 1e6 for name in _TIMED}
         return {
             **self.counts,
+            **seconds,
             **{kind: rows[kind] for kind in EXTRACTED},
             "records": records,
             "parquet_bytes": sum(file.bytes for file in self.files),
         }
+
+
+class ReadCell(NamedTuple):
+    """Its files are written, and count for nothing until they are committed."""
+
+    cell: Cell
+    files: list[File]
+    counts: dict[str, Any]
 
 
 class ExtractStage:
@@ -105,13 +117,14 @@ class ExtractStage:
         items = (record_table(item, record_columns(job, item)) for item in job.items)
         self._tables = EXTRACTED | {table.name: table for table in items}
         self._outputs: dict[tuple[int, int], _CellOutput] = {}
-        self._pending: list[Future[None]] = []
+        self._pending: dict[Future[None], Cell] = {}
 
     def close(self) -> None:
         self._pool.close()
 
     def start_on(self, cell: Cell, rows: Iterable[dict[str, Any]]) -> None:
         """Begin on a cell that is still being fetched. It must be given all of its rows."""
+        self._work.journal.progress.answered_at[cell.level, cell.shard] = time.monotonic()
         fetched = (
             Fetched._make(map(row.get, Fetched._fields))
             for row in rows
@@ -135,51 +148,70 @@ class ExtractStage:
 
     def _submit(self, output: _CellOutput) -> None:
         if output.waiting:
-            self._pending.append(self._pool.submit(output.place, output.waiting, output.keep))
+            future = self._pool.submit(output.place, output.waiting, output.keep)
+            self._pending[future] = output.cell
         output.waiting, output.waiting_bytes, output.submitted_at = [], 0, time.monotonic()
 
     def _from_lake(self, cell: Cell) -> list[Fetched]:
         """Each URL's newest whole capture, and any redirect that it gave on the way there."""
         store = self._work.store
         columns = ", ".join(Fetched._fields).replace("finished_at", "epoch_us(finished_at)")
+        own = store.source(ATTEMPTS, cell.level, cell.shard)
         rows = store.db.execute(f"""
-            SELECT {columns} FROM {store.source(ATTEMPTS, cell.level, cell.shard)}
-            WHERE final AND outcome = 'fetched' AND kind != 'login'
+            SELECT {columns} FROM {own}
+            WHERE final AND outcome = 'fetched' AND kind != 'login' AND {self._is_own(cell, own)}
             QUALIFY finished_at = max(finished_at) OVER (PARTITION BY key, kind)
                 OR location IS NOT NULL
             ORDER BY body_file, body_offset""").fetchall()
         return [Fetched._make(row) for row in rows]
 
+    def _is_own(self, cell: Cell, own: str) -> str:
+        """Refetched pages of two levels may both redirect to a new one. It is the first's."""
+        if not (cell.extract_counts and cell.fetch_counts.get("frontier", {}).get("followed")):
+            return "true"
+        return f"""NOT (followed AND key IN (
+            SELECT key FROM {self._work.store.source(ATTEMPTS)}
+            WHERE final AND outcome = 'fetched' AND location IS NULL AND {IS_TARGET}
+                AND key IN (SELECT key FROM {own} WHERE followed)
+            GROUP BY key HAVING arg_min(level, finished_at) != {cell.level}
+        ))"""
+
     def extract(self, cells: Sequence[Cell]) -> list[Cell]:
         """Extract fetched cells, which this process has taken, and commit them together."""
+        return self.commit(self.read(cells))
+
+    def read(self, cells: Sequence[Cell]) -> list[ReadCell]:
+        progress = self._work.journal.progress
         for cell in cells:
             is_started = (cell.level, cell.shard) in self._outputs
             self._submit(self._add(cell, [] if is_started else self._from_lake(cell)))
         while self._pending:
-            self._work.journal.progress.check()
-            done, waiting = wait(self._pending, timeout=0.1, return_when=FIRST_EXCEPTION)
-            self._pending = list(waiting)
-            for future in done:
+            progress.check()
+            for future in wait(self._pending, timeout=0.1, return_when=FIRST_EXCEPTION).done:
+                cell = self._pending.pop(future)
+                if future.exception():
+                    progress.at_fault = (cell.level, cell.shard)
                 future.result()
         outputs = [self._outputs.pop((cell.level, cell.shard)) for cell in cells]
         counts = [output.finish() for output in outputs]
-        ledger = self._work.home.ledger
-        with ledger.write():
-            committed = [self._commit(*each) for each in zip(cells, outputs, counts, strict=True)]
-        totals = self._work.journal.progress.counts
+        totals = progress.counts
         for own in counts:
             totals.update({name: own.get(name, 0) for name in _TOTALLED})
             totals["rows"] += sum(own["records"].values())
-        return committed
+        return list(map(ReadCell, cells, (output.files for output in outputs), counts))
 
-    def _commit(self, cell: Cell, output: _CellOutput, counts: dict[str, Any]) -> Cell:
+    def commit(self, read: Sequence[ReadCell]) -> list[Cell]:
+        with self._work.home.ledger.write():
+            return [self._commit(*each) for each in read]
+
+    def _commit(self, cell: Cell, files: list[File], counts: dict[str, Any]) -> Cell:
         store, ledger = self._work.store, self._work.home.ledger
         old = []
         if cell.extract_counts:
             counts["again"] = True
             own = ledger.files.live(cell.crawl, level=cell.level, shard=cell.shard)
             old = [file for file in own if is_extracted(file.kind)] + store.files(URLS)
-        ledger.files.replace(old, output.files)
+        ledger.files.replace(old, files)
         reported = "fetched" if cell.reported == "extracted" else cell.reported
         return ledger.cells.update(
             cell, state="extracted", extract_counts=counts, compacted=False, reported=reported

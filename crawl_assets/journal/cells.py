@@ -47,11 +47,13 @@ def reporting_cells(journal: Journal, cells: Sequence[Cell]) -> Iterator[list[Ce
         for cell in cells:
             own = done.get((cell.level, cell.shard))
             facts = {"status": "ok", **_counts(own)} if own else {"total": cell.planned, **outcome}
+            if not own and progress.at_fault not in (None, (cell.level, cell.shard)):
+                facts |= {"status": "skipped", "error": None}
             facts = times | {name: value for name, value in facts.items() if value is not None}
             # A level's cells are fetched together, and only this tells the slow one apart.
             answered_at = progress.answered_at.pop((cell.level, cell.shard), None)
             if own and "fetch_s" in facts:
                 facts["fetch_s"] = answered_at - began if answered_at else facts["fetch_s"]
                 facts["rate_per_hour"] = facts["done"] * 3600 / max(facts["fetch_s"], 1e-3)
-            progress.counts["committed" if own else outcome["status"]] += 1
+            progress.counts["committed" if own else facts["status"]] += 1
             journal.emit("shard", level=cell.level, shard=cell.shard, **facts)

@@ -25,6 +25,7 @@ class Progress:
     seconds: dict[str, float] = field(default_factory=dict)  # by phase
     # When each cell, by level and shard, last had an answer.
     answered_at: dict[tuple[int, int], float] = field(default_factory=dict)
+    at_fault: tuple[int, int] | None = None  # the cell that caused an error, where it is known
     stop_requested: bool = False
     on_stop: list[Callable[[], None]] = field(default_factory=list)  # cut long queries short
     began: float = field(default_factory=time.monotonic)
