@@ -21,3 +21,17 @@ run_coordinator:
   class: QueuedRunCoordinator
   config:
     dequeue_interval_seconds: 1
+    dequeue_use_threads: true
+    dequeue_num_workers: 4
+
+# `due_work` waits inside its tick for new work, and must not hold up the other sensors.
+sensors:
+  use_threads: true
+  num_workers: 4
+
+retention:
+  sensor:
+    purge_after_days:
+      skipped: 1
+      failure: 30
+      success: 30

@@ -7,15 +7,21 @@ from crawl_assets.export.assets import exports
 from crawl_assets.extract.assets import extracted_records
 from crawl_assets.fetch.assets import fetched_bodies
 from crawl_assets.frontier.assets import frontier_level
+from sensors.partitions import old_partitions
+from sensors.schedules import job_schedules_sensor, nightly_schedule
+from sensors.work import work_sensors
 
+crawl = crawl_job()
 # One run cannot hold assets that are partitioned differently, hence three jobs.
+steps = [
+    dg.define_asset_job("plan_level", [frontier_level]),
+    dg.define_asset_job("crawl_cell", [fetched_bodies, extracted_records]),
+    dg.define_asset_job("finish_crawl", [exports]),
+]
 defs = dg.Definitions(
     assets=[frontier_level, fetched_bodies, extracted_records, exports],
-    jobs=[
-        crawl_job(),
-        dg.define_asset_job("plan_level", [frontier_level]),
-        dg.define_asset_job("crawl_cell", [fetched_bodies, extracted_records]),
-        dg.define_asset_job("finish_crawl", [exports]),
-    ],
+    jobs=[crawl, *steps],
+    sensors=[*work_sensors([crawl, *steps]), job_schedules_sensor(crawl), old_partitions],
+    schedules=[nightly_schedule(crawl)],
     executor=dg.in_process_executor,
 )

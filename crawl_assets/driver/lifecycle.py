@@ -68,18 +68,62 @@ def newest_unfinished(home: Home, *, idle_first: bool = False) -> Crawl | None:
     return next(iter(crawls), None)
 
 
-def take_crawl(home: Home, name: str, *, handed_by: str | None = None) -> Crawl:
-    """Own an unfinished crawl under a new epoch, which shuts out whoever had it before."""
+def take_crawl(
+    home: Home, name: str, *, handed_by: str | None = None, may_revive: bool = True
+) -> Crawl:
+    """Own an unfinished crawl under a new epoch, which shuts out whoever had it before.
+
+    A sensor's run may not revive one that was paused while the run was on its way.
+    """
     ledger, owner = home.ledger, home.presence.owner
     with ledger.write():
         crawl = ledger.crawls.get(name)
         if not is_unfinished(crawl):
             raise InputError(f"{name} has ended ({crawl.state}), so it cannot be continued.")
+        if crawl.driver == "caller":
+            raise InputError(
+                f"{name} gets its levels through the API, so it needs `crawl up`. "
+                f"If it is paused, `crawl unpause {name}` lets it go on."
+            )
+        if crawl.state != "running" and not may_revive:
+            raise InputError(f"{name} is {crawl.state}.")
         if crawl.owner not in (owner, handed_by) and crawl.owner in home.presence.living():
             raise InputError(f"{name} is already running in another process.")
         ledger.crawls.update(
             name, state="running", owner=owner, epoch=crawl.epoch + 1, stopped_by=None, error=None
         )
+        return ledger.crawls.get(name)
+
+
+def pause_crawl(home: Home, name: str) -> Crawl:
+    """Whatever is working on it seals what it has, and stops."""
+    ledger = home.ledger
+    with ledger.write():
+        crawl = ledger.crawls.get(name)
+        if crawl.state == "running":
+            ledger.crawls.update(name, state="paused", stopped_by="pause")
+        elif crawl.state != "paused":
+            raise InputError(f"{name} is not running ({crawl.state}), so it cannot be paused.")
+        return ledger.crawls.get(name)
+
+
+def unpause_crawl(home: Home, name: str) -> Crawl:
+    """Leave a paused or failed crawl for the sensors to continue, with its tries made new."""
+    ledger = home.ledger
+    with ledger.write():
+        crawl = ledger.crawls.get(name)
+        if not is_unfinished(crawl):
+            raise InputError(f"{name} has ended ({crawl.state}), so it cannot be continued.")
+        if crawl.state != "running":
+            ledger.crawls.update(
+                name,
+                state="running",
+                stopped_by=None,
+                error=None,
+                # An owner that is still stopping must not record the pause over this.
+                epoch=crawl.epoch + 1,
+                options=crawl.options | {"resumed": crawl.options.get("resumed", 0) + 1},
+            )
         return ledger.crawls.get(name)
 
 

@@ -12,10 +12,12 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
+from crawl_assets.driver.applied import Skipped, start_applied
 from crawl_assets.driver.lifecycle import gather_seeds, request_crawl
+from crawl_assets.driver.orders import HAND_ON, PAUSE
 from crawl_assets.driver.reports import Reporter
 from crawl_assets.instance import keys
-from crawl_assets.instance.runs import log_line, plain_failures
+from crawl_assets.instance.runs import log_line, plain_failures, was_terminated
 from crawl_assets.jobs.load import job_for_urls, load_job
 from crawl_assets.journal.events import Line
 from crawl_assets.tables.store import CrawlStore
@@ -23,21 +25,35 @@ from resources import warehouse
 from resources.errors import CrawlError, InputError
 from resources.home import Home, open_home
 from resources.processes import start_module
+from sensors.runs import end_abandoned_runs
 
 REPORT_SECONDS = 0.5
 
 
 class CrawlConfig(dg.Config):
-    """Give one of the three."""
+    """Give one of `job`, `urls`, `crawl` and `applied`."""
 
     job: str = Field(default="", description="The path of a job file, to start a new crawl.")
     urls: list[str] = Field(default=[], description="URLs to crawl under the default job.")
     crawl: str = Field(default="", description="The name of an unfinished crawl, to continue it.")
+    applied: str = Field(default="", description="The name of an applied job, to start a crawl.")
+    from_targets: bool = Field(
+        default=False, description="With `applied`: crawl the job's targets, at depth 0."
+    )
+    once: str = Field(default="", description="With `applied`: a key that starts only one crawl.")
 
 
 def _crawl_named_by(config: CrawlConfig, home: Home, context: dg.OpExecutionContext) -> str:
-    if sum(map(bool, (config.job, config.urls, config.crawl))) != 1:
-        raise InputError("Set one of `job`, `urls` and `crawl` in the run's config.")
+    if sum(map(bool, (config.job, config.urls, config.crawl, config.applied))) != 1:
+        raise InputError("Set one of `job`, `urls`, `crawl` and `applied` in the run's config.")
+    if config.applied:
+        return start_applied(
+            home,
+            config.applied,
+            from_targets=config.from_targets,
+            once=config.once,
+            warn=context.log.warning,
+        )
     if config.crawl:
         return home.ledger.crawls.get(config.crawl).crawl
     job = load_job(Path(config.job)) if config.job else job_for_urls(config.urls)
@@ -45,17 +61,17 @@ def _crawl_named_by(config: CrawlConfig, home: Home, context: dg.OpExecutionCont
 
 
 @contextmanager
-def _engine(home: Home, name: str, run_id: str) -> Iterator[Iterable[bytes]]:
-    process = start_module(
-        "crawl_assets.driver.engine", name, run_id, home.presence.owner, stdout=subprocess.PIPE
-    )
+def _engine(context: dg.OpExecutionContext, home: Home, name: str) -> Iterator[Iterable[bytes]]:
+    launched_by = "sensor" if keys.STEP_TAG in context.run.tags else "hand"
+    arguments = (name, context.run_id, home.presence.owner, launched_by)
+    process = start_module("crawl_assets.driver.engine", *arguments, stdout=subprocess.PIPE)
     assert process.stdin and process.stdout
     try:
         yield process.stdout
     except BaseException:
-        # Terminating the run pauses the crawl.
+        # Terminating the run pauses the crawl. A shutdown leaves it for the sensor to take over.
         with suppress(OSError, subprocess.TimeoutExpired):
-            process.stdin.write(b".")
+            process.stdin.write(PAUSE if was_terminated(context) else HAND_ON)
             process.stdin.flush()
             process.wait(10)
         raise
@@ -105,28 +121,30 @@ def _follow(
 
 
 def fail_abandoned_runs(context: dg.OpExecutionContext, home: Home) -> None:
-    """Dagster cannot tell that a run's process was killed, but the ledger can."""
-    instance = context.instance
-    runs = instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED]))
-    living = home.presence.living()
-    for run in runs:
-        if run.tags.get(keys.OWNER_TAG) not in (None, *living):
-            instance.report_run_failed(run, "Its process was killed.")
+    end_abandoned_runs(context.instance, home, at_once=True)
+
+
+def _carry(context: dg.OpExecutionContext, home: Home, name: str) -> Iterator[Any]:
+    context.instance.add_run_tags(context.run_id, {keys.CRAWL_TAG: name})
+    fail_abandoned_runs(context, home)
+    if (stream := context.resources.journal_stream) is not None:
+        yield from _follow(context, home, name, stream)
+    else:
+        with _engine(context, home, name) as stream:
+            yield from _follow(context, home, name, stream)
 
 
 @dg.op(required_resource_keys={"journal_stream"}, out=dg.Out(dg.Nothing))
 def carry_levels(context: dg.OpExecutionContext, config: CrawlConfig) -> Iterator[Any]:
     """Plans, fetches and extracts each level in turn, then publishes the exports."""
     with plain_failures(), open_home() as home:
-        name = _crawl_named_by(config, home, context)
-        tags = {keys.CRAWL_TAG: name, keys.OWNER_TAG: home.presence.owner}
-        context.instance.add_run_tags(context.run_id, tags)
-        fail_abandoned_runs(context, home)
-        if (stream := context.resources.journal_stream) is not None:
-            yield from _follow(context, home, name, stream)
+        context.instance.add_run_tags(context.run_id, {keys.OWNER_TAG: home.presence.owner})
+        try:
+            name = _crawl_named_by(config, home, context)
+        except Skipped as skip:
+            context.log.warning(str(skip))
         else:
-            with _engine(home, name, context.run_id) as stream:
-                yield from _follow(context, home, name, stream)
+            yield from _carry(context, home, name)
     yield dg.Output(None)
 
 

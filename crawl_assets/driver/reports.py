@@ -6,8 +6,8 @@ import dagster as dg
 
 from crawl_assets.fetch.audit import short_gaps
 from crawl_assets.instance import keys, metadata
-from crawl_assets.instance.partitions import CRAWLS, LEVELS, cell_partition
-from crawl_assets.instance.runs import report_empty_cells
+from crawl_assets.instance.partitions import CRAWLS, cell_partition
+from crawl_assets.instance.runs import alert_if_impolite, report_level
 from crawl_assets.jobs.registry import load_version
 from crawl_assets.tables.store import CrawlStore
 from resources.ledger.cells import Cell
@@ -33,10 +33,7 @@ class Reporter:
             cells = ledger.cells.unreported(store.crawl)
         for level in levels:
             if level.planned:
-                key = keys.level_key(level.crawl, level.level)
-                self._context.instance.add_dynamic_partitions(str(LEVELS.name), [key])
-                self._materialised(keys.FRONTIER_LEVEL, key, metadata.describe_level(store, level))
-                report_empty_cells(self._context, store.home, level)
+                report_level(self._context, store, level)
         for cell in cells:
             yield from self._report_cell(cell)
         with ledger.write():
@@ -50,6 +47,7 @@ class Reporter:
         if cell.reported == "planned":
             self._materialised(keys.FETCHED_BODIES, partition, metadata.describe_fetch(store, cell))
             short = short_gaps(store, cell)
+            alert_if_impolite(store.home, cell, short)
             yield dg.AssetCheckEvaluation(
                 asset_key=dg.AssetKey(keys.FETCHED_BODIES),
                 check_name=keys.POLITE,

@@ -4,9 +4,10 @@ import dagster as dg
 
 from crawl_assets.export.finish import finish_crawl
 from crawl_assets.instance import keys
-from crawl_assets.instance.metadata import describe_finish
+from crawl_assets.instance.metadata import describe_drift, describe_finish
 from crawl_assets.instance.partitions import CRAWLS
 from crawl_assets.instance.runs import asset_work
+from crawl_assets.work import Work
 from resources.errors import CrawlError
 
 # No built-in mapping names just one crawl's cells. An empty one keeps the edge in the graph, and
@@ -14,14 +15,42 @@ from resources.errors import CrawlError
 OF_ALL_CELLS = dg.AssetDep(
     keys.EXTRACTED_RECORDS, partition_mapping=dg.SpecificPartitionsPartitionMapping([])
 )
+# A host's rates are known only when all of its cells are, so the check belongs to the crawl.
+NO_DRIFT = dg.AssetCheckSpec(
+    keys.NO_DRIFT,
+    asset=keys.EXPORTS,
+    description="On no host has a field's fill rate fallen sharply, or below its min_fill.",
+    partitions_def=CRAWLS,
+)
 
 
-@dg.asset(partitions_def=CRAWLS, deps=[OF_ALL_CELLS], group_name="crawl", kinds={"duckdb"})
+def _mark_rebuilding(work: Work, is_rebuilding: bool) -> None:
+    ledger, name = work.home.ledger, work.crawl.crawl
+    with ledger.write():
+        options = ledger.crawls.get(name).options
+        if options.get("rebuilding", False) != is_rebuilding:
+            ledger.crawls.update(name, options=options | {"rebuilding": is_rebuilding})
+
+
+@dg.asset(
+    partitions_def=CRAWLS,
+    deps=[OF_ALL_CELLS],
+    group_name="crawl",
+    kinds={"duckdb"},
+    check_specs=[NO_DRIFT],
+)
 def exports(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
     """A finished crawl: compacted, with its job's exports published."""
     with asset_work(context, context.partition_key) as work:
         work.take([])
+        # Compaction hides that a rebuild is due, so a kill before the exports needs this mark.
+        _mark_rebuilding(work, work.crawl.finished_at is not None)
         crawl = finish_crawl(work)
+        _mark_rebuilding(work, False)
         if crawl.state == "failed":
             raise CrawlError(crawl.error)
-        return dg.MaterializeResult(metadata=describe_finish(work.store, crawl))
+        passed, failures = describe_drift(crawl)
+        return dg.MaterializeResult(
+            metadata=describe_finish(work.store, crawl),
+            check_results=[dg.AssetCheckResult(passed=passed, metadata=failures)],
+        )

@@ -21,7 +21,8 @@ def extracted_records(context: dg.AssetExecutionContext) -> dg.MaterializeResult
         (cell,) = extract_cells(work, [cell])
         ledger.cells.mark_reported(cell)
         is_level_done = all(other.state == "extracted" for other in ledger.cells.of(crawl, level))
-        if is_level_done and ledger.crawls.level(crawl, level + 1) is None:
+        is_last = ledger.crawls.level(crawl, level + 1) is None
+        if is_level_done and is_last and work.crawl.driver != "caller":
             context.instance.add_dynamic_partitions(
                 str(LEVELS.name), [keys.level_key(crawl, level + 1)]
             )

@@ -9,12 +9,27 @@ from crawl_assets.fetch.stage import fetch_cell
 from crawl_assets.instance import keys
 from crawl_assets.instance.metadata import EMPTY_CELL, describe_fetch
 from crawl_assets.instance.partitions import CELLS
-from crawl_assets.instance.runs import asset_work
+from crawl_assets.instance.runs import alert_if_impolite, asset_work, report_level
+from crawl_assets.work import Work
+from resources.ledger.cells import Cell
 
 
 class FetchConfig(dg.Config):
     refetch: bool = Field(default=False, description="Fetch a finished cell's URLs again.")
     failed: bool = Field(default=False, description="Fetch again only those that failed.")
+
+
+def _report_handed_level(context: dg.AssetExecutionContext, work: Work, cell: Cell) -> None:
+    """The API plans a caller's level with no run, so the level's first cell reports it."""
+    ledger = work.home.ledger
+    level = ledger.crawls.level(cell.crawl, cell.level)
+    if (
+        level
+        and not level.reported
+        and ledger.cells.of(cell.crawl, cell.level)[0].shard == cell.shard
+    ):
+        report_level(context, work.store, level)
+        ledger.crawls.mark_reported(level)
 
 
 @dg.asset(
@@ -47,6 +62,8 @@ def fetched_bodies(context: dg.AssetExecutionContext, config: FetchConfig) -> dg
         if cell.state == "fetched":
             work.home.ledger.cells.mark_reported(cell)
         short = short_gaps(work.store, cell)
+        alert_if_impolite(work.home, cell, short)
+        _report_handed_level(context, work, cell)
         check = dg.AssetCheckResult(passed=not short, metadata={"short_gaps": short})
         return dg.MaterializeResult(
             metadata=describe_fetch(work.store, cell), check_results=[check]

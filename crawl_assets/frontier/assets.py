@@ -7,6 +7,15 @@ from crawl_assets.instance import keys
 from crawl_assets.instance.metadata import describe_level
 from crawl_assets.instance.partitions import LEVELS
 from crawl_assets.instance.runs import asset_work, plain_failures, report_empty_cells
+from crawl_assets.work import Work
+from resources.errors import CrawlError
+
+
+def _require_handed(work: Work, level: int) -> None:
+    crawl = work.crawl
+    is_open = crawl.driver == "caller" and not crawl.options.get("finish")
+    if is_open and level >= work.home.ledger.requests.levels_handed(crawl.crawl):
+        raise CrawlError(f"The caller of {crawl.crawl} has not handed over level {level} yet.")
 
 
 @dg.asset(partitions_def=LEVELS, group_name="crawl", kinds={"duckdb"})
@@ -20,6 +29,7 @@ def frontier_level(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
     with asset_work(context, crawl) as work:
         if work.home.ledger.crawls.level(crawl, number) is None:
             work.take([])
+            _require_handed(work, number)
         with work.journal.phase("plan", number):
             level = plan_level(work.store, work.crawl, work.job, number)
         report_empty_cells(context, work.home, level)

@@ -1,26 +1,16 @@
 """Partition keys, and the names of the assets and Dagster jobs."""
 
 from resources.errors import InputError
+from sensors.names import CRAWL_TAG, OWNER_TAG, STEP_TAG, cell_key, level_key, shard_key
+
+__all__ = ["CRAWL_TAG", "OWNER_TAG", "STEP_TAG", "cell_key", "level_key", "shard_key"]
 
 FRONTIER_LEVEL = "frontier_level"
 FETCHED_BODIES = "fetched_bodies"
 EXTRACTED_RECORDS = "extracted_records"
 EXPORTS = "exports"
 POLITE = "polite"
-CRAWL_TAG = "crawl"
-OWNER_TAG = "crawl/owner"
-
-
-def level_key(crawl: str, level: int) -> str:
-    return f"{crawl}.L{level:03}"
-
-
-def shard_key(shard: int) -> str:
-    return f"s{shard:02}"
-
-
-def cell_key(crawl: str, level: int, shard: int) -> str:
-    return f"{level_key(crawl, level)}|{shard_key(shard)}"
+NO_DRIFT = "no_drift"
 
 
 def parse_level_key(key: str) -> tuple[str, int]:

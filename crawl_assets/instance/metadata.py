@@ -11,7 +11,7 @@ from crawl_assets.jobs.records import record_columns
 from crawl_assets.tables.columns import Column, Table
 from crawl_assets.tables.records import record_table
 from crawl_assets.tables.store import CrawlStore
-from crawl_assets.tables.stored import ATTEMPTS, LINKS, SEEN, URLS
+from crawl_assets.tables.stored import ATTEMPTS, FILLS, LINKS, SEEN, URLS
 from resources.ledger.cells import Cell
 from resources.ledger.crawls import Crawl, Level
 from resources.warehouse import identifier
@@ -19,6 +19,7 @@ from resources.warehouse import identifier
 Metadata = dict[str, Any]
 SAMPLE_ROWS = 5
 SAMPLE_CHARACTERS = 120
+MAX_FILL_HOSTS = 50
 EMPTY_CELL: Metadata = {"dagster/row_count": 0}
 _LEVEL_COLUMNS = (
     *(column for column in SEEN.columns if column.name in ("url", "host", "kind")),
@@ -70,6 +71,27 @@ def describe_fetch(store: CrawlStore, cell: Cell) -> Metadata:
     }
 
 
+def _fill_rates(store: CrawlStore, cell: Cell) -> dg.JsonMetadataValue:
+    """By item, host and field, for the hosts with the most records."""
+    rows = store.db.execute(f"""
+        WITH fills AS MATERIALIZED (FROM {store.source(FILLS, cell.level, cell.shard)})
+        SELECT item, host, coalesce(field, '_pages'), round(sum(filled) / sum(total), 3) FROM fills
+        WHERE host IN (
+            SELECT host FROM fills GROUP BY host ORDER BY sum(total) DESC, host LIMIT {MAX_FILL_HOSTS}
+        ) GROUP BY ALL ORDER BY ALL""").fetchall()
+    rates: dict[str, Any] = {}
+    for item, host, field, rate in rows:
+        rates.setdefault(item, {}).setdefault(host, {})[field] = rate
+    return dg.MetadataValue.json(rates)
+
+
+def describe_drift(crawl: Crawl) -> tuple[bool, Metadata]:
+    """Whether the drift check passed, and what it said."""
+    checks = (crawl.summary or {}).get("failed_checks", [])
+    failures = [check for check in checks if check.startswith("drift ")]
+    return not failures, {"failures": dg.MetadataValue.json(failures)}
+
+
 def describe_extraction(store: CrawlStore, job: Job, cell: Cell) -> Metadata:
     """The schema and sample are those of the fullest item, or of links where there is none."""
     records = cell.extract_counts["records"]
@@ -77,6 +99,8 @@ def describe_extraction(store: CrawlStore, job: Job, cell: Cell) -> Metadata:
     tables: dict[str, Table] = {i: record_table(i, record_columns(job, i)) for i in items}
     tables = {i: table for i, table in tables.items() if records.get(i)} or {"links": LINKS}
     metadata = {"dagster/row_count": sum(records.values()), **cell.extract_counts}
+    if metadata.pop(FILLS.name, 0):
+        metadata["fill_rates"] = _fill_rates(store, cell)
     for name, table in tables.items():
         shown = [c.name for c in table.public if c.name[0] != "_" and c.name not in _UNSHOWN]
         suffix = f"/{name}" if "sample" in metadata else ""

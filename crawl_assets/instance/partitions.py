@@ -4,9 +4,10 @@ import dagster as dg
 
 from crawl_assets.instance.keys import level_key, shard_key
 from resources.home import shard_count
+from sensors.names import CRAWL_PARTITIONS, LEVEL_PARTITIONS
 
-CRAWLS = dg.DynamicPartitionsDefinition(name="crawl")
-LEVELS = dg.DynamicPartitionsDefinition(name="level")
+CRAWLS = dg.DynamicPartitionsDefinition(name=CRAWL_PARTITIONS)
+LEVELS = dg.DynamicPartitionsDefinition(name=LEVEL_PARTITIONS)
 SHARDS = dg.StaticPartitionsDefinition([shard_key(shard) for shard in range(shard_count())])
 CELLS = dg.MultiPartitionsDefinition({"level": LEVELS, "shard": SHARDS})
 

@@ -1,24 +1,31 @@
 """Running a stage inside a Dagster run."""
 
 import json
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import Any
 
 import dagster as dg
+from sqlalchemy.exc import SQLAlchemyError
 
 from crawl_assets.instance import keys
-from crawl_assets.instance.metadata import EMPTY_CELL
-from crawl_assets.instance.partitions import cell_partition
-from crawl_assets.journal.events import Line
+from crawl_assets.instance.metadata import EMPTY_CELL, describe_level
+from crawl_assets.instance.partitions import LEVELS, cell_partition
+from crawl_assets.journal.events import Journal, Line
 from crawl_assets.journal.keeper import open_journal
+from crawl_assets.journal.progress import Stopped
 from crawl_assets.tables.snapshot import publish_snapshot
+from crawl_assets.tables.store import CrawlStore
 from crawl_assets.tables.sweep import sweep_crawl
 from crawl_assets.work import Work, open_work
 from resources.errors import CrawlError
 from resources.home import Home, open_home
-from resources.ledger.crawls import Level
+from resources.ledger.cells import Cell
+from resources.ledger.crawls import Crawl, Level
 
 Context = dg.OpExecutionContext | dg.AssetExecutionContext
+WATCH_SECONDS = 0.25
 
 
 def log_line(context: Context, line: Line) -> None:
@@ -35,20 +42,85 @@ def plain_failures() -> Iterator[None]:
         raise dg.Failure(str(error), allow_retries=False) from None
 
 
+def was_terminated(context: Context) -> bool:
+    """By a person, as opposed to by a signal."""
+    run = context.instance.get_run_by_id(context.run.run_id)
+    return run is not None and run.status == dg.DagsterRunStatus.CANCELING
+
+
+@contextmanager
+def _stopping_with_crawl(home: Home, crawl: Crawl, journal: Journal) -> Iterator[None]:
+    """Stops the work when its crawl is paused or cancelled from now on."""
+    done = threading.Event()
+
+    def watch() -> None:
+        while not done.wait(WATCH_SECONDS):
+            with suppress(SQLAlchemyError):
+                state = home.ledger.crawls.get(crawl.crawl).state
+                if state != crawl.state and state in ("paused", "cancelled"):
+                    journal.progress.request_stop()
+
+    thread = threading.Thread(target=watch, name="watch", daemon=True)
+    thread.start()
+    try:
+        yield
+    except Stopped:
+        raise CrawlError(f"{crawl.crawl} was paused or cancelled.") from None
+    finally:
+        done.set()
+        thread.join()
+
+
+@contextmanager
+def _pausing_if_terminated(context: Context, home: Home, name: str) -> Iterator[None]:
+    """Otherwise the sensor would only launch the run again."""
+    try:
+        yield
+    except BaseException:
+        if keys.STEP_TAG in context.run.tags and was_terminated(context):
+            with home.ledger.write():
+                if home.ledger.crawls.get(name).state == "running":
+                    home.ledger.crawls.update(name, state="paused", stopped_by="interrupt")
+        raise
+
+
 @contextmanager
 def asset_work(context: dg.AssetExecutionContext, name: str) -> Iterator[Work]:
     with plain_failures(), open_home() as home:
         crawl = home.ledger.crawls.get(name)
         if crawl.state == "cancelled":
             raise CrawlError(f"{name} has been cancelled.")
-        context.instance.add_run_tags(context.run.run_id, {keys.CRAWL_TAG: name})
-        pipeline = context.op_def.name
-        journal = open_journal(home, context.run.run_id, pipeline, name)
+        if crawl.state == "paused" and keys.STEP_TAG in context.run.tags:
+            raise CrawlError(f"{name} has been paused.")
+        tags = {keys.CRAWL_TAG: name, keys.OWNER_TAG: home.presence.owner}
+        context.instance.add_run_tags(context.run.run_id, tags)
+        journal = open_journal(home, context.run.run_id, context.op_def.name, name)
         journal.sinks.append(lambda line: log_line(context, line))
-        with journal.running(), open_work(home, crawl, journal) as work:
+        with (
+            _pausing_if_terminated(context, home, name),
+            _stopping_with_crawl(home, crawl, journal),
+            journal.running(),
+            open_work(home, crawl, journal) as work,
+        ):
             sweep_crawl(home, name)
             yield work
         publish_snapshot(home)
+
+
+def report_level(context: Context, store: CrawlStore, level: Level) -> None:
+    """Tell Dagster of a level that was planned outside its asset."""
+    key = keys.level_key(level.crawl, level.level)
+    context.instance.add_dynamic_partitions(str(LEVELS.name), [key])
+    facts = describe_level(store, level)
+    context.log_event(dg.AssetMaterialization(keys.FRONTIER_LEVEL, None, facts, key))
+    report_empty_cells(context, store.home, level)
+
+
+def alert_if_impolite(home: Home, cell: Cell, short_gaps: list[dict[str, Any]]) -> None:
+    if short_gaps:
+        text = f"The check `polite` failed for {cell}: {short_gaps[0]['host']} was asked too soon."
+        place = keys.cell_key(cell.crawl, cell.level, cell.shard)
+        home.ledger.outbox.alert(place, "check.failed", text, cell.crawl, check=keys.POLITE)
 
 
 def report_empty_cells(context: Context, home: Home, level: Level) -> None:

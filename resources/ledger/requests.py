@@ -33,7 +33,7 @@ class Requests(Store):
         return Answered(rows[0].digest, rows[0].crawl) if rows else None
 
     def remember(self, key: str, answered: Answered) -> None:
-        self.db.insert(request_keys, [{"key": key, **answered._asdict()}])
+        self.db.upsert(request_keys, [{"key": key, **answered._asdict()}])
 
     def levels_handed(self, crawl: str) -> int:
         """They are handed over in order, so this is also the next one's number."""

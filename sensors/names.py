@@ -1,0 +1,22 @@
+"""What sensors and the runs that they launch both go by: partition keys and run tags."""
+
+CRAWL_TAG = "crawl"
+OWNER_TAG = "crawl/owner"
+STEP_TAG = "crawl/step"  # the step that a sensor launched the run for
+PROGRESS_TAG = "crawl/progress"  # that step, and how far it had got
+CRAWL_PARTITIONS = "crawl"
+LEVEL_PARTITIONS = "level"
+# A ledger setting: when `crawl up` last started the process that launches runs.
+LAUNCHER_STARTED = "launcher_started_at"
+
+
+def level_key(crawl: str, level: int) -> str:
+    return f"{crawl}.L{level:03}"
+
+
+def shard_key(shard: int) -> str:
+    return f"s{shard:02}"
+
+
+def cell_key(crawl: str, level: int, shard: int) -> str:
+    return f"{level_key(crawl, level)}|{shard_key(shard)}"
