@@ -1,25 +1,16 @@
 """Pruning old partition keys, since Dagster's UI slows down past some 100,000 for an asset."""
 
-import os
 from collections import Counter
 
 import dagster as dg
 
-from resources.errors import InputError
 from resources.home import Home, open_home
 from sensors import names
+from sensors.settings import days_kept
 
-KEEP_DAYS = "CRAWL_PARTITION_DAYS"
 MAX_CELLS = 50_000
 # Each deletion is a transaction, and a tick has a minute.
 MAX_DELETED = 2_000
-
-
-def days_kept() -> int:
-    text = os.environ.get(KEEP_DAYS) or "30"
-    if not text.isdecimal():
-        raise InputError(f"{KEEP_DAYS} is {text!r}. Give a whole number of days.")
-    return int(text)
 
 
 def prune_partitions(instance: dg.DagsterInstance, home: Home) -> int:

@@ -11,7 +11,8 @@ from resources.ledger import Ledger
 from sensors import names
 from sensors.launch import MAX_TRIES, carry_config
 from sensors.overlap import skip_reason
-from sensors.times import next_time, nightly_time
+from sensors.settings import nightly_time
+from sensors.times import next_time
 
 TICK_TAG = "crawl/tick"
 # How many of the newest failed runs are searched for ticks that never made their crawl.

@@ -1,16 +1,10 @@
 """Cron expressions and time zones. Each check raises ValueError with the cause."""
 
-import os
-import re
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 
-from resources.errors import InputError
-
-NIGHTLY_AT = "CRAWL_NIGHTLY_AT"
-NIGHTLY_TIMEZONE = "CRAWL_NIGHTLY_TIMEZONE"
 _SHORTHANDS = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
@@ -41,19 +35,3 @@ def check_timezone(name: str) -> str:
 
 def next_time(cron: str, timezone: str, after: float) -> float:
     return next(CronSim(cron, datetime.fromtimestamp(after, ZoneInfo(timezone)))).timestamp()
-
-
-def nightly_time() -> tuple[str, str]:
-    """The cron line and the time zone of the `nightly` schedule."""
-    at = os.environ.get(NIGHTLY_AT, "").strip() or "04:00"
-    clock = re.fullmatch(r"([01]?[0-9]|2[0-3]):([0-5][0-9])", at)
-    try:
-        cron = f"{int(clock[2])} {int(clock[1])} * * *" if clock else check_cron(at)
-    except ValueError:
-        raise InputError(
-            f"The nightly time ({NIGHTLY_AT}) is {at!r}. Give HH:MM, or a cron line."
-        ) from None
-    try:
-        return cron, check_timezone(os.environ.get(NIGHTLY_TIMEZONE) or "UTC")
-    except ValueError as error:
-        raise InputError(f"The nightly time zone ({NIGHTLY_TIMEZONE}): {error}.") from None

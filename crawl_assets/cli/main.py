@@ -7,16 +7,24 @@ from collections.abc import Callable
 import typer
 
 from crawl_assets.cli import (
+    apply,
     backfill,
     crawls,
     diff,
+    doctor,
     documents,
+    drift,
     explain,
     export,
+    journal,
+    pause,
     rules,
     scaffold,
+    secret,
     sql,
     status,
+    target,
+    token,
     up,
 )
 from resources.errors import for_user
@@ -50,6 +58,8 @@ _group(
     crawls.run,
     crawls.resume,
     status.status,
+    pause.pause,
+    pause.unpause,
     crawls.cancel,
     backfill.extract,
     backfill.backfill,
@@ -59,11 +69,18 @@ _group(
     sql.sql,
     export.export,
     diff.diff,
+    drift.drift,
     explain.explain,
 )
 _group(
     "Operate",
     up.up,
+    apply.apply,
+    target.target,
+    token.token,
+    journal.journal,
+    doctor.doctor,
+    secret.secret,
     rules.ignore,
     rules.budget,
 )

@@ -1,26 +1,36 @@
-"""`crawl up`: Dagster's UI and daemon."""
+"""`crawl up`: Dagster's UI and daemon, and the HTTP API."""
 
 from typing import Annotated
 
 import typer
 
 
-def up(port: Annotated[int, typer.Option(min=1, max=65535, help="The UI's port.")] = 3000) -> None:
-    """Serve Dagster's UI and run its daemon, on loopback, until Ctrl-C.
+def up(
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The UI's port.")] = 3000,
+    api_port: Annotated[int, typer.Option(min=1, max=65535, help="The API's port.")] = 3001,
+    metrics_addr: Annotated[
+        str | None,
+        typer.Option(metavar="HOST:PORT", help="Serve all runs' metrics here, with no token."),
+    ] = None,
+    nightly_at: Annotated[
+        str | None,
+        typer.Option(metavar="HH:MM", help="When the targets are crawled. Default: 04:00."),
+    ] = None,
+    timezone: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="The zone of that time. Default: UTC.")
+    ] = None,
+) -> None:
+    """Run unattended: Dagster's UI and daemon, and the HTTP API, on loopback, until Ctrl-C.
 
-    Example: crawl up --port 3000
+    Example: crawl up --nightly-at 02:30 --timezone Europe/Paris
     """
     import os
-    import sys
 
-    from crawl_assets.instance.files import packaged, prepare_dagster_home
-    from resources.home import open_home
+    from crawl_assets.cli.serving import serve
+    from sensors.settings import NIGHTLY_AT, NIGHTLY_TIMEZONE
 
-    with open_home() as home:
-        settings = {
-            "CRAWL_HOME": str(home.path),
-            "DAGSTER_HOME": str(prepare_dagster_home(home.path)),
-        }
-    command = ["-m", "dagster", "dev", "-h", "127.0.0.1", "-p", str(port)]
-    command += ["-w", str(packaged("workspace.yaml"))]
-    os.execve(sys.executable, [sys.executable, *command], os.environ | settings)
+    # Dagster's processes read them from there, as they do under `dagster dev`.
+    for name, value in ((NIGHTLY_AT, nightly_at), (NIGHTLY_TIMEZONE, timezone)):
+        if value is not None:
+            os.environ[name] = value
+    serve(port, api_port, metrics_addr)

@@ -1,0 +1,1 @@
+"""The HTTP API, and the callbacks and alerts that go the other way."""

@@ -1,0 +1,67 @@
+"""The API as an application, and the thread that serves it."""
+
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+
+import uvicorn
+from fastapi import Depends, FastAPI
+from fastapi.responses import JSONResponse, PlainTextResponse
+from fastapi.security import HTTPBearer
+
+from crawl_assets.api.crawls import crawl_routes
+from crawl_assets.api.errors import answer_errors
+from crawl_assets.api.gate import Gate, RateLimit
+from crawl_assets.journal.metrics import home_metrics
+from resources.home import Home
+
+# The gate checks tokens. This only tells OpenAPI of them.
+_BEARER = [Depends(HTTPBearer(auto_error=False))]
+
+
+def create_app(
+    home: Home,
+    say: Callable[[str], None],
+    is_ready: Callable[[], bool],
+    rate: RateLimit | None = None,
+) -> FastAPI:
+    # Announced now, since an announcement inside a refused request would be rolled back.
+    home.presence.renew()
+    # FastAPI's documentation pages would load their scripts from another site.
+    app = FastAPI(
+        title="crawl-assets", version=version("crawl-assets"), docs_url=None, redoc_url=None
+    )
+    app.add_middleware(Gate, ledger=home.ledger, rate=rate or RateLimit())
+    answer_errors(app)
+    app.include_router(crawl_routes(home, say), dependencies=_BEARER)
+
+    @app.get("/healthz", responses={503: {"description": "Dagster is starting or restarting."}})
+    async def healthz() -> JSONResponse:
+        """Needs no token."""
+        if is_ready():
+            return JSONResponse({"status": "ok"})
+        return JSONResponse({"status": "starting"}, 503)
+
+    @app.get("/metrics", dependencies=_BEARER, response_class=PlainTextResponse)
+    def metrics() -> PlainTextResponse:
+        """The numbers of all runs, for Prometheus."""
+        return PlainTextResponse(home_metrics(home), media_type="text/plain; version=0.0.4")
+
+    return app
+
+
+@contextmanager
+def serving(app: FastAPI, listener: socket.socket) -> Iterator[None]:
+    config = uvicorn.Config(
+        app, log_level="critical", lifespan="off", ws="none", timeout_graceful_shutdown=5
+    )
+    server = uvicorn.Server(config)
+    thread = threading.Thread(target=server.run, args=([listener],), name="api", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        thread.join()

@@ -1,0 +1,42 @@
+"""Commands that hold a crawl, whichever process is carrying it, and let it go on."""
+
+from typing import Annotated
+
+import typer
+
+from resources.errors import InputError
+
+
+def _change(name: str | None, states: list[str], verb: str) -> str:
+    from crawl_assets.driver.lifecycle import is_unfinished, pause_crawl, unpause_crawl
+    from crawl_assets.tables.snapshot import publish_snapshot
+    from resources.home import open_home
+
+    with open_home(create=False) as home:
+        found = filter(is_unfinished, home.ledger.crawls.all(states=states))
+        if not (name := name or next((crawl.crawl for crawl in found), None)):
+            raise InputError(f"There is no {states[0]} crawl to {verb}.")
+        (pause_crawl if verb == "pause" else unpause_crawl)(home, name)
+        publish_snapshot(home)
+    return name
+
+
+def pause(
+    crawl: Annotated[str | None, typer.Argument(help="Default: the newest running one.")] = None,
+) -> None:
+    """Stop a running crawl, so that it can go on later.
+
+    Example: crawl pause news.20261225T040000Z
+    """
+    name = _change(crawl, ["running"], "pause")
+    print(f"{name} is paused. `crawl unpause {name}` lets it go on under `crawl up`.")
+
+
+def unpause(
+    crawl: Annotated[str | None, typer.Argument(help="Default: the newest paused one.")] = None,
+) -> None:
+    """Leave a paused or failed crawl for `crawl up` to continue.
+
+    `crawl resume` continues it in this terminal instead.
+    """
+    print(f"{_change(crawl, ['paused', 'failed'], 'unpause')} goes on while `crawl up` runs.")

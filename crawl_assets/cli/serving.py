@@ -1,0 +1,104 @@
+"""What `crawl up` does: bind, start the services, and look after the home until it is stopped."""
+
+import fcntl
+import signal
+import socket
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+
+from crawl_assets.api.app import create_app, serving
+from crawl_assets.api.courier import Courier
+from crawl_assets.api.webhooks import alert_url
+from crawl_assets.cli import terminal
+from crawl_assets.instance.supervisor import LOOPBACK, Supervisor
+from crawl_assets.instance.upkeep import Upkeep
+from crawl_assets.journal.metrics import home_numbers, serving_metrics
+from resources.errors import InputError, for_user
+from resources.home import Home, open_home
+from sensors.settings import days_kept, nightly_time
+
+TEND_SECONDS = 0.25
+UPKEEP_SECONDS = 2.0
+
+
+def say(text: str) -> None:
+    # A terminal that has gone must not end a month's work.
+    with suppress(OSError):
+        terminal.say(text)
+
+
+def _listen(port: int, option: str) -> socket.socket:
+    try:
+        return socket.create_server((LOOPBACK, port))
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
+        raise InputError(f"Port {port} cannot be used: {cause}. Choose another {option}.") from None
+
+
+@contextmanager
+def _only_one(home: Home) -> Iterator[None]:
+    with (home.path / ".up.lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"`crawl up` is already running for {home.path}.") from None
+        yield
+
+
+@contextmanager
+def _repeating(chore: Callable[[], None], seconds: float) -> Iterator[None]:
+    """A chore that fails, as on a full disk, is tried again. Each new fault is told once."""
+    done = threading.Event()
+
+    def repeat() -> None:
+        told = None
+        while not done.wait(seconds):
+            try:
+                chore()
+                told = None
+            except Exception as error:
+                if told != (fault := str(for_user(error))):
+                    say(f"Warning: {fault}")
+                told = fault
+
+    thread = threading.Thread(target=repeat, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+def serve(port: int, api_port: int, metrics_addr: str | None) -> None:
+    for check_setting in (nightly_time, days_kept, alert_url):
+        check_setting()
+    if port == api_port:
+        raise InputError(f"--port and --api-port are both {port}. Give each its own.")
+    stops: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+            signal.signal(number, lambda number, _: stops.append(number))
+    with ExitStack() as stack:
+        listener = stack.enter_context(_listen(api_port, "--api-port"))
+        with _listen(port, "--port"):  # held until all else is bound
+            home = stack.enter_context(open_home())
+            stack.enter_context(_only_one(home))
+            if metrics_addr:
+                stack.enter_context(serving_metrics(metrics_addr, lambda: home_numbers(home)))
+        dagster = stack.enter_context(closing(Supervisor(home, port, say)))
+        dagster.tend()
+        stack.enter_context(_repeating(Courier(home, say).tend, TEND_SECONDS))
+        stack.enter_context(_repeating(Upkeep(home).tend, UPKEEP_SECONDS))
+        stack.enter_context(serving(create_app(home, say, lambda: dagster.is_ready), listener))
+        say(f"Starting Dagster for {home.path}. Its logs are in logs/ there.")
+        is_announced = False
+        while not stops:
+            dagster.tend()
+            if dagster.is_ready and not is_announced:
+                say(f"UI:  http://{LOOPBACK}:{port}\nAPI: http://{LOOPBACK}:{api_port}")
+                is_announced = True
+            time.sleep(TEND_SECONDS)
+        say("Stopping. Unfinished crawls go on at the next `crawl up`.")
