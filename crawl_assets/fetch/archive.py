@@ -35,7 +35,7 @@ def _request_record(exchange: Exchange, common: str, answer_id: str) -> bytes:
     return warc.write_record("request", fields, head + request.body)
 
 
-def _response_head(response: Response) -> bytes:
+def _response_head(response: Response, private: frozenset[str]) -> bytes:
     """Framing headers are made to agree with the body as it is stored, whole and unchunked."""
     headers, fields = response.headers, response.fields
     length = str(len(response.body))
@@ -45,6 +45,8 @@ def _response_head(response: Response) -> bytes:
         headers.append(("Content-Length", length))
     if not fields.keys().isdisjoint(_PRIVATE_ANSWERS):
         headers = [pair for pair in headers if pair[0].lower() not in _PRIVATE_ANSWERS]
+    if not private.isdisjoint(fields):  # some servers send a request's key back
+        headers = [(n, WITHHELD if n.lower() in private else v) for n, v in headers]
     return warc.http_head(response.status_line, headers)
 
 
@@ -58,7 +60,7 @@ def pack(exchange: Exchange, row: Row, capture: Capture | None) -> tuple[bytes, 
     is_plain = "content-encoding" not in response.fields
     digest = (is_plain and row.get("sha256")) or hashlib.sha256(response.body).hexdigest()
     row.update(body_id=answer_id, body_date=date, payload_digest=f"sha256:{digest}")
-    kind, block, extra = "response", _response_head(response), ""
+    kind, block, extra = "response", _response_head(response, exchange.site.private), ""
     is_unchanged = capture is not None and (
         response.status == 304 or (response.status == 200 and row.get("sha256") == capture.sha256)
     )

@@ -90,9 +90,10 @@ class EarlierCaptures:
             SELECT key, {", ".join(Capture._fields)}
             FROM {store.over(ATTEMPTS, attempts)} SEMI JOIN wanted USING (key)
             WHERE final AND outcome = 'fetched' AND {IS_TARGET}
-                AND (status = 200 OR status = 304 AND body_offset || body_file != warc_offset || warc_file)
+                AND (status = 200 OR status = 304 AND body_file != warc_file)
                 AND body_file IN (SELECT unnest({literal_list(kept)}))
-            QUALIFY row_number() OVER (PARTITION BY key ORDER BY finished_at DESC) = 1""").fetchall()
+            QUALIFY row_number() OVER (PARTITION BY key ORDER BY finished_at DESC) = 1
+        """).fetchall()
         store.db.unregister("wanted")
         captures = {key: Capture(*values) for key, *values in found}
         for task in tasks:

@@ -18,7 +18,7 @@ from crawl_assets.fetch.origins import Origins
 from crawl_assets.fetch.recorder import Recorder
 from crawl_assets.fetch.sender import Sender
 from crawl_assets.fetch.settings import JobSettings
-from crawl_assets.fetch.task import Refusal, Row, Task
+from crawl_assets.fetch.task import SIDE_KINDS, Refusal, Row, Task
 from crawl_assets.web.urls import UrlRules
 from resources.errors import CrawlError
 from resources.home import Home
@@ -26,8 +26,8 @@ from resources.http import Client
 
 T = TypeVar("T")
 MAX_ACTIVE_HOSTS = 5_000
-# A level closes early when half its hosts would idle this long, or a smaller share for longer.
-TAIL_SECONDS = 0.5
+# A level closes early when this share of its hosts would idle this long, or fewer for longer.
+TAIL_SHARE, TAIL_SECONDS = 0.25, 0.5
 IDLE_SHARE_SECONDS = 5.0
 
 
@@ -42,6 +42,7 @@ class Fetcher:
         self._open: set[str] = set()  # keys that are queued or in flight
         self._taken: set[str] = set()  # keys that this level has met
         self._redirects: list[Task] = []
+        self._unplannable = 0  # return visits: their keys have a result, so no plan carries them
         self._level_hosts: set[str] = set()
         self._busy: set[HostQueue] = set()
         self._workers: set[asyncio.Task[None]] = set()
@@ -116,6 +117,7 @@ class Fetcher:
             queue = self._queues[host] = HostQueue(host, self._services)
         if task.chain:
             queue.tasks.appendleft(task)
+            self._unplannable += task.is_return_visit
         else:
             queue.tasks.append(task)
         if queue.workers < queue.site.fetch.per_host:
@@ -134,10 +136,10 @@ class Fetcher:
                 task = queue.tasks.popleft()
                 if await self._visit(queue, task):
                     self._open.discard(task.target["key"])
+                    self._unplannable -= task.is_return_visit
                 turns += 1
-                if (
-                    turns % 256 == 0
-                ):  # refusals never wait, and must not keep the loop to themselves
+                # Refusals never wait, and must not keep the loop to themselves.
+                if turns % 256 == 0:
                     await asyncio.sleep(0)
         queue.workers -= 1
         if not queue.workers:
@@ -190,11 +192,14 @@ class Fetcher:
         idle_share = 1 - len(self._busy) / max(len(self._level_hosts), 1)
         if idle_share <= 0 or not self._busy or len(self._busy) > MAX_ACTIVE_HOSTS:
             return False
+        if self._unplannable or self._redirects:
+            return False
         now = time.time()
         left = max(queue.seconds_left(now) for queue in self._busy)
         # Hosts that are done could not be asked again within their own gap anyway.
         left -= self._sender.settings.job.fetch.delay
-        return (idle_share >= 0.5 and left > TAIL_SECONDS) or idle_share * left > IDLE_SHARE_SECONDS
+        is_tail = idle_share >= TAIL_SHARE and left > TAIL_SECONDS
+        return is_tail or idle_share * left > IDLE_SHARE_SECONDS
 
     def close(self) -> None:
         """Abandon what is in flight, and give the hosts back."""
@@ -221,4 +226,4 @@ class Fetcher:
 
 
 def _is_result(row: Row) -> bool:
-    return bool(row["final"]) and row["kind"] not in ("robots", "login")
+    return bool(row["final"]) and row["kind"] not in SIDE_KINDS

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from crawl_assets.fetch.leases import HostResting
@@ -11,15 +12,17 @@ from crawl_assets.fetch.login import FormSession
 from crawl_assets.fetch.origins import GIVEN_UP_SECONDS, Origin, Origins
 from crawl_assets.fetch.recorder import Recorder
 from crawl_assets.fetch.sender import REDIRECTS, Exchange, Sender
-from crawl_assets.fetch.task import Refusal, Row, Task
+from crawl_assets.fetch.task import Refusal, Row, Task, side_task
 from crawl_assets.web.urls import UrlRules, origin_of
 
 RETRIED = frozenset({"status", "connection", "timeout", "truncated", "dns", "proxy"})
 FIRST_RETRY_SECONDS = 0.25
 MAX_RETRY_SECONDS = 30.0
-MAX_LOGINS_A_URL = 2
 # Strikes count URLs that fail in a row: three for silence, and one for a 429 or 5xx.
 PROBE_AT, GIVE_UP_AT = 12, 45
+# Turning a queue by this share, again and again, samples it evenly.
+_GOLDEN_SHARE = 0.382
+_AS_WRITTEN = UrlRules(keep_params=["*"])
 
 
 @dataclass
@@ -46,6 +49,7 @@ class HostQueue:
         self._learning = asyncio.Lock()
         self._strikes = 0
         self._probed = False
+        self._good_url: str | None = None  # the last page that it served
         login = self.site.login
         self._session = None
         if login and login.form:
@@ -81,12 +85,14 @@ class HostQueue:
 
     async def _refusal(self, task: Task) -> Refusal | None:
         url = task.target["url"]
+        if task.target["hops"] and self.site.logs_out(url):  # links are judged as they are read
+            return Refusal("skipped", "logout")
         origin = origin_of(url)
         known = self._origins.get(origin)
-        if known is None or known.expires_at < time.time() or self._learning.locked():
+        if known is None or not known.serves(task) or self._learning.locked():
             async with self._learning:
                 known = self._origins.get(origin)
-                if known is None or known.expires_at < time.time():
+                if known is None or not known.serves(task):
                     known = self._origins[origin] = await self._services.origins.learn(origin, task)
         if known.robots and not known.robots.allows(url):
             return Refusal("skipped", "robots", f"{origin}/robots.txt forbids it")
@@ -107,7 +113,8 @@ class HostQueue:
             if capture.last_modified:
                 extra.append(("If-Modified-Since", capture.last_modified))
         body = None if post is None else post.encode()
-        return await self._services.sender.send(target["url"], self.host, extra, body)
+        max_body = self.site.max_body_of(target["kind"])
+        return await self._services.sender.send(target["url"], self.host, extra, body, max_body)
 
     async def _request(self, task: Task) -> bool:
         recorder = self._services.recorder
@@ -135,6 +142,10 @@ class HostQueue:
         recorder.rows.append(row)
         if exchange.response and not exchange.is_overloaded:
             self._strikes, self._probed = 0, False
+            if exchange.response.status in (200, 304) and task.target["post"] is None:
+                self._good_url = task.target["url"]
+        elif row["reason"] == "address":
+            self._refuse_origin(task, Refusal("skipped", "address", row["error"]))
         elif is_first_try and not is_stale and row["reason"] in RETRIED:
             await self._strike(task, row, 1 if exchange.response else 3)
         return bool(row["final"])
@@ -142,18 +153,11 @@ class HostQueue:
     def _must_log_in_again(
         self, task: Task, exchange: Exchange, row: Row, body: bytes, logins: int
     ) -> bool:
-        sign = self._session and self._session.sign_of_ending(exchange, body)
-        if not self._session or not sign:
-            return False
-        is_new_session = logins != self._session.logins
-        if not is_new_session and task.logins >= (MAX_LOGINS_A_URL if sign == "sure" else 1):
-            if sign == "sure":
-                row.update(outcome="failed", reason="login", error="refused after a new login")
-            return False
-        row.update(outcome="failed", reason="login", error="the session had ended")
-        task.logins += not is_new_session
-        self._session.ended(logins)
-        return True
+        if self._session:
+            return self._session.must_repeat(task, exchange, row, body, logins)
+        if self.site.login and row.get("status") == 401:
+            row.update(outcome="failed", reason="login", error="the credentials were refused (401)")
+        return False
 
     def _redirect(self, task: Task, exchange: Exchange, row: Row) -> None:
         assert exchange.response is not None
@@ -164,34 +168,61 @@ class HostQueue:
         row["location"] = link.url
         chain = (*task.chain, task.target["key"])
         set_cookies = task.chain_set_cookies or "set-cookie" in exchange.response.fields
+        target = redirect_target(row, link.key)
+        visits = chain.count(link.key)
         # A site may send a visitor round once, to give it a cookie.
-        if link.key in chain and not (set_cookies and chain.count(link.key) == 1):
-            row.update(reason="redirect_loop", error=f"it leads back to {link.url}")
-        elif link.host == self.host:
+        if visits and not (set_cookies and visits == 1):
+            # Or it insists on its own spelling, such as a parameter that the key leaves out.
+            spelled = link if self.site.login else _AS_WRITTEN.link(exchange.location() or "")
+            if link.key != chain[-1] or visits > 2 or not spelled or spelled.url == row["url"]:
+                row.update(reason="redirect_loop", error=f"it leads back to {link.url}")
+                return
+            target["url"] = spelled.url
+        if link.host == self.host:
             self._services.on_redirect(
-                Task(redirect_target(row, link.key), 0, True, None, 0, 0, chain, set_cookies)
+                Task(target, followed=True, chain=chain, chain_set_cookies=set_cookies)
             )
 
+    def _refuse_origin(self, task: Task, refusal: Refusal) -> None:
+        given_up = Origin(time.time() + GIVEN_UP_SECONDS, refusal=refusal)
+        self._origins[origin_of(task.target["url"])] = given_up
+
     async def _strike(self, task: Task, row: Row, strikes: int) -> None:
-        """A run of failures may be a few bad pages. robots.txt shows whether the host lives."""
+        """A run of failures may be a few bad pages, so the host is tested before it is given up."""
         self._strikes += strikes
-        origin = origin_of(task.target["url"])
         verdict = None
-        if self._strikes >= GIVE_UP_AT:
-            verdict = row["error"]
-        elif self._strikes >= PROBE_AT and not self._probed:
-            self._probed = True
-            async with self._learning:
-                try:
-                    known = await self._services.origins.learn(origin, task, afresh=True)
-                except HostResting:
-                    return
-                self._origins[origin] = known
-                verdict = known.refusal.error if known.refusal and not known.robots else None
+        with suppress(HostResting):
+            if self._strikes >= GIVE_UP_AT:
+                self._strikes, self._probed = 0, False
+                verdict = None if await self._serves_a_good_page(task) else row["error"]
+            elif self._strikes >= PROBE_AT and not self._probed:
+                self._probed = True
+                verdict = await self._why_robots_fails(task)
         if verdict:
             self._strikes, self._probed = 0, False
-            refusal = Refusal("failed", "dead_host", f"given up after a run of errors: {verdict}")
-            self._origins[origin] = Origin(time.time() + GIVEN_UP_SECONDS, refusal=refusal)
+            cause = f"given up after a run of errors: {verdict}"
+            self._refuse_origin(task, Refusal("failed", "dead_host", cause))
+        elif self._probed:
+            # Bad pages tend to be neighbours.
+            self.tasks.rotate(int(len(self.tasks) * _GOLDEN_SHARE))
+
+    async def _why_robots_fails(self, task: Task) -> str | None:
+        origin = origin_of(task.target["url"])
+        async with self._learning:
+            known = await self._services.origins.learn(origin, task, afresh=True)
+            self._origins[origin] = known
+        return known.refusal.error if known.refusal and not known.robots else None
+
+    async def _serves_a_good_page(self, task: Task) -> bool:
+        url, recorder = self._good_url, self._services.recorder
+        if url is None or origin_of(url) != origin_of(task.target["url"]):
+            return False
+        while True:
+            exchange = await self._services.sender.send(url, self.host)
+            row, _ = await recorder.judge(side_task(task, "probe", url, self.host), exchange)
+            recorder.rows.append(row)
+            if not (exchange.failure and exchange.failure.stale):
+                return exchange.response is not None and not exchange.is_overloaded
 
 
 def redirect_target(row: Row, key: str) -> Row:

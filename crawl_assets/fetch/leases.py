@@ -3,16 +3,19 @@
 import asyncio
 import time
 from contextlib import suppress
+from typing import NamedTuple
 
 from crawl_assets.fetch.spacing import Spacing
 from resources.home import Home
-from resources.ledger.hosts import HostTimes
+from resources.ledger.hosts import HostTimes, Rival
 from resources.presence import LEASE_SECONDS
 
 WAITING_POLL_SECONDS = 0.015
 HOLDING_POLL_SECONDS = 0.05
 # An idle host that nobody else wants is kept this long, since the next level usually needs it.
 LINGER_SECONDS = 1.0
+# A job's gap binds the others on a host for this long after its turn, as it plans its next level.
+STAND_BY_SECONDS = 15.0
 # After a pause this long, as when a laptop sleeps, a lease may have passed to somebody else.
 TRUST_SECONDS = LEASE_SECONDS / 3
 
@@ -28,7 +31,8 @@ class Pace:
         self.host = host
         self.spacing = spacing
         self.held = False
-        self.contested = False
+        self.contested = False  # another job is waiting for it
+        self.shared = False  # another job is waiting or standing by
         self.used = False  # since the lease was granted
         self.waiting = 0
         self._leases = leases
@@ -48,7 +52,7 @@ class Pace:
         if not self.held:
             self._leases.want(self)
             return None
-        if self.contested and self.used:
+        if (self.contested and self.used) or (self.shared and self.spacing.inflight):
             return None
         if now - self._leases.synced_at > TRUST_SECONDS:
             return WAITING_POLL_SECONDS
@@ -113,6 +117,14 @@ async def _first_of(event: asyncio.Event, seconds: float | None) -> None:
             timer.cancel()
 
 
+class _Changes(NamedTuple):
+    notes: list[HostTimes]
+    releases: list[HostTimes]
+    claims: dict[str, float]  # each host's gap
+    paused: dict[str, float]  # shared hosts with nothing to ask just now
+    left: list[str]  # those that it has not come back to
+
+
 class Leases:
     """Takes and releases this process's hosts, in batches."""
 
@@ -122,6 +134,7 @@ class Leases:
         self._wanted: dict[str, Pace] = {}
         self._held: dict[str, Pace] = {}
         self._noted: set[Pace] = set()
+        self._standing_by: dict[str, float] = {}  # by host, until when
         self._closing = False
         self.connections = asyncio.Semaphore(max_connections)
         self.wake = asyncio.Event()
@@ -151,7 +164,7 @@ class Leases:
         # If this fails, the next owner finds this one gone and waits a full gap.
         with suppress(Exception), self._home.ledger.write():
             hosts.note(self._owner, times, release=True)
-            hosts.stop_waiting(self._owner, list(self._wanted))
+            hosts.stop_waiting(self._owner, [*self._wanted, *self._standing_by])
 
     def close(self) -> None:
         self._closing = True
@@ -179,8 +192,13 @@ class Leases:
         if has_lapsed:
             self._wanted.update((pace.host, pace) for pace in leaving)
         claims = {host: pace.spacing.gap for host, pace in self._wanted.items()}
+        paused = {p.host: p.spacing.gap for p in leaving if p.shared and p.host not in claims}
+        self._standing_by |= dict.fromkeys(paused, now + STAND_BY_SECONDS)
+        left = [host for host, end in self._standing_by.items() if end < now and host not in claims]
+        for host in (*left, *claims):
+            self._standing_by.pop(host, None)
         granted, rivals = await asyncio.to_thread(
-            self._exchange, notes, releases, claims, has_lapsed
+            self._exchange, _Changes(notes, releases, claims, paused, left), has_lapsed
         )
         self.synced_at = now
         for times in granted:
@@ -189,26 +207,32 @@ class Leases:
             pace.held, pace.used = True, False
             pace.changed.set()
         for host, pace in self._held.items():
-            if pace.contested or host in rivals:
-                pace.contested, pace.spacing.rival_gap = host in rivals, rivals.get(host, 0)
+            if pace.shared or host in rivals:
+                others = rivals.get(host, [])
+                pace.shared, pace.contested = bool(others), any(o.is_waiting for o in others)
+                pace.spacing.rival_gap = max((other.gap for other in others), default=0)
                 pace.changed.set()
                 if pace.contested and pace.used and not pace.spacing.inflight:
                     self.wake.set()
 
     def _exchange(
-        self,
-        notes: list[HostTimes],
-        releases: list[HostTimes],
-        claims: dict[str, float],
-        has_lapsed: bool,
-    ) -> tuple[list[HostTimes], dict[str, float]]:
-        ledger, granted = self._home.ledger, []
+        self, changes: _Changes, has_lapsed: bool
+    ) -> tuple[list[HostTimes], dict[str, list[Rival]]]:
+        ledger, presence, granted = self._home.ledger, self._home.presence, []
         if has_lapsed:
-            self._home.presence.renew()
-        if notes or releases or claims:
+            presence.renew()
+        if any(changes):
             with ledger.write():
-                ledger.hosts.note(self._owner, notes, release=False)
-                ledger.hosts.note(self._owner, releases, release=True)
-                if claims:
-                    granted = ledger.hosts.claim(self._owner, claims, self._home.presence.living())
-        return granted, ledger.hosts.wanted_by_others(self._owner)
+                ledger.hosts.note(self._owner, changes.notes, release=False)
+                ledger.hosts.note(self._owner, changes.releases, release=True)
+                ledger.hosts.stand_by(self._owner, changes.paused)
+                ledger.hosts.stop_waiting(self._owner, changes.left)
+                if changes.claims:
+                    granted = ledger.hosts.claim(self._owner, changes.claims, presence.living())
+        rivals = ledger.hosts.rivals_of(self._owner)
+        living = presence.living() if any(not rival.is_waiting for rival in rivals) else ()
+        by_host: dict[str, list[Rival]] = {}
+        for rival in rivals:
+            if rival.is_waiting or rival.owner in living:
+                by_host.setdefault(rival.host, []).append(rival)
+        return granted, by_host

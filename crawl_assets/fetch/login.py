@@ -1,16 +1,20 @@
 """Logging in through a site's form, and noticing when the session has ended."""
 
 import asyncio
+import re
 
 from crawl_assets.fetch.recorder import Recorder
 from crawl_assets.fetch.sender import Exchange, Sender
-from crawl_assets.fetch.task import Refusal, Task, side_task
+from crawl_assets.fetch.task import Refusal, Row, Task, side_task
 from crawl_assets.jobs.model import FormLogin
 from crawl_assets.web.charset import decode_text
 from crawl_assets.web.urls import UrlRules, domain_of, host_of
 
 MAX_REDIRECTS = 10
 TRIES = 3
+MAX_LOGINS_A_URL = 2
+# After this many URLs in a row that a new login did not help, logins grow ever rarer.
+FUTILE_URLS = 3
 _URLS = UrlRules(keep_params=["*"])
 
 
@@ -37,6 +41,7 @@ class FormSession:
         self._form_pages = {self._page_of(form.url)}
         self._refusal: Refusal | None = None
         self._is_open = False
+        self._futile = 0
         self.logins = 0
 
     @staticmethod
@@ -44,7 +49,7 @@ class FormSession:
         return url.partition("#")[0].partition("?")[0].rstrip("/").partition("//")[2]
 
     async def open(self, task: Task) -> Refusal | None:
-        """Log in unless the session is open. A wrong password is never tried twice."""
+        """Log in unless the session is open. A refused password is not tried again."""
         async with self._lock:
             for tries_left in reversed(range(TRIES)):
                 if self._is_open or self._refusal:
@@ -58,13 +63,32 @@ class FormSession:
                         self._refusal = Refusal("failed", "login", f"{self._form.url}: {error}")
         return self._refusal
 
-    def ended(self, logins: int) -> None:
-        """`logins` is the count when the request left, so several slots cause one new login."""
-        if logins == self.logins:
-            self._is_open = False
+    def must_repeat(
+        self, task: Task, exchange: Exchange, row: Row, body: bytes, logins: int
+    ) -> bool:
+        """Whether the session had ended, so that the URL is to be asked after a new login.
 
-    def sign_of_ending(self, exchange: Exchange, body: bytes) -> str | None:
-        """ "sure" when the answer cannot be the page, "maybe" when it could be."""
+        `logins` is the count when the request left, so several slots cause one new login.
+        """
+        sign = self._sign_of_ending(exchange, body)
+        if sign is None:
+            self._futile = 0 if exchange.response else self._futile
+            return False
+        if logins == self.logins and self._is_open:
+            # A site may lock an account after a few logins with a wrong password.
+            is_due = self._futile < FUTILE_URLS or self._futile.bit_count() == 1
+            if not is_due or task.logins >= (MAX_LOGINS_A_URL if sign == "sure" else 1):
+                self._futile += sign == "sure" or row["status"] == 403
+                if sign == "sure":
+                    row.update(outcome="failed", reason="login", error="refused after a new login")
+                return False
+            task.logins += 1
+            self._is_open = False
+        row.update(outcome="failed", reason="login", error="the session had ended")
+        return True
+
+    def _sign_of_ending(self, exchange: Exchange, body: bytes) -> str | None:
+        """Gives "sure" when the answer cannot be the page, and "maybe" when it could be."""
         if exchange.response is None:
             return None
         here, location = self._page_of(exchange.request.url), exchange.location()
@@ -90,13 +114,16 @@ class FormSession:
     async def _log_in(self, task: Task) -> None:
         from crawl_assets.web.forms import fill_form
 
+        # An answer that is still on its way could replace the cookie that the form belongs to.
+        while not self._sender.pace(self._host).idle:
+            await asyncio.sleep(0.01)
         values = self._sender.settings.of(self._host).form_values
         url, html = await self._browse(task, self._form.url)
         try:
             method, action, content_type, body = fill_form(html, url, values, self._form.css)
         except ValueError as error:
-            # A site that still knows the session sends its login page on to the home page.
-            if self.logins and self._page_of(url) not in self._form_pages:
+            # A site that still knows the session shows no form, or sends it on to the home page.
+            if self.logins and not self._shows_logged_out(html):
                 return
             raise _LoginError(str(error)) from error
         self._form_pages.add(self._page_of(url))
@@ -118,8 +145,8 @@ class FormSession:
                 raise _LoginError("it leads to no web address")
             extra = [("Content-Type", post[0]), ("Referer", self._form.url)] if post else []
             exchange = await self._sender.send(link.url, link.host, extra, post and post[1])
-            # A query can hold the credentials or a session's token.
-            shown = side_task(task, "login", link.url.partition("?")[0], link.host)
+            # Parameters can hold the credentials or a session's token.
+            shown = side_task(task, "login", re.split("[?;]", link.url)[0], link.host)
             row, body = await self._recorder.judge(shown, exchange)
             self._recorder.rows.append(row | {"sha256": None})
             if row["outcome"] != "fetched":

@@ -3,12 +3,12 @@
 import asyncio
 import re
 import time
-import zlib
 from dataclasses import dataclass
 
 from crawl_assets.fetch.recorder import Recorder
 from crawl_assets.fetch.sender import Exchange, Sender
 from crawl_assets.fetch.task import Refusal, Row, Task, refusal_row, side_task
+from crawl_assets.web.codings import decode_start
 from crawl_assets.web.robots import MAX_ROBOTS_BYTES, Robots
 from crawl_assets.web.urls import UrlRules
 from resources.ledger import Ledger
@@ -21,7 +21,6 @@ GIVEN_UP_SECONDS = 600
 MAX_REDIRECTS = 10
 MIN_TRIES = 3
 FIRST_BACKOFF_SECONDS = 0.5
-MAX_DECODED_BYTES = 16 * 2**20
 MAX_SITEMAPS = 1_000
 _NOT_WORTH_A_RETRY = ("address", "tls")
 _URLS = UrlRules(keep_params=["*"])
@@ -32,6 +31,11 @@ class Origin:
     expires_at: float
     robots: Robots | None = None
     refusal: Refusal | None = None  # applies to every URL
+    owes_sitemaps: bool = False  # it was read for an asset or sitemap, and no page has come yet
+
+    def serves(self, task: Task) -> bool:
+        is_first_page = self.owes_sitemaps and task.target["kind"] == "page"
+        return self.expires_at >= time.time() and not is_first_page
 
 
 def _lifetime(exchange: Exchange) -> float:
@@ -46,12 +50,8 @@ def _first_part(exchange: Exchange) -> bytes | None:
     """What can be read of a file that passes the size limit: it is cut, not rejected."""
     assert exchange.response is not None
     body, coding = exchange.response.body, exchange.response.fields.get("content-encoding", "")
-    if coding.lower() in ("", "identity"):
-        return body
-    try:
-        return zlib.decompressobj(32 + zlib.MAX_WBITS).decompress(body, MAX_ROBOTS_BYTES + 1)
-    except zlib.error:
-        return None
+    part = decode_start(body, coding, MAX_ROBOTS_BYTES + 1)
+    return part if len(part) > MAX_ROBOTS_BYTES else None
 
 
 def _unreachable(row: Row) -> Refusal:
@@ -118,7 +118,9 @@ class Origins:
         elif delay:
             self._sender.pace(host).tighten(crawl_delay=delay)
         facts: Row = {"crawl_delay": robots.crawl_delay}
-        if settings.job.frontier.sitemaps and task.target["kind"] == "page":
+        if settings.job.frontier.sitemaps and task.target["kind"] != "page":
+            known.owes_sitemaps = True
+        elif settings.job.frontier.sitemaps:
             named = robots.sitemaps[:MAX_SITEMAPS] or ["/sitemap.xml"]
             links = (_URLS.link(sitemap, f"{file.origin}/robots.txt") for sitemap in named)
             facts["sitemaps"] = [link.url for link in links if link]
@@ -137,7 +139,7 @@ class Origins:
         while True:
             url, host = hop.target["url"], hop.target["host"]
             exchange = await self._sender.send(url, host, max_body=4 * MAX_ROBOTS_BYTES)
-            row, body = await self._recorder.judge(hop, exchange, MAX_DECODED_BYTES)
+            row, body = await self._recorder.judge(hop, exchange)
             await self._recorder.archive(hop, exchange, row)
             status = row.get("status") or 0
             if row["reason"] == "too_large" and (part := _first_part(exchange)) is not None:

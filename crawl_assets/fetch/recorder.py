@@ -34,12 +34,12 @@ class Recorder:
         self._archive = archive
         self.rows: deque[Row] = deque()
 
-    async def judge(self, task: Task, exchange: Exchange, limit: int = 0) -> tuple[Row, bytes]:
+    async def judge(self, task: Task, exchange: Exchange) -> tuple[Row, bytes]:
         """The attempt's row, and its body with the content coding undone."""
         row, response = attempt_row(task, exchange), exchange.response
         if response is None or response.cut:
             return row, b""
-        limit = limit or exchange.site.fetch.max_body
+        limit = exchange.max_body
         if len(response.body) > INLINE_BYTES:
             return row, await asyncio.to_thread(_decode, exchange, row, limit)
         return row, _decode(exchange, row, limit)

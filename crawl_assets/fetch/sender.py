@@ -14,6 +14,8 @@ from resources.http import Client, HttpFailure, Request, Response
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
 MAX_REST_SECONDS = 86_400
 FIRST_PENALTY_SECONDS = 0.1
+# In gaps or seconds, whichever is longer. A 500 is more often one broken page than a sign of load.
+_PENALTY_CEILINGS = {429: (4, 4.0), 503: (4, 4.0), 500: (2, 0.25)}
 
 
 @dataclass(slots=True)
@@ -24,6 +26,7 @@ class Exchange:
     finished_at: float
     gap: float
     slots: int
+    max_body: int
     response: Response | None
     failure: HttpFailure | None
 
@@ -91,6 +94,7 @@ class Sender:
         """Headers are chosen for this host alone, so none follows a redirect elsewhere."""
         site, pace, jar = self.settings.of(host), self.pace(host), self.settings.jar
         keeps_cookies = site.fetch.cookies or site.login is not None
+        max_body = max_body or site.fetch.max_body
         await pace.start()
         self.inflight += 1
         slots, response, failure = pace.spacing.slots, None, None
@@ -105,7 +109,7 @@ class Sender:
             method = "GET" if body is None else "POST"
             request = Request(url, list(headers.values()), method, body or b"", site.route)
             response = await self._client.send(
-                request, timeout=site.fetch.timeout, max_body=max_body or site.fetch.max_body
+                request, timeout=site.fetch.timeout, max_body=max_body
             )
         except HttpFailure as error:
             failure = error
@@ -115,8 +119,9 @@ class Sender:
             pace.finish(finished_at)
         if response and keeps_cookies and "set-cookie" in response.fields:
             jar.store(url, response.all("set-cookie"))
+        gap = pace.spacing.owed
         exchange = Exchange(
-            request, site, started_at, finished_at, pace.spacing.owed, slots, response, failure
+            request, site, started_at, finished_at, gap, slots, max_body, response, failure
         )
         _adjust(pace, exchange)
         return exchange
@@ -132,7 +137,7 @@ def _adjust(pace: Pace, exchange: Exchange) -> None:
     elif not (
         exchange.failure and (exchange.failure.stale or exchange.failure.reason == "address")
     ):
-        is_refusal = response is not None and response.status in (429, 503)
-        ceiling = max(4 * spacing.gap, 4.0 if is_refusal else 1.0)
+        gaps, seconds = _PENALTY_CEILINGS.get(response.status if response else 0, (4, 1.0))
+        ceiling = max(gaps * spacing.gap, seconds)
         doubled = 2 * max(spacing.penalty, spacing.gap, FIRST_PENALTY_SECONDS / 2)
         spacing.penalty = min(doubled, ceiling)

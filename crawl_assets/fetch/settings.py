@@ -8,12 +8,14 @@ from crawl_assets.jobs.model import Fetch, Job, Login
 from crawl_assets.jobs.values import SecretRef, Sensitive
 from crawl_assets.web.codings import ACCEPT_ENCODING
 from crawl_assets.web.cookies import CookieJar
+from crawl_assets.web.globs import Globs
 from crawl_assets.web.urls import host_of
 from resources.errors import InputError
 from resources.http import AddressGuard, Route, check_route
 from resources.vault import Vault
 
 ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+SITEMAP_BYTES = 64 * 2**20  # the protocol allows 50 MiB, which is above the default `max_body`
 _CREDENTIAL_NAME = re.compile(r"auth|cookie|key|token|secret|pass|session|signature")
 
 
@@ -25,6 +27,18 @@ class SiteSettings:
     private: frozenset[str]  # lower-case names whose values stay out of the archive
     login: Login | None = None
     form_values: dict[str, str] = field(default_factory=dict, repr=False)
+
+    def max_body_of(self, kind: str) -> int:
+        if kind == "sitemap" and "max_body" not in self.fetch.model_fields_set:
+            return SITEMAP_BYTES
+        return self.fetch.max_body
+
+    def logs_out(self, url: str) -> bool:
+        if self.login is None:
+            return False
+        from crawl_assets.web.forms import is_logout_link
+
+        return is_logout_link(url) or Globs(self.login.logout).matches(url)
 
 
 class JobSettings:

@@ -18,7 +18,8 @@ class Spacing:
     inflight: int = 0
     ended_at: float = 0
     _inherited: tuple[float, float] = (0, 0)  # the previous owner's last end, and its gap
-    _ends: list[float] = field(default_factory=list)  # of this owner's latest responses
+    # For each slot that has been used and is not in flight: its last end, and the gap owed then.
+    _ends: list[tuple[float, float]] = field(default_factory=list)
 
     @property
     def owed(self) -> float:
@@ -31,8 +32,8 @@ class Spacing:
 
     def bequest(self) -> float:
         """The gap that the next owner must leave after `ended_at`."""
-        ended_at, gap = self._inherited
-        return max(self.owed, self.penalty, ended_at + gap - self.ended_at)
+        unpaid = max(end - self.ended_at + gap for end, gap in (self._inherited, *self._ends))
+        return max(self.owed, self.penalty, unpaid)
 
     def ready_at(self) -> float | None:
         """None while every slot is in flight."""
@@ -43,14 +44,19 @@ class Spacing:
         gap = max(self.gap, self.rival_gap, self.penalty)
         ready = ended_at + max(gap, inherited_gap)
         if len(self._ends) >= free:
-            ready = max(ready, self._ends[-free] + gap)
+            if len(self._ends) > 1:
+                self._ends.sort(key=lambda slot: slot[0] + max(slot[1], gap))
+            end, owed = self._ends[-free]
+            gap = max(gap, owed)
+            ready = max(ready, end + gap)
         return max(ready + MARGIN_SECONDS if gap or inherited_gap else 0, self.rest_until)
 
     def start(self) -> None:
+        """Take the slot that `ready_at` has just judged."""
         self.inflight += 1
+        del self._ends[: max(len(self._ends) - (self.slots - self.inflight), 0)]
 
     def finish(self, now: float) -> None:
         self.inflight -= 1
         self.ended_at = now
-        self._ends.append(now)
-        del self._ends[: -self.slots]
+        self._ends.append((now, self.owed))

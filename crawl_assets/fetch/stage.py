@@ -14,7 +14,7 @@ from crawl_assets.fetch.fetcher import Fetcher
 from crawl_assets.fetch.recorder import Recorder
 from crawl_assets.fetch.settings import JobSettings
 from crawl_assets.fetch.tally import TALLIED, Tally
-from crawl_assets.fetch.task import Row, Task
+from crawl_assets.fetch.task import SIDE_KINDS, Row, Task
 from crawl_assets.frontier.admit import max_depth_of
 from crawl_assets.frontier.redirects import followable
 from crawl_assets.frontier.seeds import url_rules
@@ -167,7 +167,7 @@ class FetchStage:
             opened = self._open[shard]
             opened.tally.add(new)
             opened.unsealed += new
-            finals = [r for r in new if r["final"] and r["kind"] not in ("robots", "login")]
+            finals = [r for r in new if r["final"] and r["kind"] not in SIDE_KINDS]
             progress.done += len(finals)
             progress.counts["warc_bytes"] += sum(row.get("warc_length", 0) for row in new)
             progress.counts["bytes"] += sum(row.get("bytes", 0) for row in new)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from crawl_assets.fetch.task import Row
+from crawl_assets.fetch.task import SIDE_KINDS, Row
 
 TALLIED = (
     *("key", "kind", "requested", "final", "followed", "seed", "outcome", "reason"),
@@ -26,7 +26,7 @@ class Tally:
                 sums["requests"] += 1
                 sums["bytes"] += row.get("bytes") or 0
                 sums["warc_bytes"] += row.get("warc_length") or 0
-            if not row["final"] or row["kind"] in ("robots", "login"):
+            if not row["final"] or row["kind"] in SIDE_KINDS:
                 continue
             key = row["key"]
             if row["outcome"] == "fetched" or results.get(key, ("",))[0] != "fetched":

@@ -7,6 +7,8 @@ from crawl_assets.fetch.sender import Exchange
 
 Row = dict[str, Any]
 MAX_HEADER_KEPT = 1024
+# Requests that the fetcher makes for its own sake. They are the result of no URL.
+SIDE_KINDS = ("robots", "login", "probe")
 
 
 class Capture(NamedTuple):
@@ -92,7 +94,7 @@ def attempt_row(task: Task, exchange: Exchange) -> Row:
         row.update(outcome="failed", reason="status", error=f"the answer was {response.status}")
     elif response.cut:
         error = {
-            "too_large": f"the body passes max_body, {fetch.max_body:,} bytes",
+            "too_large": f"the body passes max_body, {exchange.max_body:,} bytes",
             "timeout": f"the body was not complete after {fetch.timeout:g} s",
             "truncated": "the connection closed before the body's end",
         }[response.cut]

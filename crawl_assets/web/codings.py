@@ -3,6 +3,7 @@
 import io
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from isal import isal_zlib
@@ -44,6 +45,20 @@ def decode_body(raw: bytes, content_encoding: str, limit: int) -> bytes:
     if len(body) > limit:
         raise _too_large(limit)
     return body
+
+
+def decode_start(raw: bytes, content_encoding: str, length: int) -> bytes:
+    """The first `length` decoded bytes of a body that may be cut, or as many as can be read."""
+    decoder = _DECODERS.get(content_encoding.strip().lower())
+    if decoder is None or not raw:
+        return raw[:length]
+    start = bytearray()
+    with suppress(BodyError):
+        for piece in decoder(raw):
+            start += piece
+            if len(start) >= length:
+                break
+    return bytes(start[:length])
 
 
 def _gather(pieces: Iterator[bytes], limit: int) -> bytes:

@@ -1,8 +1,10 @@
 """Host leases: who may ask a host, when it was last asked, and who is waiting for it."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -25,6 +27,15 @@ waiters = sa.Table(
     sa.Column("gap", sa.Double, nullable=False),
     sa.Column("since", sa.Double, nullable=False),
 )
+# The `since` of an owner that shares a host but has nothing to ask just now. Its gap still counts.
+_STANDING_BY = math.inf
+
+
+class Rival(NamedTuple):
+    host: str
+    owner: str
+    gap: float
+    is_waiting: bool
 
 
 @dataclass(frozen=True)
@@ -59,7 +70,9 @@ class Hosts(Store):
             self.db.change(waiters.delete().where(waiters.c.owner.not_in(living)))
             lines: dict[str, list[str]] = defaultdict(list)
             for waiter in self.db.rows(waiters.select().order_by(waiters.c.since)):
-                lines[waiter.host].append(waiter.owner)
+                line = lines[waiter.host]
+                if waiter.since != _STANDING_BY:
+                    line.append(waiter.owner)
             known = {
                 row.host: row
                 for batch in batches(list(gaps))
@@ -78,7 +91,7 @@ class Hosts(Store):
                     # An owner that never released the host may have been asking it until now.
                     ended_at = now if holder else row.ended_at
                     granted.append(HostTimes(host, ended_at, row.gap, row.rest_until))
-            self.db.insert(waiters, joining)
+            self.db.upsert(waiters, joining)
             self.db.upsert(
                 hosts,
                 [vars(t) | {"owner": owner, "gap": max(t.gap, gaps[t.host])} for t in granted],
@@ -86,13 +99,15 @@ class Hosts(Store):
             self.stop_waiting(owner, [times.host for times in granted if times.host in lines])
         return granted
 
+    def stand_by(self, owner: str, gaps: Mapping[str, float]) -> None:
+        rows = [{"host": host, "owner": owner, "gap": gap} for host, gap in gaps.items()]
+        self.db.upsert(waiters, [row | {"since": _STANDING_BY} for row in rows])
+
     def stop_waiting(self, owner: str, names: Sequence[str]) -> None:
         for batch in batches(names):
             mine = (waiters.c.owner == owner, waiters.c.host.in_(batch))
             self.db.change(waiters.delete().where(*mine))
 
-    def wanted_by_others(self, owner: str) -> dict[str, float]:
-        """The longest gap that another owner asks for, by host."""
-        query = sa.select(waiters.c.host, sa.func.max(waiters.c.gap))
-        rows = self.db.rows(query.where(waiters.c.owner != owner).group_by(waiters.c.host))
-        return {row[0]: row[1] for row in rows}
+    def rivals_of(self, owner: str) -> list[Rival]:
+        rows = self.db.rows(waiters.select().where(waiters.c.owner != owner))
+        return [Rival(row.host, row.owner, row.gap, row.since != _STANDING_BY) for row in rows]
