@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from resources.errors import InputError
+from resources.lake import sync_path
 from resources.ledger import Ledger
+from resources.ledger.secrets import Secret
 
 if TYPE_CHECKING:
     from cryptography.fernet import Fernet
@@ -16,18 +18,32 @@ if TYPE_CHECKING:
 class Vault:
     def __init__(self, ledger: Ledger, home: Path) -> None:
         self._ledger = ledger
-        self.key_file = Path(os.environ.get("CRAWL_SECRET_KEY_FILE") or home / "secret.key")
+        named = os.environ.get("CRAWL_SECRET_KEY_FILE")
+        self.key_file = Path(named).expanduser() if named else home / "secret.key"
+
+    def _write_key(self, key: bytes) -> None:
+        """Readable by its owner alone, whole or absent, and never in place of another."""
+        folder = self.key_file.parent
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.NamedTemporaryFile(dir=folder) as draft:
+                draft.write(key)
+                draft.flush()
+                os.fsync(draft.fileno())
+                with suppress(FileExistsError):
+                    os.link(draft.name, self.key_file)
+            sync_path(folder)
+        except OSError as error:
+            raise InputError(
+                f"The key that seals secrets cannot be written to {self.key_file}: "
+                f"{error.strerror}. Point CRAWL_SECRET_KEY_FILE at another place."
+            ) from error
 
     def _cipher(self, *, create: bool) -> "Fernet":
         from cryptography.fernet import Fernet
 
         if create and not self.key_file.exists():
-            with tempfile.NamedTemporaryFile(dir=self.key_file.parent) as draft:
-                draft.write(Fernet.generate_key())
-                draft.flush()
-                os.fsync(draft.fileno())
-                with suppress(FileExistsError):
-                    os.link(draft.name, self.key_file)
+            self._write_key(Fernet.generate_key())
         try:
             return Fernet(self.key_file.read_bytes().strip())
         except (OSError, ValueError) as error:
@@ -39,6 +55,18 @@ class Vault:
     def store(self, name: str, value: str, job: str | None = None) -> None:
         sealed = self._cipher(create=True).encrypt(value.encode()).decode()
         self._ledger.secrets.put(name, sealed, job)
+
+    def unreadable(self) -> list[Secret]:
+        """Those that the present key does not open."""
+        from cryptography.fernet import InvalidToken
+
+        lost = []
+        for secret in self._ledger.secrets.all():
+            try:
+                self._cipher(create=False).decrypt(secret.sealed)
+            except (InvalidToken, InputError):
+                lost.append(secret)
+        return lost
 
     def reveal(self, name: str, job: str) -> str:
         from cryptography.fernet import InvalidToken

@@ -12,7 +12,8 @@ import pyarrow as pa
 
 from crawl_assets.extract.archived import Fetched
 from crawl_assets.extract.pool import Pool
-from crawl_assets.jobs.records import record_columns
+from crawl_assets.jobs.plugins import uses_in
+from crawl_assets.jobs.records import item_specs, record_columns
 from crawl_assets.journal.cells import reporting_cells
 from crawl_assets.tables.columns import Table
 from crawl_assets.tables.outcomes import IS_TARGET
@@ -113,6 +114,9 @@ class ExtractStage:
     def __init__(self, work: Work) -> None:
         self._work = work
         job = work.job
+        for use in uses_in([job.items, job.follow, [[s.items, s.follow] for s in job.sites.values()]]):
+            use.require(job.name)
+        self._specs = item_specs(job)
         self._pool = Pool(job, work.home.lake.url)
         items = (record_table(item, record_columns(job, item)) for item in job.items)
         self._tables = EXTRACTED | {table.name: table for table in items}
@@ -169,12 +173,12 @@ class ExtractStage:
         """Refetched pages of two levels may both redirect to a new one. It is the first's."""
         if not (cell.extract_counts and cell.fetch_counts.get("frontier", {}).get("followed")):
             return "true"
-        return f"""NOT (followed AND key IN (
+        return f"""key NOT IN (
             SELECT key FROM {self._work.store.source(ATTEMPTS)}
             WHERE final AND outcome = 'fetched' AND location IS NULL AND {IS_TARGET}
                 AND key IN (SELECT key FROM {own} WHERE followed)
             GROUP BY key HAVING arg_min(level, finished_at) != {cell.level}
-        ))"""
+        )"""
 
     def extract(self, cells: Sequence[Cell]) -> list[Cell]:
         """Extract fetched cells, which this process has taken, and commit them together."""
@@ -207,6 +211,7 @@ class ExtractStage:
     def _commit(self, cell: Cell, files: list[File], counts: dict[str, Any]) -> Cell:
         store, ledger = self._work.store, self._work.home.ledger
         old = []
+        counts["specs"] = self._specs
         if cell.extract_counts:
             counts["again"] = True
             own = ledger.files.live(cell.crawl, level=cell.level, shard=cell.shard)
