@@ -30,6 +30,7 @@ def diff(
 
     By default, those of the job's newest finished crawl.
     """
+    from crawl_assets.export.queries import interruptible
     from crawl_assets.tables.changes import compare
     from crawl_assets.tables.stored import CHANGES
     from crawl_assets.tables.views import Catalog
@@ -39,7 +40,11 @@ def diff(
     if crawls and (since is not None or len(crawls) != 2):
         raise InputError("Give either two crawls or --since: crawl diff JOB [--since 1d | A B]")
     seconds = None if since is None else _seconds(since)
-    with open_home(create=False) as home, warehouse.connect(home.presence.scratch) as db:
+    with (
+        open_home(create=False) as home,
+        warehouse.connect(home.presence.scratch) as db,
+        interruptible(db.interrupt),
+    ):
         name = _job_name(home, job)
         if crawls:
             before, after = (_finished(home, name, crawl) for crawl in crawls)

@@ -44,6 +44,7 @@ def export(
 ) -> None:
     """Deliver a crawl's tables: the job's exports again, or an item, table or query to a path."""
     from crawl_assets.export.publish import publish
+    from crawl_assets.export.queries import interruptible
     from crawl_assets.journal.events import Journal
     from crawl_assets.work import open_work
     from resources.home import open_home
@@ -66,7 +67,8 @@ def export(
                 f"{chosen.crawl} is {chosen.state}, so the job's exports stay as they are. "
                 "To take what it has, use --to."
             )
-        with open_work(home, chosen, Journal("export", "export", home.lake.free_bytes)) as work:
+        journal = Journal("export", "export", home.lake.free_bytes)
+        with open_work(home, chosen, journal) as work, interruptible(journal.progress.request_stop):
             work.job = job
             for done in publish(work, exports):
                 count = f"{done['rows']:,} row{'s' * (done['rows'] != 1)}"

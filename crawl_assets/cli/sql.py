@@ -56,11 +56,11 @@ def _piped_query() -> str:
 
 def run_query(db: "Connection", query: str, format: Format) -> None:
     """Prints the result of each statement that has one."""
-    from crawl_assets.export.queries import blaming_query, stream
+    from crawl_assets.export.queries import blaming_query, interruptible, stream
 
     if any("\ud800" <= character <= "\udfff" for character in query):
         raise InputError("The query is not UTF-8 text.")
-    with blaming_query():
+    with interruptible(db.interrupt), blaming_query():
         statements = db.extract_statements(query)
         if not statements:
             raise InputError('The query is empty. Try: crawl sql "FROM crawls"')
@@ -79,8 +79,8 @@ def _is_complete(text: str) -> bool:
     """A semicolon ends a query, unless it stands in a string or a comment."""
     import duckdb
 
-    tokens = duckdb.tokenize(text)
-    return bool(tokens) and text.encode()[tokens[-1][0] :].startswith(b";")
+    starts = [start for start, kind in duckdb.tokenize(text) if kind.name != "comment"]
+    return bool(starts) and text.encode()[starts[-1] :].startswith(b";")
 
 
 def _command(db: "Connection", line: str, format: Format) -> Format:
@@ -128,9 +128,7 @@ def _shell(db: "Connection", format: Format) -> None:
         except EOFError:
             typer.echo(err=True)
             return
-        except (KeyboardInterrupt, RuntimeError, UnicodeError):
-            # DuckDB turns Ctrl-C during a query into a RuntimeError, and leaves the query running.
-            db.interrupt()
+        except (KeyboardInterrupt, UnicodeError):
             pending = ""
             typer.echo("\nCancelled.", err=True)
         except CrawlError as error:

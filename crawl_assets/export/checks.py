@@ -46,8 +46,8 @@ def _against_tables(
         return
     columns = {column.name for column in table.public}
     if lacking := [column for column in needed if column not in columns]:
-        cause = f"has no column {lacking[0]}, which {export.format_name} needs"
-        yield ("item" if export.item else "table",), f"{export.item or name} {cause}"
+        lack = f"has no column {lacking[0]}, which {export.format_name} needs"
+        yield ("item" if export.item else "table",), f"{export.item or name} {lack}"
     if not export.item and export.rows == "latest" and f"{name}_latest" not in tables:
         yield ("rows",), "latest is for an item, or for the table documents"
     if export.rows == "changed" and columns.isdisjoint(PAGE_COLUMNS):

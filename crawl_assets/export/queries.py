@@ -1,5 +1,6 @@
 """Running SQL that a user wrote: its rows as a stream, and its faults in plain words."""
 
+import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -18,6 +19,27 @@ def stream(result: Any, check: Callable[[], None] = lambda: None) -> Iterator[Ro
     while batch := result.fetchmany(BATCH_ROWS):
         check()
         yield from batch
+
+
+@contextmanager
+def interruptible(stop: Callable[[], None]) -> Iterator[None]:
+    """Ctrl-C calls `stop`. Left to itself, DuckDB would raise and let its query run on."""
+    pressed = []
+
+    def on_press(*_: object) -> None:
+        pressed.append(True)
+        stop()
+        raise KeyboardInterrupt
+
+    before = signal.signal(signal.SIGINT, on_press)
+    try:
+        yield
+    except Exception:
+        if pressed:
+            raise KeyboardInterrupt from None
+        raise
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def plain_message(error: Exception) -> str:

@@ -1,20 +1,18 @@
-"""The part of a job that says where its tables are delivered, and the registry of exporters."""
+"""The part of a job that says where its tables are delivered, and the built-in exporters."""
 
 import re
 from collections.abc import Iterator
-from functools import cache
-from importlib.metadata import EntryPoint, entry_points
 from typing import Any, Literal, Protocol, Self
 
 from pydantic import Field, ValidationError, ValidationInfo, model_validator
 from pydantic_core import InitErrorDetails
 
 from crawl_assets.jobs.checks import FileName
+from crawl_assets.jobs.plugins import Registry
 from crawl_assets.jobs.text import brief, suggest
 from crawl_assets.jobs.values import Section
 from resources.errors import InputError
 
-ENTRY_POINT_GROUP = "crawl_assets.exporters"
 _BUILT_IN = {
     "csv": "text:CsvExporter",
     "json": "text:JsonExporter",
@@ -27,6 +25,12 @@ _BUILT_IN = {
     "wacz": "wacz:WaczExporter",
     "nats": "jetstream:NatsExporter",
 }
+EXPORTERS = Registry(
+    "format",
+    "crawl_assets.exporters",
+    "crawl_assets.export.exporter:Exporter",
+    {name: f"crawl_assets.export.formats.{place}" for name, place in _BUILT_IN.items()},
+)
 _OTHER_SUFFIXES = {"ndjson": "jsonl", "sqlite3": "sqlite", "db": "sqlite"}
 PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 PLACEHOLDERS = ("date", "crawl")
@@ -39,34 +43,17 @@ class Registered(Protocol):
     def problems(self, export: "Export", job_keys: dict[str, Any]) -> Iterator[Problem]: ...
 
 
-@cache
-def _plugins() -> dict[str, EntryPoint]:
-    return {point.name: point for point in entry_points(group=ENTRY_POINT_GROUP)}
-
-
 def exporter_names() -> list[str]:
-    return [*_BUILT_IN, *sorted(_plugins().keys() - _BUILT_IN.keys())]
-
-
-def _entry_point(name: str) -> EntryPoint | None:
-    # Installed packages are scanned only for a name that is not built in.
-    if name in _BUILT_IN:
-        return EntryPoint(name, f"crawl_assets.export.formats.{_BUILT_IN[name]}", ENTRY_POINT_GROUP)
-    return _plugins().get(name)
+    return EXPORTERS.names()
 
 
 def find_exporter(name: str) -> Any:
     """An instance of the exporter. Its module is imported only now."""
-    point = _entry_point(name)
-    if point is None:
-        raise InputError(f"{brief(name)} is not a format; {suggest(name, exporter_names())}")
+    found = EXPORTERS.find(name)
     try:
-        exporter = point.load()()
+        return found()
     except Exception as error:
-        raise InputError(f"the exporter {name} ({point.value}) does not load: {error}") from error
-    if not hasattr(exporter, "problems"):
-        raise InputError(f"the exporter {name} ({point.value}) is not a subclass of Exporter")
-    return exporter
+        raise InputError(f"the exporter {name} does not load: {error}") from error
 
 
 class Export(Section):
@@ -90,7 +77,7 @@ class Export(Section):
         scheme, is_address, _ = self.to.lower().partition("://")
         hint = scheme if is_address else self.to.lower().rpartition(".")[2]
         hint = _OTHER_SUFFIXES.get(hint, hint)
-        return hint if (is_address or "." in self.to) and _entry_point(hint) else ""
+        return hint if (is_address or "." in self.to) and EXPORTERS.knows(hint) else ""
 
     def problems(self, job_keys: dict[str, Any]) -> Iterator[Problem]:
         for word in PLACEHOLDER.findall(self.to):
@@ -98,7 +85,7 @@ class Export(Section):
                 yield ("to",), f"{brief(word)} is not a placeholder; {suggest(word, PLACEHOLDERS)}"
         if not self.format_name:
             names = ", ".join(exporter_names())
-            yield ("format",), f"is needed, since `to` does not show it; choose from {names}"
+            yield ("to",), f"does not show the format, so name one of {names}"
             return
         try:
             exporter: Registered = find_exporter(self.format_name)

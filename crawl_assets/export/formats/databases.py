@@ -59,6 +59,7 @@ class DuckdbExporter(Exporter):
 
         # No job can have this name, so no schema clashes with it.
         db, target = delivery.db, '"export draft"'
+        delivery.check()
         # Short groups of rows bound the writer's memory.
         db.execute(f"ATTACH {literal(str(delivery.path))} AS {target} (ROW_GROUP_SIZE 4096)")
         try:

@@ -109,7 +109,8 @@ async def _connect_and_send(delivery: Delivery) -> None:
     try:
         await client.connect(
             f"{parts.scheme}://{parts.netloc}",
-            **{name: delivery.reveal(getattr(options, name)) for name in ("user", "password")},
+            user=delivery.reveal(options.user),
+            password=delivery.reveal(options.password),
             token=delivery.reveal(options.token),
             connect_timeout=options.timeout,
             allow_reconnect=False,
