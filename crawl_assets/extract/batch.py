@@ -11,12 +11,15 @@ import pyarrow as pa
 from isal import isal_zlib
 
 from crawl_assets.extract.archived import Fetched, load_page
+from crawl_assets.extract.drift.counting import FillCounter
 from crawl_assets.extract.reader import PageReader, Reading
 from crawl_assets.jobs.model import Job
+from crawl_assets.jobs.pipeline import split_steps
 from crawl_assets.jobs.records import record_schema
 from crawl_assets.tables.columns import Table
 from crawl_assets.tables.stored import (
     EXTRACTED,
+    FILLS,
     LINKS,
     RECORD_HEAD,
     RECORD_TAIL,
@@ -40,6 +43,7 @@ class Extracted:
 class BatchReader:
     def __init__(self, job: Job, lake: Lake) -> None:
         self._lake = lake
+        self._has_items = bool(job.items)
         self._reader = PageReader(job)
         self._urls = UrlRules(job.frontier.drop_params, job.frontier.keep_params)
         self._schemas = {name: table.arrow for name, table in EXTRACTED.items()}
@@ -47,6 +51,11 @@ class BatchReader:
         for item in job.items:
             schema = pa.schema([*head, *record_schema(job, item), *tail])
             self._schemas[RECORDS_PREFIX + item] = schema
+        self._steps = {}
+        for item in (item for item in job.items if split_steps(job.items[item].pipeline)[0]):
+            from crawl_assets.extract.pipeline.runner import PageSteps
+
+            self._steps[RECORDS_PREFIX + item] = PageSteps(job, item)
 
     def _read(self, fetched: Fetched, counts: Counter[str]) -> tuple[Reading, str | None]:
         if not fetched.has_content:
@@ -77,9 +86,12 @@ class BatchReader:
         links: list[Any] = []
         link_ends = []
         cell = dict(zip(("crawl", "level", "shard"), place, strict=True))
+        fills = FillCounter(self._reader)
         for fetched in batch:
             reading, error = self._read(fetched, result.counts)
             result.counts["convert_us"] += int(reading.convert_seconds * 1e6)
+            if self._has_items and fetched.kind == "page" and fetched.has_content:
+                fills.add(fetched.url, reading)
             links += reading.links
             link_ends.append(len(links))
             page = cell | {"url": fetched.url, "fetched_at": fetched.finished_at}
@@ -94,8 +106,15 @@ class BatchReader:
             if reading.problem:
                 problem = {"key": fetched.key, "reason": reading.problem, "error": error}
                 rows["problems"].append(page | problem)
+        for counted in fills.rows():
+            rows[FILLS.name].append(cell | counted)
         for kind, own in rows.items():
             result.tables[kind] = pa.Table.from_pylist(own, self._schemas[kind])
+        for kind in self._steps.keys() & rows.keys():
+            result.tables[kind], rejects = self._steps[kind].run(result.tables[kind])
+            if len(rejects):
+                earlier = result.tables.get("rejects", rejects[:0])
+                result.tables["rejects"] = pa.concat_tables([earlier, rejects])
         if links:
             result.tables[LINKS.name] = _links_table(place, batch, links, link_ends)
         result.counts["extract_us"] = int((time.perf_counter() - began) * 1e6)
@@ -108,12 +127,16 @@ def _links_table(
     """Built by column, since links outnumber pages many times."""
     sources: list[str] = []
     source_keys: list[str | None] = []
+    positions: list[int] = []
     for fetched, start, end in zip(batch, [0, *ends], ends, strict=False):
+        positions += range(end - start)
         sources += [fetched.url] * (end - start)
         source_keys += [None if fetched.key == fetched.url else fetched.key] * (end - start)
     targets, *rest = zip(*links, strict=True)
     urls = [link[0] for link in targets]
     keys = [None if link[1] == link[0] else link[1] for link in targets]
+    hosts = [link[2] for link in targets]
     schema = LINKS.arrow
     fixed = [pa.repeat(pa.scalar(v, kind), len(links)) for v, kind in zip(place, schema.types)]  # noqa: B905
-    return pa.table([*fixed, sources, source_keys, urls, keys, *rest], schema=schema)
+    columns = [*fixed, sources, source_keys, urls, keys, hosts, positions, *rest]
+    return pa.table(columns, schema=schema)

@@ -8,11 +8,13 @@ from crawl_assets.tables.store import CrawlStore
 from crawl_assets.tables.stored import LINKS, SCOPE, SEEN, TARGET
 from resources.ledger.crawls import Crawl
 from resources.ledger.files import File
-from resources.warehouse import literal, scalar
+from resources.warehouse import literal
 
 TARGET_COLUMNS = ", ".join(column.name for column in TARGET)
 # A seed or an asset may still be fetched when a link to the same URL found the budget spent.
 _EXEMPT = "(seed OR moved OR kind != 'page')"
+# Joins and groups work on 128 bits of a key's hash, which stay in memory where its text would not.
+_ID = "hash(key) AS id_a, hash('#' || key) AS id_b"
 
 
 def max_depth_of(crawl: Crawl, job: Job) -> int:
@@ -22,7 +24,8 @@ def max_depth_of(crawl: Crawl, job: Job) -> int:
 
 def seed_offers(seeds: str, depth: int) -> str:
     return f"""(
-        SELECT key, url, 'page' AS kind, {depth} AS depth, NULL::VARCHAR AS via, 0 AS hops,
+        SELECT key, url, {HOST_OF.format("url")} AS host, (row_number() OVER ())::INT AS position,
+            'page' AS kind, {depth} AS depth, NULL::VARCHAR AS via, 0 AS hops,
             true AS seed, post, NULL::VARCHAR AS carry, false AS moved, false AS paged,
             NULL::VARCHAR AS refusal
         FROM {seeds}
@@ -32,7 +35,7 @@ def seed_offers(seeds: str, depth: int) -> str:
 def link_offers(links: str, sources: str, refusal: str = "l.refusal") -> str:
     """The links of `sources`, each at the depth that its source has now."""
     return f"""(
-        SELECT coalesce(l.dst_key, l.dst) AS key, l.dst AS url,
+        SELECT coalesce(l.dst_key, l.dst) AS key, l.dst AS url, l.dst_host AS host, l.position,
             l.kind IN ('redirect', 'refresh') AS moved,
             CASE WHEN moved THEN s.kind WHEN l.kind = 'robots' THEN 'sitemap' ELSE l.kind END
                 AS kind,
@@ -65,19 +68,24 @@ class Admission:
     def widen_scope(self, offers: str) -> None:
         """The default scope is the hosts of the seeds and of their redirects."""
         if not self._job.scope.domains:
-            hosts = f"""
-                SELECT DISTINCT {BARE_HOST} AS host
-                FROM (SELECT {HOST_OF.format("url")} AS host FROM {offers} WHERE seed)"""
+            hosts = f"SELECT DISTINCT {BARE_HOST} AS host FROM {offers} WHERE seed"
             self.new_files.append(self._store.write_query(SCOPE, hosts, self._level))
 
-    def known(self, keys: str) -> str:
-        """The present depth and reason of those of `keys` that have been seen."""
+    def _decisions(self) -> str:
         rows = f"SELECT key, depth, reason, level FROM {self._seen}"
         if self._rounds:
             rows += f" UNION ALL SELECT key, depth, reason, {self._level} FROM decided"
+        return f"(SELECT {_ID}, depth, reason, level FROM ({rows}))"
+
+    def with_known(self, rows: str) -> str:
+        """`rows`, with the `old_depth` and `old_reason` of each URL that has been seen."""
         return f"""(
-            SELECT key, arg_max(depth, level) AS depth, arg_max_null(reason, level) AS reason
-            FROM ({rows}) SEMI JOIN {keys} USING (key) GROUP BY key
+            SELECT r.*, k.old_depth, k.old_reason FROM (SELECT *, {_ID} FROM {rows}) r LEFT JOIN (
+                SELECT id_a, id_b, arg_max(depth, level) AS old_depth,
+                    arg_max_null(reason, level) AS old_reason
+                FROM {self._decisions()} SEMI JOIN (SELECT {_ID} FROM {rows}) USING (id_a, id_b)
+                GROUP BY ALL
+            ) k USING (id_a, id_b)
         )"""
 
     def offer(self, offers: str, *, settled: bool = False) -> int:
@@ -85,31 +93,53 @@ class Admission:
 
         `settled` offers have been fetched already, so no rule applies and none is queued.
         """
-        judged = "NULL::VARCHAR" if settled else self.verdict()
         target = "improved" if self._rounds else "decided"
+        # Most links lead to what has been admitted already, and go no further than this join.
         self._db.execute(f"""
             CREATE OR REPLACE TEMP TABLE {target} AS
-            SELECT {TARGET_COLUMNS}, reason, was_admitted AS lowered,
-                CASE WHEN reason IS NOT NULL OR was_admitted OR {settled} THEN NULL
-                    WHEN kind != 'page' THEN 'extra' WHEN moved THEN 'none'
-                    WHEN seed THEN 'seed' ELSE 'page' END AS charge
-            FROM (
-                SELECT *, {judged} AS reason FROM (
-                    SELECT o.*, {HOST_OF.format("o.url")} AS host, k.depth AS old_depth,
-                        k.reason AS old_reason,
-                        k.key IS NOT NULL AND k.reason IS NULL AS was_admitted
-                    FROM {offers} o LEFT JOIN {self.known(offers)} k USING (key)
-                    WHERE k.key IS NULL OR o.depth < k.depth OR k.reason != 'budget'
-                        OR k.reason = 'budget' AND {_EXEMPT}
-                )
+            SELECT {TARGET_COLUMNS}, position, id_a, id_b, moved, false AS lowered,
+                {"NULL::VARCHAR" if settled else self.verdict()} AS reason,
+                CASE WHEN {settled} THEN NULL WHEN kind != 'page' THEN 'extra'
+                    WHEN moved THEN 'none' WHEN seed THEN 'seed' ELSE 'page' END AS charge
+            FROM (SELECT *, {_ID} FROM {offers}) o
+            ANTI JOIN (FROM {self._decisions()} WHERE reason IS NULL) k
+                ON o.id_a = k.id_a AND o.id_b = k.id_b AND k.depth <= if({_EXEMPT}, -1, o.depth)""")
+        # Few offers are left with a rival, old or new, so only those are compared.
+        self._db.execute(f"""
+            CREATE OR REPLACE TEMP TABLE rivals AS
+            WITH known AS MATERIALIZED (
+                SELECT id_a, id_b, arg_max(depth, level) AS old_depth,
+                    arg_max_null(reason, level) AS old_reason
+                FROM {self._decisions()} SEMI JOIN {target} USING (id_a, id_b) GROUP BY ALL
             )
-            WHERE old_depth IS NULL OR reason IS NULL
-                OR old_reason != 'budget' AND (depth, reason) < (old_depth, old_reason)
-            QUALIFY row_number() OVER (
-                PARTITION BY key ORDER BY reason IS NOT NULL, depth, reason, kind != 'page',
-                    NOT seed, NOT moved, carry IS NULL, url, via
-            ) = 1""")
-        lowered = scalar(self._db, f"SELECT count(*) FROM {target} WHERE lowered")
+            SELECT t.rowid AS offer, old_depth IS NOT NULL AND old_reason IS NULL AS was_admitted,
+                coalesce(CASE WHEN old_depth IS NULL THEN true
+                    WHEN old_reason IS NULL THEN reason IS NULL AND depth < old_depth
+                    WHEN old_reason = 'budget'
+                        THEN reason IS NULL AND (depth < old_depth OR {_EXEMPT})
+                    ELSE reason IS NULL OR (depth, reason) < (old_depth, old_reason)
+                END, false) AS is_better,
+                is_better AND row_number() OVER (
+                    PARTITION BY id_a, id_b ORDER BY NOT is_better, reason IS NOT NULL, depth, reason,
+                        kind != 'page', NOT seed, NOT moved, carry IS NULL, url != key, position,
+                        hash(url, via, carry)
+                ) = 1 AS wins
+            FROM {target} t LEFT JOIN known USING (id_a, id_b)
+            WHERE id_a IN (
+                SELECT id_a FROM known
+                UNION ALL SELECT id_a FROM {target} GROUP BY id_a HAVING count(*) > 1
+            )""")
+        ((losers, lowered),) = self._db.execute(
+            "SELECT count(*) FILTER (NOT wins), count(*) FILTER (wins AND was_admitted) FROM rivals"
+        ).fetchall()
+        if lowered:
+            self._db.execute(f"""
+                UPDATE {target} SET lowered = true, charge = NULL
+                WHERE rowid IN (SELECT offer FROM rivals WHERE wins AND was_admitted)""")
+        if losers:
+            self._db.execute(
+                f"DELETE FROM {target} WHERE rowid IN (SELECT offer FROM rivals WHERE NOT wins)"
+            )
         if lowered:
             self._db.execute(f"CREATE OR REPLACE TEMP TABLE lowered AS FROM {target} WHERE lowered")
         if self._rounds:

@@ -22,7 +22,7 @@ from resources.warehouse import scalar
 # Assets and sitemaps cost no pages, but a site cannot supply them without end.
 EXTRAS_A_PAGE = 100
 SPARE_EXTRAS = 10_000
-_TEMPORARY = ("decided", "improved", "lowered", "taken", "dropped")
+_TEMPORARY = ("decided", "improved", "rivals", "lowered", "taken")
 
 
 def plan_level(store: CrawlStore, crawl: Crawl, job: Job, level: int) -> Level:
@@ -73,13 +73,13 @@ class _Plan:
         sources = f"SELECT key, kind, depth, hops, seed, carry FROM {self.planned}"
         if self.last["followed"]:
             followed = f"""(
-                SELECT {TARGET_COLUMNS.replace("host, ", "")}, true AS moved, false AS paged,
+                SELECT {TARGET_COLUMNS}, 0 AS position, true AS moved, false AS paged,
                     NULL::VARCHAR AS refusal FROM {self.results} WHERE followed)"""
             self.lowered |= admission.offer(followed, settled=True) > 0
             self.db.execute(f"""
                 CREATE OR REPLACE TEMP TABLE taken AS
-                SELECT DISTINCT ON (key) key, kind, k.depth, hops, seed, carry
-                FROM {followed} JOIN {admission.known(followed)} k USING (key)""")
+                SELECT DISTINCT ON (key) key, kind, old_depth AS depth, hops, seed, carry
+                FROM {admission.with_known(followed)}""")
             sources += " ANTI JOIN taken USING (key) UNION ALL FROM taken"
         if self.job.frontier.sitemaps:
             sources += f"""
@@ -101,22 +101,24 @@ class _Plan:
 
     def queue(self) -> None:
         """Define `waiting`: the old queue, what the last level left, and the newly admitted."""
-        old = f"SELECT {TARGET_COLUMNS}, charge, since FROM {self.queued}"
+        old = f"SELECT {TARGET_COLUMNS}, charge, since, position FROM {self.queued}"
         if self.last["carried"]:
             old += f"""
-                UNION ALL SELECT {TARGET_COLUMNS}, 'carried', 0
+                UNION ALL SELECT {TARGET_COLUMNS}, 'carried', 0, (row_number() OVER ())::INT
                 FROM {self.planned} ANTI JOIN {self.results} USING (key)"""
         if self.last["followed"]:
             old = f"FROM ({old}) ANTI JOIN {self.results} USING (key)"
         if self.lowered:
             old = f"""
-                SELECT q.* REPLACE (coalesce(d.depth, q.depth) AS depth, coalesce(d.via, q.via) AS via)
+                SELECT q.* REPLACE (
+                    coalesce(d.depth, q.depth) AS depth, coalesce(d.via, q.via) AS via)
                 FROM ({old}) q LEFT JOIN (FROM decided WHERE lowered) d USING (key)"""
         self.db.execute(f"""
             CREATE OR REPLACE TEMP VIEW waiting AS
             SELECT *, {matches_any(self.admission.ignored)} AS ignored FROM (
                 ({old}) UNION ALL
-                SELECT {TARGET_COLUMNS}, charge, {self.level} FROM decided WHERE charge IS NOT NULL
+                SELECT {TARGET_COLUMNS}, charge, {self.level}, position
+                FROM decided WHERE reason IS NULL AND charge IS NOT NULL
             )""")
         if self.last["skipped"]:
             # A page that was never requested gives its charge back.
@@ -158,15 +160,18 @@ class _Plan:
         }
         shares = {name: pa.array(values, kind) for name, (kind, values) in columns.items()}
         self.db.register("shares", pa.table(shares))
-        most = max((max(d.carried + d.take_exempt, d.take_pages) for d in demands), default=0)
         self.db.execute(f"""
             CREATE OR REPLACE TEMP TABLE taken AS
-            SELECT w.*, shard FROM (
-                SELECT *, row_number() OVER (
-                    PARTITION BY host, charge = 'page'
-                    ORDER BY charge != 'carried', {fetch_order(self.job)}
-                ) AS place FROM waiting WHERE NOT {barred} QUALIFY place <= {most}
-            ) w JOIN shares USING (host) WHERE place <= if(charge = 'page', pages, exempt)""")
+            SELECT w.*, shard, place FROM waiting w JOIN (
+                SELECT id, shard, place FROM (
+                    SELECT hash(key) AS id, hash(host) AS host_id, charge = 'page' AS is_page,
+                        row_number() OVER (
+                            PARTITION BY host_id, is_page
+                            ORDER BY charge != 'carried', {fetch_order(self.job)}
+                        ) AS place
+                    FROM waiting WHERE NOT {barred}
+                ) JOIN shares ON host_id = hash(host) WHERE place <= if(is_page, pages, exempt)
+            ) ON id = hash(w.key)""")
         left = "FROM waiting ANTI JOIN taken USING (key)"
         limits = sorted({d.stopped_by for d in demands if d.stopped_by})
         dropped = None

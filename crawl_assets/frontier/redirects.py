@@ -22,8 +22,9 @@ def followable(
     admission = Admission(store, crawl, job, level)
     store.db.register("targets", pa.Table.from_pylist(list(targets), _TARGETS.arrow))
     rows = store.db.execute(f"""
-        SELECT key FROM (SELECT *, false AS paged, NULL::VARCHAR AS refusal FROM targets)
-        ANTI JOIN (FROM {admission.known("targets")} WHERE reason IS NULL) USING (key)
-        WHERE ({admission.verdict()}) IS NULL""").fetchall()
+        SELECT key FROM (
+            SELECT *, false AS paged, NULL::VARCHAR AS refusal
+            FROM {admission.with_known("targets")} WHERE old_depth IS NULL OR old_reason IS NOT NULL
+        ) WHERE ({admission.verdict()}) IS NULL""").fetchall()
     store.db.unregister("targets")
     return {key for (key,) in rows}

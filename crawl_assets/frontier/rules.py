@@ -15,6 +15,7 @@ from resources.warehouse import literal, literal_list
 MAX_REDIRECTS = 20
 MAX_SITEMAP_NESTING = 5
 BARE_HOST = "if(starts_with(host, 'www.'), host[5:], host)"
+_PATH = "regexp_extract(url, '^https?://[^/]*([^?]*)', 1)"
 _TARGET = "regexp_replace(url, '^https?://[^/]*', '')"
 
 
@@ -37,19 +38,23 @@ def _under_domains(domains: list[str]) -> str:
 
 
 def _is_trap(traps: Traps) -> str:
-    segments = f"list_filter(string_split(split_part({_TARGET}, '?', 1), '/'), lambda s: s != '')"
+    segments = f"list_filter(string_split({_PATH}, '/'), lambda s: s != '')"
     # Numbers repeat in honest paths, such as /2001/01/01/01.
     words = f"list_filter({segments}, lambda s: NOT regexp_full_match(s, '[0-9]+'))"
     repeats = f"list_max(map_values(list_aggregate({words}, 'histogram')))"
-    slashes = "length(url) - length(replace(url, '/', '')) - 2"
+    parts = "string_split(url, '/')"
+    most_segments, most_repeats = traps.max_path_segments, traps.max_segment_repeats
+
+    def has_more(count: int, mark: str) -> str:
+        return f"url LIKE '%//%{f'{mark}%' * min(count + 1, MAX_URL_LENGTH)}'"
+
+    # Each costly test comes after a cheap one that most URLs fail.
     return f"""CASE
-        WHEN length(url) - length(replace(url, '&', '')) >= {traps.max_query_params} THEN true
-        WHEN {slashes} <= {min(traps.max_segment_repeats, traps.max_path_segments)} THEN false
-        WHEN {slashes} > {traps.max_path_segments} AND len({segments}) > {traps.max_path_segments}
-            THEN true
-        WHEN len(string_split(url, '/')) - list_unique(string_split(url, '/'))
-            < {traps.max_segment_repeats} THEN false
-        ELSE coalesce({repeats} > {traps.max_segment_repeats}, false)
+        WHEN {has_more(traps.max_query_params - 1, "&")} THEN true
+        WHEN NOT {has_more(min(most_repeats, most_segments), "/")} THEN false
+        WHEN {has_more(most_segments, "/")} AND len({segments}) > {most_segments} THEN true
+        WHEN len({parts}) - list_unique({parts}) < {most_repeats} THEN false
+        ELSE coalesce({repeats} > {most_repeats}, false)
     END"""
 
 
@@ -63,7 +68,7 @@ def verdict(job: Job, max_depth: int, ignored: Iterable[str], scope_hosts: str) 
         in_domains = f"(seed OR {BARE_HOST} IN (SELECT host FROM {scope_hosts}))"
     included = matches_any(scope.include) if scope.include else "true"
     return f"""CASE
-        WHEN length(url) > {MAX_URL_LENGTH} THEN 'url_too_long'
+        WHEN strlen(url) > {MAX_URL_LENGTH} THEN 'url_too_long'
         WHEN {matches_any(ignored)} THEN 'ignored'
         WHEN refusal IN ('logout', 'caller') THEN refusal
         WHEN hops > if(kind = 'sitemap', {MAX_SITEMAP_NESTING}, {MAX_REDIRECTS}) THEN 'redirects'
@@ -80,12 +85,12 @@ def verdict(job: Job, max_depth: int, ignored: Iterable[str], scope_hosts: str) 
 
 
 def fetch_order(job: Job) -> str:
-    """How one host's queued URLs are sorted."""
+    """How one host's queued URLs are sorted. Ties go by a hash, so that a crawl repeats."""
     frontier = job.frontier
     weights = (f"if({matches_any([glob])}, {w}, 0)" for glob, w in frontier.priority.items())
     return {
-        "breadth": "depth, since, key",
-        "depth": "depth DESC, since DESC, key",
-        "priority": f"({' + '.join(weights) or '0 * depth'}) DESC, depth, since, key",
-        "random": f"md5('{frontier.random_seed} ' || key)",
-    }[frontier.order]
+        "breadth": "depth, since, position",
+        "depth": "depth DESC, since DESC, position",
+        "priority": f"({' + '.join(weights) or '0 * depth'}) DESC, depth, since, position",
+        "random": f"hash('{frontier.random_seed} ' || key)",
+    }[frontier.order] + ", hash(key)"

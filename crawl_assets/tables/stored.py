@@ -42,7 +42,7 @@ SEEN = Table(
 QUEUE = Table(
     "queue",
     "A URL that waits for a level.",
-    (*TARGET, Column("charge", TEXT), Column("since", INT)),
+    (*TARGET, Column("charge", TEXT), Column("since", INT), Column("position", INT)),
 )
 PLANNED = Table(
     "planned", "A URL that a level fetches, in order.", (*TARGET, SHARD, Column("charge", TEXT))
@@ -96,6 +96,8 @@ LINKS = Table(
         Column("src_key", TEXT),  # both keys are null where they equal the URL
         Column("dst", TEXT, "Where it leads, in canonical form."),
         Column("dst_key", TEXT),
+        Column("dst_host", TEXT, "The host that it leads to."),
+        Column("position", INT, "Its place among the page's links, from 0."),
         Column("text", TEXT, "Its text."),
         Column("rel", TEXT, "Its rel attribute."),
         Column("kind", TEXT, "page, asset, sitemap or refresh."),  # or redirect, robots: hidden
@@ -190,8 +192,49 @@ CARRIED = Table(
     "A page or record that earlier crawls knew, and that this one could not check.",
     tuple(Column(name, TEXT) for name in ("item", "key", "url", "via", "fields")),
 )
+FILL_PLACE = (
+    Column("item", TEXT, "The item."),
+    Column("host", TEXT, "The host of its pages."),
+    Column("field", TEXT, "The field. Null in the row that counts pages which gave a record."),
+)
+FILL_COUNTS = (
+    Column("total", BIGINT, "Records, and rejects that lacked the field. Or pages that matched."),
+    Column("filled", BIGINT, "Those with a value that is not the default. Or with a record."),
+    Column("samples", "VARCHAR[]", "Up to three pages where it is not filled."),
+)
+FILLS = Table(
+    "fills",
+    "How often a field had a value in one batch of pages.",
+    (*CELL, *FILL_PLACE, *FILL_COUNTS, Column("records", BIGINT)),
+)
+FILL_RATES = Table(
+    "fill_rates",
+    "How often a field had a value on one host in a finished crawl, and the drift check's verdict.",
+    (
+        CRAWL,
+        *FILL_PLACE,
+        *FILL_COUNTS[:2],
+        Column("rate", DOUBLE, "`filled` as a share of `total`."),
+        Column("earlier_rate", DOUBLE, "The same in the job's earlier crawls that passed."),
+        Column("drift", TEXT, "fall or floor. Null when the check passed."),
+        Column("kept_from", TEXT, "The crawl whose records exports keep for this item and host."),
+        FILL_COUNTS[2],
+    ),
+)
+BASELINES = Table(
+    "baselines",
+    "The counts of a job's crawls that passed the drift check, the older ones weighing less.",
+    (
+        *FILL_PLACE,
+        *(Column(name, DOUBLE) for name in ("total", "filled")),
+        Column("records", BIGINT),
+        Column("good_crawl", TEXT),
+    ),
+)
 
 RECORDS_PREFIX = "records."
+STAGED_PREFIX = "staged."  # an item's records, as they were before its whole-crawl steps
+KEPT_PREFIX = "kept."  # copies of drifted hosts' last good records
 RECORD_HEAD = (CRAWL, PAGE_URL, FETCHED_AT)
 RECORD_TAIL = (
     Column("_key", TEXT, "What makes it the same record in another crawl."),
@@ -202,11 +245,11 @@ RECORD_TAIL = (
     Column("shard", INT),
 )
 
-EXTRACTED = {table.name: table for table in (LINKS, PROBLEMS, REJECTS, DOCUMENTS, CHUNKS)}
+EXTRACTED = {table.name: table for table in (LINKS, PROBLEMS, REJECTS, DOCUMENTS, CHUNKS, FILLS)}
 STORED = EXTRACTED | {
     table.name: table for table in (SEEDS, SCOPE, SEEN, QUEUE, PLANNED, SPENT, ATTEMPTS, URLS)
 }
-STORED |= {table.name: table for table in (CHANGES, CARRIED)}
+STORED |= {table.name: table for table in (CHANGES, CARRIED, FILL_RATES, BASELINES)}
 
 
 def is_extracted(kind: str) -> bool:
