@@ -29,8 +29,8 @@ DIRECT = {"no_proxy": "*", "NO_PROXY": "*"}
 JOB = """\
 name: manual
 start: {seeds}
-frontier: {{max_pages: 10000000}}
-fetch: {{delay: 0s, per_host: {per_host}}}
+frontier: {{max_pages: 10000000, max_depth: 1000}}
+fetch: {fetch}
 items:
   page:
     fields:
@@ -48,8 +48,9 @@ from manual.page
 Result = tuple[Measurement, int]
 
 
-def run_crawl(seeds: list[str], folder: Path) -> Result:
-    (folder / "job.yaml").write_text(JOB.format(seeds=json.dumps(seeds), per_host=PER_HOST))
+def run_crawl(seeds: list[str], folder: Path, **fetch: object) -> Result:
+    settings = json.dumps({"delay": 0, "per_host": PER_HOST, **fetch})
+    (folder / "job.yaml").write_text(JOB.format(seeds=json.dumps(seeds), fetch=settings))
     env = {"CRAWL_HOME": str(folder / "home"), **DIRECT}
     figures = measure([CRAWL, "run", "job.yaml"], cwd=folder, env=env)
     answer = subprocess.run(
@@ -62,10 +63,12 @@ def run_crawl(seeds: list[str], folder: Path) -> Result:
     return figures, counts["records"]
 
 
-def python_peer(script: str) -> Callable[[list[str], Path], Result]:
-    def run(seeds: list[str], folder: Path) -> Result:
-        command = [PEER_PYTHON, ROOT / "benchmarks/peers" / script, "records.jsonl", str(PER_HOST)]
-        figures = measure([*command, *seeds], cwd=folder, env=DIRECT)
+def python_peer(script: str) -> Callable[..., Result]:
+    def run(seeds: list[str], folder: Path, delay: float = 0, per_host: int = PER_HOST) -> Result:
+        command = [PEER_PYTHON, ROOT / "benchmarks/peers" / script, "records.jsonl", str(per_host)]
+        figures = measure(
+            [*command, *seeds], cwd=folder, env=DIRECT | {"DELAY_SECONDS": str(delay)}
+        )
         return figures, titled_records(folder / "records.jsonl")
 
     return run
@@ -84,7 +87,7 @@ def titled_records(path: Path) -> int:
         return sum(bool(json.loads(line)["title"]) for line in lines)
 
 
-CRAWLERS = {
+CRAWLERS: dict[str, Callable[..., Result]] = {
     "crawl": run_crawl,
     "scrapy": python_peer("run_scrapy.py"),
     "crawlee": python_peer("run_crawlee.py"),

@@ -1,5 +1,6 @@
 """Scrapy with the settings from its guide to broad crawls: RECORDS.jsonl PER_HOST SEED..."""
 
+import os
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -9,6 +10,7 @@ from scrapy.crawler import CrawlerProcess
 from scrapy.http import Response
 
 records, per_host, *seeds = sys.argv[1:]
+DELAY = float(os.environ.get("DELAY_SECONDS", 0))
 
 
 class Manual(scrapy.Spider):
@@ -37,7 +39,7 @@ class Manual(scrapy.Spider):
 process = CrawlerProcess(
     {
         "SCHEDULER_PRIORITY_QUEUE": "scrapy.pqueues.DownloaderAwarePriorityQueue",
-        "CONCURRENT_REQUESTS": 100,
+        "CONCURRENT_REQUESTS": max(100, 4 * len(seeds)) if DELAY else 100,
         "CONCURRENT_REQUESTS_PER_DOMAIN": int(per_host),
         "REACTOR_THREADPOOL_MAXSIZE": 20,
         "LOG_LEVEL": "INFO",
@@ -45,7 +47,8 @@ process = CrawlerProcess(
         "RETRY_ENABLED": False,
         "REDIRECT_ENABLED": False,
         "DOWNLOAD_TIMEOUT": 15,
-        "DOWNLOAD_DELAY": 0,
+        "DOWNLOAD_DELAY": DELAY,
+        "RANDOMIZE_DOWNLOAD_DELAY": False,
         "ROBOTSTXT_OBEY": True,
         "TELNETCONSOLE_ENABLED": False,
         "FEEDS": {records: {"format": "jsonlines"}},

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 CONFIG = """
+{modules}
 daemon off;
 master_process off;
 pid nginx.pid;
@@ -60,8 +61,12 @@ def loopback_hosts(count: int) -> list[str]:
 
 
 @contextmanager
-def serve_folder(root: Path, hosts: int = 1, directives: str = "") -> Iterator[Served]:
-    """Serve `root` on one free port of each host. `directives` go in the server block."""
+def serve_folder(
+    root: Path, hosts: int = 1, directives: str = "", modules: str = ""
+) -> Iterator[Served]:
+    """Serve `root` on one free port of each host. `directives` go in the server block, and
+    make it HTTPS if they name a certificate."""
+    scheme, listen = ("https", " ssl") if "ssl_certificate" in directives else ("http", "")
     program = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
     if not program:
         raise RuntimeError("nginx is not installed; Debian has it as nginx-light")
@@ -73,7 +78,8 @@ def serve_folder(root: Path, hosts: int = 1, directives: str = "") -> Iterator[S
         connections = 4096 + 8 * hosts
         config = CONFIG.format(
             connections=connections,
-            listen="\n".join(f"listen {address}:{port};" for address in addresses),
+            listen="\n".join(f"listen {address}:{port}{listen};" for address in addresses),
+            modules=modules,
             root=root.resolve(),
             directives=directives,
         )
@@ -85,7 +91,7 @@ def serve_folder(root: Path, hosts: int = 1, directives: str = "") -> Iterator[S
         server = subprocess.Popen(raised, stderr=subprocess.DEVNULL)
         try:
             _wait_until_listening(server, folder)
-            yield Served([f"http://{a}:{port}" for a in addresses], folder / "access.log")
+            yield Served([f"{scheme}://{a}:{port}" for a in addresses], folder / "access.log")
         finally:
             server.terminate()
             server.wait()
