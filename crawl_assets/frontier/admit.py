@@ -120,9 +120,9 @@ class Admission:
                     ELSE reason IS NULL OR (depth, reason) < (old_depth, old_reason)
                 END, false) AS is_better,
                 is_better AND row_number() OVER (
-                    PARTITION BY id_a, id_b ORDER BY NOT is_better, reason IS NOT NULL, depth, reason,
-                        kind != 'page', NOT seed, NOT moved, carry IS NULL, url != key, position,
-                        hash(url, via, carry)
+                    PARTITION BY id_a, id_b ORDER BY NOT is_better, reason IS NOT NULL, depth,
+                        reason, kind != 'page', NOT seed, NOT moved, carry IS NULL, url != key,
+                        position, hash(url, via, carry)
                 ) = 1 AS wins
             FROM {target} t LEFT JOIN known USING (id_a, id_b)
             WHERE id_a IN (
