@@ -22,6 +22,7 @@ from resources.errors import for_user
 from resources.home import DAGSTER_FOLDER, Home, has_ledger, home_path, open_home
 from resources.http import Route, check_route
 from resources.ledger.migrate import FORMAT_VERSION
+from sensors.settings import days_kept, nightly_time
 
 # Below the first of each pair a check fails, and below the second it warns.
 FREE_BYTES = (100 * 2**20, 2**30)
@@ -91,9 +92,6 @@ def _proxy() -> str:
 
 
 def _settings() -> str:
-    from sensors.partitions import days_kept
-    from sensors.times import nightly_time
-
     return "nightly is at '{}' in {}; partition keys stay {} days".format(
         *nightly_time(), days_kept()
     )

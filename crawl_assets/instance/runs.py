@@ -15,7 +15,7 @@ from crawl_assets.instance.partitions import LEVELS, cell_partition
 from crawl_assets.journal.events import Journal, Line
 from crawl_assets.journal.keeper import open_journal
 from crawl_assets.journal.progress import Stopped
-from crawl_assets.tables.snapshot import publish_snapshot
+from crawl_assets.tables.snapshot import publish_snapshot, refreshing_snapshot
 from crawl_assets.tables.store import CrawlStore
 from crawl_assets.tables.sweep import sweep_crawl
 from crawl_assets.work import Work, open_work
@@ -85,6 +85,19 @@ def _pausing_if_terminated(context: Context, home: Home, name: str) -> Iterator[
 
 
 @contextmanager
+def _shown_in_snapshot(home: Home) -> Iterator[None]:
+    """`crawl.duckdb` has a run's journal while it works, and also when it has failed."""
+    try:
+        with refreshing_snapshot(home):
+            yield
+    except BaseException:
+        with suppress(Exception):  # the first fault is the one to report
+            publish_snapshot(home)
+        raise
+    publish_snapshot(home)
+
+
+@contextmanager
 def asset_work(context: dg.AssetExecutionContext, name: str) -> Iterator[Work]:
     with plain_failures(), open_home() as home:
         crawl = home.ledger.crawls.get(name)
@@ -99,12 +112,12 @@ def asset_work(context: dg.AssetExecutionContext, name: str) -> Iterator[Work]:
         with (
             _pausing_if_terminated(context, home, name),
             _stopping_with_crawl(home, crawl, journal),
+            _shown_in_snapshot(home),
             journal.running(),
             open_work(home, crawl, journal) as work,
         ):
             sweep_crawl(home, name)
             yield work
-        publish_snapshot(home)
 
 
 def report_level(context: Context, store: CrawlStore, level: Level) -> None:
