@@ -5,7 +5,7 @@ import re
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from resources.errors import InputError
@@ -67,6 +67,9 @@ class Lake(ABC):
     @abstractmethod
     def free_bytes(self) -> int | None:
         """None where the store has no limit."""
+
+    def prune(self, prefix: str) -> None:  # noqa: B027
+        """Remove the empty folders of a crawl that nobody is writing, where there are folders."""
 
     def check_format(self) -> None:
         try:
@@ -161,6 +164,11 @@ class FolderLake(Lake):
         for folder, _, names in os.walk(self.root / prefix):
             relative = Path(folder).relative_to(self.root)
             yield from ((relative / name).as_posix() for name in names)
+
+    def prune(self, prefix: str) -> None:
+        for folder, _, _ in os.walk(self.root / prefix, topdown=False):
+            with suppress(OSError):
+                os.rmdir(folder)
 
     def free_bytes(self) -> int | None:
         return shutil.disk_usage(self.root).free

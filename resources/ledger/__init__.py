@@ -17,6 +17,7 @@ from resources.ledger.robots import RobotsCache
 from resources.ledger.rules import Rules
 from resources.ledger.secrets import Secrets
 from resources.ledger.settings import Settings
+from resources.ledger.space import Space
 from resources.ledger.targets import Targets
 from resources.ledger.tokens import Tokens
 
@@ -42,3 +43,4 @@ class Ledger(Database):
         self.targets = Targets(self)
         self.requests = Requests(self)
         self.outbox = Outbox(self)
+        self.space = Space(self)

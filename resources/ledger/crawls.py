@@ -29,6 +29,7 @@ crawls = sa.Table(
     sa.Column("summary", sa.JSON),
     sa.Column("owner", sa.Text),
     sa.Column("epoch", sa.Integer, nullable=False),
+    sa.Column("evicted", sa.Text),
 )
 levels = sa.Table(
     "levels",
@@ -56,6 +57,20 @@ class Crawl:
     summary: dict[str, Any] | None = None
     owner: str | None = None
     epoch: int = 0
+    evicted: str | None = None  # "bodies", or "tables" when those have gone as well
+
+    @property
+    def is_waiting_for_space(self) -> bool:
+        """Paused by nobody's wish, so it goes on by itself."""
+        return self.state == "paused" and self.stopped_by in ("disk", "lake_budget")
+
+    def require_bodies(self) -> None:
+        if self.evicted:
+            gone = "bodies" if self.evicted == "bodies" else "bodies and tables"
+            raise InputError(
+                f"The {gone} of {self.crawl} have been evicted, so this cannot be done. "
+                "Nothing was changed. Use a newer crawl, or start one with `crawl run`."
+            )
 
 
 @dataclass(frozen=True)

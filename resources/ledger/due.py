@@ -56,6 +56,7 @@ def due_rebuilds(ledger: "Ledger", living: Collection[str]) -> Iterator[Step]:
     query = crawls.select().where(
         crawls.c.state.in_(["done", "failed"]),
         crawls.c.finished_at.is_not(None),
+        crawls.c.evicted.is_(None),
         ~compacted | crawls.c.options["rebuilding"].as_boolean(),
     )
     for row in ledger.rows(query):
