@@ -32,7 +32,7 @@ class Failure(NamedTuple):
 
 def guard_of(job: "Job") -> AddressGuard:
     """A callback may go wherever the job's own requests may."""
-    return AddressGuard(map(host_of, job.start), job.fetch.allow_addresses)
+    return AddressGuard(map(host_of, job.start_urls), job.fetch.allow_addresses)
 
 
 def alert_url() -> str | None:

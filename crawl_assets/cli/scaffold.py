@@ -102,7 +102,7 @@ def init(
         from crawl_assets.jobs.load import job_for_urls
 
         site = job_for_urls([url])
-        name, start = f"{site.name[:40].rstrip('_')}_{kind}", site.start[0]
+        name, start = f"{site.name[:40].rstrip('_')}_{kind}", site.start_urls[0]
     text = Template(_HEAD + _BODIES[kind] + _TAIL).substitute(
         name=name,
         url=json.dumps(start) + ("" if url else "  # put your own site here"),

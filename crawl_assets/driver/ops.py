@@ -113,7 +113,7 @@ def _follow(
             yield from reporter.catch_up()
         crawl = home.ledger.crawls.get(name)
         if crawl.state == "done":
-            reporter.report_finish()
+            yield from reporter.report_finish()
         elif end is None:
             raise CrawlError(f"{name} was cut off. Continue it with `crawl resume {name}`.")
         elif end["status"] != "ok":

@@ -59,6 +59,14 @@ class Reporter:
             facts = metadata.describe_extraction(store, self._job, cell)
             self._materialised(keys.EXTRACTED_RECORDS, partition, facts)
 
-    def report_finish(self) -> None:
+    def report_finish(self) -> Iterator[dg.AssetCheckEvaluation]:
         crawl = self._ledger.crawls.get(self._store.crawl)
         self._materialised(keys.EXPORTS, crawl.crawl, metadata.describe_finish(self._store, crawl))
+        passed, failures = metadata.describe_drift(crawl)
+        yield dg.AssetCheckEvaluation(
+            asset_key=dg.AssetKey(keys.EXPORTS),
+            check_name=keys.NO_DRIFT,
+            passed=passed,
+            metadata=failures,
+            partition=crawl.crawl,
+        )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from crawl_assets.export.checks import PAGE_COLUMNS
+from crawl_assets.extract.drift.kept import with_last_good
 from crawl_assets.jobs.exports import Export, Problem, find_exporter
 from crawl_assets.tables.reference import fixed_tables
 from crawl_assets.tables.stored import CHANGES
@@ -48,10 +49,10 @@ def export_rows(work: Work, export: Export) -> str:
         conditions.append(_is_changed(work, export, name))
     if export.where:
         conditions.append(f"(\n{export.where}\n)")
-    return (
-        f"SELECT * FROM {identifier(schema)}.{identifier(view)} AS {identifier(name)} "
-        f"WHERE {' AND '.join(conditions) or 'true'}"
-    )
+    rows = f"{identifier(schema)}.{identifier(view)}"
+    if export.item and export.rows != "all":
+        rows = with_last_good(work, export.item, rows, is_latest=export.rows == "latest")
+    return f"SELECT * FROM {rows} AS {identifier(name)} WHERE {' AND '.join(conditions) or 'true'}"
 
 
 def _of_job(work: Work, view: str) -> list[str]:

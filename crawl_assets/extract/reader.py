@@ -38,6 +38,7 @@ class Reading:
     # For each of `records` and of `rejects`: where each field's value came from.
     origins: list[dict[str, Origin]] = field(default_factory=list)
     reject_origins: list[dict[str, Origin]] = field(default_factory=list)
+    lacking: list[list[str]] = field(default_factory=list)  # for each of `rejects`, its fields
 
 
 class _SiteRules(NamedTuple):
@@ -59,6 +60,9 @@ class PageReader:
             return self._read(page)
         except RecursionError:  # JSON is read and written by recursion
             return Reading(problem="too_deep")
+
+    def items_for(self, host: str) -> list[ItemReader]:
+        return self._rules_for(host).items
 
     def _read(self, page: Page) -> Reading:
         reading = Reading()
@@ -110,6 +114,7 @@ class PageReader:
                 if record.refusal:
                     reading.rejects.append((item.name, record.refusal, record.as_reject()))
                     reading.reject_origins.append(record.origins)
+                    reading.lacking.append(record.lacking)
                 else:
                     reading.records.append((item.name, record.row))
                     reading.origins.append(record.origins)

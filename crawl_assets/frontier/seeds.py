@@ -6,6 +6,7 @@ from itertools import islice
 import pyarrow as pa
 
 from crawl_assets.jobs.model import Job
+from crawl_assets.jobs.posts import PostSeed, body_text, with_post
 from crawl_assets.jobs.seeds import read_seeds
 from crawl_assets.tables.store import CrawlStore
 from crawl_assets.tables.stored import SEEDS
@@ -19,17 +20,24 @@ def url_rules(job: Job) -> UrlRules:
     return UrlRules(job.frontier.drop_params, job.frontier.keep_params)
 
 
-def job_seeds(job: Job, on_bad_line: Callable[[str], None]) -> Iterator[str]:
+def job_seeds(job: Job, on_bad_line: Callable[[str], None]) -> Iterator[str | PostSeed]:
     yield from job.start
     if job.start_file:
         yield from read_seeds(job.path(job.start_file), on_bad_line)
 
 
-def seed_batches(job: Job, urls: Iterable[str]) -> Iterator[pa.Table]:
-    links = filter(None, map(url_rules(job).link, urls))
-    while batch := list(islice(links, SEEDS_A_FILE)):
-        keys, addresses = [link.key for link in batch], [link.url for link in batch]
-        yield pa.table([keys, addresses, pa.nulls(len(batch), pa.string())], schema=SEEDS.arrow)
+def _seed_rows(job: Job, seeds: Iterable[str | PostSeed]) -> Iterator[tuple[str, str, str | None]]:
+    rules = url_rules(job)
+    for seed in seeds:
+        url, post = (seed, None) if isinstance(seed, str) else (seed.url, body_text(seed.post))
+        if link := rules.link(url):
+            yield (with_post(link, post) if post else link).key, link.url, post
+
+
+def seed_batches(job: Job, urls: Iterable[str | PostSeed]) -> Iterator[pa.Table]:
+    rows = _seed_rows(job, urls)
+    while batch := list(islice(rows, SEEDS_A_FILE)):
+        yield pa.table(list(map(list, zip(*batch, strict=True))), schema=SEEDS.arrow)
 
 
 def write_seeds(store: CrawlStore, batches: Iterable[pa.Table], level: int = 0) -> list[File]:

@@ -77,7 +77,8 @@ def _fill_rates(store: CrawlStore, cell: Cell) -> dg.JsonMetadataValue:
         WITH fills AS MATERIALIZED (FROM {store.source(FILLS, cell.level, cell.shard)})
         SELECT item, host, coalesce(field, '_pages'), round(sum(filled) / sum(total), 3) FROM fills
         WHERE host IN (
-            SELECT host FROM fills GROUP BY host ORDER BY sum(total) DESC, host LIMIT {MAX_FILL_HOSTS}
+            SELECT host FROM fills GROUP BY host
+            ORDER BY sum(total) DESC, host LIMIT {MAX_FILL_HOSTS}
         ) GROUP BY ALL ORDER BY ALL""").fetchall()
     rates: dict[str, Any] = {}
     for item, host, field, rate in rows:

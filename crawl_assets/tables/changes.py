@@ -10,13 +10,15 @@ from contextlib import contextmanager
 
 from crawl_assets.jobs.registry import load_version
 from crawl_assets.tables.columns import TIME, Column
-from crawl_assets.tables.outcomes import results
+from crawl_assets.tables.outcomes import HOST_OF, results
 from crawl_assets.tables.records import table_of
 from crawl_assets.tables.store import CrawlStore
 from crawl_assets.tables.stored import (
     ATTEMPTS,
     CARRIED,
     CHANGES,
+    FILL_RATES,
+    KEPT_PREFIX,
     RECORD_HEAD,
     RECORD_TAIL,
     RECORDS_PREFIX,
@@ -62,8 +64,15 @@ class _Side:
             FROM {self.urls} u JOIN {results(self.attempts)} r USING (key)
             WHERE u.outcome = 'fetched' AND u.status < 400 AND u.kind != 'asset'"""
         parts = [pages, *self._records(catalog)]
-        self.found = f"({' UNION ALL BY NAME '.join(parts)})"
+        has_kept = any(kind.startswith(KEPT_PREFIX) for kind in catalog.files)
+        self._rates = catalog.rows(FILL_RATES) if has_kept else None
+        self.found = f"(FROM ({' UNION ALL BY NAME '.join(parts)}) WHERE NOT {self.is_held('url')})"
         self.known = f"({self.found} UNION ALL BY NAME {catalog.rows(CARRIED)})"
+
+    def is_held(self, url: str) -> str:
+        """What a drifted host gave is not believed, so its earlier records are carried."""
+        held = f"SELECT item || ' ' || host FROM {self._rates} WHERE kept_from NOT NULL"
+        return f"(item || ' ' || {HOST_OF.format(url)}) IN ({held})" if self._rates else "false"
 
     @staticmethod
     def _records(catalog: Catalog) -> Iterator[str]:
@@ -131,6 +140,7 @@ class Comparison:
             SELECT item, key, o.url AS old_url, o.digest AS old_digest,
                 n.url AS new_url, n.digest AS new_digest,
                 CASE WHEN o.key IS NULL THEN 'added' WHEN n.key IS NOT NULL THEN 'changed'
+                    WHEN {self._new.is_held("o.url")} THEN 'unchecked'
                     ELSE coalesce(fate, {"'missing'" if is_complete else "'unchecked'"})
                 END AS kind
             FROM old_keys o FULL JOIN new_keys n USING (item, key)

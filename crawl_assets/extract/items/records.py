@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from crawl_assets.extract.items.fields import Notes, Origin, missing, read_fields
 from crawl_assets.extract.items.finding import Scope, parts_of
-from crawl_assets.extract.links.resolve import post_hash
 from crawl_assets.extract.page import Page
 from crawl_assets.jobs.fields import ItemField
 from crawl_assets.jobs.items import Item
 from crawl_assets.jobs.model import Job
+from crawl_assets.jobs.posts import post_hash
 from crawl_assets.jobs.records import item_fingerprint, item_variants, record_columns
 from crawl_assets.web.globs import Globs
 
@@ -23,10 +23,12 @@ class Record(NamedTuple):
     lacking: list[str]  # the fields that it was refused for
 
     def as_reject(self) -> str:
-        shown: dict[str, Any] = self.row | {"_missing": self.lacking}
-        for name in ("_found_by", "_errors"):
-            shown[name] = shown[name] and json.loads(shown[name])
-        return json.dumps(shown, ensure_ascii=False, default=_plain)
+        return reject_text(self.row | {"_missing": self.lacking})
+
+
+def reject_text(row: dict[str, Any]) -> str:
+    notes = {name: row[name] and json.loads(row[name]) for name in ("_found_by", "_errors")}
+    return json.dumps(row | notes, ensure_ascii=False, default=_plain)
 
 
 class ItemReader:
@@ -34,6 +36,7 @@ class ItemReader:
 
     def __init__(self, name: str, item: Item, spec: str, columns: list[str]) -> None:
         self.name = name
+        self.field_names = list(item.fields)
         self._item = item
         self._match = Globs(item.match)
         self._spec = spec
@@ -47,8 +50,8 @@ class ItemReader:
 
     def records(self, root: Scope) -> Iterator[Record]:
         item, page = self._item, root.page
-        template_values = _template_values(item.template, page) if item.template else {}
-        if template_values is None:
+        found = template_values(item.template, page) if item.template else {}
+        if found is None:
             return
         try:
             scopes = parts_of(item.each, root)[2] if item.each else [root]
@@ -56,7 +59,7 @@ class ItemReader:
             root.shared.problem = "regex_timeout"
             return
         for position, scope in enumerate(scopes, 1):
-            notes = Notes(item.template, template_values)
+            notes = Notes(item.template, found)
             row = self._blank | read_fields(item.fields, scope, notes)
             found_by = {path: origin.way for path, origin in notes.origins.items()}
             is_blank = not notes.errors and set(found_by.values()) <= {"default"}
@@ -75,12 +78,15 @@ class ItemReader:
         if not self._key:
             request = f"{page.url}#{post_hash(page.post)}" if page.post else page.url
             return f"{request}#{position}" if self._item.each else request
-        values = [page.url if name == "url" else row[name] for name in self._key]
-        if all(value is None or value == [] for value in values):
-            return None
-        if len(values) == 1 and not isinstance(values[0], list | dict | bool):
-            return _plain(values[0])
-        return json.dumps(values, ensure_ascii=False, sort_keys=True, default=_plain)
+        return key_text([page.url if name == "url" else row[name] for name in self._key])
+
+
+def key_text(values: list[Any]) -> str | None:
+    if all(value is None or value == [] for value in values):
+        return None
+    if len(values) == 1 and not isinstance(values[0], list | dict | bool):
+        return _plain(values[0])
+    return json.dumps(values, ensure_ascii=False, sort_keys=True, default=_plain)
 
 
 def item_readers(job: Job, name: str) -> dict[str | None, ItemReader]:
@@ -96,7 +102,7 @@ def _plain(value: Any) -> str:
     return value.isoformat() if hasattr(value, "isoformat") else str(value)
 
 
-def _template_values(template: str, page: Page) -> Mapping[str, Any] | None:
+def template_values(template: str, page: Page) -> Mapping[str, Any] | None:
     if template == "article":
         from crawl_assets.extract.templates.article import read_article
 

@@ -11,8 +11,8 @@ from selectolax.lexbor import LexborNode
 from crawl_assets.extract.items.finding import Scope, find, parts_of
 from crawl_assets.extract.items.json_data import json_text
 from crawl_assets.extract.items.texts import first_texts, href_of, texts_of, to_carry
-from crawl_assets.extract.links.resolve import with_post
 from crawl_assets.jobs.items import FollowRule
+from crawl_assets.jobs.posts import body_text, with_post
 from crawl_assets.web.globs import Globs
 from crawl_assets.web.urls import Link, join_url
 
@@ -120,7 +120,7 @@ def _request(rule: FollowRule, value: Any, page_url: str) -> tuple[str, str | No
         href = f"{path}?" + "&".join([*pairs, f"{quote(rule.param, safe='[]')}={escaped}"])
     if rule.post is None:
         return href, None
-    return href, json.dumps(_filled(rule.post, value), separators=(",", ":"), sort_keys=True)
+    return href, body_text(_filled(rule.post, value))
 
 
 def _filled(template: Any, value: Any) -> Any:

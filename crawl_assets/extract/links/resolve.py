@@ -1,6 +1,5 @@
 """Hrefs to links, remembered: most of a page's links stand on its neighbours too."""
 
-import hashlib
 import re
 from typing import TypeAlias
 
@@ -14,15 +13,6 @@ _ON_SAME_FILE = re.compile(r"[\x00-\x20]*+(?:[A-Za-z\t\r\n]++:[\x00-\x20]*+)?(?:
 
 # link, text, rel, kind, step, refusal, post, carry
 FoundLink: TypeAlias = tuple[Link, str, str, str, int, str | None, str | None, str | None]
-
-
-def with_post(link: Link, body: str) -> Link:
-    """One URL answers many POST bodies, so the body is part of the duplicate key."""
-    return link._replace(key=f"{link.key}#{post_hash(body)}")
-
-
-def post_hash(body: str) -> str:
-    return hashlib.sha256(body.encode(errors="replace")).hexdigest()[:16]
 
 
 class Resolver:

@@ -1,0 +1,97 @@
+"""`crawl drift`: where fill rates have fallen, and accepting a change that is real."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from crawl_assets.cli.output import Format, FormatOption, print_rows
+from crawl_assets.cli.terminal import say
+from resources.errors import InputError
+
+if TYPE_CHECKING:
+    from crawl_assets.work import Work
+    from resources.home import Home
+    from resources.ledger.crawls import Crawl
+
+CHECK_FAILED = 3
+
+
+def drift(
+    job: Annotated[str, typer.Argument(metavar="JOB", help="A job's name, or its file.")],
+    accept: Annotated[
+        bool, typer.Option("--accept", help="Take the new rates as right, and export again.")
+    ] = False,
+    host: Annotated[list[str] | None, typer.Option(help="Only this host. Default: all.")] = None,
+    every_rate: Annotated[bool, typer.Option("--all", help="Also the rates that passed.")] = False,
+    format: FormatOption = Format.table,
+) -> None:
+    """List the fill rates that failed in a job's newest finished crawl, or accept them.
+
+    Example: crawl drift shop --accept --host shop.example.com
+    """
+    from crawl_assets.export.queries import stream
+    from crawl_assets.journal.events import Journal
+    from crawl_assets.tables.stored import FILL_RATES
+    from crawl_assets.web.urls import normal_host
+    from crawl_assets.work import open_work
+    from resources.home import open_home
+    from resources.warehouse import literal_list, scalar
+
+    try:
+        hosts = [normal_host(name) for name in host or ()]
+    except ValueError as error:
+        raise InputError(f"--host: {error}") from None
+    with open_home(create=False) as home:
+        crawl = _newest_done(home, job)
+        journal = Journal("drift", "drift", home.lake.free_bytes, crawl=crawl.crawl)
+        with open_work(home, crawl, journal) as work:
+            db = work.store.db
+            rows = f"{work.store.source(FILL_RATES)} WHERE "
+            rows += f"list_contains({literal_list(hosts)}, host)" if hosts else "true"
+            if accept:
+                if not scalar(db, f"SELECT count(*) FROM {rows} AND drift = 'fall'"):
+                    raise InputError(
+                        f"No rate fell {'there ' if hosts else ''}in {crawl.crawl}, so there is "
+                        "nothing to accept. To change a floor, edit its min_fill in the job."
+                    )
+                _accept(work, hosts)
+                return
+            failures = scalar(db, f"SELECT count(drift) FROM {rows}")
+            if not failures:
+                say(f"No drift in {crawl.crawl}.")
+            if failures or every_rate or format != Format.table:
+                names = [column.name for column in FILL_RATES.public if column.name != "crawl"]
+                shown = rows if every_rate else f"{rows} AND drift NOT NULL"
+                columns = ", ".join(f"round({n}, 3)" if n.endswith("rate") else n for n in names)
+                query = f"SELECT {columns} FROM {shown} ORDER BY host, item, field NULLS FIRST"
+                print_rows(names, stream(db.execute(query)), format)
+    if failures:
+        raise typer.Exit(CHECK_FAILED)
+
+
+def _newest_done(home: "Home", job: str) -> "Crawl":
+    from crawl_assets.jobs.load import load_job
+
+    name = load_job(Path(job)).name if job.lower().endswith((".yaml", ".yml", ".json")) else job
+    if done := home.ledger.crawls.all(job=name, states=["done"]):
+        return done[0]
+    raise InputError(f"No crawl of a job named {name!r} is done. `crawl status` lists the crawls.")
+
+
+def _accept(work: "Work", hosts: list[str]) -> None:
+    from crawl_assets.cli.terminal import printable
+    from crawl_assets.export.finish import finish_crawl
+    from crawl_assets.extract.drift.check import accept_drift
+    from crawl_assets.tables.snapshot import publish_snapshot
+
+    accept_drift(work, hosts)
+    summary = finish_crawl(work).summary or {}
+    publish_snapshot(work.home)
+    print(f"The rates of {', '.join(hosts) or 'every host'} in {work.crawl.crawl} are accepted.")
+    for export in summary.get("exports", []):
+        print(printable(f"{export['to']}: {export['rows']:,} rows"))
+    for check in summary.get("failed_checks", []):
+        print(printable(f"CHECK FAILED: {check}"))
+    if summary.get("failed_checks"):
+        raise typer.Exit(CHECK_FAILED)

@@ -1,0 +1,1 @@
+"""Drift: noticing that a site has changed under a job, and keeping its last good records."""

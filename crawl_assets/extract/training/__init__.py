@@ -1,0 +1,1 @@
+"""Learning selectors from archived pages, and writing them into a job file."""

@@ -1,0 +1,67 @@
+"""The archived pages that training learns from."""
+
+from collections.abc import Iterator, Sequence
+
+from crawl_assets.extract.archived import Fetched
+from crawl_assets.extract.formats import format_of, html_problem, looks_like_json
+from crawl_assets.extract.page import Page
+from crawl_assets.extract.trial.copies import FETCHED_COLUMNS, IS_CAPTURE, archived_page
+from crawl_assets.jobs.model import Job
+from crawl_assets.jobs.records import item_variants
+from crawl_assets.tables.store import CrawlStore
+from crawl_assets.tables.stored import ATTEMPTS
+from crawl_assets.web.globs import Globs
+from resources.errors import InputError
+from resources.home import Home
+from resources.warehouse import Connection, literal, scalar
+
+MAX_HOSTS = 20
+_OTHER_TYPES = "(image|video|audio)/.*|.*(json|pdf).*"
+_IS_PAGE = f"{IS_CAPTURE} AND kind = 'page' AND (status < 300 OR status = 304)"
+
+
+def is_html(page: Page) -> bool:
+    is_markup = format_of(page.body, page.content_type) == "html" and not looks_like_json(page.body)
+    return is_markup and not html_problem(page.text)
+
+
+class Archive:
+    """The job's newest crawl that has pages, since older ones may show an older design."""
+
+    def __init__(self, home: Home, db: Connection, job: Job, crawl: str | None = None) -> None:
+        self._home, self._db, self._job = home, db, job
+        crawls = home.ledger.crawls
+        for one in [crawls.get(crawl)] if crawl else crawls.all(job=job.name):
+            self.crawl = one.crawl
+            self._rows = f"{CrawlStore(home, one.crawl, db).source(ATTEMPTS)} WHERE {_IS_PAGE}"
+            if scalar(db, f"SELECT count(*) FROM {self._rows}"):
+                return
+        raise InputError(
+            f"{crawl or 'Job ' + job.name} has no archived pages to learn from. "
+            "Crawl some first with `crawl run`; a small frontier.max_pages will do."
+        )
+
+    def hosts(self, named: Sequence[str]) -> list[str]:
+        """Those with the most pages first."""
+        query = f"SELECT host FROM {self._rows} GROUP BY host ORDER BY count(*) DESC, host"
+        known = [host for (host,) in self._db.execute(query).fetchall()]
+        if lacking := set(named) - set(known):
+            raise InputError(f"{self.crawl} has no page of {min(lacking)}.")
+        return list(named) or known
+
+    def pages(self, item: str, host: str) -> Iterator[Page]:
+        """The item's HTML pages there, in an order that is mixed but always the same."""
+        variants = item_variants(self._job, item)
+        match = Globs(variants.get(host, variants[None]).match)
+        with self._db.cursor() as cursor:
+            cursor.execute(f"""
+                SELECT {FETCHED_COLUMNS} FROM {self._rows} AND host = {literal(host)}
+                    AND coalesce(content_type, '') NOT SIMILAR TO '{_OTHER_TYPES}'
+                QUALIFY row_number() OVER (PARTITION BY key ORDER BY finished_at DESC) = 1
+                ORDER BY md5(regexp_replace(key, '^https?://[^/]*', ''))""")
+            while rows := cursor.fetchmany(256):
+                for fetched in map(Fetched._make, rows):
+                    if not match or match.matches(fetched.url):
+                        page = archived_page(self._home, fetched)
+                        if page and is_html(page):
+                            yield page

@@ -1,0 +1,1 @@
+"""Trying a job on one page, outside any crawl."""

@@ -1,0 +1,94 @@
+"""Fetching one page outside any crawl, as politely as within one. Nothing is archived."""
+
+from collections import deque
+from contextlib import closing
+from typing import NamedTuple
+
+from crawl_assets.fetch.fetcher import Fetcher
+from crawl_assets.fetch.recorder import Recorder
+from crawl_assets.fetch.sender import Exchange
+from crawl_assets.fetch.settings import JobSettings
+from crawl_assets.fetch.task import Row, Task
+from crawl_assets.jobs.model import Job
+from crawl_assets.web.codings import decode_body
+from crawl_assets.web.globs import Globs
+from crawl_assets.web.urls import Link, UrlRules
+from resources.errors import CrawlError
+from resources.home import Home
+
+MAX_REDIRECTS = 20
+POLL_SECONDS = 0.05
+
+
+class Answer(NamedTuple):
+    url: str
+    status: int
+    headers: list[tuple[str, str]]  # names in lower case
+    body: bytes
+    post: str | None
+
+
+class _LastExchange(Recorder):
+    def __init__(self) -> None:
+        self.rows = deque()
+        self.exchange: Exchange | None = None
+
+    async def archive(self, task: Task, exchange: Exchange, row: Row) -> None:
+        if task.target["kind"] == "page":
+            self.exchange = exchange
+
+
+def fetch_one(home: Home, job: Job, link: Link, post: str | None = None) -> Answer:
+    """Follows redirects. The link's host is trusted as a seed's is, and no other is added."""
+    settings = JobSettings(job.model_copy(update={"start": [*job.start, link.url]}), home.vault)
+    ignored, recorder = Globs(list(home.ledger.rules.ignored())), _LastExchange()
+    urls = UrlRules(job.frontier.drop_params, job.frontier.keep_params)
+    tasks = [_task(link, post, 0)]
+    with closing(Fetcher(home, settings, recorder)) as fetcher:
+        fetcher.begin([], set(), [])
+        for hops in range(1, MAX_REDIRECTS + 2):
+            url = tasks[0].target["url"]
+            if ignored and ignored.matches(url):
+                raise CrawlError(f"{url} was not fetched: a `crawl ignore` rule matches it.")
+            recorder.rows.clear()
+            fetcher.follow(tasks)
+            tasks = _wait(fetcher)
+            finals = [row for row in recorder.rows if row["final"] and row["kind"] == "page"]
+            if not finals:
+                break  # it has been asked before, on the way here
+            row = finals[-1]
+            if row["reason"]:
+                cause = ": ".join(filter(None, (row["reason"], row.get("error"))))
+                raise CrawlError(f"{url} was not fetched ({cause}).")
+            if not (target := urls.link(row.get("location") or "")):
+                return _answer(row, recorder.exchange)
+            tasks = tasks or [_task(target, None, hops)]
+    raise CrawlError(f"{link.url} was not fetched: it redirects without end.")
+
+
+def _task(link: Link, post: str | None, hops: int) -> Task:
+    place = {"key": link.key, "url": link.url, "host": link.host, "kind": "page", "shard": 0}
+    route = {"depth": 0, "via": None, "hops": hops, "seed": True, "post": post, "carry": None}
+    return Task(place | route)
+
+
+def _wait(fetcher: Fetcher) -> list[Task]:
+    """Until it is idle. Gives the redirect within the host, if there was one."""
+    redirects: list[Task] = []
+    while True:
+        fetcher.attention.clear()
+        found, is_idle = fetcher.poll()
+        redirects += found
+        if is_idle:
+            return redirects
+        fetcher.attention.wait(POLL_SECONDS)
+
+
+def _answer(row: Row, exchange: Exchange | None) -> Answer:
+    assert exchange and exchange.response
+    response = exchange.response
+    body = response.body
+    if coding := ", ".join(response.all("content-encoding")):
+        body = decode_body(body, coding, exchange.max_body)
+    headers = [(name.lower(), value) for name, value in response.headers]
+    return Answer(row["url"], response.status, headers, body, row["post"])

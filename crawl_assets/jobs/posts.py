@@ -1,0 +1,39 @@
+"""Requests with a JSON body."""
+
+import hashlib
+import json
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from crawl_assets.jobs.checks import Url
+from crawl_assets.jobs.values import Section
+from crawl_assets.web.urls import Link
+
+
+def body_text(body: Any) -> str:
+    """One spelling for each body, since it is part of the request's duplicate key."""
+    return json.dumps(body, separators=(",", ":"), sort_keys=True)
+
+
+def with_post(link: Link, body: str) -> Link:
+    """One URL answers many POST bodies, so the body is part of the duplicate key."""
+    return link._replace(key=f"{link.key}#{post_hash(body)}")
+
+
+def post_hash(body: str) -> str:
+    return hashlib.sha256(body.encode(errors="replace")).hexdigest()[:16]
+
+
+class PostSeed(Section):
+    url: Url = Field(description="Where the request goes.")
+    post: dict[str, Any] | list[Any] = Field(description="The JSON body.")
+
+    @field_validator("post")
+    @classmethod
+    def _is_json(cls, body: Any) -> Any:
+        try:
+            json.dumps(body, allow_nan=False)
+        except (ValueError, TypeError):
+            raise ValueError("must be plain JSON. A secret goes in a header") from None
+        return body
