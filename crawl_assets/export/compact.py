@@ -4,6 +4,7 @@ from collections import defaultdict
 
 import pyarrow as pa
 
+from crawl_assets.extract.pipeline.whole_crawl import refine
 from crawl_assets.tables.outcomes import HOST_OF, resolved_urls
 from crawl_assets.tables.records import table_of
 from crawl_assets.tables.store import CrawlStore
@@ -40,6 +41,9 @@ def compact(work: Work) -> None:
     redone = [cell for cell in cells if not cell.compacted]
     new = [store.write_query(URLS, _urls(store, [c for c in cells if "again" in c.extract_counts]))]
     old = [file for file in files if file.kind in (PLANNED.name, QUEUE.name, SPENT.name)]
+    refined = refine(work, files, redone)
+    old, new = old + refined.old, new + refined.new
+    files = sorted(set(files) - set(refined.old), key=lambda file: (file.created_at, file.path))
     groups: dict[tuple[str, str | None], list[File]] = defaultdict(list)
     for file in files:
         if file.kind == DOCUMENTS.name:

@@ -4,6 +4,8 @@ from typing import Any
 
 from crawl_assets.export.compact import compact
 from crawl_assets.export.publish import publish_exports
+from crawl_assets.extract.drift.check import check_drift
+from crawl_assets.extract.pipeline.whole_crawl import recount
 from crawl_assets.tables.changes import record_changes
 from crawl_assets.tables.summary import summarise
 from crawl_assets.work import Work
@@ -31,7 +33,9 @@ def _limit_reached(work: Work, summary: dict[str, Any]) -> str | None:
     return "max_depth" if "depth" in skipped else None
 
 
-def _nothing_fetched(summary: dict[str, Any]) -> str:
+def _nothing_fetched(crawl: Crawl, summary: dict[str, Any]) -> str:
+    if crawl.driver == "import":
+        return "The import was cut off before it had stored its files. Run `crawl import` again."
     causes = [
         f"{count} {outcome} as {reason}"
         + (f" ({summary['examples'][reason]})" if reason in summary["examples"] else "")
@@ -49,7 +53,9 @@ def finish_crawl(work: Work) -> Crawl:
     with journal.phase("publish"):
         compact(work)
         summary = summarise(work.home, work.store.db, name)
+        recount(work, summary)
         if summary["pages"]:
+            summary["failed_checks"] = check_drift(work)
             record_changes(work.store, work.crawl)
     # An empty export must not replace the last good one.
     if summary["pages"] and work.job.exports:
@@ -61,7 +67,7 @@ def finish_crawl(work: Work) -> Crawl:
             ledger.crawls.update(
                 name,
                 state="done" if summary["pages"] else "failed",
-                error=None if summary["pages"] else _nothing_fetched(summary),
+                error=None if summary["pages"] else _nothing_fetched(current, summary),
                 finished_at=current.finished_at or ledger.now(),
                 stopped_by=_limit_reached(work, summary),
                 summary=summary,

@@ -114,7 +114,9 @@ class ExtractStage:
     def __init__(self, work: Work) -> None:
         self._work = work
         job = work.job
-        for use in uses_in([job.items, job.follow, [[s.items, s.follow] for s in job.sites.values()]]):
+        for use in uses_in(
+            [job.items, job.follow, [[s.items, s.follow] for s in job.sites.values()]]
+        ):
             use.require(job.name)
         self._specs = item_specs(job)
         self._pool = Pool(job, work.home.lake.url)

@@ -15,7 +15,7 @@ from crawl_assets.fetch.sender import REDIRECTS, Exchange, Sender
 from crawl_assets.fetch.task import Refusal, Row, Task, side_task
 from crawl_assets.web.urls import UrlRules, origin_of
 
-RETRIED = frozenset({"status", "connection", "timeout", "truncated", "dns", "proxy"})
+RETRIED = frozenset({"status", "connection", "timeout", "truncated", "dns", "proxy", "hook_retry"})
 FIRST_RETRY_SECONDS = 0.25
 MAX_RETRY_SECONDS = 30.0
 # Strikes count URLs that fail in a row: three for silence, and one for a 429 or 5xx.
@@ -197,7 +197,9 @@ class HostQueue:
                 verdict = None if await self._serves_a_good_page(task) else row["error"]
             elif self._strikes >= PROBE_AT and not self._probed:
                 self._probed = True
-                verdict = await self._why_robots_fails(task)
+                # A 429 shows that the host lives, and its limit may take a minute to pass.
+                if row.get("status") != 429:
+                    verdict = await self._why_robots_fails(task)
         if verdict:
             self._strikes, self._probed = 0, False
             cause = f"given up after a run of errors: {verdict}"

@@ -138,7 +138,9 @@ class Origins:
         hop, hops = own, 0
         while True:
             url, host = hop.target["url"], hop.target["host"]
-            exchange = await self._sender.send(url, host, max_body=4 * MAX_ROBOTS_BYTES)
+            exchange = await self._sender.send(
+                url, host, max_body=4 * MAX_ROBOTS_BYTES, is_robots=True
+            )
             row, body = await self._recorder.judge(hop, exchange)
             await self._recorder.archive(hop, exchange, row)
             status = row.get("status") or 0

@@ -12,6 +12,7 @@ from crawl_assets.web.urls import location_url
 from resources.http import Client, HttpFailure, Request, Response
 
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
+NOT_SENT = ("address", "hook", "hook_skipped")  # as reasons for having no response
 MAX_REST_SECONDS = 86_400
 FIRST_PENALTY_SECONDS = 0.1
 # In gaps or seconds, whichever is longer. A 500 is more often one broken page than a sign of load.
@@ -90,6 +91,7 @@ class Sender:
         extra: Iterable[tuple[str, str]] = (),
         body: bytes | None = None,
         max_body: int | None = None,
+        is_robots: bool = False,
     ) -> Exchange:
         """Headers are chosen for this host alone, so none follows a redirect elsewhere."""
         site, pace, jar = self.settings.of(host), self.pace(host), self.settings.jar
@@ -108,6 +110,10 @@ class Sender:
                 headers = {name.lower(): (name, value) for name, value in extra} | headers
             method = "GET" if body is None else "POST"
             request = Request(url, list(headers.values()), method, body or b"", site.route)
+            if site.hooks:
+                # What a hook adds may well be a credential.
+                site.private |= await site.hooks.outward(request, is_robots)
+                started_at = time.time()
             response = await self._client.send(
                 request, timeout=site.fetch.timeout, max_body=max_body
             )
@@ -124,6 +130,8 @@ class Sender:
             request, site, started_at, finished_at, gap, slots, max_body, response, failure
         )
         _adjust(pace, exchange)
+        if site.hooks and response and not response.cut and not is_robots:
+            exchange.response, exchange.failure = await site.hooks.back(request, response, max_body)
         return exchange
 
 
@@ -134,9 +142,7 @@ def _adjust(pace: Pace, exchange: Exchange) -> None:
         spacing.penalty = spacing.penalty / 2 if spacing.penalty > FIRST_PENALTY_SECONDS else 0
     elif response and (rest := retry_after(response, exchange.finished_at)):
         pace.tighten(rest_until=exchange.finished_at + rest)
-    elif not (
-        exchange.failure and (exchange.failure.stale or exchange.failure.reason == "address")
-    ):
+    elif not (exchange.failure and (exchange.failure.stale or exchange.failure.reason in NOT_SENT)):
         gaps, seconds = _PENALTY_CEILINGS.get(response.status if response else 0, (4, 1.0))
         ceiling = max(gaps * spacing.gap, seconds)
         doubled = 2 * max(spacing.penalty, spacing.gap, FIRST_PENALTY_SECONDS / 2)

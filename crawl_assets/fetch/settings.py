@@ -4,6 +4,7 @@ import base64
 import re
 from dataclasses import dataclass, field
 
+from crawl_assets.fetch.hooks import Chain
 from crawl_assets.jobs.model import Fetch, Job, Login
 from crawl_assets.jobs.values import SecretRef, Sensitive
 from crawl_assets.web.codings import ACCEPT_ENCODING
@@ -27,6 +28,7 @@ class SiteSettings:
     private: frozenset[str]  # lower-case names whose values stay out of the archive
     login: Login | None = None
     form_values: dict[str, str] = field(default_factory=dict, repr=False)
+    hooks: Chain | None = field(default=None, repr=False)
 
     def max_body_of(self, kind: str) -> int:
         if kind == "sitemap" and "max_body" not in self.fetch.model_fields_set:
@@ -48,7 +50,7 @@ class JobSettings:
         self.job = job
         self._vault = vault
         self.jar = CookieJar()
-        self.guard = AddressGuard(map(host_of, job.start), job.fetch.allow_addresses)
+        self.guard = AddressGuard(map(host_of, job.start_urls), job.fetch.allow_addresses)
         self._default = self._prepare("")
         self._sites = {host: self._prepare(host) for host in job.sites}
 
@@ -96,4 +98,8 @@ class JobSettings:
         headers = {name.lower(): (name, self._header_value(name, v)) for name, v in given.items()}
         form = login.form.fields if login and login.form else {}
         values = {name: self._reveal(value) for name, value in form.items()}
-        return SiteSettings(fetch, route, headers, frozenset({*private, "cookie"}), login, values)
+        for use in fetch.hooks:
+            use.require(self.job.name)
+        hooks = Chain(fetch.hooks, self._reveal, fetch.timeout) if fetch.hooks else None
+        withheld = frozenset({*private, "cookie"})
+        return SiteSettings(fetch, route, headers, withheld, login, values, hooks)

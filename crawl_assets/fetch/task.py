@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from crawl_assets.fetch.sender import Exchange
+from crawl_assets.fetch.sender import NOT_SENT, Exchange
 
 Row = dict[str, Any]
 MAX_HEADER_KEPT = 1024
@@ -80,8 +80,8 @@ def attempt_row(task: Task, exchange: Exchange) -> Row:
     if response is None:
         assert exchange.failure is not None
         row.update(outcome="failed", reason=exchange.failure.reason, error=str(exchange.failure))
-        if exchange.failure.reason == "address":
-            row.update(outcome="skipped", requested=False)
+        if exchange.failure.reason in NOT_SENT:
+            row.update(outcome="failed" if row["reason"] == "hook" else "skipped", requested=False)
         return row
     content_type = response.fields.get("content-type")
     row.update(
@@ -92,6 +92,8 @@ def attempt_row(task: Task, exchange: Exchange) -> Row:
     )
     if exchange.is_overloaded:
         row.update(outcome="failed", reason="status", error=f"the answer was {response.status}")
+    elif exchange.failure:  # a hook's verdict on the answer
+        row.update(outcome="failed", reason=exchange.failure.reason, error=str(exchange.failure))
     elif response.cut:
         error = {
             "too_large": f"the body passes max_body, {exchange.max_body:,} bytes",

@@ -14,6 +14,7 @@ from pydantic import (
 )
 
 from crawl_assets.jobs.fields import WAY_KEYS, ColumnName, FieldEntry, ItemField, check_no_clash
+from crawl_assets.jobs.pipeline import Pipeline
 from crawl_assets.jobs.selectors import Glob, JsonPath
 from crawl_assets.jobs.sources import Each, Source, as_list, spell_out
 from crawl_assets.jobs.values import Section
@@ -137,6 +138,7 @@ class Item(Section):
         [], description="The fields that make it the same record in another crawl."
     )
     fields: dict[ColumnName, FieldEntry] = Field({}, description="Its columns, by name.")
+    pipeline: Pipeline = Field([], description="Steps that each record passes through.")
 
     @field_validator("fields")
     @classmethod

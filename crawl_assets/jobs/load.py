@@ -41,10 +41,10 @@ def load_job(path: Path) -> Job:
     folder = path.absolute().parent.resolve()
     job = None
     try:
-        job = Job.model_validate(data | {"folder": str(folder)})
+        job = Job.model_validate(data | {"folder": str(folder)}, context={"folder": str(folder)})
     except ValidationError as error:
         shaper.explain(error)
-    for place, cause in _item_problems(job, data):
+    for place, cause in _item_problems(job, data, folder):
         if not shaper.is_reported(place):
             shaper.report(place, cause)
     for place, name in _named_files(data):
@@ -90,11 +90,14 @@ def _named_files(data: dict[str, Any]) -> Iterator[tuple[KeyPath, str]]:
             yield place, name
 
 
-def _item_problems(job: Job | None, data: dict[str, Any]) -> Sequence[tuple[KeyPath, str]]:
+def _item_problems(
+    job: Job | None, data: dict[str, Any], folder: Path
+) -> Sequence[tuple[KeyPath, str]]:
     """Errors between items, sites and follow rules, if those parts are each valid."""
     parts = {key: data[key] for key in ("items", "sites", "follow") if key in data}
     try:
-        return item_problems(job or Job.model_validate({"name": "job", **parts}))
+        context = {"folder": str(folder)}
+        return item_problems(job or Job.model_validate({"name": "job", **parts}, context=context))
     except ValidationError:
         return []
 

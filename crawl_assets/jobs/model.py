@@ -9,6 +9,9 @@ from crawl_assets.jobs import checks
 from crawl_assets.jobs.exports import Export
 from crawl_assets.jobs.items import FollowRule, Item, ItemName, ItemOverride
 from crawl_assets.jobs.names import check_name
+from crawl_assets.jobs.plugins import HookUse
+from crawl_assets.jobs.posts import PostSeed
+from crawl_assets.jobs.retention import Retention
 from crawl_assets.jobs.schedule import Schedule
 from crawl_assets.jobs.selectors import Css, Glob
 from crawl_assets.jobs.values import Bytes, Seconds, Section, Sensitive
@@ -95,6 +98,9 @@ class Fetch(Section):
     proxy: checks.Proxy | None = Field(
         None, description="A proxy's URL, or `none`. Default: the usual variables."
     )
+    hooks: list[HookUse] = Field(
+        [], description="Plugins that each request passes in order, and its response in reverse."
+    )
 
 
 class BasicLogin(Section):
@@ -138,11 +144,20 @@ class Site(Section):
     items: dict[str, ItemOverride] = Field({}, description="What differs about each item here.")
 
 
+class OnChange(Section):
+    urls: Literal["drop", "keep"] | None = Field(
+        None, description="For queued URLs that a narrower scope would not admit. Default: refuse."
+    )
+    records: Literal["keep", "discard", "extract"] | None = Field(
+        None, description="For records that an item made before it changed. Default: refuse."
+    )
+
+
 class Job(Section):
     name: Annotated[str, AfterValidator(check_name)] = Field(
         description="The job's name. With - as _, it is also the SQL schema of its items."
     )
-    start: list[checks.Url] = Field([], description="The URLs to start from.")
+    start: list[checks.Url | PostSeed] = Field([], description="The URLs or POSTs to start from.")
     start_file: checks.FileName | None = Field(
         None, description="A file of more URLs to start from, read anew for each crawl."
     )
@@ -155,10 +170,17 @@ class Job(Section):
     sites: dict[checks.Host, Site] = Field({}, description="What differs for one host.")
     documents: bool = Field(False, description="Also keeps each page as Markdown.")
     items: dict[ItemName, Item] = Field({}, description="The kinds of record to extract, by name.")
+    on_drift: Literal["keep", "export"] = Field(
+        "keep", description="For a host that has drifted: keep its last good records, or export."
+    )
     exports: list[Export] = Field([], description="Where to deliver tables when a crawl ends.")
     schedule: Schedule | None = Field(
         None, description="When `crawl up` starts a crawl, once the job has been applied."
     )
+    on_change: OnChange = Field(
+        OnChange(), description="What `crawl apply` does to an unfinished crawl at a costly change."
+    )
+    retention: Retention = Field(Retention(), description="Which of its old crawls are kept.")
     # Not a key of the document.
     folder: str = Field(".", description="The folder that relative paths start from.")
 
@@ -170,6 +192,10 @@ class Job(Section):
     @property
     def schema_name(self) -> str:
         return self.name.replace("-", "_")
+
+    @property
+    def start_urls(self) -> list[str]:
+        return [seed if isinstance(seed, str) else seed.url for seed in self.start]
 
     def path(self, relative: str) -> Path:
         return Path(self.folder) / Path(relative).expanduser()

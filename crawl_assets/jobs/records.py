@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from crawl_assets.jobs.fields import ItemField, check_no_clash
 from crawl_assets.jobs.items import FollowRule, Item, check_item_name, shape
+from crawl_assets.jobs.pipeline import added_fields, column_problems, in_order
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -24,7 +25,7 @@ SQL_TYPES = {
     "date": "DATE",
     "datetime": "TIMESTAMPTZ",
 }
-Problem = tuple[tuple[str, ...], str]  # the keys that lead to it, and its cause
+Problem = tuple[tuple[str | int, ...], str]  # the keys that lead to it, and its cause
 
 
 def item_variants(job: "Job", item_name: str) -> dict[str | None, Item]:
@@ -38,7 +39,12 @@ def item_variants(job: "Job", item_name: str) -> dict[str | None, Item]:
 
 
 def record_fields(job: "Job", item_name: str) -> dict[str, ItemField]:
-    """Every field of the item's table: the template's, the item's, then those that sites add."""
+    """Every field of the item's table: those that pages give, then those that steps add."""
+    return _page_fields(job, item_name) | added_fields(job.items[item_name].pipeline)
+
+
+def _page_fields(job: "Job", item_name: str) -> dict[str, ItemField]:
+    """The template's fields, the item's, then those that sites add."""
     fields: dict[str, ItemField] = {}
     for variant in item_variants(job, item_name).values():
         for name, field in variant.fields.items():
@@ -98,6 +104,10 @@ def item_fingerprint(job: "Job", item_name: str) -> str:
     return hashlib.sha256(_canonical(meanings).encode()).hexdigest()[:16]
 
 
+def item_specs(job: "Job") -> dict[str, str]:
+    return {name: item_fingerprint(job, name) for name in job.items}
+
+
 def _canonical(meaning: Any) -> str:
     return json.dumps(meaning, sort_keys=True, default=str)
 
@@ -110,7 +120,9 @@ def _changed_keys(section: Any, *leaving_out: str) -> dict[str, Any]:
 
 
 def _item_meaning(job: "Job", item: Item) -> dict[str, Any]:
-    meaning = _changed_keys(item, "fields")
+    meaning = _changed_keys(item, "fields", "pipeline")
+    if item.pipeline:
+        meaning["pipeline"] = [step.meaning() for step in in_order(item.pipeline)]
     for unordered in meaning.keys() & {"match", "key"}:
         meaning[unordered] = sorted(set(meaning[unordered]))
     meaning["fields"] = {name: _field_meaning(job, field) for name, field in item.fields.items()}
@@ -181,6 +193,8 @@ def _problems_of_item(job: "Job", item_name: str) -> Iterator[Problem]:
     for name in item.key:
         if name not in columns:
             yield ("items", item_name, "key"), _unknown("field", name, columns)
+    for steps, cause in column_problems(item.pipeline, dict(columns_of(fields))):
+        yield ("items", item_name, "pipeline", *steps), cause
 
 
 def _not_carried(

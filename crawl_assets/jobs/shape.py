@@ -2,7 +2,7 @@
 
 import re
 import types
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from functools import cache
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
@@ -12,9 +12,11 @@ from pydantic_core import ErrorDetails
 
 from crawl_assets.jobs.checks import KeyPath
 from crawl_assets.jobs.model import Job
+from crawl_assets.jobs.plugins import Use
 from crawl_assets.jobs.text import CURLY_QUOTES, NOT_UTF8, UNREADABLE, brief, nearest, suggest
 from crawl_assets.jobs.tree import Node, Problem, key_name
 from crawl_assets.jobs.values import SecretRef
+from resources.errors import InputError
 
 _LISTS = (list, tuple, set, frozenset)
 _INTEGER = re.compile(r"[-+]?[0-9]{1,18}")
@@ -53,7 +55,7 @@ def keys_of(model: type[BaseModel]) -> dict[str, Any]:
     return {
         field.alias or name: field.annotation
         for name, field in model.model_fields.items()
-        if (model, name) != (Job, "folder")
+        if (model, name) != (Job, "folder") and not (name == "pinned" and issubclass(model, Use))
     }
 
 
@@ -120,17 +122,33 @@ class Shaper:
         others = [kind for found in mappings for kind in alternatives((Any, *get_args(found))[-1])]
         is_closed = bool(sections) and not mappings
         is_closed &= all(section.model_config.get("extra") == "forbid" for section in sections)
+        use = next((section for section in sections if issubclass(section, Use)), None)
         result = {}
         for key, entry in node.value.items():
             place = (*path, key)
             self.lines[place] = node.key_lines[key]
             if UNREADABLE in key:
                 self.report(place, NOT_UTF8)
+            elif use and key not in keys:
+                result[key] = self.plugin_options(entry, use, place, keys)
             elif is_closed and key not in keys:
                 self.unknown_key(place, keys, node.value)
             else:
                 result[key] = self.shape(entry, keys.get(key) or others or [Any], place)
         return result
+
+    def plugin_options(self, node: Node, use: type[Use], path: KeyPath, keys: Iterable[str]) -> Any:
+        name = str(path[-1])
+        if not use.registry.knows(name):
+            choices = dict.fromkeys([*use.registry.names(), *keys])
+            self.report(path, f"unknown {use.registry.noun} or key; {suggest(name, choices)}")
+        else:
+            try:
+                return self.shape(node, [use.registry.find(name).Options], path)
+            except InputError as error:
+                self.report(path, str(error))
+        self.reported.add(path[:-1])
+        return None
 
     def unknown_key(self, path: KeyPath, keys: dict[str, list[Any]], given: dict[str, Any]) -> None:
         key = str(path[-1])

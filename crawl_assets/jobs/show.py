@@ -8,7 +8,8 @@ from ruamel.yaml import YAML
 from ruamel.yaml.representer import SafeRepresenter
 
 from crawl_assets.jobs.model import Job
-from crawl_assets.jobs.sources import Selector, Transform
+from crawl_assets.jobs.plugins import Use
+from crawl_assets.jobs.sources import Selector
 from crawl_assets.jobs.values import SecretRef, parse_bytes, parse_seconds, show_bytes, show_seconds
 
 _READABLE: dict[Any, Any] = {parse_seconds: show_seconds, parse_bytes: show_bytes}
@@ -55,15 +56,15 @@ def _plain(value: Any, only_set: bool) -> Any:
         return [_plain(entry, only_set) for entry in value]
     if not isinstance(value, BaseModel) or isinstance(value, SecretRef):
         return value
-    section = {}
+    section = _plain(value.model_extra or {}, only_set)
     for name, field in type(value).model_fields.items():
         entry = _plain(getattr(value, name), only_set)
         is_set = name in value.model_fields_set
-        if only_set and not is_set:
+        if (only_set and not is_set) or (name == "pinned" and isinstance(value, Use)):
             continue
         # A field has some twenty keys, and those that it does not use would bury the rest.
         is_unused = entry in (None, [], {}) or not (entry or is_set)
-        is_terse = isinstance(value, Selector | Transform) and not only_set
+        is_terse = isinstance(value, Selector | Use) and not only_set
         if is_terse and is_unused and entry == field.default:
             continue
         for rule in field.metadata:

@@ -1,9 +1,11 @@
 """Where on a page a value lies, and how its text is tidied: shared by fields and follow rules."""
 
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
+from crawl_assets.jobs.plugins import TRANSFORMS, Use
 from crawl_assets.jobs.selectors import Css, JsonPath, Regex, XPath
 from crawl_assets.jobs.values import Section
 
@@ -67,10 +69,11 @@ def _must_select(value: Any) -> Any:
 Each = Annotated[Selector | None, BeforeValidator(_must_select)]
 
 
-class Transform(Section):
+class Transform(Use):
     """One change to a value's text, made before it is converted to the field's type."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
+    registry = TRANSFORMS
 
     do: Literal["lower", "upper", "strip_html"] | None = Field(
         None, description="A change that takes no setting. Its name alone will do."
@@ -89,11 +92,30 @@ class Transform(Section):
     @model_validator(mode="before")
     @classmethod
     def _by_name(cls, value: Any) -> Any:
-        return {"do": value} if isinstance(value, str) else value
+        if value in ("lower", "upper", "strip_html"):
+            return {"do": value}
+        return {value: None} if isinstance(value, str) else value
+
+    def _built_in(self) -> dict[str, Any]:
+        keys = Transform.model_fields.keys() - {"pinned"}
+        return {key: getattr(self, key) for key in keys if getattr(self, key) is not None}
+
+    def check(self, folder: str) -> None:
+        if self.model_extra:
+            super().check(folder)
+
+    @cached_property
+    def _plugin(self) -> Any:
+        for name, setting in self._built_in().items():
+            return TRANSFORMS.find(self.do or name)(setting)
+        return self.plugin()
+
+    def change(self, text: str, page: Any) -> str | list[str] | None:
+        return self._plugin.change_on_page(text, page)
 
     @model_validator(mode="after")
     def _is_one_change(self) -> Self:
-        if sum(setting is not None for _, setting in self) != 1:
+        if len(self._built_in()) + len(self.model_extra or {}) != 1:
             raise ValueError("a transform makes one change: write several as a list, in order")
         if self.sub:
             _check_replacement(*self.sub)

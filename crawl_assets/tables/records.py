@@ -5,7 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from crawl_assets.tables.columns import Column, Table
-from crawl_assets.tables.stored import RECORD_HEAD, RECORD_TAIL, RECORDS_PREFIX, STORED
+from crawl_assets.tables.stored import (
+    RECORD_HEAD,
+    RECORD_TAIL,
+    RECORDS_PREFIX,
+    STAGED_PREFIX,
+    STORED,
+)
 from resources.ledger.files import File
 
 
@@ -26,6 +32,6 @@ def record_table(item: str, fields: dict[str, str]) -> Table:
 
 
 def table_of(file: File) -> Table:
-    if file.kind.startswith(RECORDS_PREFIX):
-        return record_table(file.kind.removeprefix(RECORDS_PREFIX), json.loads(file.columns or ""))
+    if file.kind.startswith((RECORDS_PREFIX, STAGED_PREFIX)):
+        return record_table(file.kind.partition(".")[2], json.loads(file.columns or ""))
     return STORED[file.kind]

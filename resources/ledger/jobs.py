@@ -40,6 +40,12 @@ class Jobs(Store):
         query = sa.select(job_versions.c.document).where(job_versions.c.version == version)
         return self.db.rows(query)[0].document
 
+    def versions(self, job: str) -> dict[str, float]:
+        """When each was last recorded, newest first."""
+        query = sa.select(job_versions.c.version, job_versions.c.recorded_at)
+        query = query.where(job_versions.c.job == job).order_by(job_versions.c.recorded_at.desc())
+        return {row.version: row.recorded_at for row in self.db.rows(query)}
+
     def latest(self) -> dict[str, str]:
         """Each job's most recently recorded version."""
         return {row.job: row.latest_version for row in self.db.rows(jobs.select())}

@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
-from crawl_assets.extract.formats import html_problem
 from crawl_assets.extract.items.finding import Scope, Shared, find
 from crawl_assets.extract.items.json_data import json_text
 from crawl_assets.extract.text import node_text, storable
@@ -105,26 +104,14 @@ def transformed(texts: Iterable[str], transforms: list[Transform], shared: Share
 
 
 def _changed(text: str, transform: Transform, shared: Shared) -> list[str]:
-    if transform.regex:
-        return [found.strip() for found in shared.regex_matches(transform.regex, text, many=False)]
-    if transform.split:
-        return [part.strip() for part in text.split(transform.split)]
-    if transform.replace:
-        text = text.replace(*transform.replace)
-    elif transform.sub:
-        pattern, new = transform.sub
-        text = shared.timed(pattern, lambda regex, timeout: regex.sub(new, text, timeout=timeout))
-    elif transform.strip:
-        text = text.strip(transform.strip + " ")
-    elif transform.map:
-        mapped = transform.map.get(text, text)
-        text = "" if mapped is None else json_text(mapped)
-    elif transform.do == "strip_html":
-        body = None if html_problem(text) else LexborHTMLParser(text).body
-        text = node_text(body) if body else ""
-    elif transform.do:
-        text = text.lower() if transform.do == "lower" else text.upper()
-    return [storable(text.strip())]
+    try:
+        changed = transform.change(text, shared)
+        parts = [changed] if isinstance(changed, str) else changed or []
+        return [storable(part.strip()) for part in parts]
+    except Exception as error:
+        if not transform.plugin_name:
+            raise
+        raise RuntimeError(f"the transform {transform.plugin_name} failed: {error!r}") from error
 
 
 def to_carry(text: str) -> Any:

@@ -1,0 +1,132 @@
+"""The steps that need all of a crawl's records, and those after them, run when it is compacted.
+
+Their input is kept as `staged` files. So when a cell is extracted again, they start over from every
+record, and one that had been rejected as a duplicate comes back if its twin has gone.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from crawl_assets.jobs.model import Job
+from crawl_assets.jobs.pipeline import split_steps
+from crawl_assets.jobs.records import item_specs
+from crawl_assets.jobs.registry import load_version
+from crawl_assets.tables.columns import Table
+from crawl_assets.tables.records import table_of
+from crawl_assets.tables.stored import RECORDS_PREFIX, REJECTS, STAGED_PREFIX
+from crawl_assets.work import Work
+from resources.ledger.cells import Cell
+from resources.ledger.files import File
+from resources.warehouse import identifier, literal
+
+# The layout of the files that hold these steps' rejects, which tells them from the others.
+_LATE_REJECTS = f"{REJECTS.layout}.whole_crawl"
+
+
+@dataclass
+class Refined:
+    """Files to exchange, in the transaction that compacts the crawl."""
+
+    old: list[File] = field(default_factory=list)
+    new: list[File] = field(default_factory=list)
+
+
+def refine(work: Work, files: Sequence[File], redone: Sequence[Cell]) -> Refined:
+    refined = Refined([file for file in files if file.columns == _LATE_REJECTS])
+    jobs = _jobs_by_spec(work)
+    staged = {f.kind.removeprefix(STAGED_PREFIX) for f in files if f.kind.startswith(STAGED_PREFIX)}
+    waiting = {item for (item, _), job in jobs.items() if split_steps(job.items[item].pipeline)[1]}
+    for item in sorted(staged | waiting):
+        own = [f for f in files if f.kind in (RECORDS_PREFIX + item, STAGED_PREFIX + item)]
+        refined.old += own
+        if item in staged:  # then the compacted records are the steps' earlier result
+            own = [f for f in own if f.level is not None or f.kind.startswith(STAGED_PREFIX)]
+        for table, spec, rows in _by_spec(work, own, redone):
+            job = jobs.get((item, spec))
+            if item in waiting:
+                kept = replace(table, name=STAGED_PREFIX + item)
+                refined.new.append(work.store.write_query(kept, rows))
+            if job and split_steps(job.items[item].pipeline)[1]:
+                refined.new += _run_steps(work, job, item, table, rows)
+            else:
+                refined.new.append(work.store.write_query(table, rows))
+    return refined
+
+
+def _jobs_by_spec(work: Work) -> dict[tuple[str, str], Job]:
+    """Records that an earlier version of an item made go through that version's steps."""
+    ledger = work.home.ledger
+    wanted = {
+        pair
+        for cell in ledger.cells.of(work.crawl.crawl)
+        for pair in cell.extract_counts.get("specs", {}).items()
+    }
+    found: dict[tuple[str, str], Job] = {}
+
+    def versions() -> Iterator[Job]:
+        yield work.job
+        yield from (load_version(ledger, name) for name in ledger.jobs.versions(work.crawl.job))
+
+    for job in versions():
+        found = {pair: job for pair in item_specs(job).items() if pair in wanted} | found
+        if found.keys() == wanted:
+            break
+    return found
+
+
+def _by_spec(
+    work: Work, files: list[File], redone: Sequence[Cell]
+) -> Iterator[tuple[Table, str, str]]:
+    """Fields that were only reordered have another layout, and the same fingerprint."""
+    alike: dict[str, list[File]] = defaultdict(list)
+    for file in files:
+        alike[_unordered(file.columns or "")].append(file)
+    for group in alike.values():
+        table = table_of(group[0])
+        rows = work.store.over(table, group, redone)
+        for (spec,) in work.store.db.execute(f"SELECT DISTINCT _spec FROM {rows}").fetchall():
+            yield table, spec, f"FROM {rows} WHERE _spec = {literal(spec)}"
+
+
+@cache
+def _unordered(layout: str) -> str:
+    return json.dumps(json.loads(layout), sort_keys=True)
+
+
+def _run_steps(work: Work, job: Job, item: str, table: Table, rows: str) -> list[File]:
+    from crawl_assets.extract.pipeline.passes import run_passes
+
+    store = work.store
+    work.home.presence.scratch.mkdir(exist_ok=True)
+    with TemporaryDirectory(dir=work.home.presence.scratch) as folder:
+        # An order that neither levels nor timing can change. `_key` ends in the place on the page.
+        fields = ", ".join(identifier(name) for name in sorted(table.types) if name not in _TIMED)
+        ordered = f"{rows} ORDER BY url, length(_key), _key, hash({fields})"
+        first = Path(folder) / "records.parquet"
+        store.db.execute(f"COPY ({ordered}) TO {literal(str(first))} (ROW_GROUP_SIZE 2048)")
+        last, rejects = run_passes(job, item, first, work.journal.progress.check)
+        new = []
+        for kind, path in ((table, last), (REJECTS, rejects)):
+            # DuckDB reads every path as a glob, and a home may have brackets in its name.
+            pattern = "".join(f"[{c}]" if c in "*?[" else c for c in str(path))
+            query = f"FROM read_parquet({literal(pattern)}, hive_partitioning = false)"
+            new.append(store.write_query(kind, query))
+    return [new[0], replace(new[1], columns=_LATE_REJECTS)]
+
+
+_TIMED = ("crawl", "level", "shard", "fetched_at")
+
+
+def recount(work: Work, summary: dict[str, Any]) -> None:
+    """Correct a compacted crawl's summary, whose cells counted their records before these steps."""
+    files = work.home.ledger.files.live(work.crawl.crawl)
+    for kind in {file.kind for file in files if file.kind.startswith(STAGED_PREFIX)}:
+        item = kind.removeprefix(STAGED_PREFIX)
+        summary["records"][item] = sum(f.rows for f in files if f.kind == RECORDS_PREFIX + item)
+    summary["rejects"] += sum(file.rows for file in files if file.columns == _LATE_REJECTS)
