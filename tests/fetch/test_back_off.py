@@ -8,7 +8,7 @@ import pytest
 from crawl_assets.fetch.sender import MAX_REST_SECONDS, retry_after
 from resources.http import Response
 from tests.support.crawler import page
-from tests.support.fetching import audit, gaps, hits_of, in_turn
+from tests.support.fetching import audit, gaps, in_turn
 from tests.support.server import Raw, Reply
 
 
@@ -112,4 +112,12 @@ def test_a_run_of_bad_pages_loses_no_good_one(crawler, serve, no_back_off):
         "failed:connection": 100,
         "failed:status": 100,
     }
-    assert all(len(hits_of(site, path)) == 1 for site in (linked, listed) for path in good)
+    assert crawler.sql("SELECT count(*) FROM pages WHERE status = 200") == [(41,)]
+
+
+def test_a_host_that_refuses_everything_for_a_while_is_not_taken_for_dead(
+    crawler, serve, no_back_off
+):
+    site = serve(fallback=lambda hit: Reply(status=429 if 5 < len(site.hits) < 30 else 200))
+    crawler.run(*(site.url(f"/{n}") for n in range(60)), fetch={"retries": 20})
+    assert set(crawler.outcomes().values()) == {"fetched"}

@@ -1,6 +1,5 @@
 import base64
 
-from resources.home import open_home
 from tests.support.crawler import page
 from tests.support.fetching import lake_text, redirect
 from tests.support.server import Reply
@@ -15,12 +14,7 @@ SHOP = {
 def test_a_shop_behind_a_login_is_crawled_through_200_pages_with_default_limits(crawler, serve):
     shop = Shop(pages=200, lifetime=250)
     site = serve(fallback=shop)
-    with open_home(crawler.home) as home:
-        home.vault.store("shop", PASSWORD)
-    sites = shop.login(site)
-    job = crawler.job_file(site.url("/list?page=1"), sites=sites, **SHOP)
-    job.write_text(job.read_text().replace(f'"{PASSWORD}"', "!secret shop"))
-    crawler.cli("run", job)
+    crawler.run(site.url("/list?page=1"), sites=shop.login(site), **SHOP)
     assert sorted(name for (name,) in crawler.sql("SELECT name FROM test.product")) == sorted(
         f"/item/{n}-{i}" for n in range(1, 201) for i in range(2)
     )
