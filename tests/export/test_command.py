@@ -4,6 +4,7 @@ import signal
 import pytest
 
 from crawl_assets.export.drafts import DRAFT_PREFIX
+from resources.errors import CrawlError
 from tests.support import exporting
 from tests.support.crawler import page, wait_until
 
@@ -58,3 +59,17 @@ def test_ctrl_c_stops_an_endless_export_and_leaves_nothing(crawled, tmp_path, na
     process.send_signal(signal.SIGINT)
     assert process.communicate(timeout=60) == ("", "")
     assert process.returncode == 130 and list(tmp_path.iterdir()) == []
+
+
+def test_a_failed_export_loses_nothing_and_can_be_corrected_or_resumed(crawler, serve):
+    site = serve({"/": page()})
+    (crawler.folder / "out").touch()
+    with pytest.raises(CrawlError, match="The crawl is stored"):
+        crawler.run(site.url(), exports=[{"table": "pages", "to": "out/a.json"}])
+    crawler.cli(
+        "export", crawler.job_file(site.url(), exports=[{"table": "pages", "to": "b.json"}])
+    )
+    (crawler.folder / "out").unlink()
+    crawler.cli("resume")
+    assert (crawler.folder / "out/a.json").read_text() == (crawler.folder / "b.json").read_text()
+    assert site.paths() == ["/"]
