@@ -3,6 +3,7 @@
 import dagster as dg
 
 from crawl_assets.driver.ops import crawl_job
+from crawl_assets.driver.upkeep_ops import evict_hourly, evict_job, space_returned
 from crawl_assets.export.assets import exports
 from crawl_assets.extract.assets import extracted_records
 from crawl_assets.fetch.assets import fetched_bodies
@@ -20,8 +21,13 @@ steps = [
 ]
 defs = dg.Definitions(
     assets=[frontier_level, fetched_bodies, extracted_records, exports],
-    jobs=[crawl, *steps],
-    sensors=[*work_sensors([crawl, *steps]), job_schedules_sensor(crawl), old_partitions],
-    schedules=[nightly_schedule(crawl)],
+    jobs=[crawl, *steps, evict_job],
+    sensors=[
+        *work_sensors([crawl, *steps]),
+        job_schedules_sensor(crawl),
+        old_partitions,
+        space_returned,
+    ],
+    schedules=[nightly_schedule(crawl), evict_hourly],
     executor=dg.in_process_executor,
 )

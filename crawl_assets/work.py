@@ -38,7 +38,9 @@ class Work:
         owner = presence.owner
         with ledger.write():
             living = presence.living()
-            driver = ledger.crawls.require_epoch(self.crawl).owner
+            current = ledger.crawls.require_epoch(self.crawl)
+            current.require_bodies()
+            driver = current.owner
             if driver != owner and driver in living:
                 raise CrawlError(f"{self.crawl.crawl} is running. Try again when it has ended.")
             return [ledger.cells.take(cell, owner, living) for cell in cells]
@@ -46,6 +48,8 @@ class Work:
 
 @contextmanager
 def open_work(home: Home, crawl: Crawl, journal: Journal) -> Iterator[Work]:
+    if crawl.evicted == "tables":
+        crawl.require_bodies()
     job = load_version(home.ledger, crawl.version)
     with warehouse.connect(home.presence.scratch) as db:
         interrupt = db.interrupt

@@ -46,7 +46,7 @@ class Notices:
 
     def _queue_alerts(self, crawl: Crawl) -> None:
         outbox, name = self._ledger.outbox, crawl.crawl
-        if crawl.state == "failed" or (crawl.state, crawl.stopped_by) == ("paused", "disk"):
+        if crawl.state == "failed" or crawl.is_waiting_for_space:
             text = f"{name} is {crawl.state}: {crawl.error}"
             facts = {"job": crawl.job, "state": crawl.state, "error": crawl.error}
             outbox.alert(f"{name}:{crawl.epoch}", "crawl.failed", text, name, **facts)

@@ -14,15 +14,22 @@ from crawl_assets.cli import (
     doctor,
     documents,
     drift,
+    evict,
     explain,
     export,
+    import_,
     journal,
     pause,
+    reset,
+    report,
     rules,
     scaffold,
     secret,
     sql,
     status,
+    storage,
+    train,
+    try_,
     target,
     token,
     up,
@@ -52,6 +59,8 @@ _group(
     scaffold.init,
     documents.validate,
     documents.show,
+    try_.try_,
+    train.train,
 )
 _group(
     "Crawl",
@@ -63,11 +72,13 @@ _group(
     crawls.cancel,
     backfill.extract,
     backfill.backfill,
+    import_.import_,
 )
 _group(
     "Use the data",
     sql.sql,
     export.export,
+    report.report,
     diff.diff,
     drift.drift,
     explain.explain,
@@ -83,6 +94,9 @@ _group(
     secret.secret,
     rules.ignore,
     rules.budget,
+    storage.storage,
+    evict.evict,
+    reset.reset,
 )
 
 

@@ -32,6 +32,8 @@ def chosen(style: Style | None) -> Style:
 
 
 def _status(progress: "Progress") -> str:
+    if progress.waiting:
+        return progress.waiting
     failed = progress.counts["fetch_failed"]
     return (
         f"level {progress.level} {progress.phase:<7}  {progress.done:,}/{progress.total:,} URLs  "
@@ -49,7 +51,7 @@ def _live(progress: "Progress") -> Iterator[None]:
 
     def draw() -> Group:
         bar = ProgressBar(max(progress.total, 1), progress.done, width=60)
-        return Group(Text(_status(progress), no_wrap=True), bar)
+        return Group(Text(_status(progress), no_wrap=not progress.waiting), bar)
 
     with Live(console=Console(stderr=True), get_renderable=draw, transient=True):
         yield
@@ -62,7 +64,7 @@ def showing(journal: "Journal", style: Style | None) -> Iterator[None]:
             print(text, file=sys.stderr, flush=True)
 
     def as_text(line: "Line") -> None:
-        if line["event"] in ("phase", "tick"):
+        if line["event"] in ("phase", "tick") or journal.progress.waiting:
             write(_status(journal.progress))
 
     style = chosen(style)

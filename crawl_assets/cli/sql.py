@@ -36,7 +36,10 @@ def sql(
 
     if query == "-" or (query is None and not sys.stdin.isatty()):
         query = _piped_query()
-    with open_home(create=False) as home, open_tables(home) as db:
+    with (
+        open_home(create=False) as home,
+        open_tables(home, query=query, described=query is None) as db,
+    ):
         repair_snapshot(home)
         if query is None:
             _shell(db, format)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from crawl_assets.cli.output import Format, FormatOption, print_rows
+from crawl_assets.cli.storage import print_use
 
 if TYPE_CHECKING:
     from resources.home import Home
@@ -40,6 +41,7 @@ def _overview(home: "Home", crawl: "Crawl", living: set[str]) -> Row:
         **{name: counts[name] for name in ("levels", "fetched", "failed")},
         "started_at": _moment(crawl.started_at),
         "stopped_by": crawl.stopped_by,
+        "evicted": crawl.evicted,
         "note": _note(crawl, living),
     }
 
@@ -49,8 +51,10 @@ def _print_one(home: "Home", crawl: "Crawl", format: Format) -> None:
     from crawl_assets.tables.summary import summarise
     from resources import warehouse
 
-    with warehouse.connect(home.presence.scratch) as db:
-        summary = (crawl.summary or {}) | summarise(home, db, crawl.crawl)
+    summary = crawl.summary or {}
+    if not (summary and crawl.evicted == "tables"):
+        with warehouse.connect(home.presence.scratch) as db:
+            summary = summary | summarise(home, db, crawl.crawl)
     row = _overview(home, crawl, home.presence.living())
     if format != Format.table:
         row |= {"job": crawl.job, "finished_at": _moment(crawl.finished_at), **summary}
@@ -58,6 +62,7 @@ def _print_one(home: "Home", crawl: "Crawl", format: Format) -> None:
         return
     lines = [("started", str(row["started_at"])), ("levels", str(summary["levels"]))]
     lines += count_lines(summary)
+    lines += [("evicted", crawl.evicted)] if crawl.evicted else []
     lines += [("note", note) for note in (row["note"], *warnings_of(crawl)) if note]
     print_lines(f"{crawl.crawl} is {crawl.state}", lines)
 
@@ -67,14 +72,15 @@ def status(
     limit: Annotated[int, typer.Option(min=1, help="How many crawls to list.")] = 20,
     format: FormatOption = Format.table,
 ) -> None:
-    """List the newest crawls, or show one with its outcomes by reason.
+    """List the newest crawls and the space in use, or show one crawl's outcomes by reason.
 
     Example: crawl status
     """
+    from crawl_assets.storage.ballast import room_to_work
     from crawl_assets.tables.snapshot import repair_snapshot
-    from resources.home import open_home
+    from resources.home import home_path, open_home
 
-    with open_home(create=False) as home:
+    with room_to_work(home_path()), open_home(create=False) as home:
         repair_snapshot(home)
         if crawl:
             _print_one(home, home.ledger.crawls.get(crawl), format)
@@ -85,3 +91,6 @@ def status(
             print_rows(list(rows[0]) if rows else [], [list(row.values()) for row in rows], format)
         else:
             print("No crawls yet. Start one with: crawl run https://example.com/")
+        if format == Format.table and (rows or home.ledger.space.used()):
+            print()
+            print_use(home)

@@ -41,6 +41,7 @@ class Backfill:
 
 
 def _require_idle(home: Home, crawl: Crawl) -> None:
+    crawl.require_bodies()
     living = home.presence.living() - {home.presence.owner}
     owners = {crawl.owner, *(cell.owner for cell in home.ledger.cells.of(crawl.crawl))}
     if owners & living or (crawl.state == "running" and crawl.driver != "run"):

@@ -37,7 +37,8 @@ def request_crawl(
     owned: bool = False,
 ) -> Crawl:
     """Make a new crawl durable. With `owned`, no sensor can start it before this process does."""
-    JobSettings(job, home.vault)
+    if driver != "import":  # which makes no request, and so needs no secret
+        JobSettings(job, home.vault)
     ledger, owner = home.ledger, home.presence.owner
     with warehouse.connect(home.presence.scratch) as db, ledger.write():
         version = record_job(ledger, job)
@@ -100,8 +101,8 @@ def pause_crawl(home: Home, name: str) -> Crawl:
     ledger = home.ledger
     with ledger.write():
         crawl = ledger.crawls.get(name)
-        if crawl.state == "running":
-            ledger.crawls.update(name, state="paused", stopped_by="pause")
+        if crawl.state == "running" or crawl.is_waiting_for_space:
+            ledger.crawls.update(name, state="paused", stopped_by="pause", error=None)
         elif crawl.state != "paused":
             raise InputError(f"{name} is not running ({crawl.state}), so it cannot be paused.")
         return ledger.crawls.get(name)

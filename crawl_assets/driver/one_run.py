@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager, suppress
 
 from sqlalchemy.exc import SQLAlchemyError
 
+from crawl_assets.driver.upkeep import after_crawl, before_crawl
 from crawl_assets.export.finish import finish_crawl, levels_are_done
 from crawl_assets.extract.stage import ExtractStage
 from crawl_assets.fetch.stage import FetchStage
@@ -14,7 +15,7 @@ from crawl_assets.journal.cells import reporting_cells
 from crawl_assets.journal.events import Journal
 from crawl_assets.journal.progress import Stopped
 from crawl_assets.tables.snapshot import publish_snapshot, refreshing_snapshot
-from crawl_assets.tables.sweep import delete_retired, sweep_crawl
+from crawl_assets.tables.sweep import sweep_crawl
 from crawl_assets.work import Work, open_work
 from resources.errors import CrawlError, DiskFullError, StaleWriterError, for_user
 from resources.home import Home
@@ -37,29 +38,30 @@ def run_crawl(home: Home, crawl: Crawl, journal: Journal) -> Crawl:
             open_work(home, crawl, journal) as work,
         ):
             sweep_crawl(home, crawl.crawl)
-            delete_retired(home)
+            before_crawl(home)
             _carry_levels(work)
             if levels_are_done(home.ledger, home.ledger.crawls.get(crawl.crawl)):
                 ended = finish_crawl(work)
                 if ended.state == "failed":
                     raise CrawlError(ended.error)
+                after_crawl(home, journal)
     except Stopped:
-        _let_go(home, crawl, state="paused", stopped_by="interrupt")
+        let_go(home, crawl, state="paused", stopped_by="interrupt")
     except Exception as error:
         failure = for_user(error)
         if isinstance(failure, DiskFullError):
-            _let_go(home, crawl, state="paused", stopped_by="disk", error=str(failure))
+            let_go(home, crawl, state="paused", stopped_by="disk", error=str(failure))
         else:
-            _let_go(home, crawl, state="failed", error=str(failure))
+            let_go(home, crawl, state="failed", error=str(failure))
         if failure is error:
             raise
         raise failure from error
     else:
-        _let_go(home, crawl)
+        let_go(home, crawl)
     return home.ledger.crawls.get(crawl.crawl)
 
 
-def _let_go(home: Home, crawl: Crawl, **ending: str) -> None:
+def let_go(home: Home, crawl: Crawl, **ending: str) -> None:
     ledger = home.ledger
     # On a full disk even this may fail. The crawl is then resumed as after a kill.
     with suppress(SQLAlchemyError, StaleWriterError), ledger.write():
@@ -81,6 +83,8 @@ def watching_state(home: Home, crawl: Crawl, journal: Journal) -> Iterator[None]
         while not done.wait(WATCH_SECONDS):
             with suppress(SQLAlchemyError):
                 now = home.ledger.crawls.find(crawl.crawl)
+                if now and now.epoch == crawl.epoch and now.is_waiting_for_space:
+                    continue
                 if now is None or now.epoch != crawl.epoch or now.state in ("paused", "cancelled"):
                     journal.progress.request_stop()
                     return

@@ -100,10 +100,16 @@ class _OpenFile:
 class Archive:
     """One thread appends, and another flushes and seals."""
 
-    def __init__(self, store: CrawlStore) -> None:
+    def __init__(self, store: CrawlStore, *, obeyed_robots: bool = True) -> None:
         self._store = store
+        self._robots = "robots: obey\r\n" if obeyed_robots else ""
         self._open: list[_OpenFile] = []
         self._lock = threading.Lock()
+        self.written = 0  # bytes, in all of its files
+
+    def unsealed_bytes(self) -> int:
+        with self._lock:
+            return sum(f.appender.length - (f.sealed.bytes if f.sealed else 0) for f in self._open)
 
     def _start_file(self, moment: float) -> None:
         path = self._store.new_path("warc", "warc.gz")
@@ -114,7 +120,7 @@ class Archive:
             f"WARC-Filename: {path.rpartition('/')[2]}\r\nContent-Type: application/warc-fields\r\n"
         )
         about = (
-            "software: crawl-assets\r\nformat: WARC File Format 1.1\r\nrobots: obey\r\n"
+            f"software: crawl-assets\r\nformat: WARC File Format 1.1\r\n{self._robots}"
             f"isPartOf: {self._store.crawl}\r\n"
         )
         appender.append(warc.write_record("warcinfo", fields, about.encode()))
@@ -127,6 +133,7 @@ class Archive:
             offset = file.appender.length + len(request)
             file.appender.append(request + answer)
             file.records += 1
+            self.written += len(request) + len(answer)
         row.update(warc_file=file.path, warc_offset=offset, warc_length=len(answer))
         if "body_file" not in row:
             row.update(body_file=file.path, body_offset=offset, body_length=len(answer))

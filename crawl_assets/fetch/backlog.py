@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+import duckdb
+
 from crawl_assets.fetch.host_queue import redirect_target
 from crawl_assets.fetch.task import Capture, Row, Task
 from crawl_assets.tables.outcomes import IS_TARGET, results
@@ -73,10 +75,23 @@ class EarlierCaptures:
         earlier = [c for c in store.ledger.crawls.all(job=crawl.job) if c.crawl != crawl.crawl]
         self._names = {known.crawl for known in earlier}
         self._recent = [known.crawl for known in earlier[:CRAWLS_CONSULTED]]
+        self._pinned: set[str] = set()
 
     def attach(self, tasks: Sequence[Task]) -> None:
+        """An archive is pinned before it is relied on, so that eviction cannot take it."""
         if not self._recent or not tasks:
             return
+        try:
+            captures = self._find(tasks)
+        except duckdb.IOException:  # a crawl was evicted while it was being read
+            captures = self._find(tasks)
+        if new := {capture.body_file for capture in captures.values()} - self._pinned:
+            self._pinned |= self._store.ledger.space.pin(self._crawl.crawl, new)
+        for task in tasks:
+            capture = captures.get(task.target["key"])
+            task.capture = capture if capture and capture.body_file in self._pinned else None
+
+    def _find(self, tasks: Sequence[Task]) -> dict[str, Capture]:
         import pyarrow as pa
 
         store, files = self._store, self._store.ledger.files
@@ -84,7 +99,7 @@ class EarlierCaptures:
             attempts = [file for name in self._recent for file in files.live(name, [ATTEMPTS.name])]
             kept = [file.path for file in files.live(kinds=["warc"]) if file.crawl in self._names]
         if not attempts or not kept:
-            return
+            return {}
         store.db.register("wanted", pa.table({"key": [task.target["key"] for task in tasks]}))
         found = store.db.execute(f"""
             SELECT key, {", ".join(Capture._fields)}
@@ -95,6 +110,4 @@ class EarlierCaptures:
             QUALIFY row_number() OVER (PARTITION BY key ORDER BY finished_at DESC) = 1
         """).fetchall()
         store.db.unregister("wanted")
-        captures = {key: Capture(*values) for key, *values in found}
-        for task in tasks:
-            task.capture = captures.get(task.target["key"])
+        return {key: Capture(*values) for key, *values in found}

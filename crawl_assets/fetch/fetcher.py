@@ -4,6 +4,7 @@ Requests in flight when a level closes go on, and their rows join the next level
 """
 
 import asyncio
+import math
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -46,6 +47,8 @@ class Fetcher:
         self._level_hosts: set[str] = set()
         self._busy: set[HostQueue] = set()
         self._workers: set[asyncio.Task[None]] = set()
+        self._admitted = math.inf  # no task starts once this many bytes have been archived
+        self._readmitted = asyncio.Event()
         self._loop = uvloop.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="fetch", daemon=True)
         self._thread.start()
@@ -82,6 +85,12 @@ class Fetcher:
     @property
     def inflight(self) -> int:
         return self._sender.inflight
+
+    def admit(self, more_bytes: int) -> None:
+        """Start tasks until this much more has been archived. Those under way always end."""
+        self._admitted = self._recorder.written + more_bytes if more_bytes else 0
+        if more_bytes:
+            self._loop.call_soon_threadsafe(self._readmitted.set)
 
     def begin(self, tasks: list[Task], finished: set[str], held: Iterable[Row]) -> None:
         """Start a level. `finished` keys, and those of rows still `held`, are not fetched again."""
@@ -133,6 +142,10 @@ class Fetcher:
         async with self._active_hosts:
             turns = 0
             while queue.tasks:
+                if self._recorder.written >= self._admitted:
+                    self._readmitted.clear()
+                    await self._readmitted.wait()
+                    continue
                 task = queue.tasks.popleft()
                 if await self._visit(queue, task):
                     self._open.discard(task.target["key"])

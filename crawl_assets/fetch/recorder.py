@@ -34,6 +34,10 @@ class Recorder:
         self._archive = archive
         self.rows: deque[Row] = deque()
 
+    @property
+    def written(self) -> int:
+        return self._archive.written
+
     async def judge(self, task: Task, exchange: Exchange) -> tuple[Row, bytes]:
         """The attempt's row, and its body with the content coding undone."""
         row, response = attempt_row(task, exchange), exchange.response

@@ -20,9 +20,11 @@ from crawl_assets.frontier.redirects import followable
 from crawl_assets.frontier.seeds import url_rules
 from crawl_assets.journal.cells import reporting_cells
 from crawl_assets.journal.progress import Stopped
+from crawl_assets.storage.throttle import Throttle
 from crawl_assets.tables.store import MERGE_AT
 from crawl_assets.tables.stored import ATTEMPTS, URLS
 from crawl_assets.work import Work
+from resources.errors import InputError
 from resources.ledger.cells import Cell
 
 SEAL_SECONDS = 2.0
@@ -51,6 +53,8 @@ class FetchStage:
         self._archive = Archive(store)
         self._recorder = Recorder(self._archive)
         self._fetcher = Fetcher(store.home, JobSettings(job, store.home.vault), self._recorder)
+        self._throttle = Throttle(work, self._fetcher.admit, self._archive.unsealed_bytes)
+        self._fetcher.admit(0)
         self._held: list[Row] = []  # rows of shards that have no cell in this level
         self._open: dict[int, _OpenCell] = {}
         self._on_rows: OnRows | None = None
@@ -74,6 +78,11 @@ class FetchStage:
         `on_rows` is given the rows of each fresh cell as soon as their bytes can be read.
         """
         store, level = self._store, cells[0].level
+        if self._crawl.driver == "import":
+            raise InputError(
+                f"{store.crawl} was imported, and never makes a request. "
+                "To fetch its pages anew, start a crawl with `crawl run`."
+            )
         self._on_rows = on_rows
         self._open = {cell.shard: self._reopen(cell, again) for cell in cells}
         if again:
@@ -138,10 +147,15 @@ class FetchStage:
                 continue
             if is_idle or (may_carry_over and not redirects and fetcher.has_slow_tail()):
                 return
+            self._throttle.regulate(self._settle)
             if now - sealed_at > SEAL_SECONDS:
                 self._seal()
                 sealed_at = now
             fetcher.attention.wait(POLL_SECONDS)
+
+    def _settle(self) -> None:
+        self._collect()
+        self._seal(merge=False)
 
     def _follow(self, redirects: list[Task], level: int) -> None:
         if redirects:

@@ -56,7 +56,8 @@ def _stopping_with_crawl(home: Home, crawl: Crawl, journal: Journal) -> Iterator
     def watch() -> None:
         while not done.wait(WATCH_SECONDS):
             with suppress(SQLAlchemyError):
-                state = home.ledger.crawls.get(crawl.crawl).state
+                now = home.ledger.crawls.get(crawl.crawl)
+                state = "running" if now.is_waiting_for_space else now.state
                 if state != crawl.state and state in ("paused", "cancelled"):
                     journal.progress.request_stop()
 

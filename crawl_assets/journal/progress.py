@@ -26,6 +26,7 @@ class Progress:
     # When each cell, by level and shard, last had an answer.
     answered_at: dict[tuple[int, int], float] = field(default_factory=dict)
     at_fault: tuple[int, int] | None = None  # the cell that caused an error, where it is known
+    waiting: str = ""  # why the work stands still, if it does
     stop_requested: bool = False
     on_stop: list[Callable[[], None]] = field(default_factory=list)  # cut long queries short
     began: float = field(default_factory=time.monotonic)

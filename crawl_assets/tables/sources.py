@@ -12,11 +12,22 @@ from resources.ledger.files import File
 from resources.warehouse import identifier, literal, literal_list
 
 _NUMBERS = ("BIGINT", "DECIMAL(30,10)")
+# DuckDB binds each entry of a list apart, so a longer one is given as a single text.
+_LONG_LIST, _APART = 8, "|"
 
 
 def no_rows(table: Table) -> str:
     nulls = ", ".join(f"NULL::{kind} AS {identifier(name)}" for name, kind in table.types.items())
     return f"(SELECT {nulls} WHERE false)"
+
+
+def _read(paths: list[str], is_prunable: bool) -> str:
+    """Where `crawl` is read from the path, a query for one crawl opens no other's files."""
+    listed = literal_list(paths)
+    if len(paths) > _LONG_LIST and _APART not in listed:
+        listed = f"string_split({literal(_APART.join(paths))}, {literal(_APART)})"
+    hive = "true, hive_types = {'crawl': 'VARCHAR'}" if is_prunable else "false"
+    return f"read_parquet({listed}, hive_partitioning = {hive})"
 
 
 def source(lake: Lake, table: Table, files: Iterable[File], redone: Sequence[Cell] = ()) -> str:
@@ -28,16 +39,19 @@ def source(lake: Lake, table: Table, files: Iterable[File], redone: Sequence[Cel
     for cell in redone:
         stale[cell.crawl].append(literal(f"{cell.level}/{cell.shard}"))
     groups: dict[tuple[str, str], list[str]] = defaultdict(list)
+    crawls = set()
     for file in files:
+        crawls.add(file.crawl)
         condition = ""
         if file.level is None and file.crawl in stale:
             condition = f" WHERE level || '/' || shard NOT IN ({', '.join(stale[file.crawl])})"
         groups[file.columns or "", condition].append(lake.sql_path(file.path))
     layouts = {layout for layout, _ in groups}
     selected = _reconciled({table.layout, *layouts}) if isinstance(table, RecordTable) else {}
+    # DuckDB would take a folder named `a=b` above the lake for a column too.
+    is_prunable = len(crawls) > 1 and "crawl" in table.types and "=" not in lake.url
     parts = [
-        f"SELECT {selected.get(layout, '*')} "
-        f"FROM read_parquet({literal_list(paths)}, hive_partitioning = false){condition}"
+        f"SELECT {selected.get(layout, '*')} FROM {_read(paths, is_prunable)}{condition}"
         for (layout, condition), paths in groups.items()
     ]
     if table.layout not in layouts:

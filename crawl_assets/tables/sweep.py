@@ -1,18 +1,25 @@
 """Removing what no reader can reach: retired files, and the unfinished work of dead writers."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from crawl_assets.tables.store import RETIRED_SECONDS
 from resources.home import Home
+from resources.ledger.files import File
 
 
 def delete_retired(home: Home, *, older_than: float = RETIRED_SECONDS) -> int:
     """Gives the bytes that were freed."""
     retired = home.ledger.files.retired_before(home.ledger.now() - older_than)
+    delete_files(home, retired)
+    return sum(file.bytes for file in retired)
+
+
+def delete_files(home: Home, retired: Sequence[File]) -> None:
+    """The rows go last, so that a kill leaves no file that the ledger does not know."""
     for file in retired:
         home.lake.delete(file.path)
     home.ledger.files.forget(retired)
-    return sum(file.bytes for file in retired)
 
 
 def sweep_crawl(home: Home, crawl: str) -> None:

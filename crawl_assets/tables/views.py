@@ -1,12 +1,12 @@
 """The tables that users query: views over the files that the ledger names."""
 
+import json
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from crawl_assets.jobs.registry import load_version
-from crawl_assets.jobs.records import record_columns
 from crawl_assets.tables import stored
 from crawl_assets.tables.columns import BIGINT, DOUBLE, INT, TEXT, TIME, Column, Table
 from crawl_assets.tables.journal import JOURNAL, journal_rows
@@ -30,7 +30,8 @@ CRAWLS = Table(
         Column("finished_at", TIME, "When it ended."),
         Column("error", TEXT, "Why it failed."),
         Column("version", TEXT, "The version of the job's document."),
-        Column("driver", TEXT, "run, sensors or caller."),
+        Column("driver", TEXT, "run, sensors, caller or import."),
+        Column("evicted", TEXT, "What has been evicted: its `bodies`, or its `tables` as well."),
     ),
 )
 HOSTS = Table(
@@ -54,12 +55,20 @@ REQUESTS = replace(
     stored.ATTEMPTS, name="requests", description="Any request: pages, robots.txt and logins."
 )
 
+# What can reach a table without spelling its name.
+_READS_CATALOG = re.compile(
+    r"(^|[;(])\s*(show|desc|describe|use|set|export|copy\s+from)\b|\bquery(_table)?\s*\("
+    r"|\b(information_schema|duckdb_|pragma|pg_|sqlite_|json_execute)",
+    re.IGNORECASE | re.MULTILINE,
+)
+
 
 @dataclass(frozen=True)
 class View:
     table: Table
     query: str
     schema: str = "main"
+    layouts: tuple[str, ...] = ()  # of an item's files, which together decide its columns' types
 
     @property
     def name(self) -> str:
@@ -89,10 +98,7 @@ class Catalog:
                 self.files[file.kind].append(file)
             self._redone = ledger.cells.uncompacted(crawl)
             versions = {self.crawls[0].job: self.crawls[0].version} if crawl else None
-            self._jobs = [
-                load_version(ledger, version)
-                for version in (versions or ledger.jobs.latest()).values()
-            ]
+            self._versions = versions or ledger.jobs.latest()
         self._job_of = {known.crawl: known.job for known in self.crawls}
 
     def rows(self, table: Table, files: list[File] | None = None) -> str:
@@ -117,18 +123,17 @@ class Catalog:
         return f"({self.rows(stored.URLS)} UNION ALL BY NAME {unresolved})"
 
     def _crawls(self) -> View:
-        def value(column: Column, content: object) -> str:
-            if content is None:
-                return f"NULL::{column.type}"
-            return f"to_timestamp({content})" if column.type == TIME else literal(str(content))
-
-        rows = [
-            f"({', '.join(value(column, getattr(crawl, column.name)) for column in CRAWLS.columns)})"
-            for crawl in reversed(self.crawls)
-        ]
-        if not rows:
-            return _public(CRAWLS, self.rows(CRAWLS))
-        return _public(CRAWLS, f"(VALUES {', '.join(rows)}) AS known({', '.join(CRAWLS.types)})")
+        """One long literal, since DuckDB takes far longer over a list of values."""
+        types = {name: DOUBLE if kind == TIME else kind for name, kind in CRAWLS.types.items()}
+        rows = [{name: getattr(crawl, name) for name in types} for crawl in reversed(self.crawls)]
+        # Through UTF-8, since a lone surrogate in an error's text is not valid in JSON.
+        text = json.dumps(rows, ensure_ascii=False).encode(errors="replace").decode()
+        known = f"from_json({literal(text)}, {literal(json.dumps([types]))})"
+        columns = ", ".join(
+            f"to_timestamp({name}) AS {name}" if kind == TIME else name
+            for name, kind in CRAWLS.types.items()
+        )
+        return View(CRAWLS, f"SELECT {columns} FROM (SELECT unnest({known}, recursive := true))")
 
     def _latest(self, view: View, partition: str, job: str | None = None) -> View:
         """The newest row for each key, unless its page has since answered 404 or 410."""
@@ -148,10 +153,17 @@ class Catalog:
             ) gone ON gone.url = newest.url AND gone.finished_at > newest.fetched_at"""
         description = f"The newest row of {view.table.name} for each {partition}."
         table = replace(view.table, name=f"{view.table.name}_latest", description=description)
-        return View(table, query, view.schema)
+        return replace(view, table=table, query=query)
 
-    def _items(self) -> Iterator[View]:
-        for job in self._jobs:
+    def _items(self, is_named: Callable[[str], bool]) -> Iterator[View]:
+        for name, version in self._versions.items():
+            if not is_named(name.replace("-", "_")):
+                continue
+            # The job's model takes a fifth of a second to import.
+            from crawl_assets.jobs.records import record_columns
+            from crawl_assets.jobs.registry import load_version
+
+            job = load_version(self._home.ledger, version)
             # An item that the job has dropped stays readable while its files do.
             tables = {item: record_table(item, record_columns(job, item)) for item in job.items}
             files: dict[str, list[File]] = {item: [] for item in job.items}
@@ -170,10 +182,16 @@ class Catalog:
                 columns = (*stored.RECORD_HEAD, *fields.values(), *stored.RECORD_TAIL)
                 shown = Table(item, known[0].description, columns)
                 view = replace(_public(shown, self.rows(known[0], own)), schema=job.schema_name)
+                view = replace(view, layouts=tuple(sorted({table.layout for table in known})))
                 yield from (view, self._latest(view, "_key", job.name))
 
-    def views(self) -> list[View]:
-        """In an order in which each can be created."""
+    def views(self, query: str | None = None) -> list[View]:
+        """In an order in which each can be created. With a query, only those that it may name."""
+        text = query and query.lower()
+
+        def is_named(name: str) -> bool:
+            return text is None or name.lower() in text
+
         attempts = self.rows(stored.ATTEMPTS)
         documents = _public(stored.DOCUMENTS, self.rows(stored.DOCUMENTS))
         hosts = f"""
@@ -186,7 +204,8 @@ class Catalog:
                 count(*) FILTER (requested AND outcome = 'failed') AS errors,
                 max(started_at) FILTER (requested) AS last_request_at
             FROM {attempts} GROUP BY host"""
-        return [
+        journal = journal_rows(self._home) if is_named(JOURNAL.name) else ""
+        views = [
             self._crawls(),
             _public(stored.URLS, self.urls()),
             _public(PAGES, attempts, f"requested AND {IS_TARGET}"),
@@ -198,15 +217,19 @@ class Catalog:
             self._latest(documents, "doc_id"),
             _public(stored.CHUNKS, self.rows(stored.CHUNKS)),
             _public(stored.CHANGES, self.rows(stored.CHANGES)),
-            _public(JOURNAL, journal_rows(self._home), self._in_crawl),
-            *self._items(),
+            _public(stored.FILL_RATES, self.rows(stored.FILL_RATES)),
+            _public(JOURNAL, journal, self._in_crawl),
+            *self._items(is_named),
         ]
+        # X_latest reads X, whose name it holds.
+        return [view for view in views if is_named(view.table.name)]
 
 
 def create_views(db: Connection, views: list[View], *, described: bool = True) -> None:
     statements = ["BEGIN"]
     for view in views:
-        statements.append(f"CREATE SCHEMA IF NOT EXISTS {identifier(view.schema)}")
+        if view.schema != "main":
+            statements.append(f"CREATE SCHEMA IF NOT EXISTS {identifier(view.schema)}")
         statements.append(f"CREATE OR REPLACE VIEW {view.sql_name} AS {view.query}")
         if described:
             statements.append(
@@ -221,8 +244,18 @@ def create_views(db: Connection, views: list[View], *, described: bool = True) -
 
 
 @contextmanager
-def open_tables(home: Home, crawl: str | None = None) -> Iterator[Connection]:
-    """A connection that serves every table as of now, for all crawls or for one."""
+def open_tables(
+    home: Home, crawl: str | None = None, *, query: str | None = None, described: bool = False
+) -> Iterator[Connection]:
+    """A connection that serves the tables as of now, for all crawls or for one.
+
+    With a `query`, it serves only what that needs. `described` adds the columns' comments.
+    """
+    catalog = Catalog(home, crawl)
+    if query is not None and _READS_CATALOG.search(query):
+        query, described = None, True
+    # A query that names no table may have misspelt one, and should be told of the nearest.
+    views = catalog.views(query) or catalog.views()
     with warehouse.connect(home.presence.scratch) as db:
-        create_views(db, Catalog(home, crawl).views())
+        create_views(db, views, described=described)
         yield db

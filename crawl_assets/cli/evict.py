@@ -1,0 +1,89 @@
+"""`crawl evict`: removing the least valuable data."""
+
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from crawl_assets.cli.output import print_rows
+from crawl_assets.cli.reporting import JournalOption, MetricsOption, ProgressOption, reporting
+
+if TYPE_CHECKING:
+    from crawl_assets.storage.evict import Eviction
+    from resources.home import Home
+
+# What a new Dagster instance and a run in it may need.
+_ROOM_TO_REPORT = 8 * 2**20
+
+DropOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="HISTORY", help="History that is to go as well, such as `changes`."),
+]
+
+
+def evict(
+    keep: Annotated[
+        int | None,
+        typer.Option(min=0, help="Keep each job's N newest crawls, whatever its `retention`."),
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would go.")] = False,
+    drop: DropOption = None,
+    progress: ProgressOption = None,
+    journal: JournalOption = None,
+    metrics_addr: MetricsOption = None,
+) -> None:
+    """Delete what is past its job's retention, then old data until the lake is within its budget.
+
+    Unfinished crawls stay, and so does every body that a kept crawl points to.
+
+    Example: crawl evict --keep 7 --dry-run
+    """
+    from crawl_assets.driver.upkeep import report_victims, tidy
+    from crawl_assets.storage import evict as evicting
+    from crawl_assets.storage.ballast import room_to_work
+    from crawl_assets.storage.dagster_records import forget_in_own_instance
+    from crawl_assets.storage.limits import measure
+    from resources.home import has_ledger, home_path, open_home
+
+    with ExitStack() as stack:
+        stack.enter_context(room_to_work(home_path()))
+        report = stack.enter_context(reporting("evict", progress, journal, metrics_addr))
+        home = stack.enter_context(open_home(create=False))
+        policy = evicting.policy_of(home, keep, drop or ())
+        if dry_run or not has_ledger(home_path()):
+            _print(home, evicting.preview(home, policy), dry_run)
+            return
+        eviction = evicting.Eviction()
+        # The journal and Dagster need space themselves, so when it is short they come second.
+        if measure(home)[0].left <= 0:
+            eviction = evicting.evict(home, policy, at_once=True)
+        if measure(home)[0].amount > _ROOM_TO_REPORT:
+            with report.running(home) as lines, lines.phase("evict"):
+                more = tidy(home, policy, at_once=True, check=lines.progress.check)
+                eviction.victims += more.victims
+                eviction.deleted += more.deleted
+                report_victims(lines, eviction)
+            if any(crawl.evicted == "tables" for crawl in home.ledger.crawls.all()):
+                forget_in_own_instance(home)
+        elif not eviction.deleted:
+            eviction = evicting.evict(home, policy, at_once=True)
+        _print(home, eviction, dry_run)
+
+
+def _print(home: "Home", eviction: "Eviction", dry_run: bool) -> None:
+    from crawl_assets.storage.limits import measure, readable
+
+    victims = [victim for victim in eviction.victims if victim.crawl]
+    rows = [(v.crawl, v.part, v.reason, len(v.files), readable(v.bytes)) for v in victims]
+    chosen = {file.path for victim in victims for file in victim.files}
+    if retired := [file for file in eviction.deleted if file.path not in chosen]:
+        size = readable(sum(file.bytes for file in retired))
+        rows.insert(0, ("", "retired files", "replaced", len(retired), size))
+    if rows:
+        print_rows(["crawl", "what", "why", "files", "size"], rows)
+        print(f"{'Would free' if dry_run else 'Freed'} {readable(eviction.freed)}.")
+    else:
+        print("Nothing to evict. To keep fewer crawls: crawl evict --keep N")
+    for room in () if dry_run else measure(home):
+        if room.share < 1:
+            print(f"Space is still short: {room}.")

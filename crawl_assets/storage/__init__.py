@@ -1,0 +1,1 @@
+"""Keeping the disk from filling: limits, eviction, the throttle and reset."""

@@ -1,0 +1,49 @@
+"""Taking crawls whose tables have gone out of Dagster's runs and partitions."""
+
+import os
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from crawl_assets.instance.files import prepare_dagster_home
+from resources.home import DAGSTER_FOLDER, Home
+from sensors import names
+
+if TYPE_CHECKING:
+    import dagster as dg
+
+
+def forget_crawls(instance: "dg.DagsterInstance", home: Home) -> None:
+    """Deleting a run deletes its log and its materialisations."""
+    import dagster as dg
+
+    partitions = {
+        name: instance.get_dynamic_partitions(name)
+        for name in (names.LEVEL_PARTITIONS, names.CRAWL_PARTITIONS)
+    }
+    tagged = {name for _, values in instance.get_run_tags([names.CRAWL_TAG]) for name in values}
+    # Read last, so that a crawl which has just begun is not taken for one that has gone.
+    kept = {crawl.crawl for crawl in home.ledger.crawls.all() if crawl.evicted != "tables"}
+    for name, keys in partitions.items():
+        for key in keys:
+            crawl = key.rpartition(".L")[0] if name == names.LEVEL_PARTITIONS else key
+            if crawl not in kept:
+                instance.delete_dynamic_partition(name, key)
+    for crawl in tagged - kept:
+        for run_id in instance.get_run_ids(dg.RunsFilter(tags={names.CRAWL_TAG: crawl})):
+            instance.delete_run(run_id)
+
+
+def has_dagster(path: Path) -> bool:
+    return (path / DAGSTER_FOLDER / "history").exists()
+
+
+def forget_in_own_instance(home: Home) -> None:
+    """For a command, which has no Dagster instance open."""
+    if not has_dagster(home.path):
+        return
+    import dagster as dg
+
+    folder = os.fspath(prepare_dagster_home(home.path))
+    with warnings.catch_warnings(action="ignore"), dg.DagsterInstance.from_config(folder) as own:
+        forget_crawls(own, home)

@@ -1,0 +1,72 @@
+"""The one place that decides what is evicted, and in what order."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from crawl_assets.jobs.retention import Retention
+from crawl_assets.jobs.values import parse_seconds
+from crawl_assets.storage.holdings import Holdings, Victim
+from crawl_assets.storage.limits import EVICT_ABOVE
+
+
+@dataclass(frozen=True)
+class Policy:
+    retention: Mapping[str, Retention] = field(default_factory=dict)  # by job
+    budget: int | None = None
+    keep: int | None = None  # stands in for every job's retention
+    history: tuple[str, ...] = ()  # the kinds of history that were named
+
+
+def choose_victims(holdings: Holdings, policy: Policy) -> Iterator[Victim]:
+    """Least valuable first. Each is safe to evict once those before it have been."""
+    spared = _spared(holdings, keeps_newest=policy.keep != 0)
+    expired = {name: why for name, why in _expired(holdings, policy) if name not in spared}
+    holdings.expired = set(expired)
+    for job in holdings.jobs:
+        yield from holdings.take_leftovers(job)
+    # A crawl's value is its recency.
+    by_value = [name for name in holdings.crawls if name not in spared]
+    for name in by_value:
+        if name in expired and holdings.crawls[name].evicted != "tables":
+            yield holdings.take(holdings.crawls[name], "tables", expired[name])
+    for part in ("bodies", "tables"):
+        for name in by_value:
+            is_over = policy.budget and holdings.used > policy.budget * EVICT_ABOVE
+            if is_over and holdings.crawls[name].evicted not in (part, "tables"):
+                yield holdings.take(holdings.crawls[name], part, "budget")
+    yield from holdings.take_history(policy.history)
+
+
+def _spared(holdings: Holdings, *, keeps_newest: bool) -> set[str]:
+    """Crawls at work, the ones that they will be compared with, and each job's last good one."""
+    spared = set(holdings.busy)
+    for names in holdings.jobs.values():
+        last_done = ""
+        for name in names:
+            if holdings.crawls[name].finished_at is None:
+                spared.add(last_done)
+            if holdings.crawls[name].state == "done":
+                last_done = name
+        if keeps_newest:
+            spared.add(last_done)
+    return spared
+
+
+def _expired(holdings: Holdings, policy: Policy) -> Iterator[tuple[str, str]]:
+    for job, names in holdings.jobs.items():
+        retention = policy.retention.get(job, Retention())
+        keep, age = retention.crawls, parse_seconds(retention.age) if retention.age else None
+        if policy.keep is not None:
+            keep, age = policy.keep, None
+        newer_done = newer_ended = 0
+        for crawl in (holdings.crawls[name] for name in reversed(names)):
+            if crawl.finished_at is None:
+                continue
+            # A run of failures must not push out the good crawls.
+            newer = newer_done if crawl.state == "done" else newer_ended
+            if keep is not None and newer >= keep:
+                yield crawl.crawl, f"keep {keep}"
+            elif age is not None and crawl.finished_at < holdings.now - age:
+                yield crawl.crawl, f"older than {retention.age}"
+            newer_done += crawl.state == "done"
+            newer_ended += 1
