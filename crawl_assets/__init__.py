@@ -1,1 +1,46 @@
-"""A web crawler built as a Dagster data platform."""
+"""A web crawler built as a Dagster data platform.
+
+    import crawl_assets
+
+    crawl = crawl_assets.run("news.yaml")
+    articles = crawl.items("article")  # a polars frame
+
+The names here are imported on first use, so that importing the package costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from crawl_assets.library import Crawl, crawls, open_crawl, resume, run, sql
+    from crawl_assets.project import crawl_partitions, dagster_definitions
+    from resources.errors import CrawlError, InputError
+
+__all__ = [
+    "Crawl",
+    "CrawlError",
+    "InputError",
+    "crawl_partitions",
+    "crawls",
+    "dagster_definitions",
+    "open_crawl",
+    "resume",
+    "run",
+    "sql",
+]
+_ELSEWHERE = {
+    "CrawlError": "resources.errors",
+    "InputError": "resources.errors",
+    "crawl_partitions": "crawl_assets.project",
+    "dagster_definitions": "crawl_assets.project",
+}
+
+if not TYPE_CHECKING:  # so that a type checker still reports a misspelt name
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(_ELSEWHERE.get(name, "crawl_assets.library")), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -1,0 +1,33 @@
+"""`crawl report`: one crawl as an HTML page."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from crawl_assets.cli.terminal import printable
+
+
+def report(
+    crawl: Annotated[
+        str | None, typer.Argument(help="A crawl, or a job for its newest. Default: the newest.")
+    ] = None,
+    to: Annotated[
+        Path | None,
+        typer.Option("--to", "-o", metavar="FILE", help="Default: CRAWL.html. - is stdout."),
+    ] = None,
+) -> None:
+    """Write one self-contained HTML page about a crawl, and print its path.
+
+    Example: crawl report news --to news.html
+    """
+    from crawl_assets.report.write import report_html, write_report
+    from resources.home import open_home
+
+    with open_home(create=False) as home:
+        found = home.ledger.crawls.named_or_newest(crawl)
+        if to == Path("-"):
+            sys.stdout.buffer.write(report_html(home, found).encode(errors="replace"))
+        else:
+            print(printable(str(write_report(home, found, to))))

@@ -1,0 +1,1 @@
+"""Making a crawl from the WARC files of another tool."""

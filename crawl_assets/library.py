@@ -1,0 +1,234 @@
+"""The Python API: running a job, and reading crawls as polars frames."""
+
+import os
+import uuid
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from crawl_assets.export.queries import blaming_query
+from crawl_assets.jobs.load import job_for_urls, job_from_mapping, load_job
+from crawl_assets.jobs.model import Job
+from crawl_assets.jobs.text import suggest
+from crawl_assets.tables.views import Catalog, create_views
+from resources import warehouse
+from resources.errors import CrawlError, InputError, for_user
+from resources.home import Home, home_path, open_home
+from resources.ledger import crawls as ledger_crawls
+
+if TYPE_CHECKING:
+    import polars as pl
+
+PathLike = str | os.PathLike[str]
+JobLike = PathLike | Mapping[str, Any] | Sequence[str]
+Parameters = Sequence[object] | Mapping[str, object] | None
+_FILE_SUFFIXES = (".yaml", ".yml", ".json")
+
+
+@dataclass(frozen=True)
+class Crawl:
+    """A crawl's facts as they were when it was opened. Its tables are read anew each time."""
+
+    name: str
+    job: str
+    state: str  # running, paused, done, failed or cancelled
+    stopped_by: str | None  # the limit or event that cut it short
+    error: str | None
+    failed_checks: tuple[str, ...]
+    started_at: datetime = field(repr=False)
+    finished_at: datetime | None = field(repr=False)
+    home: Path = field(repr=False)
+
+    def items(self, item: str | None = None) -> "pl.DataFrame":
+        """Its records of an item, which needs no naming if the job has only one."""
+        with _tables(self.home, self.name) as (db, names):
+            known = [name.partition(".")[2] for name in names if "." in name]
+            known = [name for name in known if name.removesuffix("_latest") == name]
+            if not known:
+                raise InputError(f"Job {self.job} has no items. Try .table('pages').")
+            if item is None and len(known) > 1:
+                raise InputError(f"Job {self.job} has several items. Name one: {', '.join(known)}.")
+            if item is not None and item not in known:
+                raise InputError(f"Job {self.job} has no item {item!r}; {suggest(item, known)}")
+            return _frame(
+                db, f"FROM {names[self.job.replace('-', '_') + '.' + (item or known[0])]}"
+            )
+
+    def table(self, name: str) -> "pl.DataFrame":
+        """Its rows of a table, such as urls, pages, links, documents, rejects or changes."""
+        with _tables(self.home, self.name) as (db, names):
+            if name not in names:
+                raise InputError(f"There is no table {name!r}; {suggest(name, names)}")
+            return _frame(db, f"FROM {names[name]}")
+
+    def sql(self, query: str, parameters: Parameters = None) -> "pl.DataFrame":
+        """A query in which every table holds only this crawl's rows."""
+        with _tables(self.home, self.name) as (db, _):
+            return _frame(db, query, parameters)
+
+    def report(self, to: PathLike | None = None) -> Path:
+        """Write the page that `crawl report` writes, and give its path."""
+        from crawl_assets.report.write import write_report
+
+        with _opened(self.home) as home:
+            return write_report(home, home.ledger.crawls.get(self.name), Path(to or "."))
+
+
+def run(job: JobLike, *, home: PathLike | None = None) -> Crawl:
+    """Start a new crawl, and return when it has ended.
+
+    `job` is the path of a job file, a job as a dict, a URL or a list of URLs. An interrupt
+    pauses the crawl. `home` stands in for CRAWL_HOME.
+    """
+    from crawl_assets.driver.lifecycle import gather_seeds, request_crawl
+
+    problems: list[str] = []
+    with _plain_errors():
+        loaded = _job_of(job)
+        seeds = gather_seeds(loaded, problems.append)
+    if problems:
+        more = f"\nAnd {len(problems) - 10:,} more." if len(problems) > 10 else ""
+        warnings.warn("\n".join(problems[:10]) + more, stacklevel=2)
+    with _opened(home, create=True) as opened:
+        name = request_crawl(opened, loaded, seeds, owned=True).crawl
+        del seeds
+        return _carry(opened, name)
+
+
+def resume(crawl: str | Crawl | None = None, *, home: PathLike | None = None) -> Crawl:
+    """Continue a crawl, by default the newest unfinished one. One that is done is just given."""
+    from crawl_assets.driver.lifecycle import newest_unfinished
+
+    if isinstance(crawl, Crawl):
+        crawl, home = crawl.name, crawl.home
+    with _opened(home) as opened:
+        if crawl is None:
+            found = newest_unfinished(opened, idle_first=True)
+        else:
+            found = opened.ledger.crawls.named_or_newest(crawl)
+        if found is None:
+            raise InputError("There is no unfinished crawl.")
+        return _described(opened, found) if found.state == "done" else _carry(opened, found.crawl)
+
+
+def open_crawl(name: str | None = None, *, home: PathLike | None = None) -> Crawl:
+    """The crawl of that name, or the newest of the job of that name, or the newest of all."""
+    with _opened(home) as opened:
+        return _described(opened, opened.ledger.crawls.named_or_newest(name))
+
+
+def crawls(job: str | None = None, *, home: PathLike | None = None) -> list[Crawl]:
+    """Newest first."""
+    with _opened(home) as opened:
+        return [_described(opened, found) for found in opened.ledger.crawls.all(job=job)]
+
+
+def sql(
+    query: str, parameters: Parameters = None, *, home: PathLike | None = None
+) -> "pl.DataFrame":
+    """A query over the tables of every crawl. `parameters` fill its `?` or `$name` marks."""
+    with _tables(home, None) as (db, _):
+        return _frame(db, query, parameters)
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except CrawlError:
+        raise
+    except Exception as error:
+        raise for_user(error) from error
+
+
+@contextmanager
+def _opened(home: PathLike | None, *, create: bool = False) -> Iterator[Home]:
+    with _plain_errors():
+        path = Path(home).expanduser().resolve() if home else home_path()
+        with open_home(path, create=create) as opened:
+            yield opened
+
+
+@contextmanager
+def _tables(
+    home: PathLike | None, crawl: str | None
+) -> Iterator[tuple[warehouse.Connection, dict[str, str]]]:
+    """A connection, and each table's name as SQL writes it."""
+    with _opened(home) as opened, warehouse.connect(opened.presence.scratch) as db:
+        views = Catalog(opened, crawl).views()
+        create_views(db, views, described=False)
+        yield db, {view.name: view.sql_name for view in views}
+
+
+def _frame(db: warehouse.Connection, query: str, parameters: Parameters = None) -> "pl.DataFrame":
+    import polars as pl
+
+    with blaming_query():
+        if not db.extract_statements(query):
+            raise InputError("The query is empty.")
+        result = db.sql(query, params=parameters)
+        return pl.DataFrame() if result is None else result.pl()
+
+
+def _job_of(job: JobLike) -> Job:
+    if isinstance(job, Mapping):
+        return job_from_mapping(job)
+    if isinstance(job, os.PathLike):
+        return load_job(Path(job).expanduser())
+    if isinstance(job, str):
+        is_file = job.lower().endswith(_FILE_SUFFIXES) or os.path.isfile(job)
+        return _job_of(Path(job) if is_file and "://" not in job else [job])
+    if isinstance(job, Sequence) and all(isinstance(url, str) for url in job):
+        return job_for_urls(list(job))
+    raise InputError("A job is the path of a job file, a dict, a URL or a list of URLs.")
+
+
+def _described(home: Home, row: ledger_crawls.Crawl) -> Crawl:
+    return Crawl(
+        name=row.crawl,
+        job=row.job,
+        state=row.state,
+        stopped_by=row.stopped_by,
+        error=row.error,
+        failed_checks=tuple((row.summary or {}).get("failed_checks", ())),
+        started_at=datetime.fromtimestamp(row.started_at, UTC),
+        finished_at=datetime.fromtimestamp(row.finished_at, UTC) if row.finished_at else None,
+        home=home.path,
+    )
+
+
+def _carry(home: Home, name: str) -> Crawl:
+    from crawl_assets.driver.dagster_run import DagsterRun
+    from crawl_assets.driver.lifecycle import take_crawl
+    from crawl_assets.driver.one_run import run_crawl
+    from crawl_assets.journal.keeper import open_journal
+
+    journal, dagster = open_journal(home, str(uuid.uuid4()), "crawl", name), DagsterRun(home)
+    journal.sinks.append(dagster)
+    crawl = take_crawl(home, name)
+    # The work has a thread of its own, so that an interrupt lands here and never in mid-commit.
+    try:
+        with ThreadPoolExecutor(1, "crawl") as threads:
+            work = threads.submit(run_crawl, home, crawl, journal)
+            try:
+                while not work.done():
+                    wait([work], timeout=0.2)
+            except BaseException:
+                journal.progress.request_stop()
+                raise
+    finally:
+        dagster.end()
+    while (status := dagster.wait(0.2)) is None:
+        pass
+    if status:
+        warnings.warn(
+            f"Dagster's record of this run is incomplete: {dagster.log_path}", stacklevel=3
+        )
+    if (ended := work.result()).state != "done":
+        raise CrawlError(f"{name} is {ended.state}.")
+    return _described(home, ended)

@@ -1,0 +1,1 @@
+"""A Dagster project of its own, which builds on crawls."""
