@@ -17,11 +17,21 @@ _LAUNCHED = [
     dg.DagsterRunStatus.CANCELING,
 ]
 _ASSET_JOBS = ("plan_level", "crawl_cell", "finish_crawl", "__ASSET_JOB")
+_ASSETS = {"frontier_level", "fetched_bodies", "extracted_records", "exports"}
 
 
 def runs_under_way(instance: dg.DagsterInstance) -> list[dg.DagsterRun]:
     statuses = [dg.DagsterRunStatus.QUEUED, *_LAUNCHED]
     return list(instance.get_runs(dg.RunsFilter(statuses=statuses)))
+
+
+def _is_ours(run: dg.DagsterRun) -> bool:
+    """Another project may share the instance, and its steps may be silent for long."""
+    if run.job_name == "__ASSET_JOB":
+        chosen = {key.to_user_string() for key in run.asset_selection or ()}
+        return bool(chosen) and chosen <= _ASSETS
+    is_command = run.job_name.startswith(("crawl_", "evict")) and names.OWNER_TAG in run.tags
+    return is_command or run.job_name in ("crawl", *_ASSET_JOBS)
 
 
 def _last_heard(instance: dg.DagsterInstance, record: dg.RunRecord) -> float:
@@ -42,7 +52,7 @@ def end_abandoned_runs(instance: dg.DagsterInstance, home: Home, *, at_once: boo
     for record in records:
         run = record.dagster_run
         owner = run.tags.get(names.OWNER_TAG)
-        if owner in living or not (owner or run.job_name in ("crawl", *_ASSET_JOBS)):
+        if owner in living or not _is_ours(run):
             continue
         patience = SILENT_SECONDS if owner else STARTING_SECONDS
         heard = _last_heard(instance, record)

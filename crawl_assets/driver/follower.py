@@ -23,21 +23,23 @@ from resources.home import Home, home_path, open_home
 def _follow(context: dg.OpExecutionContext, home: Home, crawl: str) -> Iterator[Any]:
     with ExitStack() as stack:
         store = None
-        if crawl:
-            db = stack.enter_context(warehouse.connect(home.presence.scratch))
-            store = CrawlStore(home, crawl, db)
         end = {"status": "failed", "error": "The command's process was killed."}
         for lines in arriving(sys.stdin.buffer):
             for line in lines:
                 log_line(context, line)
                 end = line if line["event"] == "end" else end
+                # An import makes its crawl only once it has read its files.
+                if store is None and (name := crawl or line.get("crawl")):
+                    db = stack.enter_context(warehouse.connect(home.presence.scratch))
+                    store = CrawlStore(home, name, db)
+                    context.instance.add_run_tags(context.run_id, {keys.CRAWL_TAG: name})
             # A new reporter each time, since the command may give the crawl another job version.
             if store and any(line["event"] in ("shard", "end") for line in lines):
                 yield from Reporter(context, store).catch_up()
         if end["status"] != "ok":
             raise CrawlError(end["error"])
         if store and end.keys() & {"publish_s", "export_s"}:
-            Reporter(context, store).report_finish()
+            yield from Reporter(context, store).report_finish()
 
 
 def _command_job(pipeline: str, crawl: str) -> dg.JobDefinition:

@@ -31,6 +31,7 @@ def short_gaps(store: CrawlStore, cell: Cell) -> list[dict[str, Any]]:
             SELECT host, url, slots, {own} AS own, epoch_us(started_at) AS taken,
                 greatest(epoch_us(finished_at) + (gap * 1e6)::BIGINT, taken + 1) AS freed
             FROM {store.over(ATTEMPTS, files)} WHERE requested AND shard = {cell.shard}
+                AND gap IS NOT NULL -- an imported request was another tool's
         ), events AS (
             SELECT host, url, slots, own, taken AS moment, 1 AS change FROM requests
             UNION ALL SELECT host, url, slots, false, freed, -1 FROM requests

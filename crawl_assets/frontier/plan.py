@@ -6,9 +6,11 @@ from typing import Any
 import pyarrow as pa
 
 from crawl_assets.frontier.admit import TARGET_COLUMNS, Admission, link_offers, seed_offers
+from crawl_assets.frontier.revision import Revisions
 from crawl_assets.frontier.rules import fetch_order, matches_any
 from crawl_assets.frontier.shares import Demand, cut
 from crawl_assets.jobs.model import Job
+from crawl_assets.jobs.revision import RevisedError, revision_of
 from crawl_assets.tables.outcomes import IS_TARGET
 from crawl_assets.tables.store import CrawlStore
 from crawl_assets.tables.stored import ATTEMPTS, LINKS, PLANNED, QUEUE, SEEDS, SEEN, SPENT
@@ -22,7 +24,7 @@ from resources.warehouse import scalar
 # Assets and sitemaps cost no pages, but a site cannot supply them without end.
 EXTRAS_A_PAGE = 100
 SPARE_EXTRAS = 10_000
-_TEMPORARY = ("decided", "improved", "rivals", "lowered", "taken")
+_TEMPORARY = ("decided", "improved", "rivals", "lowered", "taken", "withdrawn")
 
 
 def plan_level(store: CrawlStore, crawl: Crawl, job: Job, level: int) -> Level:
@@ -63,9 +65,10 @@ class _Plan:
         self.attempts = store.source(ATTEMPTS, level - 1)
         self.results = f"(FROM {self.attempts} WHERE final AND {IS_TARGET})"
         self.admission = Admission(store, crawl, job, level)
+        self.revisions = Revisions(store, crawl, before)
         self.lowered = False
         self.files: list[File] = []
-        self.counts: dict[str, Any] = {}
+        self.counts: dict[str, Any] = {"revision": self.revisions.number}
         self.cells: list[Cell] = []
 
     def admit(self) -> None:
@@ -87,14 +90,18 @@ class _Plan:
                 FROM {self.attempts} WHERE kind = 'robots'"""
         by_caller = self.crawl.driver == "caller"
         refusal = "'caller'" if by_caller else "l.refusal"
-        offers = link_offers(self.store.source(LINKS, self.level - 1), f"({sources})", refusal)
+        links = self.store.source(LINKS, self.level - 1)
+        if self.crawl.driver == "import":
+            # All its levels came from the archive, and this plan refuses whatever they link to.
+            links, refusal = self.store.source(LINKS), "coalesce(l.refusal, 'not_archived')"
+        offers = link_offers(links, f"({sources})", refusal)
         seeds = self.store.files(SEEDS, self.level)
         if seeds:
             handed = seed_offers(self.store.over(SEEDS, seeds), self.level)
             offers = f"({offers} UNION ALL BY NAME {handed})"
         if seeds or self.last["seeds"]:
             admission.widen_scope(offers)
-        if admission.offer(offers):
+        if admission.offer(self.revisions.with_offers(offers)):
             self.lowered = True
             if not by_caller:
                 admission.expand_lowered()
@@ -108,6 +115,8 @@ class _Plan:
                 FROM {self.planned} ANTI JOIN {self.results} USING (key)"""
         if self.last["followed"]:
             old = f"FROM ({old}) ANTI JOIN {self.results} USING (key)"
+        if gone := self.revisions.judge(self.admission, self.queued, self.planned, self.results):
+            old = f"FROM ({old}) ANTI JOIN {gone} USING (key)"
         if self.lowered:
             old = f"""
                 SELECT q.* REPLACE (
@@ -219,7 +228,9 @@ class _Plan:
         size = sum(cell.planned for cell in self.cells)
         level = Level(self.crawl.crawl, self.level, size, self.counts)
         with ledger.write():
-            ledger.crawls.require_epoch(self.crawl)
+            now = ledger.crawls.require_epoch(self.crawl)
+            if not size and revision_of(now).number != self.revisions.number:
+                raise RevisedError(f"The job of {now.crawl} changed, so it is planned again.")
             ledger.crawls.add_level(level)
             ledger.cells.add(self.cells)
             ledger.files.replace(self.old_files, self.files)

@@ -1,7 +1,9 @@
 """The ways to get a job, from a file or from bare URLs, and to print one."""
 
+import json
+import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -19,7 +21,7 @@ from crawl_assets.jobs.tree import Problem, UnreadableError, parse_tree
 from crawl_assets.web.urls import UrlRules, seed_url
 from resources.errors import InputError
 
-__all__ = ["job_for_urls", "load_job", "show_job"]
+__all__ = ["job_for_urls", "job_from_mapping", "load_job", "show_job"]
 
 MAX_FILE_BYTES = 2 * 2**20
 MAX_PROBLEMS_SHOWN = 100
@@ -27,8 +29,30 @@ MAX_PROBLEMS_SHOWN = 100
 
 def load_job(path: Path) -> Job:
     """Read a job file. An InputError lists all that is wrong, as `file:line: key: cause`."""
+    return _parse_job(_read(path), path, path.absolute().parent.resolve())
+
+
+def job_from_mapping(document: Mapping[str, Any]) -> Job:
+    """Checked as a file is. Its paths start from the present folder."""
+
+    def plain(value: object) -> object:
+        if isinstance(value, os.PathLike):
+            return os.fspath(value)
+        if isinstance(value, Mapping):
+            return dict(value)
+        raise TypeError(f"it holds a {type(value).__name__}")
+
     try:
-        root, problems = parse_tree(_read(path))
+        text = json.dumps(document, indent=1, ensure_ascii=False, default=plain)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"A job is made of texts, numbers, lists and dicts: {error}.") from None
+    text = re.sub(r'(?m)(?<=": )"(!secret [\w.-]+)"(,?)$', r"\1 \2", text)
+    return _parse_job(text, None, Path.cwd())
+
+
+def _parse_job(text: str, path: Path | None, folder: Path) -> Job:
+    try:
+        root, problems = parse_tree(text)
     except UnreadableError as error:
         raise _refusal(path, [error.problem]) from None
     if not isinstance(root.value, dict):
@@ -38,7 +62,6 @@ def load_job(path: Path) -> Job:
 
     shaper = Shaper()
     data = shaper.shape(root, [Job]) or {}
-    folder = path.absolute().parent.resolve()
     job = None
     try:
         job = Job.model_validate(data | {"folder": str(folder)}, context={"folder": str(folder)})
@@ -70,9 +93,9 @@ def _read(path: Path) -> str:
     return raw.decode(sniff_encoding(raw[:512]), "replace").lstrip("\ufeff")
 
 
-def _refusal(path: Path, problems: list[Problem]) -> InputError:
+def _refusal(path: Path | None, problems: list[Problem]) -> InputError:
     lines = [
-        ": ".join(filter(None, (f"{path}:{problem.line}", problem.key, problem.cause)))
+        ": ".join(filter(None, (path and f"{path}:{problem.line}", problem.key, problem.cause)))
         for problem in sorted(set(problems))
     ]
     if len(lines) > MAX_PROBLEMS_SHOWN:

@@ -53,6 +53,9 @@ class Journal:
         self._free_bytes = free_bytes
         self._lock = threading.Lock()
 
+    def add_context(self, **context: Any) -> None:
+        self._context = self._context | context
+
     def _line(self, event: str, **fields: Any) -> Line:
         stamp = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         line = {"ts": stamp, "event": event, **self._context, **fields}

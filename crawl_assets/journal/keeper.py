@@ -25,8 +25,14 @@ def open_journal(home: Home, run: str, pipeline: str, crawl: str | None = None) 
     journal = Journal(run, pipeline, home.lake.free_bytes, crawl=crawl)
     journal.sinks.append(_Keeper(home, journal, pipeline))
     if crawl:
-        journal.on_end.append(lambda: _report_result(home, journal, crawl))
+        name_crawl(home, journal, crawl)
     return journal
+
+
+def name_crawl(home: Home, journal: Journal, crawl: str) -> None:
+    """Every line from now on belongs to this crawl."""
+    journal.add_context(crawl=crawl)
+    journal.on_end.append(lambda: _report_result(home, journal, crawl))
 
 
 def _report_result(home: Home, journal: Journal, name: str) -> Line:

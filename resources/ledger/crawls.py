@@ -106,6 +106,16 @@ class Crawls(Store):
         hint = f"Did you mean {near[0]}?" if near else "`crawl status` lists them."
         raise InputError(f"There is no crawl named {crawl!r}. {hint}")
 
+    def named_or_newest(self, name: str | None) -> Crawl:
+        """The crawl of that name, or the newest of the job of that name, or the newest of all."""
+        if name and "." in name:  # no job's name has a dot
+            return self.get(name)
+        if found := self.all(job=name):
+            return found[0]
+        if name is None:
+            raise InputError("There is no crawl yet. Start one with `crawl run`.")
+        raise InputError(f"There is no crawl or job named {name!r}. `crawl status` lists them.")
+
     def all(self, *, job: str | None = None, states: Collection[str] = ()) -> list[Crawl]:
         """Newest first."""
         query = crawls.select().order_by(crawls.c.started_at.desc())
