@@ -25,6 +25,7 @@ _BAR_SECONDS = (
     *(0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800),
     *(3600, 7200, 21_600, 43_200, _DAY, 7 * _DAY, 30 * _DAY, 365 * _DAY, 50_000 * _DAY),
 )
+_CHANGE_ORDER = "item IS NULL, kind != 'changed', item, kind, url, key, field"
 Row = dict[str, Any]
 
 
@@ -137,11 +138,20 @@ def gather(home: Home, db: Connection, crawl: Crawl) -> Facts:
             SELECT item, kind, count(DISTINCT key) AS count, min(previous_crawl) AS previous
             FROM {changes} GROUP BY 1, 2 ORDER BY item NULLS FIRST LIMIT {4 * (MAX_ITEMS + 1)}"""),
         changes=rows(f"""
-            SELECT item, kind, url, field, left(old, {TEXT_CHARACTERS}) AS old,
-                left(new, {TEXT_CHARACTERS}) AS new, (SELECT count(*) FROM {changes}) AS "of"
-            FROM {changes} ORDER BY item IS NULL, kind != 'changed', item, kind, url, key, field
-            LIMIT {MAX_CHANGES}"""),
+            SELECT item, kind, url, field, {_value("old")}, {_value("new")},
+                (SELECT count(*) FROM {changes}) AS "of"
+            FROM (FROM {changes} ORDER BY {_CHANGE_ORDER} LIMIT {MAX_CHANGES})
+            ORDER BY {_CHANGE_ORDER}"""),
         has_earlier=any(other.started_at < crawl.started_at for other in earlier),
+    )
+
+
+def _value(side: str) -> str:
+    """With no `field`, a change holds a whole record as JSON, which is spelt out for a reader."""
+    entries = f"""map_entries(from_json({side}, '"MAP(VARCHAR, VARCHAR)"'))"""
+    spelt = f"array_to_string([e.key || ': ' || e.value for e in {entries}], ' · ')"
+    return (
+        f"left(CASE WHEN field IS NULL THEN {spelt} ELSE {side} END, {TEXT_CHARACTERS}) AS {side}"
     )
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from crawl_assets.export.cells import visible
 
 MAX_TEXT_CHARACTERS = 160
+OPEN_ROWS = 10
 # A longer address is shown in part, and is no link, which keeps the page small.
 MAX_LINK_CHARACTERS = 500
 # These would reorder the text around them.
@@ -51,6 +52,13 @@ def link(url: str) -> Markup:
     if not url.startswith(("http://", "https://")) or len(url) > MAX_LINK_CHARACTERS:
         return tag("span.url", shown)
     return tag("a.url", shown, href=url)
+
+
+def listing(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Markup:
+    """A table of long texts. Its later rows are folded away, and it stacks on a narrow screen."""
+    first, rest = (every := list(rows))[:OPEN_ROWS], every[OPEN_ROWS:]
+    more = tag("details", tag("summary", f"{len(rest):,} more"), table(headings, rest))
+    return tag("div.listing", table(headings, first), more if rest else None)
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Markup:

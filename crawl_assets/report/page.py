@@ -14,6 +14,7 @@ from crawl_assets.report.markup import (
     duration,
     join,
     link,
+    listing,
     meter,
     note,
     percent,
@@ -26,9 +27,18 @@ from crawl_assets.tables.outcomes import REASONS
 MAX_NOTICES = 10
 KINDS = ("added", "changed", "removed", "missing")
 _TONES = {
-    "fetched": "good", "failed": "failed", "skipped": "idle", "queued": "plain",
-    "done": "good", "running": "plain", "paused": "refused", "cancelled": "idle",
-    "added": "good", "changed": "plain", "removed": "failed", "missing": "refused",
+    "fetched": "good",
+    "failed": "failed",
+    "skipped": "idle",
+    "queued": "plain",
+    "done": "good",
+    "running": "plain",
+    "paused": "refused",
+    "cancelled": "idle",
+    "added": "good",
+    "changed": "plain",
+    "removed": "failed",
+    "missing": "refused",
 }
 _HEAD = Markup(
     '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
@@ -104,7 +114,7 @@ def _figures(facts: Facts) -> Markup:
         (
             "Records",
             f"{sum(item.records for item in facts.items):,}",
-            f"{rejected:,} rejected" if rejected else f"of {counted(facts.item_count, 'item')}",
+            f"{rejected:,} rejected" if rejected else None,
         ),
         ("Requests", f"{totals['requests']:,}", rate),
         ("Received", size(totals["bytes"]), f"from {counted(totals['hosts'], 'host')}"),
@@ -150,7 +160,7 @@ def _outcomes(facts: Facts) -> Markup:
     return join(
         [
             tag("div.shares", *shares),
-            table(["Outcome", "Reason", "#URLs", "#Share", "Meaning"], rows),
+            listing(["Outcome", "Reason", "#URLs", "#Share", "Meaning"], rows),
             tag("div.legend", tag("span", "Final statuses"), *statuses) if statuses else None,
         ]
     )
@@ -169,8 +179,8 @@ def _slow_hosts(facts: Facts) -> Markup:
         (_host(row), f"{row['requests']:,}", duration(row["median"]), duration(row["p95"]))
         for row in facts.slow_hosts
     )
-    listing = table(["Host", "#Requests", "#Median", "#95th"], rows)
-    return join([listing, _rest(facts.slow_hosts, "hosts", "pages")])
+    shown = table(["Host", "#Requests", "#Median", "#95th"], rows)
+    return join([shown, _rest(facts.slow_hosts, "hosts", "pages")])
 
 
 def _failing_hosts(facts: Facts) -> Markup:
@@ -180,8 +190,8 @@ def _failing_hosts(facts: Facts) -> Markup:
         (_host(row), f"{row['failed']:,} of {row['requests']:,}", tag("code", row["cause"]))
         for row in facts.failing_hosts
     )
-    listing = table(["Host", "#Failed", "Usual cause"], rows)
-    return join([listing, _rest(facts.failing_hosts, "hosts", "hosts")])
+    shown = table(["Host", "#Failed", "Usual cause"], rows)
+    return join([shown, _rest(facts.failing_hosts, "hosts", "hosts")])
 
 
 def _holders(row: Row) -> Markup:
@@ -208,8 +218,8 @@ def _broken(facts: Facts) -> Markup:
         )
         for row in facts.broken
     )
-    listing = table(["Answer", "URL", "Linked from"], rows)
-    return join([listing, _rest(facts.broken, "broken URLs, most linked first", "urls")])
+    shown = listing(["Answer", "URL", "Linked from"], rows)
+    return join([shown, _rest(facts.broken, "broken URLs, most linked first", "urls")])
 
 
 def _item(item: Item) -> Markup:
@@ -222,8 +232,8 @@ def _item(item: Item) -> Markup:
         bar = meter(share, "good" if share >= 0.9 else "refused")
         rows.append((tag("code", clipped(field, 60)), bar, percent(share), f"{filled:,}"))
     more = item.fields - len(rows)
-    listing = table(["Field", "", "#Filled", "#Records"], rows)
-    return tag("div", title, listing, note(f"And {counted(more, 'more field')}.") if more else None)
+    shown = table(["Field", "", "#Filled", "#Records"], rows)
+    return tag("div", title, shown, note(f"And {counted(more, 'more field')}.") if more else None)
 
 
 def _fill_rates(facts: Facts) -> Markup:
@@ -239,7 +249,7 @@ def _fill_rates(facts: Facts) -> Markup:
         )
         parts += [
             tag("h3", "Rejected records"),
-            table(["Item", "Reason", "#Records", "Such as"], rows),
+            listing(["Item", "Reason", "#Records", "Such as"], rows),
         ]
         parts.append(_rest(facts.rejects, "reasons", "rejects"))
     return join(parts)
@@ -275,7 +285,7 @@ def _changes(facts: Facts) -> Markup:
             note("Since ", facts.change_counts[0]["previous"], "."),
             table(["", *(f"#{kind.title()}" for kind in KINDS)], totals),
             tag("h3", "In detail"),
-            table(["Change", "Of", "Page", "Difference"], rows),
+            listing(["Change", "Of", "Page", "Difference"], rows),
             _rest(facts.changes, "differences", "changes"),
         ]
     )

@@ -32,7 +32,7 @@ JOURNAL = Table(
         Column("crawl", TEXT, "The crawl."),
         Column("level", INT, "The level."),
         Column("shard", INT, "The shard."),
-        Column("phase", TEXT, "plan, fetch, extract, publish or export; in an import, read or load."),
+        Column("phase", TEXT, "plan, fetch, extract, publish or export; or read or load."),
         Column("name", TEXT, "What an item line is about: a table, a file, a limit or `seeds`."),
         Column("status", TEXT, "ok, failed or skipped."),
         Column("error", TEXT, "What went wrong, or why it was skipped."),
