@@ -17,7 +17,7 @@ from tests.support import needs
 from tests.support.crawler import page
 from tests.support.journal import dagster_runs, materialised
 from tests.support.nginx import serve_folder
-from tests.support.server import Reply
+from tests.support.server import Reply, Site
 
 MANUAL = Path("/usr/share/doc/postgresql-doc-15/html")
 ITEMS = {"page": {"fields": {"title": {"css": "h1"}}}}
@@ -280,3 +280,22 @@ def test_a_field_is_added_and_one_retyped_on_the_postgresql_manual_with_the_serv
     }
     assert sum(chapter is not None for _, chapter, _ in rows) > 70
     assert all(title for _, _, title in rows)
+
+
+def test_failed_reaches_a_host_that_was_down_during_the_crawl(crawler, serve):
+    with Site(host="127.0.0.2") as down:
+        pass
+    crawl = crawler.run(serve({"/": page()}).url(), down.url("/back"), fetch=NO_RETRY)
+    assert crawler.outcomes()["/back"] != "fetched"
+    serve({"/back": page()}, host=down.host, port=down.port)
+    redo(crawler, crawl, "failed")
+    assert crawler.outcomes()["/back"] == "fetched"
+
+
+def test_failed_reaches_a_host_whose_robots_file_was_failing(crawler, serve):
+    ill = serve({"/robots.txt": Reply(status=503), "/back": page()}, host="127.0.0.2")
+    crawl = crawler.run(serve({"/": page()}).url(), ill.url("/back"), fetch=NO_RETRY)
+    assert crawler.outcomes()["/back"].endswith("robots_unreachable")
+    del ill.routes["/robots.txt"]
+    redo(crawler, crawl, "failed")
+    assert crawler.outcomes()["/back"] == "fetched"
