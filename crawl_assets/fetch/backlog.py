@@ -39,7 +39,8 @@ def _in_cells(cells: Sequence[Cell]) -> str:
 
 
 def unfinished(store: CrawlStore, cells: Sequence[Cell], urls: UrlRules) -> Backlog:
-    level, backlog, tries = cells[0].level, Backlog(), {}
+    level, backlog = cells[0].level, Backlog()
+    tries: dict[str, int] = {}
     if store.files(ATTEMPTS, level):
         sealed = f"FROM {store.source(ATTEMPTS, level)} WHERE {_in_cells(cells)} AND {IS_TARGET}"
         for row in _rows(store, [*_COLUMNS, "final", "attempt", "location"], sealed):
