@@ -1,0 +1,111 @@
+"""A real `crawl up`, and a client for its API and for Dagster's GraphQL."""
+
+import socket
+import subprocess
+import time
+from contextlib import suppress
+
+import httpx
+import psutil
+
+from resources.home import open_home
+
+
+def free_ports(count):
+    sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
+    ports = [held.getsockname()[1] for held in sockets]
+    for held in sockets:
+        held.close()
+    return ports
+
+
+def eventually(condition, seconds=300):
+    """Asks seldom enough to leave the cores to Dagster."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.25)
+    return value
+
+
+def is_alive(process):
+    with suppress(psutil.Error):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+class Up:
+    def __init__(self, crawler, **env):
+        self.crawler = crawler
+        self.env = crawler.env | env
+        self.port, self.api_port, self.metrics_port = free_ports(3)
+        self.log = crawler.folder / "up.log"
+        with open_home(crawler.home) as home:
+            token = home.ledger.tokens.create("test")
+        self.api = httpx.Client(
+            base_url=f"http://127.0.0.1:{self.api_port}",
+            headers={"Authorization": f"Bearer {token}"},
+            timeout=120,
+            trust_env=False,
+        )
+
+    def start(self, **options):
+        ports = ("--port", self.port, "--api-port", self.api_port)
+        ports += ("--metrics-addr", f"127.0.0.1:{self.metrics_port}")
+        with self.log.open("a") as log:
+            self.process = self.crawler.start(
+                "up", *ports, env=self.env, stdout=log, stderr=subprocess.STDOUT, **options
+            )
+        eventually(self.is_healthy)
+        return self
+
+    def is_healthy(self):
+        assert self.process.poll() is None, self.log.read_text()
+        with suppress(httpx.TransportError):
+            return self.api.get("/healthz").status_code == 200
+
+    def family(self):
+        """Every process that this `crawl up` has started."""
+        return psutil.Process(self.process.pid).children(recursive=True)
+
+    def service(self, word):
+        (found,) = (p for p in psutil.Process(self.process.pid).children() if word in p.cmdline())
+        return found
+
+    def post(self, path, status=202, **body):
+        answer = self.api.post(f"/api/crawls{path}", json=body)
+        assert answer.status_code == status, answer.text
+        return answer.json()
+
+    def get(self, path):
+        return self.api.get(f"/api/crawls{path}").raise_for_status().json()
+
+    def reaching(self, path, *states):
+        """The crawl or level at `path`, once it is in one of these states or has failed."""
+        ends = (*states, "failed")
+        found = eventually(lambda: (now := self.get(path))["state"] in ends and now)
+        assert found["state"] in states, found
+        return found
+
+    def graphql(self, query, **variables):
+        answer = self.api.post(
+            f"http://127.0.0.1:{self.port}/graphql", json={"query": query, "variables": variables}
+        ).json()
+        assert "errors" not in answer, answer
+        (data,) = answer["data"].values()
+        return data
+
+    def runs(self, tag, value):
+        """Oldest first."""
+        query = """query($tags: [ExecutionTag!]) { runsOrError(filter: {tags: $tags}) {
+            ... on Runs { results { runId jobName status tags { key value } } } } }"""
+        runs = self.graphql(query, tags=[{"key": tag, "value": value}])["results"]
+        return [run | {"tags": {t["key"]: t["value"] for t in run["tags"]}} for run in runs[::-1]]
+
+    def settled_runs(self, tag, value):
+        def settled():
+            runs = self.runs(tag, value)
+            ended = ("SUCCESS", "FAILURE", "CANCELED")
+            return all(run["status"] in ended for run in runs) and runs
+
+        return eventually(settled)
