@@ -62,6 +62,7 @@ def start_crawl(
     options = {
         "max_depth": asked.max_depth,
         "from_targets": asked.from_targets or None,
+        "own_seeds": bool(urls) or None,
         "callback_url": asked.callback_url and _callback_url(job, asked.callback_url),
     }
     options = {name: value for name, value in options.items() if value is not None}

@@ -8,9 +8,11 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from crawl_assets.driver.upkeep import after_crawl, before_crawl
 from crawl_assets.export.finish import finish_crawl, levels_are_done
+from crawl_assets.extract.revision import follow_revision, is_revised
 from crawl_assets.extract.stage import ExtractStage
 from crawl_assets.fetch.stage import FetchStage
 from crawl_assets.frontier.plan import plan_level
+from crawl_assets.jobs.revision import RevisedError
 from crawl_assets.journal.cells import reporting_cells
 from crawl_assets.journal.events import Journal
 from crawl_assets.journal.progress import Stopped
@@ -39,7 +41,8 @@ def run_crawl(home: Home, crawl: Crawl, journal: Journal) -> Crawl:
         ):
             sweep_crawl(home, crawl.crawl)
             before_crawl(home)
-            _carry_levels(work)
+            while _carry_levels(work):
+                pass
             if levels_are_done(home.ledger, home.ledger.crawls.get(crawl.crawl)):
                 ended = finish_crawl(work)
                 if ended.state == "failed":
@@ -98,22 +101,29 @@ def watching_state(home: Home, crawl: Crawl, journal: Journal) -> Iterator[None]
         thread.join()
 
 
-def _carry_levels(work: Work) -> None:
+def _carry_levels(work: Work) -> bool:
+    """True when it ended early, because `crawl apply` gave the crawl another version of its job."""
+    follow_revision(work)
     ledger, journal, name = work.home.ledger, work.journal, work.crawl.crawl
     progress = journal.progress
     last = ledger.crawls.last_level(name)
     level = last.level if last else 0
     earlier = [cell for cell in ledger.cells.of(name) if cell.level < level]
-    progress.done = progress.done_before = sum(map(_urls_done, earlier))
+    this_run = progress.done - progress.done_before
+    progress.done = sum(map(_urls_done, earlier))
+    progress.done_before = progress.done - this_run
     with closing(ExtractStage(work)) as extraction, closing(FetchStage(work)) as fetching:
         # A cell that was being fetched again by hand when its process died.
         if redone := [cell for cell in earlier if cell.state != "extracted"]:
             extraction.extract(work.take(redone))
-        while True:
-            with journal.phase("plan", level):
-                planned = plan_level(work.store, work.crawl, work.job, level)
+        while not is_revised(work):
+            try:
+                with journal.phase("plan", level):
+                    planned = plan_level(work.store, work.crawl, work.job, level)
+            except RevisedError:
+                break
             if not planned.planned:
-                return
+                return False
             cells = ledger.cells.of(name, level)
             progress.total = progress.done + planned.planned + planned.counts["queued"]
             already = sum(_urls_done(cell) for cell in cells if cell.state != "planned")
@@ -122,6 +132,7 @@ def _carry_levels(work: Work) -> None:
             if cells := [cell for cell in cells if cell.state != "extracted"]:
                 _carry_cells(work, work.take(cells), fetching, extraction)
             level += 1
+    return True
 
 
 def _carry_cells(

@@ -8,6 +8,7 @@ from crawl_assets.fetch.audit import short_gaps
 from crawl_assets.instance import keys, metadata
 from crawl_assets.instance.partitions import CRAWLS, cell_partition
 from crawl_assets.instance.runs import alert_if_impolite, report_level
+from crawl_assets.instance.stale import version_tags, wanted_specs
 from crawl_assets.jobs.registry import load_version
 from crawl_assets.tables.store import CrawlStore
 from resources.ledger.cells import Cell
@@ -20,7 +21,6 @@ class Reporter:
         self._context = context
         self._store = store
         self._ledger = store.ledger
-        self._job = load_version(store.ledger, store.ledger.crawls.get(store.crawl).version)
         context.instance.add_dynamic_partitions(str(CRAWLS.name), [store.crawl])
 
     def _materialised(self, asset: str, partition: str, facts: metadata.Metadata) -> None:
@@ -56,8 +56,12 @@ class Reporter:
                 partition=partition,
             )
         if cell.state == "extracted":
-            facts = metadata.describe_extraction(store, self._job, cell)
-            self._materialised(keys.EXTRACTED_RECORDS, partition, facts)
+            crawl = self._ledger.crawls.get(cell.crawl)  # `crawl apply` may have changed its job
+            job = load_version(self._ledger, crawl.version)
+            facts = metadata.describe_extraction(store, job, cell)
+            tags = version_tags(self._context.instance, cell, wanted_specs(self._ledger, crawl))
+            event = dg.AssetMaterialization(keys.EXTRACTED_RECORDS, None, facts, partition, tags)
+            self._context.log_event(event)
 
     def report_finish(self) -> Iterator[dg.AssetCheckEvaluation]:
         crawl = self._ledger.crawls.get(self._store.crawl)

@@ -6,6 +6,7 @@ from crawl_assets.export.compact import compact
 from crawl_assets.export.publish import publish_exports
 from crawl_assets.extract.drift.check import check_drift
 from crawl_assets.extract.pipeline.whole_crawl import recount
+from crawl_assets.extract.revision import follow_revision
 from crawl_assets.tables.changes import record_changes
 from crawl_assets.tables.summary import summarise
 from crawl_assets.work import Work
@@ -50,6 +51,7 @@ def finish_crawl(work: Work) -> Crawl:
     ledger, journal, name = work.home.ledger, work.journal, work.crawl.crawl
     if not levels_are_done(ledger, work.crawl):
         raise CrawlError(f"{name} has levels left to do. Continue it with `crawl resume {name}`.")
+    follow_revision(work)
     with journal.phase("publish"):
         compact(work)
         summary = summarise(work.home, work.store.db, name)

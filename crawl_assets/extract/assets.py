@@ -7,12 +7,20 @@ from crawl_assets.instance import keys
 from crawl_assets.instance.metadata import EMPTY_CELL, describe_extraction
 from crawl_assets.instance.partitions import CELLS, LEVELS
 from crawl_assets.instance.runs import asset_work
+from crawl_assets.instance.stale import CURRENT, adopt_applied, data_version
 
 
-@dg.asset(partitions_def=CELLS, deps=[keys.FETCHED_BODIES], group_name="crawl", kinds={"parquet"})
+@dg.asset(
+    partitions_def=CELLS,
+    deps=[keys.FETCHED_BODIES],
+    group_name="crawl",
+    kinds={"parquet"},
+    code_version=CURRENT,
+)
 def extracted_records(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
     """The links, records and documents of one cell, computed from the archive with no request."""
     crawl, level, shard = keys.parse_cell_key(context.partition_key)
+    adopt_applied(crawl)
     with asset_work(context, crawl) as work:
         ledger = work.home.ledger
         cell = work.cell(level, shard)
@@ -26,4 +34,7 @@ def extracted_records(context: dg.AssetExecutionContext) -> dg.MaterializeResult
             context.instance.add_dynamic_partitions(
                 str(LEVELS.name), [keys.level_key(crawl, level + 1)]
             )
-        return dg.MaterializeResult(metadata=describe_extraction(work.store, work.job, cell))
+        return dg.MaterializeResult(
+            metadata=describe_extraction(work.store, work.job, cell),
+            data_version=data_version(cell),
+        )

@@ -92,6 +92,11 @@ class Fetcher:
         if more_bytes:
             self._loop.call_soon_threadsafe(self._readmitted.set)
 
+    def withdraw(self, reasons: dict[str, str] | None) -> None:
+        """Skip these keys when their turn comes. None leaves the present ones as they are."""
+        if reasons is not None:
+            self._services.withdrawn = reasons
+
     def begin(self, tasks: list[Task], finished: set[str], held: Iterable[Row]) -> None:
         """Start a level. `finished` keys, and those of rows still `held`, are not fetched again."""
         self._call(self._begin, tasks, finished, held)

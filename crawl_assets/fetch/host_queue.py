@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from crawl_assets.fetch.leases import HostResting
 from crawl_assets.fetch.login import FormSession
@@ -34,6 +34,7 @@ class Services:
     origins: Origins
     urls: UrlRules
     on_redirect: Callable[[Task], None]
+    withdrawn: dict[str, str] = field(default_factory=dict)  # keys not to fetch, with reasons
 
 
 class HostQueue:
@@ -85,6 +86,8 @@ class HostQueue:
 
     async def _refusal(self, task: Task) -> Refusal | None:
         url = task.target["url"]
+        if reason := self._services.withdrawn.get(task.target["key"]):
+            return Refusal("skipped", reason)
         if task.target["hops"] and self.site.logs_out(url):  # links are judged as they are read
             return Refusal("skipped", "logout")
         origin = origin_of(url)

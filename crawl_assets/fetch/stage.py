@@ -17,6 +17,7 @@ from crawl_assets.fetch.tally import TALLIED, Tally
 from crawl_assets.fetch.task import SIDE_KINDS, Row, Task
 from crawl_assets.frontier.admit import max_depth_of
 from crawl_assets.frontier.redirects import followable
+from crawl_assets.frontier.revision import Withdrawals
 from crawl_assets.frontier.seeds import url_rules
 from crawl_assets.journal.cells import reporting_cells
 from crawl_assets.journal.progress import Stopped
@@ -50,6 +51,7 @@ class FetchStage:
         self._progress = work.journal.progress
         self._urls = url_rules(job)
         self._captures = EarlierCaptures(store, crawl)
+        self._withdrawals = Withdrawals(store)
         self._archive = Archive(store)
         self._recorder = Recorder(self._archive)
         self._fetcher = Fetcher(store.home, JobSettings(job, store.home.vault), self._recorder)
@@ -91,6 +93,7 @@ class FetchStage:
         else:
             backlog = unfinished(store, cells, self._urls)
             self._captures.attach(backlog.tasks)
+            self._fetcher.withdraw(self._withdrawals.news(level))
             self._progress.done += len(backlog.finished)
             self._progress.done_before += len(backlog.finished)
         max_depth = max_depth_of(self._crawl, self._job)
@@ -150,6 +153,7 @@ class FetchStage:
             self._throttle.regulate(self._settle)
             if now - sealed_at > SEAL_SECONDS:
                 self._seal()
+                fetcher.withdraw(self._withdrawals.news(level))
                 sealed_at = now
             fetcher.attention.wait(POLL_SECONDS)
 

@@ -5,6 +5,8 @@ import hashlib
 import sqlalchemy as sa
 
 from resources.ledger.database import Store, metadata
+from resources.ledger.secrets import secrets
+from resources.ledger.targets import targets
 
 job_versions = sa.Table(
     "job_versions",
@@ -35,6 +37,11 @@ class Jobs(Store):
 
     def apply(self, job: str, version: str) -> None:
         self.db.change(jobs.update().where(jobs.c.job == job).values(applied_version=version))
+
+    def delete(self, job: str) -> None:
+        """With its versions, its targets and the secrets that were set for it alone."""
+        for table in (jobs, job_versions, targets, secrets):
+            self.db.change(table.delete().where(table.c.job == job))
 
     def document(self, version: str) -> str:
         query = sa.select(job_versions.c.document).where(job_versions.c.version == version)

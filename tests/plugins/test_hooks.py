@@ -43,7 +43,9 @@ def test_requests_go_out_in_order_and_responses_come_back_in_reverse(crawler, se
     crawler.run(site.url("/"), fetch={"hooks": hooks}, items=TITLES)
     assert [hit.headers["x-trail"] for hit in site.hits] == ["ab", "ab"]
     assert crawler.sql("SELECT title FROM test.page") == [("tba",)]
-    archive = b"".join(gzip.open(path).read() for path in crawler.home.rglob("*.warc.gz"))
+    archive = b"".join(
+        gzip.decompress(path.read_bytes()) for path in crawler.home.rglob("*.warc.gz")
+    )
     assert b"X-Trail: [withheld]" in archive and b"X-Crawl-Changed-By: hooks" in archive
 
 

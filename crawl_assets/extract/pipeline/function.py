@@ -14,7 +14,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Literal
@@ -174,6 +174,7 @@ def _let_import_from(folder: str) -> None:
 
 def _function(module: ModuleType, name: str) -> Callable[[Any], Any]:
     functions = {known: value for known, value in vars(module).items() if callable(value)}
+    functions.pop("print", None)
     if name not in functions:
         file = Path(module.__file__ or "").name
         raise _Unusable(f"{file} has no function {name}; {suggest(name, functions)}")
@@ -187,6 +188,8 @@ def _load(code: dict[str, str]) -> Callable[[Any], Any]:
         _let_import_from(code["folder"])
         module = sys.modules[name] = ModuleType(name)
         module.__file__, module.__package__ = code["file"], code.get("package")
+        # Standard output carries results, or the journal.
+        vars(module)["print"] = partial(print, file=sys.stderr)
         try:
             exec(compile(code["text"], code["file"], "exec"), vars(module))
         except BaseException:

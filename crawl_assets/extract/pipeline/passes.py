@@ -66,5 +66,6 @@ def _whole(runner: Runner, batches: Batches) -> Iterator[Outcome]:
         cause = str(error) if isinstance(error, StepError) else explain(error)
         raise CrawlError(
             f"The step {runner.label} of item {runner.item} failed: {cause}. No record is lost. "
-            "Correct it, and give the job file to `crawl apply`."
+            "Correct it, and give the job file to `crawl extract`, "
+            "or to `crawl apply` if the crawl has not ended."
         ) from error

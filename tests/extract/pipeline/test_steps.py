@@ -290,7 +290,8 @@ keys = dict(
 )
 crawler.run({site.url("/")!r}, **keys)
 BatchReader(load_job(crawler.job_file(**keys)), None)
-print(crawler.sql("SELECT t FROM test.a"), "polars" in sys.modules, plugins._installed.cache_info()[1])
+scans = plugins._installed.cache_info().misses
+print(crawler.sql("SELECT t FROM test.a"), "polars" in sys.modules, scans)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout == "[('hello',)] False 0\n", done.stderr

@@ -1,0 +1,101 @@
+"""`crawl job`: the jobs that a home knows."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from crawl_assets.cli.output import Format, FormatOption, print_rows
+from resources.errors import InputError
+
+job = typer.Typer(name="job", help="List, show and delete the jobs that were applied or run.")
+Name = Annotated[str, typer.Argument(help="A job's name, as `crawl job list` gives it.")]
+_COLUMNS = ("job", "applied", "latest", "versions", "schedule", "crawls", "last_crawl", "state")
+
+
+@job.command("list")
+def list_(format: FormatOption = Format.table) -> None:
+    """List every job, with its registered and latest versions and its last crawl.
+
+    Example: crawl job list
+    """
+    from crawl_assets.jobs.registry import load_version
+    from resources.home import open_home
+
+    rows = []
+    with open_home(create=False) as home, home.ledger.read():
+        ledger = home.ledger
+        applied = ledger.jobs.applied()
+        for name, latest in sorted(ledger.jobs.latest().items()):
+            schedule = load_version(ledger, applied[name]).schedule if name in applied else None
+            cron = schedule and f"{schedule.cron} {schedule.timezone}"
+            crawls = ledger.crawls.all(job=name)
+            last = (crawls[0].crawl, crawls[0].state) if crawls else (None, None)
+            versions = len(ledger.jobs.versions(name))
+            rows.append((name, applied.get(name), latest, versions, cron, len(crawls), *last))
+    print_rows(_COLUMNS, rows, format)
+
+
+@job.command()
+def show(
+    name: Name,
+    version: Annotated[
+        str | None, typer.Option(help="Default: the registered one, or else the latest.")
+    ] = None,
+) -> None:
+    """Print a version of a job as YAML, under a list of all its versions.
+
+    Example: crawl job show news
+    """
+    from datetime import UTC, datetime
+
+    from crawl_assets.cli.terminal import printable
+    from crawl_assets.jobs.registry import load_version
+    from crawl_assets.jobs.show import show_job
+    from crawl_assets.jobs.text import brief, suggest
+    from crawl_assets.revise.delete import require_job
+    from resources.home import open_home
+
+    with open_home(create=False) as home, home.ledger.read():
+        require_job(home, name)
+        jobs = home.ledger.jobs
+        versions, applied = jobs.versions(name), jobs.applied().get(name)
+        version = version or applied or jobs.latest()[name]
+        if version not in versions:
+            raise InputError(
+                f"{name} has no version {brief(version)}; {suggest(version, versions)}"
+            )
+        shown = load_version(home.ledger, version)
+    for known, moment in versions.items():
+        marks = "  registered" * (known == applied) + "  shown below" * (known == version)
+        print(f"# {known}  {datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M} UTC{marks}")
+    print(printable(f"# Paths start from {shown.folder!r}"))
+    print(show_job(shown), end="")
+
+
+@job.command()
+def delete(
+    name: Name, yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False
+) -> None:
+    """Delete a job with its crawls, archives, tables, schedule, targets and own secrets.
+
+    Its job file and the files that it exported stay.
+
+    Example: crawl job delete news --yes
+    """
+    from crawl_assets.revise.delete import delete_job, job_files, require_deletable
+    from crawl_assets.storage.ballast import room_to_work
+    from crawl_assets.storage.limits import readable
+    from resources.home import home_path, open_home
+
+    with room_to_work(home_path()), open_home(create=False) as home:
+        require_deletable(home, name)
+        crawls = len(home.ledger.crawls.all(job=name))
+        what = f"the job {name} and its {crawls:,} crawl{'s' * (crawls != 1)}"
+        if not yes:
+            size = readable(sum(file.bytes for file in job_files(home, name)))
+            print(f"Delete {what} ({size})? [y/N] ", end="", file=sys.stderr, flush=True)
+            if sys.stdin.buffer.readline(100).strip().lower() not in (b"y", b"yes"):
+                raise InputError("Not confirmed, so nothing was deleted. Answer y, or pass --yes.")
+        freed = delete_job(home, name)
+    print(f"Deleted {what}, and freed {readable(freed)}.")

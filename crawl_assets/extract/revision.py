@@ -1,0 +1,80 @@
+"""What a change of job means for the records that an unfinished crawl has already made."""
+
+from dataclasses import replace
+
+from crawl_assets.extract.stage import extract_cells
+from crawl_assets.jobs.records import item_specs
+from crawl_assets.jobs.registry import load_version
+from crawl_assets.jobs.revision import revision_of
+from crawl_assets.tables.records import table_of
+from crawl_assets.tables.stored import RECORDS_PREFIX, REJECTS, STAGED_PREFIX, URLS
+from crawl_assets.work import Work
+from resources.ledger.cells import Cell
+from resources.warehouse import literal, literal_list
+
+# Cells that are extracted again together, which bounds the rows held in memory.
+GROUP_CELLS = 16
+
+
+def is_revised(work: Work) -> bool:
+    return revision_of(work.home.ledger.crawls.get(work.crawl.crawl)) != revision_of(work.crawl)
+
+
+def follow_revision(work: Work) -> None:
+    """Bring the work to the crawl's present version, and its records to what `on_change` said.
+
+    Each cell names the fingerprints that it was read under, so this is safe to repeat.
+    """
+    ledger = work.home.ledger
+    crawl = ledger.crawls.require_epoch(work.crawl)
+    if crawl.finished_at is not None:
+        return
+    if revision_of(crawl) != revision_of(work.crawl):
+        work.crawl, work.job = crawl, load_version(ledger, crawl.version)
+    policies = revision_of(crawl).records
+    if not policies:
+        return
+    specs = item_specs(work.job)
+
+    def outdated(item: str) -> list[Cell]:
+        cells = (cell for cell in ledger.cells.of(crawl.crawl) if cell.state == "extracted")
+        return [c for c in cells if c.extract_counts.get("specs", {}).get(item) != specs.get(item)]
+
+    for item, policy in sorted(policies.items()):
+        cells = outdated(item)
+        if policy == "extract":
+            for start in range(0, len(cells), GROUP_CELLS):
+                extract_cells(work, cells[start : start + GROUP_CELLS])
+        elif cells := [cell for cell in cells if item in cell.extract_counts["records"]]:
+            _discard(work, item, work.take(cells))
+
+
+def _discard(work: Work, item: str, cells: list[Cell]) -> None:
+    """The cells stay stale, since extracting them again would give the item records."""
+    store, ledger = work.store, work.home.ledger
+    places = {(cell.level, cell.shard) for cell in cells}
+    here = f"list_contains({literal_list([f'{a}/{b}' for a, b in places])}, level || '/' || shard)"
+    kinds = [RECORDS_PREFIX + item, STAGED_PREFIX + item, REJECTS.name]
+    old = [
+        file
+        for file in ledger.files.live(store.crawl, kinds)
+        if file.level is None or (file.level, file.shard) in places
+    ]
+    own = f"{here} AND item = {literal(item)}"
+    rejects = f"SELECT level, shard, count(*) FROM {store.source(REJECTS)} WHERE {own} GROUP BY ALL"
+    lost = {(level, shard): n for level, shard, n in store.db.execute(rejects).fetchall()}
+    new = []
+    for file in old:
+        if file.level is None or file.kind == REJECTS.name:
+            table = replace(table_of(file), name=file.kind)
+            unwanted = own if file.kind == REJECTS.name else here
+            rest = f"FROM {store.over(table, [file])} WHERE NOT ({unwanted})"
+            kept = store.write_query(table, rest, file.level, file.shard)
+            new.append(replace(kept, columns=file.columns))
+    with ledger.write():
+        ledger.files.replace([*old, *store.files(URLS)], new)
+        for cell in cells:
+            counts = cell.extract_counts
+            records = {name: n for name, n in counts["records"].items() if name != item}
+            left = max(counts["rejects"] - lost.get((cell.level, cell.shard), 0), 0)
+            ledger.cells.update(cell, extract_counts=counts | {"records": records, "rejects": left})

@@ -1,0 +1,91 @@
+"""What a change of job means for a crawl's frontier: new seeds, and URLs to judge again."""
+
+from crawl_assets.frontier.admit import (
+    TARGET_COLUMNS,
+    Admission,
+    link_offers,
+    seed_offers,
+)
+from crawl_assets.jobs.registry import load_version
+from crawl_assets.jobs.revision import planned_under, revision_of
+from crawl_assets.tables.outcomes import latest_seen
+from crawl_assets.tables.store import CrawlStore
+from crawl_assets.tables.stored import LINKS, PLANNED, SEEDS, SEEN
+from resources.ledger.crawls import Crawl, Level
+
+
+def judged_again(targets: str, verdict: str) -> str:
+    """Targets that have once been admitted, each with the reason that would now skip it.
+
+    Whether a pagination rule found one is not kept, so none is taken for a trap.
+    """
+    return f"""(
+        SELECT {TARGET_COLUMNS}, {verdict} AS reason
+        FROM (SELECT {TARGET_COLUMNS}, true AS paged, NULL::VARCHAR AS refusal FROM {targets})
+    )"""
+
+
+class Revisions:
+    """The notes that no earlier plan has obeyed."""
+
+    def __init__(self, store: CrawlStore, crawl: Crawl, before: Level | None) -> None:
+        self._store = store
+        notes, obeyed = revision_of(crawl), planned_under(before)
+        self.number = notes.number
+        self._is_due = notes.number > obeyed
+        self._drops = notes.dropped > obeyed
+        self._widens = notes.widened > obeyed and crawl.driver != "caller"
+
+    def with_offers(self, offers: str) -> str:
+        """Seeds that were added belong to no level. A wider scope reads every stored link again."""
+        store, parts = self._store, [offers]
+        if self._is_due and (added := store.ledger.files.spanning(store.crawl, SEEDS.name)):
+            parts.append(seed_offers(store.over(SEEDS, added), 0))
+        if self._widens:
+            admitted = f"(FROM {latest_seen(store.source(SEEN))} WHERE reason IS NULL)"
+            parts.append(link_offers(store.source(LINKS), admitted))
+        return f"({' UNION ALL BY NAME '.join(parts)})" if parts[1:] else offers
+
+    def judge(self, admission: Admission, queued: str, planned: str, results: str) -> str | None:
+        """Add to the plan's decisions. Gives the table of keys to take out of the queue, if any."""
+        db = self._store.db
+        if self._widens:
+            unpaid = f"(FROM {latest_seen(self._store.source(SEEN))} WHERE reason = 'budget')"
+            db.execute(f"""
+                INSERT INTO decided BY NAME
+                SELECT *, false AS lowered, 0 AS position,
+                    if(kind = 'page', kind, 'extra') AS charge
+                FROM {judged_again(unpaid, admission.verdict())} ANTI JOIN decided USING (key)""")
+        if not self._drops:
+            return None
+        waiting = f"""(
+            SELECT {TARGET_COLUMNS} FROM (FROM {queued} UNION ALL BY NAME FROM {planned})
+            ANTI JOIN {results} USING (key) ANTI JOIN decided USING (key))"""
+        db.execute(f"""
+            CREATE OR REPLACE TEMP TABLE withdrawn AS
+            FROM {judged_again(waiting, admission.verdict())} WHERE reason IS NOT NULL;
+            INSERT INTO decided BY NAME SELECT *, false AS lowered FROM withdrawn""")
+        return "withdrawn"
+
+
+class Withdrawals:
+    """The URLs of the level under way that a narrower scope drops. They wait for no plan."""
+
+    def __init__(self, store: CrawlStore) -> None:
+        self._store = store
+        self._looked_at = (0, 0)  # level, revision
+
+    def news(self, level: int) -> dict[str, str] | None:
+        """Each key with its reason. None when nothing has changed since the last call."""
+        store, ledger = self._store, self._store.ledger
+        crawl = ledger.crawls.get(store.crawl)
+        notes = revision_of(crawl)
+        if not notes.dropped or self._looked_at == (level, notes.number):
+            return None
+        self._looked_at = (level, notes.number)
+        if notes.dropped <= planned_under(ledger.crawls.level(store.crawl, level)):
+            return {}
+        verdict = Admission(store, crawl, load_version(ledger, crawl.version), level).verdict()
+        judged = judged_again(store.source(PLANNED, level), verdict)
+        query = f"SELECT key, reason FROM {judged} WHERE reason IS NOT NULL"
+        return dict(store.db.execute(query).fetchall())

@@ -1,0 +1,1 @@
+"""Changing a job that has crawls: what a change costs, applying it, and deleting the job."""

@@ -1,0 +1,72 @@
+"""Deleting a job with all that it made."""
+
+import json
+
+from crawl_assets.jobs.text import brief, suggest
+from crawl_assets.storage.dagster_records import forget_in_own_instance
+from crawl_assets.tables.snapshot import publish_snapshot
+from crawl_assets.tables.sweep import delete_files
+from resources.errors import InputError
+from resources.home import Home
+from resources.ledger.files import File
+
+
+def _note(job: str) -> str:
+    """A ledger setting: the crawls whose files a deletion has yet to remove."""
+    return f"deleting {job}"
+
+
+def require_job(home: Home, job: str) -> None:
+    if job not in (known := home.ledger.jobs.latest()):
+        raise InputError(f"There is no job named {brief(job)}; {suggest(job, known)}")
+
+
+def require_deletable(home: Home, job: str) -> None:
+    """A crawl whose process was killed is no obstacle, but one that the sensors drive is."""
+    ledger = home.ledger
+    if not ledger.settings.get(_note(job)):
+        require_job(home, job)
+    in_hand = ledger.space.in_hand(home.presence.living())
+    for crawl in ledger.crawls.all(job=job):
+        is_driven = crawl.state == "running" and (crawl.driver != "run" or not crawl.owner)
+        if is_driven or crawl.crawl in in_hand:
+            raise InputError(
+                f"{crawl.crawl} is running, so nothing was deleted. "
+                f"Let it end, or end it with `crawl cancel {crawl.crawl}`."
+            )
+
+
+def job_files(home: Home, job: str) -> list[File]:
+    """By the crawl's name, since its history of changes may have outlived its row."""
+    return [file for file in home.ledger.files.live() if file.crawl.startswith(f"{job}.")]
+
+
+def delete_job(home: Home, job: str) -> int:
+    """Gives the bytes that were freed. One transaction decides it; a second call finishes it."""
+    ledger = home.ledger
+    with ledger.write():
+        require_deletable(home, job)
+        files = job_files(home, job)
+        crawls = {crawl.crawl for crawl in ledger.crawls.all(job=job)}
+        crawls |= {
+            *(file.crawl for file in files),
+            *json.loads(ledger.settings.get(_note(job)) or "[]"),
+        }
+        # Whatever else holds something of a job forgets it here, in this transaction.
+        ledger.files.retire(files)
+        ledger.space.drop_crawls(sorted(crawls))
+        ledger.jobs.delete(job)
+        ledger.settings.put(_note(job), json.dumps(sorted(crawls)))
+    freed = 0
+    for crawl in sorted(crawls):
+        retired = ledger.files.named(crawl)
+        delete_files(home, retired)
+        freed += sum(file.bytes for file in retired)
+        for path in list(home.lake.walk(f"crawl={crawl}")):  # what killed writers left
+            home.lake.delete(path)
+        home.lake.prune(f"crawl={crawl}")
+    publish_snapshot(home)
+    if crawls:
+        forget_in_own_instance(home)
+    ledger.settings.put(_note(job), "")
+    return freed
