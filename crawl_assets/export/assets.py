@@ -3,6 +3,7 @@
 import dagster as dg
 
 from crawl_assets.export.finish import finish_crawl
+from crawl_assets.export.newer import spare_newer_exports
 from crawl_assets.instance import keys
 from crawl_assets.instance.metadata import describe_drift, describe_finish
 from crawl_assets.instance.partitions import CRAWLS
@@ -45,6 +46,8 @@ def exports(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
         work.take([])
         # Compaction hides that a rebuild is due, so a kill before the exports needs this mark.
         _mark_rebuilding(work, work.crawl.finished_at is not None)
+        if work.crawl.finished_at is not None:
+            spare_newer_exports(work)
         crawl = finish_crawl(work)
         _mark_rebuilding(work, False)
         if crawl.state == "failed":

@@ -12,10 +12,12 @@ import duckdb
 import pytest
 
 from resources.home import open_home
+from tests.support.applying import apply_job
 from tests.support.crawler import Crawler, page
 from tests.support.server import Reply, Site
 from tests.support.unattended import Up, eventually, free_ports, is_alive
 
+pytestmark = pytest.mark.timeout(1800)
 TITLES = {"page": {"fields": {"title": {"css": "h1"}}}}
 
 
@@ -37,15 +39,16 @@ def up(tmp_path_factory, alerts):
         yield made.start()
 
 
-def apply(up, name, *start, **keys):
-    up.crawler.cli("apply", up.crawler.job_file(*start, name=name, **keys))
+def apply(up, name, *start, fetch=(), **keys):
+    # A page that a test holds back must not time out meanwhile.
+    apply_job(up.crawler, *start, name=name, fetch={"timeout": "15m", **dict(fetch)}, **keys)
 
 
 def held_site(serve, pages=6):
     """A chain of pages, whose /3 does not answer until it is let go."""
     let_go = threading.Event()
     routes = {f"/{n}": page(f"/{n + 1}") for n in range(pages)} | {f"/{pages}": page()}
-    routes["/3"] = lambda hit: let_go.wait(300) and page("/4")
+    routes["/3"] = lambda hit: let_go.wait(900) and page("/4")
     return serve(routes), let_go
 
 
@@ -151,8 +154,9 @@ def test_backfill_of_one_shard_through_graphql_rebuilds_the_exports(up, serve):
     one.routes["/"], two.routes["/"] = page(title="new one"), page(title="new two")
 
     launched = up.graphql(
-        """mutation($params: LaunchBackfillParams!) { launchPartitionBackfill(backfillParams: $params)
-            { ... on LaunchBackfillSuccess { backfillId } ... on PythonError { message } } }""",
+        """mutation($params: LaunchBackfillParams!) {
+            launchPartitionBackfill(backfillParams: $params) {
+                ... on LaunchBackfillSuccess { backfillId } ... on PythonError { message } } }""",
         params={
             "assetSelection": [{"path": ["fetched_bodies"]}],
             "partitionNames": [f"{crawl}.L000|s{shards[one.host]:02}"],

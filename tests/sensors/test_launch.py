@@ -111,3 +111,22 @@ def test_rebuild_is_due_from_a_cells_change_until_the_exports_are_out(crawler, h
     assert due() == ["crawl_cell"]
     ledger.cells.update(cell, state="extracted")
     assert due() == ["finish_crawl"]
+
+
+@pytest.mark.filterwarnings("ignore::dagster.PreviewWarning")
+def test_rebuilding_an_old_crawl_keeps_a_newer_crawls_export(crawler, serve, instance):
+    from crawl_assets.export.assets import exports
+
+    site = serve({"/": page(title="older")})
+    keys = {
+        "items": {"page": {"fields": {"title": {"css": "h1"}}}},
+        "exports": [{"item": "page", "format": "csv", "to": "titles.csv", "rows": "crawl"}],
+    }
+    old = crawler.run(site.url(), **keys).crawl
+    site.routes["/"] = page(title="newer")
+    crawler.run(site.url(), **keys)
+    instance.add_dynamic_partitions("crawl", [old])
+
+    assert dg.materialize([exports], instance=instance, partition_key=old).success
+
+    assert "newer" in (crawler.folder / "titles.csv").read_text()

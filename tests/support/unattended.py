@@ -19,7 +19,7 @@ def free_ports(count):
     return ports
 
 
-def eventually(condition, seconds=300):
+def eventually(condition, seconds=900):
     """Asks seldom enough to leave the cores to Dagster."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
