@@ -131,7 +131,8 @@ def _examples(
     from crawl_assets.extract.training.pages import is_html
     from crawl_assets.extract.training.trainer import Example
 
-    examples, pages = [], {}
+    examples = []
+    pages: dict[str, Page] = {}
     for url, pair in pairs:
         if (found := copies.find(link_of(job, url))) is None:
             raise InputError(f"--example: the lake has no copy of {url}. Choose a crawled page.")

@@ -33,6 +33,10 @@ class _LastExchange(Recorder):
         self.rows = deque()
         self.exchange: Exchange | None = None
 
+    @property
+    def written(self) -> int:
+        return 0
+
     async def archive(self, task: Task, exchange: Exchange, row: Row) -> None:
         if task.target["kind"] == "page":
             self.exchange = exchange

@@ -126,6 +126,14 @@ def test_only_a_fall_that_the_sample_can_show_fails(crawler, serve, count, broke
     assert len(failures(crawler.run(site.url(), **job))) == fails
 
 
+def test_a_field_that_three_of_five_pages_had_may_not_vanish(crawler, serve):
+    site = stock(serve(), 5, broken=2)
+    crawler.run(site.url(), **keys())
+    stock(site, 5, broken=5)
+    (message,) = failures(crawler.run(site.url(), **keys()))
+    assert "0 of 5 records (0%), down from 60%" in message
+
+
 def test_new_pages_that_give_no_record_are_drift_and_unreached_ones_are_not(crawler, serve):
     site, job = stock(serve(), 8), keys(item={"each": ".card", "match": []})
     crawler.run(site.url(), **job)
