@@ -105,7 +105,7 @@ def resume(crawl: str | Crawl | None = None, *, home: PathLike | None = None) ->
     from crawl_assets.driver.lifecycle import newest_unfinished
 
     if isinstance(crawl, Crawl):
-        crawl, home = crawl.name, crawl.home
+        home, crawl = crawl.home, crawl.name
     with _opened(home) as opened:
         if crawl is None:
             found = newest_unfinished(opened, idle_first=True)

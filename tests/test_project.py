@@ -24,7 +24,7 @@ if __name__ == "__main__":
     instance = dg.DagsterInstance.get()
     config = {"ops": {"carry_levels": {"config": {"job": sys.argv[1]}}}}
     defs.resolve_job_def("crawl").execute_in_process(config, instance=instance)
-    context = dg.build_sensor_context(instance=instance, definitions=defs)
+    context = dg.build_sensor_context(instance_ref=instance.get_ref(), definitions=defs)
     (request,) = finished_crawls.evaluate_tick(context).run_requests
     job = dg.reconstructable(project_job)
     with dg.execute_job(job, instance, tags=request.tags, raise_on_error=True) as result:

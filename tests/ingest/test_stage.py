@@ -14,6 +14,7 @@ from crawl_assets.driver.one_run import run_crawl
 from crawl_assets.fetch.audit import short_gaps
 from crawl_assets.jobs.load import load_job
 from crawl_assets.journal.events import Journal
+from crawl_assets.journal.progress import Progress, Stopped
 from crawl_assets.work import open_work
 from resources.errors import CrawlError, InputError
 from resources.home import open_home
@@ -348,3 +349,18 @@ def test_what_a_kill_leaves_is_resumed_with_no_request(crawler, serve, step):
             assert run_crawl(home, take_crawl(home, name), journal_of(home)).state == "done"
             assert crawler.outcomes() == {"/": "fetched", "/a": "skipped:not_archived"}
     assert site.connections == 0
+
+
+@pytest.mark.parametrize(
+    ("phase", "states"), [("read", []), ("load", [("cancelled",)]), ("extract", [("paused",)])]
+)
+def test_an_interrupt_leaves_nothing_for_a_sensor(crawler, monkeypatch, phase, states):
+    def check(progress):
+        if progress.phase == phase:
+            progress.request_stop()
+            raise Stopped
+
+    monkeypatch.setattr(Progress, "check", check)
+    with pytest.raises(Stopped):
+        import_records(crawler, response("/", page()))
+    assert crawler.sql("SELECT state FROM crawls") == states
