@@ -55,6 +55,8 @@ REQUESTS = replace(
     stored.ATTEMPTS, name="requests", description="Any request: pages, robots.txt and logins."
 )
 
+# It holds its job's name, and so would seem to name that schema.
+_CRAWL_NAME = re.compile(r"(?<=')[\w-]+\.\d{8}T\d{6}Z")
 # What can reach a table without spelling its name.
 _READS_CATALOG = re.compile(
     r"(^|[;(])\s*(show|desc|describe|use|set|export|copy\s+from)\b|\bquery(_table)?\s*\("
@@ -187,7 +189,7 @@ class Catalog:
 
     def views(self, query: str | None = None) -> list[View]:
         """In an order in which each can be created. With a query, only those that it may name."""
-        text = query and query.lower()
+        text = query and _CRAWL_NAME.sub("", query).lower()
 
         def is_named(name: str) -> bool:
             return text is None or name.lower() in text
