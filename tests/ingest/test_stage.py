@@ -252,7 +252,7 @@ def test_a_damaged_file_is_refused_by_record_unless_it_is_salvaged(crawler):
     [
         (b"", "not a WARC file: it is empty"),
         (b"PK\x03\x04...", "zip or WACZ"),
-        (gzip.compress(b"<html>"), "not a WARC file"),
+        (gzip.compress(b"<html>", mtime=0), "not a WARC file"),
         (response("/", "x", "yesterday"), "record 1 .* no valid WARC-Date"),
         (response("/", "x", status=500), "no page to import: 1 failed as status"),
     ],
