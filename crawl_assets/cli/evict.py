@@ -74,7 +74,9 @@ def _print(home: "Home", eviction: "Eviction", dry_run: bool) -> None:
     from crawl_assets.storage.limits import measure, readable
 
     victims = [victim for victim in eviction.victims if victim.crawl]
-    rows = [(v.crawl, v.part, v.reason, len(v.files), readable(v.bytes)) for v in victims]
+    rows: list[tuple[str, str, str, int, str]] = [
+        (v.crawl, v.part, v.reason, len(v.files), readable(v.bytes)) for v in victims
+    ]
     chosen = {file.path for victim in victims for file in victim.files}
     if retired := [file for file in eviction.deleted if file.path not in chosen]:
         size = readable(sum(file.bytes for file in retired))

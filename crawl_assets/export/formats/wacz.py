@@ -166,6 +166,7 @@ class WaczExporter(Exporter):
     needed_columns = ("warc_file", "warc_offset")
 
     def write(self, delivery: Delivery) -> int:
+        delivery.work.crawl.require_bodies()
         scratch = delivery.path.parent
         with zipfile.ZipFile(delivery.path, "w") as package:
             with (scratch / "index").open("w") as index, (scratch / "pages").open("w") as pages:
