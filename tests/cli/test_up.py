@@ -194,8 +194,8 @@ def test_daemon_and_webserver_killed_mid_crawl_are_restarted_and_nothing_is_doub
     crawl = up.post("", job="daemon", driver="sensors")["crawl"]
     eventually(lambda: "/3" in site.paths())
 
-    for word in ("dagster._daemon", "dagster_webserver"):
-        up.service(word).kill()
+    for service in [up.service("dagster._daemon"), up.service("dagster_webserver")]:
+        service.kill()
     let_go.set()
 
     up.reaching(f"/{crawl}", "done")
