@@ -70,7 +70,7 @@ def changes(old: Job, new: Job) -> list[Change]:
 def _narrower(old: Job, new: Job) -> Iterator[KeyPath]:
     was, now = old.scope, new.scope
     if now.domains:
-        seeds = (host_of(getattr(seed, "url", seed)) for seed in old.start)
+        seeds = (host_of(seed if isinstance(seed, str) else seed.url) for seed in old.start)
         hosts = was.domains or [host.removeprefix("www.") for host in seeds]
         is_kept = all(any(f".{h}".endswith(f".{d}") for d in now.domains) for h in hosts)
         if not is_kept or (old.start_file and not was.domains):

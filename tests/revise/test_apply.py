@@ -1,11 +1,13 @@
 """Applying a job while one of its crawls is unfinished."""
 
+import threading
 from contextlib import suppress
 
 import pytest
 
 from crawl_assets.driver.lifecycle import gather_seeds, request_crawl, take_crawl
 from crawl_assets.driver.one_run import run_crawl
+from crawl_assets.fetch.fetcher import Fetcher
 from crawl_assets.frontier import plan as planning
 from crawl_assets.jobs.load import load_job
 from crawl_assets.journal.events import Journal
@@ -128,6 +130,26 @@ def test_on_change_decides_what_is_queued_or_already_planned(
     expected = dict.fromkeys(["/", "/hub", *LEAVES], "fetched")
     assert crawler.outcomes() == expected | {"/b/1": outcome, "/b/2": outcome}
     assert len(site.paths()) == (4 if urls == "drop" else 6)
+
+
+def test_dropped_urls_leave_the_level_that_is_being_fetched(crawler, site, monkeypatch):
+    told, withdraw = threading.Event(), Fetcher.withdraw
+
+    def noting(fetcher, reasons):
+        withdraw(fetcher, reasons)
+        if reasons:
+            told.set()
+
+    def first_leaf(hit):
+        apply(crawler, site.url("/"), scope={"exclude": ["/b/*"]}, on_change={"urls": "drop"})
+        told.wait(120)
+        return page()
+
+    monkeypatch.setattr(Fetcher, "withdraw", noting)
+    site.routes["/a/1"] = first_leaf
+    carry(crawler, crawler.job_file(site.url("/"), fetch={"timeout": 300}))
+    assert site.paths() == ["/", "/hub", "/a/1", "/a/2"]
+    assert crawler.outcomes()["/b/2"] == "skipped:scope"
 
 
 @pytest.mark.parametrize(

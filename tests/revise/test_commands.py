@@ -42,7 +42,7 @@ with open_home() as home, dg.DagsterInstance.get() as instance:
         for level in sys.argv[1:]:
             dg.materialize([extracted_records], instance=instance, partition_key=keys[int(level)])
             answers.append(ask())
-print(json.dumps(answers))
+print("answers", json.dumps(answers))
 """
 FRESH, STALE = ["FRESH"], ["STALE", "CODE"]
 
@@ -51,12 +51,15 @@ def staleness(crawler, *levels):
     command = [sys.executable, "-c", ASK, *levels]
     done = subprocess.run(command, env=crawler.env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout.splitlines()[-1])
+    return json.loads(done.stdout.partition("answers ")[2].splitlines()[0])
 
 
 def test_partitions_are_stale_after_an_item_changes_and_fresh_once_extracted(crawler, serve):
     site = serve({"/": page("/a", title="home"), "/a": page(title="a")})
     crawler.cli("run", crawler.job_file(site.url("/"), items=OLD))
+    crawler.cli("apply", crawler.job_file(site.url("/"), items=NEW))
+    crawler.cli("apply", crawler.job_file(site.url("/"), items=OLD))
+    assert staleness(crawler) == [[FRESH, FRESH]]
     job = crawler.job_file(site.url("/"), items=NEW)
     applied = crawler.cli("apply", job).stdout
     assert "costly  items.page.fields.title.transform" in applied
