@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from crawl_assets.cli.reporting import JournalOption, MetricsOption, ProgressOption, reporting
 from resources.errors import InputError
 
 if TYPE_CHECKING:
@@ -41,11 +42,12 @@ def export(
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="A setting of the format.")
     ] = None,
     crawl: Annotated[str | None, typer.Option(help="Which crawl of the job.")] = None,
+    progress: ProgressOption = None,
+    journal: JournalOption = None,
+    metrics_addr: MetricsOption = None,
 ) -> None:
     """Deliver a crawl's tables: the job's exports again, or an item, table or query to a path."""
     from crawl_assets.export.publish import publish
-    from crawl_assets.export.queries import interruptible
-    from crawl_assets.journal.events import Journal
     from crawl_assets.work import open_work
     from resources.home import open_home
 
@@ -54,7 +56,10 @@ def export(
     keys = {name: value for name, value in keys.items() if value is not None}
     if keys and to is None:
         raise InputError("Say where the export goes, as in --to out.csv")
-    with open_home(create=False) as home:
+    with (
+        reporting("export", progress, journal, metrics_addr) as report,
+        open_home(create=False) as home,
+    ):
         chosen, job = _choose(home, source, crawl)
         if query is not None:
             keys = _query_keys(keys, is_one_crawl=bool(crawl) or source == chosen.crawl)
@@ -67,14 +72,13 @@ def export(
                 f"{chosen.crawl} is {chosen.state}, so the job's exports stay as they are. "
                 "To take what it has, use --to."
             )
-        journal = Journal("export", "export", home.lake.free_bytes)
-        with open_work(home, chosen, journal) as work, interruptible(journal.progress.request_stop):
+        with report.running(home, chosen.crawl) as lines, open_work(home, chosen, lines) as work:
             work.job = job
             for done in publish(work, exports):
                 count = f"{done['rows']:,} row{'s' * (done['rows'] != 1)}"
                 typer.echo(f"{done['to']}: {count} of {done['table']}, {done['bytes']:,} bytes")
                 if "warning" in done:
-                    typer.echo(f"Warning: {done['warning']}", err=True)
+                    report.warn(done["to"], done["warning"])
 
 
 def _options(pairs: list[str] | None) -> dict[str, str] | None:

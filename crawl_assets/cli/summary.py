@@ -45,6 +45,9 @@ def warnings_of(crawl: Crawl) -> Iterator[str]:
         reason, advice = _ADVICE[crawl.stopped_by]
         left = summary["reasons"]["skipped"][reason]
         yield f"CUT SHORT by {crawl.stopped_by}: {left:,} URLs were not fetched. {advice}"
+    for export in summary.get("exports", []):
+        if "warning" in export:
+            yield f"Warning: {export['to']}: {export['warning']}"
     yield from (f"CHECK FAILED: {check}" for check in summary.get("failed_checks", []))
 
 

@@ -19,7 +19,7 @@ _CONTROLS_LEFT_BY_JSON = re.compile(f"[{_BEYOND_C0}]")
 # Spreadsheets skip leading space, and some take the full-width signs too.
 _FORMULA = re.compile(r"[\t\r]|[\s\ufeff]*[=+\-@＝＋－＠]")
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
-_quoted = json.JSONEncoder(ensure_ascii=False).encode
+_quoted = json.encoder.encode_basestring
 
 
 def visible(text: str, *, keep_layout: bool = False) -> str:
@@ -64,6 +64,8 @@ def as_text(value: Any) -> str:
 def as_json(value: Any) -> str:
     """Decimals are exact. NaN and the infinities, which JSON lacks, are null."""
     if isinstance(value, str):
+        if value.isprintable():
+            return _quoted(value)
         return _CONTROLS_LEFT_BY_JSON.sub(lambda c: f"\\u{ord(c[0]):04x}", _quoted(value))
     if value is None or (isinstance(value, float | Decimal) and not math.isfinite(value)):
         return "null"

@@ -16,13 +16,18 @@ from crawl_assets.web.urls import MAX_URL_LENGTH, normal_host, seed_url
 KeyPath = tuple[str | int, ...]
 _TOKEN = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")  # RFC 9110 5.6.2
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+_ONE_TABLE_FILES = (".csv", ".json", ".jsonl", ".parquet")
 _FRAMING_HEADERS = ("host", "content-length", "transfer-encoding")
 
 
 def _url(text: str) -> str:
     if len(text) > MAX_URL_LENGTH:
         raise ValueError(f"{brief(text)} is longer than {MAX_URL_LENGTH:,} characters")
-    return seed_url(text)
+    url = seed_url(text)
+    if "@" in url.split("/")[2]:
+        # The URL is not repeated, since it holds a password.
+        raise ValueError("a URL cannot hold credentials; give them as sites.HOST.login.basic")
+    return url
 
 
 def _domain(text: str) -> str:
@@ -127,6 +132,7 @@ def cross_problems(data: Any) -> Iterator[tuple[KeyPath, str]]:
         (("exports", index, "item"), dig(export, "item"))
         for index, export in enumerate(exports if isinstance(exports, list) else ())
     ]
+    yield from _overwritten(exports if isinstance(exports, list) else [])
     yield from _twice(("sites",), hosts, normal_host)
     yield from _twice(("fetch", "headers"), keys_at(data, "fetch", "headers"), str.lower)
     for host in hosts:
@@ -140,6 +146,13 @@ def cross_problems(data: Any) -> Iterator[tuple[KeyPath, str]]:
     for place, name in named:
         if isinstance(name, str) and name not in items:
             yield place, f"no item is named {brief(name)}; {suggest(name, items)}"
+
+
+def _overwritten(exports: list[Any]) -> Iterator[tuple[KeyPath, str]]:
+    paths = [dig(export, "to") for export in exports]
+    for index, path in enumerate(paths):
+        if isinstance(path, str) and path.endswith(_ONE_TABLE_FILES) and path in paths[:index]:
+            yield ("exports", index, "to"), "an earlier export writes this file; give each its own"
 
 
 def _twice(

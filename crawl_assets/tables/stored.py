@@ -19,7 +19,7 @@ TARGET = (
     Column("key", TEXT),
     Column("url", TEXT, "The URL, in canonical form."),
     Column("host", TEXT, "Its host name, without a port."),
-    Column("kind", TEXT, "What it was asked for as: page, asset, sitemap, robots or login."),
+    Column("kind", TEXT, "Why it was asked for: page, asset, sitemap, robots, login or probe."),
     Column("depth", INT),
     Column("via", TEXT),
     Column("hops", INT),  # redirects, imports or sitemap indexes since the last real link

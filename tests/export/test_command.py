@@ -54,10 +54,14 @@ def test_bad_input_is_exit_2_and_writes_nothing(crawled, tmp_path, arguments, me
 
 @pytest.mark.parametrize("name", ["a.parquet", "a.xlsx"])
 def test_ctrl_c_stops_an_endless_export_and_leaves_nothing(crawled, tmp_path, name):
-    process = crawled[0].start("export", "--query", exporting.ENDLESS, "--to", tmp_path / name)
+    options = ("--query", exporting.ENDLESS, "--to", tmp_path / name, "--progress", "none")
+    process = crawled[0].start("export", *options)
     wait_until(lambda: any(file.stat().st_size for file in tmp_path.glob(f"{DRAFT_PREFIX}*/*")))
     process.send_signal(signal.SIGINT)
-    assert process.communicate(timeout=60) == ("", "")
+    assert process.communicate(timeout=60) == (
+        "",
+        "Stopped. Run the same command again to complete it.\n",
+    )
     assert process.returncode == 130 and list(tmp_path.iterdir()) == []
 
 

@@ -186,6 +186,8 @@ exports:
         ("fetch: {headers: {A: [1]}}", "must be text"),
         ("fetch: {user_agent: ''}", "crawler's name"),
         ("fetch: {proxy: 'socks5://u:hunter2@p.example'}", "http or https URL"),
+        ("start: [https://me:hunter2@a.example/]", "cannot hold credentials"),
+        ("exports: [{table: urls, to: a.csv}, {table: pages, to: a.csv}]", "an earlier export"),
         ("fetch: {allow_addresses: intranet}", "not an address"),
         ("fetch: {ca_file: ca.pem}", "does not exist"),
         ("sites: {'a.example:80': }", "no path or port"),
@@ -265,11 +267,13 @@ def test_the_manual_lists_exactly_the_keys_and_their_defaults(load):
     rows = dict(re.findall(r"(?m)^\| `([\w.]+)` \| (.*?) \|", MANUAL))
     assert set(rows) == set(model_keys(Job))
     for key, default in rows.items():
-        if default.startswith("`") and not key.startswith("sites."):
+        if default.startswith("`") and not key.startswith(("sites.", "schedule.")):
             text = default.strip("`")
             for part in reversed(key.split(".")):
                 text = f"{part}: {{{text}}}" if ": " in text else f"{part}: {text}"
             assert load(f"name: a\n{text}").model_dump() == load("name: a").model_dump(), key
+    zone = load("name: a\nschedule: {cron: 0 4 * * *}").schedule.timezone
+    assert rows["schedule.timezone"] == f"`{zone}`"
 
 
 def test_the_manuals_examples_load(load):

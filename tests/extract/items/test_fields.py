@@ -186,7 +186,9 @@ def test_json_paths_filter():
 
 
 @pytest.mark.parametrize(
-    ("body", "problem"), [("{broken", "bad_json"), ("[" * 5000, "too_deep")], ids=["broken", "deep"]
+    ("body", "problem"),
+    [("{broken", "bad_json"), ("[" * 500_000, "too_deep")],
+    ids=["broken", "deep"],
 )
 def test_json_that_cannot_be_read_is_a_problem(body, problem):
     page = page_of(body, content_type="application/json")
