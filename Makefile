@@ -14,7 +14,7 @@ demo: setup
 	@$(BIN)/python examples/demo/run.py
 
 test: setup
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check $(PACKAGES) tests benchmarks examples
