@@ -2,11 +2,18 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from crawl_assets.jobs.retention import Retention
 from crawl_assets.jobs.values import parse_seconds
 from crawl_assets.storage.holdings import Holdings, Victim
 from crawl_assets.storage.limits import EVICT_ABOVE
+
+# Tables are worth more than speed, so they go only to keep a crawl from being paused.
+_BUDGET_STEPS: tuple[tuple[Literal["bodies", "tables"], float], ...] = (
+    ("bodies", EVICT_ABOVE),
+    ("tables", 0.9),
+)
 
 
 @dataclass(frozen=True)
@@ -29,9 +36,9 @@ def choose_victims(holdings: Holdings, policy: Policy) -> Iterator[Victim]:
     for name in by_value:
         if name in expired and holdings.crawls[name].evicted != "tables":
             yield holdings.take(holdings.crawls[name], "tables", expired[name])
-    for part in ("bodies", "tables"):
+    for part, share in _BUDGET_STEPS:
         for name in by_value:
-            is_over = policy.budget and holdings.used > policy.budget * EVICT_ABOVE
+            is_over = policy.budget and holdings.used > policy.budget * share
             if is_over and holdings.crawls[name].evicted not in (part, "tables"):
                 yield holdings.take(holdings.crawls[name], part, "budget")
     yield from holdings.take_history(policy.history)
