@@ -30,6 +30,8 @@ MAX_ACTIVE_HOSTS = 5_000
 # A level closes early when this share of its hosts would idle this long, or fewer for longer.
 TAIL_SHARE, TAIL_SECONDS = 0.25, 0.5
 IDLE_SHARE_SECONDS = 5.0
+# A wait this short beside the level itself is the usual spread among equal hosts.
+USUAL_SPREAD = 0.25
 
 
 class Fetcher:
@@ -45,6 +47,7 @@ class Fetcher:
         self._redirects: list[Task] = []
         self._unplannable = 0  # return visits: their keys have a result, so no plan carries them
         self._level_hosts: set[str] = set()
+        self._level_began = 0.0
         self._busy: set[HostQueue] = set()
         self._workers: set[asyncio.Task[None]] = set()
         self._admitted = math.inf  # no task starts once this many bytes have been archived
@@ -115,6 +118,7 @@ class Fetcher:
         unsealed = {row["key"] for row in (*held, *self._recorder.rows) if _is_result(row)}
         self._taken = finished | unsealed | self._open
         self._level_hosts = {task.target["host"] for task in tasks}
+        self._level_began = time.time()
         for host, queue in list(self._queues.items()):
             is_needed = host in self._level_hosts or queue.workers or queue.is_worth_keeping
             if not is_needed and self._sender.forget(host):
@@ -216,6 +220,8 @@ class Fetcher:
         left = max(queue.seconds_left(now) for queue in self._busy)
         # Hosts that are done could not be asked again within their own gap anyway.
         left -= self._sender.settings.job.fetch.delay
+        if left < USUAL_SPREAD * (now - self._level_began):
+            return False
         is_tail = idle_share >= TAIL_SHARE and left > TAIL_SECONDS
         return is_tail or idle_share * left > IDLE_SHARE_SECONDS
 
