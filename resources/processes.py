@@ -1,8 +1,19 @@
 """Starting this program's own helper processes."""
 
+import gc
+import os
+import runpy
 import subprocess
 import sys
 from typing import Any
+
+
+def tune_process() -> None:
+    """For this program's own processes, before their imports."""
+    # Imports and crawls make many objects and few cycles, so most collections find nothing.
+    gc.set_threshold(50_000, 20, 50)
+    # numpy would start a thread for every core, which nothing here uses.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def start_module(module: str, *arguments: str, **options: Any) -> "subprocess.Popen[bytes]":
@@ -11,5 +22,11 @@ def start_module(module: str, *arguments: str, **options: Any) -> "subprocess.Po
     It has its own process group, so that Ctrl-C reaches only the parent, which then stops it.
     -P keeps the user's folder off its import path.
     """
-    command = [sys.executable, "-P", "-m", module, *arguments]
+    command = [sys.executable, "-P", "-m", "resources.processes", module, *arguments]
     return subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0, **options)
+
+
+if __name__ == "__main__":
+    tune_process()
+    del sys.argv[0]
+    runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)

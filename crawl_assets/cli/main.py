@@ -22,21 +22,22 @@ from crawl_assets.cli import (
     journal,
     pause,
     plan,
-    reset,
     report,
+    reset,
     rules,
     scaffold,
     secret,
     sql,
     status,
     storage,
-    train,
-    try_,
     target,
     token,
+    train,
+    try_,
     up,
 )
 from resources.errors import for_user
+from resources.processes import tune_process
 
 INTERRUPTED = 130
 
@@ -105,8 +106,7 @@ _group(
 
 
 def main() -> None:
-    # numpy would start a thread for every core, which nothing here uses.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    tune_process()
     try:
         app(prog_name="crawl")
     except KeyboardInterrupt:

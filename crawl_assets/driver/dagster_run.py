@@ -36,7 +36,7 @@ class DagsterRun:
                 crawl,
                 stdout=log,
                 stderr=log,
-                env=os.environ | {"CRAWL_HOME": str(self._home.path), "OPENBLAS_NUM_THREADS": "1"},
+                env=os.environ | {"CRAWL_HOME": str(self._home.path)},
             )
         threading.Thread(target=self._write, name="dagster", daemon=True).start()
 

@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from crawl_assets.extract.batch import Extracted, Place
 
 MAX_WORKERS = 16
-# Each would otherwise start a thread for every core, which it never uses.
-_ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 
 
 class _WorkerDied(Exception):
@@ -36,9 +34,7 @@ class _Worker:
     def __init__(self, setup: tuple[str, str]) -> None:
         self._setup = setup
         self._is_ready = False
-        self.process = start_module(
-            "crawl_assets.extract.worker", stdout=subprocess.PIPE, env=os.environ | _ONE_THREAD
-        )
+        self.process = start_module("crawl_assets.extract.worker", stdout=subprocess.PIPE)
 
     def _ask(self, message: object) -> Any:
         assert self.process.stdin and self.process.stdout

@@ -1,6 +1,5 @@
 """An extraction process. It answers each pickled batch on its input, until that closes."""
 
-import gc
 import os
 import pickle
 import sys
@@ -22,8 +21,6 @@ def main() -> None:
     try:
         document, lake_url = pickle.load(requests)
         reader = BatchReader(Job.model_validate_json(document), open_lake(lake_url))
-        gc.freeze()
-        gc.set_threshold(20_000)
         answer("ready")
         while True:
             place, batch = pickle.load(requests)

@@ -24,6 +24,8 @@ from resources.warehouse import scalar
 # Assets and sitemaps cost no pages, but a site cannot supply them without end.
 EXTRAS_A_PAGE = 100
 SPARE_EXTRAS = 10_000
+# A small plan leaves its tables for the next to replace, which is quicker than dropping them.
+FEW_ROWS = 100
 _TEMPORARY = ("decided", "improved", "rivals", "lowered", "taken", "withdrawn")
 
 
@@ -36,7 +38,8 @@ def plan_level(store: CrawlStore, crawl: Crawl, job: Job, level: int) -> Level:
     plan.queue()
     plan.take()
     committed = plan.commit()
-    store.db.execute(";".join(f"DROP TABLE IF EXISTS {name}" for name in _TEMPORARY))
+    if committed.counts["decided"] + committed.planned > FEW_ROWS:
+        store.db.execute(";".join(f"DROP TABLE IF EXISTS {name}" for name in _TEMPORARY))
     store.merge_small(SEEN, store.files(SEEN))
     return committed
 

@@ -79,17 +79,17 @@ class CrawlStore:
     def source(self, table: Table, level: int | None = None, shard: int | None = None) -> str:
         """SQL for the crawl's rows of a table, or for those of one level or cell."""
         with self.ledger.read():
-            files = self.files(table, level, shard)
-            narrowed = level is not None or shard is not None
-            compacted = self.ledger.files.spanning(self.crawl, table.name)
+            files = self.ledger.files.covering(self.crawl, table.name, level, shard)
+            is_compacted = any(file.level is None for file in files)
             redone = []
-            if compacted and is_extracted(table.name):
+            if is_compacted and is_extracted(table.name):
                 redone = self.ledger.cells.uncompacted(self.crawl)
-        if not (narrowed and compacted):
-            return self.over(table, files, redone)
+        rows = self.over(table, files, redone)
+        if not is_compacted or (level is None and shard is None):
+            return rows
         place = {"level": level, "shard": shard}
         where = " AND ".join(f"{name} = {n}" for name, n in place.items() if n is not None)
-        return f"(FROM {self.over(table, [*compacted, *files], redone)} WHERE {where})"
+        return f"(FROM {rows} WHERE {where})"
 
     def merge_small(self, table: Table, files: Sequence[File], shard: int | None = None) -> None:
         """Keep a list of files short. Only the smaller ones are rewritten, so cost stays low."""

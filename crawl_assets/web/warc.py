@@ -1,7 +1,7 @@
 """WARC 1.1 records, each one gzip member so that it can be read by its offset."""
 
 import hashlib
-import os
+import random
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,11 +14,12 @@ REVISIT_PROFILES = {
     200: "http://netpreserve.org/warc/1.1/revisit/identical-payload-digest",
 }
 _GZIP = 31
+_random = random.Random()
 
 
 def record_id() -> str:
-    # A version 4 UUID, at a quarter of the cost of the uuid module.
-    x = os.urandom(16).hex()
+    # A version 4 UUID, without the uuid module's system call.
+    x = f"{_random.getrandbits(128):032x}"
     return f"<urn:uuid:{x[:8]}-{x[8:12]}-4{x[13:16]}-a{x[17:20]}-{x[20:]}>"
 
 

@@ -5,11 +5,11 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import sqlite
 
 from resources.errors import InputError
 
@@ -21,6 +21,18 @@ T = TypeVar("T")
 
 def batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
     return (items[start : start + BATCH] for start in range(0, len(items), BATCH))
+
+
+@cache
+def _upsert(table: sa.Table, names: tuple[str, ...]) -> sa.TextClause:
+    """Spelt out, since SQLAlchemy compiles its own anew for each use. PostgreSQL reads it too."""
+    columns = ", ".join(f'"{name}"' for name in names)
+    keys = ", ".join(f'"{column.name}"' for column in table.primary_key)
+    changes = ", ".join(f'"{name}" = excluded."{name}"' for name in names)
+    return sa.text(
+        f'INSERT INTO "{table.name}" ({columns}) VALUES (:{", :".join(names)}) '
+        f"ON CONFLICT ({keys}) DO UPDATE SET {changes}"
+    ).bindparams(*(sa.bindparam(name, type_=table.c[name].type) for name in names))
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
@@ -100,13 +112,9 @@ class Database:
 
     def upsert(self, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
         """Insert rows, or set their columns where the primary key exists."""
-        if not rows:
-            return
-        statement = sqlite.insert(table)
-        keys = [column.name for column in table.primary_key]
-        changes = {name: statement.excluded[name] for name in rows[0]}
-        with self.write() as connection:
-            connection.execute(statement.on_conflict_do_update(keys, set_=changes), rows)
+        if rows:
+            with self.write() as connection:
+                connection.execute(_upsert(table, tuple(rows[0])), rows)
 
     def close(self) -> None:
         self._engine.dispose()

@@ -29,6 +29,17 @@ files = sa.Table(
 
 # Written as a function, so that the index of retired files is never chosen for it.
 _IS_LIVE = sa.func.coalesce(files.c.retired_at, 0) == 0
+# Built once, since every step of every level asks it.
+_COVERING = files.select().where(
+    _IS_LIVE,
+    *(files.c[name] == sa.bindparam(name) for name in ("crawl", "kind")),
+    *(
+        files.c.level.is_(None)
+        | sa.bindparam(name).is_(None)
+        | (files.c[name] == sa.bindparam(name))
+        for name in ("level", "shard")
+    ),
+)
 
 
 @dataclass(frozen=True)
@@ -46,6 +57,10 @@ class File:
     retired_at: float | None = None
 
 
+def _oldest_first(rows: Iterable[sa.Row[Any]]) -> list[File]:
+    return sorted((File(*row) for row in rows), key=lambda file: (file.created_at, file.path))
+
+
 class Files(Store):
     def add(self, new: Iterable[File]) -> None:
         """Name new files, or the new length of a growing one."""
@@ -53,8 +68,7 @@ class Files(Store):
         self.db.upsert(files, [vars(file) | {"created_at": now} for file in new])
 
     def _where(self, *conditions: Any) -> list[File]:
-        rows = self.db.rows(files.select().where(*conditions))
-        return sorted((File(*row) for row in rows), key=lambda file: (file.created_at, file.path))
+        return _oldest_first(self.db.rows(files.select().where(*conditions)))
 
     def live(
         self,
@@ -71,6 +85,12 @@ class Files(Store):
         if kinds:
             conditions.append(files.c.kind.in_(kinds))
         return self._where(*conditions)
+
+    def covering(self, crawl: str, kind: str, level: int | None, shard: int | None) -> list[File]:
+        """The live files that may hold rows of a level and shard. None stands for any."""
+        place = {"crawl": crawl, "kind": kind, "level": level, "shard": shard}
+        with self.db.read() as connection:
+            return _oldest_first(connection.execute(_COVERING, place))
 
     def spanning(self, crawl: str, kind: str) -> list[File]:
         """The live files that belong to no one level, as compacted ones do."""
