@@ -177,15 +177,22 @@ def test_a_disk_that_really_fills_stops_the_crawl_clearly_and_it_resumes(crawler
     try:
         first = sites[0].routes["/7"]
 
-        def fill_the_disk(hit):
-            sites[0].routes["/7"] = first
+        def shrink():
+            """Refused if the crawl has written more than the slack in the meantime."""
             usage = os.statvfs(crawler.home)
             used = (usage.f_blocks - usage.f_bfree) * usage.f_frsize
-            subprocess.run(["mount", "-o", f"remount,size={used + 200_000}", crawler.home])
+            command = ["mount", "-o", f"remount,size={used + 200_000}", crawler.home]
+            return subprocess.run(command).returncode == 0
+
+        def fill_the_disk(hit):
+            sites[0].routes["/7"] = first
+            wait_until(shrink)
             return first
 
         sites[0].routes["/7"] = fill_the_disk
-        assert "disk is full" in crawler.cli("run", job, exits=1).stderr
+        # A passing scratch file may leave enough room for the throttle to wait instead.
+        unguarded = crawler.env | {"CRAWL_MIN_FREE": "0"}
+        assert "disk is full" in crawler.cli("run", job, exits=1, env=unguarded).stderr
         subprocess.run(["mount", "-o", "remount,size=4g", crawler.home], check=True)
         crawler.cli("resume")
         assert contents(crawler) == expected

@@ -14,7 +14,7 @@ from crawl_assets.journal.events import Journal
 from crawl_assets.storage import throttle
 from crawl_assets.storage.limits import Room, parse_limit
 from crawl_assets.work import open_work
-from resources.errors import InputError
+from resources.errors import DiskFullError, InputError
 from resources.home import open_home
 from sensors.overlap import skip_reason
 from tests.support.crawler import page, wait_until
@@ -130,6 +130,16 @@ def test_the_command_waits_before_a_small_disk_fills_and_says_why(crawler, serve
         assert sorted(site.paths()) == sorted(site.routes)
         lines = [json.loads(line) for line in log.read_text().splitlines()]
         assert "disk" in {line.get("stopped_by") for line in lines}
+
+
+def test_a_disk_too_full_for_a_pause_stops_the_crawl_instead(crawler, serve):
+    site = serve({"/": page()})
+    with small_disk(crawler.home, "64m"):
+        crawls(crawler)
+        fill(crawler.home, leaving=1_000_000)
+        with pytest.raises(DiskFullError, match="disk is full"):
+            crawler.run(site.url())
+    assert site.hits == []
 
 
 @pytest.mark.parametrize(("left", "open_share"), [(2000, 1), (500, 0.5), (10, 0.2)])

@@ -1,3 +1,4 @@
+from collections import Counter
 from decimal import Decimal
 
 import duckdb
@@ -88,7 +89,9 @@ def test_a_finished_crawl_is_a_few_files_and_its_home_can_move(tmp_path, serve):
     with open_home(crawler.home) as home:
         assert delete_retired(home) == 0
         assert delete_retired(home, older_than=0) > 0
-    assert len(list((crawler.home / "lake").rglob("*.parquet"))) <= 8
+    files = Counter(path.parent.name for path in crawler.home.glob("lake/*/*/*.parquet"))
+    assert files.pop("scope") <= 2
+    assert set(files.values()) == {1}
     moved = crawler.home.rename(tmp_path / "moved")
     with open_home(moved) as home:
         repair_snapshot(home)
