@@ -9,11 +9,8 @@ from crawl_assets.jobs.values import parse_seconds
 from crawl_assets.storage.holdings import Holdings, Victim
 from crawl_assets.storage.limits import EVICT_ABOVE
 
-# Tables are worth more than speed, so they go only to keep a crawl from being paused.
-_BUDGET_STEPS: tuple[tuple[Literal["bodies", "tables"], float], ...] = (
-    ("bodies", EVICT_ABOVE),
-    ("tables", 0.9),
-)
+# Above this share of the budget, more is given up so that no crawl has to pause.
+LAST_RESORT_ABOVE = 0.9
 
 
 @dataclass(frozen=True)
@@ -36,8 +33,13 @@ def choose_victims(holdings: Holdings, policy: Policy) -> Iterator[Victim]:
     for name in by_value:
         if name in expired and holdings.crawls[name].evicted != "tables":
             yield holdings.take(holdings.crawls[name], "tables", expired[name])
-    for part, share in _BUDGET_STEPS:
-        for name in by_value:
+    steps: list[tuple[Literal["bodies", "tables"], list[str], float]] = [
+        ("bodies", by_value, EVICT_ABOVE),
+        ("bodies", list(_being_replaced(holdings)), LAST_RESORT_ABOVE),
+        ("tables", by_value, LAST_RESORT_ABOVE),
+    ]
+    for part, names, share in steps:
+        for name in names:
             is_over = policy.budget and holdings.used > policy.budget * share
             if is_over and holdings.crawls[name].evicted not in (part, "tables"):
                 yield holdings.take(holdings.crawls[name], part, "budget")
@@ -57,6 +59,17 @@ def _spared(holdings: Holdings, *, keeps_newest: bool) -> set[str]:
         if keeps_newest:
             spared.add(last_done)
     return spared
+
+
+def _being_replaced(holdings: Holdings) -> Iterator[str]:
+    """A job's last crawl pins closed archives, whose pages its next crawl is storing again."""
+    for names in holdings.jobs.values():
+        last_done = ""
+        for crawl in (holdings.crawls[name] for name in names):
+            if crawl.state == "done":
+                last_done = "" if crawl.crawl in holdings.busy else crawl.crawl
+            elif last_done and (crawl.state == "running" or crawl.is_waiting_for_space):
+                yield last_done
 
 
 def _expired(holdings: Holdings, policy: Policy) -> Iterator[tuple[str, str]]:

@@ -91,6 +91,17 @@ def test_a_budget_takes_old_bodies_then_old_tables_and_never_the_newest(crawler,
     assert_whole(crawler)
 
 
+def test_the_last_crawls_bodies_give_way_to_its_running_successor(crawler, three_crawls):
+    *_, last = three_crawls()
+    limit(crawler, "lake_budget", 1000)
+    update(crawler, last, state="paused", stopped_by="pause", finished_at=None)
+    evict(crawler)
+    assert evicted(crawler) == ["tables", None, None]
+    update(crawler, last, stopped_by="lake_budget")
+    evict(crawler)
+    assert evicted(crawler) == ["tables", "bodies", None]
+
+
 def test_age_evicts_old_crawls_but_not_the_last_good_one(crawler, three_crawls):
     first, second, last = three_crawls()
     retain(crawler, age="30d")
