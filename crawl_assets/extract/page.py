@@ -1,13 +1,23 @@
 """One archived page, decoded and parsed at most once however many readers ask."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
+from urllib.parse import quote
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
-from crawl_assets.web.charset import decode_text
+from crawl_assets.web.charset import codec_of, decode_text, sniff_encoding
 from crawl_assets.web.urls import join_url
+
+_XML_TYPE = re.compile(r"[^;]*[/+]xml\s*(?:;|$)", re.IGNORECASE)
+_EMPTY_ELEMENT = re.compile(
+    r"<(?!(?:area|base|br|col|embed|frame|hr|img|input|link|meta|param|source|track|wbr)[\s/])"
+    r"""([a-z][\w:.-]*+)((?:[^<>"'/]++|"[^"<]*+"|'[^'<]*+')*+)/>"""
+)
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+_UTF8_QUERIES = ("utf-8", "utf-16le", "utf-16be", "replacement")
 
 
 @dataclass
@@ -24,7 +34,28 @@ class Page:
 
     @cached_property
     def text(self) -> str:
-        return decode_text(self.body, self.content_type)
+        text = decode_text(self.body, self.content_type)
+        if _XML_TYPE.match(self.content_type):
+            # To an HTML parser, XHTML's <script/> would stay open and swallow the page.
+            return _EMPTY_ELEMENT.sub(r"<\1\2></\1>", text)
+        return text
+
+    @cached_property
+    def _encoding(self) -> str:
+        return sniff_encoding(self.body, self.content_type)
+
+    def as_sent(self, href: str) -> str:
+        """A browser escapes a link's query in the page's encoding, and the site expects that."""
+        if href.isascii() or "?" not in href or self._encoding in _UTF8_QUERIES:
+            return href
+        rest, hash_mark, fragment = href.partition("#")
+        path, mark, query = rest.partition("?")
+        encode = codec_of(self._encoding).encode
+
+        def escape(run: re.Match[str]) -> str:
+            return quote(encode(run[0], "xmlcharrefreplace")[0], safe="")
+
+        return path + mark + _NOT_ASCII.sub(escape, query) + hash_mark + fragment
 
     @cached_property
     def tree(self) -> LexborHTMLParser:

@@ -92,3 +92,17 @@ def test_a_plain_job_imports_none_of_the_libraries_that_it_does_not_use():
         "'crawl_assets.extract.semantics', 'crawl_assets.extract.documents'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"
+
+
+def test_an_empty_element_in_xhtml_does_not_swallow_the_page():
+    body = '<html><title/><script src="/a/>.js" /><h1>A</h1><br/><a id="x"/><a href="/b">b</a>'
+    reading = read(page_of(body, content_type="application/xhtml+xml"), **TITLE)
+    assert (followed(reading), reading.records[0][1]["title"]) == (["/b"], "A")
+
+
+@pytest.mark.parametrize("rules", [{}, {"follow": [{"css": "a"}]}])
+def test_a_query_is_escaped_in_the_encoding_of_its_page(rules):
+    body = '<meta charset=shift_jis><a href="/日?k=日&e=&euro;#日">q</a>'.encode("cp932")
+    reading = read(page_of(body), **rules)
+    assert followed(reading) == ["/%E6%97%A5?k=%93%FA&e=%26%238364%3B"]
+    assert len(reading.links) == 1

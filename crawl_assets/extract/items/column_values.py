@@ -16,7 +16,7 @@ from crawl_assets.web.urls import join_url
 def typed(text: str, field: ItemField, shared: Shared, is_price: bool = False) -> Any:
     """Money is (amount, currency). Raises ValueError with the cause."""
     if field.type == "url":
-        url = join_url(shared.base_url, text)
+        url = join_url(shared.base_url, shared.page.as_sent(text) if shared.is_html else text)
         if url is None:
             raise Unconvertible("not an http or https URL")
         shared.text_chars += len(shared.base_url)

@@ -40,7 +40,7 @@ class LinkFinder:
     ) -> list[FoundLink]:
         """Of an HTML page or a JSON response."""
         page, base = root.page, root.shared.base_url
-        resolve = self._resolve_from(base)
+        resolve = self._resolve_from(base, page.as_sent if root.node else str)
         refusal = "nofollow" if directives.nofollow else None
         links = self._anchors(page, refusal) if root.node else []
         if follower:
@@ -83,9 +83,9 @@ class LinkFinder:
         ]
         return self._without_logouts(links), "too_many_links" if self.resolver.is_spent else None
 
-    def _resolve_from(self, base: str) -> Resolve:
+    def _resolve_from(self, base: str, as_sent: Callable[[str], str] = str) -> Resolve:
         beside = self.resolver.known_beside(base)
-        return lambda href: self.resolver.resolve(href, base, beside)
+        return lambda href: self.resolver.resolve(as_sent(href), base, beside)
 
     def _anchors(self, page: Page, page_refusal: str | None) -> list[FoundLink]:
         # A crawl spends more time in this loop than in any other, hence the inlined cache.
@@ -97,6 +97,8 @@ class LinkFinder:
             href = attributes.get("href") or attributes.get("src")
             if not href or href[0] == "#":
                 continue
+            if not href.isascii():
+                href = page.as_sent(href)
             link = beside.get(href.partition("#")[0]) or self.resolver.resolve(href, base, beside)
             if link is None:
                 continue
