@@ -101,4 +101,13 @@ def attempt_row(task: Task, exchange: Exchange) -> Row:
             "truncated": "the connection closed before the body's end",
         }[response.cut]
         row.update(outcome="failed", reason=response.cut, error=error)
+    elif response.status == 206 and _is_unasked_part(exchange):
+        row.update(outcome="failed", reason="truncated", error="the answer was a part (206)")
     return row
+
+
+def _is_unasked_part(exchange: Exchange) -> bool:
+    assert exchange.response is not None
+    size = len(exchange.response.body)
+    is_whole = exchange.response.fields.get("content-range") == f"bytes 0-{size - 1}/{size}"
+    return not is_whole and all(name.lower() != "range" for name, _ in exchange.request.headers)

@@ -162,3 +162,13 @@ def test_a_page_past_a_limit_gets_a_reason_and_the_crawl_goes_on(crawler, serve)
         "/many": "fetched:too_many_links",
         "/xxxx": "skipped:url_too_long",
     }
+
+
+def test_a_part_that_was_not_asked_for_is_no_page(crawler, serve):
+    routes = {
+        "/part": Reply("<p>ok", 206, {"Content-Range": "bytes 0-4/90"}),
+        "/whole": Reply("<p>ok", 206, {"Content-Range": "bytes 0-4/5"}),
+    }
+    crawler.run(serve(routes | {"/": page(*routes)}).url(), **TEXT)
+    assert texts(crawler) == {"/whole": "ok"}
+    assert crawler.sql("SELECT reason FROM urls WHERE outcome = 'failed'") == [("truncated",)]
