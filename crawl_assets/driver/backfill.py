@@ -3,13 +3,13 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from itertools import groupby
 
 from sqlalchemy.exc import SQLAlchemyError
 
 from crawl_assets.driver.lifecycle import is_unfinished
 from crawl_assets.export.finish import finish_crawl, levels_are_done
+from crawl_assets.export.newer import spare_newer_exports
 from crawl_assets.extract.stage import ExtractStage
 from crawl_assets.fetch.backlog import Again
 from crawl_assets.fetch.settings import JobSettings
@@ -127,7 +127,7 @@ def run_backfill(home: Home, backfill: Backfill, journal: Journal) -> Crawl:
             if cells:
                 _extract_again(work, extraction, work.take(list(cells.values())), backfill.job)
         if crawl.state in ("done", "failed") and levels_are_done(home.ledger, crawl):
-            _spare_newer_exports(work)
+            spare_newer_exports(work)
             if (ended := finish_crawl(work)).state == "failed":
                 raise CrawlError(ended.error)
     return home.ledger.crawls.get(name)
@@ -182,22 +182,6 @@ def _extract_again(work: Work, stage: ExtractStage, cells: list[Cell], job: Job 
                 work.crawl = replace(work.crawl, version=record_job(ledger, job))
                 ledger.crawls.update(name, version=work.crawl.version)
         committed += done
-
-
-def _spare_newer_exports(work: Work) -> None:
-    """An old crawl's rows must not replace those that a newer crawl has delivered."""
-    crawls = work.home.ledger.crawls.all(job=work.job.name, states=["done"])
-    newer = [crawl for crawl in crawls if crawl.started_at > work.crawl.started_at]
-    if not newer:
-        return
-    days = {datetime.fromtimestamp(c.started_at, UTC).date() for c in (work.crawl, newer[-1])}
-    kept = []
-    for export in work.job.exports:
-        if "{crawl}" in export.to or ("{date}" in export.to and len(days) == 2):
-            kept.append(export)
-        else:
-            work.journal.warn(export.to, f"{export.to} is kept as a newer crawl wrote it.")
-    work.job = work.job.model_copy(update={"exports": kept})
 
 
 def clashing_types(home: Home, job: Job) -> dict[str, list[str]]:
