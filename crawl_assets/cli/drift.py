@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crawl_assets.cli.output import Format, FormatOption, print_rows
+from crawl_assets.cli.reporting import JournalOption, MetricsOption, ProgressOption, reporting
 from crawl_assets.cli.terminal import say
 from resources.errors import InputError
 
 if TYPE_CHECKING:
-    from crawl_assets.work import Work
+    from crawl_assets.cli.reporting import Report
     from resources.home import Home
     from resources.ledger.crawls import Crawl
 
@@ -25,6 +26,9 @@ def drift(
     host: Annotated[list[str] | None, typer.Option(help="Only this host. Default: all.")] = None,
     every_rate: Annotated[bool, typer.Option("--all", help="Also the rates that passed.")] = False,
     format: FormatOption = Format.table,
+    progress: ProgressOption = None,
+    journal: JournalOption = None,
+    metrics_addr: MetricsOption = None,
 ) -> None:
     """List the fill rates that failed in a job's newest finished crawl, or accept them.
 
@@ -42,10 +46,14 @@ def drift(
         hosts = [normal_host(name) for name in host or ()]
     except ValueError as error:
         raise InputError(f"--host: {error}") from None
-    with open_home(create=False) as home:
+    with (
+        reporting("drift", progress, journal, metrics_addr) as report,
+        open_home(create=False) as home,
+    ):
         crawl = _newest_done(home, job)
-        journal = Journal("drift", "drift", home.lake.free_bytes, crawl=crawl.crawl)
-        with open_work(home, crawl, journal) as work:
+        crawl.require_tables()
+        unrecorded = Journal("drift", "drift", home.lake.free_bytes, crawl=crawl.crawl)
+        with open_work(home, crawl, unrecorded) as work:
             db = work.store.db
             rows = f"{work.store.source(FILL_RATES)} WHERE "
             rows += f"list_contains({literal_list(hosts)}, host)" if hosts else "true"
@@ -55,7 +63,7 @@ def drift(
                         f"No rate fell {'there ' if hosts else ''}in {crawl.crawl}, so there is "
                         "nothing to accept. To change a floor, edit its min_fill in the job."
                     )
-                _accept(work, hosts)
+                _accept(home, crawl, hosts, report)
                 return
             failures = scalar(db, f"SELECT count(drift) FROM {rows}")
             if not failures:
@@ -79,16 +87,16 @@ def _newest_done(home: "Home", job: str) -> "Crawl":
     raise InputError(f"No crawl of a job named {name!r} is done. `crawl status` lists the crawls.")
 
 
-def _accept(work: "Work", hosts: list[str]) -> None:
+def _accept(home: "Home", crawl: "Crawl", hosts: list[str], report: "Report") -> None:
     from crawl_assets.cli.terminal import printable
     from crawl_assets.export.finish import finish_crawl
     from crawl_assets.extract.drift.check import accept_drift
-    from crawl_assets.tables.snapshot import publish_snapshot
+    from crawl_assets.work import open_work
 
-    accept_drift(work, hosts)
-    summary = finish_crawl(work).summary or {}
-    publish_snapshot(work.home)
-    print(f"The rates of {', '.join(hosts) or 'every host'} in {work.crawl.crawl} are accepted.")
+    with report.running(home, crawl.crawl) as lines, open_work(home, crawl, lines) as work:
+        accept_drift(work, hosts)
+        summary = finish_crawl(work).summary or {}
+    print(f"The rates of {', '.join(hosts) or 'every host'} in {crawl.crawl} are accepted.")
     for export in summary.get("exports", []):
         print(printable(f"{export['to']}: {export['rows']:,} rows"))
     for check in summary.get("failed_checks", []):

@@ -1,12 +1,14 @@
 """`crawl train`: selectors learned from a job's archived pages."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from crawl_assets.cli.output import print_rows
+from crawl_assets.cli.progress import Style
+from crawl_assets.cli.reporting import JournalOption, MetricsOption, ProgressOption, reporting
 from crawl_assets.cli.terminal import printable, say
 from crawl_assets.cli.try_ import Shape, link_of
 from crawl_assets.export.cells import as_json, as_text
@@ -40,6 +42,9 @@ def train(
     pages: Annotated[int, typer.Option(min=1, max=1000, help="For each host.")] = 30,
     write: Annotated[bool, typer.Option("--write", help="Put them into the job file.")] = False,
     format: Annotated[Shape, typer.Option("--format", "-f", case_sensitive=False)] = Shape.table,
+    progress: ProgressOption = None,
+    journal: JournalOption = None,
+    metrics_addr: MetricsOption = None,
 ) -> None:
     """Learn selectors from archived pages, and test them on others. It makes no request.
 
@@ -62,31 +67,42 @@ def train(
     except ValueError as error:
         raise InputError(f"--host: {error}") from None
     results, edits = [], []
-    with open_home(create=False) as home, warehouse.connect(home.presence.scratch) as db:
+    with (
+        reporting("train", progress, journal, metrics_addr) as report,
+        open_home(create=False) as home,
+        warehouse.connect(home.presence.scratch) as db,
+    ):
         archive = Archive(home, db, job, crawl)
         examples, shown = _examples(job, Copies(home, db, job), pairs)
         every_host = archive.hosts([])
         hosts = list(dict.fromkeys([*map(host_of, shown), *archive.hosts(named)[:MAX_HOSTS]]))
         if left_out := len(set(archive.hosts(named)) - set(hosts)):
-            say(f"{left_out:,} smaller hosts are left out. Name them with --host.")
+            report.warn("hosts", f"{left_out:,} smaller hosts are left out. Name them with --host.")
         has_others = not set(every_host) <= set(hosts)
-        for name in items:
-            request = Request(hosts, has_others, pages, field or [], examples, shown)
-            own_results, own_edits = train_item(job, name, archive, request)
-            results += own_results
-            edits += own_edits
+        request = Request(hosts, has_others, pages, field or [], examples, shown)
+        with report.running(home) as lines, lines.phase("train"):
+            for name in items:
+                own_results, own_edits = train_item(job, name, archive, request, lines.progress)
+                results += own_results
+                edits += own_edits
     _report(results, edits, archive.crawl, format)
+    # Beside JSON progress, stderr holds nothing else. Beside a JSON result, nor does stdout.
+    tell = say if report.style is not Style.json else _noting(format)
     if write and edits:
         write_edits(job_file, job, edits)
-        say(f"Wrote {len(edits)} selector{'s' * (len(edits) != 1)} to {job_file}.")
+        tell(f"Wrote {len(edits)} selector{'s' * (len(edits) != 1)} to {job_file}.")
     elif edits:
-        say("Add --write to put these into the job file.")
+        tell("Add --write to put these into the job file.")
     elif not results:
-        say(
+        tell(
             f"Nothing to train: each field's selector works, or no page of {archive.crawl} applies."
         )
     elif write or examples:
         raise CrawlError("No selector was learned.")
+
+
+def _noting(format: Shape) -> Callable[[str], None]:
+    return lambda text: None if format == Shape.json else print(printable(text))
 
 
 def _paired(urls: list[str], values: list[str]) -> list[tuple[str, str]]:

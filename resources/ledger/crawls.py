@@ -64,6 +64,10 @@ class Crawl:
         """Paused by nobody's wish, so it goes on by itself."""
         return self.state == "paused" and self.stopped_by in ("disk", "lake_budget")
 
+    def require_tables(self) -> None:
+        if self.evicted == "tables":
+            self.require_bodies()
+
     def require_bodies(self) -> None:
         if self.evicted:
             gone = "bodies" if self.evicted == "bodies" else "bodies and tables"

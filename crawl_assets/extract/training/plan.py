@@ -13,6 +13,7 @@ from crawl_assets.extract.training.trainer import Example, HostTrainer, Result
 from crawl_assets.jobs.fields import ItemField
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.records import item_variants
+from crawl_assets.journal.progress import Progress
 from crawl_assets.web.urls import host_of
 
 # A field's own selector is left alone while it fills this share of the records.
@@ -30,15 +31,17 @@ class Request:
 
 
 def train_item(
-    job: Job, name: str, archive: Archive, request: Request
+    job: Job, name: str, archive: Archive, request: Request, progress: Progress
 ) -> tuple[list[Result], list[Edit]]:
     variants = item_variants(job, name)
     trainers = []
     for host in request.hosts:
+        progress.check()
         shown = {url: page for url, page in request.example_pages.items() if host_of(url) == host}
         sampled = (page for page in archive.pages(name, host) if page.url not in shown)
         pages = [*shown.values(), *islice(sampled, request.pages)]
         trainer = HostTrainer(name, variants.get(host, variants[None]), host, pages)
+        progress.done += len(pages)
         if trainer.has_records or shown:
             trainers.append(trainer)
     named = list(dict.fromkeys([*(example.field for example in request.examples), *request.fields]))
@@ -55,6 +58,7 @@ def train_item(
             else:
                 is_wanted = bool(named) or _needs_training(field_name, own, trainer)
             if is_wanted:
+                progress.check()
                 own_results.append(trainer.train(field_name, here))
         results += own_results
         edits += _edits(job, own_results, trainers, request.has_other_hosts)
