@@ -48,6 +48,7 @@ def export(
 ) -> None:
     """Deliver a crawl's tables: the job's exports again, or an item, table or query to a path."""
     from crawl_assets.export.publish import publish
+    from crawl_assets.export.rows import spans_crawls
     from crawl_assets.work import open_work
     from resources.home import open_home
 
@@ -64,6 +65,9 @@ def export(
         if query is not None:
             keys = _query_keys(keys, is_one_crawl=bool(crawl) or source == chosen.crawl)
         exports = job.exports if to is None else [_one_off(job, to, keys)]
+        # No rows must not take the place of a good export. `changes` outlives eviction.
+        if any(one.table != "changes" and not spans_crawls(one) for one in exports) or to is None:
+            chosen.require_tables()
         if not exports:
             raise InputError(f"Job {job.name} has no exports. Try --table pages --to pages.csv")
         # Like a crawl's own ending, this never puts half a crawl in place of the last good one.

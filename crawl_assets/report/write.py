@@ -12,6 +12,7 @@ from resources.ledger.crawls import Crawl
 
 
 def report_html(home: Home, crawl: Crawl) -> str:
+    crawl.require_tables()
     with warehouse.connect(home.presence.scratch) as db:
         return render(gather(home, db, crawl))
 

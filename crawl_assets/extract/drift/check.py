@@ -86,12 +86,14 @@ def _previous_crawl(work: Work) -> str | None:
         is_earlier = other.started_at < work.crawl.started_at
         if is_earlier and ledger.files.live(other.crawl, [BASELINES.name]):
             return other.crawl
-    return None
+    # With those evicted, its own baseline and copies still hold the past of the hosts that failed.
+    return work.crawl.crawl if work.store.files(BASELINES) else None
 
 
 def _earlier(work: Work, previous: str | None) -> str:
     files = work.home.ledger.files.live(previous, [BASELINES.name]) if previous else []
-    return work.store.over(BASELINES, files)
+    rows = work.store.over(BASELINES, files)
+    return f"(FROM {rows} WHERE good_crawl IS DISTINCT FROM {literal(work.crawl.crawl)})"
 
 
 def _is_accepted(work: Work) -> str:

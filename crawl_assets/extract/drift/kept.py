@@ -20,6 +20,14 @@ def _tables(work: Work, item: str) -> tuple[Table, Table]:
     return records, replace(records, name=KEPT_PREFIX + item)
 
 
+def _as_type(column: str, kind: str) -> str:
+    """Null where a retyped field's old value does not fit. A bare cast would round a fraction."""
+    value = f"TRY_CAST({column} AS {kind})"
+    if kind == "BIGINT":
+        value = f"if({value} = TRY_CAST({column} AS DECIMAL(30,10)), {value}, NULL)"
+    return f"{value} AS {column}"
+
+
 def good_records(work: Work, previous: str, item: str, hosts: str) -> str:
     """SQL for the records of `hosts`, a query of (host, good_crawl), in the item's present columns.
 
@@ -32,10 +40,7 @@ def good_records(work: Work, previous: str, item: str, hosts: str) -> str:
     present = ", ".join(["''", *(literal(store.crawl) for store in stores)])
     copies = CrawlStore(work.home, previous, db).source(kept)
     sources = [f"{copies} WHERE crawl NOT IN ({present})", *(s.source(records) for s in stores)]
-    columns = ", ".join(
-        f"TRY_CAST({identifier(name)} AS {kind}) AS {identifier(name)}"
-        for name, kind in records.types.items()
-    )
+    columns = ", ".join(_as_type(identifier(name), kind) for name, kind in records.types.items())
     rows = " UNION ALL ".join(f"SELECT {columns} FROM {source}" for source in sources)
     return f"""(
         FROM ({rows}) r SEMI JOIN ({hosts}) h
@@ -67,6 +72,13 @@ def with_last_good(work: Work, item: str, view: str, *, is_latest: bool = False)
     # In the columns that it was written with, which a job given to `crawl export` may not have.
     written = record_table(item, json.loads(files[0].columns or ""))
     copies = f"SELECT * EXCLUDE (level, shard) FROM {store.over(written, files)}"
-    if is_latest:
-        copies += f" ANTI JOIN ({others}) USING (_key)"
-    return f"({others} UNION ALL BY NAME {copies})"
+    if not is_latest:
+        return f"({others} UNION ALL BY NAME {copies})"
+    good = f"{others} UNION ALL BY NAME {copies} ANTI JOIN ({others}) USING (_key)"
+    # A key that the good crawl did not reach has its record in a still earlier one.
+    older = f"""
+        SELECT r.* FROM {identifier(work.job.schema_name)}.{identifier(item)} r
+        SEMI JOIN {held} h ON h.host = {HOST_OF.format("r.url")} AND r.crawl < h.kept_from
+        WHERE _key IN (SELECT _key FROM {view} EXCEPT SELECT _key FROM good)
+        QUALIFY row_number() OVER (PARTITION BY _key ORDER BY fetched_at DESC, url) = 1"""
+    return f"(WITH good AS ({good}) FROM good UNION ALL BY NAME ({older}))"

@@ -10,6 +10,7 @@ from crawl_assets.extract.stage import extract_cells
 from crawl_assets.jobs.load import load_job
 from crawl_assets.jobs.registry import record_job
 from crawl_assets.journal.events import Journal
+from crawl_assets.storage.evict import evict, policy_of
 from crawl_assets.work import open_work
 from resources.home import open_home
 from tests.support.crawler import page
@@ -163,6 +164,32 @@ def test_the_kept_records_outlive_the_crawl_that_found_them(crawler, serve):
         home.ledger.files.retire(home.ledger.files.live(good.crawl))
     assert len(failures(crawler.run(site.url(), **keys()))) == 1
     assert exported(crawler, site) == ["10"] * 4
+
+
+def test_drift_still_fails_when_extracted_again_after_the_good_crawl_is_evicted(crawler, serve):
+    site = stock(serve(), price=10.5)
+    good = crawler.run(site.url(), **keys({"css": ".price", "type": "decimal"}))
+    stock(site, broken=4)
+    crawl = crawler.run(site.url(), **keys({"css": ".price", "type": "decimal"}))
+    with open_home(crawler.home) as home:
+        evict(home, policy_of(home, keep=1), at_once=True)
+    assert failures(finish_again(crawler, crawl))
+    assert exported(crawler, site) == ["10.5"] * 4
+
+    refused = crawler.cli("export", good.crawl, exits=2)
+    assert "evicted" in refused.stderr
+    assert exported(crawler, site) == ["10.5"] * 4
+
+    whole = crawler.job_file(site.url(), **keys({"css": ".price", "type": "integer"}))
+    assert failures(finish_again(crawler, crawl, whole))
+    assert exported(crawler, site) == [""] * 4  # and not rounded
+
+
+def test_a_key_that_the_last_good_crawl_missed_stays_in_the_latest_export(crawler, serve):
+    site = serve()
+    for count, price, broken in ((5, 10, 0), (4, 11, 0), (5, 12, 5)):
+        crawler.run(stock(site, count, price, broken).url(), **keys())
+    assert sorted(exported(crawler, site, "latest.csv")) == ["10", *["11"] * 4]
 
 
 def test_an_accepted_host_starts_a_new_baseline_and_the_others_do_not(crawler, serve, monkeypatch):
