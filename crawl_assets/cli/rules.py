@@ -1,4 +1,4 @@
-"""An operator's rules, which hold for every job and take effect at a crawl's next level."""
+"""An operator's rules, which hold for every job, and for crawls that are under way."""
 
 from typing import Annotated
 

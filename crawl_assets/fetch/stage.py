@@ -93,9 +93,9 @@ class FetchStage:
         else:
             backlog = unfinished(store, cells, self._urls)
             self._captures.attach(backlog.tasks)
-            self._fetcher.withdraw(self._withdrawals.news(level))
             self._progress.done += len(backlog.finished)
             self._progress.done_before += len(backlog.finished)
+        self._fetcher.withdraw(self._withdrawals.news(level))
         max_depth = max_depth_of(self._crawl, self._job)
         may_carry_over = may_carry_over and self._others_could_go_on(
             backlog.tasks, max_depth, level

@@ -6,11 +6,12 @@ from crawl_assets.frontier.admit import (
     link_offers,
     seed_offers,
 )
+from crawl_assets.frontier.rules import matches_any
 from crawl_assets.jobs.registry import load_version
 from crawl_assets.jobs.revision import planned_under, revision_of
 from crawl_assets.tables.outcomes import latest_seen
 from crawl_assets.tables.store import CrawlStore
-from crawl_assets.tables.stored import LINKS, PLANNED, SEEDS, SEEN
+from crawl_assets.tables.stored import ATTEMPTS, LINKS, PLANNED, SEEDS, SEEN
 from resources.ledger.crawls import Crawl, Level
 
 
@@ -69,23 +70,37 @@ class Revisions:
 
 
 class Withdrawals:
-    """The URLs of the level under way that a narrower scope drops. They wait for no plan."""
+    """The level's URLs that a narrower scope or an ignore rule drops. They wait for no plan."""
 
     def __init__(self, store: CrawlStore) -> None:
         self._store = store
-        self._looked_at = (0, 0)  # level, revision
+        self._looked_at: tuple[int, int, list[str]] | None = None  # level, revision, rules
 
     def news(self, level: int) -> dict[str, str] | None:
         """Each key with its reason. None when nothing has changed since the last call."""
-        store, ledger = self._store, self._store.ledger
-        crawl = ledger.crawls.get(store.crawl)
-        notes = revision_of(crawl)
-        if not notes.dropped or self._looked_at == (level, notes.number):
+        ledger = self._store.ledger
+        crawl = ledger.crawls.get(self._store.crawl)
+        ignored = list(ledger.rules.ignored())
+        if self._looked_at == (now := (level, revision_of(crawl).number, ignored)):
             return None
-        self._looked_at = (level, notes.number)
-        if notes.dropped <= planned_under(ledger.crawls.level(store.crawl, level)):
+        self._looked_at = now
+        return self._out_of_scope(crawl, level) | self._ignored(ignored, level)
+
+    def _out_of_scope(self, crawl: Crawl, level: int) -> dict[str, str]:
+        store, ledger = self._store, self._store.ledger
+        dropped = revision_of(crawl).dropped
+        if not dropped or dropped <= planned_under(ledger.crawls.level(store.crawl, level)):
             return {}
         verdict = Admission(store, crawl, load_version(ledger, crawl.version), level).verdict()
         judged = judged_again(store.source(PLANNED, level), verdict)
         query = f"SELECT key, reason FROM {judged} WHERE reason IS NOT NULL"
         return dict(store.db.execute(query).fetchall())
+
+    def _ignored(self, globs: list[str], level: int) -> dict[str, str]:
+        # A level that is fetched again has its attempts, but no longer its plan.
+        query = " UNION ".join(
+            f"SELECT key, 'ignored' FROM {self._store.source(table, level)} "
+            f"WHERE {matches_any(globs)}"
+            for table in ((PLANNED, ATTEMPTS) if globs else ())
+        )
+        return dict(self._store.db.execute(query).fetchall()) if query else {}

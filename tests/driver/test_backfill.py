@@ -299,3 +299,13 @@ def test_failed_reaches_a_host_whose_robots_file_was_failing(crawler, serve):
     del ill.routes["/robots.txt"]
     redo(crawler, crawl, "failed")
     assert crawler.outcomes()["/back"] == "fetched"
+
+
+def test_fetching_again_obeys_an_ignore_rule_and_keeps_the_earlier_capture(crawler, site):
+    crawl = crawler.run(site.url(), items=ITEMS)
+    before = titles(crawler)
+    with open_home(crawler.home) as home:
+        home.ledger.rules.ignore("/b")
+    redo(crawler, crawl, "all")
+    assert (site.paths().count("/a"), site.paths().count("/b")) == (2, 1)
+    assert titles(crawler) == before

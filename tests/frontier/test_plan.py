@@ -114,6 +114,19 @@ def test_a_rule_added_during_a_crawl_drops_queued_urls(crawler, serve):
     assert site.paths() == ["/", "/a", "/b"]
 
 
+def test_a_rule_added_during_a_level_does_not_wait_for_the_next(crawler, serve, monkeypatch):
+    def add_rule(hit):
+        with open_home(crawler.home) as home:
+            home.ledger.rules.ignore("/c")
+        return Reply(delay=1)
+
+    monkeypatch.setattr("crawl_assets.fetch.stage.SEAL_SECONDS", 0)
+    site = serve({"/": page("/a", "/b", "/c"), "/a": add_rule})
+    crawler.run(site.url())
+    assert crawler.outcomes()["/c"] == "skipped:ignored"
+    assert site.paths() == ["/", "/a", "/b"]
+
+
 def test_traps_end_and_honest_paths_pass(crawler, serve):
     long = "/" + "x" * 9000
     many = "/q?" + "&".join(f"p{n}=1" for n in range(50))
