@@ -49,8 +49,8 @@ class _SiteRules(NamedTuple):
 
 
 class PageReader:
-    def __init__(self, job: Job) -> None:
-        self._job = job
+    def __init__(self, job: Job, *, hashed: bool = True) -> None:
+        self._job, self._hashed = job, hashed
         self._links = LinkFinder(job)
         self._items = [item_readers(job, name) for name in job.items]
         self._rules: dict[str | None, _SiteRules] = {}
@@ -123,7 +123,10 @@ class PageReader:
             from crawl_assets.extract.documents import read_document
 
             began = time.perf_counter()
-            reading.document, reading.chunks = read_document(page) or (None, [])
+            reading.document, reading.chunks = read_document(page, hashed=self._hashed) or (
+                None,
+                [],
+            )
             reading.convert_seconds = time.perf_counter() - began
 
     def _rules_for(self, host: str) -> _SiteRules:

@@ -20,7 +20,7 @@ Account = dict[str, Any]
 
 def account_of(job: Job, page: Page, *, has_url: bool = True) -> Account:
     job = job if has_url else matching_everything(job)
-    reader, host = PageReader(job), host_of(page.url)
+    reader, host = PageReader(job, hashed=False), host_of(page.url)
     reading = reader.read(page)
     records = [
         _record(item, row | {"_errors": json.loads(row["_errors"] or "{}")}, origins)
