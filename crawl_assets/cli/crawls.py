@@ -124,12 +124,13 @@ def cancel(crawl: CrawlArgument = None) -> None:
 
 
 def carry(home: "Home", name: str, report: Report) -> None:
-    from crawl_assets.cli.summary import print_summary
-    from crawl_assets.driver.lifecycle import is_unfinished, take_crawl
-    from crawl_assets.driver.one_run import run_crawl
-
     again = f"Continue it with: crawl resume {name}"
     with report.attached(home, name) as journal:
+        # Imported only now, so that a Ctrl-C meanwhile pauses the crawl like any other.
+        from crawl_assets.cli.summary import print_summary
+        from crawl_assets.driver.lifecycle import is_unfinished, take_crawl
+        from crawl_assets.driver.one_run import run_crawl
+
         crawl = take_crawl(home, name)
         try:
             crawl = run_crawl(home, crawl, journal)
