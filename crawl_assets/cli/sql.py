@@ -1,5 +1,6 @@
 """`crawl sql`: one query, or a shell."""
 
+import re
 import sys
 from contextlib import suppress
 from itertools import chain, islice
@@ -20,6 +21,10 @@ End a query with ;  Ctrl-C cancels one, and Ctrl-D leaves.
 .format NAME    print as table, json, jsonl or csv
 .quit           leave"""
 _TABLE_NAME = "if(schema_name = 'main', '', schema_name || '.') || {}"
+_QUIT_WORDS = (".quit", ".exit", "quit", "exit")
+_COMMAND_LINE = re.compile(
+    r"^[ \t]*(\.(?:tables|columns|format)\b.*|\.?(?:quit|exit);?)[ \t\r]*$", re.MULTILINE
+)
 
 
 def sql(
@@ -36,13 +41,16 @@ def sql(
 
     if query == "-" or (query is None and not sys.stdin.isatty()):
         query = _piped_query()
+    is_shell = query is None or bool(_COMMAND_LINE.search(query))
     with (
         open_home(create=False) as home,
-        open_tables(home, query=query, described=query is None) as db,
+        open_tables(home, query=None if is_shell else query, described=is_shell) as db,
     ):
         repair_snapshot(home)
         if query is None:
             _shell(db, format)
+        elif is_shell:
+            _script(db, query, format)
         else:
             run_query(db, query, format)
 
@@ -111,6 +119,22 @@ def _command(db: "Connection", line: str, format: Format) -> Format:
     return format
 
 
+def _script(db: "Connection", text: str, format: Format) -> None:
+    """Queries with the shell's commands between them. Unlike the shell, it stops at an error."""
+    start = 0
+    for command in _COMMAND_LINE.finditer(text):
+        if (before := text[start : command.start()]).strip():
+            if not _is_complete(before):  # the line is a part of a query
+                continue
+            run_query(db, before, format)
+        line, start = command[1].strip(), command.end()
+        if line.rstrip(";") in _QUIT_WORDS:
+            return
+        format = _command(db, line, format)
+    if text[start:].strip():
+        run_query(db, text[start:], format)
+
+
 def _shell(db: "Connection", format: Format) -> None:
     with suppress(ImportError):
         import readline  # noqa: F401  (importing it gives input() editing and history)
@@ -119,7 +143,7 @@ def _shell(db: "Connection", format: Format) -> None:
     while True:
         try:
             line = input("  ...> " if pending else "crawl> ")
-            if not pending and line.strip().rstrip(";") in (".quit", ".exit", "quit", "exit"):
+            if not pending and line.strip().rstrip(";") in _QUIT_WORDS:
                 return
             if not pending and line.strip().startswith("."):
                 format = _command(db, line.strip(), format)

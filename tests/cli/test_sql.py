@@ -1,3 +1,4 @@
+import json
 import os
 import pty
 import signal
@@ -52,3 +53,9 @@ def test_the_shell_reads_many_lines_and_outlives_an_error(crawler):
     os.close(keyboard), os.close(terminal)
     assert process.returncode == 0 and "nope does not exist" in err
     assert '{"a": "é;\\n"}' in out and '"name": "changes"' in out and '"name": "depth"' in out
+
+
+def test_the_shells_commands_work_in_piped_input_but_not_inside_a_text(crawler):
+    script = ".format jsonl\nSELECT 'a\nexit\n' AS t;\n.columns crawls\n.quit\nFROM nothing;\n"
+    rows = [json.loads(line) for line in crawler.cli("sql", input=script).stdout.splitlines()]
+    assert rows[0] == {"t": "a\nexit\n"} and rows[1]["name"] == "crawl"
