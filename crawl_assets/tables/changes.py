@@ -67,7 +67,11 @@ class _Side:
         has_kept = any(kind.startswith(KEPT_PREFIX) for kind in catalog.files)
         self._rates = catalog.rows(FILL_RATES) if has_kept else None
         self.found = f"(FROM ({' UNION ALL BY NAME '.join(parts)}) WHERE NOT {self.is_held('url')})"
-        self.known = f"({self.found} UNION ALL BY NAME {catalog.rows(CARRIED)})"
+        # A key is in both if it was extracted again after the previous crawl had been evicted.
+        # Its new value has then not been told, so the carried one counts.
+        carried = catalog.rows(CARRIED)
+        told = f"FROM {self.found} ANTI JOIN {carried} USING (item, key)"
+        self.known = f"({told} UNION ALL BY NAME {carried})"
 
     def is_held(self, url: str) -> str:
         """What a drifted host gave is not believed, so its earlier records are carried."""

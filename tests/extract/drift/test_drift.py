@@ -185,6 +185,18 @@ def test_drift_still_fails_when_extracted_again_after_the_good_crawl_is_evicted(
     assert exported(crawler, site) == [""] * 4  # and not rounded
 
 
+def test_a_change_found_by_a_repair_after_eviction_is_told_by_the_next_crawl(crawler, serve):
+    site = stock(serve(), count=12)
+    crawler.run(site.url(), **keys())
+    crawl = crawler.run(stock(site, count=12, price=11, broken=12).url(), **keys())
+    with open_home(crawler.home) as home:
+        evict(home, policy_of(home, keep=1), at_once=True)
+    repaired = keys(".price, .cost")
+    assert not failures(finish_again(crawler, crawl, crawler.job_file(site.url(), **repaired)))
+    crawler.run(site.url(), **repaired)
+    assert crawler.sql("SELECT old, new FROM changes WHERE item NOT NULL") == [("10", "11")] * 12
+
+
 def test_a_key_that_the_last_good_crawl_missed_stays_in_the_latest_export(crawler, serve):
     site = serve()
     for count, price, broken in ((5, 10, 0), (4, 11, 0), (5, 12, 5)):
