@@ -41,6 +41,7 @@ def train_item(
         sampled = (page for page in archive.pages(name, host) if page.url not in shown)
         pages = [*shown.values(), *islice(sampled, request.pages)]
         trainer = HostTrainer(name, variants.get(host, variants[None]), host, pages)
+        progress.total += len(pages)
         progress.done += len(pages)
         if trainer.has_records or shown:
             trainers.append(trainer)
