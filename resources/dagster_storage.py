@@ -15,6 +15,7 @@ from dagster._core.storage.event_log.polling_event_watcher import SqlPollingEven
 from dagster._core.storage.legacy_storage import CompositeStorage
 from dagster._core.storage.runs import SqliteRunStorage
 from dagster._core.storage.schedules import SqliteScheduleStorage
+from dagster._core.storage.sqlite import create_db_conn_string
 from dagster._serdes import ConfigurableClassData
 
 from resources.home import DAGSTER_FOLDER, home_path
@@ -57,7 +58,7 @@ class _EventLog(ConsolidatedSqliteEventLogStorage):
         self._engine.dispose()
 
 
-def _open(folder: Path) -> tuple[SqliteRunStorage, _EventLog, SqliteScheduleStorage]:
+def _make(folder: Path) -> tuple[SqliteRunStorage, _EventLog, SqliteScheduleStorage]:
     name = str(folder)
     return (
         SqliteRunStorage.from_local(name),
@@ -74,7 +75,7 @@ def _create(folder: Path) -> None:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not folder.exists():
             shutil.rmtree(draft, ignore_errors=True)
-            for storage in _open(draft):
+            for storage in _make(draft):
                 storage.dispose()
             draft.rename(folder)
 
@@ -91,5 +92,8 @@ class HomeStorage(CompositeStorage):
         folder = Path(config_value.get("home") or home_path()) / DAGSTER_FOLDER / "history"
         if not folder.exists():
             _create(folder)
-        runs, events, schedules = _open(folder)
+        # Opened directly: `from_local` would read all of Dagster's migrations, each time.
+        runs = SqliteRunStorage(create_db_conn_string(str(folder), "runs"))
+        schedules = SqliteScheduleStorage(create_db_conn_string(str(folder), "schedules"))
+        events = _EventLog(str(folder))
         return cls(runs, events, schedules, inst_data=inst_data)

@@ -146,9 +146,13 @@ class FolderLake(Lake):
         return _FolderAppender(self._prepare(path))
 
     def read(self, path: str, offset: int = 0, length: int | None = None) -> bytes:
-        with open(f"{self.url}/{path}", "rb", buffering=0) as file:
-            file.seek(offset)
-            return file.read(-1 if length is None else length)
+        if length is None:
+            return (self.root / path).read_bytes()[offset:]
+        descriptor = os.open(f"{self.url}/{path}", os.O_RDONLY)
+        try:
+            return os.pread(descriptor, length, offset)
+        finally:
+            os.close(descriptor)
 
     def size(self, path: str) -> int:
         return (self.root / path).stat().st_size

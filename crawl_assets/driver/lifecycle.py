@@ -1,12 +1,8 @@
 """A crawl's row in the ledger: requesting, owning, pausing and cancelling it."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pyarrow as pa
-
-from crawl_assets.fetch.settings import JobSettings
-from crawl_assets.frontier.seeds import job_seeds, seed_batches, write_seeds
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.registry import record_job
 from crawl_assets.tables.store import CrawlStore
@@ -15,11 +11,17 @@ from resources.errors import InputError
 from resources.home import Home
 from resources.ledger.crawls import UNFINISHED, Crawl
 
+# A run that only follows a crawl imports this module, and needs neither Arrow nor the fetcher.
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 
 def gather_seeds(
     job: Job, on_bad_line: Callable[[str], None], urls: Iterable[str] | None = None
-) -> list[pa.Table]:
+) -> "list[pa.Table]":
     """`urls` stand in for the job's own seeds."""
+    from crawl_assets.frontier.seeds import job_seeds, seed_batches
+
     batches = list(seed_batches(job, job_seeds(job, on_bad_line) if urls is None else urls))
     if not batches:
         where = f"{job.start_file} holds no usable URL" if job.start_file else "add `start: [URL]`"
@@ -30,7 +32,7 @@ def gather_seeds(
 def request_crawl(
     home: Home,
     job: Job,
-    seeds: Sequence[pa.Table],
+    seeds: "Sequence[pa.Table]",
     *,
     driver: str = "run",
     options: dict[str, Any] | None = None,
@@ -38,7 +40,10 @@ def request_crawl(
 ) -> Crawl:
     """Make a new crawl durable. With `owned`, no sensor can start it before this process does."""
     if driver != "import":  # which makes no request, and so needs no secret
-        JobSettings(job, home.vault)
+        from crawl_assets.fetch.settings import JobSettings
+    from crawl_assets.frontier.seeds import write_seeds
+
+    JobSettings(job, home.vault)
     ledger, owner = home.ledger, home.presence.owner
     with warehouse.connect(home.presence.scratch) as db, ledger.write():
         version = record_job(ledger, job)

@@ -21,6 +21,7 @@ class Reporter:
         self._context = context
         self._store = store
         self._ledger = store.ledger
+        store.db.execute("SET threads = 1")  # its queries are small, and the crawl needs the cores
         context.instance.add_dynamic_partitions(str(CRAWLS.name), [store.crawl])
 
     def _materialised(self, asset: str, partition: str, facts: metadata.Metadata) -> None:

@@ -99,15 +99,16 @@ def describe_extraction(store: CrawlStore, job: Job, cell: Cell) -> Metadata:
     items = sorted(job.items, key=lambda item: -records.get(item, 0))
     tables: dict[str, Table] = {i: record_table(i, record_columns(job, i)) for i in items}
     tables = {i: table for i, table in tables.items() if records.get(i)} or {"links": LINKS}
-    metadata = {"dagster/row_count": sum(records.values()), **cell.extract_counts}
-    if metadata.pop(FILLS.name, 0):
-        metadata["fill_rates"] = _fill_rates(store, cell)
+    metadata: Metadata = {"dagster/row_count": sum(records.values())}
     for name, table in tables.items():
         shown = [c.name for c in table.public if c.name[0] != "_" and c.name not in _UNSHOWN]
         suffix = f"/{name}" if "sample" in metadata else ""
         rows = store.source(table, cell.level, cell.shard)
         metadata[f"sample{suffix}"] = _sample(store, rows, shown)
         metadata[f"schema{suffix}" if suffix else "dagster/column_schema"] = _schema(table.public)
+    metadata |= cell.extract_counts
+    if metadata.pop(FILLS.name, 0):
+        metadata["fill_rates"] = _fill_rates(store, cell)
     return metadata
 
 

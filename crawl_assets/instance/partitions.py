@@ -1,10 +1,15 @@
 """The partitions: crawls, their levels, and each level's shards."""
 
+import warnings
+
 import dagster as dg
 
 from crawl_assets.instance.keys import level_key, shard_key
 from resources.home import shard_count
 from sensors.names import CRAWL_PARTITIONS, LEVEL_PARTITIONS
+
+# The checks are partitioned like their assets, which Dagster announces at every start.
+warnings.filterwarnings("ignore", "Specifying a partitions_def on an AssetCheckSpec")
 
 CRAWLS = dg.DynamicPartitionsDefinition(name=CRAWL_PARTITIONS)
 LEVELS = dg.DynamicPartitionsDefinition(name=LEVEL_PARTITIONS)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 MERGE_AT = 16
 # A reader that listed a file before it was retired has this long to finish.
 RETIRED_SECONDS = 300.0
+_PRUNED_BY = ["crawl", "level", "shard"]
 _serial = itertools.count()
 
 
@@ -50,7 +51,9 @@ class CrawlStore:
 
         path = self.new_path(table.name, "parquet", level, shard)
         with self.home.lake.create(path) as local, local.open("wb") as file:
-            pq.write_table(rows, file, compression="zstd", store_schema=False)
+            pq.write_table(
+                rows, file, compression="zstd", store_schema=False, write_statistics=_PRUNED_BY
+            )
         return self._file(table, path, level, shard, rows.num_rows)
 
     def write_query(

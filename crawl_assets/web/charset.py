@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 import webencodings
 
@@ -101,10 +101,18 @@ def _declared_label(label: bytes) -> str | None:
 
 
 def _meta_encoding(body: bytes) -> str | None:
-    # Most pages declare at once, and are spared the copy that the long scan needs.
+    # The pages of a site tend to start alike, up to the end of the tag that declares it.
+    declared_by = body.find(b">", body.find(b"charset", 0, _PRESCAN_BYTES), _PRESCAN_BYTES) + 1
+    if declared_by and (encoding := _scan_start(body[:declared_by])):
+        return encoding
     return _scan(body[:_PRESCAN_BYTES].lower(), is_prescan=True) or _scan(
         body[:MAX_META_BYTES].lower(), is_prescan=False
     )
+
+
+@lru_cache(maxsize=256)
+def _scan_start(start: bytes) -> str | None:
+    return _scan(start.lower(), is_prescan=True)
 
 
 def _scan(head: bytes, is_prescan: bool) -> str | None:

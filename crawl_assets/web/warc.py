@@ -5,6 +5,7 @@ import random
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from isal import isal_zlib
 
@@ -59,6 +60,10 @@ def read_response(member: bytes) -> Archived:
     block = record.index(b"\r\n\r\n") + 4
     payload = record.index(b"\r\n\r\n", block) + 4
     status_line, *lines = record[block : payload - 4].decode("latin-1").split("\r\n")
-    pairs = (line.partition(":") for line in lines)
-    headers = [(name.lower(), value.strip()) for name, _, value in pairs]
-    return Archived(int(status_line.split()[1]), headers, record[payload:-4])
+    return Archived(int(status_line.split()[1]), list(map(_header, lines)), record[payload:-4])
+
+
+@lru_cache(maxsize=256)
+def _header(line: str) -> tuple[str, str]:
+    name, _, value = line.partition(":")
+    return name.lower(), value.strip()

@@ -5,7 +5,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from resources.errors import CrawlError, InputError
-from resources.ledger.database import Database
+from resources.ledger.database import Database, metadata
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 FORMAT_VERSION = max(path.name[:4] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
@@ -30,6 +30,24 @@ def migrate(database: Database) -> None:
             f"The ledger {database.name} has format {found}, newer than this program knows "
             f"({FORMAT_VERSION}). Upgrade crawl-assets to open it."
         )
+    if found is None:
+        _create(database)
+    else:
+        upgrade(database)
+
+
+def _create(database: Database) -> None:
+    """A new ledger is made as declared, which spares it the import of Alembic."""
+    with database.write() as connection:
+        if format_version(database) is None:
+            metadata.create_all(connection)
+            connection.exec_driver_sql(
+                "CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)"
+            )
+            connection.exec_driver_sql(f"INSERT INTO alembic_version VALUES ('{FORMAT_VERSION}')")
+
+
+def upgrade(database: Database, revision: str = "head") -> None:
     from alembic import command
     from alembic.config import Config
 
@@ -37,4 +55,4 @@ def migrate(database: Database) -> None:
     with database.write() as connection:
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-        command.upgrade(config, "head")
+        command.upgrade(config, revision)

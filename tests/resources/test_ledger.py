@@ -10,8 +10,9 @@ from resources.errors import CrawlError, InputError, StaleWriterError
 from resources.home import Home, open_home
 from resources.ledger.cells import Cell
 from resources.ledger.crawls import Level
-from resources.ledger.database import metadata
+from resources.ledger.database import Database, metadata
 from resources.ledger.files import File
+from resources.ledger.migrate import upgrade
 
 
 @pytest.fixture
@@ -20,8 +21,10 @@ def home(tmp_path):
         yield opened
 
 
-def test_the_migrations_give_the_declared_tables(home):
-    with home.ledger.read() as connection:
+def test_the_migrations_carry_the_first_format_to_the_declared_tables(tmp_path):
+    with closing(Database(tmp_path / "ledger.sqlite")) as first:
+        upgrade(first, "0001")
+    with open_home(tmp_path) as home, home.ledger.read() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
 

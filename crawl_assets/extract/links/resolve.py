@@ -10,6 +10,7 @@ MAX_REMEMBERED = 50_000
 _MAX_REMEMBERED_CHARS = 400
 # These mean the base's own file, so its folder alone does not decide where they lead.
 _ON_SAME_FILE = re.compile(r"[\x00-\x20]*+(?:[A-Za-z\t\r\n]++:[\x00-\x20]*+)?(?:\?|\Z)")
+_PLAIN_NAME = re.compile(r"[A-Za-z0-9_-][A-Za-z0-9._-]*")
 
 # link, text, rel, kind, step, refusal, post, carry
 FoundLink: TypeAlias = tuple[Link, str, str, str, int, str | None, str | None, str | None]
@@ -45,6 +46,12 @@ class Resolver:
         folder = path[: path.rfind("/") + 1]
         return self._known.setdefault(folder, {}) if len(folder) < _MAX_REMEMBERED_CHARS else {}
 
+    def _plain_folder(self, base: str, beside: dict[str, Link]) -> Link | None:
+        """The base's folder, to which a plain name can be added without the URL parser."""
+        if len(base) > _MAX_REMEMBERED_CHARS or ";" in base:
+            return None
+        return beside.get("./") or self.resolve("./", base, beside)
+
     def resolve(self, href: str, base: str, beside: dict[str, Link]) -> Link | None:
         """`beside` is what `known_beside` gave for this base."""
         bare = href.partition("#")[0]
@@ -53,7 +60,9 @@ class Resolver:
         # A space before # is part of the URL, and one at the very end is not.
         if bare[-1:] <= " " or len(bare) > _MAX_REMEMBERED_CHARS or _ON_SAME_FILE.match(bare):
             return self.fresh(href, base)
-        if len(base) <= _MAX_REMEMBERED_CHARS and bare.startswith(("/", "http://", "https://")):
+        if _PLAIN_NAME.fullmatch(bare) and (folder := self._plain_folder(base, beside)):
+            link = Link(folder.url + bare, folder.key + bare, folder.host, folder.domain)
+        elif len(base) <= _MAX_REMEMBERED_CHARS and bare.startswith(("/", "http://", "https://")):
             on_site = self._known.setdefault(origin_of(base), {})
             link = on_site.get(bare) or self.fresh(bare, base)
             if link:
