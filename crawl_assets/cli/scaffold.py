@@ -74,7 +74,7 @@ items:
     # key: [sku]  # what makes it the same record in another crawl. Default: its URL
     # fields:  # add to the template's fields, or override them
     #   rating: {semantic: Product.aggregateRating.ratingValue, type: decimal}
-    #   price: {css: .sale-price, semantic: true}  # the selector first, then the template
+    #   price: {css: .sale-price}  # the selector first, then the template
 """,
 }
 _TAIL = """

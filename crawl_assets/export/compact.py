@@ -48,10 +48,8 @@ def compact(work: Work) -> None:
     for file in files:
         if file.kind == DOCUMENTS.name:
             groups[file.kind, None].append(file)
-        elif file.kind in (ATTEMPTS.name, SEEN.name) or is_extracted(file.kind):
-            # An earlier compacted file may hold rows of cells that have been redone since.
-            if file.bytes < LARGE_BYTES or (file.level is None and is_extracted(file.kind)):
-                groups[file.kind, file.columns].append(file)
+        elif _is_merged(file):
+            groups[file.kind, file.columns].append(file)
     for (kind, _), group in groups.items():
         work.journal.progress.check()
         table = table_of(group[0])
@@ -71,6 +69,13 @@ def compact(work: Work) -> None:
             raise StaleWriterError(f"Another process has compacted {store.crawl}.")
         ledger.files.replace(old, new)
         ledger.cells.mark_compacted(store.crawl)
+
+
+def _is_merged(file: File) -> bool:
+    if is_extracted(file.kind):
+        # An earlier compacted file may hold rows of cells that have been redone since.
+        return file.bytes < LARGE_BYTES or file.level is None
+    return file.kind in (ATTEMPTS.name, SEEN.name) and file.bytes < LARGE_BYTES
 
 
 def _urls(store: CrawlStore, done_again: list[Cell]) -> str:

@@ -72,7 +72,8 @@ class ItemField(Source):
     semantic: bool | str = Field(
         False,
         description="A name in the page's structured data, such as Product.offers.price or "
-        "og:title. True: the template's value, or else the field's own name.",
+        "og:title. True: the template's value, or else the field's own name. "
+        "Default: true for a template's fields.",
     )
     carried: str | None = Field(None, description="A value that a follow rule's `carry` names.")
     html: bool = Field(False, description="Takes the element's HTML in place of its text.")

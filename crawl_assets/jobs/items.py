@@ -156,13 +156,21 @@ class Item(Section):
         self.resolved()
         return self
 
+    def _backed(self, name: str, field: ItemField) -> ItemField:
+        """Behind a selector for one of the template's fields stands the template's value."""
+        is_templates = name in TEMPLATES.get(self.template or "", {}) and not field.fields
+        if is_templates and field.has_way and "semantic" not in field.model_fields_set:
+            return field.model_copy(update={"semantic": True})
+        return field
+
     def resolved(self, override: ItemOverride | None = None) -> "Item":
         """With its template's fields, and a site's changes, spelled out."""
-        fields = _template_fields(self.template) | self.fields
+        own = {name: self._backed(name, field) for name, field in self.fields.items()}
+        fields = _template_fields(self.template) | own
         changes: dict[str, Any] = {"fields": fields}
         if override:
             for name, field in override.fields.items():
-                merged = _merged(fields.get(name), field)
+                merged = _merged(fields.get(name), self._backed(name, field))
                 if name in fields and shape(merged) != shape(fields[name]):
                     raise ValueError(
                         f"the field {name!r} has another type than the item's own. "

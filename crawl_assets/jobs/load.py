@@ -95,8 +95,8 @@ def _read(path: Path) -> str:
 
 def _refusal(path: Path | None, problems: list[Problem]) -> InputError:
     lines = [
-        ": ".join(filter(None, (path and f"{path}:{problem.line}", problem.key, problem.cause)))
-        for problem in sorted(set(problems))
+        ": ".join(filter(None, (f"{path}:{line}" if path else "", key, cause)))
+        for line, key, cause in ((p.line, p.key, p.cause) for p in sorted(set(problems)))
     ]
     if len(lines) > MAX_PROBLEMS_SHOWN:
         lines[MAX_PROBLEMS_SHOWN:] = [f"and {len(lines) - MAX_PROBLEMS_SHOWN:,} more"]

@@ -82,6 +82,7 @@ def resolved_urls(seen: str, attempts: str, problems: str) -> str:
         FROM {latest_seen(seen)} s
         FULL JOIN {results(attempts)} r ON r.crawl = s.crawl AND r.key = s.key
         LEFT JOIN (
-            SELECT crawl, key, min(reason) AS reason, min(error) AS error FROM {problems} GROUP BY ALL
+            SELECT crawl, key, min(reason) AS reason, min(error) AS error
+            FROM {problems} GROUP BY ALL
         ) p ON p.crawl = r.crawl AND p.key = r.key
     )"""

@@ -79,7 +79,7 @@ class _Document:
     def _replace(self, key: Node, old: Node, rest: Sequence[str], value: Any) -> None:
         for name in reversed(rest):
             value = {name: value}
-        is_null = isinstance(old, ScalarNode) and old.tag.endswith(":null")
+        is_null = isinstance(old, ScalarNode) and str(old.tag).endswith(":null")
         if rest and not is_null:  # a bare selector
             value = spell_out(old.value) | value
             value = value["css"] if list(value) == ["css"] else value
@@ -92,7 +92,7 @@ class _Document:
 
     def _end(self, node: Node) -> int:
         """A block's own end mark lies after the comments that follow it."""
-        if isinstance(node, ScalarNode) or node.flow_style:
+        if isinstance(node, ScalarNode) or getattr(node, "flow_style", False):
             return len(self.text[: node.end_mark.index].rstrip())
         return self._entry_end(node.value[-1])
 

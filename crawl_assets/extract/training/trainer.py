@@ -1,7 +1,8 @@
 """Training one item on one host: gathering lessons, learning from some and testing on the rest."""
 
+import dataclasses
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from crawl_assets.extract.items.fields import Notes
@@ -39,11 +40,11 @@ class Result:
     host: str
     field: str
     taught_by: str  # examples or semantics
-    ways: list[Way] = field(default_factory=list)  # equally right, the best first
+    ways: list[Way] = dataclasses.field(default_factory=list)  # equally right, the best first
     learned: tuple[int, int] = (0, 0)  # right, of so many
     tested: tuple[int, int] = (0, 0)  # the same, where it did not learn and the value is known
     filled: tuple[int, int] = (0, 0)  # with any value, wherever it did not learn
-    samples: list[Any] = field(default_factory=list)
+    samples: list[Any] = dataclasses.field(default_factory=list)
     refusal: str | None = None  # why it is not to be written
 
 

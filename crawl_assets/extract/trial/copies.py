@@ -53,7 +53,7 @@ class Copies:
             fetched = Fetched._make(row[1:])
             if not fetched.location:
                 page = archived_page(self._home, fetched)
-                return page and (page, row[0])
+                return (page, row[0]) if page else None
             link, post = self._urls.link(fetched.location), None
         return None
 

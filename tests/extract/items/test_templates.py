@@ -24,10 +24,10 @@ def test_a_page_of_another_kind_gives_neither_record_nor_reject():
     assert (reading.records, reading.rejects) == ([], [])
 
 
-def test_a_selector_overrides_a_template_field_and_may_fall_back_on_it():
+def test_a_selector_overrides_a_template_field_and_falls_back_on_it_unless_told_not_to():
     assert product(PRODUCT + "<s>2 for €25.00</s>", price="s")["price"] == 25
-    assert product(price="s")["price"] is None
-    assert product(price={"css": "s", "semantic": True})["price"] == Decimal("19.9")
+    assert product(price={"css": "s", "semantic": False})["price"] is None
+    assert product(price="s")["price"] == Decimal("19.9")
 
 
 def test_a_template_field_can_be_transformed_or_retyped():
