@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
-from isal.igzip_lib import IsalError
 
 from crawl_assets.extract.archived import Fetched, load_page
 from crawl_assets.extract.drift.counting import FillCounter
@@ -65,7 +64,7 @@ class BatchReader:
             return Reading([(link, "", "", kind, 0, None, None, None) for link in links]), None
         try:
             page = load_page(self._lake, fetched)
-        except (OSError, IsalError, ValueError) as error:
+        except (OSError, ValueError) as error:
             raise CrawlError(
                 f"The archive {fetched.body_file} cannot be read at {fetched.body_offset}: {error}"
             ) from error

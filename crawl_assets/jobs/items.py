@@ -147,7 +147,10 @@ class Item(Section):
     ) -> dict[str, ItemField]:
         # Done at once, so that the job still means the same with its defaults written out.
         template = _template_fields(info.data.get("template"))
-        return {name: _merged(template.get(name), field) for name, field in fields.items()}
+        return {
+            name: _merged(template.get(name), field, name in template)
+            for name, field in fields.items()
+        }
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -156,21 +159,14 @@ class Item(Section):
         self.resolved()
         return self
 
-    def _backed(self, name: str, field: ItemField) -> ItemField:
-        """Behind a selector for one of the template's fields stands the template's value."""
-        is_templates = name in TEMPLATES.get(self.template or "", {}) and not field.fields
-        if is_templates and field.has_way and "semantic" not in field.model_fields_set:
-            return field.model_copy(update={"semantic": True})
-        return field
-
     def resolved(self, override: ItemOverride | None = None) -> "Item":
         """With its template's fields, and a site's changes, spelled out."""
-        own = {name: self._backed(name, field) for name, field in self.fields.items()}
-        fields = _template_fields(self.template) | own
+        template = _template_fields(self.template)
+        fields = template | self.fields
         changes: dict[str, Any] = {"fields": fields}
         if override:
             for name, field in override.fields.items():
-                merged = _merged(fields.get(name), self._backed(name, field))
+                merged = _merged(fields.get(name), field, name in template)
                 if name in fields and shape(merged) != shape(fields[name]):
                     raise ValueError(
                         f"the field {name!r} has another type than the item's own. "
@@ -198,11 +194,15 @@ def _template_fields(template: str | None) -> dict[str, ItemField]:
     return {name: ItemField(**keys) for name, keys in TEMPLATES.get(template or "", {}).items()}
 
 
-def _merged(base: ItemField | None, field: ItemField) -> ItemField:
+def _merged(base: ItemField | None, field: ItemField, is_templates: bool) -> ItemField:
     if base is None:
         return field
     keys = field.model_fields_set | set(_FINDING_KEYS if field.has_way else ())
-    return base.model_copy(update={key: getattr(field, key) for key in keys})
+    changes = {key: getattr(field, key) for key in keys}
+    # Behind a selector for one of the template's fields stands the template's value.
+    if is_templates and field.selects and not field.fields:
+        changes["semantic"] = field.semantic if "semantic" in field.model_fields_set else True
+    return base.model_copy(update=changes)
 
 
 def _check_resolved(fields: dict[str, ItemField]) -> None:

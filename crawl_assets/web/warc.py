@@ -25,8 +25,12 @@ def record_id() -> str:
 
 
 def warc_date(moment: float) -> str:
-    seconds = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(moment))
-    return f"{seconds}.{int(moment % 1 * 1e6):06}Z"
+    return f"{_whole_second(int(moment))}.{int(moment % 1 * 1e6):06}Z"
+
+
+@lru_cache(maxsize=64)
+def _whole_second(moment: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(moment))
 
 
 def http_head(first_line: str, headers: Iterable[tuple[str, str]]) -> bytes:
@@ -41,7 +45,9 @@ def write_record(kind: str, fields: str, block: bytes) -> bytes:
         f"WARC-Block-Digest: sha256:{hashlib.sha256(block).hexdigest()}\r\n"
         f"Content-Length: {len(block)}\r\n\r\n"
     )
-    return isal_zlib.compress(b"".join((head.encode(), block, b"\r\n\r\n")), 1, _GZIP)
+    # Level 0 has fixed codes, which a small record cannot repay building.
+    level = 0 if len(block) < 1024 else 1
+    return isal_zlib.compress(b"".join((head.encode(), block, b"\r\n\r\n")), level, _GZIP)
 
 
 @dataclass(slots=True)
@@ -56,7 +62,10 @@ class Archived:
 
 def read_response(member: bytes) -> Archived:
     """The HTTP response in one response or revisit record."""
-    record = isal_zlib.decompress(member, _GZIP)
+    try:
+        record = isal_zlib.decompress(member, _GZIP)
+    except Exception as error:
+        raise ValueError(f"the record is damaged ({error})") from error
     block = record.index(b"\r\n\r\n") + 4
     payload = record.index(b"\r\n\r\n", block) + 4
     status_line, *lines = record[block : payload - 4].decode("latin-1").split("\r\n")
