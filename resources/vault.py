@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -55,6 +56,23 @@ class Vault:
     def store(self, name: str, value: str, job: str | None = None) -> None:
         sealed = self._cipher(create=True).encrypt(value.encode()).decode()
         self._ledger.secrets.put(name, sealed, job)
+
+    def seal(self, texts: Mapping[str, str]) -> dict[str, str]:
+        if not texts:
+            return {}
+        # A key that secrets were sealed with must be restored, not replaced.
+        cipher = self._cipher(create=not self._ledger.secrets.all())
+        return {name: cipher.encrypt(text.encode()).decode() for name, text in texts.items()}
+
+    def unseal(self, sealed: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+        """Passes over what another key has sealed."""
+        if sealed:
+            from cryptography.fernet import InvalidToken
+
+            cipher = self._cipher(create=False)
+            for name, text in sealed.items():
+                with suppress(InvalidToken):
+                    yield name, cipher.decrypt(text).decode()
 
     def unreadable(self) -> list[Secret]:
         """Those that the present key does not open."""

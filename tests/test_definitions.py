@@ -8,6 +8,7 @@ from crawl_assets.instance.files import prepare_dagster_home
 from crawl_assets.jobs.load import load_job
 from resources.home import open_home
 from tests.support.crawler import page
+from tests.support.server import Reply
 
 JOB = {
     "items": {"page": {"fields": {"title": {"css": "h1"}}}},
@@ -81,3 +82,22 @@ def test_each_partition_can_be_materialised_by_hand(crawler, site, instance):
     assert site.paths() == ["/", "/a"]
     assert cell(1, run_config={"ops": {"fetched_bodies": {"config": {"refetch": True}}}}).success
     assert crawler.sql("SELECT title FROM test.page ORDER BY 1") == [("new",), ("page",)]
+
+
+def test_a_cookie_passes_sealed_from_one_cells_run_to_the_next(crawler, site, instance):
+    site.routes["/"] = Reply(page("/a"), headers={"Set-Cookie": "region=north-7f3a"})
+    job = load_job(crawler.job_file(site.url()))
+    with open_home() as home:
+        crawl = request_crawl(home, job, gather_seeds(job, print)).crawl
+        for level in range(3):
+            key = keys.level_key(crawl, level)
+            instance.add_dynamic_partitions("level", [key])
+            assert launch(instance, "plan_level", partition_key=key).success
+            for cell in home.ledger.cells.of(crawl, level):
+                key = keys.cell_key(crawl, level, cell.shard)
+                assert launch(instance, "crawl_cell", partition_key=key).success
+        assert site.hits[-1].headers["cookie"] == "region=north-7f3a"
+        assert "north" not in home.ledger.cookies.of(crawl)["127.0.0.1"]
+        instance.add_dynamic_partitions("crawl", [crawl])
+        assert launch(instance, "finish_crawl", partition_key=crawl).success
+        assert home.ledger.cookies.of(crawl) == {}

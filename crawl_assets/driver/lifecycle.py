@@ -139,6 +139,7 @@ def cancel_crawl(home: Home, name: str) -> Crawl:
     with ledger.write():
         crawl = ledger.crawls.get(name)
         if is_unfinished(crawl):
+            ledger.cookies.drop(name)
             ledger.crawls.update(
                 name, state="cancelled", stopped_by="cancel", finished_at=ledger.now()
             )

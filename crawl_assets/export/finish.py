@@ -65,6 +65,7 @@ def finish_crawl(work: Work) -> Crawl:
             summary["exports"] = publish_exports(work)
     with ledger.write():
         current = ledger.crawls.require_epoch(work.crawl)
+        ledger.cookies.drop(name)
         if current.state != "cancelled":
             ledger.crawls.update(
                 name,

@@ -119,6 +119,8 @@ class PageReader:
                     reading.records.append((item.name, record.row))
                     reading.origins.append(record.origins)
         reading.problem = root.shared.problem
+        if directives.noindex and (items or self._job.documents):
+            reading.problem = reading.problem or "noindex"
         if self._job.documents and is_html and not directives.noindex:
             from crawl_assets.extract.documents import read_document
 

@@ -95,6 +95,9 @@ class Fetcher:
         if more_bytes:
             self._loop.call_soon_threadsafe(self._readmitted.set)
 
+    def changed_cookies(self) -> dict[str, str]:
+        return self._call(self._sender.settings.jar.take_changed)
+
     def withdraw(self, reasons: dict[str, str] | None) -> None:
         """Skip these keys when their turn comes. None leaves the present ones as they are."""
         if reasons is not None:

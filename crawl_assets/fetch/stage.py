@@ -11,6 +11,7 @@ import pyarrow as pa
 from crawl_assets.fetch.archive import Archive
 from crawl_assets.fetch.backlog import Again, EarlierCaptures, to_fetch_again, unfinished
 from crawl_assets.fetch.fetcher import Fetcher
+from crawl_assets.fetch.kept_cookies import restore_cookies, sealed_cookies
 from crawl_assets.fetch.recorder import Recorder
 from crawl_assets.fetch.settings import JobSettings
 from crawl_assets.fetch.tally import TALLIED, Tally
@@ -54,7 +55,10 @@ class FetchStage:
         self._withdrawals = Withdrawals(store)
         self._archive = Archive(store)
         self._recorder = Recorder(self._archive)
-        self._fetcher = Fetcher(store.home, JobSettings(job, store.home.vault), self._recorder)
+        self._work = work
+        settings = JobSettings(job, store.home.vault)
+        restore_cookies(work, settings.jar)
+        self._fetcher = Fetcher(store.home, settings, self._recorder)
         self._throttle = Throttle(work, self._fetcher.admit, self._archive.unsealed_bytes)
         self._fetcher.admit(0)
         self._held: list[Row] = []  # rows of shards that have no cell in this level
@@ -205,6 +209,7 @@ class FetchStage:
         if not changed and not commit:
             return []
         archives = self._archive.seal()
+        cookies = sealed_cookies(self._work, self._fetcher.changed_cookies())
         files = [
             store.write_rows(ATTEMPTS, self._write(opened), opened.cell.level, opened.cell.shard)
             for opened in changed
@@ -221,6 +226,7 @@ class FetchStage:
                 for opened in (self._open.values() if commit else changed)
             ]
             ledger.files.add([*archives, *files])
+            ledger.cookies.put(store.crawl, cookies)
         self._archive.sealed(archives)
         for opened in changed:
             opened.unsealed = []

@@ -41,6 +41,7 @@ REASONS = {
     "error": "An unexpected fault, named in `error`.",
     "bad_redirect": "Fetched, but its Location is missing or is no web address.",
     "redirect_loop": "Fetched, but it redirects back into its own chain.",
+    "noindex": "Fetched, but it says noindex, so it gave no record or document.",
     "too_many_links": "Fetched, but links past the limit were not read.",
     "too_deep": "Fetched, but nested too deeply to parse.",
     "bad_sitemap": "Fetched, but not a readable sitemap or feed.",

@@ -65,6 +65,7 @@ class CookieJar:
     def __init__(self, clock: Callable[[], float] = time.time) -> None:
         self._clock = clock
         self._sites: OrderedDict[str, dict[tuple[str, str, str], _Cookie]] = OrderedDict()
+        self._changed: set[str] = set()
 
     def store(self, url: str, set_cookie_values: list[str]) -> None:
         """Take a response's Set-Cookie values. One that a browser would refuse is ignored."""
@@ -72,6 +73,17 @@ class CookieJar:
             cookie = _parse_set_cookie(header, url, self._clock())
             if cookie.is_sendable() and cookie.applies_to(host_of(url)):
                 self._put(cookie)
+                self._changed.add(domain_of(cookie.domain))
+
+    def take_changed(self) -> dict[str, str]:
+        """As text, the cookies of each site that has set one since the last call."""
+        changed, self._changed = self._changed, set()
+        return {site: json.dumps([*self._sites.get(site, {}).values()]) for site in changed}
+
+    def restore(self, site: str, text: str) -> None:
+        self._sites.pop(site, None)
+        for values in json.loads(text):
+            self._put(_Cookie(*values))
 
     def header_for(self, url: str) -> str | None:
         """The Cookie header for a request, or None when no cookie applies."""

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from resources.ledger.cells import Cells
+from resources.ledger.cookies import Cookies
 from resources.ledger.crawls import Crawls
 from resources.ledger.database import Database
 from resources.ledger.files import Files
@@ -36,6 +37,7 @@ class Ledger(Database):
         self.files = Files(self)
         self.hosts = Hosts(self)
         self.robots = RobotsCache(self)
+        self.cookies = Cookies(self)
         self.rules = Rules(self)
         self.secrets = Secrets(self)
         self.journal = JournalTail(self)

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 import sqlalchemy as sa
 
 from resources.ledger.cells import cells
+from resources.ledger.cookies import cookies
 from resources.ledger.crawls import crawls, levels
 from resources.ledger.database import Store, batches, metadata
 from resources.ledger.files import files
@@ -24,7 +25,7 @@ pins = sa.Table(
 
 RETIRED = "retired"
 # These name what is dropped, so a table that is added later is kept until it is listed.
-_WORK_OF_A_CRAWL = (cells, levels, pins)
+_WORK_OF_A_CRAWL = (cookies, cells, levels, pins)
 _RECORD_OF_A_CRAWL = (crawls, handed_levels, request_keys, outbox)
 _ALSO_RESET = (robots, journal_lines)
 
