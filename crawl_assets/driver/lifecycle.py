@@ -39,11 +39,11 @@ def request_crawl(
     owned: bool = False,
 ) -> Crawl:
     """Make a new crawl durable. With `owned`, no sensor can start it before this process does."""
-    if driver != "import":  # which makes no request, and so needs no secret
-        from crawl_assets.fetch.settings import JobSettings
+    from crawl_assets.fetch.settings import JobSettings
     from crawl_assets.frontier.seeds import write_seeds
 
-    JobSettings(job, home.vault)
+    if driver != "import":  # which makes no request, and so needs no secret
+        JobSettings(job, home.vault)
     ledger, owner = home.ledger, home.presence.owner
     with warehouse.connect(home.presence.scratch) as db, ledger.write():
         version = record_job(ledger, job)
