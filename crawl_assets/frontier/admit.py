@@ -141,7 +141,9 @@ class Admission:
                 f"DELETE FROM {target} WHERE rowid IN (SELECT offer FROM rivals WHERE NOT wins)"
             )
         if lowered:
-            self._db.execute(f"CREATE OR REPLACE TEMP TABLE lowered AS FROM {target} WHERE lowered")
+            self._db.execute(f"""
+                CREATE OR REPLACE TEMP TABLE lowered AS
+                SELECT {TARGET_COLUMNS} FROM {target} WHERE lowered""")
         if self._rounds:
             # A URL that an earlier round admitted still has to be queued.
             self._db.execute("""

@@ -25,7 +25,8 @@ def record_id() -> str:
 
 
 def warc_date(moment: float) -> str:
-    return f"{_whole_second(int(moment))}.{int(moment % 1 * 1e6):06}Z"
+    seconds, microseconds = divmod(int(moment * 1e6), 10**6)  # as the tables round it
+    return f"{_whole_second(seconds)}.{microseconds:06}Z"
 
 
 @lru_cache(maxsize=64)

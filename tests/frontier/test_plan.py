@@ -163,6 +163,23 @@ def test_a_random_order_repeats_with_its_seed(crawler, serve):
     assert fetched(1) == fetched(1) != fetched(2)
 
 
+def test_a_shorter_path_carries_through_a_stored_redirect_with_no_new_request(crawler, serve):
+    site = serve(
+        {
+            "/": page("/long", "/short"),
+            "/long": page("/longer"),
+            "/longer": page("/moved"),
+            "/short": page("/moved"),
+            "/moved": Reply(status=302, headers={"Location": "/target"}),
+            "/target": page("/last"),
+        }
+    )
+    crawler.run(site.url(), frontier={"max_depth": 3, "order": "depth"})
+    assert site.paths() == ["/", "/long", "/longer", "/moved", "/target", "/short", "/last"]
+    rows = crawler.sql("SELECT depth, kind, outcome FROM urls WHERE url LIKE '%/last'")
+    assert rows == [(3, "page", "fetched")]
+
+
 def shortest_depths(links, redirects, max_depth, excluded):
     """The model: a plain search in which a redirect costs nothing."""
     depths, queue = {0: 0}, deque([0])
