@@ -21,6 +21,28 @@ from dagster._serdes import ConfigurableClassData
 from resources.home import DAGSTER_FOLDER, home_path
 
 
+def _kept_engine(url: str) -> sa.Engine:
+    engine = sa.create_engine(url, connect_args={"timeout": 60}, max_overflow=-1)
+    sa.event.listen(engine, "connect", lambda db, _: db.execute("PRAGMA synchronous = NORMAL"))
+    return engine
+
+
+class _Runs(SqliteRunStorage):
+    """Keeps its engine, as `_EventLog` does."""
+
+    @cached_property
+    def _engine(self) -> sa.Engine:
+        return _kept_engine(self._conn_string)
+
+    @contextmanager
+    def connect(self) -> Iterator[sa.Connection]:
+        with self._engine.begin() as connection:
+            yield connection
+
+    def dispose(self) -> None:
+        self._engine.dispose()
+
+
 class _EventLog(ConsolidatedSqliteEventLogStorage):
     """The stock class makes a new engine, and syncs the disk, for each statement.
 
@@ -29,9 +51,7 @@ class _EventLog(ConsolidatedSqliteEventLogStorage):
 
     @cached_property
     def _engine(self) -> sa.Engine:
-        engine = sa.create_engine(self._conn_string, connect_args={"timeout": 60}, max_overflow=-1)
-        sa.event.listen(engine, "connect", lambda db, _: db.execute("PRAGMA synchronous = NORMAL"))
-        return engine
+        return _kept_engine(self._conn_string)
 
     @contextmanager
     def _connect(self) -> Iterator[sa.Connection]:
@@ -61,7 +81,7 @@ class _EventLog(ConsolidatedSqliteEventLogStorage):
 def _make(folder: Path) -> tuple[SqliteRunStorage, _EventLog, SqliteScheduleStorage]:
     name = str(folder)
     return (
-        SqliteRunStorage.from_local(name),
+        _Runs.from_local(name),
         _EventLog(name),
         SqliteScheduleStorage.from_local(name),
     )
@@ -93,7 +113,7 @@ class HomeStorage(CompositeStorage):
         if not folder.exists():
             _create(folder)
         # Opened directly: `from_local` would read all of Dagster's migrations, each time.
-        runs = SqliteRunStorage(create_db_conn_string(str(folder), "runs"))
+        runs = _Runs(create_db_conn_string(str(folder), "runs"))
         schedules = SqliteScheduleStorage(create_db_conn_string(str(folder), "schedules"))
         events = _EventLog(str(folder))
         return cls(runs, events, schedules, inst_data=inst_data)

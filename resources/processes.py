@@ -1,5 +1,6 @@
 """Starting this program's own helper processes."""
 
+import atexit
 import gc
 import os
 import runpy
@@ -12,6 +13,8 @@ def tune_process() -> None:
     """For this program's own processes, before their imports."""
     # Imports and crawls make many objects and few cycles, so most collections find nothing.
     gc.set_threshold(50_000, 20, 50)
+    # The last collection, at exit, would walk every imported module for nothing.
+    atexit.register(gc.freeze)
     # numpy would start a thread for every core, which nothing here uses.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 

@@ -30,7 +30,7 @@ from resources.errors import InputError
 from resources.ledger.cells import Cell
 
 SEAL_SECONDS = 2.0
-POLL_SECONDS = 0.05
+POLL_SECONDS = 0.1
 OnRows = Callable[[Cell, list[Row]], None]
 
 

@@ -172,6 +172,12 @@ class ItemField(Source):
         return 1 + max((field.nesting for field in self.fields.values()), default=0)
 
     @property
+    def plain_css(self) -> str | None:
+        """The selector, if the text of its first match is the whole value."""
+        does_more = self.many or self.transform or self.fields or self.join is not None
+        return None if does_more or self.type != "text" else self.css
+
+    @property
     def has_way(self) -> bool:
         return any(getattr(self, key) for key in WAY_KEYS)
 

@@ -1,5 +1,7 @@
 """Jobs as the ledger keeps them."""
 
+from functools import lru_cache
+
 from crawl_assets.jobs.model import Job
 from resources.errors import InputError
 from resources.ledger import Ledger
@@ -17,4 +19,9 @@ def record_job(ledger: Ledger, job: Job) -> str:
 
 
 def load_version(ledger: Ledger, version: str) -> Job:
-    return Job.model_validate_json(ledger.jobs.document(version))
+    return _parsed(ledger.jobs.document(version))
+
+
+@lru_cache(maxsize=32)
+def _parsed(document: str) -> Job:
+    return Job.model_validate_json(document)

@@ -52,6 +52,14 @@ def read_fields(
     row: dict[str, Any] = {}
     for name, field in fields.items():
         path = prefix + name
+        # The commonest field of all is spared the general path, when its first match has text.
+        node = (
+            (css := field.plain_css) and scope.is_whole and scope.node and scope.node.css_first(css)
+        )
+        if node and (text := str(text_of(node, field, "text"))) and len(text) < MAX_RAW_CHARS:
+            notes.origins.setdefault(path, Origin("css", str(css), text))
+            row[name] = text
+            continue
         try:
             read = _structs if field.fields else _values
             values = read(name, path, field, scope, notes)
