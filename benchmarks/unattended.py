@@ -24,6 +24,7 @@ IDLE_SECONDS = 15
 
 def idle_share(up: Up) -> float:
     """Of one core."""
+    time.sleep(IDLE_SECONDS)  # the last run's processes are still ending
     processes = [psutil.Process(up.process.pid), *up.family()]
 
     def used() -> float:
