@@ -4,6 +4,11 @@ from contextlib import ExitStack, closing
 import pytest
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Compressed bytes hold the time, and parallel workers must agree on every test's name."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture(autouse=True)
 def own_environment(monkeypatch, tmp_path_factory):
     """No test reads the user's home or goes through the user's proxy."""
