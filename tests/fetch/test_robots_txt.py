@@ -130,7 +130,7 @@ def test_page_directives_are_obeyed(crawler, serve):
     crawler.run(site.url(), fetch=BOT, items={"head": {"fields": {"h": {"css": "h1"}}}})
     assert crawler.outcomes() == dict.fromkeys(
         ["/", *routes, "/yes1", "/yes2", "/yes3"], "fetched"
-    ) | {f"/no{n}": "skipped:nofollow" for n in range(1, 6)}
+    ) | {f"/no{n}": "skipped:nofollow" for n in range(1, 6)} | {"/none": "fetched:noindex"}
     assert {url for (url,) in crawler.sql("SELECT url FROM test.head")} == {
         site.url(path) for path in ["/", *routes] if path != "/none"
     }

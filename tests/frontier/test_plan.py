@@ -146,7 +146,9 @@ def test_each_order_spends_the_budget_in_its_own_way(crawler, serve):
         crawler.run(site.url(), frontier={"max_pages": 5, **frontier})
         return site.paths()
 
-    assert fetched() == ["/", "/1", "/2", "/3", "/1/1"]
+    *whole_levels, last = fetched()
+    assert whole_levels == ["/", "/1", "/2", "/3"]
+    assert last in ("/1/1", "/2/1", "/3/1")  # first links tie, and the URL's hash decides
     assert fetched(order="depth") == ["/", "/1", "/1/1", "/1/1/1", "/1/1/1/1"]
     steered = fetched(order="priority", priority={"/3*": 5, "*/2": 1})
     assert steered == ["/", "/3", "/3/2", "/3/2/2", "/3/2/2/2"]
