@@ -36,10 +36,9 @@ from crawl_assets.cli import (
     try_,
     up,
 )
+from crawl_assets.cli.reporting import INTERRUPTED
 from resources.errors import for_user
 from resources.processes import tune_process
-
-INTERRUPTED = 130
 
 app = typer.Typer(
     help="A fast, polite web crawler built on Dagster. Start with: crawl run https://example.com/",
