@@ -1,6 +1,8 @@
 """Errors whose message is meant for the user, each with the exit status that it gives."""
 
 import errno
+import importlib.util
+import sys
 
 
 class CrawlError(Exception):
@@ -45,3 +47,16 @@ def for_user(error: BaseException) -> CrawlError:
     if isinstance(cause, OSError):
         return CrawlError(text)
     return CrawlError(f"{type(cause).__name__}: {text} (CRAWL_DEBUG=1 shows where)")
+
+
+def require_extra(module: str, extra: str, purpose: str) -> None:
+    """Refuses `purpose` when the package that an extra installs is missing."""
+    try:
+        is_installed = importlib.util.find_spec(module) is not None
+    except ModuleNotFoundError:  # its parent package
+        is_installed = False
+    if not is_installed:
+        raise InputError(
+            f"{purpose} needs the `{extra}` extra. In the project's folder, run: "
+            f'{sys.executable} -m pip install ".[{extra}]"'
+        )
