@@ -1,0 +1,41 @@
+"""Each shard's place in its lifecycle: active, draining or paused."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from resources.ledger.database import Store, metadata
+
+# A shard that was never changed has no row.
+shards = sa.Table(
+    "shards",
+    metadata,
+    sa.Column("shard", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("state", sa.Text, nullable=False),
+    sa.Column("generation", sa.Integer, nullable=False),
+    sa.Column("reason", sa.Text, nullable=False),
+    sa.Column("changed_at", sa.Double),
+)
+
+
+@dataclass(frozen=True)
+class Shard:
+    shard: int
+    state: str = "active"
+    generation: int = 0
+    reason: str = ""
+    changed_at: float | None = None
+
+
+class Shards(Store):
+    def all(self, count: int) -> list[Shard]:
+        known = {row.shard: Shard(**row._mapping) for row in self.db.rows(shards.select())}
+        return [known.get(number) or Shard(number) for number in range(count)]
+
+    def closed(self) -> set[int]:
+        """Those that take no new work."""
+        query = sa.select(shards.c.shard).where(shards.c.state != "active")
+        return {row.shard for row in self.db.rows(query)}
+
+    def put(self, shard: Shard) -> None:
+        self.db.upsert(shards, [vars(shard)])
