@@ -31,6 +31,7 @@ def fixed_tables() -> dict[str, Table]:
         stored.CHANGES,
         stored.FILL_RATES,
         views.JOURNAL,
+        views.AUDIT,
     )
     return {table.name: table for table in tables}
 

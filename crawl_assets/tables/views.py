@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from crawl_assets.tables import stored
+from crawl_assets.tables.audit import AUDIT, audit_rows
 from crawl_assets.tables.columns import BIGINT, DOUBLE, INT, TEXT, TIME, Column, Table
 from crawl_assets.tables.journal import JOURNAL, journal_rows
 from crawl_assets.tables.outcomes import IS_TARGET, resolved_urls
@@ -221,6 +222,7 @@ class Catalog:
             _public(stored.CHANGES, self.rows(stored.CHANGES)),
             _public(stored.FILL_RATES, self.rows(stored.FILL_RATES)),
             _public(JOURNAL, journal, self._in_crawl),
+            _public(AUDIT, audit_rows(self._home.ledger) if is_named(AUDIT.name) else ""),
             *self._items(is_named),
         ]
         # X_latest reads X, whose name it holds.

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from resources.ledger.audit import Audit
 from resources.ledger.cells import Cells
 from resources.ledger.cookies import Cookies
 from resources.ledger.crawls import Crawls
@@ -11,6 +12,7 @@ from resources.ledger.hosts import Hosts
 from resources.ledger.jobs import Jobs
 from resources.ledger.journal import JournalTail
 from resources.ledger.migrate import migrate
+from resources.ledger.nodes import Nodes
 from resources.ledger.outbox import Outbox
 from resources.ledger.owners import Owners
 from resources.ledger.requests import Requests
@@ -18,6 +20,7 @@ from resources.ledger.robots import RobotsCache
 from resources.ledger.rules import Rules
 from resources.ledger.secrets import Secrets
 from resources.ledger.settings import Settings
+from resources.ledger.shards import Shards
 from resources.ledger.space import Space
 from resources.ledger.targets import Targets
 from resources.ledger.tokens import Tokens
@@ -46,3 +49,6 @@ class Ledger(Database):
         self.requests = Requests(self)
         self.outbox = Outbox(self)
         self.space = Space(self)
+        self.audit = Audit(self)
+        self.shards = Shards(self)
+        self.nodes = Nodes(self)
