@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import dagster as dg
 
+from crawl_assets.derived.assets import derived_events
 from crawl_assets.fetch.audit import short_gaps
 from crawl_assets.instance import keys, metadata
 from crawl_assets.instance.partitions import CRAWLS, cell_partition
@@ -67,6 +68,8 @@ class Reporter:
     def report_finish(self) -> Iterator[dg.AssetCheckEvaluation]:
         crawl = self._ledger.crawls.get(self._store.crawl)
         self._materialised(keys.EXPORTS, crawl.crawl, metadata.describe_finish(self._store, crawl))
+        for event in derived_events(crawl):
+            self._context.log_event(event)
         passed, failures = metadata.describe_drift(crawl)
         yield dg.AssetCheckEvaluation(
             asset_key=dg.AssetKey(keys.EXPORTS),
