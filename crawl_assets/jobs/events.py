@@ -1,0 +1,52 @@
+"""The part of an item that declares its records to be events."""
+
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from crawl_assets.jobs.fields import ItemField
+from crawl_assets.jobs.text import brief, suggest
+from crawl_assets.jobs.values import Section
+
+Word = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
+
+
+class Event(Section):
+    name: Word | None = Field(None, description="What its events are called. Default: the item.")
+    time: str | None = Field(
+        None, description="The field with the time that the page states. Default: when fetched."
+    )
+    fields: list[str] | None = Field(None, description="The fields that it keeps. Default: all.")
+    tags: list[Word] = Field([], description="Words that each of its events is tagged with.")
+    tag_fields: list[str] = Field(
+        [], description="Fields whose values are tags too. Entity fields always are."
+    )
+    when: Literal["changed", "seen"] = Field(
+        "changed", description="With no stated time: an event for new values, or in every crawl."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {} if value is True else {"name": value} if isinstance(value, str) else value
+
+    def problems(self, fields: Mapping[str, ItemField]) -> Iterator[tuple[str, str]]:
+        """Given the columns of its item: the key at fault, and the cause."""
+        time = [] if self.time is None else [self.time]
+        named = {"time": time, "fields": self.fields or [], "tag_fields": self.tag_fields}
+        for key, names in named.items():
+            for name in names:
+                if (field := fields.get(name)) is None:
+                    yield key, f"no field is named {brief(name)}; {suggest(name, fields)}"
+                elif key == "time" and (field.many or field.type not in ("date", "datetime")):
+                    yield key, f"{name} must be one value of type date or datetime"
+                elif key == "tag_fields" and field.fields:
+                    yield key, f"{name} has fields of its own, so it cannot be a tag"
+
+
+def _spelt_out(value: Any) -> Any:
+    return None if value is False else value
+
+
+EventEntry = Annotated[Event | None, BeforeValidator(_spelt_out)]

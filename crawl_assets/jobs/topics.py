@@ -1,0 +1,52 @@
+"""How a job names a topic: always one version, so that the job keeps its meaning."""
+
+import re
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import AfterValidator
+
+from crawl_assets.jobs.text import brief, suggest
+from resources.errors import InputError
+
+if TYPE_CHECKING:
+    from crawl_assets.jobs.model import Job
+    from resources.ledger import Ledger
+
+_NAME = r"[a-z][a-z0-9_-]{0,62}"
+
+
+def check_topic_name(name: str) -> str:
+    if not re.fullmatch(_NAME, name):
+        raise ValueError(
+            f"{brief(name)} cannot name a topic: start with a letter, "
+            "and use at most 63 lower-case letters, digits, _ and -"
+        )
+    return name
+
+
+def _check_version(text: str) -> str:
+    name, _, number = text.partition("@")
+    check_topic_name(name)
+    if not re.fullmatch(r"[1-9][0-9]{0,8}", number):
+        raise ValueError(f"needs a version, as in {name}@1; `crawl topic list` shows them")
+    return text
+
+
+TopicVersion = Annotated[str, AfterValidator(_check_version)]
+
+
+def topics_named(job: "Job") -> list[str]:
+    return sorted(set(filter(None, [job.frontier.topic, *(i.topic for i in job.items.values())])))
+
+
+def topic_models(ledger: "Ledger", job: "Job") -> dict[str, str]:
+    """The model of each version that the job names. One that was never trained is refused."""
+    models = {}
+    for version in topics_named(job):
+        name, _, number = version.partition("@")
+        if (model := ledger.topics.model(name, int(number))) is None:
+            known = [str(one) for one in reversed(ledger.topics.versions())]
+            hint = suggest(version, known) if known else "`crawl topic train` makes one"
+            raise InputError(f"Job {job.name} names the topic {version}, which is unknown; {hint}")
+        models[version] = model
+    return models

@@ -1,0 +1,1 @@
+"""Topics: labelled pages, the versions trained on them, and their use in a crawl."""
