@@ -11,9 +11,11 @@ from fastapi import Depends, FastAPI
 from fastapi.responses import JSONResponse, PlainTextResponse
 from fastapi.security import HTTPBearer
 
+from crawl_assets.api.callers import Callers
 from crawl_assets.api.crawls import crawl_routes
 from crawl_assets.api.errors import answer_errors
 from crawl_assets.api.gate import Gate, RateLimit
+from crawl_assets.api.rules import allow
 from crawl_assets.journal.metrics import home_metrics
 from resources.home import Home
 
@@ -30,14 +32,14 @@ def create_app(
     # Announced now, since an announcement inside a refused request would be rolled back.
     home.presence.renew()
     # FastAPI's documentation pages would load their scripts from another site.
-    app = FastAPI(
-        title="crawl-assets", version=version("crawl-assets"), docs_url=None, redoc_url=None
-    )
-    app.add_middleware(Gate, ledger=home.ledger, rate=rate or RateLimit())
+    app = FastAPI(title="crawl-assets", version=version("crawl-assets"), openapi_url=None)
+    callers = app.state.callers = Callers(home.ledger)
+    app.add_middleware(Gate, ledger=home.ledger, callers=callers, rate=rate or RateLimit())
     answer_errors(app)
     app.include_router(crawl_routes(home, say), dependencies=_BEARER)
 
     @app.get("/healthz", responses={503: {"description": "Dagster is starting or restarting."}})
+    @allow("anyone", per_second=None)
     async def healthz() -> JSONResponse:
         """Needs no token."""
         if is_ready():
@@ -45,9 +47,15 @@ def create_app(
         return JSONResponse({"status": "starting"}, 503)
 
     @app.get("/metrics", dependencies=_BEARER, response_class=PlainTextResponse)
+    @allow("operator")
     def metrics() -> PlainTextResponse:
         """The numbers of all runs, for Prometheus."""
         return PlainTextResponse(home_metrics(home), media_type="text/plain; version=0.0.4")
+
+    @app.get("/openapi.json", include_in_schema=False)
+    @allow("worker")
+    def openapi() -> JSONResponse:
+        return JSONResponse(app.openapi())
 
     return app
 
@@ -61,7 +69,8 @@ def serving(app: FastAPI, listener: socket.socket) -> Iterator[None]:
     thread = threading.Thread(target=server.run, args=([listener],), name="api", daemon=True)
     thread.start()
     try:
-        yield
+        with app.state.callers.kept_fresh():
+            yield
     finally:
         server.should_exit = True
         thread.join()

@@ -10,6 +10,7 @@ from fastapi import APIRouter, Header, Path, Query, Request
 from crawl_assets.api import models
 from crawl_assets.api.errors import Refused, blaming, conflicts
 from crawl_assets.api.levels import PAGE_SIZE, LevelReports
+from crawl_assets.api.rules import allow, caller_of
 from crawl_assets.api.starting import start_crawl
 from crawl_assets.api.status import Statuses, overview
 from crawl_assets.driver.handed import ask_to_finish, hand_level, plan_claimed
@@ -50,17 +51,19 @@ def crawl_routes(home: Home, say: Callable[[str], None]) -> APIRouter:
             return statuses.of(action(home, named(name).crawl))
 
     @router.post("", status_code=202)
+    @allow("operator")
     def request_crawl(
         asked: models.CrawlRequest, request: Request, idempotency_key: Key = None
     ) -> models.CrawlAccepted:
         """Answers once the crawl is durable."""
-        key = idempotency_key and f"token {request.state.token} {idempotency_key}"
+        key = idempotency_key and f"token {caller_of(request).name} {idempotency_key}"
         with planning:
             name = start_crawl(home, asked, key, lambda line: say(f"Warning: {line}"))
             plan(name)
         return models.CrawlAccepted(crawl=name)
 
     @router.get("")
+    @allow("operator")
     def list_crawls(
         job: str | None = None,
         state: models.CrawlState | None = None,
@@ -77,24 +80,29 @@ def crawl_routes(home: Home, say: Callable[[str], None]) -> APIRouter:
         )
 
     @router.get("/{crawl}")
+    @allow("operator")
     def get_crawl(crawl: str) -> models.CrawlStatus:
         return statuses.of(named(crawl))
 
     @router.post("/{crawl}/cancel")
+    @allow("operator")
     def cancel(crawl: str) -> models.CrawlStatus:
         """Ends it for good. What it has stored stays."""
         return change(crawl, cancel_crawl)
 
     @router.post("/{crawl}/pause")
+    @allow("operator")
     def pause(crawl: str) -> models.CrawlStatus:
         return change(crawl, pause_crawl)
 
     @router.post("/{crawl}/resume")
+    @allow("operator")
     def resume(crawl: str) -> models.CrawlStatus:
         """Continues a crawl that is paused, or that an error stopped."""
         return change(crawl, unpause_crawl)
 
     @router.post("/{crawl}/levels", status_code=202)
+    @allow("operator")
     def post_level(crawl: str, asked: models.LevelRequest) -> models.LevelAccepted:
         """The same level again is harmless. With other URLs it is a 409."""
         with planning:
@@ -104,6 +112,7 @@ def crawl_routes(home: Home, say: Callable[[str], None]) -> APIRouter:
         return models.LevelAccepted(crawl=crawl, level=asked.level)
 
     @router.get("/{crawl}/levels/{level}")
+    @allow("operator")
     def get_level(
         crawl: str,
         level: Annotated[int, Path(ge=0, le=models.MAX_LEVEL)],
@@ -116,6 +125,7 @@ def crawl_routes(home: Home, say: Callable[[str], None]) -> APIRouter:
         return reports.page(found, level, offset, limit)
 
     @router.post("/{crawl}/finish", status_code=202)
+    @allow("operator")
     def finish(crawl: str) -> models.CrawlStatus:
         """Ends a caller-driven crawl, once the levels that were handed over are done."""
         with planning:

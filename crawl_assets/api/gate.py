@@ -1,21 +1,26 @@
-"""What every request passes first: its token, the rate limit and the limit on its size."""
+"""What every request passes first: its caller's role, the rate limit and the limit on its size."""
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from typing import Any
 
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
-from starlette.responses import JSONResponse
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from crawl_assets.api.callers import Callers
+from crawl_assets.api.rules import REQUESTS_A_SECOND, Rule, routes_of, rule_of
 from resources.ledger import Ledger
+from resources.ledger.users import Caller
 
-MAX_BODY_BYTES = 16 * 2**20
-REQUESTS_A_SECOND = 50
-BURST = 200
-_TOO_LARGE = f"The body is larger than {MAX_BODY_BYTES // 2**20} MiB."
+BURST_SECONDS = 4
+MAX_BUCKETS = 100_000
+SESSION_COOKIE = "crawl_session"
+# The router will answer 404 or 405, which any valid token may learn.
+_NO_ROUTE = Rule("worker")
 
 
 def refusal(status: int, error: str, field: str | None = None, **headers: str) -> JSONResponse:
@@ -26,58 +31,106 @@ def refusal(status: int, error: str, field: str | None = None, **headers: str) -
 
 
 class RateLimit:
-    """A token bucket for each name."""
+    """A token bucket for each name and rate."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
-        self._buckets: dict[str | None, tuple[float, float]] = {}
+        self._buckets: dict[Hashable, tuple[float, float]] = {}
 
-    def seconds_to_wait(self, name: str | None) -> float:
+    def seconds_to_wait(self, name: Hashable, rate: int = REQUESTS_A_SECOND) -> float:
         """0 takes one request's place."""
-        now = self._clock()
-        left, since = self._buckets.get(name, (BURST, now))
-        left = min(left + (now - since) * REQUESTS_A_SECOND, BURST)
-        self._buckets[name] = (left - 1 if left >= 1 else left, now)
-        return max(1 - left, 0) / REQUESTS_A_SECOND
+        now, burst = self._clock(), rate * BURST_SECONDS
+        if len(self._buckets) > MAX_BUCKETS:  # addresses come and go
+            self._buckets.clear()
+        left, since = self._buckets.get((name, rate), (burst, now))
+        left = min(left + (now - since) * rate, burst)
+        self._buckets[name, rate] = (left - 1 if left >= 1 else left, now)
+        return max(1 - left, 0) / rate
 
 
 class Gate:
     """It stands before the router, so a new route cannot be left open by mistake."""
 
-    def __init__(self, app: ASGIApp, ledger: Ledger, rate: RateLimit) -> None:
-        self._app, self._ledger, self._rate = app, ledger, rate
+    def __init__(self, app: ASGIApp, ledger: Ledger, callers: Callers, rate: RateLimit) -> None:
+        self._app, self._ledger, self._callers, self._rate = app, ledger, callers, rate
+        self._routes: list[tuple[Any, set[str] | None, Rule | None]] = []
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or (scope["method"], scope["path"]) == ("GET", "/healthz"):
+        if scope["type"] != "http":
             await self._app(scope, receive, send)
-        elif refused := await self._refusal(scope):
-            await refused(scope, receive, send)
+            return
+        request = Request(scope)
+        rule = self._rule(scope)
+        refused: Response | None = None
+        if rule is None:
+            refused = refusal(403, "This route does not say who may use it, so nobody may.")
         else:
-            await self._app(scope, _limited(receive), send)
+            try:
+                await self._admit(request, rule)
+            except HTTPException as error:
+                refused = self._refusal(request, rule, error)
+        if refused:
+            await refused(scope, receive, send)
+        elif rule:
+            await self._app(scope, _limited(receive, rule.max_bytes), send)
 
-    async def _refusal(self, scope: Scope) -> JSONResponse | None:
-        headers = Headers(scope=scope)
-        scheme, _, token = headers.get("authorization", "").partition(" ")
-        name = None
-        if scheme.lower() == "bearer":
-            name = await run_in_threadpool(self._ledger.tokens.name_of, token.strip())
-        if wait := self._rate.seconds_to_wait(name):
-            error = f"More than {REQUESTS_A_SECOND} requests a second."
-            return refusal(429, error, retry_after=str(math.ceil(wait)))
-        if name is None:
-            error = "Send `Bearer TOKEN`, with a token from `crawl token create NAME`."
-            return refusal(401, error, "Authorization", www_authenticate="Bearer")
-        length = headers.get("content-length", "")
-        if length.isdecimal() and int(length) > MAX_BODY_BYTES:
-            return refusal(413, _TOO_LARGE)
-        scope.setdefault("state", {})["token"] = name
-        # Every body is JSON, whatever `curl -d` calls it.
-        others = [pair for pair in scope["headers"] if pair[0] != b"content-type"]
-        scope["headers"] = [*others, (b"content-type", b"application/json")]
+    def _rule(self, scope: Scope) -> Rule | None:
+        self._routes = self._routes or [
+            (route.path_regex, getattr(route, "methods", None), rule_of(route))
+            for route in routes_of(scope["app"])
+        ]
+        for pattern, methods, rule in self._routes:
+            if pattern.match(scope["path"]) and (not methods or scope["method"] in methods):
+                return rule
+        return _NO_ROUTE
+
+    def _refusal(self, request: Request, rule: Rule, error: HTTPException) -> Response:
+        field = "Authorization" if error.status_code == 401 else None
+        return refusal(error.status_code, error.detail, field, **(error.headers or {}))
+
+    async def _caller(self, request: Request, rule: Rule) -> Caller | None:
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        try:
+            if rule.is_page:
+                if cookie := request.cookies.get(SESSION_COOKIE):
+                    return await run_in_threadpool(self._ledger.sessions.caller, cookie)
+            elif rule.role != "anyone" and scheme.lower() == "bearer":
+                return await self._callers.of_token(token.strip(), rule.outlasts_ledger)
+        except Exception:
+            error = "The ledger cannot be reached, so nobody can be recognised. Try again soon."
+            raise HTTPException(503, error, {"Retry-After": "5"}) from None
         return None
 
+    async def _admit(self, request: Request, rule: Rule) -> None:
+        caller = request.state.caller = await self._caller(request, rule)
+        # Strangers are told apart by address, so that one of them cannot use up all sign-ins.
+        who = caller.name if caller else ("address", request.client and request.client.host)
+        if rule.per_second and (wait := self._rate.seconds_to_wait(who, rule.per_second)):
+            error = f"More than {rule.per_second} requests a second."
+            raise HTTPException(429, error, {"Retry-After": str(math.ceil(wait))})
+        if rule.role != "anyone":
+            if caller is None:
+                error = "Send `Bearer TOKEN`, with a token from `crawl token create NAME`."
+                raise HTTPException(401, error, {"WWW-Authenticate": "Bearer"})
+            if caller.is_suspended:
+                raise HTTPException(403, f"{caller.name} is suspended. Ask an admin.")
+            if not caller.may(rule.role):
+                error = f"This needs the role {rule.role}, and {caller.name} has {caller.role}."
+                raise HTTPException(403, error)
+        length = request.headers.get("content-length", "")
+        if length.isdecimal() and int(length) > rule.max_bytes:
+            raise _too_large(rule.max_bytes)
+        # Every body that FastAPI parses is JSON, whatever `curl -d` calls it.
+        others = [pair for pair in request.scope["headers"] if pair[0] != b"content-type"]
+        request.scope["headers"] = [*others, (b"content-type", b"application/json")]
 
-def _limited(receive: Receive) -> Receive:
+
+def _too_large(limit: int) -> HTTPException:
+    size = f"{limit // 2**20} MiB" if limit % 2**20 == 0 else f"{limit:,} bytes"
+    return HTTPException(413, f"The body is larger than {size}.")
+
+
+def _limited(receive: Receive, limit: int) -> Receive:
     """A chunked body declares no length."""
     size = 0
 
@@ -85,8 +138,8 @@ def _limited(receive: Receive) -> Receive:
         nonlocal size
         message = await receive()
         size += len(message.get("body", b""))
-        if size > MAX_BODY_BYTES:
-            raise HTTPException(413, _TOO_LARGE)
+        if size > limit:
+            raise _too_large(limit)
         return message
 
     return counted

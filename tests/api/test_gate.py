@@ -3,7 +3,9 @@ import subprocess
 import httpx
 import pytest
 
-from crawl_assets.api.gate import BURST, MAX_BODY_BYTES
+from crawl_assets.api.rules import MAX_BODY_BYTES
+
+BURST = 200
 
 
 def test_every_route_but_healthz_needs_a_token(api):
