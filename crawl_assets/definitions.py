@@ -2,6 +2,7 @@
 
 import dagster as dg
 
+from crawl_assets.derived.assets import derived_assets
 from crawl_assets.driver.ops import crawl_job
 from crawl_assets.driver.upkeep_ops import evict_hourly, evict_job, space_returned
 from crawl_assets.export.assets import exports
@@ -20,7 +21,7 @@ steps = [
     dg.define_asset_job("finish_crawl", [exports]),
 ]
 defs = dg.Definitions(
-    assets=[frontier_level, fetched_bodies, extracted_records, exports],
+    assets=[frontier_level, fetched_bodies, extracted_records, exports, *derived_assets],
     jobs=[crawl, *steps, evict_job],
     sensors=[
         *work_sensors([crawl, *steps]),

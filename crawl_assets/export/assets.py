@@ -1,7 +1,10 @@
 """The `exports` asset."""
 
+from collections.abc import Iterator
+
 import dagster as dg
 
+from crawl_assets.derived.assets import OF_ALL_CELLS, derived_events
 from crawl_assets.export.finish import finish_crawl
 from crawl_assets.export.newer import spare_newer_exports
 from crawl_assets.instance import keys
@@ -11,11 +14,6 @@ from crawl_assets.instance.runs import asset_work
 from crawl_assets.work import Work
 from resources.errors import CrawlError
 
-# No built-in mapping names just one crawl's cells. An empty one keeps the edge in the graph, and
-# keeps a backfill of one cell from targeting every crawl.
-OF_ALL_CELLS = dg.AssetDep(
-    keys.EXTRACTED_RECORDS, partition_mapping=dg.SpecificPartitionsPartitionMapping([])
-)
 # A host's rates are known only when all of its cells are, so the check belongs to the crawl.
 NO_DRIFT = dg.AssetCheckSpec(
     keys.NO_DRIFT,
@@ -39,8 +37,11 @@ def _mark_rebuilding(work: Work, is_rebuilding: bool) -> None:
     group_name="crawl",
     kinds={"duckdb"},
     check_specs=[NO_DRIFT],
+    dagster_type=dg.Nothing,  # type: ignore[arg-type]
 )
-def exports(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+def exports(
+    context: dg.AssetExecutionContext,
+) -> Iterator[dg.MaterializeResult | dg.AssetMaterialization]:
     """A finished crawl: compacted, with its job's exports published."""
     with asset_work(context, context.partition_key) as work:
         work.take([])
@@ -53,7 +54,9 @@ def exports(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
         if crawl.state == "failed":
             raise CrawlError(crawl.error)
         passed, failures = describe_drift(crawl)
-        return dg.MaterializeResult(
+        result: dg.MaterializeResult = dg.MaterializeResult(
             metadata=describe_finish(work.store, crawl),
             check_results=[dg.AssetCheckResult(passed=passed, metadata=failures)],
         )
+    yield result
+    yield from derived_events(crawl)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from crawl_assets.derived.build import build_used
 from crawl_assets.export.compact import compact
 from crawl_assets.export.publish import publish_exports
 from crawl_assets.extract.drift.check import check_drift
@@ -59,10 +60,14 @@ def finish_crawl(work: Work) -> Crawl:
         if summary["pages"]:
             summary["failed_checks"] = check_drift(work)
             record_changes(work.store, work.crawl)
-    # An empty export must not replace the last good one.
-    if summary["pages"] and work.job.exports:
-        with journal.phase("export"):
-            summary["exports"] = publish_exports(work)
+    # An empty export or index must not replace the last good one.
+    if summary["pages"]:
+        derived = build_used(work, feeding_exports=True)
+        if work.job.exports:
+            with journal.phase("export"):
+                summary["exports"] = publish_exports(work)
+        if derived := derived | build_used(work, feeding_exports=False):
+            summary["derived"] = derived
     with ledger.write():
         current = ledger.crawls.require_epoch(work.crawl)
         ledger.cookies.drop(name)

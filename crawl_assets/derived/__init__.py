@@ -1,0 +1,1 @@
+"""What is derived from a whole crawl, for the jobs that ask for it."""

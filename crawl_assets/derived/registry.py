@@ -1,0 +1,39 @@
+"""The derived assets. Each imports its code only when it is built."""
+
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from crawl_assets.jobs.model import Job
+from crawl_assets.work import Work
+
+Counts = dict[str, int]
+
+
+@dataclass(frozen=True)
+class Derived:
+    name: str
+    description: str
+    # "module:function". It takes the Work of a compacted crawl, replaces what it made of that
+    # crawl before, and gives its counts, the main one first.
+    builder: str
+    is_used: Callable[[Job], bool]
+    tables: tuple[str, ...] = ()  # the kinds of file that it adds to the crawl
+    needs: tuple[str, ...] = ()  # the derived assets that it reads
+    feeds_exports: bool = True  # otherwise it comes after them, and cannot hold them up
+    suits_any_job: bool = False  # by hand, it is built even for a job that does not use it
+
+    def build(self, work: Work) -> Counts:
+        with work.journal.phase(self.name):
+            counts: Counts = pkgutil.resolve_name(self.builder)(work)
+        return counts
+
+
+# In the order of building.
+DERIVED: tuple[Derived, ...] = (
+    # entries
+)
+
+
+def derived_named(name: str) -> Derived:
+    return next(one for one in DERIVED if one.name == name)
