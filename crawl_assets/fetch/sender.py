@@ -8,6 +8,7 @@ from email.utils import mktime_tz, parsedate_tz
 from crawl_assets.fetch.leases import Leases, Pace
 from crawl_assets.fetch.settings import JobSettings, SiteSettings
 from crawl_assets.fetch.spacing import Spacing
+from crawl_assets.web.renderings import Rendering
 from crawl_assets.web.urls import location_url
 from resources.http import Client, HttpFailure, Request, Response
 
@@ -25,11 +26,12 @@ class Exchange:
     site: SiteSettings
     started_at: float
     finished_at: float
-    gap: float
-    slots: int
+    gap: float | None  # both None for a request within another's turn
+    slots: int | None
     max_body: int
     response: Response | None
     failure: HttpFailure | None
+    rendering: Rendering | None = None
 
     @property
     def is_overloaded(self) -> bool:
@@ -65,7 +67,7 @@ class Sender:
     def __init__(self, settings: JobSettings, client: Client, leases: Leases) -> None:
         self.settings = settings
         self.inflight = 0
-        self._client = client
+        self.client = client
         self._leases = leases
         self._paces: dict[str, Pace] = {}
 
@@ -94,27 +96,50 @@ class Sender:
         is_robots: bool = False,
     ) -> Exchange:
         """Headers are chosen for this host alone, so none follows a redirect elsewhere."""
-        site, pace, jar = self.settings.of(host), self.pace(host), self.settings.jar
-        keeps_cookies = site.fetch.cookies or site.login is not None
-        max_body = max_body or site.fetch.max_body
+        site, pace = self.settings.of(host), self.pace(host)
         await pace.start()
+        slots = pace.spacing.slots
+        try:
+            exchange = await self.ask(url, site, extra, body, max_body, is_robots)
+        except BaseException:
+            pace.finish(time.time())
+            raise
+        end_turn(pace, slots, exchange)
+        if site.hooks and not is_robots:
+            await review(exchange)
+        return exchange
+
+    async def ask(
+        self,
+        url: str,
+        site: SiteSettings,
+        extra: Iterable[tuple[str, str]] = (),
+        body: bytes | None = None,
+        max_body: int | None = None,
+        is_robots: bool = False,
+        *,
+        method: str | None = None,
+        uses_jar: bool = True,
+    ) -> Exchange:
+        """The request itself, for a caller that has taken a turn."""
+        jar, keeps_cookies = self.settings.jar, uses_jar and site.keeps_cookies
+        max_body = max_body or site.fetch.max_body
+        response, failure = None, None
+        headers = site.headers
+        if keeps_cookies and (cookie := jar.header_for(url)):
+            headers = site.headers_with(cookie)
+        if extra:
+            headers = {name.lower(): (name, value) for name, value in extra} | headers
+        method = method or ("GET" if body is None else "POST")
+        request = Request(url, list(headers.values()), method, body or b"", site.route)
         self.inflight += 1
-        slots, response, failure = pace.spacing.slots, None, None
         started_at = time.time()
         try:
-            headers = site.headers
-            if keeps_cookies and (cookie := jar.header_for(url)):
-                fixed = f"{headers['cookie'][1]}; " if "cookie" in headers else ""
-                headers = headers | {"cookie": ("Cookie", fixed + cookie)}
-            if extra:
-                headers = {name.lower(): (name, value) for name, value in extra} | headers
-            method = "GET" if body is None else "POST"
-            request = Request(url, list(headers.values()), method, body or b"", site.route)
             if site.hooks:
                 # What a hook adds may well be a credential.
                 site.private |= await site.hooks.outward(request, is_robots)
                 started_at = time.time()
-            response = await self._client.send(
+            response = await self.client.send(
                 request, timeout=site.fetch.timeout, max_body=max_body
             )
         except HttpFailure as error:
@@ -122,17 +147,25 @@ class Sender:
         finally:
             finished_at = time.time()
             self.inflight -= 1
-            pace.finish(finished_at)
         if response and keeps_cookies and "set-cookie" in response.fields:
             jar.store(url, response.all("set-cookie"))
-        gap = pace.spacing.owed
-        exchange = Exchange(
-            request, site, started_at, finished_at, gap, slots, max_body, response, failure
+        return Exchange(
+            request, site, started_at, finished_at, None, None, max_body, response, failure
         )
-        _adjust(pace, exchange)
-        if site.hooks and response and not response.cut and not is_robots:
-            exchange.response, exchange.failure = await site.hooks.back(request, response, max_body)
-        return exchange
+
+
+async def review(exchange: Exchange) -> None:
+    """Pass a whole answer back through the site's hooks."""
+    hooks, response = exchange.site.hooks, exchange.response
+    if hooks and response and not response.cut:
+        verdict = await hooks.back(exchange.request, response, exchange.max_body)
+        exchange.response, exchange.failure = verdict
+
+
+def end_turn(pace: Pace, slots: int, exchange: Exchange) -> None:
+    pace.finish(exchange.finished_at)
+    exchange.gap, exchange.slots = pace.spacing.owed, slots
+    _adjust(pace, exchange)
 
 
 def _adjust(pace: Pace, exchange: Exchange) -> None:

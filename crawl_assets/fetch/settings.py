@@ -3,6 +3,7 @@
 import base64
 import re
 from dataclasses import dataclass, field
+from typing import Any as RenderSettings
 
 from crawl_assets.fetch.hooks import Chain
 from crawl_assets.jobs.model import Fetch, Job, Login
@@ -30,6 +31,14 @@ class SiteSettings:
     form_values: dict[str, str] = field(default_factory=dict, repr=False)
     hooks: Chain | None = field(default=None, repr=False)
 
+    @property
+    def keeps_cookies(self) -> bool:
+        return self.fetch.cookies or self.login is not None
+
+    def headers_with(self, cookie: str) -> dict[str, tuple[str, str]]:
+        fixed = f"{self.headers['cookie'][1]}; " if "cookie" in self.headers else ""
+        return self.headers | {"cookie": ("Cookie", fixed + cookie)}
+
     def max_body_of(self, kind: str) -> int:
         if kind == "sitemap" and "max_body" not in self.fetch.model_fields_set:
             return SITEMAP_BYTES
@@ -53,6 +62,7 @@ class JobSettings:
         self.guard = AddressGuard(map(host_of, job.start_urls), job.fetch.allow_addresses)
         self._default = self._prepare("")
         self._sites = {host: self._prepare(host) for host in job.sites}
+        self.rendering: RenderSettings | None = None
 
     def of(self, host: str) -> SiteSettings:
         return self._sites.get(host, self._default)
