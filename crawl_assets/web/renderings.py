@@ -6,6 +6,8 @@ from isal import isal_zlib
 
 from crawl_assets.web import warc
 
+DOM_TYPE = "text/html; charset=utf-8"
+_OF_THE_SOURCE = ("content-type", "content-encoding", "content-length")
 _MOVED_TO = "Crawl-Moved-To: "
 
 
@@ -36,3 +38,10 @@ def read_capture(member: bytes) -> tuple[bytes, str | None]:
         raise ValueError(f"the record is damaged ({error})") from error
     moved_to = head.decode().partition(f"\r\n{_MOVED_TO}")[2].partition("\r\n")[0]
     return block[:-4], moved_to or None
+
+
+def dom_headers(headers: warc.Headers, moved_to: str | None) -> warc.Headers:
+    """A response's headers as they apply to its DOM. A script's redirect reads as a refresh."""
+    kept = [pair for pair in headers if pair[0] not in _OF_THE_SOURCE]
+    moved = [("refresh", f"0; url={moved_to}")] if moved_to else []
+    return [("content-type", DOM_TYPE), *moved, *kept]
