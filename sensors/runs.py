@@ -18,6 +18,7 @@ _LAUNCHED = [
 ]
 _ASSET_JOBS = ("plan_level", "crawl_cell", "finish_crawl", "__ASSET_JOB")
 _ASSETS = {"frontier_level", "fetched_bodies", "extracted_records", "exports"}
+_ASSETS |= {"entity_graph", "link_graph", "search_index"}
 
 
 def runs_under_way(instance: dg.DagsterInstance) -> list[dg.DagsterRun]:
