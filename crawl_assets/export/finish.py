@@ -3,6 +3,7 @@
 from typing import Any
 
 from crawl_assets.derived.build import build_used
+from crawl_assets.events.record import record_events
 from crawl_assets.export.compact import compact
 from crawl_assets.export.publish import publish_exports
 from crawl_assets.extract.drift.check import check_drift
@@ -60,6 +61,7 @@ def finish_crawl(work: Work) -> Crawl:
         if summary["pages"]:
             summary["failed_checks"] = check_drift(work)
             record_changes(work.store, work.crawl)
+            record_events(work)
     # An empty export or index must not replace the last good one.
     if summary["pages"]:
         derived = build_used(work, feeding_exports=True)
