@@ -13,10 +13,12 @@ from pydantic import (
     model_validator,
 )
 
+from crawl_assets.jobs.events import EventEntry
 from crawl_assets.jobs.fields import WAY_KEYS, ColumnName, FieldEntry, ItemField, check_no_clash
 from crawl_assets.jobs.pipeline import Pipeline
 from crawl_assets.jobs.selectors import Glob, JsonPath
 from crawl_assets.jobs.sources import Each, Source, as_list, spell_out
+from crawl_assets.jobs.topics import TopicVersion
 from crawl_assets.jobs.values import Section
 
 __all__ = ["FollowRule", "Item", "ItemField", "ItemName", "ItemOverride", "check_item_name"]
@@ -139,6 +141,10 @@ class Item(Section):
     )
     fields: dict[ColumnName, FieldEntry] = Field({}, description="Its columns, by name.")
     pipeline: Pipeline = Field([], description="Steps that each record passes through.")
+    topic: TopicVersion | None = Field(
+        None, description="A topic's version, such as climate@7. Records off it are rejected."
+    )
+    event: EventEntry = Field(None, description="Also keeps its records in the table `events`.")
 
     @field_validator("fields")
     @classmethod

@@ -120,7 +120,7 @@ def _changed_keys(section: Any, *leaving_out: str) -> dict[str, Any]:
 
 
 def _item_meaning(job: "Job", item: Item) -> dict[str, Any]:
-    meaning = _changed_keys(item, "fields", "pipeline")
+    meaning = _changed_keys(item, "event", "fields", "pipeline")
     if item.pipeline:
         meaning["pipeline"] = [step.meaning() for step in in_order(item.pipeline)]
     for unordered in meaning.keys() & {"match", "key"}:
@@ -195,6 +195,11 @@ def _problems_of_item(job: "Job", item_name: str) -> Iterator[Problem]:
             yield ("items", item_name, "key"), _unknown("field", name, columns)
     for steps, cause in column_problems(item.pipeline, dict(columns_of(fields))):
         yield ("items", item_name, "pipeline", *steps), cause
+    if item.event:
+        for key, cause in item.event.problems(
+            dict(columns_of(fields | added_fields(item.pipeline)))
+        ):
+            yield ("items", item_name, "event", key), cause
 
 
 def _not_carried(
