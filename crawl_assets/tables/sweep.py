@@ -29,9 +29,12 @@ def sweep_crawl(home: Home, crawl: str) -> None:
     with home.ledger.write():
         living = home.presence.living()
         named = {file.path: file for file in home.ledger.files.named(crawl)}
-    for path in paths:
-        writer = path.rpartition("-")[2].partition(".")[0]
-        if path not in named and writer not in living:
+        loose = {p: p.rpartition("-")[2].partition(".")[0] for p in paths if p not in named}
+        # One that is only frozen must not commit what is deleted here.
+        for gone in {*loose.values(), *(f.writer for f in named.values() if f.writer)} - living:
+            home.ledger.owners.remove(gone)
+    for path, writer in loose.items():
+        if writer not in living:
             home.lake.delete(path)
     for file in named.values():
         if file.writer and file.writer not in living and not file.retired_at:

@@ -62,10 +62,16 @@ def _oldest_first(rows: Iterable[sa.Row[Any]]) -> list[File]:
 
 
 class Files(Store):
+    # Raises if this process's files may have been swept as a dead writer's. `Presence` sets it.
+    check_writer = staticmethod(lambda: None)
+
     def add(self, new: Iterable[File]) -> None:
         """Name new files, or the new length of a growing one."""
-        now = self.db.now()
-        self.db.upsert(files, [vars(file) | {"created_at": now} for file in new])
+        if new := list(new):
+            with self.db.write():
+                self.check_writer()
+                now = self.db.now()
+                self.db.upsert(files, [vars(file) | {"created_at": now} for file in new])
 
     def _where(self, *conditions: Any) -> list[File]:
         return _oldest_first(self.db.rows(files.select().where(*conditions)))
