@@ -16,6 +16,7 @@ from crawl_assets.api.crawls import crawl_routes
 from crawl_assets.api.errors import answer_errors
 from crawl_assets.api.gate import Gate, RateLimit
 from crawl_assets.api.rules import allow
+from crawl_assets.api.search import search_routes
 from crawl_assets.journal.metrics import home_metrics
 from resources.home import Home
 
@@ -37,6 +38,7 @@ def create_app(
     app.add_middleware(Gate, ledger=home.ledger, callers=callers, rate=rate or RateLimit())
     answer_errors(app)
     app.include_router(crawl_routes(home, say), dependencies=_BEARER)
+    app.include_router(search_routes(home), dependencies=_BEARER)
 
     @app.get("/healthz", responses={503: {"description": "Dagster is starting or restarting."}})
     @allow("anyone", per_second=None)
