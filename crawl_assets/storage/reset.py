@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from crawl_assets.search.forget import forget_dropped
 from crawl_assets.storage.evict import checked_history, delete_unreachable
 from crawl_assets.storage.holdings import HISTORY_KINDS
 from crawl_assets.storage.usage import SAMPLES
@@ -46,4 +47,5 @@ def reset(home: Home, history: Collection[str] = ()) -> int:
         sweep_crawl(home, name)
         home.lake.prune(f"crawl={name}")
     publish_snapshot(home)
+    forget_dropped(home)
     return sum(file.bytes for file in deleted)
