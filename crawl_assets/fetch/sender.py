@@ -32,6 +32,7 @@ class Exchange:
     response: Response | None
     failure: HttpFailure | None
     rendering: Rendering | None = None
+    worker: str | None = None
 
     @property
     def is_overloaded(self) -> bool:
@@ -108,6 +109,9 @@ class Sender:
         if site.hooks and not is_robots:
             await review(exchange)
         return exchange
+
+    # For what may carry credentials: it never goes through an outside worker.
+    send_directly = send
 
     async def ask(
         self,

@@ -60,6 +60,7 @@ class JobSettings:
         self._vault = vault
         self.jar = CookieJar()
         self.guard = AddressGuard(map(host_of, job.start_urls), job.fetch.allow_addresses)
+        self.uses_workers = any(job.fetch_for(host).via == "workers" for host in ("", *job.sites))
         self._default = self._prepare("")
         self._sites = {host: self._prepare(host) for host in job.sites}
         self.rendering: RenderSettings | None = None
@@ -100,6 +101,10 @@ class JobSettings:
             or _CREDENTIAL_NAME.search(name.lower())
             or (site and name in site.fetch.headers and not name.lower().startswith("accept"))
         }
+        if fetch.via == "workers":
+            from crawl_assets.fetch.relay.privacy import require_public
+
+            require_public(host, fetch, login, private)
         route = Route(
             str(self.job.path(fetch.ca_file)) if fetch.ca_file else None,
             self._reveal(fetch.proxy) if fetch.proxy else None,
