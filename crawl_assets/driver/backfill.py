@@ -40,7 +40,7 @@ class Backfill:
     job: Job | None = None  # a version that the crawl is to have from now on
 
 
-def _require_idle(home: Home, crawl: Crawl) -> None:
+def require_idle(home: Home, crawl: Crawl) -> None:
     crawl.require_bodies()
     living = home.presence.living() - {home.presence.owner}
     owners = {crawl.owner, *(cell.owner for cell in home.ledger.cells.of(crawl.crawl))}
@@ -53,7 +53,7 @@ def choose_cells(
 ) -> Backfill:
     """Changes nothing. No shards, or no levels, means all. Unfetched cells are left to resume."""
     crawl = home.ledger.crawls.get(name)
-    _require_idle(home, crawl)
+    require_idle(home, crawl)
     cells = [cell for cell in home.ledger.cells.of(name) if cell.state != "planned"]
     if not cells:
         raise InputError(f"No level of {name} has been fetched, so there is nothing to do again.")
@@ -94,12 +94,12 @@ def choose_crawl(home: Home, job: Job, name: str | None) -> Backfill:
 
 
 @contextmanager
-def _owning(home: Home, name: str) -> Iterator[Crawl]:
+def owning(home: Home, name: str) -> Iterator[Crawl]:
     """Keeps sensors and other commands away. The crawl's state stays as it is."""
     ledger, owner = home.ledger, home.presence.owner
     with ledger.write():
         crawl = ledger.crawls.get(name)
-        _require_idle(home, crawl)
+        require_idle(home, crawl)
         ledger.crawls.update(name, owner=owner)
     try:
         yield replace(crawl, owner=owner)
@@ -112,7 +112,7 @@ def _owning(home: Home, name: str) -> Iterator[Crawl]:
 def run_backfill(home: Home, backfill: Backfill, journal: Journal) -> Crawl:
     """Gives the crawl as it then is. After a kill, running it again completes it."""
     name = backfill.crawl.crawl
-    with _owning(home, name) as crawl, open_work(home, crawl, journal) as work:
+    with owning(home, name) as crawl, open_work(home, crawl, journal) as work:
         sweep_crawl(home, name)
         delete_retired(home)
         work.job = backfill.job or work.job

@@ -38,3 +38,7 @@ class RobotsCache(Store):
         with self.db.write():
             self.db.change(robots.delete().where(robots.c.expires_at <= self.db.now()))
             self.db.upsert(robots, [vars(entry) for entry in entries])
+
+    def forget(self, origins: Sequence[str]) -> None:
+        for batch in batches(origins):
+            self.db.change(robots.delete().where(robots.c.origin.in_(batch)))

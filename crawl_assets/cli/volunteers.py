@@ -1,0 +1,48 @@
+"""`crawl volunteers`: what outside workers have delivered, and taking it back."""
+
+from dataclasses import astuple, fields
+from datetime import UTC, datetime
+from typing import Annotated
+
+import typer
+
+from crawl_assets.cli.output import Format, FormatOption, print_rows
+
+volunteers = typer.Typer(name="volunteers", help="What outside workers have delivered.")
+
+
+@volunteers.command("list")
+def list_workers(format: FormatOption = Format.table) -> None:
+    """Show each worker's contribution.
+
+    Example: crawl volunteers list
+    """
+    from resources.home import open_home
+    from resources.ledger.workers import Contribution
+
+    with open_home(create=False) as home:
+        rows = [astuple(worker) for worker in home.ledger.workers.all()]
+    shown = [(*row, seen and datetime.fromtimestamp(int(seen), UTC)) for *row, seen in rows]
+    print_rows([field.name for field in fields(Contribution)], shown, format)
+
+
+@volunteers.command()
+def withdraw(
+    worker: Annotated[str, typer.Argument(help="The name of its token or user.")],
+    reason: Annotated[str, typer.Option(help="Why. It goes into the audit log.")],
+) -> None:
+    """Take back a worker's pages, with their records and links, and what it sent to receivers.
+
+    Example: crawl volunteers withdraw laptop-7 --reason "Its network rewrites pages"
+    """
+    from crawl_assets.volunteers.withdraw import withdraw
+    from resources.home import open_home
+    from resources.ledger.audit import local_actor
+
+    with open_home(create=False) as home:
+        done = withdraw(home, worker, local_actor(), reason)
+    print(f"Withdrawn from {worker}: {done.results:,} result(s) and {done.sources:,} source(s).")
+    for crawl in done.crawls:
+        print(f"To fetch them again: crawl backfill {crawl} --failed")
+    for crawl in done.evicted:
+        print(f"{crawl} keeps its results: its bodies are evicted, so it cannot be read again.")

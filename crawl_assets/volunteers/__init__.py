@@ -1,0 +1,1 @@
+"""The server's side of work done by outside workers: claims, uploads, receivers, withdrawal."""
