@@ -19,11 +19,13 @@ from resources.ledger.requests import Requests
 from resources.ledger.robots import RobotsCache
 from resources.ledger.rules import Rules
 from resources.ledger.secrets import Secrets
+from resources.ledger.sessions import Sessions
 from resources.ledger.settings import Settings
 from resources.ledger.shards import Shards
 from resources.ledger.space import Space
 from resources.ledger.targets import Targets
 from resources.ledger.tokens import Tokens
+from resources.ledger.users import Users
 
 
 class Ledger(Database):
@@ -45,6 +47,8 @@ class Ledger(Database):
         self.secrets = Secrets(self)
         self.journal = JournalTail(self)
         self.tokens = Tokens(self)
+        self.users = Users(self)
+        self.sessions = Sessions(self)
         self.targets = Targets(self)
         self.requests = Requests(self)
         self.outbox = Outbox(self)
