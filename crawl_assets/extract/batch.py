@@ -40,10 +40,10 @@ class Extracted:
 
 
 class BatchReader:
-    def __init__(self, job: Job, lake: Lake) -> None:
+    def __init__(self, job: Job, lake: Lake, topics: dict[str, str] | None = None) -> None:
         self._lake = lake
         self._has_items = bool(job.items)
-        self._reader = PageReader(job)
+        self._reader = PageReader(job, topics=topics)
         self._urls = UrlRules(job.frontier.drop_params, job.frontier.keep_params)
         self._schemas = {name: table.arrow for name, table in EXTRACTED.items()}
         head, tail = (Table("", "", columns).arrow for columns in (RECORD_HEAD, RECORD_TAIL))
@@ -102,6 +102,8 @@ class BatchReader:
                 result.counts["md_bytes"] += len(reading.document["markdown"].encode())
                 rows["documents"].append(reading.document | page)
                 rows["chunks"] += (chunk | page for chunk in reading.chunks)
+            for kind, own in reading.rows.items():
+                rows[kind] += (row | page for row in own)
             if reading.problem:
                 problem = {"key": fetched.key, "reason": reading.problem, "error": error}
                 rows["problems"].append(page | problem)

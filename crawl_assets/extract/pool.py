@@ -31,7 +31,7 @@ def worker_count() -> int:
 
 
 class _Worker:
-    def __init__(self, setup: tuple[str, str]) -> None:
+    def __init__(self, setup: tuple[str, str, dict[str, str] | None]) -> None:
         self._setup = setup
         self._is_ready = False
         self.process = start_module("crawl_assets.extract.worker", stdout=subprocess.PIPE)
@@ -68,8 +68,8 @@ class _Worker:
 class Pool:
     """Processes start as the backlog calls for them, so a small crawl pays for one."""
 
-    def __init__(self, job: Job, lake_url: str) -> None:
-        self._setup = (job.to_json(), lake_url)
+    def __init__(self, job: Job, lake_url: str, topics: dict[str, str] | None = None) -> None:
+        self._setup = (job.to_json(), lake_url, topics)
         self._threads = ThreadPoolExecutor(worker_count(), "extract")
         self._idle: queue.LifoQueue[_Worker] = queue.LifoQueue()
         self._workers: set[_Worker] = set()

@@ -39,6 +39,7 @@ class Reading:
     origins: list[dict[str, Origin]] = field(default_factory=list)
     reject_origins: list[dict[str, Origin]] = field(default_factory=list)
     lacking: list[list[str]] = field(default_factory=list)  # for each of `rejects`, its fields
+    rows: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # of further tables
 
 
 class _SiteRules(NamedTuple):
@@ -49,7 +50,15 @@ class _SiteRules(NamedTuple):
 
 
 class PageReader:
-    def __init__(self, job: Job, *, hashed: bool = True) -> None:
+    def __init__(
+        self, job: Job, *, hashed: bool = True, topics: dict[str, str] | None = None
+    ) -> None:
+        """`topics` holds the model of each topic that the job names."""
+        self._topics = None
+        if topics:
+            from crawl_assets.extract.topics import TopicJudge
+
+            self._topics = TopicJudge(job, topics)
         self._job, self._hashed = job, hashed
         self._links = LinkFinder(job)
         self._items = [item_readers(job, name) for name in job.items]
@@ -57,7 +66,10 @@ class PageReader:
 
     def read(self, page: Page) -> Reading:
         try:
-            return self._read(page)
+            reading = self._read(page)
+            if self._topics:
+                self._topics.judge(page, reading)
+            return reading
         except RecursionError:  # JSON is read and written by recursion
             return Reading(problem="too_deep")
 

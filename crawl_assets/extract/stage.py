@@ -14,6 +14,7 @@ from crawl_assets.extract.archived import Fetched
 from crawl_assets.extract.pool import Pool
 from crawl_assets.jobs.plugins import uses_in
 from crawl_assets.jobs.records import item_specs, record_columns
+from crawl_assets.jobs.topics import topic_models
 from crawl_assets.journal.cells import reporting_cells
 from crawl_assets.tables.columns import Table
 from crawl_assets.tables.outcomes import IS_TARGET
@@ -119,7 +120,7 @@ class ExtractStage:
         ):
             use.require(job.name)
         self._specs = item_specs(job)
-        self._pool = Pool(job, work.home.lake.url)
+        self._pool = Pool(job, work.home.lake.url, topic_models(work.home.ledger, job))
         items = (record_table(item, record_columns(job, item)) for item in job.items)
         self._tables = EXTRACTED | {table.name: table for table in items}
         self._outputs: dict[tuple[int, int], _CellOutput] = {}

@@ -19,8 +19,8 @@ def main() -> None:
         answers.flush()
 
     try:
-        document, lake_url = pickle.load(requests)
-        reader = BatchReader(Job.model_validate_json(document), open_lake(lake_url))
+        document, lake_url, topics = pickle.load(requests)
+        reader = BatchReader(Job.model_validate_json(document), open_lake(lake_url), topics)
         answer("ready")
         while True:
             place, batch = pickle.load(requests)

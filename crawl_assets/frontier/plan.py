@@ -179,7 +179,7 @@ class _Plan:
                     SELECT hash(key) AS id, hash(host) AS host_id, charge = 'page' AS is_page,
                         row_number() OVER (
                             PARTITION BY host_id, is_page
-                            ORDER BY charge != 'carried', {fetch_order(self.job)}
+                            ORDER BY charge != 'carried', {fetch_order(self.job, self.store)}
                         ) AS place
                     FROM waiting WHERE NOT {barred}
                 ) JOIN shares ON host_id = hash(host) WHERE place <= if(is_page, pages, exempt)

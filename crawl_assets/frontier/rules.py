@@ -8,6 +8,8 @@ from collections.abc import Iterable
 
 from crawl_assets.jobs.model import Job, Traps
 from crawl_assets.tables.outcomes import HOST_OF
+from crawl_assets.tables.store import CrawlStore
+from crawl_assets.topics.steering import by_promise
 from crawl_assets.web.globs import like_pattern
 from crawl_assets.web.urls import MAX_URL_LENGTH
 from resources.warehouse import literal, literal_list
@@ -84,13 +86,15 @@ def verdict(job: Job, max_depth: int, ignored: Iterable[str], scope_hosts: str) 
     END"""
 
 
-def fetch_order(job: Job) -> str:
+def fetch_order(job: Job, store: CrawlStore) -> str:
     """How one host's queued URLs are sorted. Ties go by a hash, so that a crawl repeats."""
     frontier = job.frontier
     weights = (f"if({matches_any([glob])}, {w}, 0)" for glob, w in frontier.priority.items())
-    return {
-        "breadth": "depth, since, position",
+    terms = [f"({' + '.join(weights) or '0 * depth'}) DESC"] if frontier.order == "priority" else []
+    if frontier.topic:
+        terms.append(by_promise(store))
+    plain = {
         "depth": "depth DESC, since DESC, position",
-        "priority": f"({' + '.join(weights) or '0 * depth'}) DESC, depth, since, position",
         "random": f"hash('{frontier.random_seed} ' || key)",
-    }[frontier.order] + ", hash(key)"
+    }
+    return ", ".join([*terms, plain.get(frontier.order, "depth, since, position"), "hash(key)"])

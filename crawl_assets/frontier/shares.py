@@ -65,7 +65,7 @@ def cut(demands: Sequence[Demand], job: Job, budgets: Mapping[str, int], spent: 
     for domain in sorted(members, key=len, reverse=True):
         left = budgets[domain] - sum(demand.spent for demand in members[domain])
         _limit(members[domain], left, "domain_budget")
-    if frontier.order != "breadth":
+    if frontier.order != "breadth" or frontier.topic:
         busy = sum(1 for demand in demands if demand.take_pages) or 1
         step = max(job.fetch.per_host, int(spent * STEERED_SHARE / busy))
         for demand in demands:

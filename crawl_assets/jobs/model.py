@@ -14,6 +14,7 @@ from crawl_assets.jobs.posts import PostSeed
 from crawl_assets.jobs.retention import Retention
 from crawl_assets.jobs.schedule import Schedule
 from crawl_assets.jobs.selectors import Css, Glob
+from crawl_assets.jobs.topics import TopicVersion
 from crawl_assets.jobs.values import Bytes, Seconds, Section, Sensitive
 
 DEFAULT_USER_AGENT = "crawl-assets/0.1"
@@ -50,6 +51,9 @@ class Frontier(Section):
     )
     priority: dict[Glob, FiniteFloat] = Field(
         {}, description="URL globs and their weights. A URL's weights are summed; higher is first."
+    )
+    topic: TopicVersion | None = Field(
+        None, description="A topic's version, such as climate@7. Links that promise it go first."
     )
     random_seed: int = Field(
         0, ge=-_MAX_COUNT, le=_MAX_COUNT, description="The seed of the random order."

@@ -29,6 +29,8 @@ def fixed_tables() -> dict[str, Table]:
         replace(stored.DOCUMENTS, name="documents_latest", description="A URL's newest document."),
         stored.CHUNKS,
         stored.CHANGES,
+        stored.EVENTS,
+        stored.TOPIC_SCORES,
         stored.FILL_RATES,
         views.JOURNAL,
         views.AUDIT,

@@ -1,6 +1,8 @@
 """The tables that the lake holds as Parquet files."""
 
 from crawl_assets.tables.columns import BIGINT, BOOL, DOUBLE, INT, TEXT, TIME, Column, Table
+from crawl_assets.tables.events import EVENTS
+from crawl_assets.tables.topics import LEADS, TOPIC_SCORES
 
 CRAWL = Column("crawl", TEXT, "The crawl.")
 LEVEL = Column("level", INT, "The level that fetched the page.")
@@ -246,10 +248,11 @@ RECORD_TAIL = (
 )
 
 EXTRACTED = {table.name: table for table in (LINKS, PROBLEMS, REJECTS, DOCUMENTS, CHUNKS, FILLS)}
+EXTRACTED |= {table.name: table for table in (TOPIC_SCORES, LEADS)}
 STORED = EXTRACTED | {
     table.name: table for table in (SEEDS, SCOPE, SEEN, QUEUE, PLANNED, SPENT, ATTEMPTS, URLS)
 }
-STORED |= {table.name: table for table in (CHANGES, CARRIED, FILL_RATES, BASELINES)}
+STORED |= {table.name: table for table in (CHANGES, CARRIED, EVENTS, FILL_RATES, BASELINES)}
 
 
 def is_extracted(kind: str) -> bool:

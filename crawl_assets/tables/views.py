@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from crawl_assets.tables import stored
 from crawl_assets.tables.audit import AUDIT, audit_rows
 from crawl_assets.tables.columns import BIGINT, DOUBLE, INT, TEXT, TIME, Column, Table
+from crawl_assets.tables.events import distinct_events
 from crawl_assets.tables.journal import JOURNAL, journal_rows
 from crawl_assets.tables.outcomes import IS_TARGET, resolved_urls
 from crawl_assets.tables.records import record_table, table_of
@@ -220,6 +221,8 @@ class Catalog:
             self._latest(documents, "doc_id"),
             _public(stored.CHUNKS, self.rows(stored.CHUNKS)),
             _public(stored.CHANGES, self.rows(stored.CHANGES)),
+            _public(stored.EVENTS, distinct_events(self.rows(stored.EVENTS))),
+            _public(stored.TOPIC_SCORES, self.rows(stored.TOPIC_SCORES)),
             _public(stored.FILL_RATES, self.rows(stored.FILL_RATES)),
             _public(JOURNAL, journal, self._in_crawl),
             _public(AUDIT, audit_rows(self._home.ledger) if is_named(AUDIT.name) else ""),

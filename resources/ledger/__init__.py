@@ -25,6 +25,7 @@ from resources.ledger.shards import Shards
 from resources.ledger.space import Space
 from resources.ledger.targets import Targets
 from resources.ledger.tokens import Tokens
+from resources.ledger.topics import Topics
 from resources.ledger.users import Users
 
 
@@ -53,6 +54,7 @@ class Ledger(Database):
         self.requests = Requests(self)
         self.outbox = Outbox(self)
         self.space = Space(self)
+        self.topics = Topics(self)
         self.audit = Audit(self)
         self.shards = Shards(self)
         self.nodes = Nodes(self)
