@@ -69,6 +69,10 @@ class Fetcher:
             UrlRules(frontier.drop_params, frontier.keep_params),
             self._on_redirect,
         )
+        if settings.rendering:
+            from crawl_assets.fetch.browsing.renderer import Renderer
+
+            self._services.renderer = Renderer(home.ledger, sender, self._recorder)
         self._active_hosts = asyncio.Semaphore(MAX_ACTIVE_HOSTS * settings.job.fetch.per_host)
         self._leasing = self._loop.create_task(self._leases.run())
         self._leasing.add_done_callback(self._on_done)
@@ -245,6 +249,8 @@ class Fetcher:
         await asyncio.gather(*workers, return_exceptions=True)
         self._leases.close()
         await asyncio.gather(self._leasing, return_exceptions=True)
+        if self._services.renderer:
+            await self._services.renderer.close()
         await self._client.close()
         others = asyncio.all_tasks() - {asyncio.current_task()}
         for task in others:

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from crawl_assets.fetch.leases import HostResting
 from crawl_assets.fetch.login import FormSession
@@ -14,6 +15,9 @@ from crawl_assets.fetch.recorder import Recorder
 from crawl_assets.fetch.sender import REDIRECTS, Exchange, Sender
 from crawl_assets.fetch.task import Refusal, Row, Task, side_task
 from crawl_assets.web.urls import UrlRules, origin_of
+
+if TYPE_CHECKING:
+    from crawl_assets.fetch.browsing.renderer import Renderer
 
 RETRIED = frozenset({"status", "connection", "timeout", "truncated", "dns", "proxy", "hook_retry"})
 FIRST_RETRY_SECONDS = 0.25
@@ -35,6 +39,7 @@ class Services:
     urls: UrlRules
     on_redirect: Callable[[Task], None]
     withdrawn: dict[str, str] = field(default_factory=dict)  # keys not to fetch, with reasons
+    renderer: "Renderer | None" = None
 
 
 class HostQueue:
@@ -106,6 +111,8 @@ class HostQueue:
     async def _send(self, task: Task) -> Exchange:
         if task.not_before:
             await asyncio.sleep(max(task.not_before - time.time(), 0))
+        if (renderer := self._services.renderer) and renderer.may_render(task):
+            return await renderer.send(task)
         target, capture, extra = task.target, task.capture, []
         post = target["post"]
         if post is not None:
@@ -132,7 +139,10 @@ class HostQueue:
         if is_stale or self._must_log_in_again(task, exchange, row, body, logins):
             row["final"] = False
             self.tasks.appendleft(task)
-        elif row["reason"] in RETRIED and task.tries < self.site.fetch.retries:
+        elif (row["reason"] in RETRIED and task.tries < self.site.fetch.retries) or (
+            row["reason"] == "render" and not task.failed_in_browser
+        ):
+            task.failed_in_browser |= row["reason"] == "render"
             row["final"] = False
             task.tries += 1
             wait = min(FIRST_RETRY_SECONDS * 2 ** (task.tries - 1), MAX_RETRY_SECONDS)

@@ -12,6 +12,7 @@ from crawl_assets.fetch.task import Row, Task
 from crawl_assets.jobs.model import Job
 from crawl_assets.web.codings import decode_body
 from crawl_assets.web.globs import Globs
+from crawl_assets.web.renderings import dom_headers
 from crawl_assets.web.urls import Link, UrlRules
 from resources.errors import CrawlError
 from resources.home import Home
@@ -61,7 +62,7 @@ def fetch_one(home: Home, job: Job, link: Link, post: str | None = None) -> Answ
             if not finals:
                 break  # it has been asked before, on the way here
             row = finals[-1]
-            if row["reason"]:
+            if row["reason"] not in (None, "not_ready"):
                 cause = ": ".join(filter(None, (row["reason"], row.get("error"))))
                 raise CrawlError(f"{url} was not fetched ({cause}).")
             if not (target := urls.link(row.get("location") or "")):
@@ -95,4 +96,6 @@ def _answer(row: Row, exchange: Exchange | None) -> Answer:
     if coding := ", ".join(response.all("content-encoding")):
         body = decode_body(body, coding, exchange.max_body)
     headers = [(name.lower(), value) for name, value in response.headers]
+    if rendering := exchange.rendering:
+        body, headers = rendering.formats["dom"], dom_headers(headers, rendering.moved_to)
     return Answer(row["url"], response.status, headers, body, row["post"])

@@ -42,6 +42,7 @@ class Task:
     capture: Capture | None = None
     not_before: float = 0
     logins: int = 0
+    failed_in_browser: bool = False
     chain: tuple[str, ...] = ()  # the keys of the redirects that led here
     chain_set_cookies: bool = False
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, FiniteFloat, field_validator, model_validator
 
 from crawl_assets.jobs import checks
+from crawl_assets.jobs.browser import Browser, Capture, Render
 from crawl_assets.jobs.exports import Export
 from crawl_assets.jobs.items import FollowRule, Item, ItemName, ItemOverride
 from crawl_assets.jobs.names import check_name
@@ -92,6 +93,8 @@ class Fetch(Section):
         [], description="Private networks that may be reached. It holds for the whole job."
     )
     assets: bool = Field(False, description="Also archives each page's images, styles and scripts.")
+    render: Render = Field("never", description="Which pages go through a browser.")
+    capture: Capture = Field(Capture(), description="What the browser does with each of them.")
     cookies: bool = Field(True, description="Keeps the cookies that each site sets.")
     revalidate: bool = Field(
         True, description="Sends If-None-Match and If-Modified-Since for pages crawled before."
@@ -171,6 +174,7 @@ class Job(Section):
     )
     frontier: Frontier = Field(Frontier(), description="How far to go, and in what order.")
     fetch: Fetch = Field(Fetch(), description="How to make requests.")
+    browser: Browser = Field(Browser(), description="The browsers that `fetch.render` uses.")
     sites: dict[checks.Host, Site] = Field({}, description="What differs for one host.")
     documents: bool = Field(False, description="Also keeps each page as Markdown.")
     items: dict[ItemName, Item] = Field({}, description="The kinds of record to extract, by name.")
@@ -213,6 +217,10 @@ class Job(Section):
         replaced = {name.lower() for name in site.fetch.headers}
         kept = {name: v for name, v in self.fetch.headers.items() if name.lower() not in replaced}
         changes["headers"] = kept | site.fetch.headers
+        own = {
+            name: v for name, v in site.fetch.capture if name in site.fetch.capture.model_fields_set
+        }
+        changes["capture"] = self.fetch.capture.model_copy(update=own)
         return self.fetch.model_copy(update=changes)
 
     def to_json(self) -> str:

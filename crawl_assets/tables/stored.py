@@ -21,7 +21,7 @@ TARGET = (
     Column("key", TEXT),
     Column("url", TEXT, "The URL, in canonical form."),
     Column("host", TEXT, "Its host name, without a port."),
-    Column("kind", TEXT, "Why it was asked for: page, asset, sitemap, robots, login or probe."),
+    Column("kind", TEXT, "What it is: page, asset, sitemap, resource, robots, login or probe."),
     Column("depth", INT),
     Column("via", TEXT),
     Column("hops", INT),  # redirects, imports or sitemap indexes since the last real link
@@ -87,6 +87,12 @@ ATTEMPTS = Table(
         Column("last_modified", TEXT),
         Column("crawl_delay", DOUBLE),
         Column("sitemaps", "VARCHAR[]"),
+        Column("dom_file", TEXT, "The archive with the rendered DOM. Null if no browser was used."),
+        Column("dom_offset", BIGINT),
+        Column("dom_length", BIGINT),
+        Column("scripts", "VARCHAR[]"),
+        Column("resource_type", TEXT),
+        Column("method", TEXT),
     ),
 )
 LINKS = Table(

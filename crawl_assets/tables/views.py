@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from crawl_assets.tables import stored
 from crawl_assets.tables.audit import AUDIT, audit_rows
+from crawl_assets.tables.captures import browser_rows
 from crawl_assets.tables.columns import BIGINT, DOUBLE, INT, TEXT, TIME, Column, Table
 from crawl_assets.tables.events import distinct_events
 from crawl_assets.tables.journal import JOURNAL, journal_rows
@@ -214,6 +215,7 @@ class Catalog:
             _public(stored.URLS, self.urls()),
             _public(PAGES, attempts, f"requested AND {IS_TARGET}"),
             _public(REQUESTS, attempts, "requested"),
+            *(_public(table, rows) for table, rows in browser_rows(attempts)),
             View(HOSTS, hosts),
             _public(stored.LINKS, self.rows(stored.LINKS), "kind NOT IN ('redirect', 'robots')"),
             _public(stored.REJECTS, self.rows(stored.REJECTS)),

@@ -2,9 +2,10 @@
 
 import time
 
+from resources.http.connection import Connection
 from resources.http.dialer import Dialer
 from resources.http.guard import AddressGuard
-from resources.http.messages import HttpFailure, Request, Response
+from resources.http.messages import HttpFailure, Request, Response, Route
 from resources.http.names import Names, Resolver
 from resources.http.pool import Pool, default_max_connections
 from resources.http.writer import split_url, write_request
@@ -53,6 +54,11 @@ class Client:
         if authorization is not None and response.status == 407:
             raise HttpFailure("proxy", "the proxy wants a valid user name and password (407)")
         return response
+
+    async def dial(self, url: str, route: Route, timeout: float) -> Connection:
+        """A guarded connection for another protocol, such as a WebSocket. The caller closes it."""
+        origin, _ = split_url(url)
+        return await self._dialer.dial(url, origin, route, time.monotonic() + timeout)
 
     async def close(self) -> None:
         self._names.close()

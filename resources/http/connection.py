@@ -66,6 +66,13 @@ class Connection(asyncio.Protocol):
                 self.close()
         return response
 
+    def hand_over(self, protocol: asyncio.Protocol) -> None:
+        """Let another protocol use the socket from here on."""
+        if self._transport is None:
+            raise HttpFailure("connection", "the server closed the connection at once")
+        self._transport.set_protocol(protocol)
+        protocol.connection_made(self._transport)
+
     def has_unread_input(self) -> bool:
         """Whether the peer closed or wrote while the event loop was too busy to notice."""
         poll = select.poll()
