@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager, suppress
 
 from sqlalchemy.exc import SQLAlchemyError
 
+from crawl_assets.driver.shards import wait_for_shards
 from crawl_assets.driver.upkeep import after_crawl, before_crawl
 from crawl_assets.export.finish import finish_crawl, levels_are_done
 from crawl_assets.extract.revision import follow_revision, is_revised
@@ -42,7 +43,7 @@ def run_crawl(home: Home, crawl: Crawl, journal: Journal) -> Crawl:
             sweep_crawl(home, crawl.crawl)
             before_crawl(home)
             while _carry_levels(work):
-                pass
+                wait_for_shards(home, crawl.crawl, journal.progress)
             if levels_are_done(home.ledger, home.ledger.crawls.get(crawl.crawl)):
                 ended = finish_crawl(work)
                 if ended.state == "failed":
@@ -102,7 +103,7 @@ def watching_state(home: Home, crawl: Crawl, journal: Journal) -> Iterator[None]
 
 
 def _carry_levels(work: Work) -> bool:
-    """True when it ended early, because `crawl apply` gave the crawl another version of its job."""
+    """True when it ended early, for a closed shard or for another version of the crawl's job."""
     follow_revision(work)
     ledger, journal, name = work.home.ledger, work.journal, work.crawl.crawl
     progress = journal.progress
@@ -130,7 +131,10 @@ def _carry_levels(work: Work) -> bool:
             progress.done += already
             progress.done_before += already
             if cells := [cell for cell in cells if cell.state != "extracted"]:
-                _carry_cells(work, work.take(cells), fetching, extraction)
+                if taken := work.take_admitted(cells):
+                    _carry_cells(work, taken, fetching, extraction)
+                if len(taken) < len(cells):
+                    break
             level += 1
     return True
 
