@@ -59,8 +59,15 @@ class Fetcher:
 
     def _start(self, home: Home, settings: JobSettings) -> None:
         self._client = Client(settings.guard)
-        self._leases = Leases(home, self._client.max_connections)
-        self._sender = sender = Sender(settings, self._client, self._leases)
+        if settings.uses_workers:
+            from crawl_assets.fetch.relay.sender import MAX_OFFERS, WorkerSender
+
+            self._leases = Leases(home, MAX_OFFERS)
+            sender: Sender = WorkerSender(home, settings, self._client, self._leases)
+        else:
+            self._leases = Leases(home, self._client.max_connections)
+            sender = Sender(settings, self._client, self._leases)
+        self._sender = sender
         frontier = settings.job.frontier
         self._services = Services(
             sender,

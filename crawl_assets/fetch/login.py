@@ -144,7 +144,9 @@ class FormSession:
             if link is None:
                 raise _LoginError("it leads to no web address")
             extra = [("Content-Type", post[0]), ("Referer", self._form.url)] if post else []
-            exchange = await self._sender.send(link.url, link.host, extra, post and post[1])
+            exchange = await self._sender.send_directly(
+                link.url, link.host, extra, post and post[1]
+            )
             # Parameters can hold the credentials or a session's token.
             shown = side_task(task, "login", re.split("[?;]", link.url)[0], link.host)
             row, body = await self._recorder.judge(shown, exchange)

@@ -46,6 +46,7 @@ class _LastExchange(Recorder):
 def fetch_one(home: Home, job: Job, link: Link, post: str | None = None) -> Answer:
     """Follows redirects. The link's host is trusted as a seed's is, and no other is added."""
     settings = JobSettings(job.model_copy(update={"start": [*job.start, link.url]}), home.vault)
+    settings.uses_workers = False  # somebody is waiting for this one page
     ignored, recorder = Globs(list(home.ledger.rules.ignored())), _LastExchange()
     urls = UrlRules(job.frontier.drop_params, job.frontier.keep_params)
     tasks = [_task(link, post, 0)]

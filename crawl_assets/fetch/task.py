@@ -74,6 +74,7 @@ def attempt_row(task: Task, exchange: Exchange) -> Row:
         finished_at=int(exchange.finished_at * 1e6),
         gap=exchange.gap,
         slots=exchange.slots,
+        worker=exchange.worker,
         outcome="fetched",
         reason=None,
     )

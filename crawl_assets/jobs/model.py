@@ -92,6 +92,9 @@ class Fetch(Section):
     allow_addresses: list[checks.Network] = Field(
         [], description="Private networks that may be reached. It holds for the whole job."
     )
+    via: Literal["local", "workers"] = Field(
+        "local", description="Who sends the requests: the crawl itself, or outside workers."
+    )
     assets: bool = Field(False, description="Also archives each page's images, styles and scripts.")
     render: Render = Field("never", description="Which pages go through a browser.")
     capture: Capture = Field(Capture(), description="What the browser does with each of them.")

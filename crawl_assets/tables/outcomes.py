@@ -43,6 +43,8 @@ REASONS = {
     "blocked": "A page's request of a type under `capture.block`, or for a pop-up.",
     "cached": "A page's resource, or a robots.txt, that an earlier request had brought.",
     "not_ready": "Fetched and rendered, but what it was to wait for never came.",
+    "abandoned": "Outside workers claimed it five times, and none brought a result.",
+    "withdrawn": "Its result came from a worker whose results have been withdrawn.",
     "error": "An unexpected fault, named in `error`.",
     "bad_redirect": "Fetched, but its Location is missing or is no web address.",
     "redirect_loop": "Fetched, but it redirects back into its own chain.",

@@ -72,6 +72,7 @@ ATTEMPTS = Table(
         Column("gap", DOUBLE, "Seconds that the host was owed after this request."),
         Column("slots", INT, "Requests that could be in flight to the host."),
         Column("address", TEXT, "The IP address that answered."),
+        Column("worker", TEXT, "The outside worker that sent the request, if one did."),
         Column("bytes", BIGINT, "The size of the body as received."),
         Column("sha256", TEXT, "Of the body with its content coding undone, in hex."),
         Column("warc_file", TEXT, "The archive that holds the response, relative to the lake."),

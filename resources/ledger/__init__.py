@@ -4,6 +4,7 @@ from pathlib import Path
 
 from resources.ledger.audit import Audit
 from resources.ledger.cells import Cells
+from resources.ledger.claims import Claims
 from resources.ledger.cookies import Cookies
 from resources.ledger.crawls import Crawls
 from resources.ledger.database import Database
@@ -15,6 +16,7 @@ from resources.ledger.migrate import migrate
 from resources.ledger.nodes import Nodes
 from resources.ledger.outbox import Outbox
 from resources.ledger.owners import Owners
+from resources.ledger.receivers import Receivers
 from resources.ledger.requests import Requests
 from resources.ledger.robots import RobotsCache
 from resources.ledger.rules import Rules
@@ -27,6 +29,7 @@ from resources.ledger.targets import Targets
 from resources.ledger.tokens import Tokens
 from resources.ledger.topics import Topics
 from resources.ledger.users import Users
+from resources.ledger.workers import Workers
 
 
 class Ledger(Database):
@@ -54,6 +57,9 @@ class Ledger(Database):
         self.requests = Requests(self)
         self.outbox = Outbox(self)
         self.space = Space(self)
+        self.claims = Claims(self)
+        self.workers = Workers(self)
+        self.receivers = Receivers(self)
         self.topics = Topics(self)
         self.audit = Audit(self)
         self.shards = Shards(self)
