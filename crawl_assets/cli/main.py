@@ -34,6 +34,7 @@ from crawl_assets.cli import (
     storage,
     target,
     token,
+    topic,
     train,
     try_,
     up,
@@ -65,6 +66,7 @@ _group(
     documents.show,
     try_.try_,
     train.train,
+    topic.topic,
 )
 _group(
     "Crawl",
