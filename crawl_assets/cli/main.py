@@ -23,10 +23,12 @@ from crawl_assets.cli import (
     nodes,
     pause,
     plan,
+    rank,
     report,
     reset,
     rules,
     scaffold,
+    search,
     secret,
     shard,
     sql,
@@ -56,7 +58,9 @@ def _group(panel: str, *commands: Callable[..., None] | typer.Typer) -> None:
         if isinstance(command, typer.Typer):
             app.add_typer(command, rich_help_panel=panel, no_args_is_help=True)
         else:
-            app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
+            name = command.__name__.rstrip("_")
+            settings = search.ANY_TEXT if command is search.search else None
+            app.command(name, rich_help_panel=panel, context_settings=settings)(command)
 
 
 _group(
@@ -83,6 +87,8 @@ _group(
 _group(
     "Use the data",
     sql.sql,
+    search.search,
+    rank.rank,
     export.export,
     report.report,
     diff.diff,
@@ -104,6 +110,7 @@ _group(
     secret.secret,
     rules.ignore,
     rules.budget,
+    search.reindex,
     storage.storage,
     evict.evict,
     reset.reset,

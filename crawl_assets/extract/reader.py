@@ -131,9 +131,9 @@ class PageReader:
                     reading.records.append((item.name, record.row))
                     reading.origins.append(record.origins)
         reading.problem = root.shared.problem
-        if directives.noindex and (items or self._job.documents):
+        if directives.noindex and (items or self._job.keeps_documents):
             reading.problem = reading.problem or "noindex"
-        if self._job.documents and is_html and not directives.noindex:
+        if self._job.keeps_documents and is_html and not directives.noindex:
             from crawl_assets.extract.documents import read_document
 
             began = time.perf_counter()

@@ -180,6 +180,8 @@ class Job(Section):
     browser: Browser = Field(Browser(), description="The browsers that `fetch.render` uses.")
     sites: dict[checks.Host, Site] = Field({}, description="What differs for one host.")
     documents: bool = Field(False, description="Also keeps each page as Markdown.")
+    search: bool = Field(False, description="Indexes the pages for `crawl search`.")
+    ranks: bool = Field(False, description="Computes link rank when a crawl ends.")
     items: dict[ItemName, Item] = Field({}, description="The kinds of record to extract, by name.")
     on_drift: Literal["keep", "export"] = Field(
         "keep", description="For a host that has drifted: keep its last good records, or export."
@@ -199,6 +201,10 @@ class Job(Section):
     @classmethod
     def _keys_agree(cls, data: Any, validate: Any) -> Any:
         return checks.validate_with_cross_checks(data, validate)
+
+    @property
+    def keeps_documents(self) -> bool:
+        return self.documents or self.search
 
     @property
     def schema_name(self) -> str:

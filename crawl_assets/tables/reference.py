@@ -10,6 +10,7 @@ from pathlib import Path
 from crawl_assets.tables import stored, views
 from crawl_assets.tables.columns import Column, Table
 from crawl_assets.tables.outcomes import REASONS
+from crawl_assets.tables.ranks import HOST_RANKS, RANKS
 from crawl_assets.tables.records import record_table
 
 MARK = "<!-- The rest is generated: python -m crawl_assets.tables.reference docs/tables.md -->\n"
@@ -32,6 +33,8 @@ def fixed_tables() -> dict[str, Table]:
         stored.EVENTS,
         stored.TOPIC_SCORES,
         stored.FILL_RATES,
+        RANKS,
+        HOST_RANKS,
         views.JOURNAL,
         views.AUDIT,
     )

@@ -14,6 +14,7 @@ from crawl_assets.tables.columns import BIGINT, DOUBLE, INT, TEXT, TIME, Column,
 from crawl_assets.tables.events import distinct_events
 from crawl_assets.tables.journal import JOURNAL, journal_rows
 from crawl_assets.tables.outcomes import IS_TARGET, resolved_urls
+from crawl_assets.tables.ranks import HOST_RANKS, RANKS
 from crawl_assets.tables.records import record_table, table_of
 from crawl_assets.tables.sources import source
 from resources import warehouse
@@ -226,6 +227,8 @@ class Catalog:
             _public(stored.EVENTS, distinct_events(self.rows(stored.EVENTS))),
             _public(stored.TOPIC_SCORES, self.rows(stored.TOPIC_SCORES)),
             _public(stored.FILL_RATES, self.rows(stored.FILL_RATES)),
+            _public(RANKS, self.rows(RANKS)),
+            _public(HOST_RANKS, self.rows(HOST_RANKS)),
             _public(JOURNAL, journal, self._in_crawl),
             _public(AUDIT, audit_rows(self._home.ledger) if is_named(AUDIT.name) else ""),
             *self._items(is_named),
