@@ -31,6 +31,7 @@ from crawl_assets.cli import (
     search,
     secret,
     shard,
+    source,
     sql,
     status,
     storage,
@@ -40,6 +41,7 @@ from crawl_assets.cli import (
     train,
     try_,
     up,
+    user,
 )
 from crawl_assets.cli.reporting import INTERRUPTED
 from resources.errors import for_user
@@ -70,6 +72,7 @@ _group(
     documents.show,
     try_.try_,
     train.train,
+    source.source,
     topic.topic,
 )
 _group(
@@ -105,6 +108,7 @@ _group(
     job.job,
     target.target,
     token.token,
+    user.user,
     journal.journal,
     doctor.doctor,
     secret.secret,

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.posts import PostSeed, body_text, with_post
-from crawl_assets.jobs.seeds import read_seeds
+from crawl_assets.jobs.seeds import read_seeds, seed_file
 from crawl_assets.tables.store import CrawlStore
 from crawl_assets.tables.stored import SEEDS
 from crawl_assets.web.urls import UrlRules
@@ -23,7 +23,7 @@ def url_rules(job: Job) -> UrlRules:
 def job_seeds(job: Job, on_bad_line: Callable[[str], None]) -> Iterator[str | PostSeed]:
     yield from job.start
     if job.start_file:
-        yield from read_seeds(job.path(job.start_file), on_bad_line)
+        yield from read_seeds(seed_file(job), on_bad_line)
 
 
 def _seed_rows(job: Job, seeds: Iterable[str | PostSeed]) -> Iterator[tuple[str, str, str | None]]:
