@@ -13,6 +13,10 @@ setup: .venv/installed
 demo: setup
 	@$(BIN)/python examples/demo/run.py
 
+.PHONY: cluster
+cluster: setup
+	@$(BIN)/python -m deploy.local $(ARGS)
+
 test: setup
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 

@@ -1,6 +1,7 @@
 """Dagster's SQLite storage, kept in the crawl home and made fast enough for a crawl's events."""
 
 import fcntl
+import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -109,6 +110,10 @@ class HomeStorage(CompositeStorage):
     def from_config_value(
         cls, inst_data: ConfigurableClassData | None, config_value: Mapping[str, Any]
     ) -> Self:
+        if (ledger := os.environ.get("CRAWL_LEDGER_URL", "")).startswith("postgres"):
+            from resources.dagster_in_postgres import open_storages
+
+            return cls(*open_storages(ledger), inst_data=inst_data)
         folder = Path(config_value.get("home") or home_path()) / DAGSTER_FOLDER / "history"
         if not folder.exists():
             _create(folder)
