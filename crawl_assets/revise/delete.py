@@ -3,6 +3,7 @@
 import json
 
 from crawl_assets.jobs.text import brief, suggest
+from crawl_assets.search.forget import forget_dropped
 from crawl_assets.storage.dagster_records import forget_in_own_instance
 from crawl_assets.tables.snapshot import publish_snapshot
 from crawl_assets.tables.sweep import delete_files
@@ -68,5 +69,6 @@ def delete_job(home: Home, job: str) -> int:
     publish_snapshot(home)
     if crawls:
         forget_in_own_instance(home)
+    forget_dropped(home, [job])
     ledger.settings.put(_note(job), "")
     return freed
