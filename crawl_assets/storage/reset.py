@@ -46,6 +46,8 @@ def reset(home: Home, history: Collection[str] = ()) -> int:
     for name in names | {file.crawl for file in deleted}:
         sweep_crawl(home, name)
         home.lake.prune(f"crawl={name}")
+    for path in list(home.lake.walk("uploads")):  # what killed workers left
+        home.lake.delete(path)
     publish_snapshot(home)
     forget_dropped(home)
     return sum(file.bytes for file in deleted)
