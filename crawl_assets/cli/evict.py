@@ -17,7 +17,7 @@ _ROOM_TO_REPORT = 8 * 2**20
 
 DropOption = Annotated[
     list[str] | None,
-    typer.Option(metavar="HISTORY", help="History that is to go as well, such as `changes`."),
+    typer.Option(metavar="HISTORY", help="History that is to go as well: `changes` or `events`."),
 ]
 
 

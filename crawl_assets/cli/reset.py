@@ -15,7 +15,7 @@ def reset(
 ) -> None:
     """Delete every crawl, with its archives, tables, journal and Dagster partitions.
 
-    Jobs, targets, rules, budgets, secrets, tokens and the history of changes are kept.
+    Jobs, targets, rules, budgets, secrets, tokens, topics, changes and events are kept.
 
     Example: crawl reset --yes
     """

@@ -50,6 +50,7 @@ def try_(
     from crawl_assets.jobs.load import load_job
 
     job = load_job(job_file)
+    topics = _topics_of(job)
     if is_file := _names_a_file(target):
         if fresh or post:
             raise InputError(f"--fresh and --post go with a URL, and {target} is a file.")
@@ -61,7 +62,8 @@ def try_(
     if not 200 <= page.status < 300:
         raise CrawlError(f"{page.url} answered {page.status}, and only a 2xx page is read.")
     has_url = bool(url) or not is_file
-    account = {"url": page.url, "source": source} | account_of(job, page, has_url=has_url)
+    account = {"url": page.url, "source": source}
+    account |= account_of(job, page, has_url=has_url, topics=topics)
     if format == Shape.json:
         typer.echo(as_json(account).encode(errors="backslashreplace"))
         return
@@ -72,6 +74,17 @@ def try_(
     else:
         _line(f"{page.url}, from {source}")
     _print(account, job, None if everything else MOST_SHOWN)
+
+
+def _topics_of(job: "Job") -> dict[str, str]:
+    from crawl_assets.jobs.topics import topic_models, topics_named
+
+    if not topics_named(job):  # a saved page needs no home
+        return {}
+    from resources.home import open_home
+
+    with open_home(create=False) as home:
+        return topic_models(home.ledger, job)
 
 
 def _names_a_file(target: str) -> bool:
@@ -136,10 +149,13 @@ def _print(account: dict[str, Any], job: "Job", most: int | None) -> None:
 
     if problem := account["problem"]:
         _line(f"Problem: {problem}. {REASONS.get(problem, '')}")
+    for topic, score in account["topics"].items():
+        _line(f"Topic {topic}: the page scores {score:.2f}")
     for kind in ("records", "rejects"):
         for record in account[kind][:most]:
             missing = ", ".join(record.get("missing", ()))
-            verdict = f"REJECTED ({record['reason']}), with no {missing}" if missing else None
+            verdict = f"REJECTED ({record['reason']})" if kind == "rejects" else ""
+            verdict += f", with no {missing}" if missing else ""
             _line(f"\n{record['item']}: {verdict or record['key']}")
             print_rows(
                 ["field", "value", "found by", "from"], _fields(record, most and VALUE_CHARS)

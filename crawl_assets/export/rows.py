@@ -6,10 +6,14 @@ from typing import Any
 from crawl_assets.export.checks import PAGE_COLUMNS
 from crawl_assets.extract.drift.kept import with_last_good
 from crawl_assets.jobs.exports import Export, Problem, find_exporter
+from crawl_assets.tables.events import EVENTS
 from crawl_assets.tables.reference import fixed_tables
 from crawl_assets.tables.stored import CHANGES
 from crawl_assets.work import Work
 from resources.warehouse import identifier, literal
+
+# Each of their rows is a change, and may outlive its crawl.
+_NEWS = (CHANGES.name, EVENTS.name)
 
 
 class QueryExport(Export):
@@ -45,7 +49,7 @@ def export_rows(work: Work, export: Export) -> str:
     if spans_crawls(export) and not export.item:
         conditions += _of_job(work, view)
     # A first crawl has nothing to differ from, so all of it is new.
-    if export.rows == "changed" and name != CHANGES.name and work.store.files(CHANGES):
+    if export.rows == "changed" and name not in _NEWS and work.store.files(CHANGES):
         conditions.append(_is_changed(work, export, name))
     if export.where:
         conditions.append(f"(\n{export.where}\n)")
@@ -59,7 +63,7 @@ def _of_job(work: Work, view: str) -> list[str]:
     of_job = f"crawl IN (SELECT crawl FROM main.crawls WHERE job = {literal(work.job.name)})"
     if view == "documents_latest":  # another job may hold the newest copy
         return [f"doc_id IN (SELECT doc_id FROM main.documents WHERE {of_job})"]
-    if view == CHANGES.name:
+    if view in _NEWS:
         return [f"job = {literal(work.job.name)}"]
     return [of_job] if "crawl" in fixed_tables()[view].types else []
 

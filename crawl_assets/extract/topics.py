@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from crawl_assets.extract.content import main_content
+from crawl_assets.extract.formats import is_html
 from crawl_assets.extract.items.records import reject_text
 from crawl_assets.extract.page import Page
 from crawl_assets.jobs.model import Job
@@ -42,10 +43,9 @@ class TopicJudge:
     def _promise(self, anchor: str, url: str) -> float:
         return self._models[self._steering or ""].promise(anchor, url)
 
-    def judge(self, page: Page, reading: "Reading", is_html: bool) -> None:
-        """`is_html` says that the page was parsed as HTML, and so has a text of its own."""
+    def judge(self, page: Page, reading: "Reading") -> None:
         scores = {}
-        if is_html:
+        if page.kind == "page" and 200 <= page.status < 300 and is_html(page):
             words = page_words(*title_and_text(page))
             scores = {version: model.score(words) for version, model in self._models.items()}
             if not reading.noindex:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field
 
 from crawl_assets.jobs.fields import ItemField
 from crawl_assets.jobs.text import brief, suggest
@@ -26,11 +26,6 @@ class Event(Section):
         "changed", description="With no stated time: an event for new values, or in every crawl."
     )
 
-    @model_validator(mode="before")
-    @classmethod
-    def _from_name(cls, value: Any) -> Any:
-        return {} if value is True else {"name": value} if isinstance(value, str) else value
-
     def problems(self, fields: Mapping[str, ItemField]) -> Iterator[tuple[str, str]]:
         """Given the columns of its item: the key at fault, and the cause."""
         time = [] if self.time is None else [self.time]
@@ -46,7 +41,10 @@ class Event(Section):
 
 
 def _spelt_out(value: Any) -> Any:
-    return None if value is False else value
+    """`event: price` gives only a name, and `event: true` not even that."""
+    if isinstance(value, str):
+        return {"true": {}, "false": None}.get(value.lower(), {"name": value})
+    return value
 
 
 EventEntry = Annotated[Event | None, BeforeValidator(_spelt_out)]

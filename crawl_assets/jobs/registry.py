@@ -3,12 +3,14 @@
 from functools import lru_cache
 
 from crawl_assets.jobs.model import Job
+from crawl_assets.jobs.topics import topic_models
 from resources.errors import InputError
 from resources.ledger import Ledger
 
 
 def record_job(ledger: Ledger, job: Job) -> str:
     """Keep this version of a job, and give the version's name."""
+    topic_models(ledger, job)
     with ledger.write():
         for other in ledger.jobs.latest():
             if other != job.name and other.replace("-", "_").lower() == job.schema_name.lower():

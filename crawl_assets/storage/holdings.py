@@ -12,7 +12,7 @@ from resources.ledger.crawls import Crawl
 from resources.ledger.files import File
 
 # No crawl can rebuild these, so they outlive eviction and reset unless they are named.
-HISTORY_KINDS = ("changes",)
+HISTORY_KINDS = ("changes", "events")
 WARC = "warc"
 # An archive that stays only while it is pinned. No new revisit record may point into it.
 CLOSED_WARC = "warc.closed"

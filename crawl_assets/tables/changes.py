@@ -34,7 +34,7 @@ PAGE, SITEMAP = "'#page'", "'#sitemap'"
 _SCRATCH = ("old_keys", "new_keys", "page_fates", "verdicts")
 
 
-def _as_text(column: Column) -> str:
+def as_text(column: Column) -> str:
     """Spelt so that a value compares equal even when its field has been retyped."""
     name = identifier(column.name)
     if column.type.startswith("STRUCT") or column.type.endswith("]"):
@@ -87,7 +87,7 @@ class _Side:
                 alike = [file for file in files if file.columns == layout]
                 table = table_of(alike[0])
                 fields = table.columns[len(RECORD_HEAD) : -len(RECORD_TAIL)]
-                members = ", ".join(f"{literal(one.name)}, {_as_text(one)}" for one in fields)
+                members = ", ".join(f"{literal(one.name)}, {as_text(one)}" for one in fields)
                 yield f"""
                     SELECT {literal(kind.removeprefix(RECORDS_PREFIX))} AS item, r._key AS key,
                         r.url, r.fields, r.seen_at

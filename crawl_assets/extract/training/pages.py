@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from crawl_assets.extract.archived import Fetched
-from crawl_assets.extract.formats import format_of, html_problem, looks_like_json
+from crawl_assets.extract.formats import is_html
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.trial.copies import FETCHED_COLUMNS, IS_CAPTURE, archived_page
 from crawl_assets.jobs.model import Job
@@ -16,13 +16,8 @@ from resources.home import Home
 from resources.warehouse import Connection, literal, scalar
 
 MAX_HOSTS = 20
-_OTHER_TYPES = "(image|video|audio)/.*|.*(json|pdf).*"
-_IS_PAGE = f"{IS_CAPTURE} AND kind = 'page' AND (status < 300 OR status = 304)"
-
-
-def is_html(page: Page) -> bool:
-    is_markup = format_of(page.body, page.content_type) == "html" and not looks_like_json(page.body)
-    return is_markup and not html_problem(page.text)
+MAY_BE_HTML = "coalesce(content_type, '') NOT SIMILAR TO '(image|video|audio)/.*|.*(json|pdf).*'"
+IS_PAGE = f"{IS_CAPTURE} AND kind = 'page' AND (status < 300 OR status = 304)"
 
 
 class Archive:
@@ -33,7 +28,7 @@ class Archive:
         crawls = home.ledger.crawls
         for one in [crawls.get(crawl)] if crawl else crawls.all(job=job.name):
             self.crawl = one.crawl
-            self._rows = f"{CrawlStore(home, one.crawl, db).source(ATTEMPTS)} WHERE {_IS_PAGE}"
+            self._rows = f"{CrawlStore(home, one.crawl, db).source(ATTEMPTS)} WHERE {IS_PAGE}"
             if scalar(db, f"SELECT count(*) FROM {self._rows}"):
                 return
         raise InputError(
@@ -56,7 +51,7 @@ class Archive:
         with self._db.cursor() as cursor:
             cursor.execute(f"""
                 SELECT {FETCHED_COLUMNS} FROM {self._rows} AND host = {literal(host)}
-                    AND coalesce(content_type, '') NOT SIMILAR TO '{_OTHER_TYPES}'
+                    AND {MAY_BE_HTML}
                 QUALIFY row_number() OVER (PARTITION BY key ORDER BY finished_at DESC) = 1
                 ORDER BY md5(regexp_replace(key, '^https?://[^/]*', ''))""")
             while rows := cursor.fetchmany(256):

@@ -18,9 +18,11 @@ from crawl_assets.web.urls import host_of
 Account = dict[str, Any]
 
 
-def account_of(job: Job, page: Page, *, has_url: bool = True) -> Account:
+def account_of(
+    job: Job, page: Page, *, has_url: bool = True, topics: dict[str, str] | None = None
+) -> Account:
     job = job if has_url else matching_everything(job)
-    reader, host = PageReader(job, hashed=False), host_of(page.url)
+    reader, host = PageReader(job, hashed=False, topics=topics), host_of(page.url)
     reading = reader.read(page)
     records = [
         _record(item, row | {"_errors": json.loads(row["_errors"] or "{}")}, origins)
@@ -55,6 +57,7 @@ def account_of(job: Job, page: Page, *, has_url: bool = True) -> Account:
         "links_not_followed": dict(Counter(link[5] for link in reading.links if link[5])),
         "document": document and document | {"chunks": len(reading.chunks)},
         "problem": reading.problem,
+        "topics": {row["topic"]: row["score"] for row in reading.rows.get("topic_scores", ())},
     }
 
 
