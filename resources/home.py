@@ -22,6 +22,14 @@ def home_path() -> Path:
     return Path(os.environ.get("CRAWL_HOME") or "crawl-data").expanduser().resolve()
 
 
+def lake_url(path: Path) -> str:
+    return os.environ.get("CRAWL_LAKE_URL") or str(path / "lake")
+
+
+def ledger_location(path: Path) -> str | Path:
+    return os.environ.get("CRAWL_LEDGER_URL") or path / LEDGER_FILE
+
+
 def has_ledger(path: Path) -> bool:
     return bool(os.environ.get("CRAWL_LEDGER_URL")) or (path / LEDGER_FILE).exists()
 
@@ -39,12 +47,13 @@ class Home:
     def __init__(self, path: Path) -> None:
         self.path = path
         requested = requested_shards()
-        self.lake = open_lake(os.environ.get("CRAWL_LAKE_URL") or str(path / "lake"))
+        self.lake = open_lake(lake_url(path), lambda: self.presence.scratch)
         try:
             path.mkdir(parents=True, exist_ok=True)
         except (FileExistsError, NotADirectoryError, PermissionError) as error:
             raise InputError(f"CRAWL_HOME {path} cannot be used: {error.strerror}.") from error
-        self.ledger = Ledger(os.environ.get("CRAWL_LEDGER_URL") or path / LEDGER_FILE)
+        self.ledger = Ledger(ledger_location(path))
+        self.presence = Presence(self.ledger, path / "run")
         self.lake.check_format()
         self.shards = int(self.ledger.settings.fix("shards", str(requested or DEFAULT_SHARDS)))
         if requested and requested != self.shards:
@@ -52,7 +61,6 @@ class Home:
                 f"CRAWL_SHARDS is {requested}, but this home was made with {self.shards} shards. "
                 "The count is set once: unset the variable or use a new CRAWL_HOME."
             )
-        self.presence = Presence(self.ledger, path / "run")
         self.vault = Vault(self.ledger, path)
 
     def close(self) -> None:

@@ -6,11 +6,12 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from resources.errors import InputError
-from resources.lake import sync_path
+from resources.lake import Lake, open_object, sync_path
 
 DRAFT_PREFIX = ".crawl-draft-"
 # Lists what an export wrote into its folder, which is all that a later one may remove.
@@ -18,6 +19,7 @@ MANIFEST = ".crawl-export"
 _DISPOSABLE = (MANIFEST, ".DS_Store", "Thumbs.db")
 _SWAP = 2  # RENAME_EXCHANGE on Linux, RENAME_SWAP on macOS
 _AT_FDCWD = -100
+_UPLOADS = 8
 
 
 @contextmanager
@@ -71,11 +73,14 @@ def _check_replaceable(target: Path, is_folder: bool) -> None:
         manifest = target / MANIFEST
         written = set(manifest.read_text("utf-8").splitlines()) if manifest.exists() else set()
         for file in files_in(target):
-            name = str(file.relative_to(target))
-            if name not in written and file.name not in _DISPOSABLE:
-                raise InputError(
-                    f"it holds {name}, which no export wrote. Move that, or name another folder"
-                )
+            _check_disposable(str(file.relative_to(target)), written)
+
+
+def _check_disposable(name: str, written: set[str]) -> None:
+    if name not in written and name.rpartition("/")[2] not in _DISPOSABLE:
+        raise InputError(
+            f"it holds {name}, which no export wrote. Move that, or name another folder"
+        )
 
 
 def _swap(draft: Path, target: Path) -> None:
@@ -128,3 +133,46 @@ def replacing(
             draft.replace(target)
         for changed in (target, *made):
             sync_path(changed.parent)
+
+
+@contextmanager
+def uploading(to: str, scratch: Path, check: Callable[[], None], is_folder: bool) -> Iterator[Path]:
+    """A path to write, which goes to a bucket if the block ends well. Each object changes whole."""
+    lake, name = open_object(to)
+    old = _exported_before(lake, name) if is_folder else set()
+    scratch.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        draft = Path(folder, f"draft{Path(name).suffix[:20]}")
+        if is_folder:
+            draft.mkdir()
+        yield draft
+        if not is_folder:
+            lake.put(name, draft)
+            return
+
+        def list_as_ours(names: set[str]) -> None:
+            (listing := Path(folder, MANIFEST)).write_text("\n".join(sorted(names)), "utf-8")
+            lake.put(f"{name}/{MANIFEST}", listing)
+
+        def send(file: str) -> None:
+            check()
+            if file in new:
+                lake.put(f"{name}/{file}", draft / file)
+            else:
+                lake.delete(f"{name}/{file}")
+
+        new = {file.relative_to(draft).as_posix() for file in files_in(draft)}
+        list_as_ours(old | new)  # first, so that the next export can tidy up after a crash
+        with ThreadPoolExecutor(_UPLOADS) as pool:
+            list(pool.map(send, old | new))
+        list_as_ours(new)
+
+
+def _exported_before(lake: Lake, folder: str) -> set[str]:
+    written: set[str] = set()
+    with suppress(FileNotFoundError):
+        written = set(lake.read(f"{folder}/{MANIFEST}").decode().splitlines())
+    found = {path.removeprefix(f"{folder}/") for path in lake.walk(folder)}
+    for name in sorted(found):
+        _check_disposable(name, written)
+    return found & written

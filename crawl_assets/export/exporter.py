@@ -12,6 +12,7 @@ from crawl_assets.export.cells import Row
 from crawl_assets.jobs.exports import Export, Problem
 from crawl_assets.jobs.text import suggest
 from crawl_assets.jobs.values import SecretRef, Section
+from resources.lake import is_bucket
 
 if TYPE_CHECKING:
     from crawl_assets.tables.views import Catalog
@@ -84,8 +85,10 @@ class Exporter:
         """What is wrong with the export, as far as can be told before a crawl."""
         from crawl_assets.export.checks import row_problems
 
-        if self.writes_path and "://" in export.to:
-            yield ("to",), f"must be a path, since {export.format_name} is written to disk"
+        if self.writes_path and is_bucket(export.to) and "/" not in export.to[5:].strip("/"):
+            yield ("to",), "names a whole bucket; add a name after it"
+        elif self.writes_path and "://" in export.to and not is_bucket(export.to):
+            yield ("to",), f"must be a path, s3://… or gs://…, since {export.format_name} is a file"
         elif self.writes_path and not self.writes_folder and export.to.endswith("/"):
             yield ("to",), "must name a file, not a folder"
         try:

@@ -9,7 +9,7 @@ from typing import Any
 
 import duckdb
 
-from crawl_assets.export.drafts import files_in, replacing
+from crawl_assets.export.drafts import files_in, replacing, uploading
 from crawl_assets.export.exporter import Delivery, Exporter
 from crawl_assets.export.queries import plain_message
 from crawl_assets.export.rows import QueryExport, export_rows, source_name, spans_crawls
@@ -20,6 +20,7 @@ from crawl_assets.work import Work
 from resources import warehouse
 from resources.errors import CrawlError, DiskFullError, InputError, for_user
 from resources.home import LEDGER_FILE
+from resources.lake import is_bucket
 from resources.warehouse import Connection
 
 Published = dict[str, Any]
@@ -68,7 +69,8 @@ def publish(work: Work, exports: Sequence[Export]) -> list[Published]:
 def _destination(work: Work, export: Export) -> str:
     day = datetime.fromtimestamp(work.crawl.started_at, UTC).date().isoformat()
     to = export.to.replace("{date}", day).replace("{crawl}", work.crawl.crawl)
-    return str(work.job.path(to)) if find_exporter(export.format_name).writes_path else to
+    is_path = find_exporter(export.format_name).writes_path and not is_bucket(to)
+    return str(work.job.path(to)) if is_path else to
 
 
 def _failure(to: str, error: Exception) -> CrawlError:
@@ -76,7 +78,7 @@ def _failure(to: str, error: Exception) -> CrawlError:
     if isinstance(error, duckdb.ProgrammingError | duckdb.DataError):
         failure = InputError(plain_message(error))
     elif isinstance(error, FileExistsError | NotADirectoryError | PermissionError):
-        failure = InputError(f"{error.strerror}: {error.filename}")
+        failure = InputError(f"{error.strerror}: {error.filename}" if error.errno else str(error))
     named = type(failure)(f"The export to {to} failed: {str(failure).rstrip('.')}.")
     named.__cause__ = error
     return named
@@ -111,7 +113,7 @@ class _Tables:
 def _check_path(work: Work, to: str, group: list[Export], exporter: Exporter) -> None:
     target, home = Path(to).resolve(), work.home.path.resolve()
     own = (home / LEDGER_FILE, home / SNAPSHOT_FILE, home / "run", Path(work.home.lake.url))
-    if any(target.is_relative_to(path) for path in own):
+    if any(target.is_relative_to(path) for path in own) or to.startswith(f"{work.home.lake.url}/"):
         raise InputError("that path belongs to the crawler's own storage")
     names = {source_name(export).lower() for export in group}
     fits = exporter.holds_many_tables and len({export.format_name for export in group}) == 1
@@ -126,7 +128,11 @@ def _publish_group(work: Work, tables: _Tables, to: str, group: list[Export]) ->
         return [_deliver(work, tables, export, to, unused) for export in group]
     _check_path(work, to, group, exporter)
     check = work.journal.progress.check
-    with replacing(Path(to), check, is_folder=exporter.writes_folder, logs=exporter.logs) as draft:
+    if is_bucket(to):
+        drafting = uploading(to, work.home.presence.scratch, check, exporter.writes_folder)
+    else:
+        drafting = replacing(Path(to), check, is_folder=exporter.writes_folder, logs=exporter.logs)
+    with drafting as draft:
         results = [_deliver(work, tables, export, to, draft) for export in group]
         size = sum(file.stat().st_size for file in files_in(draft))
         return [result | {"bytes": size} for result in results]

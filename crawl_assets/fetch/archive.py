@@ -2,6 +2,7 @@
 
 import hashlib
 import threading
+import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -15,6 +16,8 @@ from resources.lake import Appender
 from resources.ledger.files import File
 
 MAX_FILE_BYTES = 256 * 2**20
+# In a bucket each seal ends a file, so it waits for this much time or this many bytes.
+REMOTE_SEAL_SECONDS, REMOTE_SEAL_BYTES = 30.0, 64 * 2**20
 WITHHELD = "[withheld]"
 _TRUNCATED = {"too_large": "length", "timeout": "time", "truncated": "disconnect"}
 _FRAMING = ("transfer-encoding", "content-length")
@@ -95,6 +98,7 @@ class _OpenFile:
     appender: Appender
     records: int = 0
     sealed: File | None = None
+    is_ended: bool = False  # it takes no more records
 
 
 class Archive:
@@ -106,6 +110,15 @@ class Archive:
         self._open: list[_OpenFile] = []
         self._lock = threading.Lock()
         self.written = 0  # bytes, in all of its files
+        self._is_remote = store.home.lake.is_remote
+        self._sealed_at = time.monotonic()
+
+    def is_worth_sealing(self) -> bool:
+        return (
+            not self._is_remote
+            or time.monotonic() - self._sealed_at >= REMOTE_SEAL_SECONDS
+            or self.unsealed_bytes() >= REMOTE_SEAL_BYTES
+        )
 
     def unsealed_bytes(self) -> int:
         with self._lock:
@@ -127,12 +140,13 @@ class Archive:
 
     def append(self, request: bytes, answer: bytes, row: Row) -> None:
         with self._lock:
-            if not self._open or self._open[-1].appender.length > MAX_FILE_BYTES:
+            if not self._open or self._open[-1].is_ended:
                 self._start_file(row["started_at"] / 1e6)
             file = self._open[-1]
             offset = file.appender.length + len(request)
             file.appender.append(request + answer)
             file.records += 1
+            file.is_ended = file.appender.length > MAX_FILE_BYTES
             self.written += len(request) + len(answer)
         row.update(warc_file=file.path, warc_offset=offset, warc_length=len(answer))
         if "body_file" not in row:
@@ -150,12 +164,14 @@ class Archive:
             grown = []
             for file in self._open:
                 file.appender.flush()
+                file.is_ended |= self._is_remote
                 length = file.appender.length
                 if file.sealed is None or file.sealed.bytes != length:
                     entry = File(file.path, crawl, "warc", None, None, file.records, length)
                     grown.append((file, replace(entry, writer=owner)))
         for file, _ in grown:
             file.appender.seal()
+        self._sealed_at = time.monotonic()
         return [entry for _, entry in grown]
 
     def sealed(self, entries: list[File]) -> None:
@@ -163,7 +179,8 @@ class Archive:
         with self._lock:
             for file in self._open:
                 file.sealed = by_path.get(file.path, file.sealed)
-            full = [f for f in self._open[:-1] if f.sealed and f.sealed.bytes == f.appender.length]
+            ended = (file for file in self._open if file.is_ended)
+            full = [f for f in ended if f.sealed and f.sealed.bytes == f.appender.length]
             self._open = [file for file in self._open if file not in full]
         self._close(full)
 
@@ -173,12 +190,13 @@ class Archive:
             self._close(self._open)
 
     def _close(self, files: list[_OpenFile]) -> None:
-        lake = self._store.home.lake
+        lake, named = self._store.home.lake, self._store.ledger.files
         for file in files:
             with suppress(OSError):
                 file.appender.close()
-            if file.sealed is None:
+            # The ledger is asked, since a commit that seemed to fail may have taken effect.
+            if (sealed := named.find(file.path)) is None:
                 lake.delete(file.path)
-            else:
-                lake.cut(file.path, file.sealed.bytes)
-                self._store.ledger.files.add([replace(file.sealed, writer=None)])
+            elif sealed.writer:
+                lake.cut(file.path, sealed.bytes)
+                named.add([replace(sealed, writer=None)])

@@ -75,6 +75,7 @@ class Export(Section):
         if self.format:
             return self.format
         scheme, is_address, _ = self.to.lower().partition("://")
+        is_address = is_address if scheme not in ("s3", "gs") else ""
         hint = scheme if is_address else self.to.lower().rpartition(".")[2]
         hint = _OTHER_SUFFIXES.get(hint, hint)
         return hint if (is_address or "." in self.to) and EXPORTERS.knows(hint) else ""

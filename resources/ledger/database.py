@@ -1,19 +1,17 @@
-"""Connections and transactions: the one place that knows which database holds the ledger."""
+"""Connections and transactions: the same promises, whichever database holds the ledger."""
 
-import sqlite3
 import threading
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import sqlalchemy as sa
 
-from resources.errors import InputError
+from resources.errors import InputError, require_extra
+from resources.ledger.sqlite import Sqlite
 
-BUSY_SECONDS = 60
 # Under every database's limit on bound values.
 BATCH = 5_000
 T = TypeVar("T")
@@ -35,50 +33,53 @@ def _upsert(table: sa.Table, names: tuple[str, ...]) -> sa.TextClause:
     ).bindparams(*(sa.bindparam(name, type_=table.c[name].type) for name in names))
 
 
-def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
-    connection.isolation_level = None
-    deadline = time.monotonic() + BUSY_SECONDS
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode = WAL")
-            break
-        except sqlite3.OperationalError as error:
-            # SQLite does not wait for this lock when two processes make a ledger at once.
-            if "locked" not in str(error) or time.monotonic() > deadline:
-                raise
-            time.sleep(0.02)
-    connection.execute("PRAGMA synchronous = FULL")
+class Backend(Protocol):
+    name: str  # holds no password
+    is_shared: bool  # other machines may use it too
+    engine: sa.Engine
+
+    def now(self) -> float: ...
+
+    def start(self, connection: sa.Connection, writes: bool, is_nested: bool) -> None: ...
+
+
+def _backend(location: str | Path) -> Backend:
+    if isinstance(location, Path):
+        return Sqlite(sa.URL.create("sqlite", database=str(location)))
+    if location.startswith("sqlite:///"):
+        return Sqlite(sa.make_url(location))
+    scheme = location.partition(":")[0][:20]
+    if scheme.partition("+")[0] not in ("postgresql", "postgres"):
+        raise InputError(
+            f"CRAWL_LEDGER_URL: {scheme} is not supported. Use postgresql://… or sqlite:///PATH."
+        )
+    require_extra("psycopg2", "postgres", "A ledger in PostgreSQL")
+    from resources.ledger.postgres import Postgres
+
+    return Postgres(location)
 
 
 class Database:
     def __init__(self, location: str | Path) -> None:
-        if isinstance(location, Path):
-            url = sa.URL.create("sqlite", database=str(location))
-        elif location.startswith("sqlite:///"):
-            url = sa.make_url(location)
-        else:
-            scheme = location.partition(":")[0][:20]
-            raise InputError(f"CRAWL_LEDGER_URL: {scheme} is not supported. Use sqlite:///PATH.")
-        self.name = str(url.database)
-        self._engine = sa.create_engine(
-            url, connect_args={"timeout": BUSY_SECONDS}, max_overflow=-1, hide_parameters=True
-        )
-        sa.event.listen(self._engine, "connect", _prepare_sqlite)
+        self._backend = _backend(location)
+        self._engine = self._backend.engine
+        self.name, self.is_shared = self._backend.name, self._backend.is_shared
         self._current = threading.local()
         # SQLite waits for its lock by sleeping, so this process's threads queue here instead.
         self._writing = threading.RLock()
 
     def now(self) -> float:
-        """The clock that leases are judged by, in seconds since 1970."""
-        return time.time()
+        """The clock that leases are judged by, in seconds since 1970: the database's own."""
+        return self._backend.now()
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[sa.Connection]:
+    def _transaction(self, *, writes: bool) -> Iterator[sa.Connection]:
         if (outer := getattr(self._current, "connection", None)) is not None:
+            self._backend.start(outer, writes, True)
             yield outer
             return
         with self._engine.connect() as connection:
-            connection.exec_driver_sql(begin)
+            self._backend.start(connection, writes, False)
             self._current.connection = connection
             try:
                 yield connection
@@ -88,12 +89,12 @@ class Database:
 
     def read(self) -> AbstractContextManager[sa.Connection]:
         """One consistent view of the ledger."""
-        return self._transaction("BEGIN")
+        return self._transaction(writes=False)
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
         """A transaction that excludes other writers, so what it reads stays true until it ends."""
-        with self._writing, self._transaction("BEGIN IMMEDIATE") as connection:
+        with self._writing, self._transaction(writes=True) as connection:
             yield connection
 
     def rows(self, query: sa.Executable) -> Sequence[sa.Row[Any]]:

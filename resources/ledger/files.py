@@ -76,6 +76,9 @@ class Files(Store):
     def _where(self, *conditions: Any) -> list[File]:
         return _oldest_first(self.db.rows(files.select().where(*conditions)))
 
+    def find(self, path: str) -> File | None:
+        return next(iter(self._where(files.c.path == path)), None)
+
     def live(
         self,
         crawl: str | None = None,

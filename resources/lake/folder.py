@@ -1,89 +1,13 @@
-"""The lake: large files that are written once and named by a relative path."""
+"""A lake in a folder."""
 
 import os
 import re
 import shutil
-from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from resources.errors import InputError
-
-FORMAT_VERSION = 1
-FORMAT_FILE = "FORMAT"
-
-
-class Appender(ABC):
-    """A file that grows. Only a length that has been sealed may be recorded in the ledger."""
-
-    length: int
-
-    @abstractmethod
-    def append(self, data: bytes) -> None: ...
-
-    @abstractmethod
-    def flush(self) -> None:
-        """Let other processes read all that has been appended."""
-
-    @abstractmethod
-    def seal(self) -> None:
-        """Make all that has been flushed survive a crash."""
-
-    @abstractmethod
-    def close(self) -> None: ...
-
-
-class Lake(ABC):
-    url: str
-
-    @abstractmethod
-    def sql_path(self, path: str) -> str:
-        """The name by which DuckDB reads this one file."""
-
-    @abstractmethod
-    def create(self, path: str) -> AbstractContextManager[Path]:
-        """A local path to write. The file is durable in the lake when the block ends."""
-
-    @abstractmethod
-    def appender(self, path: str) -> Appender: ...
-
-    @abstractmethod
-    def read(self, path: str, offset: int = 0, length: int | None = None) -> bytes: ...
-
-    @abstractmethod
-    def size(self, path: str) -> int: ...
-
-    @abstractmethod
-    def cut(self, path: str, length: int) -> None:
-        """Drop the unsealed tail that a dead writer left."""
-
-    @abstractmethod
-    def delete(self, path: str) -> None: ...
-
-    @abstractmethod
-    def walk(self, prefix: str) -> Iterator[str]: ...
-
-    @abstractmethod
-    def free_bytes(self) -> int | None:
-        """None where the store has no limit."""
-
-    def prune(self, prefix: str) -> None:  # noqa: B027
-        """Remove the empty folders of a crawl that nobody is writing, where there are folders."""
-
-    def check_format(self) -> None:
-        try:
-            found = self.read(FORMAT_FILE).strip()
-        except FileNotFoundError:
-            found = b""
-        if not found:
-            with self.create(FORMAT_FILE) as local:
-                local.write_text(f"{FORMAT_VERSION}\n")
-        elif not found.isdigit() or int(found) > FORMAT_VERSION:
-            raise InputError(
-                f"The lake at {self.url} has format {found[:20].decode(errors='replace')}, newer "
-                f"than this program knows ({FORMAT_VERSION}). Upgrade crawl-assets to open it."
-            )
+from resources.lake.interface import Appender, Lake
 
 
 def sync_path(path: Path) -> None:
@@ -142,6 +66,12 @@ class FolderLake(Lake):
             local.unlink(missing_ok=True)
             raise
 
+    def put(self, path: str, source: Path) -> None:
+        with self.create(f"{path}.part") as draft:
+            shutil.copyfile(source, draft)
+        draft.replace(self.root / path)
+        sync_path(draft.parent)
+
     def appender(self, path: str) -> Appender:
         return _FolderAppender(self._prepare(path))
 
@@ -176,11 +106,3 @@ class FolderLake(Lake):
 
     def free_bytes(self) -> int | None:
         return shutil.disk_usage(self.root).free
-
-
-def open_lake(url: str) -> Lake:
-    location = url.removeprefix("file://")
-    if "://" in location:
-        scheme = location.partition("://")[0]
-        raise InputError(f"CRAWL_LAKE_URL: {scheme}:// is not supported. Give a folder.")
-    return FolderLake(Path(location).expanduser().resolve())

@@ -1,0 +1,68 @@
+"""The lake: large files that are written once and named by a relative path."""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from resources.errors import InputError, require_extra
+from resources.lake.folder import FolderLake, sync_path
+from resources.lake.interface import FORMAT_FILE, FORMAT_VERSION, Appender, Lake
+from resources.lake.objects import SCRATCH_MARK, Bucket, ObjectLake, remote_lakes
+
+__all__ = [
+    "FORMAT_FILE",
+    "FORMAT_VERSION",
+    "Appender",
+    "FolderLake",
+    "Lake",
+    "is_bucket",
+    "open_lake",
+    "open_object",
+    "remote_lakes",
+    "sync_path",
+]
+
+
+def is_bucket(url: str) -> bool:
+    return url.startswith(("s3://", "gs://"))
+
+
+def _bucket(scheme: str, name: str) -> Bucket:
+    if scheme == "s3":
+        require_extra("boto3", "s3", "An s3:// address")
+        from resources.lake.s3 import S3Bucket
+
+        return S3Bucket(name)
+    require_extra("google.cloud.storage", "gcs", "A gs:// address")
+    from resources.lake.gcs import GcsBucket
+
+    return GcsBucket(name)
+
+
+def open_lake(url: str, scratch: Callable[[], Path] | None = None) -> Lake:
+    """A folder, or a prefix in a bucket, whose files are drafted in `scratch`."""
+    location = url.removeprefix("file://")
+    scheme, is_address, rest = location.partition("://")
+    if not is_address:
+        return FolderLake(Path(location).expanduser().resolve())
+    if not is_bucket(location):
+        raise InputError(f"{scheme[:20]}:// is not supported. Give a folder, s3://… or gs://….")
+    rest, _, parents = rest.partition(SCRATCH_MARK)
+    name, *folders = rest.rstrip("/").split("/")
+    if not name or set(name) & set(":@?") or {"", ".", ".."} & set(folders):
+        raise InputError(
+            f"That is not the address of a bucket. Write {scheme}://BUCKET/FOLDER, "
+            "and give any keys and endpoint in the environment."
+        )
+    scratch = scratch or (lambda: Path(parents or tempfile.gettempdir()))
+    return ObjectLake(_bucket(scheme, name), "/".join(folders), scratch)
+
+
+def open_object(url: str) -> tuple[Lake, str]:
+    """For the address of one object, the lake around it and its path there."""
+    around, _, name = url.rstrip("/").rpartition("/")
+    if around.endswith("/"):
+        raise InputError(f"{url} names a whole bucket. Add a name after it.")
+    lake = open_lake(around)
+    lake.reach(name)
+    return lake, name
