@@ -1,5 +1,7 @@
 """Building derived assets: as a crawl finishes, or one alone. Both are safe to repeat."""
 
+import pkgutil
+
 from crawl_assets.derived.registry import DERIVED, Counts, Derived
 from crawl_assets.tables.stored import URLS
 from crawl_assets.work import Work
@@ -15,6 +17,8 @@ def build_used(work: Work, *, feeding_exports: bool) -> dict[str, Counts]:
             built[one.name] = one.build(work)
         elif one.name in before and one.tables:
             files.retire(files.live(work.crawl.crawl, one.tables))
+            if one.forgetter:
+                pkgutil.resolve_name(one.forgetter)(work.home, [work.job.name])
     return built
 
 

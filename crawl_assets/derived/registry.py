@@ -19,6 +19,7 @@ class Derived:
     builder: str
     is_used: Callable[[Job], bool]
     tables: tuple[str, ...] = ()  # the kinds of file that it adds to the crawl
+    forgetter: str = ""  # "module:function" of the home and jobs, once those files have gone
     needs: tuple[str, ...] = ()  # the derived assets that it reads
     feeds_exports: bool = True  # otherwise it comes after them, and cannot hold them up
     suits_any_job: bool = False  # by hand, it is built even for a job that does not use it

@@ -3,11 +3,14 @@
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache, partial
 from itertools import islice
 
 import duckdb
 
 from crawl_assets.jobs.registry import load_version
+from crawl_assets.rank.uses import last_copy_ranks
+from crawl_assets.search.forget import forget_dropped
 from crawl_assets.storage.holdings import CLOSED_WARC, HISTORY_KINDS, Holdings, References, Victim
 from crawl_assets.storage.limits import limit
 from crawl_assets.storage.prune import prune_ledger
@@ -15,7 +18,7 @@ from crawl_assets.storage.ranking import Policy, choose_victims
 from crawl_assets.tables.snapshot import SNAPSHOT_FILE, publish_snapshot
 from crawl_assets.tables.store import RETIRED_SECONDS
 from crawl_assets.tables.sweep import delete_files
-from resources.errors import InputError
+from resources.errors import CrawlError, InputError
 from resources.home import Home
 from resources.ledger.files import File
 
@@ -48,7 +51,8 @@ def policy_of(home: Home, keep: int | None = None, history: Collection[str] = ()
     versions = ledger.jobs.latest() | ledger.jobs.applied()
     retention = {job: load_version(ledger, version).retention for job, version in versions.items()}
     stated = {job: one for job, one in retention.items() if one.crawls or one.age}
-    return Policy(stated, limit(home, "lake_budget"), keep, checked_history(history))
+    worth = cache(partial(last_copy_ranks, home))
+    return Policy(stated, limit(home, "lake_budget"), keep, checked_history(history), worth)
 
 
 def _deletable(home: Home, *, at_once: bool) -> list[File]:
@@ -120,5 +124,8 @@ def evict(
     if done.victims:
         with suppress(OSError, duckdb.Error):  # what is retired is deleted only after a good one
             publish_snapshot(home)
+    if jobs := {one.crawl.rpartition(".")[0] for one in done.victims if one.part == "tables"}:
+        with suppress(CrawlError, OSError, duckdb.Error):  # the job's next crawl makes up for it
+            forget_dropped(home, jobs)
     prune_ledger(home, {file.crawl for file in done.deleted})
     return done

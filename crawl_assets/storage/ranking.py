@@ -1,6 +1,6 @@
 """The one place that decides what is evicted, and in what order."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -19,6 +19,8 @@ class Policy:
     budget: int | None = None
     keep: int | None = None  # stands in for every job's retention
     history: tuple[str, ...] = ()  # the kinds of history that were named
+    # By crawl: the link rank that would be lost with it. It reads files, so it is asked for late.
+    worth: Callable[[], Mapping[str, float]] = dict
 
 
 def choose_victims(holdings: Holdings, policy: Policy) -> Iterator[Victim]:
@@ -28,11 +30,14 @@ def choose_victims(holdings: Holdings, policy: Policy) -> Iterator[Victim]:
     holdings.expired = set(expired)
     for job in holdings.jobs:
         yield from holdings.take_leftovers(job)
-    # A crawl's value is its recency.
     by_value = [name for name in holdings.crawls if name not in spared]
     for name in by_value:
         if name in expired and holdings.crawls[name].evicted != "tables":
             yield holdings.take(holdings.crawls[name], "tables", expired[name])
+    # A crawl's value is the rank of the pages that it has the last copy of, then its recency.
+    if policy.budget and holdings.used > policy.budget * EVICT_ABOVE:
+        worth = policy.worth()
+        by_value.sort(key=lambda name: worth.get(name, 0))
     steps: list[tuple[Literal["bodies", "tables"], list[str], float]] = [
         ("bodies", by_value, EVICT_ABOVE),
         ("bodies", list(_being_replaced(holdings)), LAST_RESORT_ABOVE),

@@ -1,0 +1,37 @@
+"""`crawl rank`: a finished crawl's link rank, computed now if its job did not ask for it."""
+
+from typing import Annotated
+
+import typer
+
+from crawl_assets.cli.output import Format, FormatOption, print_rows
+from resources.errors import InputError
+
+
+def rank(
+    crawl: Annotated[
+        str | None, typer.Argument(help="Default: the newest that is done.", show_default=False)
+    ] = None,
+    hosts: Annotated[bool, typer.Option("--hosts", help="List hosts, not pages.")] = False,
+    limit: Annotated[int, typer.Option(min=0, max=10**9, help="How many to list.")] = 20,
+    format: FormatOption = Format.table,
+) -> None:
+    """Fill the tables `ranks` and `host_ranks` for a crawl, and list the highest.
+
+    Example: crawl rank --hosts
+    """
+    from crawl_assets.derived.on_demand import rank_crawl
+    from crawl_assets.export.queries import stream
+    from crawl_assets.tables.views import open_tables
+    from resources.home import open_home
+
+    with open_home(create=False) as home:
+        crawls = home.ledger.crawls
+        chosen = crawls.get(crawl) if crawl else next(iter(crawls.all(states=["done"])), None)
+        if chosen is None:
+            raise InputError("No crawl is done yet. Start one with `crawl run`.")
+        rank_crawl(home, chosen)
+        name, table = ("host", "host_ranks") if hosts else ("url", "ranks")
+        query = f"SELECT {name}, pagerank, inlinks FROM {table} ORDER BY 2 DESC, 1 LIMIT {limit}"
+        with open_tables(home, chosen.crawl, query=query) as db:
+            print_rows([name, "pagerank", "inlinks"], stream(db.execute(query)), format)

@@ -1,0 +1,1 @@
+"""Link rank: PageRank over a finished crawl, and what the frontier and eviction make of it."""
