@@ -1,0 +1,1 @@
+"""Full-text search over the pages of jobs with `search: true`."""
