@@ -7,6 +7,8 @@ from pathlib import Path
 
 import duckdb
 
+from resources.lake import remote_lakes
+
 Connection = duckdb.DuckDBPyConnection
 MEMORY_LIMIT = "1GB"
 
@@ -39,6 +41,10 @@ def connect(
             config["memory_limit"] = memory_limit
         with duckdb.connect(database, config=config) as connection:
             connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
+            if remote_lakes():
+                from resources.lake.sql import serve_remote_lakes
+
+                serve_remote_lakes(connection)
             yield connection
 
 
