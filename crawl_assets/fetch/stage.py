@@ -156,7 +156,8 @@ class FetchStage:
                 return
             self._throttle.regulate(self._settle)
             if now - sealed_at > SEAL_SECONDS:
-                self._seal()
+                if self._archive.is_worth_sealing():
+                    self._seal()
                 fetcher.withdraw(self._withdrawals.news(level))
                 sealed_at = now
             fetcher.attention.wait(POLL_SECONDS)
