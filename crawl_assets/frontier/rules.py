@@ -7,6 +7,7 @@ refresh), `paged` (by a pagination rule) and `refusal` (what the linking page sa
 from collections.abc import Iterable
 
 from crawl_assets.jobs.model import Job, Traps
+from crawl_assets.rank.uses import by_earlier_rank
 from crawl_assets.tables.outcomes import HOST_OF
 from crawl_assets.tables.store import CrawlStore
 from crawl_assets.topics.steering import by_promise
@@ -93,6 +94,8 @@ def fetch_order(job: Job, store: CrawlStore) -> str:
     terms = [f"({' + '.join(weights) or '0 * depth'}) DESC"] if frontier.order == "priority" else []
     if frontier.topic:
         terms.append(by_promise(store))
+    if frontier.order == "priority":
+        terms += by_earlier_rank(store)
     plain = {
         "depth": "depth DESC, since DESC, position",
         "random": f"hash('{frontier.random_seed} ' || key)",
