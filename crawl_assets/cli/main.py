@@ -9,6 +9,7 @@ import typer
 from crawl_assets.cli import (
     apply,
     backfill,
+    capture,
     crawls,
     diff,
     doctor,
@@ -94,6 +95,7 @@ _group(
     rank.rank,
     export.export,
     report.report,
+    capture.capture,
     diff.diff,
     drift.drift,
     explain.explain,

@@ -7,7 +7,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from crawl_assets.tables import stored, views
+from crawl_assets.tables import captures, stored, views
 from crawl_assets.tables.columns import Column, Table
 from crawl_assets.tables.outcomes import REASONS
 from crawl_assets.tables.ranks import HOST_RANKS, RANKS
@@ -23,6 +23,8 @@ def fixed_tables() -> dict[str, Table]:
         stored.URLS,
         views.PAGES,
         views.REQUESTS,
+        captures.CAPTURES,
+        captures.RESOURCES,
         views.HOSTS,
         stored.LINKS,
         stored.REJECTS,
