@@ -25,6 +25,7 @@ from crawl_assets.cli import (
     pause,
     plan,
     rank,
+    receiver,
     report,
     reset,
     rules,
@@ -43,6 +44,8 @@ from crawl_assets.cli import (
     try_,
     up,
     user,
+    volunteers,
+    worker,
 )
 from crawl_assets.cli.reporting import INTERRUPTED
 from resources.errors import for_user
@@ -121,6 +124,7 @@ _group(
     evict.evict,
     reset.reset,
 )
+_group("Outside workers", worker.worker, volunteers.volunteers, receiver.receiver)
 
 
 def main() -> None:
