@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, FiniteFloat, field_validator, model_
 from crawl_assets.jobs import checks
 from crawl_assets.jobs.browser import Browser, Capture, Render
 from crawl_assets.jobs.exports import Export
+from crawl_assets.jobs.graph import GraphEntry
 from crawl_assets.jobs.items import FollowRule, Item, ItemName, ItemOverride
 from crawl_assets.jobs.names import check_name
 from crawl_assets.jobs.plugins import HookUse
@@ -183,6 +184,9 @@ class Job(Section):
     search: bool = Field(False, description="Indexes the pages for `crawl search`.")
     ranks: bool = Field(False, description="Computes link rank when a crawl ends.")
     items: dict[ItemName, Item] = Field({}, description="The kinds of record to extract, by name.")
+    graph: GraphEntry = Field(
+        None, description="Feeds the entity graph, as a job with entity fields does anyway."
+    )
     on_drift: Literal["keep", "export"] = Field(
         "keep", description="For a host that has drifted: keep its last good records, or export."
     )

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from crawl_assets.tables import captures, stored, views
 from crawl_assets.tables.columns import Column, Table
+from crawl_assets.tables.entities import GRAPH_TABLES
 from crawl_assets.tables.outcomes import REASONS
 from crawl_assets.tables.ranks import HOST_RANKS, RANKS
 from crawl_assets.tables.records import record_table
@@ -37,6 +38,7 @@ def fixed_tables() -> dict[str, Table]:
         stored.FILL_RATES,
         RANKS,
         HOST_RANKS,
+        *GRAPH_TABLES,
         views.JOURNAL,
         views.AUDIT,
     )

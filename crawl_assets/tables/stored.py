@@ -1,5 +1,6 @@
 """The tables that the lake holds as Parquet files."""
 
+from crawl_assets.tables.assertions import ASSERTIONS
 from crawl_assets.tables.columns import BIGINT, BOOL, DOUBLE, INT, TEXT, TIME, Column, Table
 from crawl_assets.tables.events import EVENTS
 from crawl_assets.tables.topics import LEADS, TOPIC_SCORES
@@ -260,6 +261,7 @@ STORED = EXTRACTED | {
     table.name: table for table in (SEEDS, SCOPE, SEEN, QUEUE, PLANNED, SPENT, ATTEMPTS, URLS)
 }
 STORED |= {table.name: table for table in (CHANGES, CARRIED, EVENTS, FILL_RATES, BASELINES)}
+STORED |= ASSERTIONS
 
 
 def is_extracted(kind: str) -> bool:

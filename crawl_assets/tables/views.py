@@ -11,6 +11,7 @@ from crawl_assets.tables import stored
 from crawl_assets.tables.audit import AUDIT, audit_rows
 from crawl_assets.tables.captures import browser_rows
 from crawl_assets.tables.columns import BIGINT, DOUBLE, INT, TEXT, TIME, Column, Table
+from crawl_assets.tables.entities import graph_rows
 from crawl_assets.tables.events import distinct_events
 from crawl_assets.tables.journal import JOURNAL, journal_rows
 from crawl_assets.tables.outcomes import IS_TARGET, resolved_urls
@@ -94,7 +95,7 @@ class Catalog:
     """One consistent reading of the ledger, as views. `crawl` narrows it to one crawl."""
 
     def __init__(self, home: Home, crawl: str | None = None) -> None:
-        self._home = home
+        self._home, self._crawl = home, crawl
         self._in_crawl = f"crawl = {literal(crawl)}" if crawl else "true"
         ledger = home.ledger
         self.files: dict[str, list[File]] = defaultdict(list)
@@ -231,6 +232,7 @@ class Catalog:
             _public(HOST_RANKS, self.rows(HOST_RANKS)),
             _public(JOURNAL, journal, self._in_crawl),
             _public(AUDIT, audit_rows(self._home.ledger) if is_named(AUDIT.name) else ""),
+            *(_public(*pair) for pair in graph_rows(self._home, self.files, self._crawl)),
             *self._items(is_named),
         ]
         # X_latest reads X, whose name it holds.

@@ -8,6 +8,7 @@ from resources.ledger.claims import Claims
 from resources.ledger.cookies import Cookies
 from resources.ledger.crawls import Crawls
 from resources.ledger.database import Database
+from resources.ledger.entities import EntityDecisions
 from resources.ledger.files import Files
 from resources.ledger.hosts import Hosts
 from resources.ledger.jobs import Jobs
@@ -57,6 +58,7 @@ class Ledger(Database):
         self.requests = Requests(self)
         self.outbox = Outbox(self)
         self.space = Space(self)
+        self.entity_decisions = EntityDecisions(self)
         self.claims = Claims(self)
         self.workers = Workers(self)
         self.receivers = Receivers(self)
