@@ -178,6 +178,13 @@ class Claims(Store):
     def owners(self) -> dict[int, str]:
         return {row.generation: row.owner for row in self.db.rows(generations.select())}
 
+    def unattended(self) -> set[tuple[str, int]]:
+        """Each owner and shard that has requests on offer, and none in a worker's hands."""
+        place = (generations.c.owner, offers.c.shard)
+        query = sa.select(*place).where(offers.c.generation == generations.c.generation)
+        query = query.group_by(*place).having(sa.func.max(offers.c.lease_until) == 0)
+        return {(row.owner, row.shard) for row in self.db.rows(query)}
+
     def free_rested_hosts(self) -> None:
         rested = (offers.c.generation == ENDED, offers.c.lease_until + offers.c.gap < self.db.now())
         if self.db.rows(sa.select(offers.c.id).where(*rested).limit(1)):
