@@ -120,7 +120,7 @@ class ExtractStage:
         ):
             use.require(job.name)
         self._specs = item_specs(job)
-        self._pool = Pool(job, work.home.lake.url, topic_models(work.home.ledger, job))
+        self._pool = Pool(job, work.home.lake.local_url, topic_models(work.home.ledger, job))
         items = (record_table(item, record_columns(job, item)) for item in job.items)
         self._tables = EXTRACTED | {table.name: table for table in items}
         self._outputs: dict[tuple[int, int], _CellOutput] = {}
