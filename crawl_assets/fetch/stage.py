@@ -13,6 +13,7 @@ from crawl_assets.fetch.backlog import Again, EarlierCaptures, to_fetch_again, u
 from crawl_assets.fetch.fetcher import Fetcher
 from crawl_assets.fetch.kept_cookies import restore_cookies, sealed_cookies
 from crawl_assets.fetch.recorder import Recorder
+from crawl_assets.fetch.relay.notice import Notice
 from crawl_assets.fetch.settings import JobSettings
 from crawl_assets.fetch.tally import TALLIED, Tally
 from crawl_assets.fetch.task import SIDE_KINDS, Row, Task
@@ -58,6 +59,7 @@ class FetchStage:
         self._work = work
         settings = JobSettings(job, store.home.vault)
         restore_cookies(work, settings.jar)
+        self._notice = Notice(work) if settings.uses_workers else None
         self._fetcher = Fetcher(store.home, settings, self._recorder)
         self._throttle = Throttle(work, self._fetcher.admit, self._archive.unsealed_bytes)
         self._fetcher.admit(0)
@@ -179,6 +181,8 @@ class FetchStage:
     def _collect(self) -> None:
         source, progress = self._recorder.rows, self._progress
         progress.inflight = self._fetcher.inflight
+        if self._notice:
+            self._notice.update(has_news=bool(source))
         rows = self._held + [source.popleft() for _ in range(len(source))]
         self._held = []
         by_shard: dict[int, list[Row]] = defaultdict(list)
