@@ -23,6 +23,8 @@ _BUILT_IN = {
     "duckdb": "databases:DuckdbExporter",
     "markdown": "markdown:MarkdownExporter",
     "wacz": "wacz:WaczExporter",
+    "graphml": "graph:GraphmlExporter",
+    "graph_parquet": "graph:GraphParquetExporter",
     "nats": "jetstream:NatsExporter",
 }
 EXPORTERS = Registry(
