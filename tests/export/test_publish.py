@@ -114,7 +114,7 @@ def job_with(folder, export):
         ("{item: product, to: a.txt}", "to: does not show the format"),
         ("{item: product, to: a, format: parqet}", "did you mean 'parquet'"),
         ("{item: product, to: 'a-{dat}.csv'}", "did you mean 'date'"),
-        ("{item: product, to: 's3://b/a.csv', format: csv}", "must be a path"),
+        ("{item: product, to: 'ftp://b/a.csv', format: csv}", "must be a path"),
         ("{item: product, to: a.csv, options: {delimeter: ;}}", "did you mean 'delimiter'"),
         ("{item: product, to: a.csv, options: {bom: 7}}", "options.bom: must be"),
         ("{item: product, to: a.csv, where: prize > 1}", 'where: .*"prize" not found.*"price"'),

@@ -1,0 +1,1 @@
+"""Checkpoints: consistent copies of a home, to restore or to move to other stores."""
