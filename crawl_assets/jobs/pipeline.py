@@ -11,6 +11,7 @@ from crawl_assets.jobs.sources import as_list
 from crawl_assets.jobs.text import brief, suggest
 
 MAX_STEPS = 100
+_COLUMN_TYPES = {"url": "text", "entity": "text", "money": "decimal"}
 ADDED_TYPES = ("text", "integer", "decimal", "boolean", "date", "datetime")
 PAGE_COLUMNS = {"url": ItemField(type="url"), "fetched_at": ItemField(type="datetime")}
 
@@ -144,5 +145,5 @@ def _check_needs(step: Any, known: dict[str, str], added: Collection[str]) -> No
 
 
 def type_name(field: ItemField) -> str:
-    single = "struct" if field.fields else {"url": "text", "money": "decimal"}.get(field.type)
+    single = "struct" if field.fields else _COLUMN_TYPES.get(field.type)
     return (single or field.type) + "[]" * field.many
