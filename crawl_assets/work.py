@@ -43,7 +43,19 @@ class Work:
             driver = current.owner
             if driver != owner and driver in living:
                 raise CrawlError(f"{self.crawl.crawl} is running. Try again when it has ended.")
+            presence.require_lease()
+            admitted = {cell.shard for cell in ledger.shards.admitted(cells)}
+            if closed := [cell for cell in cells if cell.shard not in admitted]:
+                raise CrawlError(
+                    f"Shard {closed[0].shard} takes no new work, so {closed[0]} must wait. "
+                    "See `crawl shard list`."
+                )
             return [ledger.cells.take(cell, owner, living) for cell in cells]
+
+    def take_admitted(self, cells: Sequence[Cell]) -> list[Cell]:
+        """Leaves those whose shards take no new work."""
+        with self.home.ledger.write():
+            return self.take(self.home.ledger.shards.admitted(cells))
 
 
 @contextmanager
@@ -51,7 +63,7 @@ def open_work(home: Home, crawl: Crawl, journal: Journal) -> Iterator[Work]:
     if crawl.evicted == "tables":
         crawl.require_bodies()
     job = load_version(home.ledger, crawl.version)
-    with warehouse.connect(home.presence.scratch) as db:
+    with home.presence.working(), warehouse.connect(home.presence.scratch) as db:
         interrupt = db.interrupt
         journal.progress.on_stop.append(interrupt)
         try:

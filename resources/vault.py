@@ -1,5 +1,6 @@
 """Secrets, sealed in the ledger with a key that is kept outside it."""
 
+import hashlib
 import os
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -52,6 +53,11 @@ class Vault:
                 f"The key that seals secrets cannot be read from {self.key_file}. "
                 "Restore it, or point CRAWL_SECRET_KEY_FILE at it."
             ) from error
+
+    def fingerprint(self) -> str:
+        """Equal where the key is. A key that is missing is refused, and not made."""
+        self._cipher(create=False)
+        return hashlib.sha256(b"fingerprint " + self.key_file.read_bytes().strip()).hexdigest()[:16]
 
     def store(self, name: str, value: str, job: str | None = None) -> None:
         sealed = self._cipher(create=True).encrypt(value.encode()).decode()

@@ -2,6 +2,9 @@
 
 CRAWL_TAG = "crawl"
 OWNER_TAG = "crawl/owner"
+RUNNER_TAG = "crawl/runner"  # the lease of the worker's process that took the run
+NODE_TAG = "crawl/node"  # that worker
+QUEUED_TAG = "crawl/queued"  # when it was last known to be waiting for a worker
 STEP_TAG = "crawl/step"  # the step that a sensor launched the run for
 PROGRESS_TAG = "crawl/progress"  # that step, and how far it had got
 CRAWL_PARTITIONS = "crawl"

@@ -1,9 +1,11 @@
 """Dagster's unfinished runs. It cannot tell that a run's process was killed, but the ledger can."""
 
 import time
+from collections.abc import Sequence
 
 import dagster as dg
 
+from resources.fleet import has_broker, is_fleet, ready_slots
 from resources.home import Home
 from sensors import names
 
@@ -11,6 +13,8 @@ from sensors import names
 SILENT_SECONDS = 10.0
 # From its launch until it first names its owner.
 STARTING_SECONDS = 120.0
+# An idle worker takes a run at once, so one that is left this long was lost with the broker.
+UNCLAIMED_SECONDS = 20.0
 _LAUNCHED = [
     dg.DagsterRunStatus.STARTING,
     dg.DagsterRunStatus.STARTED,
@@ -37,7 +41,43 @@ def _is_ours(run: dg.DagsterRun) -> bool:
 
 def _last_heard(instance: dg.DagsterInstance, record: dg.RunRecord) -> float:
     events = instance.get_records_for_run(record.dagster_run.run_id, limit=1, ascending=False)
-    return max([record.update_timestamp.timestamp(), *(e.timestamp for e in events.records)])
+    queued = float(record.dagster_run.tags.get(names.QUEUED_TAG, 0))
+    return max(
+        [queued, record.update_timestamp.timestamp(), *(e.timestamp for e in events.records)]
+    )
+
+
+def _end(instance: dg.DagsterInstance, run: dg.DagsterRun, cause: str) -> None:
+    if run.status == dg.DagsterRunStatus.CANCELING:
+        instance.report_run_canceled(run)
+    else:
+        instance.report_run_failed(run, cause)
+
+
+def _end_lost_runs(
+    instance: dg.DagsterInstance, home: Home, records: Sequence[dg.RunRecord], living: set[str]
+) -> list[dg.RunRecord]:
+    """Judges the runs that were sent to workers, and gives the others."""
+    others = []
+    taken = [r for r in records if r.dagster_run.tags.get(names.RUNNER_TAG) in living]
+    is_full = len(taken) >= ready_slots(home)
+    newest_taken = max((record.create_timestamp.timestamp() for record in taken), default=0)
+    for record in records:
+        run = record.dagster_run
+        if runner := run.tags.get(names.RUNNER_TAG):
+            # Read again: a run that has ended since it was listed has given up its lease too.
+            now = None if runner in living else instance.get_run_by_id(run.run_id)
+            if now and not now.is_finished:
+                _end(instance, now, "Its worker was killed, frozen or cut off.")
+        elif run.status == dg.DagsterRunStatus.STARTED and not run.job_code_origin:  # a command's
+            others.append(record)
+        elif (silence := time.time() - _last_heard(instance, record)) > UNCLAIMED_SECONDS / 4:
+            is_passed = newest_taken > record.create_timestamp.timestamp() + STARTING_SECONDS
+            if is_full and not is_passed:
+                instance.add_run_tags(run.run_id, {names.QUEUED_TAG: f"{time.time():.0f}"})
+            elif silence > UNCLAIMED_SECONDS:
+                _end(instance, run, "No worker took it from the broker.")
+    return others
 
 
 def end_abandoned_runs(instance: dg.DagsterInstance, home: Home, *, at_once: bool = False) -> None:
@@ -49,17 +89,17 @@ def end_abandoned_runs(instance: dg.DagsterInstance, home: Home, *, at_once: boo
     if not records:
         return
     living = home.presence.living()
+    if has_broker() and not at_once:
+        records = _end_lost_runs(instance, home, records, living)
+    has_workers = is_fleet(home)
     launcher_started = float(home.ledger.settings.get(names.LAUNCHER_STARTED) or 0)
     for record in records:
         run = record.dagster_run
         owner = run.tags.get(names.OWNER_TAG)
-        if owner in living or not _is_ours(run):
+        if owner in living or (has_workers and run.job_code_origin) or not _is_ours(run):
             continue
         patience = SILENT_SECONDS if owner else STARTING_SECONDS
         heard = _last_heard(instance, record)
         is_gone = heard < launcher_started or heard < time.time() - patience
         if is_gone or (at_once and owner and run.job_name not in _ASSET_JOBS):
-            if run.status == dg.DagsterRunStatus.CANCELING:
-                instance.report_run_canceled(run)
-            else:
-                instance.report_run_failed(run, "Its process was killed.")
+            _end(instance, run, "Its process was killed.")

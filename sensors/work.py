@@ -6,6 +6,7 @@ from typing import Any
 
 import dagster as dg
 
+from resources.fleet import has_broker, ready_slots
 from resources.home import Home, open_home
 from resources.ledger import Ledger
 from resources.ledger.due import Step, due_rebuilds, due_steps
@@ -24,6 +25,8 @@ def _requests(instance: dg.DagsterInstance, home: Home, find: Finder) -> list[dg
         with home.ledger.read():
             return list(find(home.ledger, home.presence.living()))
 
+    if has_broker() and not ready_slots(home):
+        return []
     return run_requests(instance, home, due)
 
 
@@ -36,7 +39,9 @@ def work_sensors(jobs: Sequence[Any]) -> list[dg.SensorDefinition]:
             end_abandoned_runs(context.instance, home)
             while not (requests := _requests(context.instance, home, due_steps)):
                 if time.monotonic() + POLL_SECONDS > deadline:
-                    return dg.SkipReason("No crawl is waiting for a run.")
+                    is_stalled = has_broker() and not ready_slots(home)
+                    idle = "No worker is ready." if is_stalled else "No crawl is waiting for a run."
+                    return dg.SkipReason(idle)
                 time.sleep(POLL_SECONDS)
             return requests
 

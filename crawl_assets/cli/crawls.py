@@ -22,6 +22,7 @@ from resources.errors import CrawlError, InputError
 if TYPE_CHECKING:
     from crawl_assets.jobs.model import Job
     from resources.home import Home
+    from resources.ledger.crawls import Crawl
 
 CHECK_FAILED = 3
 _FILE_SUFFIXES = (".yaml", ".yml", ".json")
@@ -123,21 +124,37 @@ def cancel(crawl: CrawlArgument = None) -> None:
         print(f"{found.crawl} is cancelled.")
 
 
-def carry(home: "Home", name: str, report: Report) -> None:
-    again = f"Continue it with: crawl resume {name}"
+def _carry_here(home: "Home", name: str, report: Report) -> "Crawl":
     with report.attached(home, name) as journal:
         # Imported only now, so that a Ctrl-C meanwhile pauses the crawl like any other.
-        from crawl_assets.cli.summary import print_summary
-        from crawl_assets.driver.lifecycle import is_unfinished, take_crawl
+        from crawl_assets.driver.lifecycle import take_crawl
         from crawl_assets.driver.one_run import run_crawl
 
-        crawl = take_crawl(home, name)
-        try:
-            crawl = run_crawl(home, crawl, journal)
-        except CrawlError as error:
-            if is_unfinished(home.ledger.crawls.get(name)):
-                raise CrawlError(f"{error}\n{again}") from error
-            raise
+        return run_crawl(home, take_crawl(home, name), journal)
+
+
+def carry(home: "Home", name: str, report: Report) -> None:
+    from crawl_assets.cli.summary import print_summary
+    from crawl_assets.driver.lifecycle import is_unfinished
+    from resources.fleet import is_fleet
+
+    again = f"Continue it with: crawl resume {name}"
+    epoch = home.ledger.crawls.get(name).epoch
+    try:
+        if is_fleet(home):
+            from crawl_assets.cli.watching import watch_workers
+
+            crawl = watch_workers(home, name, report)
+        else:
+            crawl = _carry_here(home, name, report)
+    except CrawlError as error:
+        now = home.ledger.crawls.get(name)
+        # One that was refused at the door is as it was, and the refusal says what to do.
+        was_refused = isinstance(error, InputError) and now.epoch == epoch
+        if is_unfinished(now) and not was_refused:
+            raise CrawlError(f"{error}\n{again}") from error
+        raise
+    assert report.journal
     if crawl.state == "cancelled":
         raise CrawlError(f"{name} was cancelled.")
     if crawl.state != "done":
@@ -145,6 +162,6 @@ def carry(home: "Home", name: str, report: Report) -> None:
         raise typer.Exit(INTERRUPTED if crawl.stopped_by == "interrupt" else 1)
     # In JSON, the `end` line has already said whatever the summary would repeat on stderr.
     with redirect_stderr(StringIO()) if report.style is Style.json else nullcontext():
-        print_summary(crawl, journal.progress)
+        print_summary(crawl, report.journal.progress)
     if crawl.summary and crawl.summary.get("failed_checks"):
         raise typer.Exit(CHECK_FAILED)

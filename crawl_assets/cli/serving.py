@@ -12,15 +12,19 @@ from crawl_assets.api.app import create_app, serving
 from crawl_assets.api.courier import Courier
 from crawl_assets.api.webhooks import alert_url
 from crawl_assets.cli import terminal
+from crawl_assets.instance.node import Member
 from crawl_assets.instance.supervisor import LOOPBACK, Supervisor
 from crawl_assets.instance.upkeep import Upkeep
+from crawl_assets.instance.worker import Worker
 from crawl_assets.journal.metrics import home_numbers, serving_metrics
 from resources.errors import InputError, for_user
+from resources.fleet import BROKER_URL, check_settings, has_broker, live_nodes
 from resources.home import Home, open_home
 from sensors.settings import days_kept, nightly_time
 
 TEND_SECONDS = 0.25
 UPKEEP_SECONDS = 2.0
+REPORT_SECONDS = 1.0
 
 
 def say(text: str) -> None:
@@ -72,24 +76,72 @@ def _repeating(chore: Callable[[], None], seconds: float) -> Iterator[None]:
         thread.join()
 
 
-def serve(port: int, api_port: int, metrics_addr: str | None) -> None:
-    for check_setting in (nightly_time, days_kept, alert_url):
-        check_setting()
-    if port == api_port:
-        raise InputError(f"--port and --api-port are both {port}. Give each its own.")
+def _catch_stops() -> list[int]:
+    """The list gains each signal that asks for a stop."""
     stops: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
             signal.signal(number, lambda number, _: stops.append(number))
+    return stops
+
+
+def _occupy_home(stack: ExitStack, metrics_addr: str | None) -> Home:
+    home = stack.enter_context(open_home())
+    stack.enter_context(_only_one(home))
+    if metrics_addr:
+        stack.enter_context(serving_metrics(metrics_addr, lambda: home_numbers(home)))
+    return home
+
+
+def work(slots: int, name: str | None, metrics_addr: str | None) -> None:
+    check_settings()
+    stops = _catch_stops()
+    with ExitStack() as stack:
+        home = _occupy_home(stack, metrics_addr)
+        member = stack.enter_context(closing(Member(home, "worker", slots, name)))
+        worker = stack.enter_context(closing(Worker(home, member.name, slots, say)))
+        stack.enter_context(_repeating(lambda: member.report(worker.is_ready), REPORT_SECONDS))
+        say(f"Starting the worker {member.name}. Its log is in {home.path / 'logs'}.")
+        is_announced = False
+        while not stops:
+            worker.tend()
+            if worker.is_ready and not is_announced:
+                say(f"Ready for {slots} runs at once.")
+                is_announced = True
+            time.sleep(TEND_SECONDS)
+        say("Stopping. Other workers take over its cells.")
+
+
+def serve(
+    port: int,
+    api_port: int,
+    metrics_addr: str | None,
+    *,
+    is_control: bool = False,
+    name: str | None = None,
+) -> None:
+    if is_control:
+        check_settings()
+    elif has_broker():
+        raise InputError(f"{BROKER_URL} is set, so give --role control or --role worker.")
+    for check_setting in (nightly_time, days_kept, alert_url):
+        check_setting()
+    if port == api_port:
+        raise InputError(f"--port and --api-port are both {port}. Give each its own.")
+    stops = _catch_stops()
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(api_port, "--api-port"))
         with _listen(port, "--port"):  # held until all else is bound
-            home = stack.enter_context(open_home())
-            stack.enter_context(_only_one(home))
-            if metrics_addr:
-                stack.enter_context(serving_metrics(metrics_addr, lambda: home_numbers(home)))
+            home = _occupy_home(stack, metrics_addr)
+            member = None
+            if is_control:
+                member = stack.enter_context(closing(Member(home, "control", 0, name)))
+            elif live_nodes(home):
+                raise InputError("This ledger is a fleet's. Give --role control or --role worker.")
         dagster = stack.enter_context(closing(Supervisor(home, port, say)))
         dagster.tend()
+        if member:
+            stack.enter_context(_repeating(lambda: member.report(dagster.is_ready), REPORT_SECONDS))
         stack.enter_context(_repeating(Courier(home, say).tend, TEND_SECONDS))
         stack.enter_context(_repeating(Upkeep(home).tend, UPKEEP_SECONDS))
         stack.enter_context(serving(create_app(home, say, lambda: dagster.is_ready), listener))

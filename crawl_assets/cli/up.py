@@ -1,8 +1,14 @@
 """`crawl up`: Dagster's UI and daemon, and the HTTP API."""
 
+from enum import StrEnum
 from typing import Annotated
 
 import typer
+
+
+class Role(StrEnum):
+    control = "control"
+    worker = "worker"
 
 
 def up(
@@ -19,6 +25,14 @@ def up(
     timezone: Annotated[
         str | None, typer.Option(metavar="ZONE", help="The zone of that time. Default: UTC.")
     ] = None,
+    role: Annotated[
+        Role | None,
+        typer.Option(help="In a fleet: the one node with the UI, API and daemon, or a worker."),
+    ] = None,
+    slots: Annotated[int, typer.Option(min=1, max=128, help="A worker's runs at once.")] = 4,
+    name: Annotated[
+        str | None, typer.Option(help="The node's name in `crawl nodes`. Default: HOST:HOME.")
+    ] = None,
 ) -> None:
     """Run unattended: Dagster's UI and daemon, and the HTTP API, on loopback, until Ctrl-C.
 
@@ -26,11 +40,14 @@ def up(
     """
     import os
 
-    from crawl_assets.cli.serving import serve
+    from crawl_assets.cli.serving import serve, work
     from sensors.settings import NIGHTLY_AT, NIGHTLY_TIMEZONE
 
     # Dagster's processes read them from there, as they do under `dagster dev`.
-    for name, value in ((NIGHTLY_AT, nightly_at), (NIGHTLY_TIMEZONE, timezone)):
+    for variable, value in ((NIGHTLY_AT, nightly_at), (NIGHTLY_TIMEZONE, timezone)):
         if value is not None:
-            os.environ[name] = value
-    serve(port, api_port, metrics_addr)
+            os.environ[variable] = value
+    if role == Role.worker:
+        work(slots, name, metrics_addr)
+    else:
+        serve(port, api_port, metrics_addr, is_control=role == Role.control, name=name)

@@ -8,6 +8,7 @@ from crawl_assets.jobs.registry import record_job
 from crawl_assets.tables.store import CrawlStore
 from resources import warehouse
 from resources.errors import InputError
+from resources.fleet import is_fleet
 from resources.home import Home
 from resources.ledger.crawls import UNFINISHED, Crawl
 
@@ -44,6 +45,8 @@ def request_crawl(
 
     if driver != "import":  # which makes no request, and so needs no secret
         JobSettings(job, home.vault)
+    if driver == "run" and not owned and is_fleet(home):
+        driver = "sensors"
     ledger, owner = home.ledger, home.presence.owner
     with warehouse.connect(home.presence.scratch) as db, ledger.write():
         version = record_job(ledger, job)
@@ -95,10 +98,27 @@ def take_crawl(
             raise InputError(f"{name} is {crawl.state}.")
         if crawl.owner not in (owner, handed_by) and crawl.owner in home.presence.living():
             raise InputError(f"{name} is already running in another process.")
+        if crawl.owner and crawl.owner not in (owner, handed_by):
+            ledger.owners.remove(crawl.owner)  # so that it stops, if it is only frozen
         ledger.crawls.update(
             name, state="running", owner=owner, epoch=crawl.epoch + 1, stopped_by=None, error=None
         )
         return ledger.crawls.get(name)
+
+
+def hand_to_workers(home: Home, name: str, *, may_revive: bool = True) -> None:
+    """Leave an unfinished crawl to a fleet, which has a run for each plan and cell."""
+    ledger = home.ledger
+    home.presence.renew()  # announced outside the transaction, which may be rolled back
+    with ledger.write():
+        crawl = ledger.crawls.get(name)
+        if (crawl.driver, crawl.state, crawl.owner) == ("sensors", "running", None):
+            return  # a new epoch would shut out the runs that it has
+        if may_revive:
+            unpause_crawl(home, name)
+        take_crawl(home, name, may_revive=may_revive)
+        driver = "sensors" if crawl.driver == "run" else crawl.driver
+        ledger.crawls.update(name, driver=driver, owner=None)
 
 
 def pause_crawl(home: Home, name: str) -> Crawl:

@@ -13,7 +13,7 @@ import dagster as dg
 from pydantic import Field
 
 from crawl_assets.driver.applied import Skipped, start_applied
-from crawl_assets.driver.lifecycle import gather_seeds, request_crawl
+from crawl_assets.driver.lifecycle import gather_seeds, hand_to_workers, request_crawl
 from crawl_assets.driver.orders import HAND_ON, PAUSE
 from crawl_assets.driver.reports import Reporter
 from crawl_assets.instance import keys
@@ -23,6 +23,7 @@ from crawl_assets.journal.events import Line
 from crawl_assets.tables.store import CrawlStore
 from resources import warehouse
 from resources.errors import CrawlError, InputError
+from resources.fleet import has_broker
 from resources.home import Home, open_home
 from resources.processes import start_module
 from sensors.runs import end_abandoned_runs
@@ -129,6 +130,9 @@ def _carry(context: dg.OpExecutionContext, home: Home, name: str) -> Iterator[An
     fail_abandoned_runs(context, home)
     if (stream := context.resources.journal_stream) is not None:
         yield from _follow(context, home, name, stream)
+    elif has_broker():
+        hand_to_workers(home, name, may_revive=keys.STEP_TAG not in context.run.tags)
+        context.log.info(f"{name} is with the workers, in a run for each plan and cell.")
     else:
         with _engine(context, home, name) as stream:
             yield from _follow(context, home, name, stream)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from crawl_assets.fetch.spacing import Spacing
+from resources.errors import StaleWriterError
 from resources.home import Home
 from resources.ledger.hosts import HostTimes, Rival
 from resources.presence import LEASE_SECONDS
@@ -17,7 +18,9 @@ LINGER_SECONDS = 1.0
 # A job's gap binds the others on a host for this long after its turn, as it plans its next level.
 STAND_BY_SECONDS = 15.0
 # After a pause this long, as when a laptop sleeps, a lease may have passed to somebody else.
-TRUST_SECONDS = LEASE_SECONDS / 3
+TRUST_SECONDS = LEASE_SECONDS / 2
+# Cut off from a shared ledger for this long, it abandons its requests before its lease can end.
+ABANDON_SECONDS = LEASE_SECONDS - 3
 
 
 class HostResting(Exception):
@@ -125,6 +128,19 @@ class _Changes(NamedTuple):
     left: list[str]  # those that it has not come back to
 
 
+class _Skew(NamedTuple):
+    """How far the ledger's clock, in which hosts' times are kept, is ahead of this machine's."""
+
+    least: float
+    most: float
+
+
+def _shifted(times: list[HostTimes], seconds: float) -> list[HostTimes]:
+    if not seconds:
+        return times
+    return [HostTimes(t.host, t.ended_at + seconds, t.gap, t.rest_until + seconds) for t in times]
+
+
 class Leases:
     """Takes and releases this process's hosts, in batches."""
 
@@ -138,7 +154,7 @@ class Leases:
         self._closing = False
         self.connections = asyncio.Semaphore(max_connections)
         self.wake = asyncio.Event()
-        self.synced_at = time.time()
+        self.synced_at = time.time()  # when its hosts and its lease were both last known good
 
     def want(self, pace: Pace) -> None:
         if pace.host not in self._wanted:
@@ -153,6 +169,20 @@ class Leases:
         return host in self._held or host in self._wanted
 
     async def run(self) -> None:
+        turns = asyncio.ensure_future(self._take_turns())
+        try:
+            while not (await asyncio.wait([turns], timeout=1))[0]:
+                silence = time.time() - self._home.presence.renewed_at
+                if silence > ABANDON_SECONDS and self._home.ledger.is_shared:
+                    raise StaleWriterError("This process could not renew its lease in time.")
+            turns.result()
+        except Exception:
+            # At once, since the thread that would close the fetcher may be waiting for the ledger.
+            for task in () if self._closing else asyncio.all_tasks() - {asyncio.current_task()}:
+                task.cancel()
+            raise
+
+    async def _take_turns(self) -> None:
         while not self._closing:
             self.wake.clear()
             await self._sync()
@@ -163,7 +193,7 @@ class Leases:
         hosts = self._home.ledger.hosts
         # If this fails, the next owner finds this one gone and waits a full gap.
         with suppress(Exception), self._home.ledger.write():
-            hosts.note(self._owner, times, release=True)
+            hosts.note(self._owner, _shifted(times, self._skew().most), release=True)
             hosts.stop_waiting(self._owner, [*self._wanted, *self._standing_by])
 
     def close(self) -> None:
@@ -200,7 +230,7 @@ class Leases:
         granted, rivals = await asyncio.to_thread(
             self._exchange, _Changes(notes, releases, claims, paused, left), has_lapsed
         )
-        self.synced_at = now
+        self.synced_at = min(now, self._home.presence.renewed_at)
         for times in granted:
             pace = self._held[times.host] = self._wanted.pop(times.host)
             pace.spacing.inherit(times.ended_at, times.gap, times.rest_until)
@@ -215,6 +245,13 @@ class Leases:
                 if pace.contested and pace.used and not pace.spacing.inflight:
                     self.wake.set()
 
+    def _skew(self) -> _Skew:
+        ledger, before = self._home.ledger, time.time()
+        if not ledger.is_shared:
+            return _Skew(0, 0)
+        now = ledger.now()
+        return _Skew(now - time.time(), now - before)
+
     def _exchange(
         self, changes: _Changes, has_lapsed: bool
     ) -> tuple[list[HostTimes], dict[str, list[Rival]]]:
@@ -223,12 +260,14 @@ class Leases:
             presence.renew()
         if any(changes):
             with ledger.write():
-                ledger.hosts.note(self._owner, changes.notes, release=False)
-                ledger.hosts.note(self._owner, changes.releases, release=True)
+                skew = self._skew()
+                ledger.hosts.note(self._owner, _shifted(changes.notes, skew.most), release=False)
+                ledger.hosts.note(self._owner, _shifted(changes.releases, skew.most), release=True)
                 ledger.hosts.stand_by(self._owner, changes.paused)
                 ledger.hosts.stop_waiting(self._owner, changes.left)
                 if changes.claims:
                     granted = ledger.hosts.claim(self._owner, changes.claims, presence.living())
+                    granted = _shifted(granted, -skew.least)
         rivals = ledger.hosts.rivals_of(self._owner)
         living = presence.living() if any(not rival.is_waiting for rival in rivals) else ()
         by_host: dict[str, list[Rival]] = {}

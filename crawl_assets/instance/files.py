@@ -2,8 +2,10 @@
 
 import json
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
+from resources.fleet import has_broker
 from resources.home import DAGSTER_FOLDER
 
 _PACKAGE = Path(__file__).parent.parent
@@ -15,10 +17,27 @@ def packaged(name: str) -> Path:
     return _PACKAGE / name if (_PACKAGE / name).exists() else _PACKAGE.parent / name
 
 
+def _compute_logs(folder: Path) -> str:
+    """With a lake on S3, the runs' output goes there too, where every machine can read it."""
+    scheme, _, place = os.environ.get("CRAWL_LAKE_URL", "").partition("://")
+    if scheme != "s3" or not find_spec("dagster_aws"):
+        return ""
+    bucket, _, prefix = place.partition("/")
+    config = {
+        "bucket": bucket,
+        "prefix": f"{prefix}/_dagster",
+        "local_dir": str(folder / "compute_logs"),
+        "skip_empty_files": True,
+    }
+    manager = {"module": "dagster_aws.s3.compute_log_manager", "class": "S3ComputeLogManager"}
+    return f"\ncompute_logs: {json.dumps({**manager, 'config': config}, ensure_ascii=False)}\n"
+
+
 def prepare_dagster_home(home: Path) -> Path:
     folder = home / DAGSTER_FOLDER
     settings = folder / "dagster.yaml"
-    text = _MARK + packaged("dagster.yaml").read_text().replace(
+    template = packaged("deploy/dagster.yaml" if has_broker() else "dagster.yaml").read_text()
+    text = _MARK + (template + _compute_logs(folder)).replace(
         "config: {}", f"config: {json.dumps({'home': str(home)}, ensure_ascii=False)}", 1
     )
     present = settings.read_text() if settings.exists() else _MARK

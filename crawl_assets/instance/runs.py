@@ -3,7 +3,7 @@
 import json
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 import dagster as dg
@@ -23,6 +23,7 @@ from resources.errors import CrawlError
 from resources.home import Home, open_home
 from resources.ledger.cells import Cell
 from resources.ledger.crawls import Crawl, Level
+from sensors.names import RUNNER_TAG
 
 Context = dg.OpExecutionContext | dg.AssetExecutionContext
 WATCH_SECONDS = 0.25
@@ -42,10 +43,14 @@ def plain_failures() -> Iterator[None]:
         raise dg.Failure(str(error), allow_retries=False) from None
 
 
+def _status(context: Context) -> dg.DagsterRunStatus | None:
+    run = context.instance.get_run_by_id(context.run.run_id)
+    return run.status if run else None
+
+
 def was_terminated(context: Context) -> bool:
     """By a person, as opposed to by a signal."""
-    run = context.instance.get_run_by_id(context.run.run_id)
-    return run is not None and run.status == dg.DagsterRunStatus.CANCELING
+    return _status(context) == dg.DagsterRunStatus.CANCELING
 
 
 @contextmanager
@@ -106,6 +111,9 @@ def asset_work(context: dg.AssetExecutionContext, name: str) -> Iterator[Work]:
             raise CrawlError(f"{name} has been cancelled.")
         if crawl.state == "paused" and keys.STEP_TAG in context.run.tags:
             raise CrawlError(f"{name} has been paused.")
+        is_workers = RUNNER_TAG in context.run.tags
+        if is_workers and _status(context) == dg.DagsterRunStatus.FAILURE:
+            raise CrawlError("This run was given up for lost, and another has its work.")
         tags = {keys.CRAWL_TAG: name, keys.OWNER_TAG: home.presence.owner}
         context.instance.add_run_tags(context.run.run_id, tags)
         journal = open_journal(home, context.run.run_id, context.op_def.name, name)
@@ -113,7 +121,7 @@ def asset_work(context: dg.AssetExecutionContext, name: str) -> Iterator[Work]:
         with (
             _pausing_if_terminated(context, home, name),
             _stopping_with_crawl(home, crawl, journal),
-            _shown_in_snapshot(home),
+            nullcontext() if is_workers else _shown_in_snapshot(home),
             journal.running(),
             open_work(home, crawl, journal) as work,
         ):

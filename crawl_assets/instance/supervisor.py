@@ -17,6 +17,7 @@ import psutil
 
 from crawl_assets.instance.files import prepare_dagster_home
 from resources.errors import CrawlError
+from resources.fleet import has_broker
 from resources.home import Home
 from resources.processes import start_module
 from sensors.names import LAUNCHER_STARTED
@@ -55,6 +56,7 @@ class Service:
     def __init__(self, name: str, command: list[str], folder: Path, env: dict[str, str]) -> None:
         self.name = name
         self.log = folder / f"{name}.log"
+        folder.mkdir(exist_ok=True)
         self.process: subprocess.Popen[bytes] | None = None
         self.quick_exits = 0
         self.due_at = 0.0
@@ -97,6 +99,16 @@ class Service:
         self.due_at = now + min(2 ** min(self.quick_exits, 10) - 1, MAX_RESTART_SECONDS)
         return True
 
+    def obituary(self, has_worked: bool) -> str:
+        """What to say of its exit. Raises if it has never worked, and keeps exiting."""
+        if not has_worked and self.quick_exits >= MAX_EXITS_AT_START:
+            raise CrawlError(f"Dagster's {self.name} does not start. See {self.log}.")
+        return f"Dagster's {self.name} has stopped, and will be started again."
+
+
+def service_env(home: Home, dagster_home: Path) -> dict[str, str]:
+    return os.environ | {"CRAWL_HOME": str(home.path), "DAGSTER_HOME": str(dagster_home)}
+
 
 class Supervisor:
     """The daemon and the webserver share one code server, which launches the runs."""
@@ -115,8 +127,7 @@ class Supervisor:
         server = {"socket": str(self._socket), "location_name": LOCATION}
         workspace = folder / "workspace.yaml"
         workspace.write_text(json.dumps({"load_from": [{"grpc_server": server}]}))
-        (logs := home.path / "logs").mkdir(exist_ok=True)
-        env = os.environ | {"CRAWL_HOME": str(home.path), "DAGSTER_HOME": str(folder)}
+        logs, env = home.path / "logs", service_env(home, folder)
         code = ["dagster", "api", "grpc", "--socket", str(self._socket), "--max-workers", "16"]
         code += ["-m", "crawl_assets.definitions", "--empty-working-directory"]
         code += ["--location-name", LOCATION, "--log-level", "warning"]
@@ -134,7 +145,8 @@ class Supervisor:
         now = time.monotonic()
         if self._code.process is None and now >= self._code.due_at:
             self._socket.unlink(missing_ok=True)
-            self._home.ledger.settings.put(LAUNCHER_STARTED, str(time.time()))
+            if not has_broker():  # on a fleet, runs outlive it
+                self._home.ledger.settings.put(LAUNCHER_STARTED, str(time.time()))
             self._code.start()
         if not self.is_ready and _accepts(socket.AF_UNIX, str(self._socket)):
             for service in self._services[1:]:
@@ -146,9 +158,7 @@ class Supervisor:
 
     def _on_exit(self, service: Service) -> None:
         self.is_ready = False
-        if not self._was_ready and service.quick_exits >= MAX_EXITS_AT_START:
-            raise CrawlError(f"Dagster's {service.name} does not start. See {service.log}.")
-        self._say(f"Dagster's {service.name} has stopped, and will be started again.")
+        self._say(service.obituary(self._was_ready))
         if service is self._code:
             # The daemon would take up to a minute to find the new code server.
             self._daemon.kill()
@@ -160,9 +170,9 @@ class Supervisor:
             service.kill()
         self._code.signal(signal.SIGTERM)
         runs = [process for process in family if _is_run(process)]
-        _wait_for(runs, STOP_SECONDS)
+        wait_for(runs, STOP_SECONDS)
         self._code.kill()
-        _wait_for(family, STOP_SECONDS)
+        wait_for(family, STOP_SECONDS)
         self._socket.unlink(missing_ok=True)
         if self._spare:
             self._spare.cleanup()
@@ -184,7 +194,7 @@ def _is_alive(process: psutil.Process) -> bool:
     return False
 
 
-def _wait_for(processes: list[psutil.Process], seconds: float) -> None:
+def wait_for(processes: list[psutil.Process], seconds: float) -> None:
     deadline = time.monotonic() + seconds
     while any(map(_is_alive, processes)) and time.monotonic() < deadline:
         time.sleep(0.05)

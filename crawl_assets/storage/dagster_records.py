@@ -35,7 +35,8 @@ def forget_crawls(instance: "dg.DagsterInstance", home: Home) -> None:
 
 
 def has_dagster(path: Path) -> bool:
-    return (path / DAGSTER_FOLDER / "history").exists()
+    is_in_postgres = os.environ.get("CRAWL_LEDGER_URL", "").startswith("postgres")
+    return is_in_postgres or (path / DAGSTER_FOLDER / "history").exists()
 
 
 def forget_in_own_instance(home: Home) -> None:

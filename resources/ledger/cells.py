@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from resources.errors import CrawlError, StaleWriterError
 from resources.ledger.database import Store, metadata
+from resources.ledger.owners import Owners
 
 cells = sa.Table(
     "cells",
@@ -65,6 +66,9 @@ class Cells(Store):
     def find(self, crawl: str, level: int, shard: int) -> Cell | None:
         return next((cell for cell in self.of(crawl, level) if cell.shard == shard), None)
 
+    def unfinished(self, crawl: str | None = None) -> list[Cell]:
+        return self._where(crawl is None or cells.c.crawl == crawl, cells.c.state != "extracted")
+
     def unreported(self, crawl: str) -> list[Cell]:
         return self._where(cells.c.crawl == crawl, cells.c.reported != cells.c.state)
 
@@ -77,6 +81,8 @@ class Cells(Store):
             (current,) = self._where(_is(cell))
             if current.owner in living and current.owner != owner:
                 raise CrawlError(f"Another process is working on {cell}. Try again when it ends.")
+            if current.owner and current.owner != owner:
+                Owners(self.db).remove(current.owner)  # so that it stops, if it is only frozen
             return self.update(current, owner=owner, generation=current.generation + 1)
 
     def update(self, cell: Cell, **values: Any) -> Cell:

@@ -33,7 +33,7 @@ def steps_of(ledger: "Ledger", crawl: Crawl, living: Collection[str]) -> list[St
     if crawl.driver == "run":
         return [] if any(cell.owner in living for cell in open_cells) else [Step("carry", crawl)]
     if open_cells:
-        return _free(crawl, open_cells, living)
+        return _free(ledger, crawl, open_cells, living)
     last = ledger.crawls.last_level(crawl.crawl)
     following = last.level + 1 if last else 0
     if crawl.driver == "caller":
@@ -64,7 +64,9 @@ def due_rebuilds(ledger: "Ledger", living: Collection[str]) -> Iterator[Step]:
         if crawl.owner not in living:
             busy = (cells.c.state != "extracted") | cells.c.owner.in_(living)
             open_cells = _cells(ledger, crawl, busy)
-            yield from _free(crawl, open_cells, living) if open_cells else [Step("finish", crawl)]
+            yield from _free(ledger, crawl, open_cells, living)
+            if not open_cells:
+                yield Step("finish", crawl)
 
 
 def progress_of(ledger: "Ledger", step: Step) -> str:
@@ -89,5 +91,10 @@ def _cells(ledger: "Ledger", crawl: Crawl, condition: sa.ColumnElement[bool]) ->
     return [Cell(**row._mapping) for row in rows]
 
 
-def _free(crawl: Crawl, open_cells: list[Cell], living: Collection[str]) -> list[Step]:
-    return [Step("cell", crawl, c.level, c.shard) for c in open_cells if c.owner not in living]
+def _free(
+    ledger: "Ledger", crawl: Crawl, open_cells: list[Cell], living: Collection[str]
+) -> list[Step]:
+    free = ledger.shards.admitted(cell for cell in open_cells if cell.owner not in living)
+    # The largest first, so that a level does not end with one long cell running alone.
+    free.sort(key=lambda cell: -cell.planned)
+    return [Step("cell", crawl, cell.level, cell.shard) for cell in free]

@@ -12,9 +12,11 @@ from resources.ledger.owners import owners
 nodes = sa.Table(
     "nodes",
     metadata,
-    sa.Column("node", sa.Text, primary_key=True),
+    sa.Column("owner", sa.Text, primary_key=True),
+    sa.Column("node", sa.Text, nullable=False),
     sa.Column("role", sa.Text, nullable=False),
-    sa.Column("owner", sa.Text, nullable=False),
+    sa.Column("setup", sa.JSON, nullable=False),
+    sa.Column("fault", sa.Text),
     sa.Column("slots", sa.Integer, nullable=False),
     sa.Column("started_at", sa.Double, nullable=False),
 )
@@ -22,20 +24,28 @@ nodes = sa.Table(
 
 @dataclass(frozen=True)
 class Node:
+    owner: str
     node: str
     role: str
+    setup: dict[str, str]  # what all nodes must agree on
+    fault: str | None  # why it can take no work just now
     slots: int
+    started_at: float
     cells: int  # that its processes hold
     machine: str
     pid: int
-    started_at: float
     heartbeat_at: float
 
 
 class Nodes(Store):
-    def join(self, node: str, role: str, owner: str, slots: int) -> None:
-        row = {"node": node, "role": role, "owner": owner, "slots": slots}
-        self.db.upsert(nodes, [{**row, "started_at": self.db.now()}])
+    def join(self, owner: str, node: str, role: str, slots: int, setup: dict[str, str]) -> None:
+        row = {"owner": owner, "node": node, "role": role, "slots": slots, "setup": setup}
+        with self.db.write():
+            self.db.change(nodes.delete().where(nodes.c.node == node))
+            self.db.upsert(nodes, [{**row, "fault": "starting", "started_at": self.db.now()}])
+
+    def set_fault(self, owner: str, fault: str | None) -> None:
+        self.db.change(nodes.update().where(nodes.c.owner == owner).values(fault=fault))
 
     def leave(self, owner: str) -> None:
         self.db.change(nodes.delete().where(nodes.c.owner == owner))
@@ -48,8 +58,8 @@ class Nodes(Store):
             holder.c.machine == owners.c.machine,
         )
         query = (
-            sa.select(nodes.c.node, nodes.c.role, nodes.c.slots, held.scalar_subquery())
-            .add_columns(owners.c.machine, owners.c.pid, nodes.c.started_at, owners.c.heartbeat_at)
+            sa.select(nodes, held.correlate(owners).scalar_subquery())
+            .add_columns(owners.c.machine, owners.c.pid, owners.c.heartbeat_at)
             .where(nodes.c.owner == owners.c.owner, nodes.c.owner.in_(living))
             .order_by(nodes.c.role, nodes.c.node)
         )

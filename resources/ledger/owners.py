@@ -24,5 +24,8 @@ class Owners(Store):
         rows = self.db.rows(owners.select().where(owners.c.heartbeat_at >= moment))
         return {row.owner: row.machine for row in rows}
 
+    def knows(self, owner: str) -> bool:
+        return bool(self.db.rows(owners.select().where(owners.c.owner == owner)))
+
     def remove(self, owner: str) -> None:
         self.db.change(owners.delete().where(owners.c.owner == owner))

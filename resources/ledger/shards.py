@@ -1,9 +1,11 @@
 """Each shard's place in its lifecycle: active, draining or paused."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from resources.ledger.cells import Cell
 from resources.ledger.database import Store, metadata
 
 # A shard that was never changed has no row.
@@ -36,6 +38,16 @@ class Shards(Store):
         """Those that take no new work."""
         query = sa.select(shards.c.shard).where(shards.c.state != "active")
         return {row.shard for row in self.db.rows(query)}
+
+    def admitted(self, cells: Iterable[Cell]) -> list[Cell]:
+        """Those that may be taken. A draining shard still extracts what it has fetched."""
+        states = {row.shard: row.state for row in self.db.rows(shards.select())}
+        return [
+            cell
+            for cell in cells
+            if (state := states.get(cell.shard, "active")) == "active"
+            or (state, cell.state) == ("draining", "fetched")
+        ]
 
     def put(self, shard: Shard) -> None:
         self.db.upsert(shards, [vars(shard)])

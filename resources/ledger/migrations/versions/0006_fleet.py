@@ -28,9 +28,11 @@ def upgrade() -> None:
     )
     op.create_table(
         "nodes",
-        sa.Column("node", sa.Text(), primary_key=True),
+        sa.Column("owner", sa.Text(), primary_key=True),
+        sa.Column("node", sa.Text(), nullable=False),
         sa.Column("role", sa.Text(), nullable=False),
-        sa.Column("owner", sa.Text(), nullable=False),
+        sa.Column("setup", sa.JSON(), nullable=False),
+        sa.Column("fault", sa.Text()),
         sa.Column("slots", sa.Integer(), nullable=False),
         sa.Column("started_at", sa.Double(), nullable=False),
     )

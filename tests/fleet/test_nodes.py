@@ -1,0 +1,105 @@
+from contextlib import ExitStack
+
+import dagster as dg
+import pytest
+from cryptography.fernet import Fernet
+from dagster._core.test_utils import create_run_for_test
+
+from crawl_assets.driver.applied import start_applied
+from crawl_assets.driver.lifecycle import hand_to_workers, pause_crawl
+from crawl_assets.instance.node import Member
+from resources import fleet
+from resources.errors import CrawlError, InputError
+from resources.home import open_home
+from resources.ledger.due import due_steps
+from sensors import names, runs
+from tests.support import services
+from tests.support.applying import apply_job
+from tests.support.cluster import fleet_env
+
+
+@pytest.fixture
+def join(crawler, tmp_path, monkeypatch):
+    services.use(monkeypatch, fleet_env(tmp_path, tmp_path / "lake"), crawler)
+    with ExitStack() as stack:
+
+        def join(name, role="worker", slots=1):
+            home = stack.enter_context(open_home(tmp_path / name))
+            Member(home, role, slots, name).report(is_ready=True)
+            return home
+
+        yield join
+
+
+def test_half_a_configuration_refuses_to_start(crawler):
+    crawler.env["CRAWL_BROKER_URL"] = "redis://127.0.0.1:1/0"
+    error = crawler.cli("up", "--role", "worker", exits=2).stderr
+    assert all(name in error for name in ("LEDGER_URL", "LAKE_URL", "SECRET_KEY_FILE"))
+    assert "--role" in crawler.cli("up", exits=2).stderr
+    assert not crawler.home.exists()
+
+
+@pytest.mark.parametrize("url", ["amqp://host", "redis://", "redis://:hunter2@h:x", "redis://h/db"])
+def test_bad_broker_url_is_refused_and_not_shown(monkeypatch, url):
+    monkeypatch.setenv("CRAWL_BROKER_URL", url)
+    with pytest.raises(InputError, match="cannot be read") as refusal:
+        fleet.broker_url()
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_node_that_does_not_fit_the_live_ones_cannot_join(join, tmp_path, monkeypatch):
+    home = join("first", "control", 0)
+    with pytest.raises(InputError, match="control node first is live"):
+        join("second", "control")
+    (other_key := tmp_path / "other.key").write_bytes(Fernet.generate_key())
+    for name, value, cause in (
+        ("CRAWL_LAKE_URL", tmp_path / "other", "another lake"),
+        ("CRAWL_SECRET_KEY_FILE", other_key, "another key"),
+        ("CRAWL_SECRET_KEY_FILE", tmp_path / "none", "cannot be read"),
+    ):
+        with monkeypatch.context() as patch, pytest.raises(InputError, match=cause):
+            patch.setenv(name, str(value))
+            join("worker")
+    with services.redis().down(), pytest.raises(CrawlError, match=r"broker .* cannot be used"):
+        join("worker")
+    join("worker", slots=3)
+    assert [node.node for node in fleet.live_nodes(home)] == ["first", "worker"]
+    assert fleet.ready_slots(home) == 3
+
+
+def test_scheduled_and_paused_crawls_go_to_the_workers(join, crawler):
+    home = join("worker")
+    apply_job(crawler, "https://a.example/")
+    name = start_applied(home, "test", from_targets=False, once="tick", warn=print)
+
+    def due():
+        return [step.kind for step in due_steps(home.ledger, home.presence.living())]
+
+    hand_to_workers(home, name)
+    assert due() == ["plan"]
+    pause_crawl(home, name)
+    with pytest.raises(InputError, match="is paused"):
+        hand_to_workers(home, name, may_revive=False)
+    hand_to_workers(home, name)
+    assert due() == ["plan"]
+
+
+def test_run_is_ended_if_its_worker_has_gone_or_the_broker_lost_it(join, monkeypatch):
+    home = join("worker")
+    monkeypatch.setattr(runs, "UNCLAIMED_SECONDS", -1)
+    with dg.DagsterInstance.ephemeral() as instance:
+
+        def launched(tags):
+            status = dg.DagsterRunStatus.STARTING
+            return create_run_for_test(instance, "crawl_cell", tags=tags, status=status)
+
+        made = [launched({names.RUNNER_TAG: owner}) for owner in (home.presence.owner, "dead")]
+        made.append(launched({}))
+
+        def failed():
+            runs.end_abandoned_runs(instance, home)
+            return [instance.get_run_by_id(run.run_id).is_failure for run in made]
+
+        assert failed() == [False, True, False]  # the only slot is busy
+        join("idle")
+        assert failed() == [False, True, True]
