@@ -42,7 +42,10 @@ def list_shards(home: Home) -> list[ShardStatus]:
         running = {crawl.crawl for crawl in ledger.crawls.all(states=["running"])}
         cells = ledger.cells.unfinished()
         shards = ledger.shards.all(home.shards)
-    working = Counter(cell.shard for cell in cells if cell.owner in living)
+        # Outside workers can claim nothing of a closed shard, so its cell would never end.
+        at_rest = {p for p in ledger.claims.unattended() if shards[p[1]].state != "active"}
+    held = [(cell.owner, cell.shard) for cell in cells if cell.owner in living]
+    working = Counter(shard for owner, shard in held if (owner, shard) not in at_rest)
     waiting = Counter(c.shard for c in cells if c.owner not in living and c.crawl in running)
     return [
         ShardStatus(**vars(shard), working=working[shard.shard], waiting=waiting[shard.shard])
