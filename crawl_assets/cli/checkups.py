@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from crawl_assets.fetch.settings import JobSettings
 from crawl_assets.jobs.registry import load_version
-from crawl_assets.jobs.seeds import read_seeds
+from crawl_assets.jobs.seeds import read_seeds, seed_file
 from crawl_assets.jobs.values import SecretRef
 from resources import lake
 from resources.errors import for_user
@@ -170,9 +170,9 @@ def _job(home: Home, version: str) -> str:
         raise _Fault(f"it uses secrets that are not set: {', '.join(unset)}", commands)
     JobSettings(job, home.vault)
     if job.start_file:
-        seed = next(read_seeds(job.path(job.start_file), lambda _: None), None)
+        seed = next(read_seeds(seed_file(job), lambda _: None), None)
         if not (seed or job.start):
-            raise _Fault(f"{job.path(job.start_file)} holds no usable URL", "Add one to it.")
+            raise _Fault(f"{seed_file(job)} holds no usable URL", "Add one to it.")
     if job.exports and not Path(job.folder).is_dir():
         detail = f"its folder {job.folder} has gone, and its exports' paths start there"
         raise _Fault(detail, "Run `crawl apply` on the job file where it now is.", "warning")

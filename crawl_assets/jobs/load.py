@@ -20,6 +20,7 @@ from crawl_assets.jobs.text import sniff_encoding
 from crawl_assets.jobs.tree import Problem, UnreadableError, parse_tree
 from crawl_assets.web.urls import UrlRules, seed_url
 from resources.errors import InputError
+from resources.lake import is_bucket
 
 __all__ = ["job_for_urls", "job_from_mapping", "load_job", "show_job"]
 
@@ -109,7 +110,8 @@ def _named_files(data: dict[str, Any]) -> Iterator[tuple[KeyPath, str]]:
     for host in keys_at(data, "sites"):
         places += [("sites", host, "fetch", "ca_file"), ("sites", host, "login", "cookies")]
     for place in places:
-        if isinstance(name := dig(data, *place), str):
+        name = dig(data, *place)
+        if isinstance(name, str) and not (place == ("start_file",) and is_bucket(name)):
             yield place, name
 
 

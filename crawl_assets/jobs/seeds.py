@@ -1,15 +1,13 @@
-"""Seed files as people save them: text, CSV, TSV or xlsx, gzipped or not."""
+"""Seed files as people save them: text, CSV, TSV or xlsx, gzipped or not, or a source."""
 
-import gzip
 import re
-import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, cast
-from zipfile import BadZipFile
+from typing import IO
 
+from crawl_assets.jobs.model import Job
+from crawl_assets.jobs.seed_files import head_of, open_seed_file
 from crawl_assets.jobs.seed_layout import (
     Layout,
     clean,
@@ -20,8 +18,9 @@ from crawl_assets.jobs.seed_layout import (
 )
 from crawl_assets.jobs.seed_rows import Report, Row, SeedFileError, split_rows, text_lines
 from crawl_assets.jobs.text import NOT_UTF8, UNREADABLE, brief
+from crawl_assets.sources.format import is_compressed, source_lines
 from crawl_assets.web.urls import seed_url
-from resources.errors import InputError
+from resources.lake import is_bucket
 
 SAMPLE_ROWS = 500
 _SPACE = re.compile(r"\s")
@@ -34,7 +33,13 @@ _ALREADY_NORMAL = re.compile(
 _SECOND_URL = re.compile(r"[\s,;|]https?://", re.IGNORECASE)
 
 
-def read_seeds(path: Path, on_bad_line: Callable[[str], None]) -> Iterator[str]:
+def seed_file(job: Job) -> Path | str:
+    """Where the `start_file` of a job that has one is."""
+    name = job.start_file or ""
+    return name if is_bucket(name) else job.path(name)
+
+
+def read_seeds(path: Path | str, on_bad_line: Callable[[str], None]) -> Iterator[str]:
     """Stream a file's absolute URLs, duplicates included.
 
     A bad line goes to `on_bad_line` as "file:line: cause", and the rest go on.
@@ -43,27 +48,26 @@ def read_seeds(path: Path, on_bad_line: Callable[[str], None]) -> Iterator[str]:
     def report(number: int, cause: str) -> None:
         on_bad_line(f"{path}:{number}: {cause}")
 
-    try:
-        with ExitStack() as stack:
-            file: IO[bytes] = stack.enter_context(path.open("rb"))
-            if _starts_with(file, b"\x1f\x8b"):
-                file = cast(IO[bytes], stack.enter_context(gzip.GzipFile(fileobj=file)))
-            if _starts_with(file, b"PK\x03\x04"):
-                yield from _workbook_seeds(file, report)
-            else:
-                is_named_table = path.name.lower().removesuffix(".gz").endswith((".csv", ".tsv"))
-                yield from _text_seeds(file, is_named_table, report)
-    except SeedFileError as error:
-        raise InputError(f"{path}: {error}") from None
-    except (OSError, EOFError, UnicodeError, zlib.error, BadZipFile) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise InputError(f"{path}: cannot read the seed file: {cause}") from None
+    name = str(path).lower()
+    with open_seed_file(path) as file:
+        head = head_of(file)
+        if is_compressed(head) or name.endswith(".zst"):
+            yield from _source_seeds(file, str(path), report)
+        elif head == b"PK\x03\x04":
+            yield from _workbook_seeds(file, report)
+        else:
+            is_named_table = name.removesuffix(".gz").endswith((".csv", ".tsv"))
+            yield from _text_seeds(file, is_named_table, report)
 
 
-def _starts_with(file: IO[bytes], magic: bytes) -> bool:
-    head = file.read(len(magic))
-    file.seek(0)
-    return head == magic
+def _source_seeds(file: IO[bytes], name: str, report: Report) -> Iterator[str]:
+    for number, _, job in source_lines(file, name):
+        try:
+            url = _seed(job.url, is_cell=True)
+        except ValueError as error:
+            report(number, str(error).replace(repr(job.url), brief(job.url)))
+        else:
+            yield url
 
 
 def _text_seeds(file: IO[bytes], is_named_table: bool, report: Report) -> Iterator[str]:

@@ -102,12 +102,11 @@ def job_from(fields: Any) -> SourceJob:
     return SourceJob(name, url, kind, via, hops or 0, attr or None)
 
 
-def parse_line(line: bytes | str) -> SourceJob:
+def decode(line: bytes | str) -> Any:
     try:
-        fields = from_json(line, allow_inf_nan=False, cache_strings="keys")
+        return from_json(line, allow_inf_nan=False, cache_strings="keys")
     except ValueError as error:
         raise ValueError(f"is not JSON: {error}".replace(" at line 1 ", " at ")) from None
-    return job_from(fields)
 
 
 def is_compressed(head: bytes) -> bool:
@@ -162,7 +161,7 @@ def source_lines(file: IO[bytes], name: str) -> Iterator[tuple[int, bytes, Sourc
             if len(line) > MAX_LINE_BYTES and len(line.rstrip(b"\r\n")) > MAX_LINE_BYTES:
                 raise ValueError("is longer than 64 KiB")
             if line := line.removeprefix(b"\xef\xbb\xbf").strip():
-                yield number, line, parse_line(line)
+                yield number, line, job_from(decode(line))
     except ValueError as error:
         raise InputError(f"{name}:{number}: {error}") from None
     except zstandard.ZstdError as error:
