@@ -15,6 +15,9 @@ from crawl_assets.api.callers import Callers
 from crawl_assets.api.crawls import crawl_routes
 from crawl_assets.api.errors import answer_errors
 from crawl_assets.api.gate import Gate, RateLimit
+from crawl_assets.api.pages.operations import operation_routes
+from crawl_assets.api.pages.people import people_routes
+from crawl_assets.api.pages.sign_in import sign_in_routes
 from crawl_assets.api.rules import allow
 from crawl_assets.api.search import search_routes
 from crawl_assets.journal.metrics import home_metrics
@@ -39,6 +42,8 @@ def create_app(
     answer_errors(app)
     app.include_router(crawl_routes(home, say), dependencies=_BEARER)
     app.include_router(search_routes(home), dependencies=_BEARER)
+    for pages in (sign_in_routes(home.ledger), people_routes(home), operation_routes(home)):
+        app.include_router(pages, include_in_schema=False)
 
     @app.get("/healthz", responses={503: {"description": "Dagster is starting or restarting."}})
     @allow("anyone", per_second=None)

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, Response
 
-from crawl_assets.api.gate import refusal
+from crawl_assets.api.gate import for_reader, refusal
 from crawl_assets.driver.handed import ConflictError
 from resources.errors import DiskFullError, InputError, for_user
 
@@ -61,11 +61,16 @@ def _answer(request: Request, error: Exception) -> JSONResponse:
         return _invalid(error)
     if isinstance(error, HTTPException):
         return refusal(error.status_code, error.detail, None, **(error.headers or {}))
+    if isinstance(error, InputError):
+        return refusal(422, str(error))
     failure = for_user(error)
     logging.getLogger(__name__).error("%s %r: %s", request.method, request.url.path, failure)
     return refusal(507 if isinstance(failure, DiskFullError) else 500, str(failure))
 
 
 def answer_errors(app: FastAPI) -> None:
-    for kind in (Refused, RequestValidationError, HTTPException, Exception):
-        app.add_exception_handler(kind, _answer)
+    def answer(request: Request, error: Exception) -> Response:
+        return for_reader(request, _answer(request, error))
+
+    for kind in (Refused, InputError, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, answer)

@@ -1,5 +1,6 @@
 """What every request passes first: its caller's role, the rate limit and the limit on its size."""
 
+import json
 import math
 import time
 from collections.abc import Callable, Hashable
@@ -12,13 +13,13 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from crawl_assets.api.callers import Callers
+from crawl_assets.api.pages.render import SESSION_COOKIE, refusal_page
 from crawl_assets.api.rules import REQUESTS_A_SECOND, Rule, routes_of, rule_of
 from resources.ledger import Ledger
 from resources.ledger.users import Caller
 
 BURST_SECONDS = 4
 MAX_BUCKETS = 100_000
-SESSION_COOKIE = "crawl_session"
 # The router will answer 404 or 405, which any valid token may learn.
 _NO_ROUTE = Rule("worker")
 
@@ -28,6 +29,14 @@ def refusal(status: int, error: str, field: str | None = None, **headers: str) -
     # What a caller sent may hold a lone surrogate, which has no UTF-8.
     body = {k: v and v.encode(errors="backslashreplace").decode() for k, v in body.items()}
     return JSONResponse(body, status, {k.replace("_", "-"): v for k, v in headers.items()})
+
+
+def for_reader(request: Request, refused: JSONResponse) -> Response:
+    """A page's refusal is a page."""
+    rule = getattr(request.state, "rule", None)
+    if rule and rule.is_page:
+        return refusal_page(request, refused.status_code, json.loads(bytes(refused.body))["error"])
+    return refused
 
 
 class RateLimit:
@@ -60,18 +69,16 @@ class Gate:
             await self._app(scope, receive, send)
             return
         request = Request(scope)
-        rule = self._rule(scope)
-        refused: Response | None = None
-        if rule is None:
-            refused = refusal(403, "This route does not say who may use it, so nobody may.")
+        rule = request.state.rule = self._rule(scope)
+        try:
+            if rule is None:
+                raise HTTPException(403, "This route does not say who may use it, so nobody may.")
+            await self._admit(request, rule)
+        except HTTPException as error:
+            field = "Authorization" if error.status_code == 401 else None
+            refused = refusal(error.status_code, error.detail, field, **(error.headers or {}))
+            await for_reader(request, refused)(scope, receive, send)
         else:
-            try:
-                await self._admit(request, rule)
-            except HTTPException as error:
-                refused = self._refusal(request, rule, error)
-        if refused:
-            await refused(scope, receive, send)
-        elif rule:
             await self._app(scope, _limited(receive, rule.max_bytes), send)
 
     def _rule(self, scope: Scope) -> Rule | None:
@@ -83,10 +90,6 @@ class Gate:
             if pattern.match(scope["path"]) and (not methods or scope["method"] in methods):
                 return rule
         return _NO_ROUTE
-
-    def _refusal(self, request: Request, rule: Rule, error: HTTPException) -> Response:
-        field = "Authorization" if error.status_code == 401 else None
-        return refusal(error.status_code, error.detail, field, **(error.headers or {}))
 
     async def _caller(self, request: Request, rule: Rule) -> Caller | None:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
@@ -113,7 +116,9 @@ class Gate:
                 error = "Send `Bearer TOKEN`, with a token from `crawl token create NAME`."
                 raise HTTPException(401, error, {"WWW-Authenticate": "Bearer"})
             if caller.is_suspended:
-                raise HTTPException(403, f"{caller.name} is suspended. Ask an admin.")
+                raise HTTPException(
+                    403, f"{caller.name} is suspended, or not yet approved. Ask an admin."
+                )
             if not caller.may(rule.role):
                 error = f"This needs the role {rule.role}, and {caller.name} has {caller.role}."
                 raise HTTPException(403, error)

@@ -1,13 +1,12 @@
 """`crawl token`: who may use the HTTP API."""
 
-import re
 from datetime import UTC, datetime
 from typing import Annotated
 
 import typer
 
 from crawl_assets.cli.output import Format, FormatOption, print_rows
-from resources.errors import InputError
+from crawl_assets.cli.user import Reason, RoleName, RoleOption, changing
 
 token = typer.Typer(name="token", help="Bearer tokens for the HTTP API.")
 
@@ -15,38 +14,32 @@ Name = Annotated[str, typer.Argument(help="Who or what uses the token.")]
 
 
 @token.command()
-def create(name: Name) -> None:
+def create(name: Name, role: RoleOption = RoleName.operator, reason: Reason = "") -> None:
     """Print a new token, this once. Only its hash is kept.
 
     Example: TOKEN=$(crawl token create scheduler)
     """
-    from resources.home import open_home
-
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}", name):
-        raise InputError(f"{name!r} cannot name a token. Use up to 64 letters, digits and _.@-")
-    with open_home() as home:
-        print(home.ledger.tokens.create(name))
+    with changing(reason, name) as accounts:
+        print(accounts.create_token(name, role.value))
 
 
 @token.command("list")
 def list_tokens(format: FormatOption = Format.table) -> None:
-    """Show the tokens' names."""
+    """Show the tokens' names and roles."""
     from resources.home import open_home
 
-    with open_home(create=False) as home:
+    with open_home(create=False) as home, home.ledger.read():
         made = home.ledger.tokens.all()
-    rows = [(name, datetime.fromtimestamp(int(at), UTC)) for name, at in made.items()]
-    print_rows(["name", "created_at"], rows, format)
+        roles = {caller.name: caller.role for caller in home.ledger.tokens.callers().values()}
+    rows = [(name, datetime.fromtimestamp(int(at), UTC), roles[name]) for name, at in made.items()]
+    print_rows(["name", "created_at", "role"], rows, format)
 
 
 @token.command()
-def revoke(name: Name) -> None:
+def revoke(name: Name, reason: Reason = "") -> None:
     """Refuse a token from its next request on."""
-    from resources.home import open_home
-
-    with open_home(create=False) as home:
-        if not home.ledger.tokens.revoke(name):
-            raise InputError(f"There is no token named {name!r}. `crawl token list` shows them.")
+    with changing(reason) as accounts:
+        accounts.revoke_token(name)
     print(f"{name} is revoked.")
 
 
