@@ -12,6 +12,7 @@ from fastapi.responses import JSONResponse, PlainTextResponse
 from fastapi.security import HTTPBearer
 
 from crawl_assets.api.callers import Callers
+from crawl_assets.api.claims import claim_routes
 from crawl_assets.api.crawls import crawl_routes
 from crawl_assets.api.errors import answer_errors
 from crawl_assets.api.gate import Gate, RateLimit
@@ -40,6 +41,7 @@ def create_app(
     callers = app.state.callers = Callers(home.ledger)
     app.add_middleware(Gate, ledger=home.ledger, callers=callers, rate=rate or RateLimit())
     answer_errors(app)
+    app.include_router(claim_routes(home), dependencies=_BEARER)
     app.include_router(crawl_routes(home, say), dependencies=_BEARER)
     app.include_router(search_routes(home), dependencies=_BEARER)
     for pages in (sign_in_routes(home.ledger), people_routes(home), operation_routes(home)):
