@@ -8,11 +8,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from crawl_assets.jobs.graph import EntityKind
 from crawl_assets.jobs.sources import Source, spell_out
 
 BUILT_IN_COLUMNS = ("crawl", "url", "fetched_at", "level", "shard")
 MAX_FIELD_NESTING = 8
-FieldType = Literal["text", "integer", "decimal", "boolean", "date", "datetime", "url", "money"]
+FieldType = Literal[
+    "text", "integer", "decimal", "boolean", "date", "datetime", "url", "money", "entity"
+]
 # Replaced as a group when a site or a job says otherwise how a value is found.
 WAY_KEYS = ("css", "xpath", "json_path", "regex", "semantic", "carried")
 _DECIMAL_STEP = Decimal("1e-10")
@@ -79,6 +82,9 @@ class ItemField(Source):
     html: bool = Field(False, description="Takes the element's HTML in place of its text.")
     join: str | None = Field(None, description="Joins all matches into one text, with this.")
     type: FieldType = Field("text", description="The column's type.")
+    entity: EntityKind | None = Field(
+        None, description="The kind of an entity: person, organization, place or any other word."
+    )
     many: bool = Field(False, description="A list of every match, in place of the first.")
     required: bool = Field(False, description="Without a value, the record goes to `rejects`.")
     default: str | list[str] | None = Field(None, description="The value when no way finds one.")
@@ -154,7 +160,7 @@ class ItemField(Source):
         if self.fields:
             for key in (
                 *("regex", "semantic", "carried", "attr", "html", "join", "transform"),
-                *("type", "default", "locale", "date_order", "timezone", "currency"),
+                *("type", "entity", "default", "locale", "date_order", "timezone", "currency"),
             ):
                 if getattr(self, key) != ItemField.model_fields[key].default:
                     raise ValueError(f"`{key}` does not apply to a field that has `fields`")

@@ -15,6 +15,7 @@ from pydantic import (
 
 from crawl_assets.jobs.events import EventEntry
 from crawl_assets.jobs.fields import WAY_KEYS, ColumnName, FieldEntry, ItemField, check_no_clash
+from crawl_assets.jobs.graph import Relation
 from crawl_assets.jobs.pipeline import Pipeline
 from crawl_assets.jobs.selectors import Glob, JsonPath
 from crawl_assets.jobs.sources import Each, Source, as_list, spell_out
@@ -144,6 +145,7 @@ class Item(Section):
     topic: TopicVersion | None = Field(
         None, description="A topic's version, such as climate@7. Records off it are rejected."
     )
+    relations: list[Relation] = Field([], description="What each record says of its entities.")
     event: EventEntry = Field(None, description="Also keeps its records in the table `events`.")
 
     @field_validator("fields")
@@ -193,7 +195,8 @@ class Item(Section):
 
 def shape(field: ItemField) -> tuple[Any, ...]:
     """What decides a field's columns."""
-    return field.type, field.many, {name: shape(inner) for name, inner in field.fields.items()}
+    inner = {name: shape(one) for name, one in field.fields.items()}
+    return field.type, field.entity, field.many, inner
 
 
 def _template_fields(template: str | None) -> dict[str, ItemField]:
@@ -218,6 +221,10 @@ def _check_resolved(fields: dict[str, ItemField]) -> None:
             field.typed_default()
             if field.currency and field.type != "money":
                 raise ValueError("`currency` needs `type: money`")
+            if field.entity and field.type != "entity":
+                raise ValueError("`entity` needs `type: entity`")
+            if field.type == "entity" and not field.entity:
+                raise ValueError("`type: entity` needs a kind, such as `entity: person`")
             if (field.date_order or field.timezone) and field.type not in ("date", "datetime"):
                 raise ValueError("`date_order` and `timezone` need `type: date` or `datetime`")
             _check_resolved(field.fields)

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any
 
 from crawl_assets.jobs.fields import ItemField, check_no_clash
+from crawl_assets.jobs.graph import PAGE_END, fields_of_type
 from crawl_assets.jobs.items import FollowRule, Item, check_item_name, shape
 from crawl_assets.jobs.pipeline import added_fields, column_problems, in_order
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 SQL_TYPES = {
     "text": "VARCHAR",
     "url": "VARCHAR",
+    "entity": "VARCHAR",
     "integer": "BIGINT",
     "decimal": "DECIMAL(30,10)",
     "money": "DECIMAL(30,10)",
@@ -50,6 +52,12 @@ def _page_fields(job: "Job", item_name: str) -> dict[str, ItemField]:
         for name, field in variant.fields.items():
             fields.setdefault(name, field)
     return fields
+
+
+def uses_graph(job: "Job") -> bool:
+    return bool(job.graph) or any(
+        fields_of_type("entity", record_fields(job, name)) for name in job.items
+    )
 
 
 def columns_of(fields: Mapping[str, ItemField]) -> Iterator[tuple[str, ItemField]]:
@@ -120,7 +128,7 @@ def _changed_keys(section: Any, *leaving_out: str) -> dict[str, Any]:
 
 
 def _item_meaning(job: "Job", item: Item) -> dict[str, Any]:
-    meaning = _changed_keys(item, "event", "fields", "pipeline")
+    meaning = _changed_keys(item, "event", "fields", "pipeline", "relations")
     if item.pipeline:
         meaning["pipeline"] = [step.meaning() for step in in_order(item.pipeline)]
     for unordered in meaning.keys() & {"match", "key"}:
@@ -170,7 +178,17 @@ def item_problems(job: "Job") -> list[Problem]:
         except ValueError as error:
             problems.append((("items", name), str(error)))
         problems += _problems_of_item(job, name)
-    return problems
+    return problems or list(_unknown_texts(job))
+
+
+def _unknown_texts(job: "Job") -> Iterator[Problem]:
+    if (graph := job.graph) and graph.text:
+        known = [
+            path for name in job.items for path in fields_of_type("text", record_fields(job, name))
+        ]
+        for path in graph.text:
+            if path not in known:
+                yield ("graph", "text"), _unknown("field of type text", path, known)
 
 
 def _problems_of_item(job: "Job", item_name: str) -> Iterator[Problem]:
@@ -195,6 +213,14 @@ def _problems_of_item(job: "Job", item_name: str) -> Iterator[Problem]:
             yield ("items", item_name, "key"), _unknown("field", name, columns)
     for steps, cause in column_problems(item.pipeline, dict(columns_of(fields))):
         yield ("items", item_name, "pipeline", *steps), cause
+    ends = [*fields_of_type("entity", fields | added_fields(item.pipeline)), PAGE_END]
+    for at, relation in enumerate(item.relations):
+        keys = ("items", item_name, "relations")
+        for key in ("subject", "object"):
+            if (end := getattr(relation, key)) not in ends:
+                yield (*keys, at, key), _unknown("field of type entity", end, ends)
+        if relation.subject == relation.object == PAGE_END:
+            yield (*keys, at), "one end must be a field of type entity"
     if item.event:
         for key, cause in item.event.problems(
             dict(columns_of(fields | added_fields(item.pipeline)))

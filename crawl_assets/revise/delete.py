@@ -57,6 +57,7 @@ def delete_job(home: Home, job: str) -> int:
         ledger.files.retire(files)
         ledger.space.drop_crawls(sorted(crawls))
         ledger.jobs.delete(job)
+        ledger.entity_decisions.forget_job(job)
         ledger.settings.put(_note(job), json.dumps(sorted(crawls)))
     freed = 0
     for crawl in sorted(crawls):

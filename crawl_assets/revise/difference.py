@@ -20,6 +20,8 @@ MAX_SHOWN = 100  # characters of a value
 # A plan is pasted into reviews and logs, and these may hold a password in plain text.
 _UNSHOWN = frozenset({"headers", "login", "proxy", "hooks", "options"})
 _UNORDERED = frozenset({"start", "domains", "include", "exclude", "match", "key"})
+# They are read from an item's records, and leave those as they are.
+_FREE = (("relations",), ("event",))
 _LIMITS = ("max_depth", "max_pages", "max_pages_per_host")
 
 
@@ -58,7 +60,7 @@ def changes(old: Job, new: Job) -> list[Change]:
         of_items = set(place[1:2]) if place[:1] == ("items",) else set()
         if path[0] == "sites" and not place:
             of_items = {i for j in (old, new) if path[1] in j.sites for i in j.sites[path[1]].items}
-        if (hit := of_items & items) and path[-1] != "min_fill":
+        if (hit := of_items & items) and path[-1] != "min_fill" and place[2:3] not in _FREE:
             told |= hit
             found.append(Change(path, text, "records"))
         else:

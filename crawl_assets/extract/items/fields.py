@@ -154,7 +154,7 @@ class Settled(Exact):
 
 
 def _value(text: str, path: str, field: ItemField, scope: Scope, notes: Notes) -> Any:
-    if field.type == "text":
+    if field.type in ("text", "entity"):
         return str(text)
     from crawl_assets.extract.items.column_values import fitted, typed
 

@@ -63,7 +63,7 @@ def values_of(name: str, field: ItemField, scope: Scope, notes: Notes | None = N
 
 
 def _converted(text: str, field: ItemField, scope: Scope) -> Any:
-    if field.type == "text":
+    if field.type in ("text", "entity"):
         return comparable(text)
     if field.type != "url" and len(text) > MAX_TYPED_CHARS:
         return None

@@ -1,0 +1,254 @@
+"""`crawl entity`: reading, correcting and exporting the entity graph."""
+
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from crawl_assets.cli.output import Format, FormatOption, print_rows
+from crawl_assets.export.cells import visible
+from resources.errors import InputError
+
+entity = typer.Typer(name="entity", help="The people, organisations and places that pages name.")
+
+Name = Annotated[str, typer.Argument(help="A name, kind:name or an id.")]
+Note = Annotated[str, typer.Option(help="Why, for whoever reads the decisions later.")]
+Limit = Annotated[int, typer.Option(min=0, max=10**15, help="The most rows to show. 0: all.")]
+
+
+class Layout(StrEnum):
+    table = "table"
+    json = "json"
+
+
+class GraphFormat(StrEnum):
+    graphml = "graphml"
+    parquet = "parquet"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _decided(number: int, what: str) -> None:
+    print(f"{visible(what)}. To take it back: crawl entity undo {number}")
+
+
+@entity.command("list")
+def list_entities(
+    text: Annotated[str, typer.Argument(help="A part of a name.")] = "",
+    kind: Annotated[str | None, typer.Option(help="Default: every kind but page.")] = None,
+    limit: Limit = 0,
+    format: FormatOption = Format.table,
+) -> None:
+    """Show entities, the most mentioned first.
+
+    Example: crawl entity list doe --kind person
+    """
+    from crawl_assets.export.queries import stream
+    from crawl_assets.graph.lookup import listing, open_graph
+    from resources.home import open_home
+
+    with open_home(create=False) as home, open_graph(home) as db:
+        rows = listing(db, text, kind, limit or None)
+        print_rows([column[0] for column in rows.description], stream(rows), format)
+
+
+@entity.command()
+def show(
+    name: Name,
+    limit: Limit = 20,
+    format: Annotated[
+        Layout, typer.Option("--format", "-f", help="How to print it.")
+    ] = Layout.table,
+) -> None:
+    """Show an entity's names and why they are joined, its relations, and where it is mentioned.
+
+    Example: crawl entity show 'Alex Doe'
+    """
+    from crawl_assets.graph.lookup import describe, find, open_graph
+    from resources.home import open_home
+
+    with open_home(create=False) as home, open_graph(home) as db:
+        about = describe(db, find(db, name).entity, limit or None)
+    if format == Layout.json:
+        print(json.dumps(about, indent=2))
+        return
+    mentions = _count(about["mention_count"], "mention")
+    print(visible(f"{about['name']} ({about['entity']}), {mentions}"))
+    for part, rows in about.items():
+        if rows and isinstance(rows, list):
+            cut = f" (the first {limit}; --limit 0 shows all)" if len(rows) == limit else ""
+            print(f"\n{part.title()}{cut}")
+            print_rows(list(rows[0]), [tuple(row.values()) for row in rows])
+
+
+@entity.command()
+def merge(
+    name: Name,
+    others: Annotated[list[str], typer.Argument(help="The entities that join it.")],
+    note: Note = "",
+) -> None:
+    """Make entities one. The first keeps its id and name.
+
+    Example: crawl entity merge Acme 'Acme Corporation'
+    """
+    from crawl_assets.graph import decisions
+    from resources.home import open_home
+
+    with open_home(create=False) as home:
+        number, kept = decisions.merge(home, [name, *others], note)
+    _decided(number, f"Merged into {kept}")
+
+
+@entity.command()
+def split(name: Name, note: Note = "") -> None:
+    """Part a name from its entity. Only a later merge joins it to another.
+
+    Example: crawl entity split 'A. Doe'
+    """
+    from crawl_assets.graph import decisions
+    from resources.home import open_home
+
+    with open_home(create=False) as home:
+        number, alone = decisions.split(home, name, note)
+    _decided(number, f"{alone} now stands alone")
+
+
+@entity.command()
+def retract(
+    job: Annotated[str | None, typer.Option(help="A job, with its later crawls.")] = None,
+    crawl: Annotated[str | None, typer.Option(help="One crawl.")] = None,
+    url: Annotated[
+        str | None, typer.Option("--url", "--page", help="A page, in later crawls too.")
+    ] = None,
+    note: Note = "",
+) -> None:
+    """Take what a job, crawl or page said out of the graph. Options narrow each other.
+
+    Example: crawl entity retract --url https://example.com/spoof --note satire
+    """
+    from crawl_assets.graph import decisions
+    from resources.home import open_home
+
+    given = {"job": job, "crawl": crawl, "url": url}
+    if not (scope := {key: value for key, value in given.items() if value is not None}):
+        raise InputError("Say what to retract, with --job, --crawl or --url.")
+    with open_home(create=False) as home:
+        number, mentions, relations = decisions.retract(home, scope, note)
+    _decided(number, f"Retracted {_count(mentions, 'mention')} and {_count(relations, 'relation')}")
+
+
+@entity.command("decisions")
+def list_decisions(format: FormatOption = Format.table) -> None:
+    """Show every merge, split and retraction.
+
+    Example: crawl entity decisions --format json
+    """
+    from datetime import UTC, datetime
+
+    from crawl_assets.graph.decisions import subject_of
+    from resources.home import open_home
+
+    with open_home(create=False) as home:
+        rows = [
+            (
+                one.id,
+                datetime.fromtimestamp(int(one.made_at), UTC),
+                one.action,
+                subject_of(one.about),
+                one.note,
+                one.undone_at is not None,
+            )
+            for one in home.ledger.entity_decisions.all()
+        ]
+    print_rows(["decision", "made_at", "action", "about", "note", "undone"], rows, format)
+
+
+@entity.command()
+def undo(number: Annotated[int, typer.Argument(help="From `crawl entity decisions`.")]) -> None:
+    """Take a decision back.
+
+    Example: crawl entity undo 3
+    """
+    from crawl_assets.graph import decisions
+    from resources.home import open_home
+
+    with open_home(create=False) as home:
+        undone = decisions.undo(home, number)
+    print(visible(f"Undid: {undone.action} {decisions.subject_of(undone.about)}"))
+
+
+@entity.command()
+def rebuild(
+    crawls: Annotated[
+        list[str] | None, typer.Argument(help="Default: each job's newest done crawl.")
+    ] = None,
+) -> None:
+    """Read crawls again, so that their text is linked to names that have become known since.
+
+    Example: crawl entity rebuild news.20261225T040000Z
+    """
+    from crawl_assets.derived.build import build_alone
+    from crawl_assets.derived.registry import derived_named
+    from crawl_assets.jobs.registry import load_version
+    from crawl_assets.journal.events import Journal
+    from crawl_assets.tables.snapshot import publish_snapshot
+    from crawl_assets.work import open_work
+    from resources.home import open_home
+
+    graph = derived_named("entity_graph")
+    with open_home(create=False) as home:
+        ledger = home.ledger
+        newest = {one.job: one for one in reversed(ledger.crawls.all(states=["done"]))}
+        named = [ledger.crawls.get(name) for name in crawls or ()]
+        chosen = [
+            one
+            for one in named or newest.values()
+            if graph.is_used(load_version(ledger, one.version))
+        ]
+        if len(chosen) < max(len(named), 1):
+            raise InputError("Only a crawl whose job has entity fields or `graph` can be rebuilt.")
+        for one in chosen:
+            with open_work(home, one, Journal("entity", "entity", home.lake.free_bytes)) as work:
+                counts = build_alone(work, graph) or {}
+            publish_snapshot(home)
+            print(f"{one.crawl}: " + ", ".join(f"{n:,} {word}" for word, n in counts.items()))
+
+
+@entity.command()
+def export(
+    to: Annotated[Path, typer.Argument(help="A .graphml file, or a folder for Parquet.")],
+    format: Annotated[
+        GraphFormat | None, typer.Option("--format", "-f", help="Default: by the path.")
+    ] = None,
+    job: Annotated[str | None, typer.Option(help="Only what this job said.")] = None,
+) -> None:
+    """Write the graph as GraphML, or as nodes.parquet and edges.parquet.
+
+    Example: crawl entity export news.graphml
+    """
+    from crawl_assets.export.drafts import replacing
+    from crawl_assets.export.formats import graph
+    from crawl_assets.graph.lookup import open_graph
+    from crawl_assets.revise.delete import require_job
+    from resources.home import open_home
+    from resources.warehouse import literal
+
+    if format is None and to.suffix.lower() not in ("", ".graphml"):
+        raise InputError(f"{to} is neither a .graphml file nor a folder, so give --format.")
+    is_folder = format == GraphFormat.parquet if format else not to.suffix
+    write = graph.write_parquet_pair if is_folder else graph.write_graphml
+    with open_home(create=False) as home, open_graph(home) as db:
+        if job is not None:
+            require_job(home, job)
+        relations = "FROM relations" + (f" WHERE job = {literal(job)}" if job else "")
+        queries = graph.nodes_and_edges(job, relations)
+        try:
+            with replacing(to.expanduser(), lambda: None, is_folder=is_folder) as draft:
+                nodes, edges = write(db, *queries, draft, lambda: None)
+        except InputError as error:
+            raise InputError(f"Cannot write {to}: {error}.") from None
+    print(f"{to}: {_count(nodes, 'node')} and {_count(edges, 'edge')}")

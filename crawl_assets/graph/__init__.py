@@ -1,0 +1,1 @@
+"""The entity graph: who and what the pages name, and how they are related."""

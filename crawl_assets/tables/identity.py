@@ -1,0 +1,122 @@
+"""Which names are one entity, as SQL over what pages said and what people decided.
+
+It is worked out as the tables are read, so no merge is ever written into a file, and nothing goes
+stale when a crawl is evicted, rebuilt or retracted.
+"""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from resources.ledger.entities import Decision
+from resources.warehouse import literal
+
+
+def _rows(rows: Sequence[dict[str, Any]], **types: str) -> str:
+    listed = f"from_json({literal(json.dumps(rows))}, {literal(json.dumps([types]))})"
+    return f"(SELECT unnest({listed}, recursive := true))"
+
+
+def unretracted(rows: str, decisions: Sequence[Decision]) -> str:
+    scopes: dict[tuple[str, ...], list[dict[str, str]]] = {}
+    for decision in decisions:
+        if decision.action == "retract":
+            scopes.setdefault(tuple(sorted(decision.about)), []).append(decision.about)
+    joins = (
+        f"ANTI JOIN {_rows(own, **dict.fromkeys(keys, 'VARCHAR'))} USING ({', '.join(keys)})"
+        for keys, own in scopes.items()
+    )
+    return f"(FROM {rows} {' '.join(joins)})"
+
+
+def _decided(decisions: Sequence[Decision]) -> str:
+    """Replayed in order. A split takes one name out, and leaves the rest of its merge together."""
+    merged: dict[str, int] = {}  # each name's latest merge
+    kept: dict[str, int] = {}  # the names whose id a merge kept
+    apart: set[str] = set()
+    for decision in decisions:
+        names = decision.about.get("names", [])
+        if decision.action == "merge":
+            earlier = {merged[name] for name in names if name in merged}
+            members = [name for name, number in merged.items() if number in earlier]
+            merged |= dict.fromkeys([*members, *names], decision.id)
+            kept[names[0]] = decision.id
+        elif decision.action == "split":
+            apart.add(names[0])
+            merged.pop(names[0], None)
+            kept.pop(names[0], None)
+    rows = [
+        {"name_id": n, "merged": merged.get(n), "kept": kept.get(n), "apart": n in apart}
+        for n in sorted(apart | merged.keys())
+    ]
+    return _rows(rows, name_id="VARCHAR", merged="INTEGER", kept="INTEGER", apart="BOOLEAN")
+
+
+# Connected components by FastSV (Zhang, Azad and Hu, 2020), which needs few rounds on long chains.
+_COMPONENTS = """
+    _rounds(name_id, root, moved) AS (
+        SELECT DISTINCT a, a, true FROM _edges
+        UNION ALL (
+            WITH up AS (
+                SELECT own.name_id, own.root, parent.root AS above
+                FROM _rounds own JOIN _rounds parent ON parent.name_id = own.root
+                WHERE (SELECT bool_or(moved) FROM _rounds)
+            )
+            SELECT name_id, min(offer), min(offer) < root FROM up JOIN (
+                SELECT name_id, above AS offer FROM up
+                UNION ALL
+                SELECT unnest([u.name_id, u.root]), v.above
+                FROM _edges JOIN up u ON u.name_id = a JOIN up v ON v.name_id = b
+            ) USING (name_id) GROUP BY name_id, root
+        )
+    )"""
+
+
+def with_identity(named: str, identified: str, decisions: Sequence[Decision]) -> str:
+    """A WITH clause that gives `_identity(name_id, entity, joined_by)`."""
+    return f"""
+    WITH RECURSIVE _decided AS MATERIALIZED {_decided(decisions)},
+    _names AS MATERIALIZED (
+        SELECT name_id, since, forms, merged, kept,
+            coalesce(is_short, false) AS is_short, coalesce(apart, false) AS apart
+        FROM (
+            SELECT name_id, min(since) AS since, any_value(is_short) AS is_short,
+                any_value(forms) AS forms
+            FROM {named} GROUP BY name_id
+        ) FULL JOIN _decided USING (name_id)
+    ),
+    _edges AS MATERIALIZED (
+        SELECT DISTINCT unnest([name_id, head]) AS a, unnest([head, name_id]) AS b FROM (
+            SELECT name_id, min(name_id) OVER (PARTITION BY kind, identifier) AS head
+            FROM (SELECT DISTINCT name_id, kind, identifier FROM {identified})
+            ANTI JOIN (FROM _decided WHERE apart) USING (name_id)
+            UNION ALL
+            SELECT name_id, min(name_id) OVER (PARTITION BY merged)
+            FROM _decided WHERE merged NOT NULL
+        ) WHERE name_id != head
+    ),
+    {_COMPONENTS},
+    _grouped AS MATERIALIZED (
+        SELECT * REPLACE (coalesce(root, name_id) AS root) FROM _names
+        LEFT JOIN (SELECT name_id, min(root) AS root FROM _rounds GROUP BY ALL) USING (name_id)
+    ),
+    _fits AS (
+        SELECT short.root, min(whole.root) AS whole_root
+        FROM (SELECT root, forms[1] AS form FROM _grouped WHERE is_short AND NOT apart) short
+        JOIN (
+            SELECT root, apart, unnest(forms) AS form FROM _grouped WHERE NOT is_short
+        ) whole USING (form)
+        WHERE short.root NOT IN (SELECT root FROM _grouped WHERE NOT is_short)
+        GROUP BY short.root HAVING min(whole.root) = max(whole.root) AND NOT bool_and(apart)
+    ),
+    _identity AS MATERIALIZED (
+        SELECT name_id, entity, CASE
+            WHEN name_id = entity THEN NULL WHEN whole_root NOT NULL THEN 'initials'
+            WHEN merged NOT NULL THEN 'merge' ELSE 'identifier' END AS joined_by
+        FROM (
+            SELECT *, first_value(name_id) OVER (
+                PARTITION BY coalesce(whole_root, root)
+                ORDER BY whole_root NOT NULL, kept DESC NULLS LAST, is_short, since, name_id
+            ) AS entity FROM _grouped LEFT JOIN _fits USING (root)
+        )
+    )"""
