@@ -109,7 +109,8 @@ class Database:
     def insert(self, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
         if rows:
             with self.write() as connection:
-                connection.execute(table.insert(), rows)
+                # Inline, since a number that came back would differ if the insert were repeated.
+                connection.execute(table.insert().inline(), rows)
 
     def upsert(self, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
         """Insert rows, or set their columns where the primary key exists."""

@@ -43,7 +43,7 @@ def copy_ledger(source: Ledger, target: Ledger) -> None:
             )
             writing.execute(table.delete())
             for rows in reading.execute(sa.select(*columns)).mappings().partitions(BATCH):
-                writing.execute(plain.insert(), [dict(row) for row in rows])
+                writing.execute(plain.insert().inline(), [dict(row) for row in rows])
             counted = table.autoincrement_column
             if counted is not None and writing.dialect.name == "postgresql":
                 sequence = sa.func.pg_get_serial_sequence(table.name, counted.name)

@@ -143,6 +143,12 @@ class Postgres(Service):
             return False
         return True
 
+    def ask_password_of(self, user):
+        rules = self._data / "pg_hba.conf"
+        rules.write_text(f"host all {user} 127.0.0.1/32 scram-sha-256\n{rules.read_text()}")
+        self.stop()
+        self.start()
+
     def database(self):
         """The URL of a new, empty database."""
         name = f"test{next(_numbers)}"
