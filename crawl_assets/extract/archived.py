@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from crawl_assets.extract.page import Page
 from crawl_assets.web.codings import decode_body
+from crawl_assets.web.renderings import dom_headers, read_capture
 from crawl_assets.web.warc import read_response
 from resources.lake import Lake
 
@@ -31,6 +32,9 @@ class Fetched(NamedTuple):
     body_file: str | None
     body_offset: int
     body_length: int
+    dom_file: str | None = None
+    dom_offset: int = 0
+    dom_length: int = 0
 
     @property
     def is_revisit(self) -> bool:
@@ -43,7 +47,10 @@ class Fetched(NamedTuple):
 
 
 def load_page(lake: Lake, fetched: Fetched) -> Page:
-    """For a revisit, the original's body under the headers as the site last gave them."""
+    """For a revisit, the original's body under the headers as the site last gave them.
+
+    For a page that went through a browser, the body is its DOM.
+    """
     assert fetched.body_file and fetched.warc_file
     stored = read_response(lake.read(fetched.body_file, fetched.body_offset, fetched.body_length))
     body = stored.payload
@@ -58,6 +65,10 @@ def load_page(lake: Lake, fetched: Fetched) -> Page:
             renewed = {name for name, _ in later}
             later += [pair for pair in stored.headers if pair[0] not in renewed]
         stored.headers = later
+    if fetched.dom_file:
+        record = lake.read(fetched.dom_file, fetched.dom_offset, fetched.dom_length)
+        body, moved_to = read_capture(record)
+        stored.headers = dom_headers(stored.headers, moved_to)
     content_type = next((value for name, value in stored.headers if name == "content-type"), "")
     fetched_at = datetime.fromtimestamp(fetched.finished_at / 1e6, UTC)
     return Page(

@@ -7,11 +7,14 @@ from collections import deque
 
 from crawl_assets.fetch.archive import Archive, pack
 from crawl_assets.fetch.sender import Exchange
-from crawl_assets.fetch.task import Refusal, Row, Task, attempt_row, refusal_row
+from crawl_assets.fetch.task import Refusal, Row, Task, attempt_row, refusal_row, side_task
+from crawl_assets.tables.captures import MEDIA_TYPES
 from crawl_assets.web.codings import BodyError, decode_body
+from crawl_assets.web.renderings import Rendering, write_capture
 
 # Work on a larger body would delay every other host's turn, so a thread does it.
 INLINE_BYTES = 256 * 2**10
+_OF_THE_PAGE = ("outcome", "started_at", "finished_at")
 
 
 def _decode(exchange: Exchange, row: Row, limit: int) -> bytes:
@@ -43,6 +46,8 @@ class Recorder:
         row, response = attempt_row(task, exchange), exchange.response
         if response is None or response.cut:
             return row, b""
+        if exchange.rendering and exchange.rendering.unmet:
+            row.update(reason="not_ready", error=exchange.rendering.unmet)
         limit = exchange.max_body
         if len(response.body) > INLINE_BYTES:
             return row, await asyncio.to_thread(_decode, exchange, row, limit)
@@ -56,6 +61,25 @@ class Recorder:
         else:
             records = pack(exchange, row, task.capture)
         self._archive.append(*records, row)
+        if exchange.rendering:
+            await self._archive_rendering(task, exchange.rendering, row)
+
+    async def _archive_rendering(self, task: Task, rendering: Rendering, page: Row) -> None:
+        """Each format has a row of its own, and the page's row names its DOM."""
+        url, at = page["url"], page["finished_at"] / 1e6
+        for kind, data in rendering.formats.items():
+            media_type, moved_to = MEDIA_TYPES[kind], rendering.moved_to
+            record = await asyncio.to_thread(
+                write_capture, f"urn:{kind}:{url}", media_type, data, at, moved_to
+            )
+            row = side_task(task, kind, url, page["host"]).target
+            row.update({name: page[name] for name in _OF_THE_PAGE}, requested=False, final=False)
+            row.update(content_type=media_type, bytes=len(data), scripts=rendering.scripts)
+            row["sha256"] = hashlib.sha256(data).hexdigest()
+            self._archive.append(b"", record, row)
+            self.rows.append(row)
+            if kind == "dom":
+                page.update({f"dom_{n}": row[f"warc_{n}"] for n in ("file", "offset", "length")})
 
     def refuse(self, task: Task, refusal: Refusal) -> None:
         self.rows.append(refusal_row(task, refusal, time.time()))

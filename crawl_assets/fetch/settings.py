@@ -3,11 +3,11 @@
 import base64
 import re
 from dataclasses import dataclass, field
-from typing import Any as RenderSettings
 
 from crawl_assets.fetch.hooks import Chain
 from crawl_assets.jobs.model import Fetch, Job, Login
 from crawl_assets.jobs.values import SecretRef, Sensitive
+from crawl_assets.render.settings import RenderSettings
 from crawl_assets.web.codings import ACCEPT_ENCODING
 from crawl_assets.web.cookies import CookieJar
 from crawl_assets.web.globs import Globs
@@ -19,6 +19,10 @@ from resources.vault import Vault
 ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 SITEMAP_BYTES = 64 * 2**20  # the protocol allows 50 MiB, which is above the default `max_body`
 _CREDENTIAL_NAME = re.compile(r"auth|cookie|key|token|secret|pass|session|signature")
+
+
+def is_credential(header: str) -> bool:
+    return _CREDENTIAL_NAME.search(header.lower()) is not None
 
 
 @dataclass
@@ -63,7 +67,10 @@ class JobSettings:
         self.uses_workers = any(job.fetch_for(host).via == "workers" for host in ("", *job.sites))
         self._default = self._prepare("")
         self._sites = {host: self._prepare(host) for host in job.sites}
-        self.rendering: RenderSettings | None = None
+        renders = any(
+            site.fetch.render != "never" for site in (self._default, *self._sites.values())
+        )
+        self.rendering = RenderSettings(job, self._reveal) if renders else None
 
     def of(self, host: str) -> SiteSettings:
         return self._sites.get(host, self._default)
@@ -98,7 +105,7 @@ class JobSettings:
             name.lower()
             for name, value in given.items()
             if isinstance(value, SecretRef)
-            or _CREDENTIAL_NAME.search(name.lower())
+            or is_credential(name)
             or (site and name in site.fetch.headers and not name.lower().startswith("accept"))
         }
         if fetch.via == "workers":

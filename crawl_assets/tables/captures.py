@@ -2,9 +2,10 @@
 
 from crawl_assets.tables.columns import BIGINT, TEXT, TIME, Column, Table
 from crawl_assets.tables.stored import ATTEMPTS, CRAWL, LEVEL
+from crawl_assets.web.renderings import DOM_TYPE
 
 MEDIA_TYPES = {
-    "dom": "text/html; charset=utf-8",
+    "dom": DOM_TYPE,
     "screenshot": "image/png",
     "pdf": "application/pdf",
     "mhtml": "multipart/related",

@@ -31,7 +31,7 @@ _DATE_FIELDS = {
 }
 
 
-class _Cookie(NamedTuple):
+class Cookie(NamedTuple):
     name: str
     value: str
     domain: str
@@ -39,6 +39,11 @@ class _Cookie(NamedTuple):
     path: str
     is_secure: bool
     expires_at: float
+    is_http_only: bool = False
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.domain, self.path, self.name
 
     def applies_to(self, host: str) -> bool:
         if host == self.domain:
@@ -64,16 +69,25 @@ class CookieJar:
 
     def __init__(self, clock: Callable[[], float] = time.time) -> None:
         self._clock = clock
-        self._sites: OrderedDict[str, dict[tuple[str, str, str], _Cookie]] = OrderedDict()
+        self._sites: OrderedDict[str, dict[tuple[str, str, str], Cookie]] = OrderedDict()
         self._changed: set[str] = set()
 
     def store(self, url: str, set_cookie_values: list[str]) -> None:
         """Take a response's Set-Cookie values. One that a browser would refuse is ignored."""
         for header in set_cookie_values:
             cookie = _parse_set_cookie(header, url, self._clock())
-            if cookie.is_sendable() and cookie.applies_to(host_of(url)):
-                self._put(cookie)
-                self._changed.add(domain_of(cookie.domain))
+            if cookie.applies_to(host_of(url)):
+                self.keep(cookie)
+
+    def keep(self, cookie: Cookie) -> None:
+        if cookie.is_sendable():
+            self._put(cookie)
+            self._changed.add(domain_of(cookie.domain))
+
+    def of_site(self, host: str) -> list[Cookie]:
+        """The live cookies of the host's registered domain."""
+        cookies = self._sites.get(domain_of(host), {}).values()
+        return [cookie for cookie in cookies if cookie.expires_at > self._clock()]
 
     def take_changed(self) -> dict[str, str]:
         """As text, the cookies of each site that has set one since the last call."""
@@ -83,7 +97,7 @@ class CookieJar:
     def restore(self, site: str, text: str) -> None:
         self._sites.pop(site, None)
         for values in json.loads(text):
-            self._put(_Cookie(*values))
+            self._put(Cookie(*values))
 
     def header_for(self, url: str) -> str | None:
         """The Cookie header for a request, or None when no cookie applies."""
@@ -129,9 +143,9 @@ class CookieJar:
         for cookie in live:
             self._put(cookie)
 
-    def _put(self, cookie: _Cookie) -> None:
+    def _put(self, cookie: Cookie) -> None:
         site, now = domain_of(cookie.domain), self._clock()
-        key = (cookie.domain, cookie.path, cookie.name)
+        key = cookie.key
         if cookie.expires_at <= now:
             self._sites.get(site, {}).pop(key, None)
             return
@@ -148,7 +162,7 @@ def _path_of(url: str) -> str:
     return target_of(url).partition("?")[0]
 
 
-def _parse_set_cookie(header: str, url: str, now: float) -> _Cookie:
+def _parse_set_cookie(header: str, url: str, now: float) -> Cookie:
     pair, *attributes = header.split(";")
     name, value = pair.split("=", 1) if "=" in pair else ("", pair)
     domain, path, is_secure = "", "", False
@@ -166,7 +180,7 @@ def _parse_set_cookie(header: str, url: str, now: float) -> _Cookie:
             max_age = float(setting)
         elif key == "expires" and (moment := _parse_date(setting)) is not None:
             expires_at = moment
-    return _Cookie(
+    return Cookie(
         name=name.strip(_SPACE),
         value=value.strip(_SPACE),
         domain=domain or host_of(url),
@@ -174,6 +188,7 @@ def _parse_set_cookie(header: str, url: str, now: float) -> _Cookie:
         path=path if path.startswith("/") else _path_of(url).rpartition("/")[0] or "/",
         is_secure=is_secure,
         expires_at=expires_at if max_age is None else now + max_age,
+        is_http_only=any(each.strip(_SPACE).lower() == "httponly" for each in attributes),
     )
 
 
@@ -198,7 +213,7 @@ def _parse_date(text: str) -> float | None:
     return moment.timestamp()
 
 
-def _read_cookie_file(path: Path) -> list[_Cookie]:
+def _read_cookie_file(path: Path) -> list[Cookie]:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_COOKIE_FILE_BYTES + 1)
@@ -217,7 +232,7 @@ def _read_cookie_file(path: Path) -> list[_Cookie]:
 
 
 # Errors below give a position and never the text, which holds a session.
-def _netscape_cookies(text: str, path: Path) -> Iterator[_Cookie]:
+def _netscape_cookies(text: str, path: Path) -> Iterator[Cookie]:
     for number, written in enumerate(re.split(r"\r\n?|\n", text), start=1):
         line = written.lstrip().removeprefix("#HttpOnly_")
         if not line or line.startswith("#"):
@@ -235,7 +250,7 @@ def _netscape_cookies(text: str, path: Path) -> Iterator[_Cookie]:
             ) from None
 
 
-def _json_cookies(text: str, path: Path) -> Iterator[_Cookie]:
+def _json_cookies(text: str, path: Path) -> Iterator[Cookie]:
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -268,7 +283,7 @@ def _flag(value: object) -> bool:
 
 def _imported(
     name: str, value: str, domain: str, is_host_only: bool, path: str, is_secure: bool, expiry: Any
-) -> _Cookie:
+) -> Cookie:
     try:
         expires_at = float(expiry or 0)
     except ValueError:
@@ -282,4 +297,4 @@ def _imported(
     with suppress(ValueError):
         domain = normal_host(domain)
     expires_at = expires_at if expires_at > 0 else math.inf  # 0 and -1 mark session cookies
-    return _Cookie(name, value, domain, is_host_only, path.strip() or "/", is_secure, expires_at)
+    return Cookie(name, value, domain, is_host_only, path.strip() or "/", is_secure, expires_at)

@@ -3,32 +3,22 @@
 import gzip
 import io
 import json
-import os
-import socket
 import subprocess
 import zipfile
 from contextlib import closing
-from pathlib import Path
 
 import httpx
 import pytest
 from warcio.archiveiterator import ArchiveIterator
 
 from crawl_assets.export.formats.surt import index_key
-from tests.support import exporting, needs
-from tests.support.crawler import Crawler, page, wait_until
+from tests.support import exporting
+from tests.support.crawler import Crawler, page
+from tests.support.replay import ENV, pywb, tool
 from tests.support.server import Reply, Site
 
 ODD = ["/Odd//Path/?b=2&a=%26+1", "/caf%C3%A9/~a%20b"]
 PATHS = ["/same", "/etag", "/recoded", "/new", "/retried", *ODD]
-TOOLS = Path(__file__).parents[2] / ".venv-replay"
-# With no suffix list to download, and no proxy.
-ENV = {"PATH": os.environ["PATH"], "TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS": ""}
-
-
-def tool(package, name):
-    path = TOOLS / package / "bin" / name
-    return path if path.exists() else needs.missing(f"{package} is not in {TOOLS}; see .ci/run")
 
 
 @pytest.fixture(scope="module")
@@ -73,24 +63,9 @@ def test_it_passes_the_wacz_validator(packed):
 
 def test_pywb_replays_every_page_from_its_index(packed, tmp_path):
     path, origin = packed
-    for arguments in (["init", "c"], ["add", "--unpack-wacz", "c", path]):
-        subprocess.run([tool("pywb", "wb-manager"), *arguments], cwd=tmp_path, env=ENV, check=True)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-
-    def is_listening():
-        assert server.poll() is None
-        with socket.socket() as peer:
-            return peer.connect_ex(("127.0.0.1", port)) == 0
-
-    command = [tool("pywb", "wayback"), "-b", "127.0.0.1", "-p", str(port)]
-    with subprocess.Popen(command, cwd=tmp_path, env=ENV) as server:
-        try:
-            wait_until(is_listening)
-            start = f"http://127.0.0.1:{port}/c/2999id_/{origin}"
-            found = {path: httpx.get(start + path, timeout=60) for path in [*PATHS, "/moved"]}
-        finally:
-            server.kill()
+    with pywb(path, tmp_path) as archive:
+        start = f"{archive}/2999id_/{origin}"
+        found = {path: httpx.get(start + path, timeout=60) for path in [*PATHS, "/moved"]}
     assert found.pop("/moved").status_code == 301
     assert {path: (answer.status_code, answer.text) for path, answer in found.items()} == {
         path: (200, page(title=path)) for path in PATHS
@@ -102,13 +77,15 @@ def test_index_keys_are_those_that_pywb_looks_up():
     requests += [(f"http://a.example/%7Es?PHPSESSID={'a' * 32}&x=1", None)]
     requests += [("http://[::1]:81/a?b&a=&a", None), ("http://a.example:8080/?a-b=1&a=2", None)]
     requests += [("http://a.example/q?z=1", '{"a": [1.0, true], "b": {"a": "x y", "c": null}}')]
+    requests += [("http://a.example/q", "b=x+y&a=%C3%A9")]
     script = """
 import io, json, sys
 from pywb.utils.canonicalize import canonicalize
 from pywb.warcserver.inputrequest import MethodQueryCanonicalizer as Post
 for url, body in json.load(sys.stdin):
     if body:
-        post = Post("POST", "application/json", len(body), io.BytesIO(body.encode()))
+        kind = "json" if body[0] == "{" else "x-www-form-urlencoded"
+        post = Post("POST", f"application/{kind}", len(body), io.BytesIO(body.encode()))
         url = post.append_query(url)
     print(canonicalize(url))"""
     command = [tool("pywb", "python"), "-c", script]

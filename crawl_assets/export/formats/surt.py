@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
-from urllib.parse import quote, unquote_to_bytes, urlencode, urlsplit
+from urllib.parse import quote, unquote_plus, unquote_to_bytes, urlencode, urlsplit
 
 MAX_POST_LENGTH = 4096
 _UNESCAPED = "".join(chr(code) for code in range(0x21, 0x7F) if chr(code) not in "#%")
@@ -63,16 +63,18 @@ def _leaves(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
 
 
 def _post_query(body: str) -> str:
-    """A JSON body as parameters, by the convention that keeps one POST apart from another."""
+    """A body as parameters, by the convention that keeps one POST apart from another."""
     seen: Counter[str] = Counter()
     pairs = []
     try:
         for name, value in _leaves(json.loads(body)):
             seen[name] += 1
             pairs.append((name if seen[name] == 1 else f"{name}.{seen[name]}_", value))
-    except (ValueError, RecursionError):
-        pairs = []
-    form = urlencode(pairs, errors="replace")[:MAX_POST_LENGTH]
+        form = urlencode(pairs, errors="replace")[:MAX_POST_LENGTH]
+    except RecursionError:
+        form = ""
+    except ValueError:  # a page's form
+        form = unquote_plus(body)[:MAX_POST_LENGTH]
     return f"__wb_method=POST{'&' * bool(form)}{form}"
 
 
@@ -81,7 +83,7 @@ def index_key(url: str, post: str | None = None) -> str:
     parts = urlsplit(url)
     host = re.sub(r"^www\d*\.", "", (parts.hostname or "").strip("."))
     port = f":{parts.port}" if parts.port else ""
-    query = _query("&".join(filter(None, (parts.query, post and _post_query(post)))))
+    query = _query("&".join(filter(None, (parts.query, post is not None and _post_query(post)))))
     return (
         f"{','.join(reversed(host.split('.')))}{port}){_path(parts.path)}{'?' * bool(query)}{query}"
     )

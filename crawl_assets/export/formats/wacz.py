@@ -20,6 +20,7 @@ class _Capture(NamedTuple):
     url: str
     kind: str
     post: str | None
+    method: str | None  # of a request by a page in a browser
     final: bool
     status: int
     content_type: str | None
@@ -36,11 +37,22 @@ class _Capture(NamedTuple):
 
 def _captures(delivery: Delivery) -> Iterator[_Capture]:
     """Each original comes straight before the revisits that refer to it."""
+    from crawl_assets.tables.captures import IS_CAPTURED
     from crawl_assets.tables.stored import ATTEMPTS
 
+    # A rendered page brings what it loaded, even if that was archived for an earlier page.
     query = f"""
-        SELECT {", ".join(_Capture._fields)} FROM {delivery.catalog.rows(ATTEMPTS)}
-        SEMI JOIN ({delivery.query}) USING (warc_file, warc_offset)
+        WITH every_attempt AS NOT MATERIALIZED (FROM {delivery.catalog.rows(ATTEMPTS)}),
+        chosen_records AS (SELECT warc_file, warc_offset FROM ({delivery.query})),
+        rendered_pages AS (
+            SELECT url AS via FROM every_attempt
+            SEMI JOIN chosen_records USING (warc_file, warc_offset) WHERE dom_file IS NOT NULL
+        )
+        SELECT {", ".join(_Capture._fields)} FROM every_attempt SEMI JOIN (
+            FROM chosen_records UNION ALL
+            SELECT body_file, body_offset FROM every_attempt SEMI JOIN rendered_pages USING (via)
+            WHERE kind = 'resource' OR {IS_CAPTURED}
+        ) USING (warc_file, warc_offset)
         ORDER BY body_file, body_offset, started_at"""
     return map(_Capture._make, delivery.rows(query))
 
@@ -109,7 +121,7 @@ class _Archive:
                 at = capture.started_at
                 at = datetime.fromisoformat(capture.body_date) if capture.body_date else at
                 # A try that was repeated is kept, but must not be what a replay finds.
-                if capture.final or is_revisit:
+                if capture.final or is_revisit or capture.method in ("GET", "POST"):
                     self._note(capture, at, len(original), mime, status)
                 yield original
             if is_revisit:

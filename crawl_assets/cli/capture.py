@@ -1,0 +1,44 @@
+"""`crawl capture`: what a browser kept of a page, out of the archive and into a file."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from crawl_assets.cli.terminal import printable
+from resources.errors import InputError
+
+_FORMATS = {".png": "screenshot", ".pdf": "pdf", ".mhtml": "mhtml", ".html": "dom"}
+
+
+def capture(
+    url: Annotated[str, typer.Argument(help="A page that went through a browser.")],
+    to: Annotated[
+        Path,
+        typer.Option("--to", "-o", metavar="FILE", help="Ends in .png, .pdf, .mhtml or .html."),
+    ],
+    crawl: Annotated[
+        str | None, typer.Option(help="A crawl, or a job for its newest. Default: any crawl.")
+    ] = None,
+) -> None:
+    """Write a page's newest screenshot, PDF, MHTML or rendered DOM to a file.
+
+    Example: crawl capture https://example.com/ --to home.png
+    """
+    from crawl_assets.export.drafts import replacing
+    from crawl_assets.render.kept import newest_capture
+    from crawl_assets.web.urls import seed_url
+    from resources.home import open_home
+
+    if (kind := _FORMATS.get(to.suffix.lower())) is None:
+        raise InputError(f"--to must end in one of {', '.join(_FORMATS)}, which picks the format.")
+    try:
+        url = seed_url(url)
+    except ValueError as error:
+        raise InputError(str(error)) from error
+    with open_home(create=False) as home:
+        name = crawl and home.ledger.crawls.named_or_newest(crawl).crawl
+        data = newest_capture(home, url, kind, name)
+    with replacing(to, lambda: None) as draft:
+        draft.write_bytes(data)
+    print(printable(str(to)))

@@ -1,0 +1,22 @@
+"""Reading a capture back from the archive."""
+
+from crawl_assets.tables.views import open_tables
+from crawl_assets.web.renderings import read_capture
+from resources.errors import InputError
+from resources.home import Home
+
+_NEWEST = """
+    SELECT crawl, warc_file, warc_offset, warc_length FROM captures
+    WHERE url = ? AND format = ? ORDER BY captured_at DESC LIMIT 1"""
+
+
+def newest_capture(home: Home, url: str, kind: str, crawl: str | None = None) -> bytes:
+    with open_tables(home, crawl, query=_NEWEST) as db:
+        row = db.execute(_NEWEST, [url, kind]).fetchone()
+    if row is None:
+        raise InputError(
+            f"There is no {kind} of {url}. A job keeps one by fetch.render and "
+            "fetch.capture.formats, and the table `captures` lists those that are kept."
+        )
+    home.ledger.crawls.get(row[0]).require_bodies()
+    return read_capture(home.lake.read(*row[1:]))[0]

@@ -1,0 +1,1 @@
+"""Chromium through Playwright, with no network of its own: its user answers every request."""
