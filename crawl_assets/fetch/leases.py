@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
+from crawl_assets.fetch.places import Places
 from crawl_assets.fetch.spacing import Spacing
 from resources.errors import StaleWriterError
 from resources.home import Home
@@ -72,7 +73,7 @@ class Pace:
                         await _first_of(self.changed, wait and max(wait, 0.001))
                         continue
                     is_scarce = connections.locked()
-                    await connections.acquire()
+                    await connections.acquire(self.host)
                     if not is_scarce or self._is_still_ready():
                         break
                 self.spacing.start()
@@ -86,12 +87,12 @@ class Pace:
             ready = self._wait() == 0
         finally:
             if not ready:
-                self._leases.connections.release()
+                self._leases.connections.release(self.host)
         return ready
 
     def finish(self, now: float) -> None:
         self.spacing.finish(now)
-        self._leases.connections.release()
+        self._leases.connections.release(self.host)
         if self.waiting:
             self.changed.set()
         if self.contested:
@@ -152,7 +153,7 @@ class Leases:
         self._noted: set[Pace] = set()
         self._standing_by: dict[str, float] = {}  # by host, until when
         self._closing = False
-        self.connections = asyncio.Semaphore(max_connections)
+        self.connections = Places(max_connections)
         self.wake = asyncio.Event()
         self.synced_at = time.time()  # when its hosts and its lease were both last known good
 
