@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-import httpx
-
 from resources.errors import CrawlError, InputError, require_extra
 
 CALLBACK_PATH = "/sign-in/github/callback"
@@ -55,17 +53,16 @@ class GitHub:
             with self._client(origin) as client:
                 address = f"{self.site}/login/oauth/access_token"
                 client.fetch_token(address, code=code, code_verifier=verifier)
-                user = client.get(f"{self.api}/user").raise_for_status().json()
+                user = _body_of(client.get(f"{self.api}/user"))
                 github_id, login = int(user["id"]), user["login"]
                 if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,38}", login, re.ASCII):
                     raise ValueError(login)
                 return Identity(github_id, login, self._is_in_team(client, login))
         except AuthlibBaseError as error:
             raise InputError(f"GitHub refused the sign-in ({error.error}). Try again.") from None
-        except httpx.HTTPStatusError as error:
-            status, path = error.response.status_code, error.request.url.path
-            raise CrawlError(f"GitHub answered {status} for {path}. Try again.") from None
-        except (httpx.HTTPError, ValueError, LookupError, TypeError) as error:
+        except CrawlError:
+            raise
+        except Exception as error:  # Authlib brings one of two HTTP libraries, each with its errors
             cause = type(error).__name__
             raise CrawlError(f"GitHub gave no usable answer ({cause}). Try again.") from None
 
@@ -74,10 +71,16 @@ class GitHub:
             return None
         organisation, team = self.team.split("/")
         answer = client.get(f"{self.api}/orgs/{organisation}/teams/{team}/memberships/{login}")
-        return answer.status_code != 404 and answer.raise_for_status().json()["state"] == "active"
+        return answer.status_code != 404 and _body_of(answer)["state"] == "active"
 
 
-def origin_setting(name: str) -> str | None:
+def _body_of(answer: Any) -> Any:
+    if answer.status_code != 200:
+        raise CrawlError(f"GitHub answered {answer.status_code} for {answer.url.path}. Try again.")
+    return answer.json()
+
+
+def _origin_setting(name: str) -> str | None:
     """A scheme, host and port from the environment. Secrets travel to it, hence the TLS."""
     if not (text := os.environ.get(name, "").strip().rstrip("/")):
         return None
@@ -111,6 +114,6 @@ def configured_github() -> GitHub | None:
     if sign_up not in ("", "approved", "open"):
         raise InputError(f"CRAWL_GITHUB_SIGN_UP is {sign_up!r}. Give approved or open.")
     require_extra("authlib", "github", "GitHub sign-in")
-    site = origin_setting("CRAWL_GITHUB_URL") or "https://github.com"
+    site = _origin_setting("CRAWL_GITHUB_URL") or "https://github.com"
     api = "https://api.github.com" if site == "https://github.com" else f"{site}/api/v3"
     return GitHub(client_id, secret, site, api, team or None, sign_up != "open")

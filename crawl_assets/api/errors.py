@@ -11,7 +11,7 @@ from starlette.responses import JSONResponse, Response
 
 from crawl_assets.api.gate import for_reader, refusal
 from crawl_assets.driver.handed import ConflictError
-from resources.errors import DiskFullError, InputError, for_user
+from resources.errors import CrawlError, DiskFullError, InputError, for_user
 
 MAX_QUOTED = 300
 
@@ -72,5 +72,5 @@ def answer_errors(app: FastAPI) -> None:
     def answer(request: Request, error: Exception) -> Response:
         return for_reader(request, _answer(request, error))
 
-    for kind in (Refused, InputError, RequestValidationError, HTTPException, Exception):
+    for kind in (Refused, CrawlError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, answer)

@@ -5,6 +5,8 @@ import os
 import pytest
 
 from crawl_assets.access.accounts import Accounts
+from crawl_assets.checkpoint.plan import Plan, set_plan
+from crawl_assets.checkpoint.shelf import Shelf
 from tests.support.github import mock_github
 from tests.support.needs import program
 
@@ -64,7 +66,7 @@ def send(tab, button, **fields):
         form.locator(pressed).click()
 
 
-def test_a_volunteer_and_an_admin(api, new_tab):
+def test_a_volunteer_and_an_admin(api, new_tab, tmp_path):
     ledger = api.home.ledger
     volunteer, admin = new_tab(width=400), new_tab()
     shown(admin, "sign-in")
@@ -97,6 +99,8 @@ def test_a_volunteer_and_an_admin(api, new_tab):
     assert api.client.get("/openapi.json", headers=bearer).status_code == 403
     assert volunteer.reload().status == 403
     send(admin, "Withdraw results", reason="they are error pages")
+    assert "Results 0" in shown(admin, "withdrawn")
+    follow(admin, "Back to octo@github")
     assert "they are error pages" in shown(admin, "user")
 
     follow(admin, "Shards")
@@ -104,6 +108,12 @@ def test_a_volunteer_and_an_admin(api, new_tab):
     send(admin, "Pause", reason="a new disk")
     assert "0 paused 2 0 0 a new disk" in shown(admin, "shards")
     assert ledger.shards.closed() == {0}
+
+    set_plan(ledger, Plan(str(tmp_path / "copies"), "0 2 * * *", "UTC", 7, 0))
+    follow(admin, "Checkpoints")
+    send(admin, "Take checkpoint", reason="before an upgrade")
+    (taken,) = Shelf(str(tmp_path / "copies")).ids()
+    assert taken in shown(admin, "checkpoints")
 
     follow(admin, "Audit log")
     assert f"admin user.resume octo@github {MARKUP}" in shown(admin, "audit")

@@ -64,6 +64,8 @@ PAGES = {
         "GET /admin/workers",
         "GET /admin/shards",
         "POST /admin/shards/{shard}/{action}",
+        "GET /admin/checkpoints",
+        "POST /admin/checkpoints",
         "GET /admin/audit",
     ],
 }

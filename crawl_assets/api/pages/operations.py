@@ -1,14 +1,39 @@
 """The admins' pages of shards, checkpoints and the audit log."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
 from crawl_assets.api.pages.forms import Change, page_for
 from crawl_assets.api.pages.people import PAGE_ROWS
 from crawl_assets.api.pages.render import render, see
+from crawl_assets.checkpoint.create import create_checkpoint
+from crawl_assets.checkpoint.plan import plan_of
+from crawl_assets.checkpoint.shelf import DamagedError, Shelf
 from crawl_assets.driver import shards
+from resources.errors import CrawlError, InputError
 from resources.home import Home
+
+# Each costs the reading of a list of all its files.
+CHECKPOINTS_SHOWN = 20
+
+
+def _checkpoints_in(place: str) -> dict[str, Any]:
+    rows, faults, ids = [], [], []
+    try:
+        shelf = Shelf(place)
+        ids = shelf.ids()
+        for name in reversed(ids[-CHECKPOINTS_SHOWN:]):
+            try:
+                found = shelf.manifest(name)
+            except DamagedError as error:
+                faults.append(str(error))
+            else:
+                sizes = {"crawls": found.crawls, "files": len(found.files), "bytes": found.bytes}
+                rows.append({"id": name, "at": found.created_at, **sizes})
+    except (CrawlError, OSError) as error:
+        faults.append(str(error))
+    return {"rows": rows, "faults": faults, "older": max(len(ids) - CHECKPOINTS_SHOWN, 0)}
 
 
 def operation_routes(home: Home) -> APIRouter:
@@ -32,6 +57,22 @@ def operation_routes(home: Home) -> APIRouter:
         except shards.ShardConflictError as error:
             raise HTTPException(409, str(error)) from None
         return see("/admin/shards")
+
+    @router.get("/checkpoints")
+    @page_for("admin")
+    def checkpoints(request: Request) -> Response:
+        found = _checkpoints_in(plan.to) if (plan := plan_of(ledger)) else {}
+        return render(request, "checkpoints", plan=plan, now=ledger.now(), **found)
+
+    @router.post("/checkpoints")
+    @page_for("admin")
+    def take_checkpoint(change: Change) -> Response:
+        """Only to the scheduled place, so that a session cannot send the ledger elsewhere."""
+        if (plan := plan_of(ledger)) is None:
+            raise InputError("First name a place, with `crawl checkpoint schedule DEST`.")
+        name = create_checkpoint(home, plan.to, keep=plan.keep).manifest.id
+        ledger.audit.add(change.actor, "checkpoint.create", name, change.reason, {"to": plan.to})
+        return see("/admin/checkpoints")
 
     @router.get("/audit")
     @page_for("admin")

@@ -111,10 +111,10 @@ def people_routes(home: Home) -> APIRouter:
 
     @router.post("/admin/users/{name}/withdraw")
     @page_for("admin")
-    def withdraw_results(name: str, change: Change) -> Response:
+    def withdraw_results(request: Request, name: str, change: Change) -> Response:
         from crawl_assets.volunteers.withdraw import withdraw
 
-        withdraw(home, name, change.actor, change.reason)
-        return back_to(name)
+        done = withdraw(home, name, change.actor, change.reason)
+        return render(request, "withdrawn", name=name, done=done)
 
     return router
