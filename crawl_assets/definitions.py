@@ -2,6 +2,7 @@
 
 import dagster as dg
 
+from crawl_assets.checkpoint.ops import checkpoint_job, checkpoint_schedule, rebuild_partitions_job
 from crawl_assets.derived.assets import derived_assets
 from crawl_assets.driver.ops import crawl_job
 from crawl_assets.driver.upkeep_ops import evict_hourly, evict_job, space_returned
@@ -22,12 +23,13 @@ steps = [
 ]
 defs = dg.Definitions(
     assets=[frontier_level, fetched_bodies, extracted_records, exports, *derived_assets],
-    jobs=[crawl, *steps, evict_job],
+    jobs=[crawl, *steps, evict_job, checkpoint_job, rebuild_partitions_job],
     sensors=[
         *work_sensors([crawl, *steps]),
         job_schedules_sensor(crawl),
         old_partitions,
         space_returned,
+        checkpoint_schedule,
     ],
     schedules=[nightly_schedule(crawl), evict_hourly],
     executor=dg.in_process_executor,
