@@ -2,7 +2,7 @@
 
 import re
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Annotated
 
@@ -22,6 +22,7 @@ End a query with ;  Ctrl-C cancels one, and Ctrl-D leaves.
 .quit           leave"""
 _TABLE_NAME = "if(schema_name = 'main', '', schema_name || '.') || {}"
 _QUIT_WORDS = (".quit", ".exit", "quit", "exit")
+_READS_RANKS = re.compile(r'(\bfrom|\bjoin|,)\s*(main\.)?"?(host_)?ranks\b', re.IGNORECASE)
 _COMMAND_LINE = re.compile(
     r"^[ \t]*(\.(?:tables|columns|format)\b.*|\.?(?:quit|exit);?)[ \t\r]*$", re.MULTILINE
 )
@@ -42,10 +43,14 @@ def sql(
     if query == "-" or (query is None and not sys.stdin.isatty()):
         query = _piped_query()
     is_shell = query is None or bool(_COMMAND_LINE.search(query))
-    with (
-        open_home(create=False) as home,
-        open_tables(home, query=None if is_shell else query, described=is_shell) as db,
-    ):
+    with ExitStack() as stack:
+        home = stack.enter_context(open_home(create=False))
+        if query and _READS_RANKS.search(query):
+            from crawl_assets.derived.on_demand import rank_for_query
+
+            rank_for_query(home, query)
+        needed = None if is_shell else query
+        db = stack.enter_context(open_tables(home, query=needed, described=is_shell))
         repair_snapshot(home)
         if query is None:
             _shell(db, format)

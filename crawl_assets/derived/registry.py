@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from crawl_assets.jobs.model import Job
+from crawl_assets.jobs.records import uses_graph
 from crawl_assets.work import Work
 
 Counts = dict[str, int]
@@ -32,7 +33,31 @@ class Derived:
 
 # In the order of building.
 DERIVED: tuple[Derived, ...] = (
-    # entries
+    Derived(
+        "entity_graph",
+        "What a crawl's pages say of entities: the tables `entities`, `mentions` and `relations`.",
+        "crawl_assets.graph.build:build_graph",
+        uses_graph,
+        tables=("named", "related", "identified"),
+    ),
+    Derived(
+        "link_graph",
+        "PageRank of a crawl's pages and hosts: the tables `ranks` and `host_ranks`.",
+        "crawl_assets.rank.build:build_ranks",
+        lambda job: job.ranks or job.search or job.frontier.order == "priority",
+        tables=("ranks", "host_ranks"),
+        suits_any_job=True,
+    ),
+    Derived(
+        "search_index",
+        "The pages of a job with `search: true`, indexed for `crawl search`.",
+        "crawl_assets.search.update:build_index",
+        lambda job: job.search,
+        tables=("searchable",),
+        forgetter="crawl_assets.search.forget:forget_dropped",
+        needs=("link_graph",),
+        feeds_exports=False,
+    ),
 )
 
 

@@ -79,7 +79,7 @@ def _page_links(store: CrawlStore, check: Callable[[], None]) -> Links:
         ) FROM landings UNION ALL SELECT id, node FROM rank_pages""")
     # Memory that is never written to costs nothing.
     links, count = np.empty(scalar(db, f"SELECT count(*) FROM {rows}"), np.int64), 0
-    found = db.execute(f"""
+    found = db.sql(f"""
         SELECT s.node, d.node
         FROM (
             SELECT {_SRC} AS src, {_DST} AS dst FROM {rows} WHERE kind IN ('page', 'refresh')

@@ -5,25 +5,25 @@ from crawl_assets.tables.sources import source
 from crawl_assets.tables.store import CrawlStore
 from resources import warehouse
 from resources.home import Home
-from resources.ledger.crawls import Crawl
 
 
-def earlier_rank(store: CrawlStore, crawl: Crawl, key: str) -> str | None:
-    """SQL for the rank of the URL `key` in the last ranked crawl of the job, if there is one.
+def by_earlier_rank(store: CrawlStore) -> list[str]:
+    """A term that sorts URLs by their rank in the job's last ranked crawl, if there is one.
 
     An unknown URL gets the median, or else a budget would be spent on the same pages for ever.
     """
     ledger = store.ledger
+    crawl = ledger.crawls.get(store.crawl)
     for earlier in ledger.crawls.all(job=crawl.job, states=["done"]):
         # Only what had ended by then, so that a resumed crawl keeps its order.
         is_before = (earlier.finished_at or 0) <= crawl.started_at
         is_ranked = is_before and "link_graph" in (earlier.summary or {}).get("derived", {})
         if is_ranked and (files := ledger.files.live(earlier.crawl, [RANKS.name])):
             ranks = store.over(RANKS, files)
-            return f"""coalesce(
-                (SELECT max(pagerank) FROM {ranks} known WHERE known.key = {key}),
-                (SELECT median(pagerank) FROM {ranks}))"""
-    return None
+            known = f"(SELECT key AS ranked, pagerank FROM {ranks})"
+            own = f"(SELECT max(pagerank) FROM {known} WHERE ranked = key)"
+            return [f"coalesce({own}, (SELECT median(pagerank) FROM {ranks})) DESC"]
+    return []
 
 
 def last_copy_ranks(home: Home) -> dict[str, float]:
