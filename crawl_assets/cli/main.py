@@ -10,6 +10,7 @@ from crawl_assets.cli import (
     apply,
     backfill,
     capture,
+    checkpoint,
     crawls,
     diff,
     doctor,
@@ -123,6 +124,8 @@ _group(
     rules.budget,
     search.reindex,
     storage.storage,
+    checkpoint.checkpoint,
+    checkpoint.verify,
     evict.evict,
     reset.reset,
 )
