@@ -49,7 +49,7 @@ class BrowserPool:
 
     def _choose(self, profile: Profile, asked_at: float) -> Chromium | None:
         ready = [each for each in self._free if self._not_before[each] <= time.monotonic()]
-        if not ready and len(self._unreachable) == len(self._all):
+        if len(self._unreachable) == len(self._all):
             # Old news is checked before the crawl is failed on it.
             stale = [each for each, (at, _) in self._unreachable.items() if at < asked_at]
             if not stale:
@@ -68,15 +68,16 @@ class BrowserPool:
                     await asyncio.wait_for(self._returned.wait(), BUSY_SECONDS[0])
                 continue
             del self._free[browser]
-            self._unreachable.pop(browser, None)
             try:
                 await browser.prepare(profile)
             except Busy:
+                self._unreachable.pop(browser, None)
                 self._not_before[browser] = time.monotonic() + random.uniform(*BUSY_SECONDS)
             except Unreachable as error:
                 self._not_before[browser] = time.monotonic() + SKIP_SECONDS
                 self._unreachable[browser] = (time.monotonic(), str(error))
             else:
+                self._unreachable.pop(browser, None)
                 self._not_before[browser] = 0
                 return browser
             self._give_back(browser)

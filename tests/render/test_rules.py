@@ -112,6 +112,7 @@ def probed(request, tmp_path_factory):
                 "shared", "onconnect = e => WORK.then(r => e.ports[0].postMessage(r))"
             ),
             "/next": page() + "<p id=ready>",
+            "/frame": "<p id=ready>",
         }
         site = stack.enter_context(Site(routes, fallback="ok"))
         crawler = stack.enter_context(closing(Crawler(folder)))
