@@ -6,18 +6,20 @@ BIN = .venv/bin
 PACKAGES = crawl_assets resources sensors
 PIP = -m pip install --quiet --disable-pip-version-check
 
-.PHONY: setup demo test lint lock bench-setup
+.PHONY: setup demo cluster test test-all lint lock bench-setup
 
 setup: .venv/installed
 
 demo: setup
 	@$(BIN)/python examples/demo/run.py
 
-.PHONY: cluster
 cluster: setup
 	@$(BIN)/python -m deploy.local $(ARGS)
 
 test: setup
+	$(BIN)/pytest -n 2 --dist loadfile -m "not slow" $(ARGS)
+
+test-all: setup
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 lint: setup
