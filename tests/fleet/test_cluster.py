@@ -44,12 +44,10 @@ def fleet(cluster, crawler, monkeypatch):
             cluster.add_control()
             cluster.add_worker("a", 2)
             cluster.add_worker("b", 2)
+            client = cluster.client = Up(crawler)
+            client.port, client.api.base_url = cluster.port, f"http://127.0.0.1:{cluster.api_port}"
         cluster.wait_until_ready(cluster.home)
-        client = Up(crawler)
-        client.port, client.api.base_url = cluster.port, f"http://127.0.0.1:{cluster.api_port}"
-        with closing(client.api):
-            cluster.client = client
-            yield cluster
+        yield cluster
 
 
 class Web:
@@ -140,11 +138,12 @@ def test_two_workers_give_the_embedded_tables_and_keep_the_gap(
     assert [len(site.paths()) for site in web.sites] == [2 * 26] * 4
     expected = web.embedded_tables(tmp_path / "laptop", fleet, monkeypatch)
     assert len(expected[0]) == 104
+    runs = []
     for name in (asked, out.split()[0]):
         assert tables_of(crawler, name) == expected
-        runs = fleet.client.settled_runs("crawl", name)
-        cells = [run for run in runs if run["jobName"] == "crawl_cell"]
-        assert {run["tags"].get("crawl/node") for run in cells} >= {"a", "b"}
+        runs += fleet.client.settled_runs("crawl", name)
+    cells = [run for run in runs if (run["jobName"], run["status"]) == ("crawl_cell", "SUCCESS")]
+    assert {run["tags"]["crawl/node"] for run in cells} == {"a", "b"}
     assert any(path.endswith(".err") for path in fleet.home.lake.walk("_dagster/storage"))
 
 
