@@ -42,12 +42,12 @@ class _Lookout:
         self._turn = asyncio.Lock()
         self._pause = LOOK_SECONDS
 
-    async def finds_offers(self, worker: str, seconds: float) -> bool:
-        deadline = time.monotonic() + seconds
+    async def finds_offers(self, request: Request, seconds: float) -> bool:
+        worker, deadline = caller_of(request).name, time.monotonic() + seconds
         if await run_in_threadpool(self._desk.has_offers, worker):
             return True
         with suppress(TimeoutError):
-            while (left := deadline - time.monotonic()) > 0:
+            while (left := deadline - time.monotonic()) > 0 and not await request.is_disconnected():
                 async with asyncio.timeout(left), self._turn:
                     await asyncio.sleep(self._pause)
                     if await run_in_threadpool(self._desk.has_offers, worker):
@@ -67,7 +67,7 @@ def claim_routes(home: Home) -> APIRouter:
         request: Request, wait: Annotated[float, Query(ge=0, le=models.MAX_WAIT_SECONDS)] = 0
     ) -> models.Offers:
         """Answers as soon as there is something to claim, or after `wait` seconds."""
-        return models.Offers(available=await lookout.finds_offers(caller_of(request).name, wait))
+        return models.Offers(available=await lookout.finds_offers(request, wait))
 
     @router.post("/claims", response_model=models.Batch)
     @_for_workers

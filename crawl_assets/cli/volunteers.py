@@ -44,5 +44,7 @@ def withdraw(
     print(f"Withdrawn from {worker}: {done.results:,} result(s) and {done.sources:,} source(s).")
     for crawl in done.crawls:
         print(f"To fetch them again: crawl backfill {crawl} --failed")
+    for crawl, error in done.failed.items():
+        print(f"{crawl} is now failed, and its exports are as they were. {error}")
     for crawl in done.evicted:
         print(f"{crawl} keeps its results: its bodies are evicted, so it cannot be read again.")

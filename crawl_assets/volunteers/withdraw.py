@@ -10,7 +10,7 @@ from crawl_assets.tables.store import CrawlStore
 from crawl_assets.tables.stored import ATTEMPTS, URLS
 from crawl_assets.web.urls import origin_of
 from resources import warehouse
-from resources.errors import InputError
+from resources.errors import CrawlError, InputError
 from resources.home import Home
 from resources.ledger.crawls import Crawl
 from resources.ledger.files import File
@@ -29,6 +29,7 @@ class Withdrawal:
     crawls: list[str]
     sources: int  # that it had sent to receivers
     evicted: list[str]  # crawls that keep its results: without bodies, they cannot be read again
+    failed: dict[str, str]  # crawls that could not publish their exports again, and why
 
 
 def withdraw(
@@ -63,9 +64,15 @@ def withdraw(
         for name in names:
             with owning(home, name):
                 results += _strike_out(CrawlStore(home, name, db), worker)
+    failed = {}
     for name in reversed(names):
-        run_backfill(home, Backfill(ledger.crawls.get(name), []), journal)
-    return Withdrawal(results, names, sources, evicted)
+        try:
+            run_backfill(home, Backfill(ledger.crawls.get(name), []), journal)
+        except CrawlError as error:  # as when it has no page left
+            if ledger.crawls.get(name).error != str(error):
+                raise
+            failed[name] = str(error)
+    return Withdrawal(results, names, sources, evicted, failed)
 
 
 def _find(home: Home, db: Connection, worker: str) -> list[Crawl]:
@@ -82,13 +89,15 @@ def _find(home: Home, db: Connection, worker: str) -> list[Crawl]:
     return [
         crawl
         for crawl in ledger.crawls.all()
-        if found.get(crawl.crawl)
-        or (crawl.crawl in found and crawl.state == "done" and _is_half_done(home, crawl.crawl))
+        if found.get(crawl.crawl) or (crawl.crawl in found and _is_half_done(home, crawl))
     ]
 
 
-def _is_half_done(home: Home, crawl: str) -> bool:
-    return not home.ledger.files.live(crawl, [URLS.name])
+def _is_half_done(home: Home, crawl: Crawl) -> bool:
+    if crawl.state == "done" and not home.ledger.files.live(crawl.crawl, [URLS.name]):
+        return True
+    cells = home.ledger.cells.of(crawl.crawl)
+    return crawl.state != "running" and any(cell.state == "fetched" for cell in cells)
 
 
 def _is_tainted(worker: str) -> str:
