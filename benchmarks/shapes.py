@@ -82,10 +82,10 @@ def https() -> None:
         pages = 2000 * write_tree(site, children=20, levels=2)
         authority = trustme.CA()
         authority.cert_pem.write_to_path(keys / "ca.pem")
-        certificate = authority.issue_cert(*loopback_hosts(2000))
-        certificate.private_key_and_cert_chain_pem.write_to_path(keys / "site.pem")
+        for host in loopback_hosts(2000):
+            authority.issue_cert(host).private_key_and_cert_chain_pem.write_to_path(keys / host)
         directives = f"""
-            ssl_certificate {keys}/site.pem; ssl_certificate_key {keys}/site.pem;
+            ssl_certificate {keys}/$server_addr; ssl_certificate_key {keys}/$server_addr;
             location / {{ echo_sleep 0.1; echo_exec @file; }} location @file {{ }}"""
         with serve_folder(site, 2000, directives, ECHO_MODULE) as server:
             resource.setrlimit(resource.RLIMIT_NOFILE, (1024, limits[1]))

@@ -228,7 +228,8 @@ class Fetcher:
         idle_share = 1 - len(self._busy) / max(len(self._level_hosts), 1)
         if idle_share <= 0 or not self._busy or len(self._busy) > MAX_ACTIVE_HOSTS:
             return False
-        if self._unplannable or self._redirects:
+        # With every connection in use, a new level could start nothing more.
+        if self._unplannable or self._redirects or self._leases.connections.locked():
             return False
         now = time.time()
         left = max(queue.seconds_left(now) for queue in self._busy)
