@@ -8,6 +8,10 @@ import subprocess
 import sys
 from typing import Any
 
+# Parsing a page takes megabytes and frees them. By default glibc hands them back to the system
+# each time, and faulting them in again costs nearly as much as the parse.
+_KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**24), "MALLOC_MMAP_THRESHOLD_": str(2**23)}
+
 
 def tune_process() -> None:
     """For this program's own processes, before their imports."""
@@ -26,6 +30,7 @@ def start_module(module: str, *arguments: str, **options: Any) -> "subprocess.Po
     -P keeps the user's folder off its import path.
     """
     command = [sys.executable, "-P", "-m", "resources.processes", module, *arguments]
+    options["env"] = _KEEP_FREED_MEMORY | options.get("env", dict(os.environ))
     return subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0, **options)
 
 

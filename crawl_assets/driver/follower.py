@@ -8,6 +8,8 @@ from contextlib import ExitStack
 from typing import Any
 
 import dagster as dg
+from dagster._core.instance.ref import InstanceRef
+from dagster._core.storage.noop_compute_log_manager import NoOpComputeLogManager
 
 from crawl_assets.driver.ops import arriving, crawl_job, fail_abandoned_runs
 from crawl_assets.driver.reports import Reporter
@@ -65,14 +67,17 @@ def _command_job(pipeline: str, crawl: str) -> dg.JobDefinition:
 
 def main(run_id: str, pipeline: str, crawl: str) -> None:
     warnings.simplefilter("ignore")
-    os.environ["DAGSTER_HOME"] = str(prepare_dagster_home(home_path()))
+    folder = os.environ["DAGSTER_HOME"] = str(prepare_dagster_home(home_path()))
     config: dict[str, Any] = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
     if pipeline == "crawl":
         job = crawl_job(sys.stdin.buffer)
         config["ops"] = {"carry_levels": {"config": {"crawl": crawl}}}
     else:
         job = _command_job(pipeline, crawl)
-    with dg.DagsterInstance.get() as instance:
+    # Its output goes to a log file already, and capturing that would start four processes.
+    uncaptured = {"module": NoOpComputeLogManager.__module__, "class": "NoOpComputeLogManager"}
+    reference = InstanceRef.from_dir(folder, overrides={"compute_logs": uncaptured})
+    with dg.DagsterInstance.from_ref(reference) as instance:
         job.execute_in_process(config, instance=instance, run_id=run_id, raise_on_error=False)
     os._exit(0)  # nothing is left to save, and Python's own exit takes a third of a second
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import dagster as dg
 
 from crawl_assets.derived.assets import derived_events
-from crawl_assets.fetch.audit import short_gaps
+from crawl_assets.fetch.audit import ShortGap, audit_cells
 from crawl_assets.instance import keys, metadata
 from crawl_assets.instance.partitions import CRAWLS, cell_partition
 from crawl_assets.instance.runs import alert_if_impolite, report_level
@@ -36,19 +36,19 @@ class Reporter:
         for level in levels:
             if level.planned:
                 report_level(self._context, store, level)
+        short = audit_cells(store, [cell for cell in cells if cell.reported == "planned"])
         for cell in cells:
-            yield from self._report_cell(cell)
+            yield from self._report_cell(cell, short[cell.level, cell.shard])
         with ledger.write():
             for level in levels:
                 ledger.crawls.mark_reported(level)
             for cell in cells:
                 ledger.cells.mark_reported(cell)
 
-    def _report_cell(self, cell: Cell) -> Iterator[dg.AssetCheckEvaluation]:
+    def _report_cell(self, cell: Cell, short: list[ShortGap]) -> Iterator[dg.AssetCheckEvaluation]:
         store, partition = self._store, cell_partition(cell.crawl, cell.level, cell.shard)
         if cell.reported == "planned":
             self._materialised(keys.FETCHED_BODIES, partition, metadata.describe_fetch(store, cell))
-            short = short_gaps(store, cell)
             alert_if_impolite(store.home, cell, short)
             yield dg.AssetCheckEvaluation(
                 asset_key=dg.AssetKey(keys.FETCHED_BODIES),

@@ -1,6 +1,7 @@
 """One archived page, decoded and parsed at most once however many readers ask."""
 
 import re
+from codecs import BOM_UTF8
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
@@ -61,7 +62,14 @@ class Page:
     def tree(self) -> LexborHTMLParser:
         """Shared by every reader of the page, so none may change it."""
         # With events on, a <select> takes time by the square of its options.
-        return LexborHTMLParser(self.text, options=LexborDocumentOptions.WO_EVENTS)
+        html = self.body if self._is_plain_utf8() else self.text
+        return LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
+
+    def _is_plain_utf8(self) -> bool:
+        """Whether the body is just what the parser would encode the text to."""
+        if self.text.isascii() or self.body.startswith(BOM_UTF8) or "\ufffd" in self.text:
+            return False
+        return not _XML_TYPE.match(self.content_type) and self._encoding == "utf-8"
 
     @cached_property
     def base_url(self) -> str:

@@ -1,5 +1,6 @@
 """A pool of extraction processes, in which a page that kills its parser costs only itself."""
 
+import fcntl
 import os
 import pickle
 import queue
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from crawl_assets.extract.batch import Extracted, Place
 
 MAX_WORKERS = 16
+# A batch's answer fits, so the worker need not wait for the reader at every 64 KiB.
+PIPE_BYTES = 2**20
 
 
 class _WorkerDied(Exception):
@@ -35,6 +38,9 @@ class _Worker:
         self._setup = setup
         self._is_ready = False
         self.process = start_module("crawl_assets.extract.worker", stdout=subprocess.PIPE)
+        assert self.process.stdout
+        with suppress(AttributeError, OSError):  # only Linux has it, and may refuse
+            fcntl.fcntl(self.process.stdout, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
 
     def _ask(self, message: object) -> Any:
         assert self.process.stdin and self.process.stdout

@@ -56,7 +56,8 @@ class Admission:
         self._crawl = crawl
         self._job = job
         self._level = level
-        self._seen = store.source(SEEN)
+        self.seen_files = store.files(SEEN)
+        self._seen = store.over(SEEN, self.seen_files)
         self._rounds = 0
         self.ignored = list(store.ledger.rules.ignored())
         self.new_files: list[File] = []

@@ -26,6 +26,7 @@ EXTRAS_A_PAGE = 100
 SPARE_EXTRAS = 10_000
 # A small plan leaves its tables for the next to replace, which is quicker than dropping them.
 FEW_ROWS = 100
+SMALL_SEEN_ROWS = 500
 _TEMPORARY = ("decided", "improved", "rivals", "lowered", "taken", "withdrawn")
 
 
@@ -199,8 +200,13 @@ class _Plan:
 
     def _write(self, seen: str, left: str, demands: list[Demand]) -> None:
         store, level = self.store, self.level
+        # Every later plan would open a small file twice, which costs more than copying it now.
+        small = [file for file in self.admission.seen_files[-1:] if file.rows < SMALL_SEEN_ROWS]
+        if small:
+            seen = f"({seen}) UNION ALL BY NAME FROM {store.over(SEEN, small)}"
+            self.old_files = [*self.old_files, *small]
         self.files = [*self.admission.new_files, store.write_query(SEEN, seen, level)]
-        self.counts["decided"] = self.files[-1].rows
+        self.counts["decided"] = self.files[-1].rows - sum(file.rows for file in small)
         self.counts["queued"] = sum(
             d.exempt - d.take_exempt + (0 if d.stopped_by else d.pages - d.take_pages)
             for d in demands

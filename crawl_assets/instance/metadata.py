@@ -1,6 +1,7 @@
 """What a partition's page shows: counts, the column schema and a few sample rows."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -61,7 +62,7 @@ def describe_level(store: CrawlStore, level: Level) -> Metadata:
 
 def describe_fetch(store: CrawlStore, cell: Cell) -> Metadata:
     counts = {name: value for name, value in cell.fetch_counts.items() if name != "frontier"}
-    rows = store.source(ATTEMPTS, cell.level, cell.shard)
+    rows = store.some_rows(ATTEMPTS, cell.level, cell.shard)
     return {
         "dagster/row_count": counts["requests"],
         "planned": cell.planned,
@@ -74,15 +75,17 @@ def describe_fetch(store: CrawlStore, cell: Cell) -> Metadata:
 def _fill_rates(store: CrawlStore, cell: Cell) -> dg.JsonMetadataValue:
     """By item, host and field, for the hosts with the most records."""
     rows = store.db.execute(f"""
-        WITH fills AS MATERIALIZED (FROM {store.source(FILLS, cell.level, cell.shard)})
-        SELECT item, host, coalesce(field, '_pages'), round(sum(filled) / sum(total), 3) FROM fills
-        WHERE host IN (
-            SELECT host FROM fills GROUP BY host
-            ORDER BY sum(total) DESC, host LIMIT {MAX_FILL_HOSTS}
-        ) GROUP BY ALL ORDER BY ALL""").fetchall()
+        SELECT item, host, coalesce(field, '_pages'), sum(filled), sum(total)
+        FROM {store.source(FILLS, cell.level, cell.shard)} GROUP BY ALL""").fetchall()
+    rows.sort()
+    totals: Counter[str] = Counter()
+    for _, host, _, _, total in rows:
+        totals[host] += total
+    shown = dict(totals.most_common(MAX_FILL_HOSTS))
     rates: dict[str, Any] = {}
-    for item, host, field, rate in rows:
-        rates.setdefault(item, {}).setdefault(host, {})[field] = rate
+    for item, host, field, filled, total in rows:
+        if host in shown:
+            rates.setdefault(item, {}).setdefault(host, {})[field] = round(filled / total, 3)
     return dg.MetadataValue.json(rates)
 
 
@@ -103,7 +106,7 @@ def describe_extraction(store: CrawlStore, job: Job, cell: Cell) -> Metadata:
     for name, table in tables.items():
         shown = [c.name for c in table.public if c.name[0] != "_" and c.name not in _UNSHOWN]
         suffix = f"/{name}" if "sample" in metadata else ""
-        rows = store.source(table, cell.level, cell.shard)
+        rows = store.some_rows(table, cell.level, cell.shard)
         metadata[f"sample{suffix}"] = _sample(store, rows, shown)
         metadata[f"schema{suffix}" if suffix else "dagster/column_schema"] = _schema(table.public)
     metadata |= cell.extract_counts

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 MERGE_AT = 16
 # A reader that listed a file before it was retired has this long to finish.
 RETIRED_SECONDS = 300.0
+SMALL_BYTES = 2**20
 _PRUNED_BY = ["crawl", "level", "shard"]
 _serial = itertools.count()
 
@@ -52,7 +53,13 @@ class CrawlStore:
         path = self.new_path(table.name, "parquet", level, shard)
         with self.home.lake.create(path) as local, local.open("wb") as file:
             pq.write_table(
-                rows, file, compression="zstd", store_schema=False, write_statistics=_PRUNED_BY
+                rows,
+                file,
+                # Starting zstd for each column costs more than it saves on a small file.
+                compression="lz4" if rows.get_total_buffer_size() < SMALL_BYTES else "zstd",
+                use_dictionary=False,
+                store_schema=False,
+                write_statistics=_PRUNED_BY,
             )
         return self._file(table, path, level, shard, rows.num_rows)
 
@@ -93,6 +100,11 @@ class CrawlStore:
         place = {"level": level, "shard": shard}
         where = " AND ".join(f"{name} = {n}" for name, n in place.items() if n is not None)
         return f"(FROM {rows} WHERE {where})"
+
+    def some_rows(self, table: Table, level: int, shard: int) -> str:
+        """SQL for a few of a cell's rows, from as few files as may be."""
+        own = [file for file in self.files(table, level, shard) if file.rows]
+        return self.over(table, own[:1]) if own else self.source(table, level, shard)
 
     def merge_small(self, table: Table, files: Sequence[File], shard: int | None = None) -> None:
         """Keep a list of files short. Only the smaller ones are rewritten, so cost stays low."""
