@@ -78,7 +78,7 @@ class Accounts:
         return self.ledger.users.find(name)
 
     def _require_other(self, name: str) -> User | None:
-        """Since nobody can lock themselves out, an admin always remains."""
+        """So that no admin locks themselves out."""
         if name == self.actor:
             raise InputError("You cannot do that to your own account. Ask another admin.")
         return self._require(name)

@@ -39,7 +39,7 @@ def create_app(
     # FastAPI's documentation pages would load their scripts from another site.
     app = FastAPI(title="crawl-assets", version=version("crawl-assets"), openapi_url=None)
     callers = app.state.callers = Callers(home.ledger)
-    app.add_middleware(Gate, ledger=home.ledger, callers=callers, rate=rate or RateLimit())
+    app.add_middleware(Gate, callers=callers, rate=rate or RateLimit())
     answer_errors(app)
     app.include_router(claim_routes(home), dependencies=_BEARER)
     app.include_router(crawl_routes(home, say), dependencies=_BEARER)

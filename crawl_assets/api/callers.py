@@ -1,41 +1,66 @@
-"""Whom a token stands for: the ledger's word, or its last word while it is down."""
+"""Whom a token or a cookie stands for: the ledger's word, or its last word while it is down."""
 
-import asyncio
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
+from typing import TypeVar
+
+import anyio
 
 from resources.ledger import Ledger
 from resources.ledger.tokens import digest_of
 from resources.ledger.users import Caller
 
 REFRESH_SECONDS = 5
-PATIENCE_SECONDS = 2
+# The ledger's own client waits out a restart, which takes longer than a request should hang.
+PATIENCE_SECONDS = 20
+PATIENCE_WITH_COPY_SECONDS = 2
+T = TypeVar("T")
 
 
 class Callers:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._known = ledger.tokens.callers()
+        self._silent_since: float | None = None
+        # Threads of their own, since routes that wait for the ledger may hold all the others.
+        self._threads = anyio.CapacityLimiter(8)
 
-    def _ask(self, digest: str) -> Caller | None:
-        if caller := self._ledger.tokens.caller(digest):
+    def _timed(self, question: Callable[[], T]) -> T:
+        self._silent_since = self._silent_since or time.monotonic()
+        try:
+            return question()
+        finally:
+            self._silent_since = None
+
+    async def _ask(self, question: Callable[[], T], patience: float) -> T:
+        """Patience runs from the ledger's first silence, so an outage piles up no threads."""
+        now = time.monotonic()
+        with anyio.fail_after(patience - (now - (self._silent_since or now))):
+            return await anyio.to_thread.run_sync(
+                self._timed, question, abandon_on_cancel=True, limiter=self._threads
+            )
+
+    async def of_cookie(self, cookie: str) -> Caller | None:
+        return await self._ask(partial(self._ledger.sessions.caller, cookie), PATIENCE_SECONDS)
+
+    async def of_token(self, token: str, outlasts_ledger: bool) -> Caller | None:
+        digest = digest_of(token)
+        has_copy = outlasts_ledger and digest in self._known
+        patience = PATIENCE_WITH_COPY_SECONDS if has_copy else PATIENCE_SECONDS
+        try:
+            caller = await self._ask(partial(self._ledger.tokens.caller, digest), patience)
+        except Exception:
+            if has_copy:
+                return self._known.get(digest)
+            raise
+        if caller:
             self._known[digest] = caller
         else:
             self._known.pop(digest, None)
         return caller
-
-    async def of_token(self, token: str, outlasts_ledger: bool) -> Caller | None:
-        digest = digest_of(token)
-        asking = asyncio.to_thread(self._ask, digest)
-        if not outlasts_ledger:
-            return await asking
-        try:
-            return await asyncio.wait_for(asking, PATIENCE_SECONDS)
-        except Exception:
-            if digest in self._known:
-                return self._known[digest]
-            raise
 
     @contextmanager
     def kept_fresh(self) -> Iterator[None]:
@@ -45,7 +70,7 @@ class Callers:
         def refresh() -> None:
             while not done.wait(REFRESH_SECONDS):
                 with suppress(Exception):  # the ledger is down, which is what the copy is for
-                    self._known = self._ledger.tokens.callers()
+                    self._known = self._timed(self._ledger.tokens.callers)
 
         threading.Thread(target=refresh, name="tokens", daemon=True).start()
         try:

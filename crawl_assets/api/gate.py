@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -15,7 +14,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from crawl_assets.api.callers import Callers
 from crawl_assets.api.pages.render import SESSION_COOKIE, refusal_page
 from crawl_assets.api.rules import REQUESTS_A_SECOND, Rule, routes_of, rule_of
-from resources.ledger import Ledger
 from resources.ledger.users import Caller
 
 BURST_SECONDS = 4
@@ -60,8 +58,8 @@ class RateLimit:
 class Gate:
     """It stands before the router, so a new route cannot be left open by mistake."""
 
-    def __init__(self, app: ASGIApp, ledger: Ledger, callers: Callers, rate: RateLimit) -> None:
-        self._app, self._ledger, self._callers, self._rate = app, ledger, callers, rate
+    def __init__(self, app: ASGIApp, callers: Callers, rate: RateLimit) -> None:
+        self._app, self._callers, self._rate = app, callers, rate
         self._routes: list[tuple[Any, set[str] | None, Rule | None]] = []
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -96,7 +94,7 @@ class Gate:
         try:
             if rule.is_page:
                 if cookie := request.cookies.get(SESSION_COOKIE):
-                    return await run_in_threadpool(self._ledger.sessions.caller, cookie)
+                    return await self._callers.of_cookie(cookie)
             elif rule.role != "anyone" and scheme.lower() == "bearer":
                 return await self._callers.of_token(token.strip(), rule.outlasts_ledger)
         except Exception:

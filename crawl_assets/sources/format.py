@@ -124,7 +124,7 @@ class _Decompressed(io.RawIOBase):
         decompressor = zstandard.ZstdDecompressor(max_window_size=MAX_WINDOW_BYTES)
         frame = decompressor.decompressobj()
         data = file.read(_STEP_BYTES)
-        if not data:  # how SavewebHQ may write no jobs, but also what a failed copy leaves
+        if not data:
             raise zstandard.ZstdError("it is empty")
         if not is_compressed(data):
             raise zstandard.ZstdError(

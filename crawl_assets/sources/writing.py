@@ -52,6 +52,8 @@ def write_numbered(entries: Iterable[Entry], prefix: str, jobs_per_file: int) ->
 def _require_folder(folder: Path) -> None:
     if not folder.is_dir():
         raise InputError(f"The folder {folder} does not exist. Make it first.")
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"The folder {folder} cannot be written.")
 
 
 def _exists(path: Path) -> InputError:

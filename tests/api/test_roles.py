@@ -11,6 +11,7 @@ from crawl_assets.api import callers
 from crawl_assets.api.app import create_app, serving
 from crawl_assets.api.rules import routes_of
 from resources.home import open_home
+from tests.support import services
 from tests.support.crawler import wait_until
 from tests.support.visitor import Visitor
 
@@ -205,3 +206,22 @@ def test_with_the_ledger_down_only_search_knows_tokens_as_they_last_were(served)
         assert served.ask(held, "GET", "/api/search") == (403, False)
         assert served.ask(gone, "GET", "/api/search") == (503, False)
         assert served.ask(unused, "GET", "/api/crawls") == (503, False)
+
+
+@pytest.mark.slow
+def test_an_outage_of_postgresql_is_a_503_that_ends_with_it(crawler, request, monkeypatch):
+    services.use(monkeypatch, services.postgres().fresh(), crawler)
+    served = request.getfixturevalue("served")
+    with (
+        served.visitor("admin", "ann", by_cookie=False) as ann,
+        served.visitor("admin", "bob", by_cookie=True) as bob,
+    ):
+        assert ann.get("/api/crawls").status_code == 200
+        assert bob.submit("/admin/users/ann/role", role="operator").status_code == 303
+        assert bob.get("/admin/users/no%00body").status_code == 404
+        monkeypatch.setattr(callers, "PATIENCE_SECONDS", 1)
+        with services.postgres().down():
+            assert served.ask(ann, "GET", "/api/crawls") == (503, False)
+            assert served.ask(bob, "GET", "/admin/users") == (503, False)
+            assert served.ask(ann, "GET", "/api/search")[1]
+        wait_until(lambda: "user.role" in bob.get("/admin/users/ann").text)

@@ -204,7 +204,7 @@ def test_a_source_is_a_start_file_and_loading_it_twice_over_adds_nothing(crawler
     Path("seeds").write_bytes(data * 2)
     crawler.run(start_file="seeds", fetch=LOOPBACK)
     assert crawler.outcomes() == dict.fromkeys(["/a", "/b", "/c"], "fetched")
-    assert sorted(site.paths()) == ["/a", "/b", "/c", "/robots.txt"]
+    assert sorted(site.paths()) == ["/a", "/b", "/c"]
 
 
 def test_a_corrupt_source_loads_nothing(crawler, serve):

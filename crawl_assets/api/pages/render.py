@@ -31,12 +31,16 @@ def _moment(seconds: float | None) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M:%S") if seconds else ""
 
 
+def _listed(value: object) -> object:
+    return ", ".join(map(str, value)) if isinstance(value, list) else value
+
+
 @cache
 def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    templates.filters.update(moment=_moment, number="{:,}".format)
+    templates.filters.update(moment=_moment, listed=_listed, number="{:,}".format)
     templates.globals.update(roles=ROLES, max_reason=MAX_REASON_CHARACTERS)
     return templates
 

@@ -98,7 +98,7 @@ def sign_in_routes(ledger: Ledger) -> APIRouter:
             identity = github.identify(origin_of(request), code, verifier)
         except CrawlError as error:
             raise HTTPException(403 if isinstance(error, InputError) else 502, str(error)) from None
-        accounts = Accounts(ledger, "github", "signed in with GitHub")
+        accounts = Accounts(ledger, "sign-in:github", "signed in with GitHub")
         response = enter(request, accounts.admit_from_github(*identity, github.needs_approval))
         response.delete_cookie(VERIFIER_COOKIE)
         return response
