@@ -21,11 +21,12 @@ class Owners(Store):
 
     def beating_since(self, moment: float) -> dict[str, str]:
         """Each such owner's machine."""
-        rows = self.db.rows(owners.select().where(owners.c.heartbeat_at >= moment))
+        query = sa.select(owners.c.owner, owners.c.machine)
+        rows = self.db.rows(query.where(owners.c.heartbeat_at >= moment))
         return {row.owner: row.machine for row in rows}
 
     def knows(self, owner: str) -> bool:
-        return bool(self.db.rows(owners.select().where(owners.c.owner == owner)))
+        return bool(self.db.rows(sa.select(owners.c.owner).where(owners.c.owner == owner)))
 
     def remove(self, owner: str) -> None:
         self.db.change(owners.delete().where(owners.c.owner == owner))

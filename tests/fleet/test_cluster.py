@@ -166,11 +166,11 @@ def test_crawl_outlasts_each_fault_with_nothing_lost_or_doubled(
 
     before, frozen = held_cells(fleet, crawl), fleet.nodes["b"]
     log = frozen.crawler.home / "logs/worker.log"
-    failures = log.read_text().count("RUN_FAILURE")
+    failures = log.read_text().count("RUN_FAILURE") + [n for n, _ in before.values()].count("b")
     frozen.signal(signal.SIGSTOP)
     wait_for_takeover(fleet, crawl, web, before, "b")
     frozen.signal(signal.SIGCONT)
-    eventually(lambda: log.read_text().count("RUN_FAILURE") >= failures + 2)
+    eventually(lambda: log.read_text().count("RUN_FAILURE") >= failures)
     fleet.wait_until_ready(fleet.home)
 
     for service, seconds in ((services.postgres(), 3), (services.redis(), 3), (services.s3(), 30)):
