@@ -24,7 +24,7 @@ from crawl_assets.extract.topics import title_and_text
 from crawl_assets.extract.training.texts import archived_texts
 from crawl_assets.topics.labels import Terms, propose
 from crawl_assets.topics.model import ON_TOPIC, Model
-from crawl_assets.topics.train import train_topic
+from crawl_assets.topics.train import fit, train_topic
 from crawl_assets.topics.words import page_words
 from resources.home import open_home
 from tests.support.crawler import Crawler
@@ -59,6 +59,7 @@ class Result(NamedTuple):
     steered_unseen: int
     held_out: tuple[float | None, float]  # precision and recall, against the proposed labels
     true: tuple[float | None, float]  # against the chapter, on the half that was not archived
+    corrected: tuple[float | None, float]  # the same, had that half's labels all been right
 
 
 def chapter(subject: str, html: dict[str, str]) -> set[str]:
@@ -75,11 +76,16 @@ def chapter(subject: str, html: dict[str, str]) -> set[str]:
 def measure(subjects: Sequence[str], folder: Path) -> Iterator[Result]:
     html = {str(p.relative_to(MANUAL)): p.read_text("utf-8") for p in MANUAL.rglob("*.html")}
     archived = {path for path in html if hashlib.sha256(path.encode()).digest()[0] % 2}
-    unseen = {
+    words = {
         path: page_words(*title_and_text(Page(f"http://127.0.0.1/{path}", text.encode())))
-        for path, text in html.items()
-        if path not in archived
+        for path, text in sorted(html.items())
     }
+
+    def against(truth: set[str], model: Model) -> tuple[float | None, float]:
+        picked = {path for path in html.keys() - archived if model.score(words[path]) >= ON_TOPIC}
+        right = len(picked & truth)
+        return right / len(picked) if picked else None, right / len(truth - archived)
+
     with serve_folder(MANUAL) as server, closing(Crawler(folder)) as crawler:
         origin, fetch = f"{server.origins[0]}/", {"per_host": 4, "proxy": "none"}
 
@@ -103,14 +109,14 @@ def measure(subjects: Sequence[str], folder: Path) -> Iterator[Result]:
                 version, _ = train_topic(home.ledger, subject)
                 model = Model.from_json(home.ledger.topics.model(subject, version.number) or "")
             steered, truth = fetched(subject, topic=str(version)), chapter(subject, html)
-            new = truth - archived
-            picked = {path for path, words in unseen.items() if model.score(words) >= ON_TOPIC}
+            new, known = truth - archived, sorted(archived)
             yield Result(
                 subject,
                 *(len(truth & pages) for pages in (truth, breadth, random, steered)),
                 *(len(new & pages) for pages in (new, breadth, steered)),
                 (version.precision, version.recall),
-                (len(picked & new) / len(picked) if picked else None, len(picked & new) / len(new)),
+                against(truth, model),
+                against(truth, fit([words[p] for p in known], [p in truth for p in known])),
             )
 
 
@@ -122,10 +128,10 @@ def main() -> None:
         parser.error(f"no subject is named {min(unknown)}")
     print(" | ".join(Result._fields))
     with tempfile.TemporaryDirectory() as folder:
-        for *counts, held_out, true in measure(subjects, Path(folder)):
+        for *counts, held_out, true, corrected in measure(subjects, Path(folder)):
             shares = (
                 " / ".join("-" if x is None else f"{x:.2f}" for x in pair)
-                for pair in (held_out, true)
+                for pair in (held_out, true, corrected)
             )
             print(*counts, *shares, sep=" | ", flush=True)
 

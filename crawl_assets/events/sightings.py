@@ -1,5 +1,6 @@
 """A crawl's records as rows of `events`, before they are compared with what is known."""
 
+import json
 from collections.abc import Mapping
 
 from crawl_assets.jobs.events import Event
@@ -15,10 +16,16 @@ from crawl_assets.tables.stored import FILL_RATES
 from resources.warehouse import identifier, literal, literal_list
 
 
-def _json_value(column: Column) -> str:
-    if column.type.startswith("DECIMAL") and not column.type.endswith("]"):
-        return f"{as_text(column)}::JSON"  # a number, with every digit and no trailing zero
-    return as_text(column) if column.type == TIME else identifier(column.name)
+def _json_object(columns: list[Column]) -> str:
+    """Joined as text, since json_object would round a long decimal."""
+    members = []
+    for column in columns:
+        is_number = column.type.startswith("DECIMAL") and not column.type.endswith("]")
+        value = as_text(column) if is_number or column.type == TIME else identifier(column.name)
+        text = value if is_number else f"to_json({value})::VARCHAR"
+        name = json.dumps(column.name, ensure_ascii=False)
+        members.append(f"{literal(name + ':')} || coalesce({text}, 'null')")
+    return f"'{{' || array_to_string([{', '.join(members)}]::VARCHAR[], ',') || '}}'"
 
 
 def _tags(event: Event, fields: Mapping[str, ItemField], types: Mapping[str, str]) -> str:
@@ -53,7 +60,7 @@ def _of_item(store: CrawlStore, job: Job, item: str, event: Event) -> str:
     if event.fields is not None:  # a price brings its currency
         wanted = {name: field for name, field in fields.items() if name in event.fields}
         kept = [name for name in types if name in {*event.fields, *dict(columns_of(wanted))}]
-    members = ", ".join(f"{literal(n)}, {_json_value(Column(n, types[n]))}" for n in kept)
+    values = _json_object([Column(name, types[name]) for name in kept])
     stated = f"{identifier(event.time) if event.time else 'NULL'}::TIMESTAMPTZ"
     # A place in a list says nothing of which event it is, since new entries push old ones down.
     identity = "fields" if job.items[item].each and not job.items[item].key else "key"
@@ -68,7 +75,7 @@ def _of_item(store: CrawlStore, job: Job, item: str, event: Event) -> str:
                 {literal(item)} AS item, {literal(store.crawl)} AS crawl, *,
                 stated_at NOT NULL AS stated
             FROM (
-                SELECT _key, url, fetched_at, {stated}, json_object({members})::VARCHAR,
+                SELECT _key, url, fetched_at, {stated}, {values},
                     {_tags(event, fields, types)}
                 FROM {_records(store, job, item)}
             ) r(key, url, fetched_at, stated_at, fields, tags)

@@ -13,7 +13,7 @@ items:
       sku: {css: .sku, required: true}
       name: {css: h1}
       brand: {css: .brand, type: entity, entity: organization}
-      price: {css: [.offer .amount, .price], type: money}
+      price: {css: ".offer .amount, .price", type: money}
     event:
       name: price
       fields: [name, price]

@@ -1,6 +1,7 @@
 import csv
 import json
 from datetime import UTC, datetime
+from decimal import Decimal
 
 import pytest
 
@@ -144,3 +145,29 @@ def test_declaring_an_event_leaves_the_records_as_they_are(crawler):
     assert [event and event.name for event in events] == [None, None, "price"]
     assert events[0] and not events[1]
     assert item_specs(jobs[0]) == item_specs(jobs[1]) == item_specs(jobs[2])
+
+
+def test_every_type_of_field_is_kept_as_json(crawler, serve):
+    html = "<p>1234567890123456.78</p><time>2025-01-02T03:04:05Z</time><b>yes</b><i>7</i>"
+    fields = {
+        "big": {"css": "p", "type": "decimal"},
+        "all": {"css": "i", "type": "decimal", "many": True},
+        "at": {"css": "time", "type": "datetime"},
+        "sure": {"css": "b", "type": "boolean"},
+        "tag": {"css": "i", "type": "integer"},
+        "r": {"css": "body", "fields": {"inner": "b"}},
+        "absent": "u",
+    }
+    event = {"tag_fields": ["tag", "all", "absent"]}
+    crawler.run(serve({"/": html}).url("/"), items={"thing": {"fields": fields, "event": event}})
+    ((text, tags),) = crawler.sql("SELECT fields, tags FROM events")
+    assert tags == ["7"]
+    assert json.loads(text, parse_float=Decimal) == {
+        "big": Decimal("1234567890123456.78"),
+        "all": [7],
+        "at": "2025-01-02T03:04:05+00:00",
+        "sure": True,
+        "tag": 7,
+        "r": {"inner": "yes"},
+        "absent": None,
+    }
