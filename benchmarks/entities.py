@@ -14,8 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from crawl_assets.graph.known import KnownNames
+from crawl_assets.graph.labels import KINDS
 from crawl_assets.graph.names import Span, name_of
-from crawl_assets.graph.ner import KINDS, Model
+from crawl_assets.graph.ner import Model
 
 
 def gold_spans(marks: list[dict[str, Any]]) -> set[Span]:
@@ -55,7 +56,10 @@ def main() -> None:
     print(f"{len(texts)} pages, of {words // len(texts)} words on average")
     if options.model:
         model = Model(options.model)
-        print_scores(gold, timed(options.model, len(texts), lambda: model.find(texts)))
+        found = timed(options.model, len(texts), lambda: model.find(texts))
+        print_scores(gold, found)
+        print("Every second page, from the second: those on which no choice of method was made")
+        print_scores(gold[1::2], found[1::2])
     pairs = zip(texts, gold, strict=True)
     names = (name_of(kind, text[start:end]) for text, own in pairs for start, end, kind in own)
     known = KnownNames(filter(None, names))

@@ -13,7 +13,7 @@ from crawl_assets.tables.assertions import NAMED
 from crawl_assets.tables.identity import unretracted
 
 MAX_TEXT_CHARS = 1_000_000
-# A model needs about a second of CPU for each thousand.
+# So that one page costs a model about a minute at most.
 MAX_MODEL_CHARS = 100_000
 Link = tuple[Span, Name, str]  # and what found it
 

@@ -84,8 +84,8 @@ _ABOUT = {
 
 def describe(db: Connection, entity: str, limit: int | None) -> dict[str, Any]:
     query = "SELECT entity, kind, name, mentions AS mention_count FROM entities WHERE entity = $1"
-    about: dict[str, Any] = db.execute(query, [entity]).to_arrow_table().to_pylist()[0]
+    about: dict[str, Any] = db.sql(query, params=[entity]).to_arrow_table().to_pylist()[0]
     for part, query in _ABOUT.items():
-        rows = db.execute(f"{query} LIMIT $2", [entity, limit]).to_arrow_table()
+        rows = db.sql(f"{query} LIMIT $2", params=[entity, limit]).to_arrow_table()
         about[part] = rows.to_pylist()
     return about

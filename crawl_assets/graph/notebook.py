@@ -45,7 +45,8 @@ class Notebook:
         position: int | None = None,
     ) -> None:
         place = field, surface or name.text, item, found_by, position
-        since = self.work.crawl.started_at
+        # The oldest name gives its id. A rebuild that finds a newer one in text must not age it.
+        since = None if found_by == "known" else self.work.crawl.started_at
         self._add(NAMED, (*self._source, url, *name, *place, *short_forms(name), since))
 
     def relation(self, url: str, subject: Name, predicate: str, to: Name, found_by: str) -> None:

@@ -92,7 +92,9 @@ def require_ner() -> None:
 
 
 def _spell_out(value: Any) -> Any:
-    return {} if value is True else None if value is False else value
+    if isinstance(value, bool | str):  # a job file's `true` arrives as text
+        return {"true": {}, "false": None}.get(str(value).lower(), value)
+    return value
 
 
 GraphEntry = Annotated[Graph | None, BeforeValidator(_spell_out)]
