@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 
+from crawl_assets.access.github import configured_github
 from crawl_assets.api.app import create_app, serving
 from crawl_assets.api.courier import Courier
 from crawl_assets.api.webhooks import alert_url
@@ -124,7 +125,7 @@ def serve(
         check_settings()
     elif has_broker():
         raise InputError(f"{BROKER_URL} is set, so give --role control or --role worker.")
-    for check_setting in (nightly_time, days_kept, alert_url):
+    for check_setting in (nightly_time, days_kept, configured_github, alert_url):
         check_setting()
     if port == api_port:
         raise InputError(f"--port and --api-port are both {port}. Give each its own.")
