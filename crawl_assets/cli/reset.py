@@ -15,7 +15,8 @@ def reset(
 ) -> None:
     """Delete every crawl, with its archives, tables, journal and Dagster partitions.
 
-    Jobs, targets, rules, budgets, secrets, tokens, topics, changes and events are kept.
+    Jobs, targets, rules, budgets, secrets, tokens, topics, changes and events are kept, and so
+    are decisions about entities.
 
     Example: crawl reset --yes
     """
