@@ -15,7 +15,7 @@ MAX_MATCHES = 10_000
 # Two neighbours of the query that are neighbours in the page count again, by this much.
 PAIR_WEIGHT = 0.5
 # The most that link rank adds to a score, as a share of it.
-LINK_WEIGHT = 0.1
+LINK_WEIGHT = 1.0
 # Bits in which the simhashes of near-duplicates may differ, as in `documents.near_duplicate_of`.
 NEAR_BITS = 4
 # A page's standing is 0 at its crawl's mean rank, and this much more for each doubling.

@@ -8,7 +8,7 @@ from crawl_assets.revise.delete import delete_job
 from crawl_assets.search import opensearch
 from crawl_assets.search.index import Entry
 from crawl_assets.search.place import open_index
-from crawl_assets.search.query import search
+from crawl_assets.search.query import LINK_WEIGHT, search
 from crawl_assets.search.text import terms
 from crawl_assets.search.update import update_jobs
 from crawl_assets.storage.evict import evict, policy_of
@@ -53,9 +53,8 @@ def test_scores_are_bm25(crawler):
     expected = [
         idf * n * 2.2 / (n + 1.2 * (0.25 + 0.75 * size / 3)) for n, size in ((2, 4), (1, 2))
     ]
-    first, second = (result.score for result in results(crawler, "tides"))
-    assert first / second == pytest.approx(expected[0] / expected[1], rel=1e-4)
-    assert expected[0] <= first <= expected[0] * 1.5
+    scores = [result.score / (1 + LINK_WEIGHT / 2) for result in results(crawler, "tides")]
+    assert scores == pytest.approx(expected, rel=1e-4)
 
 
 def test_titles_phrases_and_link_rank_break_ties(crawler):
