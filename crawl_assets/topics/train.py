@@ -5,6 +5,7 @@ import math
 import zlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -33,7 +34,9 @@ def fit(pages: Sequence[Counts], answers: Sequence[bool]) -> Model:
         for word, count in page.items()
         if word in index
     )
-    rows, columns, counts = np.fromiter(cells, np.dtype((np.int64, 3))).reshape(-1, 3).T.copy()
+    rows, columns, counts = (
+        np.fromiter(chain.from_iterable(cells), np.int64).reshape(-1, 3).T.copy()
+    )
     values = (1 + np.log(counts)) * rarity[columns]
     values /= np.sqrt(np.bincount(rows, values**2, len(pages)))[rows]
     wanted = np.array(answers, float)

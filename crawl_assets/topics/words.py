@@ -17,7 +17,7 @@ _PAGE_SUFFIX = re.compile(r"\.(?:s?html?|php|aspx?|jsp)(?=$|\?)")
 
 def words_in(text: str) -> list[str]:
     """Without case or a plural's s. A script that has no spaces gives its pairs of characters."""
-    found = []
+    found: list[str] = []
     for run, word in _WORD.findall(unicodedata.normalize("NFKC", text[:MAX_TEXT_CHARS]).casefold()):
         if run:
             found += (run[at : at + 2] for at in range(max(len(run) - 1, 1)))

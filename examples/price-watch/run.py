@@ -29,7 +29,8 @@ def main() -> None:
 
     def crawl(title: str, *arguments: str, exits: int = 0) -> None:
         print(f"\n== {title}", flush=True)
-        if (status := subprocess.call([CRAWL, *arguments], env=env, cwd=folder)) != exits:
+        quiet = [] if arguments[0] == "sql" else ["--progress", "none"]
+        if (status := subprocess.call([CRAWL, *arguments, *quiet], env=env, cwd=folder)) != exits:
             sys.exit(f"crawl {arguments[0]} exited with {status}, where {exits} was expected.")
 
     with Shop() as shop:
