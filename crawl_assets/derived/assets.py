@@ -40,7 +40,7 @@ def _asset(derived: Derived) -> dg.AssetsDefinition:
     def build(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
         with asset_work(context, context.partition_key) as work:
             counts = build_alone(work, derived)
-        unused = {"dagster/row_count": 0, "note": f"Job {work.job.name} does not use this."}
+        unused = _described({}) | {"note": f"Job {work.job.name} does not use this."}
         return dg.MaterializeResult(metadata=unused if counts is None else _described(counts))
 
     return build

@@ -31,13 +31,13 @@ def _mark_rebuilding(work: Work, is_rebuilding: bool) -> None:
             ledger.crawls.update(name, options=options | {"rebuilding": is_rebuilding})
 
 
-@dg.asset(
+@dg.asset(  # type: ignore[call-overload]
     partitions_def=CRAWLS,
     deps=[OF_ALL_CELLS],
     group_name="crawl",
     kinds={"duckdb"},
     check_specs=[NO_DRIFT],
-    dagster_type=dg.Nothing,  # type: ignore[arg-type]
+    dagster_type=dg.Nothing,  # inferred only for an asset that returns its result
 )
 def exports(
     context: dg.AssetExecutionContext,
