@@ -10,6 +10,8 @@ x-node: &node
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   networks: [private, outside]
+  # For any other variable, such as CRAWL_SEARCH_URL.
+  env_file: [{path: secrets/node.env, required: false}]
   environment:
     CRAWL_LEDGER_URL: postgresql://crawl@postgres/crawl
     CRAWL_LEDGER_PASSWORD_FILE: /run/secrets/postgres_password
@@ -22,7 +24,6 @@ x-node: &node
     AWS_DEFAULT_REGION:
     AWS_ENDPOINT_URL:
     CRAWL_SHARDS:
-    CRAWL_ALERT_URL:
   secrets: [postgres_password, redis_password, secret_key, aws_credentials]
   depends_on:
     postgres: {condition: service_healthy}

@@ -101,7 +101,7 @@ class Report:
         else:
             self._held.append((name, text))
 
-    def _release_warnings(self) -> None:
+    def release_warnings(self) -> None:
         assert self.journal
         self._has_started = True
         for name, text in self._held:
@@ -122,7 +122,7 @@ class Report:
         journal = self.journal = open_journal(home, str(uuid.uuid4()), self._pipeline, crawl)
         dagster = DagsterRun(home)
         journal.sinks += [self.file, dagster] if self.file else [dagster]
-        journal.on_start.append(self._release_warnings)
+        journal.on_start.append(self.release_warnings)
         with stopping_on_signals(journal.progress):
             try:
                 with showing(journal, self.style):

@@ -1,5 +1,6 @@
 """A `crawl up` as a member of a fleet: it joins only if it shares the others' stores and key."""
 
+import os
 import socket
 from contextlib import suppress
 
@@ -23,7 +24,8 @@ class Member:
         self._fault: str | None = "starting"
         if fault := broker_fault():
             raise CrawlError(fault)
-        self._setup = {"key": home.vault.fingerprint()}
+        search = "shared" if os.environ.get("CRAWL_SEARCH_URL") else ""
+        self._setup = {"key": home.vault.fingerprint(), "search": search}
         with home.lake.create(_mark(self._owner)) as local:
             local.write_text(self._owner)
         try:
@@ -49,7 +51,7 @@ class Member:
     def _objection(self, other: Node) -> str | None:
         if other.node == self.name or other.role == self._role == "control":
             return ", so this one cannot join. If it was killed, its lease ends within 30 s"
-        if other.setup != self._setup:
+        if other.setup["key"] != self._setup["key"]:
             return " with another key. Give every node the same CRAWL_SECRET_KEY_FILE"
         try:
             self._home.lake.size(_mark(other.owner))

@@ -27,7 +27,7 @@ class Node:
     owner: str
     node: str
     role: str
-    setup: dict[str, str]  # what all nodes must agree on
+    setup: dict[str, str]  # what should be the same on every node
     fault: str | None  # why it can take no work just now
     slots: int
     started_at: float

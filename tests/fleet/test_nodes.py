@@ -1,3 +1,5 @@
+import os
+import signal
 from contextlib import ExitStack
 
 import dagster as dg
@@ -9,6 +11,7 @@ from crawl_assets.driver.applied import start_applied
 from crawl_assets.driver.lifecycle import hand_to_workers, pause_crawl
 from crawl_assets.instance.node import Member
 from resources import fleet
+from resources.dagster_in_postgres import open_storages
 from resources.errors import CrawlError, InputError
 from resources.home import open_home
 from resources.ledger.due import due_steps
@@ -82,6 +85,28 @@ def test_scheduled_and_paused_crawls_go_to_the_workers(join, crawler):
         hand_to_workers(home, name, may_revive=False)
     hand_to_workers(home, name)
     assert due() == ["plan"]
+
+
+def test_command_says_what_it_waits_for_and_ctrl_c_pauses_the_crawl(join, crawler):
+    home = join("control", "control", 0)
+    exports = [{"table": "pages", "format": "csv", "to": "pages.csv"}]
+    job = crawler.job_file("https://a.example/", exports=exports)
+    command = crawler.start("run", job, "--progress", "text")
+    assert "pages.csv will be written on a worker's disk" in command.stderr.readline()
+    assert "Waiting for a worker node" in command.stderr.readline()
+    command.send_signal(signal.SIGINT)
+    assert "crawl resume" in command.communicate(timeout=300)[1]
+    (crawl,) = home.ledger.crawls.all()
+    assert (command.returncode, crawl.state, crawl.driver) == (130, "paused", "sensors")
+
+
+def test_dagster_signs_in_with_the_password_file(join, tmp_path, monkeypatch):
+    (tmp_path / "password").write_text("p@ss/%41 word\r\n")
+    monkeypatch.setenv("CRAWL_LEDGER_PASSWORD_FILE", str(tmp_path / "password"))
+    run_storage, _, _ = open_storages(os.environ["CRAWL_LEDGER_URL"])
+    assert run_storage.get_runs() == []
+    with run_storage.connect() as connection:
+        assert connection.connection.dbapi_connection.info.password == "p@ss/%41 word"
 
 
 def test_run_is_ended_if_its_worker_has_gone_or_the_broker_lost_it(join, monkeypatch):

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from crawl_assets.driver.shards import ShardConflictError, change_shard, list_shards
+from crawl_assets.fetch.fetcher import Fetcher
 from crawl_assets.web.urls import shard_of
 from resources.errors import InputError
 from resources.home import open_home
@@ -90,7 +91,10 @@ def test_sensors_launch_only_what_a_shard_admits(home):
     assert due() == [("cell", 1)]
 
 
-def test_draining_shard_commits_its_work_and_takes_no_more_until_resumed(crawler, home, serve):
+def test_draining_shard_commits_its_work_and_takes_no_more_until_resumed(
+    crawler, home, serve, monkeypatch
+):
+    monkeypatch.setattr(Fetcher, "has_slow_tail", lambda _: False)  # no level ends early
     asked, answer = threading.Event(), threading.Event()
 
     def held_back(_):
