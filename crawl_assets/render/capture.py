@@ -124,7 +124,7 @@ class Visit:
                 await found.wait_for(state="attached", timeout=options.patience * 1e3)
             except WaitedInVain:
                 self._unmet = f"nothing matched {options.wait_for} in {options.patience:g} s"
-        await self._settle()
+        await (self._react() if options.quiet else self._settle())
         scrolls, clicks = options.scroll, options.max_clicks if options.click else 0
         while scrolls or clicks:
             if time.monotonic() - self._began > options.timeout * STEPS_SHARE:
@@ -150,12 +150,15 @@ class Visit:
         await self.browser.page.evaluate(_NEXT_FRAME)
 
     async def _scroll(self) -> bool:
-        """Whether the page grew."""
+        """Whether the page grew. It gets a second chance, since many sites delay their handler."""
         page = self.browser.page
         size = await page.evaluate(_SIZE)
-        await page.evaluate(_SCROLL)
-        await self._react()
-        return bool(await page.evaluate(_SIZE) != size)
+        for _ in range(2):
+            await page.evaluate(_SCROLL)
+            await self._react()
+            if await page.evaluate(_SIZE) != size:
+                return True
+        return False
 
     async def _click(self) -> bool:
         button = (

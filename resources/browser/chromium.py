@@ -28,7 +28,19 @@ from resources.browser.traffic import Network, Traffic, reply
 START_SECONDS = 60
 CONNECT_SECONDS = 30
 TIDY_SECONDS = 15
+# This list replaces Playwright's own, so it starts with those of them that matter here.
+_FEATURES_OFF = (
+    *("AvoidUnnecessaryBeforeUnloadCheckSync", "AvoidCorsURLLoaderRestartOnRedirect"),
+    *("DestroyProfileOnBrowserClose", "HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable"),
+    *("PaintHolding", "ThirdPartyStoragePartitioning", "MediaRouter", "LensOverlay", "AimEnabled"),
+    *("OptimizationHints", "NetworkTimeServiceQuerying", "PreconnectToSearch"),
+    # Unseen pages for the address bar, a spare process and a new frame for each document
+    # together take half of the CPU that a small page costs.
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup"),
+    *("SpareRendererForSitePerProcess", "RenderDocument"),
+)
 _FLAGS = [
+    f"--disable-features={','.join(_FEATURES_OFF)}",
     "--disable-gpu",
     "--disable-quic",
     "--no-first-run",
@@ -114,7 +126,7 @@ class Chromium:
                 await self._disconnect()
                 raise Busy from None
             await self.close()
-            cause = cause_of(error).replace(self.place.address, str(self.place))
+            cause = re.sub(r"\w+://\S+", "it", cause_of(error))  # an address may hold a token
             if "sandbox" in str(error).lower() and _is_sandboxed():
                 cause += ". If this machine allows it no sandbox, set CRAWL_BROWSER_SANDBOX=0"
             raise Unreachable(cause) from None

@@ -85,7 +85,13 @@ def shop(tmp_path_factory):
     with Site(ROUTES) as site, closing(Crawler(tmp_path_factory.mktemp("shop"))) as crawler:
         (crawler.folder / "before.js").write_text(BEFORE, encoding="utf-16")
         (crawler.folder / "after.js").write_text(AFTER)
-        steps = {"scroll": 10, "wait_for": "h1", "height": 200, "width": 800, "quiet": 0.5}
+        steps = {
+            "scroll": 10,
+            "wait_for": ".card, #early",
+            "height": 200,
+            "width": 800,
+            "quiet": 0.5,
+        }
         kept = {
             "formats": ["screenshot", "pdf", "mhtml"],
             "before": "before.js",

@@ -1,6 +1,7 @@
 """Remote browsers that are busy, unreachable or killed."""
 
 import socket
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -31,13 +32,15 @@ def filled(crawler):
 
 @pytest.mark.slow
 def test_no_page_is_lost_when_one_of_two_endpoints_is_killed_mid_level(crawler, serve, tmp_path):
+    one_at_a_time = threading.Lock()
     with endpoint(tmp_path / "a") as doomed, endpoint(tmp_path / "b") as spared:
 
         def fill(hit):
             # Its own list of tabs tells whether it is the one that shows this page.
-            tabs = httpx.get(f"{doomed.url}/json").text if doomed.process.poll() is None else ""
-            if hit.path != "/fill.js?0" and hit.headers["referer"] in tabs:
-                doomed.kill()
+            with one_at_a_time:
+                is_due = hit.path != "/fill.js?0" and doomed.process.poll() is None
+                if is_due and hit.headers["referer"] in httpx.get(f"{doomed.url}/json").text:
+                    doomed.kill()
             return FILL
 
         urls = [url for n in (1, 2, 3) for url in app(serve, f"127.0.0.{n}", 4, fill)[1]]

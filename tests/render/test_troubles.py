@@ -13,10 +13,10 @@ from tests.support.crawler import Crawler, page, wait_until
 from tests.support.fetching import hits_of, in_turn
 from tests.support.server import Reply, Site
 
-MORE = """<ul></ul><button onclick="fetch('/more').then(() => {
+MORE = """<ul></ul><button onclick="
     list = document.querySelector('ul'); list.append(document.createElement('li'))
     h.textContent = list.children.length; this.hidden = list.children.length == 3
-})">more</button><h1 id=h>0</h1>"""
+">more</button><h1 id=h>0</h1>"""
 
 
 def scripted(code):
@@ -64,7 +64,7 @@ def troubled(tmp_path_factory):
         crawler.run(
             *map(site.url, routes),
             browser={"count": 1, "recycle_after": 8},
-            fetch=rendering(click="button") | {"retries": 0, "max_body": 100_000},
+            fetch=rendering(click="button", quiet=0.6) | {"retries": 0, "max_body": 100_000},
             items={"page": {"fields": {"heading": "h1"}}},
         )
     rows = crawler.sql("SELECT url, heading FROM test.page")

@@ -83,7 +83,8 @@ def index_key(url: str, post: str | None = None) -> str:
     parts = urlsplit(url)
     host = re.sub(r"^www\d*\.", "", (parts.hostname or "").strip("."))
     port = f":{parts.port}" if parts.port else ""
-    query = _query("&".join(filter(None, (parts.query, post is not None and _post_query(post)))))
+    posted = "" if post is None else _post_query(post)
+    query = _query("&".join(filter(None, (parts.query, posted))))
     return (
         f"{','.join(reversed(host.split('.')))}{port}){_path(parts.path)}{'?' * bool(query)}{query}"
     )

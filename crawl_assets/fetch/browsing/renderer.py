@@ -17,6 +17,7 @@ from resources.ledger import Ledger
 
 if TYPE_CHECKING:
     from crawl_assets.fetch.browsing.sessions import Sessions
+    from resources.browser.chromium import Chromium
 
 _HTML = ("text/html", "application/xhtml+xml")
 
@@ -55,6 +56,9 @@ class Renderer:
             self._sessions = Sessions(self._ledger, self._sender, self._recorder)
         return self._sessions
 
+    async def _borrow(self, host: str, stack: AsyncExitStack) -> "Chromium":
+        return await stack.enter_async_context(self._browsers().lend(host))
+
     async def send(self, task: Task) -> Exchange:
         """No validators are sent, since a page that is unchanged may still show other data."""
         sender, url, name = self._sender, task.target["url"], task.target["host"]
@@ -67,8 +71,7 @@ class Renderer:
         # The browser is given back after the turn, so tidying it costs the host no time.
         async with AsyncExitStack() as stack:
             try:
-                lending = None if is_auto else self._browsers().lend(name)
-                browser = lending and await stack.enter_async_context(lending)
+                browser = None if is_auto else await self._borrow(name, stack)
                 exchange = await sender.ask(url, site)
                 await review(exchange)
                 html = await asyncio.to_thread(_html_of, exchange)
@@ -77,9 +80,8 @@ class Renderer:
                     # Requests that began before the host needed a browser may end side by side.
                     async with host.capturing:
                         await asyncio.sleep(host.captured_at + pace.spacing.owed - time.time())
-                        browsers = self._browsers()
-                        browser = browser or await stack.enter_async_context(browsers.lend(name))
-                        await browsers.capture(browser, task, exchange, html)
+                        browser = browser or await self._borrow(name, stack)
+                        await self._browsers().capture(browser, task, exchange, html)
                         exchange.finished_at = host.captured_at = time.time()
                     if is_auto and (rendering := exchange.rendering):
                         gained = await asyncio.to_thread(has_gained, html, rendering.formats["dom"])
