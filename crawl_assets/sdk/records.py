@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from isal import isal_zlib
+from isal.igzip_lib import IsalError
 
 from crawl_assets.web import warc
 from resources.http import Response
@@ -54,7 +55,7 @@ def _inflate(member: bytes, limit: int) -> bytes:
     stream = isal_zlib.decompressobj(_GZIP)
     try:
         record = stream.decompress(member, limit + 1)
-    except isal_zlib.error:
+    except IsalError:
         raise ValueError("it is not gzip, or is damaged") from None
     if len(record) > limit:
         raise ValueError("it is larger than the claim's max_body")

@@ -89,12 +89,13 @@ _open, _ended = offers.alias("open"), offers.alias("ended")
 _AVAILABLE = (
     sa.select(_open.c.id)
     .where(
-        _open.c.lease_until == 0,
+        # As a range, which PostgreSQL reads in the index's order even before it has statistics.
+        _open.c.lease_until < 1,
         (_open.c.avoid != _WORKER) | (_open.c.avoid_until < _NOW),
         _open.c.shard.not_in(sa.select(shards.c.shard).where(shards.c.state != "active")),
         _open.c.host.not_in(sa.select(_ended.c.host).where(_ended.c.generation == ENDED)),
     )
-    .order_by(_open.c.id)
+    .order_by(_open.c.lease_until, _open.c.id)
     .limit(sa.bindparam("most", type_=sa.Integer))
 )
 _CLAIM = (

@@ -82,8 +82,13 @@ class _Relay:
         if reply.record is None:
             raise _failure(errand)
         if len(reply.record) > INLINE_BYTES:
-            return await asyncio.to_thread(read_record, reply.record, request.url, max_body)
-        return read_record(reply.record, request.url, max_body)
+            response = await asyncio.to_thread(read_record, reply.record, request.url, max_body)
+        else:
+            response = read_record(reply.record, request.url, max_body)
+        if self._withholds_cookies and response.fields.pop("set-cookie", None) is not None:
+            # Nor may a worker put a cookie of its own into a login's session.
+            response.headers = [h for h in response.headers if h[0].lower() != "set-cookie"]
+        return response
 
 
 def _failure(errand: _Errand) -> HttpFailure:
