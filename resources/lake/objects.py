@@ -96,7 +96,7 @@ class ObjectLake(Lake):
         self._bucket, self._scratch = bucket, scratch
         self._prefix = f"{folder}/" if folder else ""
         self.url = f"{bucket.url}/{folder}".rstrip("/")
-        self._patience = Patience(self._is_passing)
+        self._patience = Patience(self.url, self._is_passing)
         self._guard = threading.Lock()
         self._spool: OrderedDict[str, int] = OrderedDict()
         self._kept: OrderedDict[str, bytes] = OrderedDict()

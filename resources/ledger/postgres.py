@@ -82,7 +82,7 @@ class Postgres:
         settings = self._settings = _CONNECTION | connection_settings(url)
         place = ":".join(settings[key] for key in ("host", "port") if key in settings)
         self.name = f"postgresql://{place}/{settings.get('dbname', '')}"
-        self.patience = Patience(lambda error: isinstance(error, LostConnection))
+        self.patience = Patience(self.name, lambda error: isinstance(error, LostConnection))
         self._offset = 0.0  # from this machine's monotonic clock to the server's
         self.patience.is_first_contact = True
         try:

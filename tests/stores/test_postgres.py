@@ -91,6 +91,18 @@ def test_a_long_outage_is_an_error_and_leaves_the_ledger_usable(ledger, url, mon
     assert ledger.settings.get("word") is None
 
 
+def test_patience_ends_even_while_other_calls_get_through(monkeypatch):
+    monkeypatch.setattr(patience, "OUTAGE_SECONDS", 0.2)
+    waiting = patience.Patience("a server", lambda error: True)
+
+    def refused():
+        waiting.call(lambda: "another's answer")
+        raise ConnectionError
+
+    with pytest.raises(ConnectionError):
+        waiting.call(refused)
+
+
 def test_a_password_may_come_from_a_file_and_is_never_shown(url, tmp_path, monkeypatch):
     server, name = services.postgres(), url.rpartition("/")[2]
     server.execute(f"CREATE USER {name} PASSWORD 'p@ss w/rd'")

@@ -66,6 +66,11 @@ class Service:
                 cwd=self.folder,
                 **self.options,
             )
+        # Ends the server if this process is killed, which closes the pipe.
+        ending = f"read _; kill -{self.stop_signal.value} {self.process.pid}"
+        self._guard = subprocess.Popen(
+            ["sh", "-c", ending], stdin=subprocess.PIPE, start_new_session=True
+        )
         deadline = time.monotonic() + START_SECONDS
         while not self._answers():
             if self.process.poll() is not None or time.monotonic() > deadline:
@@ -82,6 +87,8 @@ class Service:
 
     def stop(self):
         if self.process is not None:
+            self._guard.kill()
+            self._guard.communicate()
             self.process.send_signal(self.stop_signal)
             self.process.wait()
             self.process = None
