@@ -9,6 +9,7 @@ from pathlib import Path
 from resources.errors import InputError
 from resources.lake import open_lake
 from resources.ledger import Ledger
+from resources.pairing import pair
 from resources.presence import Presence
 from resources.vault import Vault
 
@@ -54,6 +55,8 @@ class Home:
             raise InputError(f"CRAWL_HOME {path} cannot be used: {error.strerror}.") from error
         self.ledger = Ledger(ledger_location(path))
         self.presence = Presence(self.ledger, path / "run")
+        self.lake.reach()
+        self.lake_mark = pair(self.ledger, self.lake, self.presence)
         self.lake.check_format()
         self.shards = int(self.ledger.settings.fix("shards", str(requested or DEFAULT_SHARDS)))
         if requested and requested != self.shards:

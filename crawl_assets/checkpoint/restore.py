@@ -12,6 +12,7 @@ from resources.home import Home, ledger_location, open_home, requested_shards
 from resources.ledger import Ledger
 from resources.ledger.audit import local_actor
 from resources.ledger.transfer import advance, copy_ledger, filled_tables
+from resources.pairing import LAKE_MARK
 
 
 def _require_empty(home: Home) -> None:
@@ -49,6 +50,7 @@ def _install(home: Home, shelf: Shelf, manifest: Manifest, saved: Ledger) -> Non
     with home.ledger.write():
         _require_empty(home)
         copy_ledger(saved, home.ledger)
+        home.ledger.settings.put(LAKE_MARK, home.lake_mark)
         home.ledger.audit.add(local_actor(), "checkpoint.restore", f"{shelf.url} {manifest.id}")
 
 

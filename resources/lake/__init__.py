@@ -29,11 +29,13 @@ def is_bucket(url: str) -> bool:
 
 def _bucket(scheme: str, name: str) -> Bucket:
     if scheme == "s3":
-        require_extra("boto3", "s3", "An s3:// address")
+        for module in ("boto3", "fsspec"):
+            require_extra(module, "s3", "An s3:// address")
         from resources.lake.s3 import S3Bucket
 
         return S3Bucket(name)
-    require_extra("google.cloud.storage", "gcs", "A gs:// address")
+    for module in ("google.cloud.storage", "fsspec"):
+        require_extra(module, "gcs", "A gs:// address")
     from resources.lake.gcs import GcsBucket
 
     return GcsBucket(name)

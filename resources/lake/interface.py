@@ -100,7 +100,6 @@ class Lake(ABC):
         """Refuses, and soon, a store that is absent or will not let this process in."""
 
     def check_format(self) -> None:
-        self.reach()
         try:
             found = self.read(FORMAT_FILE).strip()
         except FileNotFoundError:

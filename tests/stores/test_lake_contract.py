@@ -20,7 +20,7 @@ def address(kind, monkeypatch):
     return env["CRAWL_LAKE_URL"]
 
 
-@pytest.fixture(params=["folder", "s3", "gcs"])
+@pytest.fixture(params=["folder", *services.slow("s3", "gcs")])
 def lake(request, tmp_path, monkeypatch):
     url = tmp_path / "lake" if request.param == "folder" else address(request.param, monkeypatch)
     opened = open_lake(str(url), lambda: tmp_path / "scratch")
@@ -110,6 +110,7 @@ def test_a_newer_format_is_refused(lake):
         lake.check_format()
 
 
+@pytest.mark.slow
 def test_a_signed_url_takes_one_object_of_one_size(monkeypatch):
     lake = open_lake(address("s3", monkeypatch))
     url = lake.upload_url("uploads/one", 600, 4)
@@ -119,6 +120,7 @@ def test_a_signed_url_takes_one_object_of_one_size(monkeypatch):
     assert (list(lake.walk("")), lake.read("uploads/one")) == (["uploads/one"], b"data")
 
 
+@pytest.mark.slow
 def test_a_large_file_goes_in_parts(monkeypatch):
     lake = open_lake(address("s3", monkeypatch))
     monkeypatch.setattr("resources.lake.s3._ONE_REQUEST_BYTES", 0)
@@ -126,6 +128,7 @@ def test_a_large_file_goes_in_parts(monkeypatch):
     assert lake.read("large") == DATA * 4
 
 
+@pytest.mark.slow
 @pytest.mark.slow
 def test_an_outage_is_waited_out_up_to_a_limit(monkeypatch):
     lake, server = open_lake(address("s3", monkeypatch)), services.s3()
@@ -137,7 +140,7 @@ def test_an_outage_is_waited_out_up_to_a_limit(monkeypatch):
         with pytest.raises(ConnectionError, match="lake/before"):
             lake.read("before")
         with pytest.raises(CrawlError, match="cannot be opened: Could not connect"):
-            lake.check_format()
+            lake.reach()
     starting = threading.Timer(0.5, server.start)
     starting.start()
     assert lake.read("before") == b"1"
@@ -145,18 +148,19 @@ def test_an_outage_is_waited_out_up_to_a_limit(monkeypatch):
     starting.join()
 
 
-@pytest.mark.parametrize("kind", ["s3", "gcs"])
+@pytest.mark.parametrize("kind", services.slow("s3", "gcs"))
 def test_a_bucket_that_does_not_exist_is_named(kind, monkeypatch):
     scheme = address(kind, monkeypatch)[:2]
     with pytest.raises(InputError, match=f"no bucket {scheme}://absent"):
-        open_lake(f"{scheme}://absent/lake").check_format()
+        open_lake(f"{scheme}://absent/lake").reach()
 
 
+@pytest.mark.slow
 def test_keys_may_come_from_a_file_and_wrong_or_missing_ones_are_named(monkeypatch, tmp_path):
     url, keys = address("s3", monkeypatch), tmp_path / "keys"
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
     with pytest.raises(InputError, match="SignatureDoesNotMatch"):
-        open_lake(url).check_format()
+        open_lake(url).reach()
     for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
         monkeypatch.delenv(name)
     for name in ("AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE", "BOTO_CONFIG"):
@@ -164,7 +168,7 @@ def test_keys_may_come_from_a_file_and_wrong_or_missing_ones_are_named(monkeypat
     with pytest.raises(InputError, match="needs keys"):
         open_lake(url)
     keys.write_text("[default]\naws_access_key_id = test\naws_secret_access_key = testsecret\n")
-    open_lake(url).check_format()
+    open_lake(url).reach()
 
 
 @pytest.mark.parametrize("url", ["s3://", "s3://key:secret@bucket/x", "gs://b/../x", "ftp://b/x"])

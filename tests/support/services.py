@@ -14,15 +14,18 @@ import itertools
 import json
 import os
 import pwd
+import secrets
 import shutil
 import signal
 import socket
 import subprocess
 import tempfile
 import time
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
+
+import pytest
 
 from tests.support.needs import program, service_program
 
@@ -31,9 +34,14 @@ _numbers = itertools.count(1)
 
 
 def free_ports(count):
+    """Below those that the kernel hands out, so none is given away while its server is down."""
+    held = []
     with ExitStack() as stack:
-        held = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [listener.getsockname()[1] for listener in held]
+        while len(held) < count:
+            with suppress(OSError):
+                address = ("127.0.0.1", 10_000 + secrets.randbelow(22_000))
+                held.append(stack.enter_context(socket.create_server(address)).getsockname()[1])
+    return held
 
 
 def _status(port, method, path, body=None):
@@ -282,6 +290,11 @@ def gcs():
 
 def redis():
     return _made(Redis).start()
+
+
+def slow(*values):
+    """Parameters of a test that make it start a server."""
+    return [pytest.param(value, marks=pytest.mark.slow) for value in values]
 
 
 def use(monkeypatch, env, crawler=None):
