@@ -1,7 +1,10 @@
 """What makes a fleet: a broker, and a ledger, lake and key that all of its nodes share."""
 
+import json
 import os
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote, urlsplit
 
 from resources.errors import InputError, require_extra
@@ -10,6 +13,7 @@ from resources.ledger.nodes import Node
 
 BROKER_URL = "CRAWL_BROKER_URL"
 BROKER_PASSWORD_FILE = "CRAWL_BROKER_PASSWORD_FILE"
+QUEUE = "dagster"
 _NEEDED = {
     "CRAWL_LEDGER_URL": "postgresql://…",
     "CRAWL_LAKE_URL": "s3://…, gs://… or a folder that every node mounts",
@@ -59,16 +63,34 @@ def broker_url() -> str:
     return parts.geturl()
 
 
+def _broker() -> Any:
+    import redis
+
+    return redis.Redis.from_url(broker_url(), socket_timeout=10, socket_connect_timeout=10)
+
+
 def broker_fault() -> str | None:
     import redis
 
-    url = broker_url()
     try:
-        with redis.Redis.from_url(url, socket_timeout=10, socket_connect_timeout=10) as client:
+        with _broker() as client:
             client.ping()
     except (redis.RedisError, ValueError) as error:
-        return f"The broker at {urlsplit(url).netloc.rpartition('@')[2]} cannot be used: {error}"
+        place = urlsplit(broker_url()).netloc.rpartition("@")[2]
+        return f"The broker at {place} cannot be used: {error}"
     return None
+
+
+def queued_tasks() -> set[str]:
+    """The ids of the Celery tasks that wait for a worker. A broker that is down has none."""
+    import redis
+    from kombu.transport.redis import PRIORITY_STEPS, Channel
+
+    lists = [f"{QUEUE}{Channel.sep}{step}" if step else QUEUE for step in PRIORITY_STEPS]
+    with suppress(redis.RedisError), _broker() as client:
+        messages = (message for name in lists for message in client.lrange(name, 0, -1))
+        return {json.loads(message)["headers"]["id"] for message in messages}
+    return set()
 
 
 def check_settings() -> None:

@@ -7,9 +7,7 @@ from dagster._serdes import ConfigurableClassData
 from dagster_celery.launcher import CeleryRunLauncher
 from dagster_celery.tags import DAGSTER_CELERY_TASK_ID_TAG
 
-from resources.fleet import broker_url
-
-QUEUE = "dagster"
+from resources.fleet import QUEUE, broker_url
 
 
 class Launcher(CeleryRunLauncher):

@@ -2,10 +2,11 @@
 
 import time
 from collections.abc import Sequence
+from functools import cache
 
 import dagster as dg
 
-from resources.fleet import has_broker, is_fleet, ready_slots
+from resources.fleet import has_broker, is_fleet, queued_tasks
 from resources.home import Home
 from sensors import names
 
@@ -13,7 +14,7 @@ from sensors import names
 SILENT_SECONDS = 10.0
 # From its launch until it first names its owner.
 STARTING_SECONDS = 120.0
-# An idle worker takes a run at once, so one that is left this long was lost with the broker.
+# A run that is neither in the broker nor with a worker for this long was lost between them.
 UNCLAIMED_SECONDS = 20.0
 _LAUNCHED = [
     dg.DagsterRunStatus.STARTING,
@@ -55,13 +56,12 @@ def _end(instance: dg.DagsterInstance, run: dg.DagsterRun, cause: str) -> None:
 
 
 def _end_lost_runs(
-    instance: dg.DagsterInstance, home: Home, records: Sequence[dg.RunRecord], living: set[str]
+    instance: dg.DagsterInstance, records: Sequence[dg.RunRecord], living: set[str]
 ) -> list[dg.RunRecord]:
     """Judges the runs that were sent to workers, and gives the others."""
-    others = []
-    taken = [r for r in records if r.dagster_run.tags.get(names.RUNNER_TAG) in living]
-    is_full = len(taken) >= ready_slots(home)
-    newest_taken = max((record.create_timestamp.timestamp() for record in taken), default=0)
+    from dagster_celery.tags import DAGSTER_CELERY_TASK_ID_TAG
+
+    others, queued = [], cache(queued_tasks)
     for record in records:
         run = record.dagster_run
         if runner := run.tags.get(names.RUNNER_TAG):
@@ -72,8 +72,7 @@ def _end_lost_runs(
         elif run.status == dg.DagsterRunStatus.STARTED and not run.job_code_origin:  # a command's
             others.append(record)
         elif (silence := time.time() - _last_heard(instance, record)) > UNCLAIMED_SECONDS / 4:
-            is_passed = newest_taken > record.create_timestamp.timestamp() + STARTING_SECONDS
-            if is_full and not is_passed:
+            if run.tags.get(DAGSTER_CELERY_TASK_ID_TAG) in queued():
                 instance.add_run_tags(run.run_id, {names.QUEUED_TAG: f"{time.time():.0f}"})
             elif silence > UNCLAIMED_SECONDS:
                 _end(instance, run, "No worker took it from the broker.")
@@ -90,7 +89,7 @@ def end_abandoned_runs(instance: dg.DagsterInstance, home: Home, *, at_once: boo
         return
     living = home.presence.living()
     if has_broker() and not at_once:
-        records = _end_lost_runs(instance, home, records, living)
+        records = _end_lost_runs(instance, records, living)
     has_workers = is_fleet(home)
     launcher_started = float(home.ledger.settings.get(names.LAUNCHER_STARTED) or 0)
     for record in records:

@@ -13,9 +13,8 @@ from dagster_celery.make_app import make_app
 from dagster_celery.tasks import create_execute_job_task
 
 from crawl_assets.instance.worker import NODE_VARIABLE, READY_FILE
-from resources.fleet import broker_url
+from resources.fleet import QUEUE, broker_url
 from resources.home import open_home
-from resources.launcher import QUEUE
 from sensors.names import NODE_TAG, RUNNER_TAG
 
 # A process that has grown past this is replaced after its run.

@@ -6,6 +6,7 @@ import dagster as dg
 import pytest
 from cryptography.fernet import Fernet
 from dagster._core.test_utils import create_run_for_test
+from dagster_celery.tags import DAGSTER_CELERY_TASK_ID_TAG
 
 from crawl_assets.driver.applied import start_applied
 from crawl_assets.driver.lifecycle import hand_to_workers, pause_crawl
@@ -14,11 +15,14 @@ from resources import fleet
 from resources.dagster_in_postgres import open_storages
 from resources.errors import CrawlError, InputError
 from resources.home import open_home
+from resources.launcher import Launcher
 from resources.ledger.due import due_steps
 from sensors import names, runs
 from tests.support import services
 from tests.support.applying import apply_job
 from tests.support.cluster import fleet_env
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -70,6 +74,23 @@ def test_node_that_does_not_fit_the_live_ones_cannot_join(join, tmp_path, monkey
     assert fleet.ready_slots(home) == 3
 
 
+def test_nodes_that_start_together_with_two_lakes_cannot_both_join(join, tmp_path, monkeypatch):
+    with open_home(tmp_path / "slow") as slow:
+        monkeypatch.setenv("CRAWL_LAKE_URL", str(tmp_path / "other"))
+        join("quick")
+        with pytest.raises(InputError, match="quick is live with another lake"):
+            Member(slow, "worker", 1, "slow")
+
+
+@pytest.mark.parametrize("forgotten", ["CRAWL_LAKE_URL", "CRAWL_LEDGER_URL"])
+def test_terminal_with_half_the_settings_starts_no_crawl(join, crawler, serve, forgotten):
+    home, site = join("worker"), serve({})
+    del crawler.env[forgotten], crawler.env["CRAWL_BROKER_URL"]
+    assert f"Set {forgotten}" in crawler.cli("run", site.url(), exits=2).stderr
+    assert (home.ledger.crawls.all(), site.hits) == ([], [])
+    assert not any(path.startswith("crawl=") for path in home.lake.walk(""))
+
+
 def test_scheduled_and_paused_crawls_go_to_the_workers(join, crawler):
     home = join("worker")
     apply_job(crawler, "https://a.example/")
@@ -110,7 +131,7 @@ def test_dagster_signs_in_with_the_password_file(join, tmp_path, monkeypatch):
 
 
 def test_run_is_ended_if_its_worker_has_gone_or_the_broker_lost_it(join, monkeypatch):
-    home = join("worker")
+    home, launcher = join("idle"), Launcher(fleet.QUEUE, fleet.broker_url())
     monkeypatch.setattr(runs, "UNCLAIMED_SECONDS", -1)
     with dg.DagsterInstance.ephemeral() as instance:
 
@@ -118,13 +139,15 @@ def test_run_is_ended_if_its_worker_has_gone_or_the_broker_lost_it(join, monkeyp
             status = dg.DagsterRunStatus.STARTING
             return create_run_for_test(instance, "crawl_cell", tags=tags, status=status)
 
-        made = [launched({names.RUNNER_TAG: owner}) for owner in (home.presence.owner, "dead")]
-        made.append(launched({}))
-
         def failed():
             runs.end_abandoned_runs(instance, home)
             return [instance.get_run_by_id(run.run_id).is_failure for run in made]
 
-        assert failed() == [False, True, False]  # the only slot is busy
-        join("idle")
-        assert failed() == [False, True, True]
+        made = [launched({names.RUNNER_TAG: owner}) for owner in (home.presence.owner, "dead")]
+        for priority in (0, 5):
+            task = launcher.celery.send_task("any", priority=priority, ignore_result=True)
+            made.append(launched({DAGSTER_CELERY_TASK_ID_TAG: task.id}))
+        assert failed() == [False, True, False, False]  # a free slot does not prove them lost
+        services.redis().stop()
+        services.redis().start()
+        assert failed() == [False, True, True, True]
