@@ -9,7 +9,6 @@ x-node: &node
   stop_grace_period: 30s
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
-  networks: [private, outside]
   # For any other variable, such as CRAWL_SEARCH_URL.
   env_file: [{path: secrets/node.env, required: false}]
   environment:
@@ -34,23 +33,24 @@ services:
     <<: *node
     command: [up, --role, control]
     volumes: ["control:/data"]
-    # The proxy's. The UI and the API themselves listen only on this container's loopback.
-    ports:
-      - "${CRAWL_BIND:-127.0.0.1}:8443:8443"
-      - "${CRAWL_BIND:-127.0.0.1}:8444:8444"
+    # The UI and the API listen only on the loopback that it shares with the proxy. The network is
+    # the proxy's, since a container that restarts gets a new one and would leave the other behind.
+    network_mode: service:proxy
 
   worker:
     <<: *node
     command: [up, --role, worker, --slots, "${CRAWL_SLOTS:-4}"]
+    networks: [private, outside]
     deploy: {replicas: "${CRAWL_WORKERS:-2}"}
 
   proxy:
     image: nginxinc/nginx-unprivileged:1.28-alpine
     restart: unless-stopped
     cap_drop: [ALL]
-    network_mode: service:control
-    depends_on:
-      control: {condition: service_started, restart: true}
+    networks: [private, outside]
+    ports:
+      - "${CRAWL_BIND:-127.0.0.1}:8443:8443"
+      - "${CRAWL_BIND:-127.0.0.1}:8444:8444"
     volumes: ["./proxy.conf:/etc/nginx/conf.d/default.conf:ro"]
     secrets: [tls_certificate, tls_key, logins]
 

@@ -17,6 +17,7 @@ from tests.support.crawler import wait_until
 from tests.support.needs import program, service_program
 from tests.support.services import free_ports
 
+pytestmark = pytest.mark.slow
 DEPLOY = Path(__file__).parents[2] / "deploy"
 KEYS = {"AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "key"}
 
@@ -58,6 +59,7 @@ def test_compose_file_is_whole_and_keeps_the_stores_private(deploy, password, mo
     assert [list(services[name]["networks"]) for name in ("postgres", "redis")] == [["private"]] * 2
     ports = [(p["host_ip"], p["target"]) for one in services.values() for p in one.get("ports", ())]
     assert ports == [("127.0.0.1", 8443), ("127.0.0.1", 8444)]
+    assert services["control"]["network_mode"] == "service:proxy"
     assert "volumes" not in services["worker"]
     assert all(Path(secret["file"]).is_file() for secret in config["secrets"].values())
     for name, value in services["worker"]["environment"].items():
