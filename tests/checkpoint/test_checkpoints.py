@@ -69,7 +69,7 @@ def crawl_with_checkpoint_midway(crawler, serve, place):
     return site, crawl
 
 
-@pytest.mark.parametrize("stores", [(), ("postgres", "s3")])
+@pytest.mark.parametrize("stores", [(), *services.slow(("postgres", "s3"))])
 def test_a_blank_home_finishes_the_crawl_that_was_under_way(
     crawler, blank, serve, shelf, monkeypatch, stores
 ):
@@ -92,6 +92,7 @@ def test_a_blank_home_finishes_the_crawl_that_was_under_way(
     assert "/25" in site.paths() and "/5" not in site.paths()
 
 
+@pytest.mark.slow
 def test_a_home_on_servers_comes_back_to_a_laptop_through_a_bucket(
     crawler, blank, serve, monkeypatch
 ):

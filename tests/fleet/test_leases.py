@@ -18,6 +18,8 @@ from resources.ledger.postgres import Postgres
 from tests.support import services
 from tests.support.crawler import page, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def machines(crawler, tmp_path, monkeypatch):

@@ -27,6 +27,7 @@ def change(home, shard, *changes):
         change_shard(home, shard, one, actor="test", reason="why not", expected=expected)
 
 
+@pytest.mark.slow
 def test_commands_change_a_shard_and_leave_a_trail(crawler):
     reason = 'it\'s =1+1; "ünï"'
     crawler.cli("shard", "drain", "s03", "--generation", 0, "--reason", reason)
@@ -91,6 +92,7 @@ def test_sensors_launch_only_what_a_shard_admits(home):
     assert due() == [("cell", 1)]
 
 
+@pytest.mark.slow
 def test_draining_shard_commits_its_work_and_takes_no_more_until_resumed(
     crawler, home, serve, monkeypatch
 ):

@@ -24,7 +24,7 @@ from resources.ledger.transfer import copy_ledger
 from tests.support import services
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(params=["sqlite", *services.slow("postgres")])
 def location(request, tmp_path):
     return tmp_path / "ledger" if request.param == "sqlite" else services.postgres().database()
 

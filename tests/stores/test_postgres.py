@@ -12,6 +12,8 @@ from resources.errors import CrawlError, InputError
 from resources.ledger import Ledger, postgres, replay
 from tests.support import services
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def url():

@@ -20,6 +20,8 @@ from tests.support.exporting import export, work_on
 from tests.support.storage import evict
 from tests.support.stores import JOB, contents, embedded_contents, move_to, tree_site
 
+pytestmark = pytest.mark.slow
+
 
 def assert_lake_matches_ledger(crawler):
     with open_home(crawler.home) as home:
@@ -84,7 +86,6 @@ def test_a_folder_in_a_bucket_loses_only_what_an_export_wrote(crawler, serve, mo
         export(crawler, crawl, "s3://absent/pages.csv", table="pages")
 
 
-@pytest.mark.slow
 def test_a_killed_command_resumes_and_crawl_sql_reads_the_bucket(crawler, serve, monkeypatch):
     running = []
     site = tree_site(
@@ -102,7 +103,6 @@ def test_a_killed_command_resumes_and_crawl_sql_reads_the_bucket(crawler, serve,
     assert_lake_matches_ledger(crawler)
 
 
-@pytest.mark.slow
 def test_a_crawl_rides_out_a_restart_of_postgres_and_30_s_without_the_store(
     crawler, serve, monkeypatch
 ):
