@@ -1,7 +1,9 @@
 """`crawl apply`: choosing the version of a job that schedules, the API and its crawls run."""
 
-from crawl_assets.cli.documents import JobFile
-from crawl_assets.cli.plan import print_plan, warn
+from crawl_assets.cli.parser.options import JobFile
+from crawl_assets.cli.plan import print_plan
+from crawl_assets.cli.terminal import warn
+from crawl_assets.jobs.text import counted
 
 
 def apply(job_file: JobFile) -> None:
@@ -15,7 +17,6 @@ def apply(job_file: JobFile) -> None:
 
     from crawl_assets.jobs.load import load_job
     from crawl_assets.revise.apply import apply_job, show_staleness
-    from crawl_assets.revise.plan import counted
     from resources.home import open_home
     from sensors.times import next_time
 

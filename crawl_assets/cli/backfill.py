@@ -1,18 +1,19 @@
 """Commands that do a crawl's work again: `crawl backfill` and `crawl extract`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crawl_assets.cli.crawls import CHECK_FAILED
-from crawl_assets.cli.reporting import (
+from crawl_assets.cli.live.reporting import (
     JournalOption,
     MetricsOption,
     ProgressOption,
     Report,
     reporting,
 )
+from crawl_assets.cli.parser.options import JobFile, crawl_argument, crawl_named, crawl_option
+from crawl_assets.cli.terminal import CHECK_FAILED
+from crawl_assets.jobs.text import counted
 from resources.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,13 +22,9 @@ if TYPE_CHECKING:
 
 
 def backfill(
-    crawl: Annotated[str, typer.Argument(help="A crawl's name, as `crawl status` lists it.")],
-    shard: Annotated[
-        list[int] | None, typer.Option(metavar="N", help="Only this shard. May be repeated.")
-    ] = None,
-    level: Annotated[
-        list[int] | None, typer.Option(metavar="N", help="Only this level. May be repeated.")
-    ] = None,
+    crawl: Annotated[str, crawl_argument()],
+    shard: Annotated[list[int] | None, typer.Option(metavar="N", help="Only this shard.")] = None,
+    level: Annotated[list[int] | None, typer.Option(metavar="N", help="Only this level.")] = None,
     refetch: Annotated[bool, typer.Option("--refetch", help="Request every URL again.")] = False,
     failed: Annotated[
         bool, typer.Option("--failed", help="Request the failed ones again.")
@@ -51,6 +48,7 @@ def backfill(
         reporting("backfill", progress, journal, metrics_addr) as report,
         open_home(create=False) as home,
     ):
+        crawl = crawl_named(home, crawl).crawl
         chosen = choose_cells(home, crawl, shard or (), level or (), again)
         if not chosen.cells:
             used = sorted({cell.shard for cell in home.ledger.cells.of(crawl)})
@@ -60,9 +58,9 @@ def backfill(
 
 
 def extract(
-    job_file: Annotated[Path, typer.Argument(metavar="JOB.yaml", help="The changed job file.")],
+    job_file: JobFile,
     crawl: Annotated[
-        str | None, typer.Option(help="Which crawl of the job. Default: its newest.")
+        str | None, crawl_option("Which crawl of the job. Default: its newest.")
     ] = None,
     progress: ProgressOption = None,
     journal: JournalOption = None,
@@ -85,7 +83,7 @@ def extract(
 
 
 def _carry_out(home: "Home", chosen: "Backfill", report: Report) -> None:
-    from crawl_assets.cli.summary import count_lines, print_lines
+    from crawl_assets.cli.live.summary import count_lines, print_lines
     from crawl_assets.driver.backfill import clashing_types, run_backfill
 
     with report.running(home, chosen.crawl.crawl) as journal:
@@ -99,7 +97,7 @@ def _carry_out(home: "Home", chosen: "Backfill", report: Report) -> None:
     progress = journal.progress
     cells = progress.counts["committed"]
     how = f"{progress.done:,} URLs fetched again" if chosen.again else "extracted with no request"
-    title = f"{crawl.crawl} is {crawl.state}: {cells:,} cell{'s' * (cells != 1)}, {how}"
+    title = f"{crawl.crawl} is {crawl.state}: {counted(cells, 'cell')}, {how}"
     summary = crawl.summary or {}
     lines = list(count_lines(summary)) if summary else []
     lines += [("check", f"FAILED: {check}") for check in summary.get("failed_checks", [])]

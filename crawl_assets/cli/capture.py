@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from crawl_assets.cli.parser.options import CRAWL_OR_JOB, crawl_option, refusing, to_option
 from crawl_assets.cli.terminal import printable
 from resources.errors import InputError
 
@@ -13,13 +14,8 @@ _FORMATS = {".png": "screenshot", ".pdf": "pdf", ".mhtml": "mhtml", ".html": "do
 
 def capture(
     url: Annotated[str, typer.Argument(help="A page that went through a browser.")],
-    to: Annotated[
-        Path,
-        typer.Option("--to", "-o", metavar="FILE", help="Ends in .png, .pdf, .mhtml or .html."),
-    ],
-    crawl: Annotated[
-        str | None, typer.Option(help="A crawl, or a job for its newest. Default: any crawl.")
-    ] = None,
+    to: Annotated[Path, to_option("Ends in .png, .pdf, .mhtml or .html.")],
+    crawl: Annotated[str | None, crawl_option(f"{CRAWL_OR_JOB} Default: any crawl.")] = None,
 ) -> None:
     """Write a page's newest screenshot, PDF, MHTML or rendered DOM to a file.
 
@@ -32,10 +28,8 @@ def capture(
 
     if (kind := _FORMATS.get(to.suffix.lower())) is None:
         raise InputError(f"--to must end in one of {', '.join(_FORMATS)}, which picks the format.")
-    try:
+    with refusing():
         url = seed_url(url)
-    except ValueError as error:
-        raise InputError(str(error)) from error
     with open_home(create=False) as home:
         name = crawl and home.ledger.crawls.named_or_newest(crawl).crawl
         data = newest_capture(home, url, kind, name)

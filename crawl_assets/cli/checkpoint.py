@@ -5,27 +5,26 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crawl_assets.cli.output import Format, FormatOption, print_rows
-from crawl_assets.cli.terminal import say
+from crawl_assets.cli.output import Format, FormatOption, moment, print_rows
+from crawl_assets.cli.terminal import CHECK_FAILED, say, warn
+from crawl_assets.jobs.text import counted
 from resources.errors import InputError
 
 if TYPE_CHECKING:
     from crawl_assets.checkpoint.shelf import Manifest
 
-checkpoint = typer.Typer(name="checkpoint", help="Back up a home, restore it, or move it.")
+checkpoint = typer.Typer(help="Back up a home, restore it, or move it.")
 _PLACE = "A folder, s3://BUCKET/FOLDER or gs://BUCKET/FOLDER."
 _KEEP = "Then remove all but this many of the newest checkpoints there."
 Source = Annotated[str, typer.Argument(metavar="SRC", help=_PLACE)]
 Which = Annotated[str | None, typer.Option("--id", help="Which checkpoint. Default: the newest.")]
-CHECK_FAILED = 3
 
 
 def _summary(manifest: "Manifest") -> str:
     from crawl_assets.storage.limits import readable
 
-    crawls, files = manifest.crawls, len(manifest.files)
-    counts = f"{crawls:,} crawl{'s' * (crawls != 1)}, {files:,} file{'s' * (files != 1)}"
-    return f"{counts}, {readable(manifest.bytes)}"
+    counts = counted(manifest.crawls, "crawl"), counted(len(manifest.files), "file")
+    return ", ".join([*counts, readable(manifest.bytes)])
 
 
 def _require_home() -> None:
@@ -74,7 +73,7 @@ def restore(source: Source, which: Which = None) -> None:
     with open_home() as home:
         crawls = home.ledger.crawls.all()
         if home.vault.unreadable():
-            say(f"Warning: its secrets are sealed with a key that is not at {home.vault.key_file}.")
+            warn(f"its secrets are sealed with a key that is not at {home.vault.key_file}.")
         if any(load_version(home.ledger, v).search for v in {crawl.version for crawl in crawls}):
             say("The search index is not part of it. `crawl reindex` makes that again.")
     for crawl in crawls:
@@ -83,7 +82,7 @@ def restore(source: Source, which: Which = None) -> None:
     from crawl_assets.checkpoint.ops import rebuild_partitions
 
     if not rebuild_partitions(home_path()):
-        say("Warning: Dagster does not show every partition. Launch its job rebuild_partitions.")
+        warn("Dagster does not show every partition. Launch its job rebuild_partitions.")
 
 
 @checkpoint.command("list")
@@ -99,10 +98,9 @@ def list_(source: Source, format: FormatOption = Format.table) -> None:
         try:
             found = shelf.manifest(name)
         except DamagedError as error:
-            say(f"Warning: {error}")
+            warn(str(error))
             continue
-        at = datetime.fromtimestamp(int(found.created_at), UTC)
-        rows.append((name, at, found.crawls, len(found.files), found.bytes))
+        rows.append((name, moment(found.created_at), found.crawls, len(found.files), found.bytes))
     print_rows(["id", "created_at", "crawls", "files", "bytes"], rows, format)
 
 
@@ -126,8 +124,8 @@ def verify_checkpoint(source: Source, which: Which = None) -> None:
 @checkpoint.command()
 def schedule(
     destination: Annotated[str | None, typer.Argument(metavar="[DEST]", help=_PLACE)] = None,
-    cron: Annotated[str, typer.Option(help="When.")] = "0 2 * * *",
-    timezone: Annotated[str, typer.Option(help="The zone of --cron.")] = "UTC",
+    cron: Annotated[str, typer.Option(help="When, as a cron expression.")] = "0 2 * * *",
+    timezone: Annotated[str, typer.Option(metavar="ZONE", help="The zone of --cron.")] = "UTC",
     keep: Annotated[int, typer.Option(min=1, help=_KEEP)] = 7,
     off: Annotated[bool, typer.Option("--off", help="End the schedule.")] = False,
 ) -> None:

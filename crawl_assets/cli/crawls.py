@@ -1,22 +1,19 @@
 """Commands that start, continue and cancel a crawl."""
 
-from contextlib import nullcontext, redirect_stderr
-from io import StringIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crawl_assets.cli.progress import Style
-from crawl_assets.cli.reporting import (
-    INTERRUPTED,
+from crawl_assets.cli.live.reporting import (
     JournalOption,
     MetricsOption,
     ProgressOption,
     Report,
     reporting,
 )
-from crawl_assets.cli.terminal import say
+from crawl_assets.cli.parser.options import JOB_SUFFIXES, crawl_argument, crawl_named
+from crawl_assets.cli.terminal import INTERRUPTED, say
 from resources.errors import CrawlError, InputError
 
 if TYPE_CHECKING:
@@ -24,12 +21,8 @@ if TYPE_CHECKING:
     from resources.home import Home
     from resources.ledger.crawls import Crawl
 
-CHECK_FAILED = 3
-_FILE_SUFFIXES = (".yaml", ".yml", ".json")
 
-CrawlArgument = Annotated[
-    str | None, typer.Argument(help="A crawl's name. Default: the newest unfinished one.")
-]
+CrawlArgument = Annotated[str | None, crawl_argument("Default: the newest unfinished one.")]
 
 
 def _job_named_by(targets: list[str]) -> "Job":
@@ -38,8 +31,7 @@ def _job_named_by(targets: list[str]) -> "Job":
     files = [
         target
         for target in targets
-        if "://" not in target
-        and (target.lower().endswith(_FILE_SUFFIXES) or Path(target).is_file())
+        if "://" not in target and (target.lower().endswith(JOB_SUFFIXES) or Path(target).is_file())
     ]
     if files and len(targets) > 1:
         raise InputError("Give either one job file, or one or more URLs.")
@@ -47,7 +39,9 @@ def _job_named_by(targets: list[str]) -> "Job":
 
 
 def run(
-    targets: Annotated[list[str], typer.Argument(metavar="JOB.yaml | URL...", show_default=False)],
+    targets: Annotated[
+        list[str], typer.Argument(metavar="JOB.yaml | URL...", help="A job file, or URLs.")
+    ],
     progress: ProgressOption = None,
     journal: JournalOption = None,
     metrics_addr: MetricsOption = None,
@@ -57,6 +51,7 @@ def run(
     Bare URLs are each crawled within their own folder, and kept as Markdown documents.
 
     Example: crawl run news.yaml
+    Example: crawl run https://example.com/docs/
     """
     from crawl_assets.driver.lifecycle import gather_seeds, request_crawl
     from resources.home import open_home
@@ -87,9 +82,8 @@ def resume(
         reporting("crawl", progress, journal, metrics_addr) as report,
         open_home(create=False) as home,
     ):
-        crawls = home.ledger.crawls
-        found = crawls.get(crawl) if crawl else newest_unfinished(home, idle_first=True)
-        found = found or next(iter(crawls.all()), None)
+        found = crawl_named(home, crawl) if crawl else newest_unfinished(home, idle_first=True)
+        found = found or next(iter(home.ledger.crawls.all()), None)
         if found is None or (not crawl and found.state != "done" and found.finished_at):
             raise InputError("There is no unfinished crawl. Start one with `crawl run`.")
         if found.state == "done":
@@ -116,7 +110,7 @@ def cancel(crawl: CrawlArgument = None) -> None:
     from resources.home import open_home
 
     with open_home(create=False) as home:
-        found = home.ledger.crawls.get(crawl) if crawl else newest_unfinished(home)
+        found = crawl_named(home, crawl) if crawl else newest_unfinished(home)
         if found is None:
             raise InputError("There is no unfinished crawl to cancel.")
         cancel_crawl(home, found.crawl)
@@ -134,7 +128,7 @@ def _carry_here(home: "Home", name: str, report: Report) -> "Crawl":
 
 
 def carry(home: "Home", name: str, report: Report) -> None:
-    from crawl_assets.cli.summary import print_summary
+    from crawl_assets.cli.live.summary import conclude
     from crawl_assets.driver.lifecycle import is_unfinished
     from resources.fleet import is_fleet
 
@@ -142,7 +136,7 @@ def carry(home: "Home", name: str, report: Report) -> None:
     epoch = home.ledger.crawls.get(name).epoch
     try:
         if is_fleet(home):
-            from crawl_assets.cli.watching import watch_workers
+            from crawl_assets.cli.live.watching import watch_workers
 
             crawl = watch_workers(home, name, report)
         else:
@@ -154,14 +148,9 @@ def carry(home: "Home", name: str, report: Report) -> None:
         if is_unfinished(now) and not was_refused:
             raise CrawlError(f"{error}\n{again}") from error
         raise
-    assert report.journal
     if crawl.state == "cancelled":
         raise CrawlError(f"{name} was cancelled.")
     if crawl.state != "done":
         say(f"{name} is {crawl.state}. {again}")
         raise typer.Exit(INTERRUPTED if crawl.stopped_by == "interrupt" else 1)
-    # In JSON, the `end` line has already said whatever the summary would repeat on stderr.
-    with redirect_stderr(StringIO()) if report.style is Style.json else nullcontext():
-        print_summary(crawl, report.journal.progress)
-    if crawl.summary and crawl.summary.get("failed_checks"):
-        raise typer.Exit(CHECK_FAILED)
+    conclude(crawl, report)

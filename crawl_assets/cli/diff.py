@@ -1,11 +1,12 @@
 """`crawl diff`: what changed between a job's crawls."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from crawl_assets.cli.output import Format, FormatOption, print_rows
+from crawl_assets.cli.parser.completion import crawl_names
+from crawl_assets.cli.parser.options import JobOrFile, job_named
 from resources.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,18 +18,22 @@ _ORDER = "ORDER BY crawl, item NULLS FIRST, key, field"
 
 
 def diff(
-    job: Annotated[str, typer.Argument(metavar="JOB", help="A job's name, or its file.")],
+    job: JobOrFile,
     crawls: Annotated[
-        list[str] | None, typer.Argument(metavar="[A B]", help="Two crawls to compare.")
+        list[str] | None,
+        typer.Argument(metavar="[A B]", help="Two crawls to compare.", autocompletion=crawl_names),
     ] = None,
     since: Annotated[
-        str | None, typer.Option(help="Every change seen in this long, such as 1d or 12h.")
+        str | None,
+        typer.Option(metavar="DURATION", help="Every change seen in this long, such as 1d or 12h."),
     ] = None,
     format: FormatOption = Format.table,
 ) -> None:
     """List the pages and records that were added, changed, removed or went missing.
 
     By default, those of the job's newest finished crawl.
+
+    Example: crawl diff shop --since 7d --format csv
     """
     from crawl_assets.export.queries import interruptible
     from crawl_assets.tables.changes import compare
@@ -73,11 +78,10 @@ def _seconds(since: str) -> float:
 
 
 def _job_name(home: "Home", job: str) -> str:
-    from crawl_assets.jobs.load import load_job
     from crawl_assets.jobs.text import brief, suggest
 
     known = home.ledger.jobs.latest()
-    name = load_job(Path(job)).name if job.lower().endswith((".yaml", ".yml")) else job
+    name = job_named(job)
     if name not in known:
         raise InputError(f"No job named {brief(name)} has been run; {suggest(name, known)}")
     return name

@@ -1,18 +1,20 @@
-"""The commands that read a job file and change nothing."""
-
-from pathlib import Path
-from typing import Annotated
+"""The commands about the job document, which change nothing."""
 
 import typer
 
-JobFile = Annotated[Path, typer.Argument(metavar="JOB.yaml", help="The job file.")]
+from crawl_assets.cli.output import write_lines
+from crawl_assets.cli.parser.options import JobFile
+from crawl_assets.jobs.text import counted
+from resources.errors import InputError
 
 
 def validate(job_file: JobFile) -> None:
-    """Check a job and its seed file, and report every error with its line."""
+    """Check a job and its seed file, and report every error with its line.
+
+    Example: crawl validate news.yaml
+    """
     from crawl_assets.jobs.load import load_job
     from crawl_assets.jobs.seeds import read_seeds, seed_file
-    from resources.errors import InputError
 
     job = load_job(job_file)
     seeds = len(job.start)
@@ -21,11 +23,24 @@ def validate(job_file: JobFile) -> None:
         seeds += sum(1 for _ in read_seeds(path, lambda line: typer.echo(line, err=True)))
         if not seeds:
             raise InputError(f"{path}: holds no URL, and the job has none under start")
-    typer.echo(f"{job_file}: job {job.name} is valid, with {seeds:,} seed{'s' * (seeds != 1)}")
+    typer.echo(f"{job_file}: job {job.name} is valid, with {counted(seeds, 'seed')}")
 
 
 def show(job_file: JobFile) -> None:
-    """Print a job as YAML, with its defaults written out."""
+    """Print a job as YAML, with its defaults written out.
+
+    Example: crawl show news.yaml
+    """
     from crawl_assets.jobs.load import load_job, show_job
 
     typer.echo(show_job(load_job(job_file)), nl=False)
+
+
+def schema() -> None:
+    """Print the JSON Schema of a job file, with which an editor completes and checks it.
+
+    Example: crawl schema > job.schema.json
+    """
+    from crawl_assets.jobs.schema import schema_text
+
+    write_lines([schema_text()])

@@ -1,25 +1,23 @@
 """`crawl drift`: where fill rates have fallen, and accepting a change that is real."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from crawl_assets.cli.live.reporting import JournalOption, MetricsOption, ProgressOption, reporting
 from crawl_assets.cli.output import Format, FormatOption, print_rows
-from crawl_assets.cli.reporting import JournalOption, MetricsOption, ProgressOption, reporting
-from crawl_assets.cli.terminal import say
+from crawl_assets.cli.parser.options import JobOrFile, hosts_named, job_named
+from crawl_assets.cli.terminal import CHECK_FAILED, printable, say
 from resources.errors import InputError
 
 if TYPE_CHECKING:
-    from crawl_assets.cli.reporting import Report
+    from crawl_assets.cli.live.reporting import Report
     from resources.home import Home
     from resources.ledger.crawls import Crawl
 
-CHECK_FAILED = 3
-
 
 def drift(
-    job: Annotated[str, typer.Argument(metavar="JOB", help="A job's name, or its file.")],
+    job: JobOrFile,
     accept: Annotated[
         bool, typer.Option("--accept", help="Take the new rates as right, and export again.")
     ] = False,
@@ -32,20 +30,17 @@ def drift(
 ) -> None:
     """List the fill rates that failed in a job's newest finished crawl, or accept them.
 
+    Example: crawl drift shop
     Example: crawl drift shop --accept --host shop.example.com
     """
     from crawl_assets.export.queries import stream
     from crawl_assets.journal.events import Journal
     from crawl_assets.tables.stored import FILL_RATES
-    from crawl_assets.web.urls import normal_host
     from crawl_assets.work import open_work
     from resources.home import open_home
     from resources.warehouse import literal_list, scalar
 
-    try:
-        hosts = [normal_host(name) for name in host or ()]
-    except ValueError as error:
-        raise InputError(f"--host: {error}") from None
+    hosts = hosts_named(host)
     with (
         reporting("drift", progress, journal, metrics_addr) as report,
         open_home(create=False) as home,
@@ -79,16 +74,13 @@ def drift(
 
 
 def _newest_done(home: "Home", job: str) -> "Crawl":
-    from crawl_assets.jobs.load import load_job
-
-    name = load_job(Path(job)).name if job.lower().endswith((".yaml", ".yml", ".json")) else job
+    name = job_named(job)
     if done := home.ledger.crawls.all(job=name, states=["done"]):
         return done[0]
     raise InputError(f"No crawl of a job named {name!r} is done. `crawl status` lists the crawls.")
 
 
 def _accept(home: "Home", crawl: "Crawl", hosts: list[str], report: "Report") -> None:
-    from crawl_assets.cli.terminal import printable
     from crawl_assets.export.finish import finish_crawl
     from crawl_assets.extract.drift.check import accept_drift
     from crawl_assets.work import open_work

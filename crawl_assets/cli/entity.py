@@ -1,35 +1,41 @@
 """`crawl entity`: reading, correcting and exporting the entity graph."""
 
-import json
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from crawl_assets.cli.output import Format, FormatOption, print_rows
+from crawl_assets.cli.output import (
+    Format,
+    FormatOption,
+    Shape,
+    ShapeOption,
+    moment,
+    print_object,
+    print_rows,
+)
+from crawl_assets.cli.parser.options import (
+    Limit,
+    Reason,
+    crawl_argument,
+    crawl_named,
+    crawl_option,
+    job_option,
+    to_option,
+)
 from crawl_assets.export.cells import visible
+from crawl_assets.jobs.text import counted
 from resources.errors import InputError
 
-entity = typer.Typer(name="entity", help="The people, organisations and places that pages name.")
+entity = typer.Typer(help="The people, organisations and places that pages name.")
 
 Name = Annotated[str, typer.Argument(help="A name, kind:name or an id.")]
-Note = Annotated[str, typer.Option(help="Why, for whoever reads the decisions later.")]
-Limit = Annotated[int, typer.Option(min=0, max=10**15, help="The most rows to show. 0: all.")]
-
-
-class Layout(StrEnum):
-    table = "table"
-    json = "json"
 
 
 class GraphFormat(StrEnum):
     graphml = "graphml"
     parquet = "parquet"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _decided(number: int, what: str) -> None:
@@ -39,11 +45,13 @@ def _decided(number: int, what: str) -> None:
 @entity.command("list")
 def list_entities(
     text: Annotated[str, typer.Argument(help="A part of a name.")] = "",
-    kind: Annotated[str | None, typer.Option(help="Default: every kind but page.")] = None,
+    kind: Annotated[
+        str | None, typer.Option(help="Only this kind. Default: every kind but page.")
+    ] = None,
     limit: Limit = 0,
     format: FormatOption = Format.table,
 ) -> None:
-    """Show entities, the most mentioned first.
+    """List entities, the most mentioned first.
 
     Example: crawl entity list doe --kind person
     """
@@ -60,9 +68,7 @@ def list_entities(
 def show(
     name: Name,
     limit: Limit = 20,
-    format: Annotated[
-        Layout, typer.Option("--format", "-f", help="How to print it.")
-    ] = Layout.table,
+    format: ShapeOption = Shape.table,
 ) -> None:
     """Show an entity's names and why they are joined, its relations, and where it is mentioned.
 
@@ -73,10 +79,10 @@ def show(
 
     with open_home(create=False) as home, open_graph(home) as db:
         about = describe(db, find(db, name).entity, limit or None)
-    if format == Layout.json:
-        print(json.dumps(about, indent=2))
+    if format == Shape.json:
+        print_object(about)
         return
-    mentions = _count(about["mention_count"], "mention")
+    mentions = counted(about["mention_count"], "mention")
     print(visible(f"{about['name']} ({about['entity']}), {mentions}"))
     for part, rows in about.items():
         if rows and isinstance(rows, list):
@@ -89,7 +95,7 @@ def show(
 def merge(
     name: Name,
     others: Annotated[list[str], typer.Argument(help="The entities that join it.")],
-    note: Note = "",
+    reason: Reason = "",
 ) -> None:
     """Make entities one. The first keeps its id and name.
 
@@ -99,12 +105,12 @@ def merge(
     from resources.home import open_home
 
     with open_home(create=False) as home:
-        number, kept = decisions.merge(home, [name, *others], note)
+        number, kept = decisions.merge(home, [name, *others], reason)
     _decided(number, f"Merged into {kept}")
 
 
 @entity.command()
-def split(name: Name, note: Note = "") -> None:
+def split(name: Name, reason: Reason = "") -> None:
     """Part a name from its entity. Only a later merge joins it to another.
 
     Example: crawl entity split 'A. Doe'
@@ -113,22 +119,20 @@ def split(name: Name, note: Note = "") -> None:
     from resources.home import open_home
 
     with open_home(create=False) as home:
-        number, alone = decisions.split(home, name, note)
+        number, alone = decisions.split(home, name, reason)
     _decided(number, f"{alone} now stands alone")
 
 
 @entity.command()
 def retract(
-    job: Annotated[str | None, typer.Option(help="A job, with its later crawls.")] = None,
-    crawl: Annotated[str | None, typer.Option(help="One crawl.")] = None,
-    url: Annotated[
-        str | None, typer.Option("--url", "--page", help="A page, in later crawls too.")
-    ] = None,
-    note: Note = "",
+    job: Annotated[str | None, job_option("A job, with its later crawls.")] = None,
+    crawl: Annotated[str | None, crawl_option("One crawl.")] = None,
+    url: Annotated[str | None, typer.Option(help="A page, in later crawls too.")] = None,
+    reason: Reason = "",
 ) -> None:
     """Take what a job, crawl or page said out of the graph. Options narrow each other.
 
-    Example: crawl entity retract --url https://example.com/spoof --note satire
+    Example: crawl entity retract --url https://example.com/spoof --reason satire
     """
     from crawl_assets.graph import decisions
     from resources.home import open_home
@@ -137,18 +141,18 @@ def retract(
     if not (scope := {key: value for key, value in given.items() if value is not None}):
         raise InputError("Say what to retract, with --job, --crawl or --url.")
     with open_home(create=False) as home:
-        number, mentions, relations = decisions.retract(home, scope, note)
-    _decided(number, f"Retracted {_count(mentions, 'mention')} and {_count(relations, 'relation')}")
+        number, mentions, relations = decisions.retract(home, scope, reason)
+    _decided(
+        number, f"Retracted {counted(mentions, 'mention')} and {counted(relations, 'relation')}"
+    )
 
 
 @entity.command("decisions")
 def list_decisions(format: FormatOption = Format.table) -> None:
-    """Show every merge, split and retraction.
+    """List every merge, split and retraction.
 
     Example: crawl entity decisions --format json
     """
-    from datetime import UTC, datetime
-
     from crawl_assets.graph.decisions import subject_of
     from resources.home import open_home
 
@@ -156,7 +160,7 @@ def list_decisions(format: FormatOption = Format.table) -> None:
         rows = [
             (
                 one.id,
-                datetime.fromtimestamp(int(one.made_at), UTC),
+                moment(one.made_at),
                 one.action,
                 subject_of(one.about),
                 one.note,
@@ -164,7 +168,7 @@ def list_decisions(format: FormatOption = Format.table) -> None:
             )
             for one in home.ledger.entity_decisions.all()
         ]
-    print_rows(["decision", "made_at", "action", "about", "note", "undone"], rows, format)
+    print_rows(["decision", "made_at", "action", "about", "reason", "undone"], rows, format)
 
 
 @entity.command()
@@ -184,7 +188,7 @@ def undo(number: Annotated[int, typer.Argument(help="From `crawl entity decision
 @entity.command()
 def rebuild(
     crawls: Annotated[
-        list[str] | None, typer.Argument(help="Default: each job's newest done crawl.")
+        list[str] | None, crawl_argument("Default: each job's newest that is done.")
     ] = None,
 ) -> None:
     """Read crawls again, so that their text is linked to names that have become known since.
@@ -203,7 +207,7 @@ def rebuild(
     with open_home(create=False) as home:
         ledger = home.ledger
         newest = {one.job: one for one in reversed(ledger.crawls.all(states=["done"]))}
-        named = [ledger.crawls.get(name) for name in crawls or ()]
+        named = [crawl_named(home, name) for name in crawls or ()]
         chosen = [
             one
             for one in named or newest.values()
@@ -220,15 +224,16 @@ def rebuild(
 
 @entity.command()
 def export(
-    to: Annotated[Path, typer.Argument(help="A .graphml file, or a folder for Parquet.")],
+    to: Annotated[Path, to_option("A .graphml file, or a folder for Parquet.", "PATH")],
     format: Annotated[
-        GraphFormat | None, typer.Option("--format", "-f", help="Default: by the path.")
+        GraphFormat | None,
+        typer.Option("--format", "-f", help="What to write, if the path does not say."),
     ] = None,
-    job: Annotated[str | None, typer.Option(help="Only what this job said.")] = None,
+    job: Annotated[str | None, job_option("Only what this job said.")] = None,
 ) -> None:
     """Write the graph as GraphML, or as nodes.parquet and edges.parquet.
 
-    Example: crawl entity export news.graphml
+    Example: crawl entity export --to news.graphml
     """
     from crawl_assets.export.drafts import replacing
     from crawl_assets.export.formats import graph
@@ -251,4 +256,4 @@ def export(
                 nodes, edges = write(db, *queries, draft, lambda: None)
         except InputError as error:
             raise InputError(f"Cannot write {to}: {error}.") from None
-    print(f"{to}: {_count(nodes, 'node')} and {_count(edges, 'edge')}")
+    print(f"{to}: {counted(nodes, 'node')} and {counted(edges, 'edge')}")

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crawl_assets.cli.output import print_rows
-from crawl_assets.cli.reporting import JournalOption, MetricsOption, ProgressOption, reporting
+from crawl_assets.cli.live.reporting import JournalOption, MetricsOption, ProgressOption, reporting
+from crawl_assets.cli.output import Format, FormatOption, print_rows
+from crawl_assets.cli.parser.options import Drop
 
 if TYPE_CHECKING:
     from crawl_assets.storage.evict import Eviction
@@ -15,11 +16,6 @@ if TYPE_CHECKING:
 # What a new Dagster instance and a run in it may need.
 _ROOM_TO_REPORT = 8 * 2**20
 
-DropOption = Annotated[
-    list[str] | None,
-    typer.Option(metavar="HISTORY", help="History that is to go as well: `changes` or `events`."),
-]
-
 
 def evict(
     keep: Annotated[
@@ -27,7 +23,8 @@ def evict(
         typer.Option(min=0, help="Keep each job's N newest crawls, whatever its `retention`."),
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would go.")] = False,
-    drop: DropOption = None,
+    drop: Drop = None,
+    format: FormatOption = Format.table,
     progress: ProgressOption = None,
     journal: JournalOption = None,
     metrics_addr: MetricsOption = None,
@@ -51,7 +48,7 @@ def evict(
         home = stack.enter_context(open_home(create=False))
         policy = evicting.policy_of(home, keep, drop or ())
         if dry_run or not has_ledger(home_path()):
-            _print(home, evicting.preview(home, policy), dry_run)
+            _print(home, evicting.preview(home, policy), dry_run, format)
             return
         eviction = evicting.Eviction()
         # The journal and Dagster need space themselves, so when it is short they come second.
@@ -67,22 +64,24 @@ def evict(
                 forget_in_own_instance(home)
         elif not eviction.deleted:
             eviction = evicting.evict(home, policy, at_once=True)
-        _print(home, eviction, dry_run)
+        _print(home, eviction, dry_run, format)
 
 
-def _print(home: "Home", eviction: "Eviction", dry_run: bool) -> None:
+def _print(home: "Home", eviction: "Eviction", dry_run: bool, format: Format) -> None:
     from crawl_assets.storage.limits import measure, readable
 
     victims = [victim for victim in eviction.victims if victim.crawl]
-    rows: list[tuple[str, str, str, int, str]] = [
-        (v.crawl, v.part, v.reason, len(v.files), readable(v.bytes)) for v in victims
-    ]
+    rows = [(v.crawl, str(v.part), str(v.reason), len(v.files), v.bytes) for v in victims]
     chosen = {file.path for victim in victims for file in victim.files}
     if retired := [file for file in eviction.deleted if file.path not in chosen]:
-        size = readable(sum(file.bytes for file in retired))
+        size = sum(file.bytes for file in retired)
         rows.insert(0, ("", "retired files", "replaced", len(retired), size))
+    names = ["crawl", "what", "why", "files"]
+    if format != Format.table:
+        print_rows([*names, "bytes"], rows, format)
+        return
     if rows:
-        print_rows(["crawl", "what", "why", "files", "size"], rows)
+        print_rows([*names, "size"], [(*row[:-1], readable(row[-1])) for row in rows])
         print(f"{'Would free' if dry_run else 'Freed'} {readable(eviction.freed)}.")
     else:
         print("Nothing to evict. To keep fewer crawls: crawl evict --keep N")

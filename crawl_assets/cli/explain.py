@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from crawl_assets.cli.output import Format, FormatOption, print_rows
-from resources.errors import InputError
+from crawl_assets.cli.parser.options import CRAWL_OR_JOB, crawl_named, crawl_option, refusing
 
 PATH_ENDS = 8
 
@@ -35,28 +35,28 @@ def _lines(story: dict[str, Any], lake: str) -> Iterator[tuple[str, str]]:
 
 
 def explain(
-    url: Annotated[str, typer.Argument(help="In any of its spellings.", show_default=False)],
-    crawl: Annotated[str | None, typer.Option(help="Default: the newest that saw it.")] = None,
+    url: Annotated[str, typer.Argument(help="In any of its spellings.")],
+    crawl: Annotated[
+        str | None, crawl_option(f"{CRAWL_OR_JOB} Default: the newest that saw it.")
+    ] = None,
     format: FormatOption = Format.table,
 ) -> None:
     """Say what became of a URL: its path from a seed, each request, and any rule that stopped it.
 
     Example: crawl explain https://example.com/private/report
     """
-    from crawl_assets.cli.summary import print_lines
+    from crawl_assets.cli.live.summary import print_lines
     from crawl_assets.frontier.explain import explain_url
     from crawl_assets.web.urls import seed_url
     from resources import warehouse
     from resources.home import open_home
 
-    try:
+    with refusing():
         spellings = [seed_url(url)]
-    except ValueError as error:
-        raise InputError(str(error)) from error
     if "://" not in url:
         spellings.append(f"http://{url}")
     with open_home(create=False) as home, warehouse.connect(home.presence.scratch) as db:
-        crawls = [home.ledger.crawls.get(crawl)] if crawl else home.ledger.crawls.all()
+        crawls = [crawl_named(home, crawl)] if crawl else home.ledger.crawls.all()
         stories = (explain_url(home, db, one, spelt) for one in crawls for spelt in spellings)
         story = next(filter(None, stories), None)
         if story is None:

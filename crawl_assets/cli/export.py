@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from crawl_assets.cli.reporting import JournalOption, MetricsOption, ProgressOption, reporting
+from crawl_assets.cli.live.reporting import JournalOption, MetricsOption, ProgressOption, reporting
+from crawl_assets.cli.parser.completion import crawl_names
+from crawl_assets.cli.parser.options import JOB_SUFFIXES, crawl_option, to_option
+from crawl_assets.jobs.text import counted
 from resources.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,31 +25,39 @@ def export(
         typer.Argument(
             metavar="[JOB | JOB.yaml | CRAWL]",
             help="A job stands for its newest finished crawl. Default: the newest of any job.",
+            autocompletion=crawl_names,
         ),
     ] = None,
     to: Annotated[
-        str | None,
-        typer.Option("--to", "-o", help="A path or address. Without it: the job's own exports."),
+        str | None, to_option("A path or address. Without it: the job's own exports.", "PATH")
     ] = None,
     item: Annotated[str | None, typer.Option(help="The item to export.")] = None,
     table: Annotated[str | None, typer.Option(help="Or a table, such as pages.")] = None,
     query: Annotated[
-        str | None, typer.Option(help="Or a query: over every crawl, unless one is named.")
+        str | None,
+        typer.Option(metavar="SQL", help="Or a query: over every crawl, unless one is named."),
     ] = None,
     format: Annotated[
-        str | None, typer.Option("--format", "-f", help="Default: by the suffix of --to.")
+        str | None,
+        typer.Option("--format", "-f", help="What to write. Default: by the suffix of --to."),
     ] = None,
-    where: Annotated[str | None, typer.Option(help="A SQL condition on the rows.")] = None,
+    where: Annotated[
+        str | None, typer.Option(metavar="SQL", help="A SQL condition on the rows.")
+    ] = None,
     rows: Annotated[str | None, typer.Option(help="crawl, changed, latest or all.")] = None,
     option: Annotated[
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="A setting of the format.")
     ] = None,
-    crawl: Annotated[str | None, typer.Option(help="Which crawl of the job.")] = None,
+    crawl: Annotated[str | None, crawl_option("Which crawl of the job.")] = None,
     progress: ProgressOption = None,
     journal: JournalOption = None,
     metrics_addr: MetricsOption = None,
 ) -> None:
-    """Deliver a crawl's tables: the job's exports again, or an item, table or query to a path."""
+    """Deliver a crawl's tables: the job's exports again, or an item, table or query to a path.
+
+    Example: crawl export shop
+    Example: crawl export shop --item product --where "price < 10" --to cheap.xlsx
+    """
     from crawl_assets.export.publish import publish
     from crawl_assets.export.rows import spans_crawls
     from crawl_assets.work import open_work
@@ -79,7 +90,7 @@ def export(
         with report.running(home, chosen.crawl) as lines, open_work(home, chosen, lines) as work:
             work.job = job
             for done in publish(work, exports):
-                count = f"{done['rows']:,} row{'s' * (done['rows'] != 1)}"
+                count = counted(done["rows"], "row")
                 typer.echo(f"{done['to']}: {count} of {done['table']}, {done['bytes']:,} bytes")
                 if "warning" in done:
                     report.warn(done["to"], done["warning"])
@@ -105,7 +116,7 @@ def _choose(home: "Home", source: str | None, name: str | None) -> tuple["Crawl"
     from crawl_assets.jobs.registry import load_version
 
     ledger, job, job_name = home.ledger, None, source
-    if source and source.lower().endswith((".yaml", ".yml")):
+    if source and source.lower().endswith(JOB_SUFFIXES):
         job = load_job(Path(source))
         job_name = job.name
     elif source and "." in source and name is None:  # no job's name has a dot

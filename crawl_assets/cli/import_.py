@@ -1,22 +1,21 @@
 """`crawl import`: a crawl made from another tool's archive."""
 
-from contextlib import nullcontext, redirect_stderr
 from functools import partial
-from io import StringIO
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from crawl_assets.cli.crawls import CHECK_FAILED
-from crawl_assets.cli.progress import Style
-from crawl_assets.cli.reporting import JournalOption, MetricsOption, ProgressOption, reporting
+from crawl_assets.cli.live.reporting import JournalOption, MetricsOption, ProgressOption, reporting
+from crawl_assets.cli.parser.options import JobFile
 from resources.errors import InputError
 
 
 def import_(
-    job_file: Annotated[Path, typer.Argument(metavar="JOB.yaml", help="What to extract.")],
-    files: Annotated[list[Path], typer.Argument(metavar="FILE.warc[.gz]...", show_default=False)],
+    job_file: JobFile,
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="WARC files, gzipped or not.")
+    ],
     salvage: Annotated[
         bool, typer.Option("--salvage", help="Keep the whole records of a damaged file.")
     ] = False,
@@ -28,7 +27,7 @@ def import_(
 
     Example: crawl import news.yaml old/*.warc.gz
     """
-    from crawl_assets.cli.summary import print_summary
+    from crawl_assets.cli.live.summary import conclude
     from crawl_assets.ingest.spool import check_readable
     from crawl_assets.ingest.stage import import_archives
     from crawl_assets.jobs.load import load_job
@@ -46,7 +45,4 @@ def import_(
         if left_out := crawl.options["left_out"]:
             causes = ", ".join(f"{cause} {count:,}" for cause, count in left_out.items())
             print(f"Records left out: {causes}")
-        with redirect_stderr(StringIO()) if report.style is Style.json else nullcontext():
-            print_summary(crawl, lines.progress)
-    if crawl.summary and crawl.summary.get("failed_checks"):
-        raise typer.Exit(CHECK_FAILED)
+    conclude(crawl, report)

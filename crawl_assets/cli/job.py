@@ -1,15 +1,18 @@
 """`crawl job`: the jobs that a home knows."""
 
-import sys
 from typing import Annotated
 
 import typer
 
-from crawl_assets.cli.output import Format, FormatOption, print_rows
+from crawl_assets.cli.output import Format, FormatOption, moment, print_rows
+from crawl_assets.cli.parser.completion import job_names
+from crawl_assets.cli.parser.options import Yes
+from crawl_assets.cli.terminal import confirm, printable
+from crawl_assets.jobs.text import counted
 from resources.errors import InputError
 
-job = typer.Typer(name="job", help="List, show and delete the jobs that were applied or run.")
-Name = Annotated[str, typer.Argument(help="A job's name, as `crawl job list` gives it.")]
+job = typer.Typer(help="List, show and delete the jobs that were applied or run.")
+Name = Annotated[str, typer.Argument(metavar="JOB", help="A job's name.", autocompletion=job_names)]
 _COLUMNS = ("job", "applied", "latest", "versions", "schedule", "crawls", "last_crawl", "state")
 
 
@@ -40,16 +43,13 @@ def list_(format: FormatOption = Format.table) -> None:
 def show(
     name: Name,
     version: Annotated[
-        str | None, typer.Option(help="Default: the registered one, or else the latest.")
+        str | None, typer.Option(help="Which. Default: the registered one, or else the latest.")
     ] = None,
 ) -> None:
     """Print a version of a job as YAML, under a list of all its versions.
 
     Example: crawl job show news
     """
-    from datetime import UTC, datetime
-
-    from crawl_assets.cli.terminal import printable
     from crawl_assets.jobs.registry import load_version
     from crawl_assets.jobs.show import show_job
     from crawl_assets.jobs.text import brief, suggest
@@ -66,17 +66,15 @@ def show(
                 f"{name} has no version {brief(version)}; {suggest(version, versions)}"
             )
         shown = load_version(home.ledger, version)
-    for known, moment in versions.items():
+    for known, seconds in versions.items():
         marks = "  registered" * (known == applied) + "  shown below" * (known == version)
-        print(f"# {known}  {datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M} UTC{marks}")
+        print(f"# {known}  {moment(seconds):%Y-%m-%d %H:%M} UTC{marks}")
     print(printable(f"# Paths start from {shown.folder!r}"))
     print(show_job(shown), end="")
 
 
 @job.command()
-def delete(
-    name: Name, yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False
-) -> None:
+def delete(name: Name, yes: Yes = False) -> None:
     """Delete a job with its crawls, archives, tables, schedule, targets and own secrets.
 
     Its job file and the files that it exported stay.
@@ -91,11 +89,9 @@ def delete(
     with room_to_work(home_path()), open_home(create=False) as home:
         require_deletable(home, name)
         crawls = len(home.ledger.crawls.all(job=name))
-        what = f"the job {name} and its {crawls:,} crawl{'s' * (crawls != 1)}"
+        what = f"the job {name} and its {counted(crawls, 'crawl')}"
         if not yes:
             size = readable(sum(file.bytes for file in job_files(home, name)))
-            print(f"Delete {what} ({size})? [y/N] ", end="", file=sys.stderr, flush=True)
-            if sys.stdin.buffer.readline(100).strip().lower() not in (b"y", b"yes"):
-                raise InputError("Not confirmed, so nothing was deleted. Answer y, or pass --yes.")
+            confirm(f"Delete {what} ({size})?", "deleted")
         freed = delete_job(home, name)
     print(f"Deleted {what}, and freed {readable(freed)}.")

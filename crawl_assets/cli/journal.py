@@ -1,36 +1,41 @@
-"""`crawl journal`: what the runs of a home did, as JSON Lines."""
+"""`crawl journal`: what the runs of a home did."""
 
-import os
-import sys
+from enum import StrEnum
 from typing import Annotated
 
-import typer
+from crawl_assets.cli.output import format_option, write_lines
+from crawl_assets.cli.parser.options import crawl_argument, crawl_named
 
-_LINES_AT_ONCE = 10_000
+
+class Lines(StrEnum):
+    """Events differ in their keys, so they make no table."""
+
+    json = "json"
+    jsonl = "jsonl"
 
 
 def journal(
-    crawl: Annotated[str | None, typer.Argument(help="Only this crawl's lines.")] = None,
+    crawl: Annotated[str | None, crawl_argument("Default: every line.")] = None,
+    format: Annotated[Lines, format_option("-f")] = Lines.jsonl,
 ) -> None:
-    """Print the journal as JSON Lines, oldest first. It is also the table `journal`.
+    """Print the journal, oldest first. It is also the table `journal`.
 
     Example: crawl journal | jq -c 'select(.status == "failed")'
     """
+    from crawl_assets.export.cells import as_array
+    from crawl_assets.export.queries import stream
     from crawl_assets.tables.journal import journal_rows
     from resources import warehouse
     from resources.home import open_home
 
     with open_home(create=False) as home, warehouse.connect(home.presence.scratch) as db:
         rows = journal_rows(home)
+        if crawl and "." not in crawl:
+            crawl = crawl_named(home, crawl).crawl
         where = f"crawl = {warehouse.literal(crawl)}" if crawl else "true"
         # A crawl's lines outlive it, so its name is checked only when there are none.
         if crawl and not warehouse.scalar(db, f"SELECT count(*) FROM {rows} WHERE {where}"):
             home.ledger.crawls.get(crawl)
         result = db.execute(f"SELECT line FROM {rows} WHERE {where} ORDER BY ts, number")
-        try:
-            while lines := result.fetchmany(_LINES_AT_ONCE):
-                sys.stdout.writelines(f"{line}\n" for (line,) in lines)
-            sys.stdout.flush()
-        except BrokenPipeError:
-            # Python flushes again as it exits, and would complain then.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        lines = (line for (line,) in stream(result))
+        write_lines(as_array(lines) if format == Lines.json else (f"{line}\n" for line in lines))

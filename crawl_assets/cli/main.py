@@ -1,135 +1,40 @@
-"""The `crawl` command. Each subcommand imports what it needs only when it runs."""
+"""Where the `crawl` command starts."""
 
 import os
 import sys
-from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
-from crawl_assets.cli import (
-    apply,
-    backfill,
-    capture,
-    checkpoint,
-    crawls,
-    diff,
-    doctor,
-    documents,
-    drift,
-    entity,
-    evict,
-    explain,
-    export,
-    import_,
-    job,
-    journal,
-    nodes,
-    pause,
-    plan,
-    rank,
-    receiver,
-    report,
-    reset,
-    rules,
-    scaffold,
-    search,
-    secret,
-    shard,
-    source,
-    sql,
-    status,
-    storage,
-    target,
-    token,
-    topic,
-    train,
-    try_,
-    up,
-    user,
-    volunteers,
-    worker,
-)
-from crawl_assets.cli.reporting import INTERRUPTED
+from crawl_assets.cli.parser.root import Root
+from crawl_assets.cli.terminal import INTERRUPTED, say
 from resources.errors import for_user
 from resources.processes import tune_process
 
 app = typer.Typer(
-    help="A fast, polite web crawler built on Dagster. Start with: crawl run https://example.com/",
+    cls=Root,
     no_args_is_help=True,
+    rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
 
-def _group(panel: str, *commands: Callable[..., None] | typer.Typer) -> None:
-    for command in commands:
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, rich_help_panel=panel, no_args_is_help=True)
-        else:
-            name = command.__name__.rstrip("_")
-            settings = search.ANY_TEXT if command is search.search else None
-            app.command(name, rich_help_panel=panel, context_settings=settings)(command)
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"crawl-assets {version('crawl-assets')}")
+        raise typer.Exit
 
 
-_group(
-    "Write a job",
-    scaffold.init,
-    documents.validate,
-    documents.show,
-    try_.try_,
-    train.train,
-    source.source,
-    topic.topic,
-)
-_group(
-    "Crawl",
-    crawls.run,
-    crawls.resume,
-    status.status,
-    pause.pause,
-    pause.unpause,
-    crawls.cancel,
-    backfill.extract,
-    backfill.backfill,
-    import_.import_,
-)
-_group(
-    "Use the data",
-    sql.sql,
-    search.search,
-    rank.rank,
-    export.export,
-    entity.entity,
-    report.report,
-    capture.capture,
-    diff.diff,
-    drift.drift,
-    explain.explain,
-)
-_group(
-    "Operate",
-    up.up,
-    nodes.nodes,
-    shard.shard,
-    plan.plan,
-    apply.apply,
-    job.job,
-    target.target,
-    token.token,
-    user.user,
-    journal.journal,
-    doctor.doctor,
-    secret.secret,
-    rules.ignore,
-    rules.budget,
-    search.reindex,
-    storage.storage,
-    checkpoint.checkpoint,
-    checkpoint.verify,
-    evict.evict,
-    reset.reset,
-)
-_group("Outside workers", worker.worker, volunteers.volunteers, receiver.receiver)
+@app.callback()
+def crawl(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """A fast, polite web crawler built on Dagster. Start with: crawl run https://example.com/"""
 
 
 def main() -> None:
@@ -141,8 +46,6 @@ def main() -> None:
     except Exception as error:
         if os.environ.get("CRAWL_DEBUG"):
             raise
-        from crawl_assets.cli.terminal import say
-
         failure = for_user(error)
         say(f"Error: {failure}")
         sys.exit(failure.exit_code)

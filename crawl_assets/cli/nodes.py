@@ -1,15 +1,13 @@
 """`crawl nodes`: the live machines of a fleet."""
 
-from datetime import UTC, datetime
-
-from crawl_assets.cli.output import Format, FormatOption, print_rows
+from crawl_assets.cli.output import Format, FormatOption, moment, print_rows
 from crawl_assets.cli.terminal import say
 
 _COLUMNS = ("node", "role", "slots", "cells", "pid", "started_at", "heard_s_ago", "fault")
 
 
 def nodes(format: FormatOption = Format.table) -> None:
-    """Show the fleet's live nodes, and how many cells each is working on.
+    """List the fleet's live nodes, and how many cells each is working on.
 
     Example: crawl nodes --format json
     """
@@ -20,7 +18,7 @@ def nodes(format: FormatOption = Format.table) -> None:
     rows = [
         (
             *(node.node, node.role, node.slots, node.cells, node.pid),
-            datetime.fromtimestamp(int(node.started_at), UTC),
+            moment(node.started_at),
             round(max(now - node.heartbeat_at, 0), 1),
             node.fault,
         )

@@ -1,10 +1,11 @@
-"""Rows on standard output, as a table for people or in a format for programs."""
+"""Results on standard output, as a table for people or in a format for programs."""
 
 import io
 import os
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
 from decimal import Decimal
 from enum import StrEnum
 from itertools import chain, islice
@@ -12,7 +13,15 @@ from typing import Annotated, Any
 
 import typer
 
-from crawl_assets.export.cells import Row, as_text, csv_lines, json_array, json_lines, visible
+from crawl_assets.export.cells import (
+    Row,
+    as_json,
+    as_text,
+    csv_lines,
+    json_array,
+    json_lines,
+    visible,
+)
 
 # Columns are sized from this many rows, so that a long result starts to print at once.
 SIZING_ROWS = 1000
@@ -28,13 +37,27 @@ class Format(StrEnum):
     csv = "csv"
 
 
-FormatOption = Annotated[
-    Format, typer.Option("--format", "-f", help="How to print the rows.", case_sensitive=False)
-]
+class Shape(StrEnum):
+    """For a result that is one object with parts, and so has no rows."""
+
+    table = "table"
+    json = "json"
+
+
+def format_option(*short: str) -> Any:
+    return typer.Option("--format", *short, help="How to print the result.", case_sensitive=False)
+
+
+FormatOption = Annotated[Format, format_option("-f")]
+ShapeOption = Annotated[Shape, format_option("-f")]
+
+
+def moment(seconds: float | None) -> datetime | None:
+    """A time from the ledger, as a cell."""
+    return None if seconds is None else datetime.fromtimestamp(int(seconds), UTC)
 
 
 def print_rows(names: Sequence[str], rows: Iterable[Row], format: Format = Format.table) -> None:
-    """Streams. When the reader goes away, as `head` does, it stops without a word."""
     lines: Iterable[str]
     if format == Format.table:
         lines = _table(names, rows, shutil.get_terminal_size()[0] if sys.stdout.isatty() else None)
@@ -42,8 +65,16 @@ def print_rows(names: Sequence[str], rows: Iterable[Row], format: Format = Forma
         lines = (visible(line, keep_layout=True) for line in csv_lines(names, rows))
     else:
         lines = (json_array if format == Format.json else json_lines)(names, rows)
+    write_lines(lines, None if format == Format.table else "utf-8")
+
+
+def print_object(value: dict[str, Any]) -> None:
+    write_lines([as_json(value) + "\n"])
+
+
+def write_lines(lines: Iterable[str], encoding: str | None = "utf-8") -> None:
+    """Streams. When the reader goes away, as `head` does, it stops without a word."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        encoding = None if format == Format.table else "utf-8"
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
         for line in lines:

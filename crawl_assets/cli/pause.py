@@ -2,8 +2,7 @@
 
 from typing import Annotated
 
-import typer
-
+from crawl_assets.cli.parser.options import crawl_argument, crawl_named
 from resources.errors import InputError
 
 
@@ -14,15 +13,15 @@ def _change(name: str | None, states: list[str], verb: str) -> str:
 
     with open_home(create=False) as home:
         found = filter(is_unfinished, home.ledger.crawls.all(states=states))
-        if not (name := name or next((crawl.crawl for crawl in found), None)):
+        if not (crawl := crawl_named(home, name) if name else next(found, None)):
             raise InputError(f"There is no {states[0]} crawl to {verb}.")
-        (pause_crawl if verb == "pause" else unpause_crawl)(home, name)
+        (pause_crawl if verb == "pause" else unpause_crawl)(home, crawl.crawl)
         publish_snapshot(home)
-    return name
+    return crawl.crawl
 
 
 def pause(
-    crawl: Annotated[str | None, typer.Argument(help="Default: the newest running one.")] = None,
+    crawl: Annotated[str | None, crawl_argument("Default: the newest running one.")] = None,
 ) -> None:
     """Stop a running crawl, so that it can go on later.
 
@@ -33,10 +32,12 @@ def pause(
 
 
 def unpause(
-    crawl: Annotated[str | None, typer.Argument(help="Default: the newest paused one.")] = None,
+    crawl: Annotated[str | None, crawl_argument("Default: the newest paused one.")] = None,
 ) -> None:
     """Leave a paused or failed crawl for `crawl up` to continue.
 
     `crawl resume` continues it in this terminal instead.
+
+    Example: crawl unpause news
     """
     print(f"{_change(crawl, ['paused', 'failed'], 'unpause')} goes on while `crawl up` runs.")

@@ -1,10 +1,12 @@
 """`crawl plan`: what applying a job would change, and what each change costs."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from crawl_assets.cli.documents import JobFile
-from crawl_assets.cli.terminal import printable, say
+from crawl_assets.cli.output import Shape, ShapeOption, print_object
+from crawl_assets.cli.parser.options import JobFile
+from crawl_assets.cli.terminal import printable, warn
+from crawl_assets.jobs.text import counted
 
 if TYPE_CHECKING:
     from crawl_assets.revise.difference import Change
@@ -20,7 +22,7 @@ _RECORDS = {
 }
 
 
-def plan(job_file: JobFile) -> None:
+def plan(job_file: JobFile, format: ShapeOption = Shape.table) -> None:
     """Show how a job differs from the registered one, and what each change costs.
 
     It changes nothing.
@@ -35,13 +37,32 @@ def plan(job_file: JobFile) -> None:
     job = load_job(job_file)
     with open_home(create=False) as home, warehouse.connect(home.presence.scratch) as db:
         made = make_plan(home, db, job, warn)
+    if format == Shape.json:
+        print_object(_as_object(made))
+        return
     print_plan(made, job_file.name)
     if any(made.refusals()):
         print("`crawl apply` would refuse this until `on_change` says what to do.")
 
 
-def warn(line: str) -> None:
-    say(f"Warning: {line}")
+def _as_object(made: "Plan") -> dict[str, Any]:
+    def listed(changes: "list[Change]") -> list[dict[str, Any]]:
+        return [{"key": one.key, "change": one.text, "cost": one.cost} for one in changes]
+
+    unfinished = [
+        {"crawl": one.crawl.crawl, "state": one.crawl.state, "changes": listed(one.changes)}
+        | {"new_seeds": len(one.seeds), "urls": one.urls, "records": one.records}
+        for one in made.carried
+    ]
+    return {
+        "job": made.job.name,
+        "base": made.base,
+        "registered": made.is_registered,
+        "changes": listed(made.changes),
+        "unfinished": unfinished,
+        "stale": made.stale,
+        "refusals": list(made.refusals()),
+    }
 
 
 def print_plan(made: "Plan", file_name: str) -> None:
@@ -56,8 +77,6 @@ def _change_lines(changes: "list[Change]") -> Iterator[str]:
 
 
 def _lines(made: "Plan", file_name: str) -> Iterator[str]:
-    from crawl_assets.revise.plan import counted
-
     name = made.job.name
     if made.base is None:
         yield f"{name} is a new job."
@@ -79,8 +98,6 @@ def _lines(made: "Plan", file_name: str) -> Iterator[str]:
 
 
 def _carried_lines(made: "Plan", one: "Carried") -> Iterator[str]:
-    from crawl_assets.revise.plan import counted
-
     crawl, on_change = one.crawl, made.job.on_change
     when = "at its next level" if crawl.state == "running" else "when it is resumed"
     yield f"{crawl.crawl} is {crawl.state}, and takes this version {when}."

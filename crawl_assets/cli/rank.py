@@ -5,15 +5,14 @@ from typing import Annotated
 import typer
 
 from crawl_assets.cli.output import Format, FormatOption, print_rows
+from crawl_assets.cli.parser.options import Limit, crawl_argument, crawl_named
 from resources.errors import InputError
 
 
 def rank(
-    crawl: Annotated[
-        str | None, typer.Argument(help="Default: the newest that is done.", show_default=False)
-    ] = None,
+    crawl: Annotated[str | None, crawl_argument("Default: the newest that is done.")] = None,
     hosts: Annotated[bool, typer.Option("--hosts", help="List hosts, not pages.")] = False,
-    limit: Annotated[int, typer.Option(min=0, max=10**9, help="How many to list.")] = 20,
+    limit: Limit = 20,
     format: FormatOption = Format.table,
 ) -> None:
     """Fill the tables `ranks` and `host_ranks` for a crawl, and list the highest.
@@ -26,12 +25,13 @@ def rank(
     from resources.home import open_home
 
     with open_home(create=False) as home:
-        crawls = home.ledger.crawls
-        chosen = crawls.get(crawl) if crawl else next(iter(crawls.all(states=["done"])), None)
+        done = iter(home.ledger.crawls.all(states=["done"]))
+        chosen = crawl_named(home, crawl) if crawl else next(done, None)
         if chosen is None:
             raise InputError("No crawl is done yet. Start one with `crawl run`.")
         rank_crawl(home, chosen)
         name, table = ("host", "host_ranks") if hosts else ("url", "ranks")
-        query = f"SELECT {name}, pagerank, inlinks FROM {table} ORDER BY 2 DESC, 1 LIMIT {limit}"
+        query = f"SELECT {name}, pagerank, inlinks FROM {table} ORDER BY 2 DESC, 1"
+        query += f" LIMIT {limit}" if limit else ""
         with open_tables(home, chosen.crawl, query=query) as db:
             print_rows([name, "pagerank", "inlinks"], stream(db.execute(query)), format)

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from crawl_assets.cli.output import Format, FormatOption, print_rows
+from crawl_assets.cli.output import Format, FormatOption, print_rows, write_lines
 
-receiver = typer.Typer(name="receiver", help="Inboxes for URLs that outside workers discover.")
+receiver = typer.Typer(help="Inboxes for URLs that outside workers discover.")
 
 Name = Annotated[str, typer.Argument(help="The receiver.")]
 
@@ -42,7 +42,7 @@ def close(name: Name) -> None:
 
 @receiver.command("list")
 def list_receivers(format: FormatOption = Format.table) -> None:
-    """Show the receivers, and how much each holds.
+    """List the receivers, and how much each holds.
 
     Example: crawl receiver list
     """
@@ -57,15 +57,19 @@ def list_receivers(format: FormatOption = Format.table) -> None:
 
 
 @receiver.command()
-def sources(name: Name) -> None:
-    """Print where each of its sources is, oldest first.
+def sources(name: Name, format: FormatOption = Format.table) -> None:
+    """List where its sources are, oldest first. The table is bare paths, for a shell.
 
-    Example: crawl source merge --input $(crawl receiver sources outlinks) --output-prefix next
+    Example: crawl receiver sources outlinks
     """
     from crawl_assets.volunteers.receivers import require_receiver
     from resources.home import open_home
 
     with open_home(create=False) as home:
         require_receiver(home.ledger, name)
-        for source in home.ledger.receivers.sources(name):
-            print(f"{home.lake.url.rstrip('/')}/{source.path}")
+        lake = home.lake.url.rstrip("/")
+        rows = [(f"{lake}/{one.path}", one.jobs) for one in home.ledger.receivers.sources(name)]
+    if format == Format.table:
+        write_lines((f"{path}\n" for path, _ in rows), None)
+    else:
+        print_rows(["path", "jobs"], rows, format)

@@ -4,18 +4,14 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
+from crawl_assets.cli.parser.options import crawl_argument, to_option
 from crawl_assets.cli.terminal import printable
 
 
 def report(
-    crawl: Annotated[
-        str | None, typer.Argument(help="A crawl, or a job for its newest. Default: the newest.")
-    ] = None,
+    crawl: Annotated[str | None, crawl_argument("Default: the newest.")] = None,
     to: Annotated[
-        Path | None,
-        typer.Option("--to", "-o", metavar="FILE", help="Default: CRAWL.html. - is stdout."),
+        Path | None, to_option("The file to write, or - for standard output. Default: CRAWL.html.")
     ] = None,
 ) -> None:
     """Write one self-contained HTML page about a crawl, and print its path.

@@ -1,17 +1,13 @@
 """`crawl reset`: dropping the corpus and keeping every decision."""
 
-import sys
-from typing import Annotated
-
-import typer
-
-from crawl_assets.cli.evict import DropOption
-from resources.errors import InputError
+from crawl_assets.cli.parser.options import Drop, Yes
+from crawl_assets.cli.terminal import confirm
+from crawl_assets.jobs.text import counted
 
 
 def reset(
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
-    drop: DropOption = None,
+    yes: Yes = False,
+    drop: Drop = None,
 ) -> None:
     """Delete every crawl, with its archives, tables, journal and Dagster partitions.
 
@@ -34,15 +30,9 @@ def reset(
             return
         resetting.require_quiet(home)
         crawls = len(home.ledger.crawls.all())
-        what = f"{crawls:,} crawl{'s' * (crawls != 1)}" + "".join(f" and `{h}`" for h in history)
+        what = counted(crawls, "crawl") + "".join(f" and `{h}`" for h in history)
         if not yes:
-            _confirm(f"Delete {what} ({readable(size)}) from {path}?")
+            confirm(f"Delete {what} ({readable(size)}) from {path}?", "reset")
         freed = resetting.reset(home, history)
         forget_in_own_instance(home)
     print(f"Deleted {what}, and freed {readable(freed)}.")
-
-
-def _confirm(question: str) -> None:
-    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
-    if sys.stdin.buffer.readline(100).strip().lower() not in (b"y", b"yes"):
-        raise InputError("Not confirmed, so nothing was reset. Answer y, or pass --yes.")

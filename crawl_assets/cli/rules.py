@@ -5,10 +5,11 @@ from typing import Annotated
 import typer
 
 from crawl_assets.cli.output import Format, FormatOption, print_rows
+from crawl_assets.cli.parser.options import Reason, refusing
 from resources.errors import InputError
 
-ignore = typer.Typer(name="ignore", help="URLs that no crawl may fetch.")
-budget = typer.Typer(name="budget", help="The most pages that a crawl may fetch from a domain.")
+ignore = typer.Typer(help="URLs that no crawl may fetch.")
+budget = typer.Typer(help="The most pages that a crawl may fetch from a domain.")
 
 Pattern = Annotated[
     str, typer.Argument(help="A glob, as in scope.exclude: /cart/* or a whole URL.")
@@ -19,40 +20,37 @@ Domain = Annotated[str, typer.Argument(help="A domain. Its subdomains share the 
 def _checked_pattern(pattern: str) -> str:
     from crawl_assets.web.globs import check_glob
 
-    try:
+    with refusing():
         return check_glob(pattern)
-    except ValueError as error:
-        raise InputError(str(error)) from error
 
 
 def _checked_domain(domain: str) -> str:
     from crawl_assets.web.urls import normal_host
 
-    try:
+    with refusing():
         return normal_host(domain)
-    except ValueError as error:
-        raise InputError(str(error)) from error
 
 
 @ignore.command("add")
-def add_ignore(
-    pattern: Pattern, note: Annotated[str, typer.Option(help="Why, for the next operator.")] = ""
-) -> None:
+def add_ignore(pattern: Pattern, reason: Reason = "") -> None:
     """Skip matching URLs, seeds included.
 
-    Example: crawl ignore add 'https://example.com/calendar/*' --note 'the owner asked'
+    Example: crawl ignore add 'https://example.com/calendar/*' --reason 'the owner asked'
     """
     from resources.home import open_home
 
     pattern = _checked_pattern(pattern)
     with open_home() as home:
-        home.ledger.rules.ignore(pattern, note)
+        home.ledger.rules.ignore(pattern, reason)
     print(f"Ignoring {pattern}")
 
 
 @ignore.command("list")
 def list_ignores(format: FormatOption = Format.table) -> None:
-    """Show the patterns."""
+    """List the patterns.
+
+    Example: crawl ignore list
+    """
     from resources.home import open_home
 
     with open_home(create=False) as home:
@@ -61,7 +59,10 @@ def list_ignores(format: FormatOption = Format.table) -> None:
 
 @ignore.command("remove")
 def remove_ignore(pattern: Pattern) -> None:
-    """Let later crawls fetch these URLs again."""
+    """Let later crawls fetch these URLs again.
+
+    Example: crawl ignore remove 'https://example.com/calendar/*'
+    """
     from resources.home import open_home
 
     with open_home(create=False) as home:
@@ -73,7 +74,7 @@ def remove_ignore(pattern: Pattern) -> None:
 @budget.command("set")
 def set_budget(
     domain: Domain,
-    pages: Annotated[int, typer.Argument(min=0, max=10**15, help="For each crawl.")],
+    pages: Annotated[int, typer.Argument(min=0, max=10**15, help="The most pages for each crawl.")],
 ) -> None:
     """Limit a domain. Seeds count towards it, but are always fetched.
 
@@ -89,7 +90,10 @@ def set_budget(
 
 @budget.command("list")
 def list_budgets(format: FormatOption = Format.table) -> None:
-    """Show the budgets."""
+    """List the budgets.
+
+    Example: crawl budget list
+    """
     from resources.home import open_home
 
     with open_home(create=False) as home:
@@ -98,7 +102,10 @@ def list_budgets(format: FormatOption = Format.table) -> None:
 
 @budget.command("remove")
 def remove_budget(domain: Domain) -> None:
-    """Lift a domain's limit."""
+    """Lift a domain's limit.
+
+    Example: crawl budget remove example.com
+    """
     from resources.home import open_home
 
     with open_home(create=False) as home:

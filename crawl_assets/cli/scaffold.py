@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from crawl_assets.cli.parser.options import to_option
 from resources.errors import InputError
 
 _HEAD = """\
@@ -87,11 +88,12 @@ _ITEMS = {"basic": "page", "listing": "entry", "news": "article", "product": "pr
 def init(
     kind: Annotated[str, typer.Argument(help="basic, listing, news or product.")] = "basic",
     url: Annotated[str | None, typer.Argument(help="Where the crawl starts.")] = None,
-    to: Annotated[
-        Path | None, typer.Option("--to", "-o", help="The file to write. Default: NAME.yaml.")
-    ] = None,
+    to: Annotated[Path | None, to_option("The file to write. Default: NAME.yaml.")] = None,
 ) -> None:
-    """Write a commented job to start from."""
+    """Write a commented job to start from.
+
+    Example: crawl init product https://shop.example.com/ --to shop.yaml
+    """
     if kind not in _BODIES:
         raise InputError(
             f"{kind!r} is not a kind of job. Write `crawl init KIND [URL]`, "

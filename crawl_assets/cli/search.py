@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crawl_assets.cli.output import Format, FormatOption, print_rows
+from crawl_assets.cli.output import Format, FormatOption, format_option, print_rows
+from crawl_assets.cli.parser.options import job_option
 from crawl_assets.cli.terminal import printable, say
 from crawl_assets.search.index import MAX_RESULTS
 from resources.errors import InputError
@@ -18,8 +19,6 @@ _NO_INDEX = (
     "There is no search index. Crawl a job that has `search: true`, "
     "or, if you have, build the index again with `crawl reindex`."
 )
-# A query may start with a dash, as `--force` does.
-ANY_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
 
 def _print_results(results: "list[Result]") -> None:
@@ -32,13 +31,13 @@ def _print_results(results: "list[Result]") -> None:
 
 
 def search(
-    query: Annotated[list[str], typer.Argument(help="Any text.", show_default=False)],
-    job: Annotated[str | None, typer.Option(help="Only this job's pages.")] = None,
-    limit: Annotated[int, typer.Option(min=1, max=MAX_RESULTS, help="Most results.")] = 10,
+    query: Annotated[list[str], typer.Argument(help="Any text.")],
+    job: Annotated[str | None, job_option("Only this job's pages.")] = None,
+    limit: Annotated[
+        int, typer.Option(min=1, max=MAX_RESULTS, help="The most results to list.")
+    ] = 10,
     # Without its short form, which would be picked out of a query such as `-rf`.
-    format: Annotated[
-        Format, typer.Option(help="How to print the results.", case_sensitive=False)
-    ] = Format.table,
+    format: Annotated[Format, format_option()] = Format.table,
 ) -> None:
     """Search the pages of the jobs that have `search: true`.
 

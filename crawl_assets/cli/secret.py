@@ -1,22 +1,22 @@
 """`crawl secret`: values that a job names with `!secret NAME`. None can be read back."""
 
 import sys
-from datetime import UTC, datetime
 from typing import Annotated
 
 import typer
 
-from crawl_assets.cli.output import Format, FormatOption, print_rows
-from crawl_assets.cli.terminal import say
+from crawl_assets.cli.output import Format, FormatOption, moment, print_rows
+from crawl_assets.cli.parser.options import job_option
+from crawl_assets.cli.terminal import warn
 from resources.errors import InputError
 
 MAX_BYTES = 64 * 2**10
 _HOW = "The value goes on standard input, as in: crawl secret set NAME < file"
 
-secret = typer.Typer(name="secret", help="Passwords and keys, for `!secret NAME` in a job.")
+secret = typer.Typer(help="Passwords and keys, for `!secret NAME` in a job.")
 
 Name = Annotated[str, typer.Argument(help="What a job writes after !secret.")]
-JobOption = Annotated[str | None, typer.Option(help="The one job that may use it. Default: any.")]
+JobOption = Annotated[str | None, job_option("The one job that may use it. Default: any.")]
 
 
 def _check_names(name: str, job: str | None) -> None:
@@ -82,8 +82,8 @@ def set_secret(context: typer.Context, name: Name, job: JobOption = None) -> Non
     with open_home() as home:
         home.vault.store(name, value, job)
         if lost := home.vault.unreadable():
-            say(
-                f"Warning: {home.vault.key_file} does not open {', '.join(map(str, lost))}. "
+            warn(
+                f"{home.vault.key_file} does not open {', '.join(map(str, lost))}. "
                 "Set each again, or restore the key that sealed them and set this one again."
             )
     print(f"Set {name} for {_for_whom(job)}")
@@ -91,12 +91,15 @@ def set_secret(context: typer.Context, name: Name, job: JobOption = None) -> Non
 
 @secret.command("list")
 def list_secrets(format: FormatOption = Format.table) -> None:
-    """Show the names. An empty job means every job."""
+    """List the names. An empty job means every job.
+
+    Example: crawl secret list
+    """
     from resources.home import open_home
 
     with open_home(create=False) as home:
         rows = [
-            (known.name, known.job or None, datetime.fromtimestamp(int(known.set_at), UTC))
+            (known.name, known.job or None, moment(known.set_at))
             for known in home.ledger.secrets.all()
         ]
     print_rows(["name", "job", "set_at"], rows, format)
@@ -104,7 +107,10 @@ def list_secrets(format: FormatOption = Format.table) -> None:
 
 @secret.command("remove")
 def remove_secret(name: Name, job: JobOption = None) -> None:
-    """Delete a secret. One that was set with --job is removed with it too."""
+    """Delete a secret. One that was set with --job is removed with it too.
+
+    Example: crawl secret remove acme --job shop
+    """
     from resources.home import open_home
 
     _check_names(name, job)

@@ -94,6 +94,16 @@ def _occupy_home(stack: ExitStack, metrics_addr: str | None) -> Home:
     return home
 
 
+def _tend_until_stopped(service: Worker | Supervisor, stops: list[int], when_ready: str) -> None:
+    is_announced = False
+    while not stops:
+        service.tend()
+        if service.is_ready and not is_announced:
+            say(when_ready)
+            is_announced = True
+        time.sleep(TEND_SECONDS)
+
+
 def work(slots: int, name: str | None, metrics_addr: str | None) -> None:
     check_settings()
     stops = _catch_stops()
@@ -103,13 +113,7 @@ def work(slots: int, name: str | None, metrics_addr: str | None) -> None:
         worker = stack.enter_context(closing(Worker(home, member.name, slots, say)))
         stack.enter_context(_repeating(lambda: member.report(worker.is_ready), REPORT_SECONDS))
         say(f"Starting the worker {member.name}. Its log is in {home.path / 'logs'}.")
-        is_announced = False
-        while not stops:
-            worker.tend()
-            if worker.is_ready and not is_announced:
-                say(f"Ready for {slots} runs at once.")
-                is_announced = True
-            time.sleep(TEND_SECONDS)
+        _tend_until_stopped(worker, stops, f"Ready for {slots} runs at once.")
         say("Stopping. Other workers take over its cells.")
 
 
@@ -147,11 +151,7 @@ def serve(
         stack.enter_context(_repeating(Upkeep(home).tend, UPKEEP_SECONDS))
         stack.enter_context(serving(create_app(home, say, lambda: dagster.is_ready), listener))
         say(f"Starting Dagster for {home.path}. Its logs are in logs/ there.")
-        is_announced = False
-        while not stops:
-            dagster.tend()
-            if dagster.is_ready and not is_announced:
-                say(f"UI:  http://{LOOPBACK}:{port}\nAPI: http://{LOOPBACK}:{api_port}")
-                is_announced = True
-            time.sleep(TEND_SECONDS)
+        _tend_until_stopped(
+            dagster, stops, f"UI:  http://{LOOPBACK}:{port}\nAPI: http://{LOOPBACK}:{api_port}"
+        )
         say("Stopping. Unfinished crawls go on at the next `crawl up`.")

@@ -1,21 +1,20 @@
 """`crawl shard`: taking a shard out of service, and putting it back."""
 
 import re
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crawl_assets.cli.output import Format, FormatOption, print_rows
+from crawl_assets.cli.output import Format, FormatOption, moment, print_rows
+from crawl_assets.cli.parser.options import Reason
 from resources.errors import InputError
 
 if TYPE_CHECKING:
     from crawl_assets.driver.shards import Change
 
-shard = typer.Typer(name="shard", help="Take a shard out of service, and put it back.")
+shard = typer.Typer(help="Take a shard out of service, and put it back.")
 
 Name = Annotated[str, typer.Argument(metavar="SHARD", help="Its number: 3, or s03.")]
-Reason = Annotated[str, typer.Option(help="Why. It goes into the `audit` table.")]
 Generation = Annotated[
     int,
     typer.Option(help="As `crawl shard list` shows it. Refused if the shard has changed since."),
@@ -24,7 +23,7 @@ Generation = Annotated[
 
 @shard.command("list")
 def list_(format: FormatOption = Format.table) -> None:
-    """Show each shard's state and generation, and how many of its cells work or wait.
+    """List each shard's state and generation, and how many of its cells work or wait.
 
     Example: crawl shard list
     """
@@ -32,10 +31,7 @@ def list_(format: FormatOption = Format.table) -> None:
     from resources.home import open_home
 
     with open_home(create=False) as home:
-        rows = [
-            (*one[:-1], one.changed_at and datetime.fromtimestamp(int(one.changed_at), UTC))
-            for one in list_shards(home)
-        ]
+        rows = [(*one[:-1], moment(one.changed_at)) for one in list_shards(home)]
     print_rows(ShardStatus._fields, rows, format)
 
 

@@ -35,7 +35,11 @@ def sql(
     ] = None,
     format: FormatOption = Format.table,
 ) -> None:
-    """Query the tables of every crawl."""
+    """Query the tables of every crawl.
+
+    Example: crawl sql "SELECT reason, count(*) FROM urls GROUP BY ALL"
+    Example: crawl sql --format csv < report.sql
+    """
     from crawl_assets.tables.snapshot import repair_snapshot
     from crawl_assets.tables.views import open_tables
     from resources.home import open_home

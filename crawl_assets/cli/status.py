@@ -1,11 +1,9 @@
 """`crawl status`: the crawls in a home, or one crawl in detail."""
 
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
-from crawl_assets.cli.output import Format, FormatOption, print_rows
+from crawl_assets.cli.output import Format, FormatOption, moment, print_rows
+from crawl_assets.cli.parser.options import Limit, crawl_argument, crawl_named
 from crawl_assets.cli.storage import print_use
 
 if TYPE_CHECKING:
@@ -13,10 +11,6 @@ if TYPE_CHECKING:
     from resources.ledger.crawls import Crawl
 
 Row = dict[str, Any]
-
-
-def _moment(seconds: float | None) -> datetime | None:
-    return None if seconds is None else datetime.fromtimestamp(int(seconds), UTC)
 
 
 def _note(crawl: "Crawl", living: set[str]) -> str | None:
@@ -39,7 +33,7 @@ def _overview(home: "Home", crawl: "Crawl", living: set[str]) -> Row:
         "crawl": crawl.crawl,
         "state": crawl.state,
         **{name: counts[name] for name in ("levels", "fetched", "failed")},
-        "started_at": _moment(crawl.started_at),
+        "started_at": moment(crawl.started_at),
         "stopped_by": crawl.stopped_by,
         "evicted": crawl.evicted,
         "note": _note(crawl, living),
@@ -47,7 +41,7 @@ def _overview(home: "Home", crawl: "Crawl", living: set[str]) -> Row:
 
 
 def _print_one(home: "Home", crawl: "Crawl", format: Format) -> None:
-    from crawl_assets.cli.summary import count_lines, print_lines, warnings_of
+    from crawl_assets.cli.live.summary import count_lines, print_lines, warnings_of
     from crawl_assets.tables.summary import summarise
     from resources import warehouse
 
@@ -57,7 +51,7 @@ def _print_one(home: "Home", crawl: "Crawl", format: Format) -> None:
             summary = summary | summarise(home, db, crawl.crawl)
     row = _overview(home, crawl, home.presence.living())
     if format != Format.table:
-        row |= {"job": crawl.job, "finished_at": _moment(crawl.finished_at), **summary}
+        row |= {"job": crawl.job, "finished_at": moment(crawl.finished_at), **summary}
         print_rows(list(row), [list(row.values())], format)
         return
     lines = [("started", str(row["started_at"])), ("levels", str(summary["levels"]))]
@@ -68,13 +62,14 @@ def _print_one(home: "Home", crawl: "Crawl", format: Format) -> None:
 
 
 def status(
-    crawl: Annotated[str | None, typer.Argument(help="A crawl to show in detail.")] = None,
-    limit: Annotated[int, typer.Option(min=1, help="How many crawls to list.")] = 20,
+    crawl: Annotated[str | None, crawl_argument("Default: list them.")] = None,
+    limit: Limit = 20,
     format: FormatOption = Format.table,
 ) -> None:
     """List the newest crawls and the space in use, or show one crawl's outcomes by reason.
 
     Example: crawl status
+    Example: crawl status news --format json
     """
     from crawl_assets.storage.ballast import room_to_work
     from crawl_assets.tables.snapshot import repair_snapshot
@@ -83,10 +78,10 @@ def status(
     with room_to_work(home_path()), open_home(create=False) as home:
         repair_snapshot(home)
         if crawl:
-            _print_one(home, home.ledger.crawls.get(crawl), format)
+            _print_one(home, crawl_named(home, crawl), format)
             return
         living = home.presence.living()
-        rows = [_overview(home, one, living) for one in home.ledger.crawls.all()[:limit]]
+        rows = [_overview(home, one, living) for one in home.ledger.crawls.all()[: limit or None]]
         if rows or format != Format.table:
             print_rows(list(rows[0]) if rows else [], [list(row.values()) for row in rows], format)
         else:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crawl_assets.cli.output import Format, FormatOption, print_rows
-from crawl_assets.cli.terminal import say
+from crawl_assets.cli.terminal import warn
 
 if TYPE_CHECKING:
     from resources.home import Home
@@ -39,7 +39,7 @@ def storage(
         for setting, size in limits.items():
             set_limit(home, setting, size)
             if os.environ.get(VARIABLES[setting]):
-                say(f"Warning: {VARIABLES[setting]} is set, and wins over this setting.")
+                warn(f"{VARIABLES[setting]} is set, and wins over this setting.")
         print_use(home, format)
 
 

@@ -8,32 +8,28 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crawl_assets.cli.output import Format, FormatOption, print_rows
-from crawl_assets.cli.terminal import say
+from crawl_assets.cli.parser.options import job_option, refusing
+from crawl_assets.cli.terminal import warn
+from crawl_assets.jobs.text import counted
 from resources.errors import InputError
 
 if TYPE_CHECKING:
     from resources.ledger.targets import Targets
 
-target = typer.Typer(name="target", help="URLs that are crawled every night, at depth 0.")
+target = typer.Typer(help="URLs that are crawled every night, at depth 0.")
 
-Urls = Annotated[list[str], typer.Argument(metavar="URL...", show_default=False)]
+Urls = Annotated[list[str], typer.Argument(metavar="URL...", help="The targets.")]
 NewJob = Annotated[
-    str | None, typer.Option(help="The applied job that crawls them. Default: a built-in one.")
+    str | None, job_option("The applied job that crawls them. Default: a built-in one.")
 ]
-OfJob = Annotated[str | None, typer.Option(help="Only this job's. Default: every job's.")]
-
-
-def _count(number: int) -> str:
-    return f"{number:,} target{'s' * (number != 1)}"
+OfJob = Annotated[str | None, job_option("Only this job's. Default: every job's.")]
 
 
 def _canonical(texts: Iterable[str]) -> list[str]:
     from crawl_assets.web.urls import MAX_URL_LENGTH, seed_url
 
-    try:
+    with refusing():
         urls = list(dict.fromkeys(seed_url(text).partition("#")[0] for text in texts))
-    except ValueError as error:
-        raise InputError(str(error)) from None
     if long := [url for url in urls if len(url) > MAX_URL_LENGTH]:
         raise InputError(f"{long[0][:80]}... is longer than {MAX_URL_LENGTH:,} characters.")
     return urls
@@ -49,7 +45,7 @@ def _add(urls: list[str], job: str | None) -> None:
             applied_job(home.ledger, job)
         added = home.ledger.targets.add(job or BUILT_IN_JOB, urls)
     known = f", and had {len(urls) - added:,} already" if added < len(urls) else ""
-    print(f"Added {_count(added)}{known}.")
+    print(f"Added {counted(added, 'target')}{known}.")
 
 
 @contextmanager
@@ -81,17 +77,23 @@ def import_(
     file: Annotated[Path, typer.Argument(help="Text, CSV or xlsx, as for a job's start_file.")],
     job: NewJob = None,
 ) -> None:
-    """Add a file's URLs. A bad line is reported, and the rest go in."""
+    """Add a file's URLs. A bad line is reported, and the rest go in.
+
+    Example: crawl target import urls.csv
+    """
     from crawl_assets.jobs.seeds import read_seeds
 
-    if not (urls := _canonical(read_seeds(file, lambda line: say(f"Warning: {line}")))):
+    if not (urls := _canonical(read_seeds(file, warn))):
         raise InputError(f"{file} holds no usable URL.")
     _add(urls, job)
 
 
 @target.command("list")
 def list_targets(job: OfJob = None, format: FormatOption = Format.table) -> None:
-    """Show the targets."""
+    """List the targets.
+
+    Example: crawl target list --job shop
+    """
     from resources.home import open_home
 
     with open_home(create=False) as home:
@@ -101,20 +103,29 @@ def list_targets(job: OfJob = None, format: FormatOption = Format.table) -> None
 
 @target.command()
 def enable(urls: Urls, job: OfJob = None) -> None:
-    """Crawl these targets again."""
+    """Crawl these targets again.
+
+    Example: crawl target enable https://example.com/prices
+    """
     with _holding(urls := _canonical(urls), job) as targets:
-        print(f"Enabled {_count(targets.set_enabled(urls, job, True))}.")
+        print(f"Enabled {counted(targets.set_enabled(urls, job, True), 'target')}.")
 
 
 @target.command()
 def disable(urls: Urls, job: OfJob = None) -> None:
-    """Keep these targets, but leave them out of crawls."""
+    """Keep these targets, but leave them out of crawls.
+
+    Example: crawl target disable https://example.com/prices
+    """
     with _holding(urls := _canonical(urls), job) as targets:
-        print(f"Disabled {_count(targets.set_enabled(urls, job, False))}.")
+        print(f"Disabled {counted(targets.set_enabled(urls, job, False), 'target')}.")
 
 
 @target.command()
 def remove(urls: Urls, job: OfJob = None) -> None:
-    """Forget these targets. What was crawled from them stays."""
+    """Forget these targets. What was crawled from them stays.
+
+    Example: crawl target remove https://example.com/prices
+    """
     with _holding(urls := _canonical(urls), job) as targets:
-        print(f"Removed {_count(targets.remove(urls, job))}.")
+        print(f"Removed {counted(targets.remove(urls, job), 'target')}.")

@@ -1,8 +1,13 @@
-"""Messages for a person. What pages and files say can never steer the terminal."""
+"""Talking to a person. What pages and files say can never steer the terminal."""
 
 import re
 import sys
 
+from resources.errors import InputError
+
+# Exit statuses. CrawlError gives 1, and InputError 2.
+CHECK_FAILED = 3
+INTERRUPTED = 130
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -12,3 +17,14 @@ def printable(text: str) -> str:
 
 def say(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
+
+
+def warn(text: str) -> None:
+    say(f"Warning: {text}")
+
+
+def confirm(question: str, undone: str) -> None:
+    """For a command that takes --yes. `undone` ends the words "nothing was"."""
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.buffer.readline(100).strip().lower() not in (b"y", b"yes"):
+        raise InputError(f"Not confirmed, so nothing was {undone}. Answer y, or pass --yes.")

@@ -1,14 +1,14 @@
 """`crawl token`: who may use the HTTP API."""
 
-from datetime import UTC, datetime
 from typing import Annotated
 
 import typer
 
-from crawl_assets.cli.output import Format, FormatOption, print_rows
-from crawl_assets.cli.user import Reason, RoleName, RoleOption, changing
+from crawl_assets.cli.output import Format, FormatOption, moment, print_rows
+from crawl_assets.cli.parser.options import Reason
+from crawl_assets.cli.user import RoleName, RoleOption, changing
 
-token = typer.Typer(name="token", help="Bearer tokens for the HTTP API.")
+token = typer.Typer(help="Bearer tokens for the HTTP API.")
 
 Name = Annotated[str, typer.Argument(help="Who or what uses the token.")]
 
@@ -25,19 +25,25 @@ def create(name: Name, role: RoleOption = RoleName.operator, reason: Reason = ""
 
 @token.command("list")
 def list_tokens(format: FormatOption = Format.table) -> None:
-    """Show the tokens' names and roles."""
+    """List the tokens' names and roles.
+
+    Example: crawl token list
+    """
     from resources.home import open_home
 
     with open_home(create=False) as home, home.ledger.read():
         made = home.ledger.tokens.all()
         roles = {caller.name: caller.role for caller in home.ledger.tokens.callers().values()}
-    rows = [(name, datetime.fromtimestamp(int(at), UTC), roles[name]) for name, at in made.items()]
+    rows = [(name, moment(at), roles[name]) for name, at in made.items()]
     print_rows(["name", "created_at", "role"], rows, format)
 
 
 @token.command()
 def revoke(name: Name, reason: Reason = "") -> None:
-    """Refuse a token from its next request on."""
+    """Refuse a token from its next request on.
+
+    Example: crawl token revoke scheduler --reason "it was in a log"
+    """
     with changing(reason) as accounts:
         accounts.revoke_token(name)
     print(f"{name} is revoked.")
@@ -45,7 +51,10 @@ def revoke(name: Name, reason: Reason = "") -> None:
 
 @token.command("signing-key")
 def print_signing_key() -> None:
-    """Print the key that signs callbacks and alerts, for their receiver to check them with."""
+    """Print the key that signs callbacks and alerts, for their receiver to check them with.
+
+    Example: crawl token signing-key
+    """
     from crawl_assets.api.webhooks import signing_key
     from resources.home import open_home
 

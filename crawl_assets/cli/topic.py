@@ -2,23 +2,41 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from crawl_assets.cli.output import Format, FormatOption, print_rows
+from crawl_assets.cli.output import (
+    Format,
+    FormatOption,
+    Shape,
+    ShapeOption,
+    moment,
+    print_object,
+    print_rows,
+)
+from crawl_assets.cli.parser.options import crawl_option, job_option, refusing
 from crawl_assets.cli.terminal import say
 from resources.errors import InputError
 
 if TYPE_CHECKING:
     from crawl_assets.topics.labels import PageText
-    from resources.ledger.topics import Label
+    from resources.ledger.topics import Label, Version
 
-topic = typer.Typer(name="topic", help="Subjects that filter a job's records and steer its crawl.")
+topic = typer.Typer(help="Subjects that filter a job's records and steer its crawl.")
 
 DOUBTS_SHOWN = 10
+_VERSION_COLUMNS = (
+    "topic",
+    "version",
+    "yes",
+    "no",
+    "by_person",
+    "precision",
+    "recall",
+    "trained_at",
+)
 Name = Annotated[str, typer.Argument(metavar="TOPIC", help="The topic's name, with no version.")]
 
 
@@ -29,22 +47,25 @@ def _print_labels(labels: "Iterable[Label]", format: Format) -> None:
     print_rows(["label", "url", "title", "match", "source"], rows, format)
 
 
+def _version_row(one: "Version") -> tuple[Any, ...]:
+    scores = (None if x is None else round(x, 3) for x in (one.precision, one.recall))
+    return one.topic, str(one), one.yes, one.no, one.by_person, *scores, moment(one.trained_at)
+
+
 def _checked_name(name: str) -> str:
     from crawl_assets.jobs.topics import check_topic_name
 
-    try:
+    with refusing():
         return check_topic_name(name)
-    except ValueError as error:
-        raise InputError(str(error)) from None
 
 
 @topic.command()
 def propose(
     name: Name,
     terms: Annotated[list[str], typer.Argument(help="Words, or phrases in quotes, that mark it.")],
-    job: Annotated[str | None, typer.Option(help="Read only this job's pages.")] = None,
-    crawl: Annotated[str | None, typer.Option(help="Read only this crawl's pages.")] = None,
-    count: Annotated[int, typer.Option(min=6, max=10_000, help="Most labels to propose.")] = 300,
+    job: Annotated[str | None, job_option("Read only this job's pages.")] = None,
+    crawl: Annotated[str | None, crawl_option("Read only this crawl's pages.")] = None,
+    limit: Annotated[int, typer.Option(min=6, max=10_000, help="Most labels to propose.")] = 300,
     pages: Annotated[int, typer.Option(min=1, max=10**6, help="Most pages to read.")] = 5_000,
     format: FormatOption = Format.table,
 ) -> None:
@@ -58,7 +79,7 @@ def propose(
 
     name, wanted, read = _checked_name(name), labelling.Terms(terms), 0
 
-    def counted(texts: "Iterable[PageText]") -> "Iterator[PageText]":
+    def announced(texts: "Iterable[PageText]") -> "Iterator[PageText]":
         nonlocal read
         for read, text in enumerate(texts, 1):
             if read % 1000 == 0:
@@ -68,8 +89,8 @@ def propose(
             raise InputError("There are no archived pages to label. Fetch some with `crawl run`.")
 
     with open_home(create=False) as home:
-        texts = counted(archived_texts(home, crawls_to_read(home, job, crawl), pages))
-        labels = labelling.propose(home.ledger, name, wanted, texts, count)
+        texts = announced(archived_texts(home, crawls_to_read(home, job, crawl), pages))
+        labels = labelling.propose(home.ledger, name, wanted, texts, limit)
     _print_labels(labels, format)
     tally = Counter(one.label for one in labels)
     say(
@@ -85,11 +106,9 @@ def _given_answers(words: list[str], file: Path | None) -> dict[str, str]:
         return read_labels(file)
     if file or len(words) < 2:
         raise InputError("Give either yes, no or skip and then URLs, or --file LABELS.csv.")
-    try:
+    with refusing():
         answer = answer_of(words[0])
         return dict.fromkeys(map(page_url, words[1:]), answer)
-    except ValueError as error:
-        raise InputError(str(error)) from None
 
 
 @topic.command()
@@ -127,7 +146,7 @@ def label(
 
 
 @topic.command()
-def train(name: Name) -> None:
+def train(name: Name, format: ShapeOption = Shape.table) -> None:
     """Train the next version from the labels, and report its held-out precision and recall.
 
     Example: crawl topic train climate
@@ -139,6 +158,12 @@ def train(name: Name) -> None:
     with open_home(create=False) as home:
         require_topic(home.ledger, _checked_name(name))
         version, doubts = train_topic(home.ledger, name)
+    names = ["label", "score", "url", "title"]
+    rows = [(one.label, round(score, 2), one.url, one.title) for one, score in doubts]
+    if format == Shape.json:
+        about = dict(zip(_VERSION_COLUMNS, _version_row(version), strict=True))
+        print_object(about | {"doubts": [dict(zip(names, row, strict=True)) for row in rows]})
+        return
     precision = "undefined" if version.precision is None else f"{version.precision:.2f}"
     print(
         f"Trained {version} on {version.yes:,} yes and {version.no:,} no, "
@@ -147,8 +172,7 @@ def train(name: Name) -> None:
     )
     if doubts:
         print(f"\nHeld-out scores contradict {len(doubts):,} label(s). Check these first:")
-        rows = [(one.label, round(score, 2), one.url, one.title) for one, score in doubts]
-        print_rows(["label", "score", "url", "title"], rows[:DOUBTS_SHOWN])
+        print_rows(names, rows[:DOUBTS_SHOWN])
 
 
 @topic.command("list")
@@ -157,7 +181,7 @@ def list_topics(
     labels: Annotated[bool, typer.Option("--labels", help="List its labels instead.")] = False,
     format: FormatOption = Format.table,
 ) -> None:
-    """Show each trained version, and the topics that have only labels so far.
+    """List each trained version, and the topics that have only labels so far.
 
     Example: crawl topic list climate --labels --format csv > labels.csv
     """
@@ -174,14 +198,7 @@ def list_topics(
             return _print_labels(topics.labels(name), format)
         versions = topics.versions(name)
         untrained = topics.label_counts().keys() - {one.topic for one in versions}
-        rows: list[tuple[Any, ...]] = [
-            (
-                *(one.topic, str(one), one.yes, one.no, one.by_person),
-                *(None if x is None else round(x, 3) for x in (one.precision, one.recall)),
-                datetime.fromtimestamp(int(one.trained_at), UTC),
-            )
-            for one in versions
-        ]
+        rows = [_version_row(one) for one in versions]
         for other in sorted(untrained & {name} if name else untrained):
             own = [one for one in topics.labels(other) if one.label != "skip"]
             yes, by_person = (
@@ -189,5 +206,4 @@ def list_topics(
                 sum(o.source == "person" for o in own),
             )
             rows.append((other, None, yes, len(own) - yes, by_person, None, None, None))
-    names = ["topic", "version", "yes", "no", "by_person", "precision", "recall", "trained_at"]
-    return print_rows(names, rows, format)
+    return print_rows(_VERSION_COLUMNS, rows, format)

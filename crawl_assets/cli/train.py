@@ -1,17 +1,18 @@
 """`crawl train`: selectors learned from a job's archived pages."""
 
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from crawl_assets.cli.output import print_rows
-from crawl_assets.cli.progress import Style
-from crawl_assets.cli.reporting import JournalOption, MetricsOption, ProgressOption, reporting
+from crawl_assets.cli.live.progress import Style
+from crawl_assets.cli.live.reporting import JournalOption, MetricsOption, ProgressOption, reporting
+from crawl_assets.cli.output import Shape, ShapeOption, print_object, print_rows
+from crawl_assets.cli.parser.options import JobFile, crawl_option, hosts_named
 from crawl_assets.cli.terminal import printable, say
-from crawl_assets.cli.try_ import Shape, link_of
-from crawl_assets.export.cells import as_json, as_text
+from crawl_assets.cli.try_ import link_of
+from crawl_assets.export.cells import as_text
+from crawl_assets.jobs.text import counted
 from resources.errors import CrawlError, InputError
 
 if TYPE_CHECKING:
@@ -25,23 +26,33 @@ SAMPLE_CHARS = 30
 
 
 def train(
-    job_file: Annotated[Path, typer.Argument(metavar="JOB.yaml", show_default=False)],
+    job_file: JobFile,
     values: Annotated[
-        list[str] | None, typer.Argument(metavar="[FIELD=VALUE]...", show_default=False)
+        list[str] | None,
+        typer.Argument(metavar="[FIELD=VALUE]...", help="What an --example page shows."),
     ] = None,
     example: Annotated[
         list[str] | None,
         typer.Option("--example", "-e", metavar="URL", help="The page of the value that follows."),
     ] = None,
-    item: Annotated[str | None, typer.Option(help="Default: every item.")] = None,
+    item: Annotated[str | None, typer.Option(help="Only this item.")] = None,
     field: Annotated[
-        list[str] | None, typer.Option(help="Default: those with no selector that works.")
+        list[str] | None,
+        typer.Option(help="A field to learn. Default: those with no selector that works."),
     ] = None,
-    host: Annotated[list[str] | None, typer.Option(help="Default: the 20 largest.")] = None,
-    crawl: Annotated[str | None, typer.Option(help="Default: the job's newest.")] = None,
-    pages: Annotated[int, typer.Option(min=1, max=1000, help="For each host.")] = 30,
-    write: Annotated[bool, typer.Option("--write", help="Put them into the job file.")] = False,
-    format: Annotated[Shape, typer.Option("--format", "-f", case_sensitive=False)] = Shape.table,
+    host: Annotated[
+        list[str] | None, typer.Option(help="A host to learn for. Default: the 20 largest.")
+    ] = None,
+    crawl: Annotated[
+        str | None, crawl_option("Whose pages to read. Default: the job's newest.")
+    ] = None,
+    pages: Annotated[
+        int, typer.Option(min=1, max=1000, help="The most pages to read for each host.")
+    ] = 30,
+    write: Annotated[
+        bool, typer.Option("--write", help="Put the selectors into the job file.")
+    ] = False,
+    format: ShapeOption = Shape.table,
     progress: ProgressOption = None,
     journal: JournalOption = None,
     metrics_addr: MetricsOption = None,
@@ -55,17 +66,14 @@ def train(
     from crawl_assets.extract.training.rewrite import write_edits
     from crawl_assets.extract.trial.copies import Copies
     from crawl_assets.jobs.load import load_job
-    from crawl_assets.web.urls import host_of, normal_host
+    from crawl_assets.web.urls import host_of
     from resources import warehouse
     from resources.home import open_home
 
     job = load_job(job_file)
     pairs = _paired(example or [], values or [])
     items = _items(job, item, field or [], pairs)
-    try:
-        named = [normal_host(name) for name in host or ()]
-    except ValueError as error:
-        raise InputError(f"--host: {error}") from None
+    named = hosts_named(host)
     results, edits = [], []
     with (
         reporting("train", progress, journal, metrics_addr) as report,
@@ -90,7 +98,7 @@ def train(
     tell = say if report.style is not Style.json else _noting(format)
     if write and edits:
         write_edits(job_file, job, edits)
-        tell(f"Wrote {len(edits)} selector{'s' * (len(edits) != 1)} to {job_file}.")
+        tell(f"Wrote {counted(len(edits), 'selector')} to {job_file}.")
     elif edits:
         tell("Add --write to put these into the job file.")
     elif not results:
@@ -170,7 +178,7 @@ def _report(results: list["Result"], edits: list["Edit"], crawl: str, format: Sh
             for result in results
         ]
         changes = [edit._asdict() for edit in edits]
-        typer.echo(as_json({"crawl": crawl, "fields": rows, "edits": changes}).encode())
+        print_object({"crawl": crawl, "fields": rows, "edits": changes})
     elif results:
         print(f"Learned from {crawl}. `held out` and `filled` count pages that were not used.\n")
         names = ["host", "field", "selector", "learned", "held out", "filled", "such as"]

@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Iterator
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from crawl_assets.cli.output import print_rows
+from crawl_assets.cli.output import Shape, ShapeOption, print_object, print_rows
+from crawl_assets.cli.parser.options import JobFile, refusing
 from crawl_assets.cli.terminal import printable
 from crawl_assets.export.cells import as_json, as_text
 from resources.errors import CrawlError, InputError
@@ -23,14 +23,11 @@ VALUE_CHARS = 100
 _FILE_SUFFIXES = (".html", ".htm", ".json", ".xml", ".gz", ".txt", ".xhtml")
 
 
-class Shape(StrEnum):
-    table = "table"
-    json = "json"
-
-
 def try_(
-    job_file: Annotated[Path, typer.Argument(metavar="JOB.yaml", show_default=False)],
-    target: Annotated[str, typer.Argument(metavar="URL|FILE", show_default=False)],
+    job_file: JobFile,
+    target: Annotated[
+        str, typer.Argument(metavar="URL|FILE", help="The page, or a saved copy of it.")
+    ],
     url: Annotated[
         str | None, typer.Option(help="A file's URL. Without it, every `match` is taken as met.")
     ] = None,
@@ -39,7 +36,7 @@ def try_(
     everything: Annotated[
         bool, typer.Option("--all", help="Every record and link, with whole values.")
     ] = False,
-    format: Annotated[Shape, typer.Option("--format", "-f", case_sensitive=False)] = Shape.table,
+    format: ShapeOption = Shape.table,
 ) -> None:
     """Show one page's records, and where each value came from. It starts no crawl.
 
@@ -65,7 +62,7 @@ def try_(
     account = {"url": page.url, "source": source}
     account |= account_of(job, page, has_url=has_url, topics=topics)
     if format == Shape.json:
-        typer.echo(as_json(account).encode(errors="backslashreplace"))
+        print_object(account)
         return
     if not has_url:
         _line(
@@ -101,10 +98,8 @@ def _names_a_file(target: str) -> bool:
 def link_of(job: "Job", text: str) -> "Link":
     from crawl_assets.web.urls import UrlRules, seed_url
 
-    try:
+    with refusing():
         link = UrlRules(job.frontier.drop_params, job.frontier.keep_params).link(seed_url(text))
-    except ValueError as error:
-        raise InputError(str(error)) from None
     if link is None:
         raise InputError(f"{text[:200]!r} is not a URL that can be fetched.")
     return link

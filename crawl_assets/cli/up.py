@@ -27,7 +27,7 @@ def up(
     ] = None,
     role: Annotated[
         Role | None,
-        typer.Option(help="In a fleet: the one node with the UI, API and daemon, or a worker."),
+        typer.Option(help="In a fleet. The control node has the UI, the API and the daemon."),
     ] = None,
     slots: Annotated[int, typer.Option(min=1, max=128, help="A worker's runs at once.")] = 4,
     name: Annotated[

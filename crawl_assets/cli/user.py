@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crawl_assets.cli.output import Format, FormatOption, print_rows
+from crawl_assets.cli.output import Format, FormatOption, moment, print_rows
+from crawl_assets.cli.parser.options import Reason
 from crawl_assets.cli.terminal import say
 
 if TYPE_CHECKING:
     from crawl_assets.access.accounts import Accounts
 
-user = typer.Typer(name="user", help="People, their roles and their tokens.")
+user = typer.Typer(help="People, their roles and their tokens.")
 
 
 class RoleName(StrEnum):
@@ -25,7 +25,7 @@ class RoleName(StrEnum):
 
 Name = Annotated[str, typer.Argument(help="The user's name.")]
 Holder = Annotated[str, typer.Argument(help="The name of a user or a token.")]
-Reason = Annotated[str, typer.Option(help="Why, for the audit log.", show_default=False)]
+NewRole = Annotated[RoleName, typer.Argument(help="What it may do from now on.")]
 RoleOption = Annotated[RoleName, typer.Option(help="What it may do.")]
 
 
@@ -64,7 +64,7 @@ def add(name: Name, role: RoleOption = RoleName.worker, reason: Reason = "") -> 
 
 @user.command("list")
 def list_users(format: FormatOption = Format.table) -> None:
-    """Show the users, and the tokens that belong to no user.
+    """List the users, and the tokens that belong to no user.
 
     Example: crawl user list --format json
     """
@@ -73,12 +73,12 @@ def list_users(format: FormatOption = Format.table) -> None:
 
     with open_home(create=False) as home:
         found = list_accounts(home.ledger)
-    rows = [(*row[:-1], datetime.fromtimestamp(int(row.created_at), UTC)) for row in found]
+    rows = [(*row[:-1], moment(row.created_at)) for row in found]
     print_rows(Account._fields, rows, format)
 
 
 @user.command()
-def role(name: Holder, role: RoleName, reason: Reason = "") -> None:
+def role(name: Holder, role: NewRole, reason: Reason = "") -> None:
     """Change a role, from the next request on.
 
     Example: crawl user role volunteer-1 operator --reason "runs the nightly crawls"

@@ -1,19 +1,19 @@
 """`crawl volunteers`: what outside workers have delivered, and taking it back."""
 
 from dataclasses import astuple, fields
-from datetime import UTC, datetime
 from typing import Annotated
 
 import typer
 
-from crawl_assets.cli.output import Format, FormatOption, print_rows
+from crawl_assets.cli.output import Format, FormatOption, moment, print_rows
+from crawl_assets.cli.parser.options import Reason
 
-volunteers = typer.Typer(name="volunteers", help="What outside workers have delivered.")
+volunteers = typer.Typer(help="What outside workers have delivered.")
 
 
 @volunteers.command("list")
 def list_workers(format: FormatOption = Format.table) -> None:
-    """Show each worker's contribution.
+    """List each worker's contribution.
 
     Example: crawl volunteers list
     """
@@ -22,14 +22,14 @@ def list_workers(format: FormatOption = Format.table) -> None:
 
     with open_home(create=False) as home:
         rows = [astuple(worker) for worker in home.ledger.workers.all()]
-    shown = [(*row, seen and datetime.fromtimestamp(int(seen), UTC)) for *row, seen in rows]
+    shown = [(*row, moment(seen)) for *row, seen in rows]
     print_rows([field.name for field in fields(Contribution)], shown, format)
 
 
 @volunteers.command()
 def withdraw(
     worker: Annotated[str, typer.Argument(help="The name of its token or user.")],
-    reason: Annotated[str, typer.Option(help="Why. It goes into the audit log.")],
+    reason: Reason,
 ) -> None:
     """Take back a worker's pages, with their records and links, and what it sent to receivers.
 

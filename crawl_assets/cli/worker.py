@@ -29,7 +29,7 @@ def worker(
     ] = 300,
     allow_address: Annotated[
         list[str] | None,
-        typer.Option(metavar="NETWORK", help="A private network that it may reach. Repeatable."),
+        typer.Option(metavar="NETWORK", help="A private network that it may reach."),
     ] = None,
     allow_http: Annotated[
         bool, typer.Option("--allow-http", help="Use plain HTTP to a server beyond loopback.")

@@ -91,8 +91,12 @@ def json_lines(names: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
 
 
 def json_array(names: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
+    return as_array(json_objects(names, rows))
+
+
+def as_array(objects: Iterable[str]) -> Iterator[str]:
     before = "[\n"
-    for line in json_objects(names, rows):
+    for line in objects:
         yield before + line
         before = ",\n"
     yield "[]\n" if before == "[\n" else "\n]\n"

@@ -39,3 +39,7 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     if match := nearest(word, choices):
         return f"did you mean {match!r}?"
     return f"choose from {', '.join(choices[:40])}" if choices else "there are none"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -3,8 +3,9 @@
 import math
 from datetime import UTC, datetime
 
+from crawl_assets.jobs.text import counted
 from crawl_assets.report.facts import Facts
-from crawl_assets.report.markup import Markup, counted, duration, join, note, tag
+from crawl_assets.report.markup import Markup, duration, join, note, tag
 
 SERIES = (("good", "answered"), ("refused", "4xx"), ("failed", "failed"))
 MIN_BARS = 12

@@ -80,10 +80,6 @@ def note(*text: object) -> Markup:
     return tag("p.note", *text)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def percent(share: float) -> str:
     """Only all is 100%, and only none is 0%."""
     if 0 < share < 0.01:

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from importlib.resources import files
 
+from crawl_assets.jobs.text import counted
 from crawl_assets.report.chart import throughput
 from crawl_assets.report.facts import Facts, Item, Row
 from crawl_assets.report.markup import (
     Markup,
     clipped,
-    counted,
     duration,
     join,
     link,

@@ -14,6 +14,7 @@ from crawl_assets.frontier.seeds import job_seeds, seed_batches
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.records import item_specs
 from crawl_assets.jobs.registry import load_version
+from crawl_assets.jobs.text import counted
 from crawl_assets.revise.difference import Change, changed_items, changes
 from crawl_assets.tables.outcomes import HOST_OF, IS_TARGET, latest_seen
 from crawl_assets.tables.store import CrawlStore
@@ -63,10 +64,6 @@ class Plan:
                     f"{counted(sum(one.records.values()), 'record')}. "
                     "Set on_change.records to keep, discard or extract."
                 )
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def open_crawls(home: Home, job: str) -> list[Crawl]:

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import dagster as dg
 import pytest
@@ -91,10 +89,3 @@ def test_bad_input_exits_2_with_one_message_and_makes_no_home(crawler, arguments
     assert cause in errors
     assert len(errors.splitlines()) == 1
     assert not crawler.home.exists()
-
-
-def test_help_imports_nothing_heavy():
-    heavy = "{'dagster', 'duckdb', 'pyarrow', 'sqlalchemy', 'pydantic', 'polars'}"
-    check = f"import sys, crawl_assets.cli.main; sys.exit(str({heavy} & set(sys.modules)))"
-    done = subprocess.run([sys.executable, "-c", check], capture_output=True, text=True)
-    assert done.stderr.strip() == "set()"

@@ -21,14 +21,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crawl_assets.cli.progress import (
+from crawl_assets.cli.live.progress import (
     ProgressOption,
     Style,
     chosen,
     showing,
     stopping_on_signals,
 )
-from crawl_assets.cli.terminal import say
+from crawl_assets.cli.terminal import INTERRUPTED, say, warn
 from resources.errors import InputError
 
 if TYPE_CHECKING:
@@ -37,7 +37,6 @@ if TYPE_CHECKING:
 
 __all__ = ["JournalOption", "MetricsOption", "ProgressOption", "Report", "reporting"]
 
-INTERRUPTED = 130
 MAX_WARNINGS = 1000
 
 JournalOption = Annotated[
@@ -95,7 +94,7 @@ class Report:
         if self._warnings > MAX_WARNINGS:
             text = f"There are more than {MAX_WARNINGS:,} warnings. The rest are not shown."
         if self.style is not Style.json:
-            say(f"Warning: {text}")
+            warn(text)
         if self.journal and self._has_started:
             self.journal.warn(name, text)
         else:
@@ -111,7 +110,7 @@ class Report:
     def say_held_warnings(self) -> None:
         """They may explain why the work never started."""
         for _, text in self._held if self.style is Style.json else ():
-            say(f"Warning: {text}")
+            warn(text)
 
     @contextmanager
     def attached(self, home: "Home", crawl: str | None = None) -> Iterator["Journal"]:

@@ -23,7 +23,9 @@ class Style(StrEnum):
 
 ProgressOption = Annotated[
     Style | None,
-    typer.Option(help="Progress on stderr. Default: text on a terminal, otherwise json."),
+    typer.Option(
+        metavar="STYLE", help="Progress on stderr: by default text on a terminal, else json."
+    ),
 ]
 
 

@@ -5,8 +5,8 @@ import uuid
 from collections.abc import Iterator
 from contextlib import suppress
 
-from crawl_assets.cli.progress import showing, stopping_on_signals
-from crawl_assets.cli.reporting import Report
+from crawl_assets.cli.live.progress import showing, stopping_on_signals
+from crawl_assets.cli.live.reporting import Report
 from crawl_assets.driver.lifecycle import hand_to_workers
 from crawl_assets.driver.shards import held_up_by
 from crawl_assets.jobs.registry import load_version

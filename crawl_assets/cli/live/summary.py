@@ -5,8 +5,11 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from crawl_assets.cli.terminal import printable, say
-from crawl_assets.journal.progress import Progress
+import typer
+
+from crawl_assets.cli.live.progress import Style
+from crawl_assets.cli.live.reporting import Report
+from crawl_assets.cli.terminal import CHECK_FAILED, printable, say
 from resources.ledger.crawls import Crawl
 
 _ADVICE = {
@@ -17,7 +20,7 @@ _ADVICE = {
 }
 
 
-def _counted(counts: dict[str, int]) -> str:
+def _by_name(counts: dict[str, int]) -> str:
     return ", ".join(f"{name} {count:,}" for name, count in counts.items())
 
 
@@ -25,9 +28,9 @@ def count_lines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
     for outcome in ("fetched", "failed", "skipped", "queued"):
         reasons = summary["reasons"].get(outcome)
         if summary[outcome] or outcome != "queued":
-            yield outcome, f"{summary[outcome]:,}" + (f" ({_counted(reasons)})" if reasons else "")
+            yield outcome, f"{summary[outcome]:,}" + (f" ({_by_name(reasons)})" if reasons else "")
     if summary["records"]:
-        yield "records", _counted(summary["records"])
+        yield "records", _by_name(summary["records"])
     for name in ("rejects", "documents"):
         if summary[name]:
             yield name, f"{summary[name]:,}"
@@ -60,8 +63,10 @@ def _next_query(crawl: Crawl, summary: dict[str, Any]) -> str:
     return "SELECT url, outcome, reason FROM urls LIMIT 10"
 
 
-def print_summary(crawl: Crawl, progress: Progress) -> None:
-    summary = crawl.summary or {}
+def conclude(crawl: Crawl, report: Report) -> None:
+    """Prints a finished crawl's summary, and exits with 3 if a check failed."""
+    assert report.journal
+    summary, progress = crawl.summary or {}, report.journal.progress
     seconds = sum(progress.seconds.values())
     rate = (progress.done - progress.done_before) / max(seconds, 1e-3)
     phases = ", ".join(f"{phase} {spent:.1f} s" for phase, spent in progress.seconds.items())
@@ -72,7 +77,9 @@ def print_summary(crawl: Crawl, progress: Progress) -> None:
     print_lines(title, [*count_lines(summary), ("time", phases)])
     for warning in warnings_of(crawl):
         print(printable(warning))
-        # Whoever has sent the summary to a file should still see this.
-        if sys.stderr.isatty() and not sys.stdout.isatty():
+        # Whoever has sent the summary to a file should still see this. JSON progress has said it.
+        if sys.stderr.isatty() and not sys.stdout.isatty() and report.style is not Style.json:
             say(warning)
     print(f"Try: crawl sql {shlex.quote(_next_query(crawl, summary))}")
+    if summary.get("failed_checks"):
+        raise typer.Exit(CHECK_FAILED)

@@ -1,0 +1,1 @@
+"""How a long command reports while it works, and when it ends."""

@@ -1,0 +1,1 @@
+"""What the commands are called, what they share, and how they describe themselves."""
