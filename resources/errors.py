@@ -2,6 +2,8 @@
 
 import errno
 import importlib.util
+import shlex
+import shutil
 import sys
 
 
@@ -56,7 +58,15 @@ def require_extra(module: str, extra: str, purpose: str) -> None:
     except ModuleNotFoundError:  # its parent package
         is_installed = False
     if not is_installed:
-        raise InputError(
-            f"{purpose} needs the `{extra}` extra. In the project's folder, run: "
-            f'{sys.executable} -m pip install ".[{extra}]"'
-        )
+        raise InputError(f"{purpose} needs the `{extra}` extra. Run: {_install_command(extra)}")
+
+
+def _install_command(extra: str) -> str:
+    """It names the extra's packages: the wheel may have gone, and no index has this project."""
+    from importlib.metadata import requires
+
+    needs = (line.partition(";") for line in requires("crawl-assets") or ())
+    packages = [need for need, _, marker in needs if shlex.split(marker) == ["extra", "==", extra]]
+    if importlib.util.find_spec("pip") is None and shutil.which("uv"):
+        return shlex.join(["uv", "pip", "install", "--python", sys.executable, *packages])
+    return shlex.join([sys.executable, "-m", "pip", "install", *packages])

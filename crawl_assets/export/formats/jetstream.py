@@ -4,7 +4,6 @@ import asyncio
 import hashlib
 import re
 from collections.abc import Iterator
-from importlib.util import find_spec
 from itertools import islice
 from typing import Any
 from urllib.parse import urlsplit
@@ -15,7 +14,7 @@ from crawl_assets.export.cells import as_json, json_objects
 from crawl_assets.export.exporter import Delivery, Exporter
 from crawl_assets.jobs.exports import Export, Problem
 from crawl_assets.jobs.values import Seconds, Section, Sensitive
-from resources.errors import CrawlError
+from resources.errors import CrawlError, InputError, require_extra
 
 IN_FLIGHT = 128
 HEADER_BYTES = 256
@@ -146,8 +145,10 @@ class NatsExporter(Exporter):
         yield from super().problems(export, job_keys)
         if cause := _address_problem(export.to):
             yield ("to",), cause
-        if find_spec("nats") is None:
-            yield ("format",), "nats needs its extra: pip install 'crawl-assets[nats]'"
+        try:
+            require_extra("nats", "nats", "An export to NATS")
+        except InputError as error:
+            yield ("format",), str(error)
 
     def write(self, delivery: Delivery) -> int:
         asyncio.run(_until_stopped(delivery))
