@@ -37,7 +37,8 @@ def main() -> None:
                     'person:' || lower(name) AS name_id, 'person' AS kind, 'j' AS job,
                     ['a|doe' || (n + is_short::INT)] AS forms, 'j.{at}' AS crawl, {at} AS since,
                     'https://a.example/' || range // 10 AS url, 'by' AS field, 'a' AS item,
-                    'field' AS found_by, NULL AS position, 'w.example/' || n // 20 AS identifier
+                    'field' AS found_by, NULL AS position, 'w.example/' || n // 20 AS identifier,
+                    'person:al doe' || (n // 20 * 20 + 5) AS elder, 0 AS elder_since
                 FROM range({size.mentions})"""
             store = CrawlStore(home, f"j.{at}", db)
             files[NAMED.name].append(store.write_query(NAMED, rows))

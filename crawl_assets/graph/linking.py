@@ -10,7 +10,7 @@ from crawl_assets.graph.ner import Model
 from crawl_assets.graph.notebook import TEXTS, Notebook
 from crawl_assets.jobs.graph import PAGE_KIND, model_source
 from crawl_assets.tables.assertions import NAMED
-from crawl_assets.tables.identity import unretracted
+from crawl_assets.tables.identity import MAKES_KNOWN
 
 MAX_TEXT_CHARS = 1_000_000
 # So that one page costs a model about a minute at most.
@@ -19,16 +19,10 @@ Link = tuple[Span, Name, str]  # and what found it
 
 
 def known_names(notes: Notebook) -> KnownNames:
-    """Of every job. What a model took for a name in one word is too often not one."""
-    work = notes.work
-    ledger = work.home.ledger
-    others = [f for f in ledger.files.live(kinds=[NAMED.name]) if f.crawl != work.crawl.crawl]
-    rows = f"(FROM {work.store.over(NAMED, others)} UNION ALL BY NAME FROM {notes.source(NAMED)})"
+    """Of every job."""
     query = f"""
-        SELECT DISTINCT name_id, kind, name
-        FROM {unretracted(rows, ledger.entity_decisions.standing())}
-        WHERE kind != '{PAGE_KIND}' AND found_by != 'known'
-            AND (found_by != 'model' OR contains(name, ' '))"""
+        SELECT DISTINCT name_id, kind, name FROM {notes.with_stored(NAMED)}
+        WHERE kind != '{PAGE_KIND}' AND {MAKES_KNOWN}"""
     return KnownNames(map(Name._make, chain.from_iterable(notes.read(query, 10_000))))
 
 
@@ -71,6 +65,15 @@ def note_names_in_texts(notes: Notebook, model_name: str | None) -> None:
         guesses = model.find(texts, work.journal.progress.check) if model else [[]] * len(texts)
         for (url, item, field, text), guessed in zip(batch, guesses, strict=True):
             notes.left_out["texts_cut_short"] += len(text) > most
-            for (start, end, _), name, by in link(text, known.find(text[:MAX_TEXT_CHARS]), guessed):
-                surface = text[start:end]
-                notes.mention(url, name, field, by, item=item, surface=surface, position=start)
+            by_model = set(guessed)
+            for span, name, found_by in link(text, known.find(text[:MAX_TEXT_CHARS]), guessed):
+                notes.mention(
+                    url,
+                    name,
+                    field,
+                    found_by,
+                    item=item,
+                    surface=text[span.start : span.end],
+                    position=span.start,
+                    is_borrowed=span not in by_model,
+                )

@@ -10,6 +10,7 @@ import pyarrow as pa
 from crawl_assets.graph.names import Name, name_of, short_forms
 from crawl_assets.tables.assertions import ASSERTIONS, IDENTIFIED, NAMED, RELATED
 from crawl_assets.tables.columns import TEXT, Column, Table
+from crawl_assets.tables.identity import unretracted
 from crawl_assets.tables.sources import no_rows
 from crawl_assets.work import Work
 
@@ -43,17 +44,18 @@ class Notebook:
         item: str | None = None,
         surface: str | None = None,
         position: int | None = None,
+        is_borrowed: bool = False,
     ) -> None:
+        """A borrowed name was found only because other rows have made it known."""
         place = field, surface or name.text, item, found_by, position
-        # The oldest name gives its id. A rebuild that finds a newer one in text must not age it.
-        since = None if found_by == "known" else self.work.crawl.started_at
+        since = None if is_borrowed else self.work.crawl.started_at
         self._add(NAMED, (*self._source, url, *name, *place, *short_forms(name), since))
 
     def relation(self, url: str, subject: Name, predicate: str, to: Name, found_by: str) -> None:
         self._add(RELATED, (*self._source, url, subject.id, predicate, to.id, found_by))
 
     def identifier(self, url: str, name: Name, identifier: str) -> None:
-        self._add(IDENTIFIED, (*self._source, url, name.id, name.kind, identifier))
+        self._add(IDENTIFIED, (*self._source, url, name.id, name.kind, identifier, None, None))
 
     def text(self, url: str, item: str | None, field: str, text: str) -> None:
         self._add(TEXTS, (url, item, field, text))
@@ -70,6 +72,14 @@ class Notebook:
             self.work.store.db.from_arrow(batch).insert_into(f"noted_{table.name}")
             rows.clear()
         return f"noted_{table.name}"
+
+    def with_stored(self, table: Table, *, own_too: bool = False) -> str:
+        """SQL for what has been noted, and what other crawls said, less what is retracted."""
+        ledger, crawl = self.work.home.ledger, self.work.crawl.crawl
+        files = [f for f in ledger.files.live(kinds=[table.name]) if own_too or f.crawl != crawl]
+        stored = self.work.store.over(table, files)
+        rows = f"(FROM {stored} UNION ALL BY NAME FROM {self.source(table)})"
+        return unretracted(rows, ledger.entity_decisions.standing())
 
     def read(self, query: str, size: int = 256) -> Iterator[list[Any]]:
         """A query's rows in batches, through a connection that noting does not disturb."""

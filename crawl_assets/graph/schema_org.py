@@ -34,6 +34,8 @@ _TYPES = {
 }
 _KINDS = {name.lower(): kind for kind, names in _TYPES.items() for name in names.split()}
 _ADDRESS = re.compile(r"(?:https?:)?//|[/#]|_:", re.IGNORECASE)
+# What a template leaves for an author or brand: a row's number, or the lack of one.
+_STAND_IN = re.compile(r"\d+|true|false|null|undefined")
 
 
 def _kind_of(thing: Thing) -> str | None:
@@ -75,6 +77,8 @@ class _PageData:
         if isinstance(value, dict):
             parts = self._text(value, "givenName"), self._text(value, "familyName")
             value = self._text(value, "name") or " ".join(filter(None, parts))
+        elif value and _STAND_IN.fullmatch(value):
+            return None
         return self._notes.name(kind, value) if value and not _ADDRESS.match(value) else None
 
     def _mention(self, value: Any, name: Name, field: str) -> None:
@@ -82,7 +86,8 @@ class _PageData:
         self._notes.mention(url, name, f"schema:{field}", "schema")
         if isinstance(value, dict) and name.kind != PAGE_KIND and id(value) not in self._noted:
             self._noted.add(id(value))
-            for identifier in filter(None, map(identifier_of, self._texts(value, "sameAs"))):
+            same = *self._texts(value, "sameAs"), *self._texts(value, "sameAs.@id")
+            for identifier in filter(None, map(identifier_of, same)):
                 self._notes.identifier(url, name, identifier)
 
     def note(self) -> None:

@@ -1,4 +1,4 @@
-"""What one crawl's pages said of entities. These files hold names, and know nothing of merges."""
+"""What one crawl's pages said of entities. These files hold names, and join none of them."""
 
 from crawl_assets.tables.columns import BOOL, DOUBLE, INT, TEXT, Column, Table
 
@@ -29,7 +29,7 @@ NAMED = Table(
         *MENTION,
         Column("is_short", BOOL),
         Column("forms", "VARCHAR[]"),  # see graph.names.short_forms
-        Column("since", DOUBLE),  # when the crawl began
+        Column("since", DOUBLE),  # when the crawl began; null if only a match of a known name
     ),
 )
 RELATED = Table(
@@ -37,5 +37,15 @@ RELATED = Table(
     "A relation between two names.",
     (*SAID_BY, Column("subject_id", TEXT), PREDICATE, Column("object_id", TEXT), RELATION_FOUND_BY),
 )
-IDENTIFIED = Table("identified", "A name's identifier.", (*SAID_BY, *_NAME, IDENTIFIER))
+IDENTIFIED = Table(
+    "identified",
+    "A name's identifier.",
+    (
+        *SAID_BY,
+        *_NAME,
+        IDENTIFIER,
+        Column("elder", TEXT),  # the id that the name's entity had when this was written
+        Column("elder_since", DOUBLE),
+    ),
+)
 ASSERTIONS = {table.name: table for table in (NAMED, RELATED, IDENTIFIED)}

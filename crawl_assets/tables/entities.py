@@ -80,15 +80,20 @@ def graph_rows(
 
     def spellings(among: list[File]) -> str:
         return f"""(
-            SELECT name_id, kind, name, count(*) AS uses FROM {said(NAMED, among)} GROUP BY ALL
-        ) JOIN _identity USING (name_id)"""
+            SELECT *, if(is_known, all_uses, own_uses) AS uses FROM (
+                SELECT name_id, kind, name, count(*) AS all_uses, count(since) AS own_uses
+                FROM {said(NAMED, among)} GROUP BY ALL
+            ) JOIN _identity USING (name_id) WHERE uses > 0
+        )"""
 
     queries = {
         ENTITIES: f"""
             SELECT entity, split_part(entity, ':', 1) AS kind, sum(uses)::BIGINT AS mentions,
                 first(name ORDER BY {_BEST_SPELLING}) AS name
             FROM {spellings(own)} GROUP BY entity""",
-        MENTIONS: f"FROM {said(NAMED)} JOIN _identity USING (name_id)",
+        # A match in text lasts only while some page still makes the name known.
+        MENTIONS: f"""
+            FROM {said(NAMED)} JOIN _identity USING (name_id) WHERE since NOT NULL OR is_known""",
         RELATIONS: f"""
             SELECT DISTINCT s.entity AS subject, o.entity AS object,
                 predicate, job, crawl, url, found_by

@@ -11,6 +11,10 @@ from typing import Any
 from resources.ledger.entities import Decision
 from resources.warehouse import literal
 
+# Of a row of `named`: whether it makes its name one that is looked for in text. What a model took
+# for a name in one word is too often not one.
+MAKES_KNOWN = "since NOT NULL AND (found_by IN ('field', 'schema') OR contains(name, ' '))"
+
 
 def _rows(rows: Sequence[dict[str, Any]], **types: str) -> str:
     listed = f"from_json({literal(json.dumps(rows))}, {literal(json.dumps([types]))})"
@@ -73,16 +77,26 @@ _COMPONENTS = """
 
 
 def with_identity(named: str, identified: str, decisions: Sequence[Decision]) -> str:
-    """A WITH clause that gives `_identity(name_id, entity, joined_by)`."""
+    """A WITH clause that gives `_identity(name_id, entity, joined_by, is_known, entity_since)`.
+
+    A group takes the id of its oldest name. Each row of `identified` remembers that name as its
+    `elder`, so that the id outlives the crawl that gave it. `entity_since` is the age to remember,
+    and is null where the id rests on initials.
+    """
     return f"""
     WITH RECURSIVE _decided AS MATERIALIZED {_decided(decisions)},
+    _said AS MATERIALIZED (
+        SELECT name_id, min(since) AS since, any_value(is_short) AS is_short,
+            any_value(forms) AS forms, bool_or({MAKES_KNOWN}) AS is_given
+        FROM {named} GROUP BY name_id
+    ),
     _names AS MATERIALIZED (
-        SELECT name_id, since, forms, merged, kept,
+        SELECT name_id, since, forms, merged, kept, is_known,
             coalesce(is_short, false) AS is_short, coalesce(apart, false) AS apart
         FROM (
-            SELECT name_id, min(since) AS since, any_value(is_short) AS is_short,
-                any_value(forms) AS forms
-            FROM {named} GROUP BY name_id
+            SELECT *, is_given OR is_short AND forms[1] IN (
+                SELECT unnest(forms) FROM _said WHERE is_given AND NOT is_short
+            ) AS is_known FROM _said WHERE since NOT NULL OR is_known
         ) FULL JOIN _decided USING (name_id)
     ),
     _edges AS MATERIALIZED (
@@ -109,14 +123,33 @@ def with_identity(named: str, identified: str, decisions: Sequence[Decision]) ->
         WHERE short.root NOT IN (SELECT root FROM _grouped WHERE NOT is_short)
         GROUP BY short.root HAVING min(whole.root) = max(whole.root) AND NOT bool_and(apart)
     ),
+    _elders AS (
+        SELECT name_id, min((elder_since, elder)) AS oldest FROM (
+            SELECT name_id, elder, elder_since
+            FROM (
+                SELECT DISTINCT name_id, elder, elder_since FROM {identified} WHERE elder NOT NULL
+            ) JOIN (SELECT name_id, root FROM _grouped WHERE NOT apart) USING (name_id)
+            LEFT JOIN (SELECT name_id AS elder, root AS elder_root FROM _grouped) USING (elder)
+            /* Where a group has come apart, only one part may keep the id. */
+            QUALIFY root = coalesce(elder_root, min(root) OVER (PARTITION BY elder))
+        ) GROUP BY name_id
+    ),
+    _offers AS (
+        SELECT * REPLACE (
+                coalesce(oldest[1], since) AS since, is_short AND oldest IS NULL AS is_short
+            ),
+            if(kept IS NULL, coalesce(oldest[2], name_id), name_id) AS offer
+        FROM _grouped LEFT JOIN _fits USING (root) LEFT JOIN _elders USING (name_id)
+    ),
     _identity AS MATERIALIZED (
-        SELECT name_id, entity, CASE
+        SELECT name_id, head.offer AS entity, is_known, CASE
             WHEN name_id = entity THEN NULL WHEN whole_root NOT NULL THEN 'initials'
-            WHEN merged NOT NULL THEN 'merge' ELSE 'identifier' END AS joined_by
+            WHEN merged NOT NULL THEN 'merge' ELSE 'identifier' END AS joined_by,
+            if(whole_root IS NULL AND NOT head.is_short, head.since, NULL) AS entity_since
         FROM (
-            SELECT *, first_value(name_id) OVER (
+            SELECT *, first_value(struct_pack(offer, since, is_short)) OVER (
                 PARTITION BY coalesce(whole_root, root)
-                ORDER BY whole_root NOT NULL, kept DESC NULLS LAST, is_short, since, name_id
-            ) AS entity FROM _grouped LEFT JOIN _fits USING (root)
+                ORDER BY whole_root NOT NULL, kept DESC NULLS LAST, is_short, since, offer
+            ) AS head FROM _offers
         )
     )"""

@@ -33,7 +33,7 @@ def crawl_site(name: str) -> None:
         threading.Thread(target=site.serve_forever, daemon=True).start()
         job, text = OUT / f"{name}.yaml", (HERE / f"{name}.yaml").read_text()
         job.write_text(text.replace(f":{JOB_PORTS[name]}/", f":{site.server_port}/"))
-        crawl("run", str(job))
+        crawl("run", str(job), "--progress", "none")
         site.shutdown()
 
 
@@ -43,4 +43,4 @@ if __name__ == "__main__":
         crawl_site(name)
     crawl("entity", "list")
     crawl("entity", "show", "Acme")
-    crawl("entity", "export", str(OUT / "news.graphml"))
+    crawl("entity", "export", "--to", str(OUT / "news.graphml"))

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import networkx as nx
 import pyarrow.parquet as pq
@@ -63,7 +61,7 @@ def test_nested_fields_are_paired_within_each_entry(crawler, serve):
 def test_schema_org_data_needs_no_items(crawler, serve):
     paper = thing("NewsMediaOrganization", "The Post", "https://www.post.example/", **{"@id": "#p"})
     alex = thing("Person", "Alex Doe", "https://twitter.com/", worksFor={"@id": "#p"})
-    authors = [alex, "Bo Li", "The Post", "https://post.example/staff/1"]
+    authors = [alex, "Bo Li", "The Post", "https://post.example/staff/1", 17, False]
     article = {"@type": "NewsArticle", "headline": "Rain", "url": "https://post.example/r"}
     article |= {"author": authors, "publisher": {"@id": "#p"}}
     product = """<div itemscope itemtype="https://schema.org/Product"><b itemprop=name>Anvil</b>
@@ -91,7 +89,8 @@ def test_two_jobs_agree_and_initials_part_when_a_second_name_fits(crawler, serve
     first = story("Alex Doe", "A. Doe", "José Ruiz", data=thing("Organization", "Acme Ltd", wiki))
     crawl_pages(crawler, serve, first)
     assert groups(crawler)["person:alex doe"] == {"Alex Doe", "A. Doe"}
-    data = [thing("Corporation", "Acme", "http://WIKI.example/Acme/"), thing("Person", "Cy", wiki)]
+    data = [thing("Corporation", "Acme", {"@id": "http://WIKI.example/Acme/"})]
+    data.append(thing("Person", "Cy", wiki))
     crawl_pages(crawler, serve, story("Ada Doe", "JOSE\u0301\xa0RUIZ", data=data), name="other")
     assert groups(crawler) == {
         "organization:acme ltd": {"Acme", "Acme Ltd"},  # the older id stays
@@ -110,8 +109,8 @@ def test_exports_hold_the_graph_and_any_name_stays_text(crawler, serve, entity, 
     exports = [{"to": "job.graphml"}, {"to": "job", "format": "graph_parquet"}]
     exports.append({"table": "entities", "to": "entities.jsonl"})
     crawl_pages(crawler, serve, page, page, exports=exports)
-    entity("export", tmp_path / "all.graphml")
-    entity("export", tmp_path / "one", "--job", "test")
+    entity("export", "--to", tmp_path / "all.graphml")
+    entity("export", "--to", tmp_path / "one", "--job", "test")
     whole, own = (nx.read_graphml(tmp_path / f"{name}.graphml") for name in ("all", "job"))
     assert set(whole) - set(own) == {"person:cy young"}
     assert own.edges["person:alex doe", "organization:acme"]["pages"] == 2
@@ -131,8 +130,6 @@ def test_a_job_that_does_not_use_it_pays_nothing(crawler, serve):
     crawl, _ = crawl_pages(crawler, serve, story(data=thing("Person", "Bo Li")), items={})
     assert "entity_graph" not in crawl.summary.get("derived", {})
     assert crawler.sql("FROM entities") == []
-    code = "import sys, crawl_assets.export.finish; assert 'crawl_assets.graph' not in sys.modules"
-    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def _item(relation=None, **field):

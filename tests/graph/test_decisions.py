@@ -13,11 +13,12 @@ WIKI = "https://wiki.example/Acme"
 FIRMS = [thing("Organization", name, WIKI) for name in ("Acme", "Acme Ltd", "Apex")]
 
 
+@pytest.mark.slow
 def test_merges_and_splits_outlive_a_rebuild_and_a_reset(crawler, serve, entity):
     page = story("Alex Doe", "A. Doe", "Bob Li", "Robert Li", data=FIRMS)
     crawl_pages(crawler, serve, page)
     untouched = groups(crawler)
-    assert "person:robert li" in entity("merge", "robert  LI", "person:Bob Li", "--note", "same")
+    assert "person:robert li" in entity("merge", "robert  LI", "person:Bob Li", "--reason", "same")
     entity("split", "Apex")
     entity("split", "A. Doe")
     decided = {
@@ -48,6 +49,7 @@ def test_merges_and_splits_outlive_a_rebuild_and_a_reset(crawler, serve, entity)
     assert len(crawler.sql("FROM audit WHERE action LIKE 'entity.%'")) == 6
 
 
+@pytest.mark.slow
 def test_a_retraction_removes_exactly_what_was_said(crawler, serve, entity):
     crawl_pages(crawler, serve, story("Alex Doe", "A. Doe", firm="Apex", data=FIRMS[0]))
     alone = whole_graph(crawler)
@@ -74,6 +76,21 @@ def test_a_retraction_removes_exactly_what_was_said(crawler, serve, entity):
     assert "person:cy young" in groups(crawler)
 
 
+def test_a_match_in_text_goes_with_the_page_that_made_its_name_known(crawler, serve, entity):
+    crawl_pages(crawler, serve, story("Alex Doe", "Bo Li"), name="other")
+    crawl_pages(crawler, serve, story("Bo Li", text="Alex Doe met B. Li, said A. Doe."))
+    before = whole_graph(crawler)
+    assert groups(crawler)["person:alex doe"] == {"Alex Doe", "A. Doe"}
+    entity("retract", "--job", "other")
+    assert groups(crawler) == {"person:bo li": {"Bo Li", "B. Li"}}
+    after = whole_graph(crawler)
+    entity("undo", 1)
+    assert whole_graph(crawler) == before
+    entity("retract", "--job", "other")
+    entity("rebuild")
+    assert whole_graph(crawler) == after
+
+
 def test_a_mistake_changes_nothing(crawler, serve, entity, tmp_path):
     crawl_pages(crawler, serve, story("Jordan", "Bo Li", firm="Jordan"))
     for arguments, cause in [
@@ -84,8 +101,8 @@ def test_a_mistake_changes_nothing(crawler, serve, entity, tmp_path):
         (("retract",), "Say what"),
         (("retract", "--job", "nobody"), "holds nothing from job nobody"),
         (("undo", 1), "No decision 1"),
-        (("export", tmp_path / "graph.csv"), "give --format"),
-        (("export", tmp_path), "no export wrote"),
+        (("export", "--to", tmp_path / "graph.csv"), "give --format"),
+        (("export", "--to", tmp_path), "no export wrote"),
     ]:
         with pytest.raises(InputError, match=cause):
             entity(*arguments)

@@ -1,3 +1,4 @@
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -26,3 +27,9 @@ def test_the_news_example_runs_from_start_to_finish(crawler):
     graph = nx.read_graphml(crawler.home / "news-graph/news.graphml")
     assert graph.edges["person:jane roe", "organization:acme"]["pages"] == 2
     assert graph.in_degree("person:alex doe") == 2
+    lines = EXAMPLE.with_name("README.md").read_text().splitlines()
+    employers, *_ = [
+        crawler.cli(*shlex.split(line)[1:]).stdout for line in lines if line.startswith("crawl ")
+    ]
+    assert "person:jane roe" in employers
+    assert groups(crawler) == names | {"person:alex doe": {"Alex Doe"}, "person:a. doe": {"A. Doe"}}

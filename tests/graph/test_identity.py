@@ -23,7 +23,10 @@ def resolved(texts, same_as=(), decided=()):
     with duckdb.connect() as db:
         db.register("n", pa.Table.from_pylist(rows, pa.schema(schema)))
         db.register("i", pa.table(list(zip(*links, strict=True)), ["name_id", "identifier"]))
-        sources = "(SELECT *, 0 AS since FROM n)", "(SELECT *, 'person' AS kind FROM i)"
+        sources = (
+            "(SELECT *, 0 AS since, 'field' AS found_by, name_id AS name FROM n)",
+            "(SELECT *, 'person' AS kind, NULL::TEXT AS elder, 0 AS elder_since FROM i)",
+        )
         query = f"{with_identity(*sources, decisions)} SELECT name_id, entity FROM _identity"
         entity = dict(db.execute(query).fetchall())
     found = {}

@@ -29,6 +29,7 @@ def test_the_asset_links_an_old_crawl_to_new_names_and_ids_stay(crawler, serve):
     assert found == [("organization:zed", "Acme")]
 
 
+@pytest.mark.slow
 def test_extracting_again_follows_the_job_and_eviction_takes_a_crawls_part(crawler, serve):
     plain = {"story": {"fields": {"author": {"css": ".by", "many": True}}}}
     _, urls = crawl_pages(crawler, serve, story("Alex Doe"), items=plain)
@@ -40,9 +41,54 @@ def test_extracting_again_follows_the_job_and_eviction_takes_a_crawls_part(crawl
         assert len(crawler.sql("FROM mentions")) == expected
     crawl_pages(crawler, serve, story("Ada Doe", "A. Doe"))
     assert len(groups(crawler)) == 3
+    keep_newest()
+    assert groups(crawler) == {"person:ada doe": {"Ada Doe", "A. Doe"}}
+
+
+def keep_newest():
     with open_home() as home:
         evict(home, policy_of(home, keep=1), at_once=True)
-    assert groups(crawler) == {"person:ada doe": {"Ada Doe", "A. Doe"}}
+
+
+def brands(*names):
+    return story(data=[thing("Brand", name, "https://wiki.example/Z") for name in names])
+
+
+@pytest.mark.slow
+def test_an_id_outlives_the_crawl_and_the_name_that_gave_it(crawler, serve, entity):
+    for names in (["Zed"], ["Zed", "Mid"], ["Acme", "Mid"]):
+        crawl_pages(crawler, serve, brands(*names))
+        keep_newest()
+        assert groups(crawler) == {"organization:zed": set(names)}
+    entity("rebuild")
+    assert groups(crawler) == {"organization:zed": {"Acme", "Mid"}}
+    assert "Acme (organization:zed)" in entity("show", "organization:zed")
+    entity("split", "Acme")
+    assert groups(crawler) == {"organization:zed": {"Mid"}, "organization:acme": {"Acme"}}
+    entity("undo", 1)
+    # The name comes back as somebody else's, and two entities never share an id.
+    crawl_pages(crawler, serve, story(firm="Zed"), name="other")
+    assert groups(crawler) == {"organization:zed": {"Zed"}, "organization:acme": {"Acme", "Mid"}}
+
+
+def test_an_id_outlives_a_retraction_and_an_undone_merge_leaves_none(crawler, serve, entity):
+    crawl_pages(crawler, serve, brands("Zed"), story(firm="Apex"))
+    entity("merge", "Apex", "Zed")
+    crawl_pages(crawler, serve, brands("Acme"), name="other")
+    entity("undo", 1)
+    entity("retract", "--job", "test")
+    assert groups(crawler) == {"organization:zed": {"Acme"}}
+    entity("split", "organization:zed")
+    assert groups(crawler) == {"organization:acme": {"Acme"}}
+
+
+def test_initials_never_inherit_an_id(crawler, serve):
+    short = thing("Person", "A. Doe", "https://wiki.example/A")
+    crawl_pages(crawler, serve, story("Alex Doe"))
+    crawl_pages(crawler, serve, story(data=short))
+    assert groups(crawler) == {"person:alex doe": {"Alex Doe", "A. Doe"}}
+    keep_newest()
+    assert groups(crawler) == {"person:a. doe": {"A. Doe"}}
 
 
 def test_what_a_limit_leaves_out_is_counted(crawler, serve, monkeypatch):

@@ -55,7 +55,7 @@ def test_a_models_spans_are_linked():
 def test_a_model_without_the_extra_is_refused_before_the_crawl(crawler, monkeypatch):
     find = importlib.util.find_spec
     monkeypatch.setattr(importlib.util, "find_spec", lambda n: None if n == "torch" else find(n))
-    with pytest.raises(InputError, match=r"pip install .*\[ner\]"):
+    with pytest.raises(InputError, match=r"`ner` extra.*pip install .*torch"):
         load_job(crawler.job_file(graph={"model": MODEL}))
 
 
@@ -72,7 +72,7 @@ def model_folder():
 
 
 @pytest.mark.slow
-def test_a_real_model_finds_new_names(crawler, serve, model_folder, tmp_path):
+def test_a_real_model_finds_new_names(crawler, serve, model_folder, tmp_path, entity):
     text = "It rained all day. " * 70  # longer than the model's window
     text += "Marta Lindqvist joined Siemens in Munich, and Lindqvist has since met Alex Doe."
     page = story("Alex Doe", text=text)
@@ -87,6 +87,11 @@ def test_a_real_model_finds_new_names(crawler, serve, model_folder, tmp_path):
         ("person:alex doe", "Alex Doe", "known"),
     ]
     assert all(text.startswith(surface, at) for _, surface, _, at in rows)
+    # What the model finds for itself does not depend on the crawl that first made the name known.
+    page = story(text=text[text.index("Marta") :])
+    crawl_pages(crawler, serve, page, graph={"model": model_folder}, name="other")
+    entity("retract", "--job", "test")
+    assert [row[0] for row in crawler.sql(f"{query} ORDER BY position")] == [row[0] for row in rows]
     with pytest.raises(CrawlError, match="does not load"):
         Model(str(tmp_path))
 
