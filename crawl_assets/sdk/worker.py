@@ -18,6 +18,11 @@ T = TypeVar("T")
 Key = tuple[int, int, int]
 MAX_RETRY_SECONDS = 30.0
 MAX_REQUEST_SECONDS = 3_600.0
+# What the server is told, since the real cause describes the volunteer's own network, and advice.
+_OWN_FAULTS = {
+    "address": ("the worker's address guard refused it", "see --allow-address"),
+    "proxy": ("the worker's proxy failed", "see https_proxy and http_proxy"),
+}
 
 
 @dataclass(slots=True)
@@ -41,7 +46,7 @@ class Worker:
         say: Callable[[str], None] = lambda _: None,
     ) -> None:
         self.counts: Counter[str] = Counter()  # completed, failed, stale and bytes
-        self.is_paused = self.is_stopping = False
+        self.is_paused = False
         self._server, self._guard, self._say = server, guard, say
         self._batch, self._lease, self._route = batch, lease, Route(ca_file)
         self._held: dict[Key, _Held] = {}
@@ -49,6 +54,12 @@ class Worker:
         self._failures: list[models.Failure] = []
         self._has_news, self._has_changed = asyncio.Event(), asyncio.Event()
         self._is_cut_off = False
+        self._stop_asked = asyncio.Event()
+        self._warned: set[str] = set()
+
+    @property
+    def is_stopping(self) -> bool:
+        return self._stop_asked.is_set()
 
     @property
     def held(self) -> int:
@@ -65,7 +76,7 @@ class Worker:
             for held in self._held.values():
                 if held.sending:
                     held.sending.cancel()
-        self.is_stopping = True
+        self._stop_asked.set()
         self._has_changed.set()
 
     async def run(self) -> None:
@@ -95,7 +106,9 @@ class Worker:
                 if not self._is_cut_off:
                     self._say(f"Warning: {error}. Trying again.")
                 self._is_cut_off = True
-                await asyncio.sleep(wait := min(2 * wait, MAX_RETRY_SECONDS))
+                wait = min(2 * wait, MAX_RETRY_SECONDS)
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._stop_asked.wait(), wait)
             else:
                 if self._is_cut_off:
                     self._say("The server is back.")
@@ -157,10 +170,12 @@ class Worker:
         if isinstance(error, HttpFailure):
             reason: Any = "released" if error.stale else error.reason
             text = str(error)[: models.MAX_ERROR_CHARACTERS].encode(errors="replace").decode()
+            if reason in _OWN_FAULTS:
+                cause, (text, advice) = text, _OWN_FAULTS[reason]
+                if reason not in self._warned:
+                    self._warned.add(reason)
+                    self._say(f"Warning: {cause}. Such requests are handed back; {advice}.")
             self._failures.append(models.Failure(**held.claim.named(), reason=reason, error=text))
-            if reason == "address" and not self.counts["refused"]:
-                self._say(f"Warning: {text}. Such requests are handed back; see --allow-address.")
-            self.counts["refused"] += reason == "address"
         elif error and not self._fault.done():
             self._fault.set_exception(error)
         self._has_news.set()

@@ -2,6 +2,8 @@ import base64
 import hmac
 import json
 
+import pytest
+
 from tests.support.crawler import page
 from tests.support.server import Reply
 
@@ -40,6 +42,7 @@ def test_crawl_that_finds_its_own_levels_calls_back_when_it_ends(api, serve):
     assert (told["event"], told["crawl"], told["fetched"]) == ("crawl.done", crawl, 1)
 
 
+@pytest.mark.slow
 def test_callbacks_stay_behind_the_address_guard(api, serve):
     site, hook = serve({"/": page()}, host="127.0.0.2"), serve(fallback="ok")
     api.apply(site.url())
@@ -57,6 +60,7 @@ def test_callbacks_stay_behind_the_address_guard(api, serve):
     api.deliver_until(lambda: hook.hits)
 
 
+@pytest.mark.slow
 def test_failed_crawls_and_checks_alert_once_each(api, serve, monkeypatch):
     site, hook = serve({"/": page(), "/down": Reply(status=500)}), serve(fallback="ok")
     monkeypatch.setenv("CRAWL_ALERT_URL", hook.url())

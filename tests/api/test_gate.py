@@ -15,7 +15,8 @@ def test_every_route_but_healthz_needs_a_token(api):
     with httpx.Client(base_url=api.client.base_url) as stranger:
         for method, path in [*routes, ("get", "/openapi.json"), ("get", "/nowhere")]:
             status = stranger.request(method, path).status_code
-            assert status == (200 if path == "/healthz" else 401), path
+            # An upload's URL is its own permission, and this one is not signed.
+            assert status == {"/healthz": 200, "/api/uploads/{signed}": 403}.get(path, 401), path
 
 
 @pytest.mark.parametrize("header", ["Bearer", "Bearer wrong", "Basic dTpw"])

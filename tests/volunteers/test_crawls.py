@@ -21,6 +21,7 @@ from tests.support.server import Raw, Reply
 from tests.support.shop import PASSWORD, Shop
 from tests.support.volunteering import VIA, open_project, result
 
+pytestmark = pytest.mark.slow
 ITEMS = {"heading": {"fields": {"title": {"css": "h1"}}}}
 TABLES = (
     "SELECT url, title, _key FROM test.heading",
@@ -83,7 +84,6 @@ def test_workers_give_the_tables_of_a_local_crawl(project, serve, tmp_path, monk
     compare_with_a_local_crawl(project, serve, tmp_path, monkeypatch)
 
 
-@pytest.mark.slow
 def test_the_same_on_postgresql_with_presigned_uploads(crawler, serve, tmp_path, monkeypatch):
     services.use(monkeypatch, services.postgres().fresh() | services.s3().fresh(), crawler)
     with open_project(crawler) as project:
@@ -112,7 +112,6 @@ def test_a_crawl_with_no_workers_does_not_keep_a_host_from_other_jobs(project, s
     assert site.paths() == ["/"]
 
 
-@pytest.mark.slow
 def test_three_workers_finish_though_one_is_killed_and_one_replays(project, serve, tmp_path):
     crawler, in_hand, released = project.crawler, threading.Event(), threading.Event()
 
@@ -184,11 +183,20 @@ def test_a_request_that_no_worker_finishes_is_given_up(project, serve):
 
 def test_a_worker_s_own_guard_decides_whatever_the_job_trusts(project, serve, monkeypatch):
     monkeypatch.setattr("crawl_assets.fetch.relay.sender.AVOID_SECONDS", 0)
-    site = serve({"/": page()})
-    project.start_worker("careful", allowed=[])
+    site, told, answer = serve({"/": page()}), [], Claims.answer
+
+    def noting(self, worker, details, upload):
+        told.extend(details.values())
+        return answer(self, worker, details, upload)
+
+    monkeypatch.setattr(Claims, "answer", noting)
+    project.start_worker("careful", allowed=[], say=(said := []).append)
     project.crawl(site.url())
     assert project.crawler.outcomes() == {"/": "skipped:address"}
     assert site.connections == 0
+    assert len(said) == 1 and site.host in said[0] and "--allow-address" in said[0]
+    # What a name stands for on the volunteer's network is not the server's business.
+    assert set(told) == {("address", "the worker's address guard refused it")}
 
 
 def test_a_paused_worker_and_a_closed_shard_take_nothing(project, serve):
@@ -257,3 +265,32 @@ def test_a_login_on_a_workers_host_stays_with_the_crawl(project, serve, monkeypa
     assert PASSWORD not in str(told) and "session=" not in str(told)
     by_host = "SELECT DISTINCT host, worker FROM pages ORDER BY host"
     assert project.crawler.sql(by_host) == [(site.host, None), (portal.host, "ann")]
+
+
+def test_a_crawl_that_slept_with_a_claim_out_offers_it_anew(project, serve, monkeypatch):
+    monkeypatch.setattr("crawl_assets.fetch.relay.sender.STAND_ASIDE_SECONDS", 0)
+    ann, claims = project.hand("ann"), project.home.ledger.claims
+    crawl = project.start_crawl(serve().url())
+    old = ann.next_claim()
+    claims.end(old.generation)  # as the API does when it has heard no heartbeat
+    wait_until(lambda: crawl.done() or len(project.home.ledger.rows(offers.select())) == 2)
+    assert not crawl.done(), crawl.result()
+    assert ann.deliver([result(old, b"", 404)]).accepted == 0
+    ann.deliver([result(ann.next_claim(), b"", 404)])
+    ann.deliver([result(ann.next_claim())])
+    assert crawl.result(300).state == "done"
+
+
+def test_a_worker_that_cannot_reach_a_host_leaves_its_retries_to_others(
+    project, serve, monkeypatch
+):
+    monkeypatch.setattr("crawl_assets.fetch.relay.sender.AVOID_SECONDS", 600)
+    blind, ann = project.hand("blind"), project.hand("ann")
+    crawl = project.start_crawl(serve().url())
+    blind.fail([Failure(**blind.next_claim().named(), reason="connection")])
+    for body, status in ((b"", 404), (b"<h1>seen</h1>", 200)):
+        wait_until(lambda: ann.wait_for_offers(1))
+        assert blind.claim() == []
+        ann.deliver([result(ann.next_claim(), body, status)])
+    assert crawl.result(300).state == "done"
+    assert project.crawler.outcomes() == {"/": "fetched"}

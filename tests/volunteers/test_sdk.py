@@ -51,6 +51,7 @@ def test_it_verifies_tls_and_follows_no_redirect(serve, tmp_path):
     assert server.paths() == ["/behind/api/claims"] and elsewhere.hits == []
 
 
+@pytest.mark.slow
 def test_a_worker_ends_when_its_token_is_revoked(project, serve):
     worker = project.start_worker("ann")
     project.crawl(serve({"/": page()}).url())

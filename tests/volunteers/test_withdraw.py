@@ -23,6 +23,7 @@ def crawl_command(*arguments):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_a_worker_s_results_leave_every_table_and_can_be_fetched_again(project, serve):
     crawler, home, liar = project.crawler, project.home, project.hand("liar")
     site = serve({"/": page(title="true"), "/b": page(title="b")})
@@ -55,6 +56,7 @@ def test_a_worker_s_results_leave_every_table_and_can_be_fetched_again(project, 
     assert crawler.sql(TITLES) == [("b",), ("true",)]
 
 
+@pytest.mark.slow
 def test_a_later_304_falls_with_its_original_even_after_a_kill(project, serve, monkeypatch):
     def tagged(hit):
         status = 304 if "if-none-match" in hit.headers else 200

@@ -20,7 +20,7 @@ from resources.ledger.claims import Offer
 
 MAX_ATTEMPTS = 5
 MAX_OFFERS = 20_000
-# After a worker has given a request up, others have this long to claim it first.
+# After a worker has failed at a host, others have this long to claim its requests first.
 AVOID_SECONDS = 1.0
 STAND_ASIDE_SECONDS = 5.0
 INLINE_BYTES = 64 * 2**10
@@ -46,6 +46,8 @@ class _Relay:
     def __init__(self, home: Home, settings: JobSettings, sender: Sender, client: Client) -> None:
         self._home, self._sender, self._client = home, sender, client
         self._board = Board(home)
+        # By host. A worker whose own network is at fault fails fastest, and would get every retry.
+        self.failed_by: dict[str, str] = {}
         job = settings.job
         # A login's cookies may be meant for other hosts too.
         self._withholds_cookies = any(job.fetch_for(h).via == "local" for h in ("", *job.sites))
@@ -61,7 +63,7 @@ class _Relay:
     async def send(self, request: Request, *, timeout: float, max_body: int) -> Response:
         if (errand := _errand.get()) is None:
             return await self._client.send(request, timeout=timeout, max_body=max_body)
-        host, last, pace = errand.host, errand.reply, self._sender.pace(errand.host)
+        host, pace = errand.host, self._sender.pace(errand.host)
         if is_address(host) and not self._sender.settings.guard.allows(host, host.strip("[]")):
             raise HttpFailure("address", f"{host} is a private address")
         errand.attempt += 1
@@ -73,14 +75,19 @@ class _Relay:
             shard=shard_of(domain_of(host), self._home.shards),
             gap=pace.spacing.owed,
             request=self._told(request, timeout, max_body),
-            avoid=last.worker if last.worker and last.reason != "released" else "",
-            avoid_until=self._home.ledger.now() + AVOID_SECONDS if last.worker else 0,
+            avoid=self.failed_by.get(host, ""),
+            avoid_until=self._home.ledger.now() + AVOID_SECONDS if host in self.failed_by else 0,
         )
         posting = self._board.post(offer, lambda: pace.contested)
         errand.reply = reply = await posting.reply
-        errand.id = posting.offer.id
+        # An offer of an ended generation stays in the ledger while a worker may be sending it.
+        errand.id = 0 if reply.reason == "yielded" else posting.offer.id
         if reply.record is None:
+            if reply.worker and reply.reason != "released":
+                self.failed_by[host] = reply.worker
             raise _failure(errand)
+        if self.failed_by.get(host) == reply.worker:
+            del self.failed_by[host]
         if len(reply.record) > INLINE_BYTES:
             response = await asyncio.to_thread(read_record, reply.record, request.url, max_body)
         else:
@@ -105,8 +112,14 @@ def _failure(errand: _Errand) -> HttpFailure:
 
 class WorkerSender(Sender):
     def __init__(self, home: Home, settings: JobSettings, client: Client, leases: Leases) -> None:
-        super().__init__(settings, cast(Client, _Relay(home, settings, self, client)), leases)
+        self._relay = _Relay(home, settings, self, client)
+        super().__init__(settings, cast(Client, self._relay), leases)
         self._clock_ahead = time.time() - home.ledger.now()  # of the ledger's
+
+    def forget(self, host: str) -> bool:
+        if is_forgotten := super().forget(host):
+            self._relay.failed_by.pop(host, None)
+        return is_forgotten
 
     async def send(self, url: str, host: str, *more: Any, **options: Any) -> Exchange:
         """Each attempt takes a turn of its own, since a lost one may have reached the site."""
