@@ -2,12 +2,15 @@
 
 import hashlib
 import io
+import json
 import re
 import threading
+from collections.abc import Iterator
 from typing import Any
 
 from crawl_assets.sdk.models import Stored
-from crawl_assets.sources.format import SUFFIX, job_from, write_lines
+from crawl_assets.sources.format import SUFFIX, decode, job_from, source_lines, write_lines
+from crawl_assets.sources.unique import Entry
 from crawl_assets.volunteers.signing import Rejected
 from resources.errors import InputError
 from resources.home import Home
@@ -20,6 +23,18 @@ _storing = threading.Lock()  # two like requests would write one file at once
 def require_receiver(ledger: Ledger, name: str) -> None:
     if name not in ledger.receivers.all():
         raise InputError(f"There is no receiver named {name!r}. `crawl receiver list` shows them.")
+
+
+def received_jobs(home: Home, name: str) -> Iterator[Entry]:
+    """Oldest first. A busy receiver has more sources than a command line can name."""
+    require_receiver(home.ledger, name)
+    for source in home.ledger.receivers.sources(name):
+        try:
+            file = io.BytesIO(home.lake.read(source.path))
+        except FileNotFoundError:
+            raise InputError(f"The lake has lost {source.path}. Nothing was written.") from None
+        for number, line, job in source_lines(file, source.path):
+            yield source.path, number, line + b"\n", job
 
 
 def set_receiver(ledger: Ledger, name: str, actor: str, *, is_open: bool) -> None:
@@ -37,8 +52,9 @@ def set_receiver(ledger: Ledger, name: str, actor: str, *, is_open: bool) -> Non
 
 def _line(index: int, fields: dict[str, Any]) -> bytes:
     try:
-        return job_from(fields).line()
-    except ValueError as error:
+        # Through a source's own decoder, since one line that it refused would stop every merge.
+        return job_from(decode(json.dumps(fields))).line()
+    except (ValueError, RecursionError) as error:
         raise Rejected(422, str(error), f"jobs[{index}]") from None
 
 

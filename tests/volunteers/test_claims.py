@@ -6,7 +6,9 @@ import json
 
 import httpx
 import pytest
+from typer.testing import CliRunner
 
+from crawl_assets.cli.main import app
 from crawl_assets.fetch.relay.board import end_dead_generations
 from crawl_assets.sdk import Attempt, Failure, Result, ServerError
 from crawl_assets.sources.format import read_source
@@ -196,7 +198,21 @@ def test_a_receiver_stores_each_request_once_as_a_source(project):
     assert ann.post("receivers/found", jobs=[*jobs, jobs[0]]).json()["field"] == "jobs"
     assert ann.post("receivers/found", jobs=[jobs[0], {"url": 1}]).json()["field"] == "jobs[1]"
     assert ann.post("receivers/found", jobs=[{"url": "x" * 2**24}]).status_code == 413
+    for depth in (220, 300):  # JSON that could be written, but never read back
+        deep = {"url": "https://example.org/", "attr": {"a": json.loads("[" * depth + "]" * depth)}}
+        assert ann.post("receivers/found", jobs=[deep]).json()["field"] == "jobs[0]"
     set_receiver(home.ledger, "found", "test", is_open=False)
     assert ann.post("receivers/found", jobs=jobs[:1]).status_code == 409
     assert list(home.lake.walk("receivers")) == [stored.source]
     assert home.ledger.workers.of("ann").discovered == 1000
+
+
+def test_a_receiver_s_sources_are_merged_by_its_name(project, tmp_path):
+    set_receiver(project.home.ledger, "found", "test", is_open=True)
+    for name, paths in (("ann", "ba"), ("liar", "x"), ("bob", "ac")):
+        project.hand(name).submit("found", [{"url": f"https://example.org/{p}"} for p in paths])
+    project.home.ledger.receivers.withdraw("liar")
+    merge = ["source", "merge", "--receiver", "found", "--output-prefix", str(tmp_path / "next")]
+    assert CliRunner().invoke(app, merge, catch_exceptions=False).exit_code == 0
+    with (tmp_path / "next-000001.jobs.jsonl.zst").open("rb") as file:
+        assert [job.url[-1] for job in read_source(file, "it")] == ["b", "a", "c"]
