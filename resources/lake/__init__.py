@@ -19,6 +19,7 @@ __all__ = [
     "open_lake",
     "open_object",
     "remote_lakes",
+    "require_bucket_extra",
     "sync_path",
 ]
 
@@ -27,15 +28,20 @@ def is_bucket(url: str) -> bool:
     return url.startswith(("s3://", "gs://"))
 
 
+def require_bucket_extra(url: str) -> None:
+    """Refuses a bucket's address when its packages are not installed."""
+    for scheme, extra, client in (("s3", "s3", "boto3"), ("gs", "gcs", "google.cloud.storage")):
+        if url.startswith(f"{scheme}://"):
+            for module in (client, "fsspec"):
+                require_extra(module, extra, f"An address in {scheme}://")
+
+
 def _bucket(scheme: str, name: str) -> Bucket:
+    require_bucket_extra(f"{scheme}://{name}")
     if scheme == "s3":
-        for module in ("boto3", "fsspec"):
-            require_extra(module, "s3", "An s3:// address")
         from resources.lake.s3 import S3Bucket
 
         return S3Bucket(name)
-    for module in ("google.cloud.storage", "fsspec"):
-        require_extra(module, "gcs", "A gs:// address")
     from resources.lake.gcs import GcsBucket
 
     return GcsBucket(name)
