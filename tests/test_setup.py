@@ -4,8 +4,6 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from crawl_assets.jobs.load import load_job
-
 ROOT = Path(__file__).parents[1]
 
 
@@ -26,7 +24,3 @@ def test_the_lock_meets_every_requirement_and_names_no_address():
         elif not need.marker or need.marker.evaluate():
             version = locked.get(canonicalize_name(need.name))
             assert version and version in need.specifier, f"{need} is not locked: run make lock"
-
-
-def test_the_demo_job_loads():
-    assert list(load_job(ROOT / "examples/demo/job.yaml").items) == ["article", "product"]

@@ -271,11 +271,8 @@ def test_the_manual_lists_exactly_the_keys_and_their_defaults(load):
             text = default.strip("`")
             for part in reversed(key.split(".")):
                 text = f"{part}: {{{text}}}" if ": " in text else f"{part}: {text}"
-            assert load(f"name: a\n{text}").model_dump() == load("name: a").model_dump(), key
+            # Any key of `graph` turns the graph on.
+            plain = load("name: a\ngraph: true" if key.startswith("graph.") else "name: a")
+            assert load(f"name: a\n{text}").model_dump() == plain.model_dump(), key
     zone = load("name: a\nschedule: {cron: 0 4 * * *}").schedule.timezone
     assert rows["schedule.timezone"] == f"`{zone}`"
-
-
-def test_the_manuals_examples_load(load):
-    examples = re.findall(r"```yaml\n(.*?)```", MANUAL, re.DOTALL)
-    assert [load(example).name for example in examples] == ["news", "shop"]

@@ -1,0 +1,28 @@
+"""Every key that a job document can hold, by the section that it belongs to."""
+
+from typing import get_args
+
+from crawl_assets.jobs.exports import EXPORTERS
+from crawl_assets.jobs.model import Job
+from crawl_assets.jobs.plugins import HOOKS, STEPS
+from crawl_assets.jobs.shape import is_section, keys_of
+
+
+def _models_in(annotation):
+    if is_section(annotation):
+        yield annotation
+    for inner in get_args(annotation):
+        yield from _models_in(inner)
+
+
+def sections(root=Job):
+    """Each section's keys, by its class's name. The built-in plugins' options are sections too."""
+    plugins = [one.find(name) for one in (HOOKS, STEPS, EXPORTERS) for name in one.built_in]
+    waiting, found = [root, *(plugin.Options for plugin in plugins)], {}
+    while waiting:
+        model = waiting.pop()
+        name = model.__qualname__.replace(".Options", "")
+        if name not in found and (keys := keys_of(model)):
+            found[name] = set(keys)
+            waiting += [inner for kind in keys.values() for inner in _models_in(kind)]
+    return found
