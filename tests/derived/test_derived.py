@@ -7,6 +7,7 @@ import dagster as dg
 import pytest
 
 from crawl_assets.definitions import defs
+from crawl_assets.derived.registry import DERIVED
 from crawl_assets.driver.backfill import choose_crawl, run_backfill
 from crawl_assets.instance.files import prepare_dagster_home
 from crawl_assets.jobs.load import load_job
@@ -46,9 +47,15 @@ import sys
 from tests.support.crawler import Crawler
 crawl = Crawler({str(crawler.folder)!r}).run({site.url()!r})
 assert crawl.state == "done" and "derived" not in crawl.summary
-assert not sys.modules.keys() & {{"tantivy", "crawl_assets.rank.build"}}"""
+loaded = {{name.removeprefix("crawl_assets.") for name in sys.modules}}
+assert not loaded & {{"tantivy", "torch", "graph", "rank.build", "search.update", "topics.model"}}
+"""
     subprocess.run([sys.executable, "-c", script], check=True, cwd=ROOT)
-    assert not (crawler.home / "search").exists() and crawler.sql("FROM ranks") == []
+    assert not (crawler.home / "search").exists()
+    with open_home() as home:
+        kinds = {file.kind for file in home.ledger.files.live()}
+    theirs = {"events", "leads", "topic_scores", *(kind for one in DERIVED for kind in one.tables)}
+    assert kinds and not kinds & theirs
 
 
 def test_extracting_again_builds_and_drops_them_with_the_job(crawler, site):
@@ -63,6 +70,7 @@ def test_extracting_again_builds_and_drops_them_with_the_job(crawler, site):
     assert crawler.sql("SELECT count(*) FROM ranks") == [(2,)]
 
 
+@pytest.mark.slow
 def test_dagster_is_told_of_them_and_can_build_each_alone(crawler, site, instance):
     def materialise(asset, crawl):
         instance.add_dynamic_partitions("crawl", [crawl.crawl])
@@ -82,13 +90,16 @@ def test_dagster_is_told_of_them_and_can_build_each_alone(crawler, site, instanc
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("phase", "step"), [("link_graph", 3), ("search_index", 1), ("search_index", 8)]
+    ("phase", "step"),
+    [("entity_graph", 2), ("link_graph", 3), ("search_index", 1), ("search_index", 8)],
 )
 def test_a_kill_while_building_is_made_good_by_resume(crawler, site, instance, phase, step):
-    job = crawler.job_file(site.url(), search=True)
+    items = {"page": {"fields": {"who": {"css": "title", "type": "entity", "entity": "person"}}}}
+    job = crawler.job_file(site.url(), search=True, items=items)
     command = [sys.executable, "-m", "tests.support.dying", job, phase, str(step)]
     assert subprocess.run(command, cwd=ROOT).returncode == -signal.SIGKILL
     crawler.cli("resume")
     assert crawler.sql("SELECT count(*), round(sum(pagerank), 6) FROM ranks") == [(2, 1)]
     assert found(crawler, "buoy") == ["/a"]
+    assert crawler.sql("SELECT surface FROM mentions ORDER BY 1") == [("A",), ("Home",)]
     assert [reported_rows(instance, name) for name in ("link_graph", "search_index")] == [[2], [2]]

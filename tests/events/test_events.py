@@ -45,6 +45,7 @@ def extract(crawler, crawl, **keys):
         run_backfill(home, choose_crawl(home, job, crawl.crawl), journal)
 
 
+@pytest.mark.slow
 def test_a_history_has_each_change_once_however_often_it_is_crawled_or_extracted(crawler, shop):
     crawls = [shop(price) for price in (10, 10, "12.50", 10)]
     assert prices(crawler) == ["10", "12.5", "10"]

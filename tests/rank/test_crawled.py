@@ -47,6 +47,7 @@ def test_pages_and_hosts_agree_with_networkx(crawler, serve):
     assert crawl.summary["derived"] == {"link_graph": {"pages": 6, "links": 9, "hosts": 3}}
 
 
+@pytest.mark.slow
 def test_a_crawl_is_ranked_on_demand(crawler, serve):
     site = serve({"/": page("/a"), "/a": page()})
     old, new = crawler.run(site.url()), crawler.run(site.url())

@@ -35,6 +35,7 @@ def api_client(crawler):
             yield client
 
 
+@pytest.mark.slow
 def test_the_command_answers_without_a_ledger(crawler, serve):
     assert "search: true" in crawler.cli("search", "care", exits=2).stderr
     assert not crawler.home.exists()
