@@ -8,7 +8,7 @@ from crawl_assets.tables.store import CrawlStore
 from crawl_assets.tables.stored import LINKS, SCOPE, SEEN, TARGET
 from resources.ledger.crawls import Crawl
 from resources.ledger.files import File
-from resources.warehouse import literal
+from resources.warehouse import literal, scalar
 
 TARGET_COLUMNS = ", ".join(column.name for column in TARGET)
 # A seed or an asset may still be fetched when a link to the same URL found the budget spent.
@@ -106,7 +106,7 @@ class Admission:
             ANTI JOIN (FROM {self._decisions()} WHERE reason IS NULL) k
                 ON o.id_a = k.id_a AND o.id_b = k.id_b AND k.depth <= if({_EXEMPT}, -1, o.depth)""")
         # Few offers are left with a rival, old or new, so only those are compared.
-        self._db.execute(f"""
+        rivals = f"""
             CREATE OR REPLACE TEMP TABLE rivals AS
             WITH known AS MATERIALIZED (
                 SELECT id_a, id_b, arg_max(depth, level) AS old_depth,
@@ -129,10 +129,12 @@ class Admission:
             WHERE id_a IN (
                 SELECT id_a FROM known
                 UNION ALL SELECT id_a FROM {target} GROUP BY id_a HAVING count(*) > 1
-            )""")
-        ((losers, lowered),) = self._db.execute(
-            "SELECT count(*) FILTER (NOT wins), count(*) FILTER (wins AND was_admitted) FROM rivals"
-        ).fetchall()
+            )"""
+        losers = lowered = 0
+        if scalar(self._db, rivals):
+            ((losers, lowered),) = self._db.execute("""
+                SELECT count(*) FILTER (NOT wins), count(*) FILTER (wins AND was_admitted)
+                FROM rivals""").fetchall()
         if lowered:
             self._db.execute(f"""
                 UPDATE {target} SET lowered = true, charge = NULL

@@ -45,10 +45,8 @@ class Cell:
         return f"level {self.level}, shard {self.shard} of {self.crawl}"
 
 
-def _is(cell: Cell) -> sa.ColumnElement[bool]:
-    return sa.and_(
-        cells.c.crawl == cell.crawl, cells.c.level == cell.level, cells.c.shard == cell.shard
-    )
+def _generation_of(cell: Cell) -> dict[str, Any]:
+    return {name: getattr(cell, name) for name in ("crawl", "level", "shard", "generation")}
 
 
 class Cells(Store):
@@ -61,7 +59,8 @@ class Cells(Store):
 
     def of(self, crawl: str, level: int | None = None) -> list[Cell]:
         """A shard with nothing to fetch in a level has no cell."""
-        return self._where(cells.c.crawl == crawl, level is None or cells.c.level == level)
+        place = {"crawl": crawl} if level is None else {"crawl": crawl, "level": level}
+        return [Cell(**row._mapping) for row in self.db.select(cells, **place)]
 
     def find(self, crawl: str, level: int, shard: int) -> Cell | None:
         return next((cell for cell in self.of(crawl, level) if cell.shard == shard), None)
@@ -78,7 +77,8 @@ class Cells(Store):
     def take(self, cell: Cell, owner: str, living: Collection[str]) -> Cell:
         """Own a cell under a new generation, which shuts out whoever had it before."""
         with self.db.write():
-            (current,) = self._where(_is(cell))
+            (row,) = self.db.select(cells, crawl=cell.crawl, level=cell.level, shard=cell.shard)
+            current = Cell(**row._mapping)
             if current.owner in living and current.owner != owner:
                 raise CrawlError(f"Another process is working on {cell}. Try again when it ends.")
             if current.owner and current.owner != owner:
@@ -88,18 +88,15 @@ class Cells(Store):
     def update(self, cell: Cell, **values: Any) -> Cell:
         """Change a cell, provided that it is still of this generation."""
         values = values or {"generation": cell.generation}
-        statement = cells.update().where(_is(cell), cells.c.generation == cell.generation)
-        if not self.db.change(statement.values(**values)):
+        if not self.db.update(cells, _generation_of(cell), **values):
             raise StaleWriterError(f"Another process has taken over {cell}.")
         return replace(cell, **values)
 
     def mark_reported(self, cell: Cell) -> None:
-        same = (_is(cell), cells.c.generation == cell.generation)
-        self.db.change(cells.update().where(*same).values(reported=cell.state))
+        self.db.update(cells, _generation_of(cell), reported=cell.state)
 
     def mark_compacted(self, crawl: str) -> None:
-        self.db.change(cells.update().where(cells.c.crawl == crawl).values(compacted=True))
+        self.db.update(cells, {"crawl": crawl}, compacted=True)
 
     def release(self, owner: str, crawl: str) -> None:
-        held = (cells.c.crawl == crawl, cells.c.owner == owner)
-        self.db.change(cells.update().where(*held).values(owner=None))
+        self.db.update(cells, {"crawl": crawl, "owner": owner}, owner=None)

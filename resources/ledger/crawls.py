@@ -100,7 +100,7 @@ class Crawls(Store):
         self.db.insert(crawls, [vars(crawl)])
 
     def find(self, crawl: str) -> Crawl | None:
-        rows = self.db.rows(crawls.select().where(crawls.c.crawl == crawl))
+        rows = self.db.select(crawls, crawl=crawl)
         return Crawl(**rows[0]._mapping) if rows else None
 
     def get(self, crawl: str) -> Crawl:
@@ -134,7 +134,7 @@ class Crawls(Store):
         return [Crawl(**row._mapping) for row in self.db.rows(crawls.select().where(recent))]
 
     def update(self, crawl: str, **values: Any) -> None:
-        self.db.change(crawls.update().where(crawls.c.crawl == crawl).values(**values))
+        self.db.update(crawls, {"crawl": crawl}, **values)
 
     def require_epoch(self, crawl: Crawl) -> Crawl:
         """The crawl as it is now, provided that nobody has taken it over."""
@@ -150,23 +150,21 @@ class Crawls(Store):
                 raise StaleWriterError(f"Level {level.level} of {level.crawl} is already planned.")
             self.db.insert(levels, [vars(level)])
 
-    def _levels(self, crawl: str, *conditions: Any, limit: int | None = None) -> list[Level]:
-        query = levels.select().where(levels.c.crawl == crawl, *conditions)
-        rows = self.db.rows(query.order_by(levels.c.level.desc()).limit(limit))
-        return [Level(**row._mapping) for row in reversed(rows)]
+    def _levels(self, **equal: Any) -> list[Level]:
+        return [Level(**row._mapping) for row in self.db.select(levels, **equal)]
 
     def levels(self, crawl: str) -> list[Level]:
-        return self._levels(crawl)
+        return self._levels(crawl=crawl)
 
     def level(self, crawl: str, level: int) -> Level | None:
-        return next(iter(self._levels(crawl, levels.c.level == level)), None)
+        return next(iter(self._levels(crawl=crawl, level=level)), None)
 
     def last_level(self, crawl: str) -> Level | None:
-        return next(iter(self._levels(crawl, limit=1)), None)
+        query = levels.select().where(levels.c.crawl == crawl).order_by(levels.c.level.desc())
+        return next((Level(**row._mapping) for row in self.db.rows(query.limit(1))), None)
 
     def unreported_levels(self, crawl: str) -> list[Level]:
-        return self._levels(crawl, ~levels.c.reported)
+        return self._levels(crawl=crawl, reported=False)
 
     def mark_reported(self, level: Level) -> None:
-        this = (levels.c.crawl == level.crawl) & (levels.c.level == level.level)
-        self.db.change(levels.update().where(this).values(reported=True))
+        self.db.update(levels, {"crawl": level.crawl, "level": level.level}, reported=True)

@@ -33,6 +33,18 @@ def _upsert(table: sa.Table, names: tuple[str, ...]) -> sa.TextClause:
     ).bindparams(*(sa.bindparam(name, type_=table.c[name].type) for name in names))
 
 
+# Building a statement costs more than running it, so the commonest kinds are built once.
+@cache
+def _select(table: sa.Table, names: tuple[str, ...]) -> sa.Executable:
+    equal = (table.c[name] == sa.bindparam(name) for name in names)
+    return table.select().where(*equal).order_by(*table.primary_key)
+
+
+@cache
+def _update(table: sa.Table, names: tuple[str, ...]) -> sa.Executable:
+    return table.update().where(*(table.c[name] == sa.bindparam(f"is_{name}") for name in names))
+
+
 class Backend(Protocol):
     name: str  # holds no password
     is_shared: bool  # other machines may use it too
@@ -53,7 +65,8 @@ def _backend(location: str | Path) -> Backend:
         raise InputError(
             f"CRAWL_LEDGER_URL: {scheme} is not supported. Use postgresql://… or sqlite:///PATH."
         )
-    require_extra("psycopg2", "postgres", "A ledger in PostgreSQL")
+    for module in ("psycopg2", "dagster_postgres"):
+        require_extra(module, "postgres", "A ledger in PostgreSQL")
     from resources.ledger.postgres import Postgres
 
     return Postgres(location)
@@ -97,9 +110,19 @@ class Database:
         with self._writing, self._transaction(writes=True) as connection:
             yield connection
 
-    def rows(self, query: sa.Executable) -> Sequence[sa.Row[Any]]:
+    def rows(self, query: sa.Executable, /, **values: Any) -> Sequence[sa.Row[Any]]:
         with self.read() as connection:
-            return connection.execute(query).all()
+            return connection.execute(query, values).all()
+
+    def select(self, table: sa.Table, /, **equal: Any) -> Sequence[sa.Row[Any]]:
+        """The rows with these values, in the order of the primary key."""
+        return self.rows(_select(table, tuple(equal)), **equal)
+
+    def update(self, table: sa.Table, equal: Mapping[str, Any], /, **values: Any) -> int:
+        """Set values in the rows that have those of `equal`, and give the number of them."""
+        values |= {f"is_{name}": value for name, value in equal.items()}
+        with self.write() as connection:
+            return connection.execute(_update(table, tuple(equal)), values).rowcount
 
     def change(self, statement: sa.Executable) -> int:
         """Run a statement, and give the number of rows that it touched."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -42,6 +43,12 @@ _COVERING = files.select().where(
 )
 
 
+@cache
+def _live(names: tuple[str, ...], has_kinds: bool) -> sa.Executable:
+    query = files.select().where(_IS_LIVE, *(files.c[name] == sa.bindparam(name) for name in names))
+    return query.where(files.c.kind.in_(sa.bindparam("kinds"))) if has_kinds else query
+
+
 @dataclass(frozen=True)
 class File:
     path: str
@@ -79,6 +86,9 @@ class Files(Store):
     def find(self, path: str) -> File | None:
         return next(iter(self._where(files.c.path == path)), None)
 
+    def names_any(self) -> bool:
+        return bool(self.db.rows(sa.select(files.c.path).limit(1)))
+
     def live(
         self,
         crawl: str | None = None,
@@ -87,19 +97,15 @@ class Files(Store):
         shard: int | None = None,
     ) -> list[File]:
         """Oldest first. Each argument that is given narrows the list."""
-        conditions = [_IS_LIVE]
-        for column, value in (("crawl", crawl), ("level", level), ("shard", shard)):
-            if value is not None:
-                conditions.append(files.c[column] == value)
-        if kinds:
-            conditions.append(files.c.kind.in_(kinds))
-        return self._where(*conditions)
+        place = {"crawl": crawl, "level": level, "shard": shard}
+        given = {name: value for name, value in place.items() if value is not None}
+        query = _live(tuple(given), bool(kinds))
+        return _oldest_first(self.db.rows(query, **given, kinds=list(kinds)))
 
     def covering(self, crawl: str, kind: str, level: int | None, shard: int | None) -> list[File]:
         """The live files that may hold rows of a level and shard. None stands for any."""
         place = {"crawl": crawl, "kind": kind, "level": level, "shard": shard}
-        with self.db.read() as connection:
-            return _oldest_first(connection.execute(_COVERING, place))
+        return _oldest_first(self.db.rows(_COVERING, **place))
 
     def spanning(self, crawl: str, kind: str) -> list[File]:
         """The live files that belong to no one level, as compacted ones do."""

@@ -26,7 +26,7 @@ class Owners(Store):
         return {row.owner: row.machine for row in rows}
 
     def knows(self, owner: str) -> bool:
-        return bool(self.db.rows(sa.select(owners.c.owner).where(owners.c.owner == owner)))
+        return bool(self.db.select(owners, owner=owner))
 
     def remove(self, owner: str) -> None:
         self.db.change(owners.delete().where(owners.c.owner == owner))

@@ -27,8 +27,7 @@ class Rules(Store):
 
     def ignored(self) -> dict[str, str]:
         """Each pattern's note."""
-        rows = self.db.rows(ignores.select().order_by(ignores.c.pattern))
-        return {row.pattern: row.note for row in rows}
+        return {row.pattern: row.note for row in self.db.select(ignores)}
 
     def set_budget(self, domain: str, max_pages: int) -> None:
         self.db.upsert(budgets, [{"domain": domain, "max_pages": max_pages}])
@@ -37,5 +36,4 @@ class Rules(Store):
         return self.db.change(budgets.delete().where(budgets.c.domain == domain)) > 0
 
     def budgets(self) -> dict[str, int]:
-        rows = self.db.rows(budgets.select().order_by(budgets.c.domain))
-        return {row.domain: row.max_pages for row in rows}
+        return {row.domain: row.max_pages for row in self.db.select(budgets)}

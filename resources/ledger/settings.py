@@ -14,7 +14,7 @@ settings = sa.Table(
 
 class Settings(Store):
     def get(self, name: str) -> str | None:
-        rows = self.db.rows(sa.select(settings.c.value).where(settings.c.name == name))
+        rows = self.db.select(settings, name=name)
         return rows[0].value if rows else None
 
     def put(self, name: str, value: str) -> None:
