@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import TimeoutError as WaitedInVain
@@ -20,18 +20,38 @@ T = TypeVar("T")
 MAX_SCREENSHOT_HEIGHT = 16_384
 # Scrolling and clicking end here, so that an endless feed leaves time to keep what it gave.
 STEPS_SHARE = 2 / 3
+POLL_SECONDS = 0.25
+# Where a policy forbids scripts, no listener or timer is ever called.
 _NEXT_FRAME = """() => new Promise(done => {
+    let runs = false
+    const probe = new EventTarget()
+    probe.addEventListener('probe', () => { runs = true })
+    probe.dispatchEvent(new Event('probe'))
+    if (!runs) done()
     requestAnimationFrame(() => setTimeout(done)); setTimeout(done, 250) })"""
 _SIZE = """() => [document.documentElement.scrollHeight,
     document.getElementsByTagName('*').length]"""
-# Many apps scroll a panel rather than the window.
-_SCROLL = """() => {
+# Many apps scroll a panel rather than the window. A jump would miss what loads on sight.
+_SCROLL = f"""async screensBack => {{
     const panels = [...document.querySelectorAll('body, body *')].filter(node =>
         node.scrollHeight > node.clientHeight
         && /auto|scroll/.test(getComputedStyle(node).overflowY))
-    for (const node of [document.scrollingElement, ...panels])
-        node?.scrollTo({top: node.scrollHeight, behavior: 'instant'})
-}"""
+    const ways = [document.scrollingElement, ...panels].filter(Boolean).map(node => {{
+        const screen = Math.max(node.clientHeight, 1), end = node.scrollHeight - screen
+        const start = Math.max(node.scrollTop - screensBack * screen, 0)
+        return {{node, start, end, screens: (end - start) / screen}}
+    }})
+    const steps = Math.ceil(Math.min(Math.max(1, ...ways.map(way => way.screens)), 50))
+    for (let step = screensBack ? 0 : 1; step <= steps; step++) {{
+        for (const {{node, start, end}} of ways)
+            node.scrollTo({{top: start + (end - start) * step / steps, behavior: 'instant'}})
+        await ({_NEXT_FRAME})()
+    }}
+}}"""
+# A replay or a screenshot would have holes without them. Once begun, a load goes on.
+_LOAD_LAZY = """() => [...document.querySelectorAll('img[loading=lazy]')]
+    .filter(node => !node.complete)
+    .map(node => { node.loading = 'eager'; node.loading = 'lazy' }).length"""
 # After history.pushState, relative links start from the new address.
 _DOM = """([url, limit]) => {
     const base = document.createElement('base')
@@ -56,6 +76,7 @@ class Navigations:
     """What the page has tried to do with its own tab."""
 
     loads: int = 0
+    is_reloading: bool = False
     moved_to: str | None = None
     moved: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -99,6 +120,7 @@ class Visit:
         for script in self.before:  # whose own errors nobody would see
             await self._run(script, "source => { new Function(source) }", script.source)
         await page.goto(self.url, wait_until="commit")
+        errors = 0
         while True:
             loads, self._unmet = navigations.loads, None
             try:
@@ -107,17 +129,21 @@ class Visit:
                     steps.result()
                 formats = await self._formats()
             except (PlaywrightError, CaptureFailed):
-                if navigations.loads == loads:
+                # Each reload excuses one, since it takes the document from under a step.
+                if (errors := errors + 1) >= navigations.loads:
                     raise
+                continue
             if navigations.loads == loads:  # or else it has reloaded itself meanwhile
                 hashes = [script.sha256 for script in (*self.before, *self.after)]
                 return Rendering(formats, hashes, navigations.moved_to, self._unmet)
 
     async def _steps(self) -> None:
         page, options = self.browser.page, self.options
-        await page.wait_for_load_state("domcontentloaded")
-        with suppress(WaitedInVain):
-            await page.wait_for_load_state("load", timeout=options.patience * 1e3)
+        steps_end = self._began + options.timeout * STEPS_SHARE
+        if not await self._reaches("domcontentloaded", steps_end):
+            self._unmet = "capture.timeout left no time for its scripts to arrive"
+            return
+        await self._reaches("load", time.monotonic() + options.patience)
         if options.wait_for:
             try:
                 found = page.locator(f"css={options.wait_for}").first
@@ -127,7 +153,7 @@ class Visit:
         await (self._react() if options.quiet else self._settle())
         scrolls, clicks = options.scroll, options.max_clicks if options.click else 0
         while scrolls or clicks:
-            if time.monotonic() - self._began > options.timeout * STEPS_SHARE:
+            if time.monotonic() > steps_end:
                 self._unmet = "capture.timeout left no time to scroll or click further"
                 break
             if scrolls and await self._scroll():
@@ -136,9 +162,24 @@ class Visit:
                 clicks -= 1
             else:
                 break
+        if await page.evaluate(_LOAD_LAZY):
+            await self._react()
         for script in self.after:
             await self._run(script, f"async () => {{ {script.source}\n}}")
             await self._settle()
+
+    async def _reaches(self, event: Literal["domcontentloaded", "load"], deadline: float) -> bool:
+        """A page that stops itself, or tries to leave as it loads, is complete with no event."""
+        page = self.browser.page
+        while True:
+            with suppress(WaitedInVain):
+                await page.wait_for_load_state(event, timeout=POLL_SECONDS * 1e3)
+                return True
+            state = await page.evaluate("document.readyState")
+            if state == "complete" and not self.navigations.is_reloading:
+                return True
+            if time.monotonic() > deadline:
+                return False
 
     async def _settle(self) -> None:
         await self.traffic.quiet(self.options.quiet, self.options.patience)
@@ -150,11 +191,14 @@ class Visit:
         await self.browser.page.evaluate(_NEXT_FRAME)
 
     async def _scroll(self) -> bool:
-        """Whether the page grew. It gets a second chance, since many sites delay their handler."""
+        """Whether the page grew.
+
+        It gets a second chance, from higher up: a handler may be late, or a footer tall.
+        """
         page = self.browser.page
         size = await page.evaluate(_SIZE)
-        for _ in range(2):
-            await page.evaluate(_SCROLL)
+        for screens_back in (0, 4):
+            await page.evaluate(_SCROLL, screens_back)
             await self._react()
             if await page.evaluate(_SIZE) != size:
                 return True

@@ -1,5 +1,7 @@
 """Reading a capture back from the archive."""
 
+import codecs
+
 from crawl_assets.tables.views import open_tables
 from crawl_assets.web.renderings import read_capture
 from resources.errors import InputError
@@ -19,4 +21,6 @@ def newest_capture(home: Home, url: str, kind: str, crawl: str | None = None) ->
             "fetch.capture.formats, and the table `captures` lists those that are kept."
         )
     home.ledger.crawls.get(row[0]).require_bodies()
-    return read_capture(home.lake.read(*row[1:]))[0]
+    data = read_capture(home.lake.read(*row[1:]))[0]
+    # A file has no header to overrule the encoding that the page names.
+    return codecs.BOM_UTF8 + data if kind == "dom" and not data.isascii() else data

@@ -1,6 +1,8 @@
 """Lending browsers out, one page each at a time."""
 
 import asyncio
+import logging
+import math
 import random
 import time
 from collections.abc import AsyncIterator, Sequence
@@ -12,6 +14,7 @@ from resources.errors import CrawlError
 
 BUSY_SECONDS = (0.5, 3.0)  # at random, so that rivals for an endpoint fall out of step
 SKIP_SECONDS = 60.0
+TELL_AFTER_SECONDS = 30.0
 # An idle endpoint is given back soon, since others may be waiting for it.
 IDLE_SECONDS = {True: 5.0, False: 120.0}
 
@@ -27,6 +30,7 @@ class BrowserPool:
         self._returned = asyncio.Event()
         self._not_before = dict.fromkeys(self._all, 0.0)
         self._unreachable: dict[Chromium, tuple[float, str]] = {}  # since when, and why
+        self._busy_since: dict[Chromium, float] = {}
         self._sweeper = asyncio.get_running_loop().create_task(self._close_idle())
 
     @asynccontextmanager
@@ -73,14 +77,24 @@ class BrowserPool:
             except Busy:
                 self._unreachable.pop(browser, None)
                 self._not_before[browser] = time.monotonic() + random.uniform(*BUSY_SECONDS)
+                self._tell_if_long_busy(browser)
             except Unreachable as error:
                 self._not_before[browser] = time.monotonic() + SKIP_SECONDS
                 self._unreachable[browser] = (time.monotonic(), str(error))
             else:
                 self._unreachable.pop(browser, None)
+                self._busy_since.pop(browser, None)
                 self._not_before[browser] = 0
                 return browser
             self._give_back(browser)
+
+    def _tell_if_long_busy(self, browser: Chromium) -> None:
+        """Once. A tab that somebody left open keeps an endpoint busy for ever."""
+        now = time.monotonic()
+        if now - self._busy_since.setdefault(browser, now) > TELL_AFTER_SECONDS:
+            self._busy_since[browser] = math.inf
+            told = "The browser at %s is busy: it is full, or has another's tab open. Waiting."
+            logging.getLogger(__name__).warning(told, browser.place)
 
     async def _close_idle(self) -> None:
         while True:

@@ -48,7 +48,8 @@ class Traffic:
 
     def on_request(self, event: dict[str, Any]) -> None:
         task = self._start(self._answer(event))
-        if event["resourceType"] not in ("EventSource", "Media"):  # which may never end
+        # These may never end. Chromium gives an event stream no type of its own.
+        if event["resourceType"] != "Media" and _header(event, "accept") != "text/event-stream":
             self._awaited.add(task)
 
     async def on_socket(self, socket: WebSocketRoute) -> None:
@@ -100,6 +101,8 @@ class Traffic:
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     async def _type_of(self, event: dict[str, Any]) -> str:
+        if _header(event, "sec-purpose").startswith("prefetch"):
+            return "prefetch"
         kind = _TYPES.get(event["resourceType"], event["resourceType"].lower())
         if kind != "frame":
             return kind
@@ -123,6 +126,11 @@ class Traffic:
             Asked(request["url"], kind, request["method"], headers, body)
         )
         await reply(self._cdp, event, answer)
+
+
+def _header(event: dict[str, Any], name: str) -> str:
+    headers: dict[str, str] = event["request"]["headers"]
+    return next((value for each, value in headers.items() if each.lower() == name), "")
 
 
 async def _set(event: asyncio.Event) -> None:

@@ -16,6 +16,8 @@ from tests.support.fetching import audit, hits_of, records, redirect
 from tests.support.replay import pywb
 from tests.support.server import Reply, Site
 
+pytestmark = pytest.mark.slow
+
 NAMES = [
     f"{kind} {thing}" for kind in ("Brass", "Enamel", "Oak") for thing in ("lamp", "mug", "oar")
 ]
@@ -165,7 +167,6 @@ def test_the_command_writes_a_capture_out(shop):
     assert "no pdf" in refused.stderr and not (shop.crawler.folder / "none.pdf").exists()
 
 
-@pytest.mark.slow
 def test_pywb_replays_the_app_with_its_site_switched_off(shop, tmp_path):
     with pywb(shop.crawler.folder / "shop.wacz", tmp_path) as archive, sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=needs.program("chromium"), args=FLAGS)

@@ -13,6 +13,8 @@ from tests.support.browsers import endpoint, rendering
 from tests.support.crawler import Crawler
 from tests.support.server import Reply
 
+pytestmark = pytest.mark.slow
+
 PAGE = "<h1></h1><script src=/fill.js?%s></script>"
 FILL = Reply("document.querySelector('h1').append('filled')", headers={"Content-Type": None})
 ITEMS = {"page": {"fields": {"heading": {"css": "h1", "required": True}}}}
@@ -30,7 +32,6 @@ def filled(crawler):
     )
 
 
-@pytest.mark.slow
 def test_no_page_is_lost_when_one_of_two_endpoints_is_killed_mid_level(crawler, serve, tmp_path):
     one_at_a_time = threading.Lock()
     with endpoint(tmp_path / "a") as doomed, endpoint(tmp_path / "b") as spared:
@@ -59,7 +60,8 @@ def test_no_page_is_lost_when_one_of_two_endpoints_is_killed_mid_level(crawler, 
     assert most_at_once == 2
 
 
-def test_two_crawls_wait_for_one_browser_past_a_full_endpoint(serve, tmp_path):
+def test_two_crawls_wait_for_one_browser_past_a_full_endpoint(serve, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr("resources.browser.pool.TELL_AFTER_SECONDS", -1)
     full = serve(fallback=Reply("Too many sessions", 429))
 
     def crawl(number, browser):
@@ -73,9 +75,9 @@ def test_two_crawls_wait_for_one_browser_past_a_full_endpoint(serve, tmp_path):
     with endpoint(tmp_path / "profile") as browser, ThreadPoolExecutor() as threads:
         earlier, later = sorted(threads.map(crawl, (1, 2), (browser, browser)))
     assert earlier[1] < later[0] and len(full.hits) >= 2
+    assert f"The browser at {full.origin} is busy" in caplog.text
 
 
-@pytest.mark.slow
 def test_with_none_in_reach_the_crawl_fails_clearly_and_resumes(
     crawler, serve, tmp_path, monkeypatch
 ):

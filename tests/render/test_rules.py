@@ -14,10 +14,13 @@ from tests.support.crawler import Crawler, page
 from tests.support.fetching import hits_of, lake_text, redirect
 from tests.support.server import Raw, Reply, Site
 
+pytestmark = pytest.mark.slow
+
 # Each try ends in `done`, and the page is ready when all have.
 PROBE = """<!doctype html><link rel=prefetch href=OUT/prefetch><link rel=preconnect href=OUT>
 <script type=speculationrules>{"prefetch": [{"urls": ["OUT/speculated"]}]}</script>
 <iframe src=/frame></iframe><iframe src=/private/frame></iframe><iframe src=/excluded></iframe>
+<link rel=prefetch href=/private/ahead>
 <iframe src=OUT/frame></iframe><img src=OUT/image><img src=/bounce><link rel=stylesheet href=/a.css>
 <script>
 const results = {}, ws = url => url.replace('http', 'ws')
@@ -162,7 +165,7 @@ def test_frames_obey_robots_and_scope_and_a_blocked_type_is_not_asked_for(probed
     refused = {"/private/frame": "robots", "/excluded": "scope", "/a.css": "blocked"}
     assert (refused | {"/frame": "fetched"}).items() <= reasons(probed, probed.site).items()
     assert reasons(probed, probed.outside)["/frame"] == "scope"
-    assert not refused.keys() & set(probed.site.paths())
+    assert not {*refused, "/private/ahead"} & set(probed.site.paths())
 
 
 def test_every_request_has_the_jobs_headers_and_none_is_archived(probed):

@@ -13,6 +13,8 @@ from tests.support.crawler import Crawler, page, wait_until
 from tests.support.fetching import hits_of, in_turn
 from tests.support.server import Reply, Site
 
+pytestmark = pytest.mark.slow
+
 MORE = """<ul></ul><button onclick="
     list = document.querySelector('ul'); list.append(document.createElement('li'))
     h.textContent = list.children.length; this.hidden = list.children.length == 3
@@ -152,7 +154,6 @@ def test_a_browser_is_replaced_after_its_share_of_pages(crawler, serve):
     assert seen[0] == seen[1] != seen[2]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("signal_number", [signal.SIGKILL, signal.SIGINT])
 def test_no_browser_outlives_a_crawl_that_is_killed_in_a_hung_page(crawler, serve, signal_number):
     site = serve({"/": scripted("fetch('/hanging'); setTimeout(() => { while (true) {} }, 50)")})

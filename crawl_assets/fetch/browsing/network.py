@@ -80,7 +80,10 @@ class PageNetwork:
             navigations.moved.set()
         else:
             navigations.loads += 1
-            return await self._load(asked) or _STAY
+            navigations.is_reloading = True
+            answer = await self._load(asked)
+            navigations.is_reloading = False
+            return answer or _STAY
         return _STAY
 
     def _task(self, asked: Asked) -> Task:
@@ -102,7 +105,8 @@ class PageNetwork:
         url = asked.url
         if self._requests > self._options.max_requests or self._bytes > self._options.max_bytes:
             return Refusal("skipped", "budget", "past capture.max_requests or capture.max_bytes")
-        if asked.type == "popup" or asked.type in self._options.block:
+        # A prefetch is another page's, which would pass by scope, robots.txt and the gap.
+        if asked.type in ("popup", "prefetch", *self._options.block):
             return Refusal("skipped", "blocked")
         if len(url) > MAX_URL_LENGTH:
             return Refusal("skipped", "url_too_long")
