@@ -3,7 +3,8 @@
     .venv/bin/python -m benchmarks.frontier --urls 1000000 10000000
 
 For N known URLs there are N/100 hosts and ten levels of N links each. The last level's links are
-the new ones. Planning runs as a process of its own, start-up included.
+the new ones. Planning runs as a process of its own, start-up included. So does reading a file of a
+million seeds and planning its first level. Nothing is fetched.
 """
 
 import argparse
@@ -12,7 +13,9 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.harness import hardware, measure
+from crawl_assets.driver.lifecycle import gather_seeds, request_crawl
 from crawl_assets.frontier.plan import plan_level
+from crawl_assets.jobs.load import load_job
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.registry import load_version, record_job
 from crawl_assets.tables import stored
@@ -26,6 +29,7 @@ from resources.ledger.files import File
 
 CRAWL = "large.20260101T000000Z"
 LEVELS = 10
+SEEDS = 1_000_000
 
 
 def generate(folder: Path, urls: int, unseen_percent: int, link_levels: int) -> None:
@@ -79,6 +83,23 @@ def plan(folder: Path) -> None:
     print(level.counts["decided"], level.planned, level.counts["queued"])
 
 
+def plan_seeds(folder: Path) -> None:
+    job = load_job(folder / "job.yaml")
+    with open_home(folder) as home, warehouse.connect(home.presence.scratch) as db:
+        crawl = request_crawl(home, job, gather_seeds(job, print), owned=True)
+        level = plan_level(CrawlStore(home, crawl.crawl, db), crawl, job, 0)
+    print(level.counts["decided"])
+
+
+def time_seeds() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        urls = (f"https://www.site-{n % 10_000}.example/page/{n}\n" for n in range(SEEDS))
+        Path(folder, "seeds.txt").write_text("".join(urls))
+        Path(folder, "job.yaml").write_text("name: large\nstart_file: seeds.txt\n")
+        figures = measure([sys.executable, "-m", "benchmarks.frontier", "--plan-seeds", folder])
+    print(f"{int(figures.output):,} seeds read and planned: {figures}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -87,11 +108,16 @@ def main() -> None:
     parser.add_argument("--unseen", type=int, default=50, help="percent of new links")
     parser.add_argument("--link-levels", type=int, default=LEVELS, help="fewer is quicker to make")
     parser.add_argument("--plan", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("--plan-seeds", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
+    if options.plan_seeds:
+        plan_seeds(options.plan_seeds)
+        return
     if options.plan:
         plan(options.plan)
         return
     print(f"{options.unseen}% of the new links lead to unseen URLs; {hardware()}")
+    time_seeds()
     for urls in options.urls:
         with tempfile.TemporaryDirectory() as folder:
             generate(Path(folder), urls, options.unseen, options.link_levels)
@@ -99,8 +125,7 @@ def main() -> None:
         admitted, planned, queued = map(int, figures.output.split())
         print(
             f"{urls:,} known URLs: admitted {admitted:,}, planned {planned:,}, queued {queued:,}; "
-            f"{figures.wall_seconds:.1f} s, {figures.cpu_seconds:.1f} CPU s, "
-            f"{figures.peak_bytes / 1e6:.0f} MB, {figures.wall_seconds / urls * 1e6:.2f} µs a link",
+            f"{figures}, {figures.wall_seconds / urls * 1e6:.2f} µs a link",
             flush=True,
         )
 

@@ -27,6 +27,10 @@ class Measurement:
     peak_bytes: int  # resident, summed over the processes: pages that they share count twice
     output: str
 
+    def __str__(self) -> str:
+        seconds = f"{self.wall_seconds:.1f} s, {self.cpu_seconds:.1f} CPU s"
+        return f"{seconds}, {self.peak_bytes / 1e6:.0f} MB"
+
 
 class _Sampler(threading.Thread):
     """Watches the command's session, which also holds the processes whose parent has ended."""

@@ -50,13 +50,6 @@ def crawl_with(name: str, server: Served, first: str, pages: int, **fetch: objec
     return figures
 
 
-def costs(figures: Measurement) -> str:
-    return (
-        f"{figures.wall_seconds:.1f} s, {figures.cpu_seconds:.1f} CPU s, "
-        f"{figures.peak_bytes / 1e6:.0f} MB"
-    )
-
-
 def paced() -> None:
     with scratch() as site:
         pages = 200 * write_tree(site, children=4, levels=4)
@@ -64,7 +57,7 @@ def paced() -> None:
             with serve_folder(site, 200) as server:
                 figures = crawl_with(name, server, "0.html", pages, delay=1, per_host=1)
             share = pages / figures.wall_seconds / 200
-            print(f"{name}: {pages:,} pages, {costs(figures)}: {share:.1%} of 200 pages a second")
+            print(f"{name}: {pages:,} pages, {figures}: {share:.1%} of 200 pages a second")
 
 
 def chain() -> None:
@@ -73,7 +66,7 @@ def chain() -> None:
         for name in ("crawl", "scrapy"):
             with serve_folder(site) as server:
                 figures = crawl_with(name, server, "0.html", pages)
-            print(f"{name}: {costs(figures)}: {figures.wall_seconds / pages * 1e3:.0f} ms a level")
+            print(f"{name}: {figures}: {figures.wall_seconds / pages * 1e3:.0f} ms a level")
 
 
 def https() -> None:
@@ -93,7 +86,7 @@ def https() -> None:
                 figures = crawl_with("crawl", server, "0.html", pages, ca_file=f"{keys}/ca.pem")
             finally:
                 resource.setrlimit(resource.RLIMIT_NOFILE, limits)
-    print(f"{pages:,} pages, {costs(figures)}: {pages / figures.wall_seconds:,.0f} pages a second")
+    print(f"{pages:,} pages, {figures}: {pages / figures.wall_seconds:,.0f} pages a second")
 
 
 def memory() -> None:
@@ -101,7 +94,7 @@ def memory() -> None:
     for hosts in (18, 172):
         with serve_folder(MANUAL, hosts) as server:
             figures = crawl_with("crawl", server, "index.html", hosts * a_host)
-        print(f"{hosts * a_host:,} pages: {costs(figures)}")
+        print(f"{hosts * a_host:,} pages: {figures}")
 
 
 def again() -> None:
@@ -114,7 +107,7 @@ def again() -> None:
         command = [CRAWL, "extract", "job.yaml"]
         figures = measure(command, cwd=folder, env={"CRAWL_HOME": str(folder / "home")})
     busy = figures.cpu_seconds / figures.wall_seconds
-    print(f"{pages:,} pages of one host, {costs(figures)}: {busy:.2f} cores busy")
+    print(f"{pages:,} pages of one host, {figures}: {busy:.2f} cores busy")
 
 
 SHAPES = {shape.__name__: shape for shape in (paced, chain, https, memory, again)}
