@@ -23,12 +23,38 @@ def _url(ledger_url: str) -> str:
     return url.render_as_string(hide_password=False)
 
 
-def _open(url: str, *, create: bool) -> Storages:
-    return (
-        PostgresRunStorage(url, create),
-        PostgresEventLogStorage(url, create),
-        PostgresScheduleStorage(url, create),
+class _Pooled:
+    postgres_url: str
+
+    def optimize_for_webserver(
+        self, statement_timeout: int, pool_recycle: int, max_overflow: int
+    ) -> None:
+        """The stock pool would answer with an error for each connection that a restart had cut."""
+        url = sa.make_url(self.postgres_url)
+        options = f"{url.query['options']} -c statement_timeout={statement_timeout}"
+        self._engine = _pool(url.update_query_dict({"options": options}))
+
+
+class _Runs(_Pooled, PostgresRunStorage):
+    pass
+
+
+class _EventLog(_Pooled, PostgresEventLogStorage):
+    pass
+
+
+class _Schedules(_Pooled, PostgresScheduleStorage):
+    pass
+
+
+def _pool(url: str | sa.URL) -> sa.Engine:
+    return sa.create_engine(
+        url, isolation_level="AUTOCOMMIT", pool_size=2, max_overflow=-1, pool_pre_ping=True
     )
+
+
+def _open(url: str, *, create: bool) -> Storages:
+    return _Runs(url, create), _EventLog(url, create), _Schedules(url, create)
 
 
 def _create(engine: sa.Engine, url: str) -> None:
@@ -51,9 +77,7 @@ def _create(engine: sa.Engine, url: str) -> None:
 @cache
 def _engine(url: str) -> sa.Engine:
     """One for the process. The stock classes connect anew for each statement."""
-    engine = sa.create_engine(
-        url, isolation_level="AUTOCOMMIT", pool_size=2, max_overflow=-1, pool_pre_ping=True
-    )
+    engine = _pool(url)
     _create(engine, url)
     return engine
 

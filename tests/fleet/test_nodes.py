@@ -130,6 +130,22 @@ def test_dagster_signs_in_with_the_password_file(join, tmp_path, monkeypatch):
         assert connection.connection.dbapi_connection.info.password == "p@ss/%41 word"
 
 
+def test_the_uis_first_query_after_a_restart_of_postgres_is_answered(join):
+    for storage in (storages := open_storages(os.environ["CRAWL_LEDGER_URL"])):
+        storage.optimize_for_webserver(statement_timeout=61_000, pool_recycle=3600, max_overflow=1)
+    run_storage, events, schedules = storages
+
+    def ask():
+        return run_storage.get_runs(), events.all_asset_keys(), schedules.all_instigator_state()
+
+    before = ask()
+    services.postgres().stop()
+    services.postgres().start()
+    assert ask() == before
+    with run_storage.connect() as connection:
+        assert connection.exec_driver_sql("SHOW statement_timeout").scalar() == "61s"
+
+
 def test_run_is_ended_if_its_worker_has_gone_or_the_broker_lost_it(join, monkeypatch):
     home, launcher = join("idle"), Launcher(fleet.QUEUE, fleet.broker_url())
     monkeypatch.setattr(runs, "UNCLAIMED_SECONDS", -1)
