@@ -1,7 +1,6 @@
 """Running a stage inside a Dagster run."""
 
 import json
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
@@ -23,6 +22,7 @@ from resources.errors import CrawlError
 from resources.home import Home, open_home
 from resources.ledger.cells import Cell
 from resources.ledger.crawls import Crawl, Level
+from resources.threads import repeating
 from sensors.names import RUNNER_TAG
 
 Context = dg.OpExecutionContext | dg.AssetExecutionContext
@@ -56,25 +56,19 @@ def was_terminated(context: Context) -> bool:
 @contextmanager
 def _stopping_with_crawl(home: Home, crawl: Crawl, journal: Journal) -> Iterator[None]:
     """Stops the work when its crawl is paused or cancelled from now on."""
-    done = threading.Event()
 
     def watch() -> None:
-        while not done.wait(WATCH_SECONDS):
-            with suppress(SQLAlchemyError):
-                now = home.ledger.crawls.get(crawl.crawl)
-                state = "running" if now.is_waiting_for_space else now.state
-                if state != crawl.state and state in ("paused", "cancelled"):
-                    journal.progress.request_stop()
+        with suppress(SQLAlchemyError):
+            now = home.ledger.crawls.get(crawl.crawl)
+            state = "running" if now.is_waiting_for_space else now.state
+            if state != crawl.state and state in ("paused", "cancelled"):
+                journal.progress.request_stop()
 
-    thread = threading.Thread(target=watch, name="watch", daemon=True)
-    thread.start()
     try:
-        yield
+        with repeating(watch, WATCH_SECONDS, "watch"):
+            yield
     except Stopped:
         raise CrawlError(f"{crawl.crawl} was paused or cancelled.") from None
-    finally:
-        done.set()
-        thread.join()
 
 
 @contextmanager
