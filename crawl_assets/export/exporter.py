@@ -12,7 +12,8 @@ from crawl_assets.export.cells import Row
 from crawl_assets.jobs.exports import Export, Problem
 from crawl_assets.jobs.text import suggest
 from crawl_assets.jobs.values import SecretRef, Section
-from resources.lake import is_bucket
+from resources.errors import InputError
+from resources.lake import is_bucket, require_bucket_extra
 
 if TYPE_CHECKING:
     from crawl_assets.tables.views import Catalog
@@ -91,6 +92,10 @@ class Exporter:
             yield ("to",), f"must be a path, s3://… or gs://…, since {export.format_name} is a file"
         elif self.writes_path and not self.writes_folder and export.to.endswith("/"):
             yield ("to",), "must name a file, not a folder"
+        try:
+            require_bucket_extra(export.to)
+        except InputError as error:
+            yield ("to",), str(error)
         try:
             self.Options.model_validate(export.options)
         except ValidationError as failure:
