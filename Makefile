@@ -23,8 +23,8 @@ test-all: setup
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 lint: setup
-	$(BIN)/ruff check $(PACKAGES) tests benchmarks examples
-	$(BIN)/ruff format --check $(PACKAGES) tests benchmarks examples
+	$(BIN)/ruff check $(PACKAGES) tests benchmarks examples deploy
+	$(BIN)/ruff format --check $(PACKAGES) tests benchmarks examples deploy
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
