@@ -9,16 +9,31 @@ from tests.support.crawler import Crawler, wait_until
 from tests.support.server import Site
 
 
-@pytest.fixture(scope="session")
-def crawled(tmp_path_factory):
-    """The shop's crawler and its one crawl, which tests only read."""
+def crawl_shop(tmp_path_factory, items):
     with pytest.MonkeyPatch.context() as patch, Site(exporting.routes()) as site:
         for name in ("CRAWL_LEDGER_URL", "CRAWL_LAKE_URL", "http_proxy", "HTTP_PROXY"):
             patch.delenv(name, raising=False)
         crawler = Crawler(tmp_path_factory.mktemp("shop"))
-        crawl = crawler.run(site.url(), items=exporting.ITEMS, documents=True)
+        crawl = crawler.run(site.url(), items=items, documents=True)
     with closing(crawler):
         yield crawler, crawl
+
+
+@pytest.fixture(scope="session")
+def crawled(tmp_path_factory):
+    """The shop's crawler and its one crawl, which tests only read."""
+    yield from crawl_shop(tmp_path_factory, exporting.ITEMS)
+
+
+@pytest.fixture(scope="session")
+def crawled_graph(tmp_path_factory):
+    """The same, with one relation for each product."""
+    item = {
+        "match": ["/p/*"],
+        "fields": {"name": {"css": "h1", "type": "entity", "entity": "product"}},
+        "relations": [{"subject": "url", "predicate": "sells", "object": "name"}],
+    }
+    yield from crawl_shop(tmp_path_factory, {"product": item})
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from functools import partial
 
 import duckdb
 import nats
+import networkx as nx
 import openpyxl
 import pyarrow.parquet as pq
 import pytest
@@ -82,7 +83,13 @@ RECORD_READERS = {
     ),
     "nats": read_nats,
 }
-READERS = RECORD_READERS | {
+GRAPH_READERS = {
+    "graphml": lambda path: [edge for *_, edge in nx.read_graphml(path).edges(data=True)],
+    "graph_parquet": lambda folder: pq.read_table(folder / "edges.parquet").to_pylist(),
+}
+READERS = {
+    **RECORD_READERS,
+    **GRAPH_READERS,
     "markdown": read_markdown,
     "markdown:parquet": lambda folder: pq.read_table(folder).to_pylist(),
     "wacz": read_wacz,
@@ -108,7 +115,8 @@ class Case:
 
 
 @pytest.fixture
-def case(request, crawled, tmp_path, nats_server):
+def case(request, tmp_path, nats_server):
+    crawled = request.getfixturevalue("crawled_graph" if "graph" in request.param else "crawled")
     to = tmp_path / "it's [new]" / f"out.{request.param.partition(':')[0]}"
     to = f"{nats_server('-js')}/shop.rows" if request.param == "nats" else to
     return Case(request.param, crawled, to)
