@@ -17,6 +17,7 @@ from crawl_assets.fetch.settings import JobSettings
 from crawl_assets.jobs.registry import load_version
 from crawl_assets.jobs.seeds import read_seeds, seed_file
 from crawl_assets.jobs.values import SecretRef
+from crawl_assets.storage.dagster_records import own_instance
 from resources import lake
 from resources.errors import for_user
 from resources.home import DAGSTER_FOLDER, Home, has_ledger, home_path, open_home
@@ -194,11 +195,7 @@ def _heartbeats(home: Home) -> dict[str, Any]:
     folder = home.path / DAGSTER_FOLDER
     if not (folder / "dagster.yaml").exists():
         return {}
-    import dagster as dg
-
-    from crawl_assets.instance.files import prepare_dagster_home
-
-    with dg.DagsterInstance.from_config(str(prepare_dagster_home(home.path))) as instance:
+    with own_instance(home.path) as instance:
         instance.get_runs(limit=1)
         return dict(instance.get_daemon_heartbeats())
 

@@ -31,7 +31,8 @@ def show(job_file: JobFile) -> None:
 
     Example: crawl show news.yaml
     """
-    from crawl_assets.jobs.load import load_job, show_job
+    from crawl_assets.jobs.load import load_job
+    from crawl_assets.jobs.show import show_job
 
     typer.echo(show_job(load_job(job_file)), nl=False)
 

@@ -3,10 +3,9 @@
 import fcntl
 import signal
 import socket
-import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 
 from crawl_assets.access.github import configured_github
 from crawl_assets.api.app import create_app, serving
@@ -21,6 +20,7 @@ from crawl_assets.journal.metrics import home_numbers, serving_metrics
 from resources.errors import InputError, for_user
 from resources.fleet import BROKER_URL, check_settings, has_broker, live_nodes
 from resources.home import Home, open_home
+from resources.threads import repeating
 from sensors.settings import days_kept, nightly_time
 
 TEND_SECONDS = 0.25
@@ -52,29 +52,21 @@ def _only_one(home: Home) -> Iterator[None]:
         yield
 
 
-@contextmanager
-def _repeating(chore: Callable[[], None], seconds: float) -> Iterator[None]:
+def _repeating(chore: Callable[[], None], seconds: float) -> AbstractContextManager[None]:
     """A chore that fails, as on a full disk, is tried again. Each new fault is told once."""
-    done = threading.Event()
+    told = None
 
-    def repeat() -> None:
-        told = None
-        while not done.wait(seconds):
-            try:
-                chore()
-                told = None
-            except Exception as error:
-                if told != (fault := str(for_user(error))):
-                    say(f"Warning: {fault}")
-                told = fault
+    def attempt() -> None:
+        nonlocal told
+        try:
+            chore()
+            told = None
+        except Exception as error:
+            if told != (fault := str(for_user(error))):
+                say(f"Warning: {fault}")
+            told = fault
 
-    thread = threading.Thread(target=repeat, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        done.set()
-        thread.join()
+    return repeating(attempt, seconds, "chore")
 
 
 def _catch_stops() -> list[int]:

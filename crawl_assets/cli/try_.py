@@ -96,10 +96,10 @@ def _names_a_file(target: str) -> bool:
 
 
 def link_of(job: "Job", text: str) -> "Link":
-    from crawl_assets.web.urls import UrlRules, seed_url
+    from crawl_assets.web.urls import seed_url
 
     with refusing():
-        link = UrlRules(job.frontier.drop_params, job.frontier.keep_params).link(seed_url(text))
+        link = job.url_rules().link(seed_url(text))
     if link is None:
         raise InputError(f"{text[:200]!r} is not a URL that can be fetched.")
     return link

@@ -94,10 +94,3 @@ def duration(seconds: float) -> str:
         if seconds >= 2 * length:
             return f"{round(seconds / length, 1):,g} {unit}"
     return f"{round(seconds, 1):g} s"
-
-
-def size(count: float) -> str:
-    for unit, length in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
-        if count >= length:
-            return f"{count / length:,.1f} {unit}"
-    return f"{count:.0f} B"

@@ -18,10 +18,10 @@ from crawl_assets.report.markup import (
     meter,
     note,
     percent,
-    size,
     table,
     tag,
 )
+from crawl_assets.storage.limits import readable
 from crawl_assets.tables.outcomes import REASONS
 
 MAX_NOTICES = 10
@@ -117,7 +117,7 @@ def _figures(facts: Facts) -> Markup:
             f"{rejected:,} rejected" if rejected else None,
         ),
         ("Requests", f"{totals['requests']:,}", rate),
-        ("Received", size(totals["bytes"]), f"from {counted(totals['hosts'], 'host')}"),
+        ("Received", readable(totals["bytes"]), f"from {counted(totals['hosts'], 'host')}"),
     ]
     cards = (
         tag("div", tag("dt", name), tag("dd", value), tag("dd.note", detail))
