@@ -18,6 +18,8 @@ tokens = sa.Table(
     sa.Column("role", sa.Text, nullable=False, server_default="operator"),
 )
 _CALLERS = select_callers(tokens, tokens.c.digest)
+# Built once, since every request asks it.
+_CALLER = select_callers(tokens).where(tokens.c.digest == sa.bindparam("digest"))
 
 
 def digest_of(token: str) -> str:
@@ -44,7 +46,9 @@ class Tokens(Store):
         return {row.digest: Caller(row.name, row.role, bool(row.is_suspended)) for row in rows}
 
     def caller(self, digest: str) -> Caller | None:
-        return self.callers(tokens.c.digest == digest).get(digest)
+        with self.db.read() as connection:
+            row = connection.execute(_CALLER, {"digest": digest}).first()
+        return Caller(row.name, row.role, bool(row.is_suspended)) if row else None
 
     def named(self, name: str) -> Caller | None:
         return next(iter(self.callers(tokens.c.name == name).values()), None)
