@@ -1,8 +1,6 @@
 """The one-run driver: one process carries a crawl through all of its levels."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, suppress
 
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -14,7 +12,7 @@ from crawl_assets.extract.stage import ExtractStage
 from crawl_assets.fetch.stage import FetchStage
 from crawl_assets.frontier.plan import plan_level
 from crawl_assets.jobs.revision import RevisedError
-from crawl_assets.journal.cells import reporting_cells
+from crawl_assets.journal.cells import reporting_cells, urls_done
 from crawl_assets.journal.events import Journal
 from crawl_assets.journal.progress import Stopped
 from crawl_assets.tables.snapshot import publish_snapshot, refreshing_snapshot
@@ -24,6 +22,7 @@ from resources.errors import CrawlError, DiskFullError, StaleWriterError, for_us
 from resources.home import Home
 from resources.ledger.cells import Cell
 from resources.ledger.crawls import Crawl
+from resources.threads import repeating
 
 WATCH_SECONDS = 0.25
 
@@ -78,28 +77,21 @@ def let_go(home: Home, crawl: Crawl, **ending: str) -> None:
             raise
 
 
-@contextmanager
-def watching_state(home: Home, crawl: Crawl, journal: Journal) -> Iterator[None]:
+def watching_state(home: Home, crawl: Crawl, journal: Journal) -> AbstractContextManager[None]:
     """Stops the work when another process pauses, cancels or takes over the crawl."""
-    done = threading.Event()
 
     def watch() -> None:
-        while not done.wait(WATCH_SECONDS):
-            with suppress(SQLAlchemyError):
-                now = home.ledger.crawls.find(crawl.crawl)
-                if now and now.epoch == crawl.epoch and now.is_waiting_for_space:
-                    continue
-                if now is None or now.epoch != crawl.epoch or now.state in ("paused", "cancelled"):
-                    journal.progress.request_stop()
-                    return
+        with suppress(SQLAlchemyError):
+            now = home.ledger.crawls.find(crawl.crawl)
+            is_stopped = (
+                now and now.state in ("paused", "cancelled") and not now.is_waiting_for_space
+            )
+            is_over = now is None or now.epoch != crawl.epoch or is_stopped
+            # Only once, since a second interrupt could cut short the query that seals the work.
+            if is_over and not journal.progress.stop_requested:
+                journal.progress.request_stop()
 
-    thread = threading.Thread(target=watch, name="watch", daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        done.set()
-        thread.join()
+    return repeating(watch, WATCH_SECONDS, "watch")
 
 
 def _carry_levels(work: Work) -> bool:
@@ -111,7 +103,7 @@ def _carry_levels(work: Work) -> bool:
     level = last.level if last else 0
     earlier = [cell for cell in ledger.cells.of(name) if cell.level < level]
     this_run = progress.done - progress.done_before
-    progress.done = sum(map(_urls_done, earlier))
+    progress.done = sum(map(urls_done, earlier))
     progress.done_before = progress.done - this_run
     with closing(ExtractStage(work)) as extraction, closing(FetchStage(work)) as fetching:
         # A cell that was being fetched again by hand when its process died.
@@ -127,7 +119,7 @@ def _carry_levels(work: Work) -> bool:
                 return False
             cells = ledger.cells.of(name, level)
             progress.total = progress.done + planned.planned + planned.counts["queued"]
-            already = sum(_urls_done(cell) for cell in cells if cell.state != "planned")
+            already = sum(urls_done(cell) for cell in cells if cell.state != "planned")
             progress.done += already
             progress.done_before += already
             if cells := [cell for cell in cells if cell.state != "extracted"]:
@@ -152,7 +144,3 @@ def _carry_cells(
                 )
         with journal.phase("extract", level):
             committed += extraction.extract(fetched)
-
-
-def _urls_done(cell: Cell) -> int:
-    return sum(cell.fetch_counts.get(name, 0) for name in ("fetched", "failed", "skipped"))

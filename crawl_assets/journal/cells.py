@@ -11,12 +11,16 @@ from resources.ledger.cells import Cell
 _OF_EXTRACTION = ("html_bytes", "md_bytes", "parquet_bytes", "extract_s", "convert_s")
 
 
+def urls_done(cell: Cell) -> int:
+    return sum(cell.fetch_counts.get(name, 0) for name in ("fetched", "failed", "skipped"))
+
+
 def _counts(cell: Cell) -> Line:
     fetch = cell.fetch_counts
     extract = cell.extract_counts if cell.state == "extracted" else {}
     return {
         "total": cell.planned,
-        "done": sum(fetch.get(name, 0) for name in ("fetched", "failed", "skipped")),
+        "done": urls_done(cell),
         "fetch_failed": fetch.get("failed"),
         "rows": sum(extract["records"].values()) if extract else None,
         **{name: fetch.get(name) for name in ("bytes", "warc_bytes")},

@@ -13,6 +13,7 @@ import psutil
 from crawl_assets.journal.counters import gains_of, live_counters
 from crawl_assets.journal.progress import Progress, Stopped
 from resources.errors import for_user
+from resources.threads import repeating
 
 Line = dict[str, Any]
 Sink = Callable[[Line], None]
@@ -136,22 +137,12 @@ class Journal:
     @contextmanager
     def running(self) -> Iterator[None]:
         """Emits the start, the ticks and the end."""
-        ended = threading.Event()
         result: Line = {}
-
-        def tick() -> None:
-            while not ended.wait(TICK_SECONDS):
-                self.emit("tick", **self._position())
-
-        def summed_up() -> Line:
-            ended.set()
-            ticker.join()
-            return self.totals() | result
-
         self.emit("start")
-        ticker = threading.Thread(target=tick, name="tick", daemon=True)
-        ticker.start()
-        with self._reporting("end", summed_up):
+        with (
+            self._reporting("end", lambda: self.totals() | result),
+            repeating(lambda: self.emit("tick", **self._position()), TICK_SECONDS, "tick"),
+        ):
             for begin in self.on_start:
                 begin()
             yield

@@ -3,10 +3,8 @@
 import fcntl
 import hashlib
 import shutil
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +14,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from crawl_assets.tables.views import Catalog, View, create_views
 from resources import warehouse
 from resources.home import Home
+from resources.threads import repeating
 from resources.warehouse import identifier
 
 SNAPSHOT_FILE = "crawl.duckdb"
@@ -125,21 +124,10 @@ def _publish_if_possible(home: Home) -> None:
         publish_snapshot(home)
 
 
-@contextmanager
-def refreshing_snapshot(home: Home) -> Iterator[None]:
-    done = threading.Event()
+def refreshing_snapshot(home: Home) -> AbstractContextManager[None]:
+    def refresh() -> float:
+        began = time.thread_time()
+        _publish_if_possible(home)
+        return max(REFRESH_SECONDS, (time.thread_time() - began) / REFRESH_SHARE)
 
-    def refresh() -> None:
-        pause = 0.0
-        while not done.wait(pause):
-            began = time.thread_time()
-            _publish_if_possible(home)
-            pause = max(REFRESH_SECONDS, (time.thread_time() - began) / REFRESH_SHARE)
-
-    thread = threading.Thread(target=refresh, name="snapshot", daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        done.set()
-        thread.join()
+    return repeating(refresh, 0, "snapshot")
