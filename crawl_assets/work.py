@@ -64,11 +64,9 @@ def open_work(home: Home, crawl: Crawl, journal: Journal) -> Iterator[Work]:
         crawl.require_bodies()
     job = load_version(home.ledger, crawl.version)
     with home.presence.working(), warehouse.connect(home.presence.scratch) as db:
-        interrupt = db.interrupt
-        journal.progress.on_stop.append(interrupt)
         try:
-            yield Work(home, crawl, job, CrawlStore(home, crawl.crawl, db), journal)
+            with journal.progress.interrupting(db.interrupt):
+                yield Work(home, crawl, job, CrawlStore(home, crawl.crawl, db), journal)
         finally:
-            journal.progress.on_stop.remove(interrupt)
             with suppress(SQLAlchemyError):  # they come free anyway when this process ends
                 home.ledger.cells.release(home.presence.owner, crawl.crawl)

@@ -3,13 +3,13 @@
 import json
 import os
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlsplit
 
 from resources.errors import InputError, require_extra
 from resources.home import Home
 from resources.ledger.nodes import Node
+from resources.passwords import password_in
 
 BROKER_URL = "CRAWL_BROKER_URL"
 BROKER_PASSWORD_FILE = "CRAWL_BROKER_PASSWORD_FILE"
@@ -52,12 +52,7 @@ def broker_url() -> str:
         is_valid = False
     if not is_valid or not (parts.path.strip("/") or "0").isdecimal():
         raise InputError(f"{BROKER_URL} cannot be read. Write redis://HOST:PORT/NUMBER.")
-    if named := os.environ.get(BROKER_PASSWORD_FILE):
-        try:
-            password = Path(named).expanduser().read_text("utf-8-sig").strip("\r\n")
-        except (OSError, UnicodeError) as error:
-            cause = getattr(error, "strerror", "it is not UTF-8 text")
-            raise InputError(f"{BROKER_PASSWORD_FILE} {named}: {cause}.") from error
+    if (password := password_in(BROKER_PASSWORD_FILE)) is not None:
         place = parts.netloc.rpartition("@")[2]
         parts = parts._replace(netloc=f"{parts.username or ''}:{quote(password, safe='')}@{place}")
     return parts.geturl()

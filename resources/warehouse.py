@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
@@ -51,3 +52,10 @@ def connect(
 def scalar(connection: Connection, query: str) -> int:
     """The one whole number that a query gives, with 0 for null."""
     return int(connection.execute(query).fetchall()[0][0] or 0)
+
+
+def dict_rows(connection: Connection, query: str, *values: object) -> list[dict[str, Any]]:
+    """A small result, each row by its columns' names."""
+    result = connection.execute(query, list(values))
+    names = [column[0] for column in result.description]
+    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]

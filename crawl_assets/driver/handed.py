@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from crawl_assets.driver.lifecycle import is_unfinished
 from crawl_assets.frontier.plan import plan_level
-from crawl_assets.frontier.seeds import url_rules, write_seeds
+from crawl_assets.frontier.seeds import write_seeds
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.registry import load_version
 from crawl_assets.tables.store import CrawlStore
@@ -32,7 +32,7 @@ def _caller_driven(home: Home, name: str) -> Crawl:
 
 def _seed_rows(job: Job, urls: Sequence[str]) -> pa.Table:
     """Beside each seed is the URL as it was given, which is how its report names it."""
-    rules = url_rules(job)
+    rules = job.url_rules()
     found = [(link, given) for given in urls if (link := rules.link(seed_url(given)))]
     columns = {
         "key": [link.key for link, _ in found],

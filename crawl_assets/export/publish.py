@@ -100,14 +100,12 @@ class _Tables:
 
     @contextmanager
     def _connect(self, catalog: Catalog) -> Iterator[Connection]:
-        on_stop = self._work.journal.progress.on_stop
-        with warehouse.connect(self._work.home.presence.scratch) as db:
-            on_stop.append(interrupt := db.interrupt)
-            try:
-                create_views(db, catalog.views(), described=False)
-                yield db
-            finally:
-                on_stop.remove(interrupt)
+        with (
+            warehouse.connect(self._work.home.presence.scratch) as db,
+            self._work.journal.progress.interrupting(db.interrupt),
+        ):
+            create_views(db, catalog.views(), described=False)
+            yield db
 
 
 def _check_path(work: Work, to: str, group: list[Export], exporter: Exporter) -> None:

@@ -2,9 +2,11 @@
 
 import re
 from codecs import BOM_UTF8
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, wraps
+from typing import TypeVar
 from urllib.parse import quote
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
@@ -19,6 +21,8 @@ _EMPTY_ELEMENT = re.compile(
 )
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _UTF8_QUERIES = ("utf-8", "utf-16le", "utf-16be", "replacement")
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -77,3 +81,16 @@ class Page:
             if "href" in base.attributes:
                 return join_url(self.url, base.attributes["href"] or "") or self.url
         return self.url
+
+
+def once_a_page(read: Callable[[Page], T]) -> Callable[[Page], T]:
+    """The result is kept on the page, as its own cached properties are, and so dies with it."""
+    name = f"_{read.__name__}"
+
+    @wraps(read)
+    def kept(page: Page) -> T:
+        if name not in vars(page):
+            vars(page)[name] = read(page)
+        return vars(page)[name]
+
+    return kept

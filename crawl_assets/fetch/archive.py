@@ -128,15 +128,8 @@ class Archive:
         path = self._store.new_path("warc", "warc.gz")
         appender = self._store.home.lake.appender(path)
         self._open.append(_OpenFile(path, appender))
-        fields = (
-            f"WARC-Record-ID: {warc.record_id()}\r\nWARC-Date: {warc.warc_date(moment)}\r\n"
-            f"WARC-Filename: {path.rpartition('/')[2]}\r\nContent-Type: application/warc-fields\r\n"
-        )
-        about = (
-            f"software: crawl-assets\r\nformat: WARC File Format 1.1\r\n{self._robots}"
-            f"isPartOf: {self._store.crawl}\r\n"
-        )
-        appender.append(warc.write_record("warcinfo", fields, about.encode()))
+        name = path.rpartition("/")[2]
+        appender.append(warc.warcinfo(name, moment, self._store.crawl, self._robots))
 
     def append(self, request: bytes, answer: bytes, row: Row) -> None:
         with self._lock:

@@ -20,7 +20,6 @@ from crawl_assets.fetch.recorder import Recorder
 from crawl_assets.fetch.sender import Sender
 from crawl_assets.fetch.settings import JobSettings
 from crawl_assets.fetch.task import SIDE_KINDS, Refusal, Row, Task
-from crawl_assets.web.urls import UrlRules
 from resources.errors import CrawlError
 from resources.home import Home
 from resources.http import Client
@@ -68,12 +67,11 @@ class Fetcher:
             self._leases = Leases(home, self._client.max_connections)
             sender = Sender(settings, self._client, self._leases)
         self._sender = sender
-        frontier = settings.job.frontier
         self._services = Services(
             sender,
             self._recorder,
             Origins(home.ledger, sender, self._recorder),
-            UrlRules(frontier.drop_params, frontier.keep_params),
+            settings.job.url_rules(),
             self._on_redirect,
         )
         if settings.rendering:

@@ -8,14 +8,13 @@ from crawl_assets.fetch.sender import Exchange, Sender
 from crawl_assets.fetch.task import Refusal, Row, Task, side_task
 from crawl_assets.jobs.model import FormLogin
 from crawl_assets.web.charset import decode_text
-from crawl_assets.web.urls import UrlRules, domain_of, host_of
+from crawl_assets.web.urls import AS_WRITTEN, domain_of, host_of
 
 MAX_REDIRECTS = 10
 TRIES = 3
 MAX_LOGINS_A_URL = 2
 # After this many URLs in a row that a new login did not help, logins grow ever rarer.
 FUTILE_URLS = 3
-_URLS = UrlRules(keep_params=["*"])
 
 
 class _LoginError(Exception):
@@ -140,7 +139,7 @@ class FormSession:
     ) -> tuple[str, str]:
         """The URL and HTML at the end of the redirects."""
         for _ in range(MAX_REDIRECTS):
-            link = _URLS.link(url)
+            link = AS_WRITTEN.link(url)
             if link is None:
                 raise _LoginError("it leads to no web address")
             extra = [("Content-Type", post[0]), ("Referer", self._form.url)] if post else []

@@ -10,7 +10,7 @@ from crawl_assets.fetch.sender import Exchange, Sender
 from crawl_assets.fetch.task import Refusal, Row, Task, refusal_row, side_task
 from crawl_assets.web.codings import decode_start
 from crawl_assets.web.robots import MAX_ROBOTS_BYTES, Robots
-from crawl_assets.web.urls import UrlRules
+from crawl_assets.web.urls import AS_WRITTEN
 from resources.ledger import Ledger
 from resources.ledger.robots import RobotsFile
 
@@ -23,7 +23,6 @@ MIN_TRIES = 3
 FIRST_BACKOFF_SECONDS = 0.5
 MAX_SITEMAPS = 1_000
 _NOT_WORTH_A_RETRY = ("address", "tls")
-_URLS = UrlRules(keep_params=["*"])
 
 
 @dataclass
@@ -122,7 +121,7 @@ class Origins:
             known.owes_sitemaps = True
         elif settings.job.frontier.sitemaps:
             named = robots.sitemaps[:MAX_SITEMAPS] or ["/sitemap.xml"]
-            links = (_URLS.link(sitemap, f"{file.origin}/robots.txt") for sitemap in named)
+            links = (AS_WRITTEN.link(sitemap, f"{file.origin}/robots.txt") for sitemap in named)
             facts["sitemaps"] = [link.url for link in links if link]
         if row["url"] != f"{file.origin}/robots.txt":
             # The request was a redirect's last hop, and these facts are the asking origin's.
@@ -147,7 +146,7 @@ class Origins:
             if row["reason"] == "too_large" and (part := _first_part(exchange)) is not None:
                 row.update(outcome="fetched", reason=None, error=None)
                 body = part
-            target = _URLS.link(exchange.location() or "")
+            target = AS_WRITTEN.link(exchange.location() or "")
             if target and hops < MAX_REDIRECTS:
                 hop, hops = side_task(own, "robots", target.url, target.host), hops + 1
             elif row["outcome"] == "fetched" or (400 <= status < 500 and status != 429):

@@ -20,7 +20,6 @@ from crawl_assets.fetch.task import SIDE_KINDS, Row, Task
 from crawl_assets.frontier.admit import max_depth_of
 from crawl_assets.frontier.redirects import followable
 from crawl_assets.frontier.revision import Withdrawals
-from crawl_assets.frontier.seeds import url_rules
 from crawl_assets.journal.cells import reporting_cells
 from crawl_assets.journal.progress import Stopped
 from crawl_assets.storage.throttle import Throttle
@@ -51,7 +50,7 @@ class FetchStage:
         store, crawl, job = work.store, work.crawl, work.job
         self._store, self._crawl, self._job = store, crawl, job
         self._progress = work.journal.progress
-        self._urls = url_rules(job)
+        self._urls = job.url_rules()
         self._captures = EarlierCaptures(store, crawl)
         self._withdrawals = Withdrawals(store)
         self._archive = Archive(store)

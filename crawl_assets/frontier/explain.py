@@ -3,7 +3,6 @@
 from typing import Any
 
 from crawl_assets.frontier.admit import max_depth_of
-from crawl_assets.frontier.seeds import url_rules
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.registry import load_version
 from crawl_assets.tables.outcomes import IS_TARGET, REASONS
@@ -14,32 +13,26 @@ from crawl_assets.web.robots import Robots
 from crawl_assets.web.urls import origin_of
 from resources.home import Home
 from resources.ledger.crawls import Crawl
-from resources.warehouse import Connection
+from resources.warehouse import Connection, dict_rows
 
 Row = dict[str, Any]
 MAX_PATH = 10_000
 _ATTEMPT = "started_at, status, outcome, reason, error, location, warc_file, warc_offset, body_file"
 
 
-def _rows(db: Connection, query: str, *values: object) -> list[Row]:
-    result = db.execute(query, list(values))
-    names = [column[0] for column in result.description]
-    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
-
-
 def explain_url(home: Home, db: Connection, crawl: Crawl, url: str) -> Row | None:
     """None if the crawl never saw it, under any spelling."""
     job = load_version(home.ledger, crawl.version)
-    link = url_rules(job).link(url)
+    link = job.url_rules().link(url)
     if link is None:
         return None
     catalog = Catalog(home, crawl.crawl)
     db.execute(f"CREATE OR REPLACE TEMP TABLE seen AS FROM {catalog.urls()}")
-    found = _rows(db, "FROM seen WHERE key = $1 OR url = $2 ORDER BY key", link.key, link.url)
+    found = dict_rows(db, "FROM seen WHERE key = $1 OR url = $2 ORDER BY key", link.key, link.url)
     if not found:
         return None
     row = found[0]
-    path = _rows(
+    path = dict_rows(
         db,
         f"""WITH RECURSIVE path(url, via, step) USING KEY (url) AS (
             SELECT $1, $2::VARCHAR, 0 UNION ALL
@@ -57,7 +50,7 @@ def explain_url(home: Home, db: Connection, crawl: Crawl, url: str) -> Row | Non
         "meaning": REASONS.get(row["reason"]),
         "rule": _rule(home, crawl, job, row),
         "path": [step["url"] for step in path],
-        "attempts": _rows(db, attempts, row["key"]),
+        "attempts": dict_rows(db, attempts, row["key"]),
     }
 
 

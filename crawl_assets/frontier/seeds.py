@@ -10,14 +10,9 @@ from crawl_assets.jobs.posts import PostSeed, body_text, with_post
 from crawl_assets.jobs.seeds import read_seeds, seed_file
 from crawl_assets.tables.store import CrawlStore
 from crawl_assets.tables.stored import SEEDS
-from crawl_assets.web.urls import UrlRules
 from resources.ledger.files import File
 
 SEEDS_A_FILE = 250_000
-
-
-def url_rules(job: Job) -> UrlRules:
-    return UrlRules(job.frontier.drop_params, job.frontier.keep_params)
 
 
 def job_seeds(job: Job, on_bad_line: Callable[[str], None]) -> Iterator[str | PostSeed]:
@@ -27,7 +22,7 @@ def job_seeds(job: Job, on_bad_line: Callable[[str], None]) -> Iterator[str | Po
 
 
 def _seed_rows(job: Job, seeds: Iterable[str | PostSeed]) -> Iterator[tuple[str, str, str | None]]:
-    rules = url_rules(job)
+    rules = job.url_rules()
     for seed in seeds:
         url, post = (seed, None) if isinstance(seed, str) else (seed.url, body_text(seed.post))
         if link := rules.link(url):

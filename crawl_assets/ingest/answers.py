@@ -65,9 +65,8 @@ def parse_answer(block: bytes) -> Answer:
         line = _STATUS_LINE.fullmatch(first.strip())
         if line is None:
             break
-        if (
-            int(line[1]) >= 200
-        ):  # an interim answer, such as 100 Continue, comes before the real one
+        # An interim answer, such as 100 Continue, comes before the real one.
+        if int(line[1]) >= 200:
             return Answer(int(line[1]), line[2] or "", headers, block)
     raise BodyError("protocol", "the record holds no HTTP answer")
 

@@ -3,7 +3,6 @@
 from collections import Counter
 
 from crawl_assets.frontier.rules import BARE_HOST, verdict
-from crawl_assets.frontier.seeds import url_rules
 from crawl_assets.jobs.model import Job
 from resources.warehouse import Connection, literal_list, scalar
 
@@ -76,7 +75,7 @@ def choose(db: Connection, job: Job, ignored: list[str]) -> Counter[str]:
         FROM methods m WHERE m.answer = n""")
     db.execute(_ORIGINALS)
     db.execute(_RESOLVE)
-    seeds = [link.key for link in map(url_rules(job).link, job.start_urls) if link]
+    seeds = [link.key for link in map(job.url_rules().link, job.start_urls) if link]
     # With no `scope.domains`, every host of the archive is in scope. `paged` waives the traps.
     hosts = f"(SELECT DISTINCT {BARE_HOST} AS host FROM captures)"
     db.execute(f"""

@@ -17,7 +17,6 @@ import pyarrow as pa
 
 from crawl_assets.fetch.sender import REDIRECTS
 from crawl_assets.fetch.task import MAX_HEADER_KEPT, Row
-from crawl_assets.frontier.seeds import url_rules
 from crawl_assets.ingest.answers import (
     MAX_HEAD_BYTES,
     Answer,
@@ -103,7 +102,7 @@ class Spool:
         self.db, self.file = db, file
         self.passed_over: Counter[str] = Counter()
         self._job, self._shards, self._progress = job, shards, progress
-        self._urls = url_rules(job)
+        self._urls = job.url_rules()
         largest = max(job.fetch_for(host).max_body for host in ("", *job.sites))
         self._block_limit = 2 * largest + MAX_HEAD_BYTES  # with room for the chunks' framing
         self._count = 0

@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any, Literal, Protocol, Self
 
-from pydantic import Field, ValidationError, ValidationInfo, model_validator
-from pydantic_core import InitErrorDetails
+from pydantic import Field, ValidationInfo, model_validator
 
 from crawl_assets.jobs.checks import FileName
-from crawl_assets.jobs.plugins import Registry
+from crawl_assets.jobs.plugins import Problem, Registry, refuse
 from crawl_assets.jobs.text import brief, suggest
 from crawl_assets.jobs.values import Section
 from resources.errors import InputError
@@ -36,7 +35,6 @@ EXPORTERS = Registry(
 _OTHER_SUFFIXES = {"ndjson": "jsonl", "sqlite3": "sqlite", "db": "sqlite"}
 PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 PLACEHOLDERS = ("date", "crawl")
-Problem = tuple[tuple[str | int, ...], str]  # the keys that lead to it, and its cause
 
 
 class Registered(Protocol):
@@ -103,10 +101,6 @@ class Export(Section):
         if info.mode == "json":
             return self
         # Inside a job, `info.data` holds those of its earlier keys that are valid.
-        errors = [
-            InitErrorDetails(type="value_error", loc=place, input=None, ctx={"error": cause})
-            for place, cause in self.problems(info.data or {})
-        ]
-        if errors:
-            raise ValidationError.from_exception_data("Export", errors)
+        if problems := list(self.problems(info.data or {})):
+            refuse(problems)
         return self

@@ -18,6 +18,7 @@ from crawl_assets.jobs.schedule import Schedule
 from crawl_assets.jobs.selectors import Css, Glob
 from crawl_assets.jobs.topics import TopicVersion
 from crawl_assets.jobs.values import Bytes, Seconds, Section, Sensitive
+from crawl_assets.web.urls import UrlRules
 
 DEFAULT_USER_AGENT = "crawl-assets/0.1"
 # Counts go into 64-bit columns.
@@ -217,6 +218,9 @@ class Job(Section):
     @property
     def start_urls(self) -> list[str]:
         return [seed if isinstance(seed, str) else seed.url for seed in self.start]
+
+    def url_rules(self) -> UrlRules:
+        return UrlRules(self.frontier.drop_params, self.frontier.keep_params)
 
     def path(self, relative: str) -> Path:
         return Path(self.folder) / Path(relative).expanduser()

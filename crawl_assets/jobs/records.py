@@ -10,6 +10,7 @@ from crawl_assets.jobs.fields import ItemField, check_no_clash
 from crawl_assets.jobs.graph import PAGE_END, fields_of_type
 from crawl_assets.jobs.items import FollowRule, Item, check_item_name, shape
 from crawl_assets.jobs.pipeline import added_fields, column_problems, in_order
+from crawl_assets.jobs.plugins import Problem
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -27,7 +28,6 @@ SQL_TYPES = {
     "date": "DATE",
     "datetime": "TIMESTAMPTZ",
 }
-Problem = tuple[tuple[str | int, ...], str]  # the keys that lead to it, and its cause
 
 
 def item_variants(job: "Job", item_name: str) -> dict[str | None, Item]:

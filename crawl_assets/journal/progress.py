@@ -2,8 +2,8 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 
@@ -39,6 +39,15 @@ class Progress:
     def rate(self) -> float:
         """URLs a second."""
         return (self.done - self.done_before) / max(self.elapsed, 1e-3)
+
+    @contextmanager
+    def interrupting(self, interrupt: Callable[[], None]) -> Iterator[None]:
+        """Inside, a stop calls `interrupt`, which cuts a long query short."""
+        self.on_stop.append(interrupt)
+        try:
+            yield
+        finally:
+            self.on_stop.remove(interrupt)
 
     def request_stop(self) -> None:
         self.stop_requested = True

@@ -1,19 +1,16 @@
 """Registering a job's version, and pointing its unfinished crawls at it."""
 
-import os
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 
 from crawl_assets.fetch.settings import JobSettings
-from crawl_assets.instance.files import prepare_dagster_home
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.records import item_specs
 from crawl_assets.jobs.registry import record_job
 from crawl_assets.jobs.revision import revision_of
 from crawl_assets.revise.difference import may_widen
 from crawl_assets.revise.plan import Carried, Plan, make_plan, open_crawls, seed_hosts
-from crawl_assets.storage.dagster_records import has_dagster
+from crawl_assets.storage.dagster_records import has_dagster, own_instance
 from crawl_assets.tables.snapshot import publish_snapshot
 from crawl_assets.tables.store import CrawlStore
 from crawl_assets.tables.stored import SCOPE, SEEDS
@@ -97,10 +94,7 @@ def show_staleness(home: Home, job: str) -> int:
     ]
     if not crawls or not has_dagster(home.path):
         return 0
-    import dagster as dg
-
     from crawl_assets.instance.stale import mark_stale
 
-    folder = os.fspath(prepare_dagster_home(home.path))
-    with warnings.catch_warnings(action="ignore"), dg.DagsterInstance.from_config(folder) as own:
-        return mark_stale(own, home, crawls)
+    with own_instance(home.path) as instance:
+        return mark_stale(instance, home, crawls)

@@ -5,6 +5,7 @@ import json
 from crawl_assets.jobs.text import brief, suggest
 from crawl_assets.search.forget import forget_dropped
 from crawl_assets.storage.dagster_records import forget_in_own_instance
+from crawl_assets.storage.reset import require_quiet
 from crawl_assets.tables.snapshot import publish_snapshot
 from crawl_assets.tables.sweep import delete_files
 from resources.errors import InputError
@@ -23,18 +24,9 @@ def require_job(home: Home, job: str) -> None:
 
 
 def require_deletable(home: Home, job: str) -> None:
-    """A crawl whose process was killed is no obstacle, but one that the sensors drive is."""
-    ledger = home.ledger
-    if not ledger.settings.get(_note(job)):
+    if not home.ledger.settings.get(_note(job)):
         require_job(home, job)
-    in_hand = ledger.space.in_hand(home.presence.living())
-    for crawl in ledger.crawls.all(job=job):
-        is_driven = crawl.state == "running" and (crawl.driver != "run" or not crawl.owner)
-        if is_driven or crawl.crawl in in_hand:
-            raise InputError(
-                f"{crawl.crawl} is running, so nothing was deleted. "
-                f"Let it end, or end it with `crawl cancel {crawl.crawl}`."
-            )
+    require_quiet(home, job, "deleted")
 
 
 def job_files(home: Home, job: str) -> list[File]:

@@ -2,6 +2,8 @@
 
 import os
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -39,12 +41,17 @@ def has_dagster(path: Path) -> bool:
     return is_in_postgres or (path / DAGSTER_FOLDER / "history").exists()
 
 
-def forget_in_own_instance(home: Home) -> None:
+@contextmanager
+def own_instance(path: Path) -> Iterator["dg.DagsterInstance"]:
     """For a command, which has no Dagster instance open."""
-    if not has_dagster(home.path):
-        return
     import dagster as dg
 
-    folder = os.fspath(prepare_dagster_home(home.path))
+    folder = os.fspath(prepare_dagster_home(path))
     with warnings.catch_warnings(action="ignore"), dg.DagsterInstance.from_config(folder) as own:
-        forget_crawls(own, home)
+        yield own
+
+
+def forget_in_own_instance(home: Home) -> None:
+    if has_dagster(home.path):
+        with own_instance(home.path) as instance:
+            forget_crawls(instance, home)

@@ -13,15 +13,17 @@ from resources.home import Home
 from resources.ledger.files import File
 
 
-def require_quiet(home: Home) -> None:
+def require_quiet(home: Home, job: str | None = None, verb: str = "reset") -> None:
     """A crawl whose process was killed is no obstacle, but one that the sensors drive is."""
     ledger = home.ledger
     busy = ledger.space.in_hand(home.presence.living())
     running = ledger.crawls.all(states=["running"])
     busy |= {crawl.crawl for crawl in running if crawl.driver != "run" or not crawl.owner}
+    if job is not None:
+        busy &= {crawl.crawl for crawl in ledger.crawls.all(job=job)}
     if busy:
         raise InputError(
-            f"{min(busy)} is running, so nothing was reset. "
+            f"{min(busy)} is running, so nothing was {verb}. "
             f"Let it end, or end it with `crawl cancel {min(busy)}`."
         )
 

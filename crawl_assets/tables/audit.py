@@ -2,9 +2,9 @@
 
 import json
 
-from crawl_assets.tables.columns import BIGINT, DOUBLE, TEXT, TIME, Column, Table
+from crawl_assets.tables.columns import BIGINT, TEXT, TIME, Column, Table
+from crawl_assets.tables.sources import given_rows
 from resources.ledger import Ledger
-from resources.warehouse import literal
 
 AUDIT = Table(
     "audit",
@@ -22,9 +22,6 @@ AUDIT = Table(
 
 
 def audit_rows(ledger: Ledger) -> str:
-    """One long literal, since DuckDB takes far longer over a list of values."""
     entries = reversed(ledger.audit.entries())
-    rows = json.dumps([vars(entry) | {"details": json.dumps(entry.details)} for entry in entries])
-    types = json.dumps([AUDIT.types | {"ts": DOUBLE}])
-    known = f"SELECT unnest(from_json({literal(rows)}, {literal(types)}), recursive := true)"
-    return f"(SELECT * REPLACE (to_timestamp(ts) AS ts) FROM ({known}))"
+    rows = [vars(entry) | {"details": json.dumps(entry.details)} for entry in entries]
+    return given_rows(rows, AUDIT.types)

@@ -4,21 +4,15 @@ It is worked out as the tables are read, so no merge is ever written into a file
 stale when a crawl is evicted, rebuilt or retracted.
 """
 
-import json
 from collections.abc import Sequence
-from typing import Any
 
+from crawl_assets.tables.columns import BOOL, INT, TEXT
+from crawl_assets.tables.sources import given_rows
 from resources.ledger.entities import Decision
-from resources.warehouse import literal
 
 # Of a row of `named`: whether it makes its name one that is looked for in text. What a model took
 # for a name in one word is too often not one.
 MAKES_KNOWN = "since NOT NULL AND (found_by IN ('field', 'schema') OR contains(name, ' '))"
-
-
-def _rows(rows: Sequence[dict[str, Any]], **types: str) -> str:
-    listed = f"from_json({literal(json.dumps(rows))}, {literal(json.dumps([types]))})"
-    return f"(SELECT unnest({listed}, recursive := true))"
 
 
 def unretracted(rows: str, decisions: Sequence[Decision]) -> str:
@@ -27,7 +21,7 @@ def unretracted(rows: str, decisions: Sequence[Decision]) -> str:
         if decision.action == "retract":
             scopes.setdefault(tuple(sorted(decision.about)), []).append(decision.about)
     joins = (
-        f"ANTI JOIN {_rows(own, **dict.fromkeys(keys, 'VARCHAR'))} USING ({', '.join(keys)})"
+        f"ANTI JOIN {given_rows(own, dict.fromkeys(keys, TEXT))} USING ({', '.join(keys)})"
         for keys, own in scopes.items()
     )
     return f"(FROM {rows} {' '.join(joins)})"
@@ -53,7 +47,7 @@ def _decided(decisions: Sequence[Decision]) -> str:
         {"name_id": n, "merged": merged.get(n), "kept": kept.get(n), "apart": n in apart}
         for n in sorted(apart | merged.keys())
     ]
-    return _rows(rows, name_id="VARCHAR", merged="INTEGER", kept="INTEGER", apart="BOOLEAN")
+    return given_rows(rows, {"name_id": TEXT, "merged": INT, "kept": INT, "apart": BOOL})
 
 
 # Connected components by FastSV (Zhang, Azad and Hu, 2020), which needs few rounds on long chains.

@@ -2,9 +2,10 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
-from crawl_assets.tables.columns import Table
+from crawl_assets.tables.columns import DOUBLE, TIME, Table
 from crawl_assets.tables.records import RecordTable
 from resources.lake import Lake
 from resources.ledger.cells import Cell
@@ -19,6 +20,19 @@ _LONG_LIST, _APART = 8, "|"
 def no_rows(table: Table) -> str:
     nulls = ", ".join(f"NULL::{kind} AS {identifier(name)}" for name, kind in table.types.items())
     return f"(SELECT {nulls} WHERE false)"
+
+
+def given_rows(rows: Sequence[Mapping[str, Any]], types: Mapping[str, str]) -> str:
+    """One long literal, since DuckDB takes far longer over a list of values.
+
+    A time is given in seconds since 1970.
+    """
+    # Through UTF-8, since a lone surrogate is not valid in JSON.
+    text = json.dumps(rows, ensure_ascii=False).encode(errors="replace").decode()
+    read_as = json.dumps([{name: DOUBLE if kind == TIME else kind for name, kind in types.items()}])
+    parsed = f"SELECT unnest(from_json({literal(text)}, {literal(read_as)}), recursive := true)"
+    times = [f"to_timestamp({name}) AS {name}" for name, kind in types.items() if kind == TIME]
+    return f"(SELECT * REPLACE ({', '.join(times)}) FROM ({parsed}))" if times else f"({parsed})"
 
 
 def _read(paths: list[str], is_prunable: bool) -> str:

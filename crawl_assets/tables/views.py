@@ -1,6 +1,5 @@
 """The tables that users query: views over the files that the ledger names."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -17,7 +16,7 @@ from crawl_assets.tables.journal import JOURNAL, journal_rows
 from crawl_assets.tables.outcomes import IS_TARGET, resolved_urls
 from crawl_assets.tables.ranks import HOST_RANKS, RANKS
 from crawl_assets.tables.records import record_table, table_of
-from crawl_assets.tables.sources import source
+from crawl_assets.tables.sources import given_rows, source
 from resources import warehouse
 from resources.home import Home
 from resources.ledger.files import File
@@ -130,17 +129,10 @@ class Catalog:
         return f"({self.rows(stored.URLS)} UNION ALL BY NAME {unresolved})"
 
     def _crawls(self) -> View:
-        """One long literal, since DuckDB takes far longer over a list of values."""
-        types = {name: DOUBLE if kind == TIME else kind for name, kind in CRAWLS.types.items()}
-        rows = [{name: getattr(crawl, name) for name in types} for crawl in reversed(self.crawls)]
-        # Through UTF-8, since a lone surrogate in an error's text is not valid in JSON.
-        text = json.dumps(rows, ensure_ascii=False).encode(errors="replace").decode()
-        known = f"from_json({literal(text)}, {literal(json.dumps([types]))})"
-        columns = ", ".join(
-            f"to_timestamp({name}) AS {name}" if kind == TIME else name
-            for name, kind in CRAWLS.types.items()
-        )
-        return View(CRAWLS, f"SELECT {columns} FROM (SELECT unnest({known}, recursive := true))")
+        rows = [
+            {name: getattr(one, name) for name in CRAWLS.types} for one in reversed(self.crawls)
+        ]
+        return _public(CRAWLS, given_rows(rows, CRAWLS.types))
 
     def _latest(self, view: View, partition: str, job: str | None = None) -> View:
         """The newest row for each key, unless its page has since answered 404 or 410."""

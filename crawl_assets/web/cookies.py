@@ -120,12 +120,6 @@ class CookieJar:
         cookies.sort(key=lambda cookie: -len(cookie.path))
         return "; ".join(f"{c.name}={c.value}" if c.name else c.value for c in cookies) or None
 
-    def clear(self, host: str) -> None:
-        """Forget every cookie that could be sent to this host."""
-        cookies = self._sites.get(domain_of(host), {})
-        for key in [key for key, cookie in cookies.items() if cookie.applies_to(host)]:
-            del cookies[key]
-
     def load(self, path: Path, host: str) -> None:
         """Import a browser export's cookies for `host`. InputError if it has no live one."""
         cookies = [cookie for cookie in _read_cookie_file(path) if cookie.applies_to(host)]

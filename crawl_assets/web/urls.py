@@ -261,6 +261,8 @@ def _site(origin: str) -> tuple[str, str, str] | None:
 
 
 _cached_site = lru_cache(maxsize=16384)(_site)
+# For a URL that a site has asked for itself, such as its login form's: no parameter is dropped.
+AS_WRITTEN = UrlRules(keep_params=["*"])
 
 
 @cache

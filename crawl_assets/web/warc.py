@@ -51,6 +51,16 @@ def write_record(kind: str, fields: str, block: bytes) -> bytes:
     return isal_zlib.compress(b"".join((head.encode(), block, b"\r\n\r\n")), level, _GZIP)
 
 
+def warcinfo(file_name: str, moment: float, crawl: str, more: str = "") -> bytes:
+    """The record that opens a file. `more` are whole lines of its block."""
+    fields = (
+        f"WARC-Record-ID: {record_id()}\r\nWARC-Date: {warc_date(moment)}\r\n"
+        f"WARC-Filename: {file_name}\r\nContent-Type: application/warc-fields\r\n"
+    )
+    about = f"software: crawl-assets\r\nformat: WARC File Format 1.1\r\n{more}isPartOf: {crawl}\r\n"
+    return write_record("warcinfo", fields, about.encode())
+
+
 @dataclass(slots=True)
 class Archived:
     status: int

@@ -1,10 +1,8 @@
 """The ledger in PostgreSQL: one writer at a time, as in SQLite, and the server's clock."""
 
-import os
 import re
 import time
 from contextlib import closing
-from pathlib import Path
 from typing import Any
 
 import psycopg2
@@ -15,6 +13,7 @@ from sqlalchemy.dialects.postgresql.psycopg2 import PGDialect_psycopg2
 
 from resources.errors import CrawlError, InputError
 from resources.ledger.replay import RECEIPTS, Connection, LostConnection
+from resources.passwords import password_in
 from resources.patience import Patience
 
 # Dagster's storage has tables of the same names, and may share the database.
@@ -66,12 +65,8 @@ def connection_settings(url: str) -> dict[str, str]:
             "CRAWL_LEDGER_URL cannot be read. Write postgresql://USER@HOST:PORT/DATABASE, "
             "with any special character as %XX."
         ) from None
-    if named := os.environ.get("CRAWL_LEDGER_PASSWORD_FILE"):
-        try:
-            settings["password"] = Path(named).expanduser().read_text("utf-8-sig").strip("\r\n")
-        except (OSError, UnicodeError) as error:
-            cause = getattr(error, "strerror", "it is not UTF-8 text")
-            raise InputError(f"CRAWL_LEDGER_PASSWORD_FILE {named}: {cause}.") from error
+    if (password := password_in("CRAWL_LEDGER_PASSWORD_FILE")) is not None:
+        settings["password"] = password
     return settings
 
 

@@ -1,6 +1,5 @@
 """A real `crawl up`, and a client for its API and for Dagster's GraphQL."""
 
-import socket
 import subprocess
 import time
 from contextlib import suppress
@@ -9,14 +8,7 @@ import httpx
 import psutil
 
 from resources.home import open_home
-
-
-def free_ports(count):
-    sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-    ports = [held.getsockname()[1] for held in sockets]
-    for held in sockets:
-        held.close()
-    return ports
+from tests.support.services import free_ports
 
 
 def eventually(condition, seconds=900):

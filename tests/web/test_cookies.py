@@ -93,13 +93,6 @@ def test_least_recently_used_site_is_forgotten(monkeypatch):
     assert (jar.header_for(URL), jar.header_for("http://b.example/")) == ("k=v", None)
 
 
-def test_clear_leaves_other_hosts_alone():
-    jar = jar_with("a=1", "b=2; Domain=shop.co.uk")
-    jar.store("https://shop.co.uk/a/", ["c=3"])
-    jar.clear(HOST)
-    assert (jar.header_for(URL), jar.header_for("https://shop.co.uk/a")) == (None, "c=3")
-
-
 NETSCAPE = (
     "# Netscape HTTP Cookie File\n\n"
     "#HttpOnly_.shop.co.uk\tTRUE\t/\tTRUE\t0\ta\té\n"

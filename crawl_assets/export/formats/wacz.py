@@ -90,25 +90,16 @@ class _Archive:
         key = index_key(capture.url, capture.post)
         self._index.write(f"{key} {at.astimezone(UTC):%Y%m%d%H%M%S} {json.dumps(entry)}\n")
 
-    def _opening(self) -> bytes:
-        from crawl_assets.web import warc
-
-        crawl = self._delivery.work.crawl
-        fields = (
-            f"WARC-Record-ID: {warc.record_id()}\r\nWARC-Filename: {ARCHIVE}\r\n"
-            f"WARC-Date: {warc.warc_date(crawl.started_at)}\r\n"
-            "Content-Type: application/warc-fields\r\n"
-        )
-        about = f"software: crawl-assets\r\nformat: WARC File Format 1.1\r\nisPartOf: {crawl.crawl}"
-        return warc.write_record("warcinfo", fields, f"{about}\r\n".encode())
-
     def records(self) -> Iterator[bytes]:
         for record in self._records():
             self._length += len(record)
             yield record
 
     def _records(self) -> Iterator[bytes]:
-        yield self._opening()
+        from crawl_assets.web.warc import warcinfo
+
+        crawl = self._delivery.work.crawl
+        yield warcinfo(ARCHIVE, crawl.started_at, crawl.crawl)
         copied, original = None, b""
         for capture in _captures(self._delivery):
             self._delivery.check()

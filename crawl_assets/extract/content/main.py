@@ -8,7 +8,7 @@ from crawl_assets.extract.content.blocks import Block, join_blocks
 from crawl_assets.extract.content.markdown import heading_block, write_blocks
 from crawl_assets.extract.content.outline import Line
 from crawl_assets.extract.content.selection import Selector
-from crawl_assets.extract.page import Page
+from crawl_assets.extract.page import Page, once_a_page
 
 
 class Content:
@@ -70,11 +70,9 @@ class Content:
         return join_blocks(self.blocks)
 
 
+@once_a_page
 def main_content(page: Page) -> Content:
-    # Kept on the page, as its own cached properties are, so that it dies with the page.
-    if "_main_content" not in vars(page):
-        vars(page)["_main_content"] = Content(page.tree, page.base_url)
-    return vars(page)["_main_content"]
+    return Content(page.tree, page.base_url)
 
 
 def _separator(previous: Line, line: Line) -> str:

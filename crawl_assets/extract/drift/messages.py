@@ -3,7 +3,7 @@
 from typing import Any
 
 from crawl_assets.jobs.model import Job
-from resources.warehouse import Connection
+from resources.warehouse import Connection, dict_rows
 
 # They are kept in the ledger. The table `fill_rates` has them all.
 MAX_MESSAGES = 20
@@ -11,11 +11,10 @@ MAX_URL_CHARS = 300
 
 
 def messages(db: Connection, rates: str, job: Job) -> list[str]:
-    result = db.execute(f"""
+    query = f"""
         SELECT *, count(*) OVER () AS failures FROM {rates} WHERE drift NOT NULL
-        ORDER BY total - filled DESC, host, item, field LIMIT {MAX_MESSAGES}""")
-    names = [column[0] for column in result.description]
-    rows = [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+        ORDER BY total - filled DESC, host, item, field LIMIT {MAX_MESSAGES}"""
+    rows = dict_rows(db, query)
     found = [_message(row, job) for row in rows]
     if rows and (more := rows[0]["failures"] - len(rows)):
         found.append(f"drift in {more:,} more places. `crawl drift {job.name}` lists them all.")

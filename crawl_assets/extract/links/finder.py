@@ -13,7 +13,7 @@ from crawl_assets.extract.page import Page
 from crawl_assets.extract.text import node_text
 from crawl_assets.jobs.model import Job
 from crawl_assets.web.globs import Globs
-from crawl_assets.web.urls import Link, UrlRules
+from crawl_assets.web.urls import Link
 
 if TYPE_CHECKING:
     from crawl_assets.extract.links.follow import Follower, Pick
@@ -29,7 +29,7 @@ Resolve = Callable[[str], Link | None]
 
 class LinkFinder:
     def __init__(self, job: Job) -> None:
-        self.resolver = Resolver(UrlRules(job.frontier.drop_params, job.frontier.keep_params))
+        self.resolver = Resolver(job.url_rules())
         self._finds_feeds = job.frontier.sitemaps
         self._logouts = {
             host: Globs(site.login.logout) for host, site in job.sites.items() if site.login

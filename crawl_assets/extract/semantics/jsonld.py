@@ -21,19 +21,17 @@ _BAD_ESCAPE = re.compile(r'(\\["\\/bfnrtu])|\\')
 _BETWEEN = re.compile(r"[\s;,]*")
 
 
-def read_json_ld(tree: LexborHTMLParser) -> tuple[list[Thing], int]:
-    """Every node, parents before their children, and the number of unreadable blocks."""
+def read_json_ld(tree: LexborHTMLParser) -> list[Thing]:
+    """Every node, parents before their children. A block that cannot be read gives none."""
     things: list[Thing] = []
-    broken = 0
     for script in tree.css('script[type*="ld+json" i]'):
         found: list[Thing] = []
         try:
             _normalise(_parse(script.text()), found, 0)
         except (ValueError, RecursionError):
-            broken += 1
-        else:
-            things += found
-    return things, broken
+            continue
+        things += found
+    return things
 
 
 def _parse(text: str) -> Any:

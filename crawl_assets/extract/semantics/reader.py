@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from crawl_assets.extract.page import Page
+from crawl_assets.extract.page import Page, once_a_page
 from crawl_assets.extract.semantics import names
 from crawl_assets.extract.semantics.attributes import MICRODATA, RDFA, read_attributes
 from crawl_assets.extract.semantics.jsonld import read_json_ld
@@ -15,11 +15,9 @@ _OPENGRAPH = ("og:", "article:", "product:", "book:", "profile:", "music:", "vid
 _ENUMERATED = {"availability", "itemcondition", "eventstatus", "eventattendancemode"}
 
 
+@once_a_page
 def semantics_of(page: Page) -> "Semantics":
-    kept = vars(page)
-    if "_semantics" not in kept:
-        kept["_semantics"] = Semantics(page)
-    return kept["_semantics"]
+    return Semantics(page)
 
 
 class Semantics:
@@ -27,11 +25,6 @@ class Semantics:
         # Not the page itself: a cycle would keep its tree alive until the next collection.
         self._tree = page.tree
         self._base_url = page.base_url
-
-    @property
-    def broken_blocks(self) -> int:
-        """How many JSON-LD blocks could not be read."""
-        return self._json_ld[1]
 
     def things(self, *types: str) -> list[Thing]:
         """The nodes of these types or their subtypes, nested ones too; with no type, every node."""
@@ -112,7 +105,7 @@ class Semantics:
         return {name: list(contents) for name, contents in tags.items()}
 
     def _syntaxes(self) -> Iterator[list[Thing]]:
-        yield self._json_ld[0]
+        yield self._json_ld
         yield self._microdata
         yield self._rdfa
 
@@ -129,7 +122,7 @@ class Semantics:
         return places
 
     @cached_property
-    def _json_ld(self) -> tuple[list[Thing], int]:
+    def _json_ld(self) -> list[Thing]:
         return read_json_ld(self._tree)
 
     @cached_property
@@ -143,7 +136,7 @@ class Semantics:
     @cached_property
     def _by_id(self) -> dict[str, Thing]:
         """The fullest node of each identifier."""
-        named = (thing for thing in self._json_ld[0] if "@id" in thing)
+        named = (thing for thing in self._json_ld if "@id" in thing)
         return {thing["@id"]: thing for thing in sorted(named, key=len)}
 
     def _resolve(self, value: Any) -> Any:

@@ -13,8 +13,6 @@ from crawl_assets.extract.templates.titles import plain
 from crawl_assets.extract.templates.view import View, view_of
 from crawl_assets.extract.text import node_text
 
-FIELDS = ("title", "author", "published", "published_on", "text", "language", "section", "image")
-
 # Characters of text that make an article, by how much else says that it is one.
 MIN_TEXT_WITH_BYLINE = 80
 MIN_TEXT_ALONE = 400

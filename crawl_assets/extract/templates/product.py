@@ -18,7 +18,6 @@ from crawl_assets.extract.templates.titles import plain
 from crawl_assets.extract.templates.view import View, view_of
 from crawl_assets.web.urls import join_url
 
-FIELDS = ("name", "price", "currency", "sku", "brand", "availability", "image")
 MAX_PRODUCTS = 200
 
 _PRICE_TAGS = ("product:sale_price:amount", "product:price:amount", "og:price:amount")

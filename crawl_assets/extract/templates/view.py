@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from selectolax.lexbor import LexborNode
 
 from crawl_assets.extract.convert import Locale, page_language
-from crawl_assets.extract.page import Page
+from crawl_assets.extract.page import Page, once_a_page
 from crawl_assets.extract.semantics import Found, Thing, semantics_of
 from crawl_assets.extract.templates.nearby import Line, ancestors, hints, is_elsewhere, lines, walk
 from crawl_assets.extract.templates.titles import Title, is_site, parts_of, plain, read_title
@@ -30,10 +30,9 @@ _COUNTRY_LANGUAGES = {
 _DECORATION = re.compile(r"logo|avatar|icon|sprite|emoji|pixel|spacer|badge|\.svg|\.gif", re.I)
 
 
+@once_a_page
 def view_of(page: Page) -> "View":
-    if "_view" not in vars(page):
-        vars(page)["_view"] = View(page)
-    return vars(page)["_view"]
+    return View(page)
 
 
 class View:

@@ -26,7 +26,6 @@ def test_graphs_and_arrays_are_read_and_a_broken_block_costs_nothing_else():
         + block([{"@type": ["Thing", "http://schema.org/Product"], "name": "B"}])
     )
     assert [thing["name"] for thing in semantics.things("Product")] == ["A", "B"]
-    assert semantics.broken_blocks == 1
 
 
 @pytest.mark.parametrize(
@@ -57,9 +56,9 @@ def test_references_are_followed_even_in_a_circle():
 
 
 @pytest.mark.parametrize("depth", [100, 100_000])
-def test_a_block_nested_too_deeply_counts_as_broken(depth):
+def test_a_block_nested_too_deeply_gives_nothing(depth):
     semantics = read(block('{"a":' * depth + "1" + "}" * depth))
-    assert (semantics.things(), semantics.broken_blocks) == ([], 1)
+    assert semantics.things() == []
 
 
 def test_values_can_be_stored_and_addresses_keep_their_queries():
