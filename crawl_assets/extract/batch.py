@@ -14,6 +14,7 @@ from crawl_assets.extract.drift.counting import FillCounter
 from crawl_assets.extract.reader import PageReader, Reading
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.pipeline import split_steps
+from crawl_assets.jobs.posts import redirected
 from crawl_assets.jobs.records import record_schema
 from crawl_assets.tables.columns import Table
 from crawl_assets.tables.stored import (
@@ -24,7 +25,6 @@ from crawl_assets.tables.stored import (
     RECORD_TAIL,
     RECORDS_PREFIX,
 )
-from crawl_assets.web.urls import UrlRules
 from resources.errors import CrawlError
 from resources.lake import Lake
 
@@ -44,7 +44,7 @@ class BatchReader:
         self._lake = lake
         self._has_items = bool(job.items)
         self._reader = PageReader(job, topics=topics)
-        self._urls = UrlRules(job.frontier.drop_params, job.frontier.keep_params)
+        self._urls = job.url_rules()
         self._schemas = {name: table.arrow for name, table in EXTRACTED.items()}
         head, tail = (Table("", "", columns).arrow for columns in (RECORD_HEAD, RECORD_TAIL))
         for item in job.items:
@@ -61,7 +61,10 @@ class BatchReader:
             kind = "redirect" if fetched.location else "robots"
             hrefs = [fetched.location] if fetched.location else fetched.sitemaps or []
             links = filter(None, map(self._urls.link, hrefs))
-            return Reading([(link, "", "", kind, 0, None, None, None) for link in links]), None
+            asked = (redirected(link, fetched.status, fetched.key, fetched.post) for link in links)
+            return Reading(
+                [(link, "", "", kind, 0, None, post, None) for link, post in asked]
+            ), None
         try:
             page = load_page(self._lake, fetched)
         except (OSError, ValueError) as error:

@@ -14,7 +14,7 @@ from crawl_assets.tables.stored import ATTEMPTS, PLANNED, TARGET
 from crawl_assets.web.urls import UrlRules
 from resources.ledger.cells import Cell
 from resources.ledger.crawls import Crawl
-from resources.warehouse import literal_list
+from resources.warehouse import dict_rows, literal_list
 
 Again = Literal["all", "failed"]
 # A page that the last crawl missed is still revalidated against one a little older.
@@ -30,8 +30,7 @@ class Backlog:
 
 
 def _rows(store: CrawlStore, columns: Sequence[str], rest: str) -> list[Row]:
-    fetched = store.db.execute(f"SELECT {', '.join(columns)} {rest}").fetchall()
-    return [dict(zip(columns, values, strict=True)) for values in fetched]
+    return dict_rows(store.db, f"SELECT {', '.join(columns)} {rest}")
 
 
 def _in_cells(cells: Sequence[Cell]) -> str:
@@ -43,14 +42,14 @@ def unfinished(store: CrawlStore, cells: Sequence[Cell], urls: UrlRules) -> Back
     tries: dict[str, int] = {}
     if store.files(ATTEMPTS, level):
         sealed = f"FROM {store.source(ATTEMPTS, level)} WHERE {_in_cells(cells)} AND {IS_TARGET}"
-        for row in _rows(store, [*_COLUMNS, "final", "attempt", "location"], sealed):
+        for row in _rows(store, [*_COLUMNS, "final", "attempt", "status", "location"], sealed):
             if not row["final"]:
                 tries[row["key"]] = max(row["attempt"], tries.get(row["key"], 0))
                 continue
             backlog.finished.add(row["key"])
             link = urls.link(row["location"]) if row["location"] else None
             if link and link.host == row["host"]:
-                backlog.redirects.append(Task(redirect_target(row, link.key), followed=True))
+                backlog.redirects.append(Task(redirect_target(row, link), followed=True))
     planned = f"FROM {store.source(PLANNED, level)} WHERE {_in_cells(cells)}"
     backlog.tasks = [
         Task(target, tries.get(target["key"], 0))

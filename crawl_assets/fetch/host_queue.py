@@ -14,7 +14,8 @@ from crawl_assets.fetch.origins import GIVEN_UP_SECONDS, Origin, Origins
 from crawl_assets.fetch.recorder import Recorder
 from crawl_assets.fetch.sender import REDIRECTS, Exchange, Sender
 from crawl_assets.fetch.task import Refusal, Row, Task, side_task
-from crawl_assets.web.urls import UrlRules, origin_of
+from crawl_assets.jobs.posts import redirected
+from crawl_assets.web.urls import AS_WRITTEN, Link, UrlRules, origin_of
 
 if TYPE_CHECKING:
     from crawl_assets.fetch.browsing.renderer import Renderer
@@ -26,7 +27,6 @@ MAX_RETRY_SECONDS = 30.0
 PROBE_AT, GIVE_UP_AT = 12, 45
 # Turning a queue by this share, again and again, samples it evenly.
 _GOLDEN_SHARE = 0.382
-_AS_WRITTEN = UrlRules(keep_params=["*"])
 
 
 @dataclass
@@ -181,13 +181,13 @@ class HostQueue:
         row["location"] = link.url
         chain = (*task.chain, task.target["key"])
         set_cookies = task.chain_set_cookies or "set-cookie" in exchange.response.fields
-        target = redirect_target(row, link.key)
-        visits = chain.count(link.key)
+        target = redirect_target(row, link)
+        visits = chain.count(key := target["key"])
         # A site may send a visitor round once, to give it a cookie.
         if visits and not (set_cookies and visits == 1):
             # Or it insists on its own spelling, such as a parameter that the key leaves out.
-            spelled = link if self.site.login else _AS_WRITTEN.link(exchange.location() or "")
-            if link.key != chain[-1] or visits > 2 or not spelled or spelled.url == row["url"]:
+            spelled = link if self.site.login else AS_WRITTEN.link(exchange.location() or "")
+            if key != chain[-1] or visits > 2 or not spelled or spelled.url == row["url"]:
                 row.update(reason="redirect_loop", error=f"it leads back to {link.url}")
                 return
             target["url"] = spelled.url
@@ -240,8 +240,9 @@ class HostQueue:
                 return exchange.response is not None and not exchange.is_overloaded
 
 
-def redirect_target(row: Row, key: str) -> Row:
+def redirect_target(row: Row, link: Link) -> Row:
     """The target of a redirect within one host: as deep as its source, and one hop further."""
+    link, post = redirected(link, row["status"], row["key"], row["post"])
     kept = {name: row[name] for name in ("host", "kind", "depth", "seed", "carry", "shard")}
-    moved = {"key": key, "url": row["location"], "via": row["url"], "hops": row["hops"] + 1}
-    return kept | moved | {"post": None}
+    moved = {"key": link.key, "url": row["location"], "via": row["url"], "hops": row["hops"] + 1}
+    return kept | moved | {"post": post}

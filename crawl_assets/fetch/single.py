@@ -10,10 +10,11 @@ from crawl_assets.fetch.sender import Exchange
 from crawl_assets.fetch.settings import JobSettings
 from crawl_assets.fetch.task import Row, Task
 from crawl_assets.jobs.model import Job
+from crawl_assets.jobs.posts import redirected
 from crawl_assets.web.codings import decode_body
 from crawl_assets.web.globs import Globs
 from crawl_assets.web.renderings import dom_headers
-from crawl_assets.web.urls import Link, UrlRules
+from crawl_assets.web.urls import Link
 from resources.errors import CrawlError
 from resources.home import Home
 
@@ -48,7 +49,7 @@ def fetch_one(home: Home, job: Job, link: Link, post: str | None = None) -> Answ
     settings = JobSettings(job.model_copy(update={"start": [*job.start, link.url]}), home.vault)
     settings.uses_workers = False  # somebody is waiting for this one page
     ignored, recorder = Globs(list(home.ledger.rules.ignored())), _LastExchange()
-    urls = UrlRules(job.frontier.drop_params, job.frontier.keep_params)
+    urls = job.url_rules()
     tasks = [_task(link, post, 0)]
     with closing(Fetcher(home, settings, recorder)) as fetcher:
         fetcher.begin([], set(), [])
@@ -68,7 +69,8 @@ def fetch_one(home: Home, job: Job, link: Link, post: str | None = None) -> Answ
                 raise CrawlError(f"{url} was not fetched ({cause}).")
             if not (target := urls.link(row.get("location") or "")):
                 return _answer(row, recorder.exchange)
-            tasks = tasks or [_task(target, None, hops)]
+            target, post = redirected(target, row["status"], row["key"], row["post"])
+            tasks = tasks or [_task(target, post, hops)]
     raise CrawlError(f"{link.url} was not fetched: it redirects without end.")
 
 

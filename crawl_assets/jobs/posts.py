@@ -21,6 +21,14 @@ def with_post(link: Link, body: str) -> Link:
     return link._replace(key=f"{link.key}#{post_hash(body)}")
 
 
+def redirected(link: Link, status: int, key: str, post: str | None) -> tuple[Link, str | None]:
+    """The request that follows a redirect of `key`. Only 307 and 308 keep a body (RFC 9110)."""
+    if post is None or status not in (307, 308):
+        return link, None
+    # An import keeps a digest in place of the body, so the key's ending is not worked out again.
+    return link._replace(key=f"{link.key}#{key.rpartition('#')[2]}"), post
+
+
 def post_hash(body: str) -> str:
     return hashlib.sha256(body.encode(errors="replace")).hexdigest()[:16]
 

@@ -1,5 +1,11 @@
 from collections import Counter
 
+from crawl_assets.extract.trial.copies import Copies
+from crawl_assets.fetch.single import fetch_one
+from crawl_assets.jobs.load import load_job
+from crawl_assets.web.urls import UrlRules
+from resources import warehouse
+from resources.home import open_home
 from tests.support.crawler import page
 from tests.support.fetching import gaps, hits_of, redirect
 from tests.support.server import Reply
@@ -106,3 +112,39 @@ def test_each_hop_meets_scope_robots_and_delay_and_carries_no_credential(crawler
     outcomes = crawler.outcomes(whole_urls=True)
     assert outcomes[other.url("/private")] == outcomes[site.url("/private")] == "skipped:robots"
     assert outcomes[outside.url("/y")] == outcomes[site.url("/excluded")] == "skipped:scope"
+
+
+def test_a_307_or_308_repeats_a_post_and_any_other_redirect_makes_it_a_get(crawler, serve):
+    def echo(hit):
+        return f"<h1>{hit.method} {hit.body.decode()}</h1>"
+
+    other = serve({"/far": echo}, host="127.0.0.2")
+    routes = {f"/{code}": redirect(f"/to{code}", code) for code in (302, 303, 307)}
+    routes |= {"/308": redirect(other.url("/far"), 308), "/loop": redirect("/loop", 307)}
+    site = serve(routes, fallback=echo)
+    seeds = [{"url": site.url(path), "post": {"n": n}} for path in routes for n in (1, 2)]
+    keys = {
+        "items": {"echo": {"fields": {"said": "h1"}}},
+        "fetch": {"allow_addresses": [other.host]},
+    }
+    crawler.run(*seeds, **keys)
+    said = crawler.sql("SELECT split_part(url, '/', 4), said FROM test.echo ORDER BY ALL")
+    posts = ['POST {"n":1}', 'POST {"n":2}']
+    assert said == [
+        *(("far", post) for post in posts),
+        ("to302", "GET"),
+        ("to303", "GET"),
+        *(("to307", post) for post in posts),
+    ]
+    assert (site.paths().count("/to307"), site.paths().count("/loop")) == (2, 2)
+    assert crawler.sql("SELECT DISTINCT reason FROM urls WHERE url LIKE '%/loop'") == [
+        ("redirect_loop",)
+    ]
+
+    job = load_job(crawler.job_file(*seeds, **keys))
+    with open_home(crawler.home) as home, warehouse.connect(home.presence.scratch) as db:
+        for path in ("/307", "/308"):
+            link, body = UrlRules().link(site.url(path)), '{"n":2}'
+            kept, _ = Copies(home, db, job).find(link, body)
+            fresh = fetch_one(home, job, link, body)
+            assert kept.body == fresh.body == b'<h1>POST {"n":2}</h1>'

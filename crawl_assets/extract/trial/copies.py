@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from crawl_assets.extract.archived import Fetched, load_page
 from crawl_assets.extract.page import Page
 from crawl_assets.jobs.model import Job
-from crawl_assets.jobs.posts import with_post
+from crawl_assets.jobs.posts import redirected, with_post
 from crawl_assets.tables.sources import source
 from crawl_assets.tables.stored import ATTEMPTS
-from crawl_assets.web.urls import Link, UrlRules
+from crawl_assets.web.urls import Link
 from resources.home import Home
 from resources.ledger.files import File
 from resources.warehouse import Connection, literal
@@ -23,7 +23,7 @@ class Copies:
 
     def __init__(self, home: Home, db: Connection, job: Job) -> None:
         self._home, self._db = home, db
-        self._urls = UrlRules(job.frontier.drop_params, job.frontier.keep_params)
+        self._urls = job.url_rules()
         own = [crawl.crawl for crawl in home.ledger.crawls.all(job=job.name)]
         ranks = {name: min(place, 1) for place, name in enumerate(own)}
         # Most pages are in the newest crawl, which spares opening the files of all the others.
@@ -39,12 +39,11 @@ class Copies:
         return None
 
     def _find_in(
-        self, files: Sequence[File], link: Link | None, post: str | None
+        self, files: Sequence[File], link: Link, post: str | None
     ) -> tuple[Page, str] | None:
+        link = with_post(link, post) if post else link
         for _ in range(MAX_REDIRECTS + 1):
-            if link is None:
-                break
-            key = literal((with_post(link, post) if post else link).key)
+            key = literal(link.key)
             row = self._db.execute(f"""
                 SELECT crawl, {FETCHED_COLUMNS} FROM {source(self._home.lake, ATTEMPTS, files)}
                 WHERE key = {key} AND {IS_CAPTURE} ORDER BY finished_at DESC LIMIT 1""").fetchone()
@@ -54,7 +53,9 @@ class Copies:
             if not fetched.location:
                 page = archived_page(self._home, fetched)
                 return (page, row[0]) if page else None
-            link, post = self._urls.link(fetched.location), None
+            if (target := self._urls.link(fetched.location)) is None:
+                break
+            link, post = redirected(target, fetched.status, fetched.key, post)
         return None
 
 
