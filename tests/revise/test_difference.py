@@ -76,3 +76,9 @@ def test_no_password_is_printed():
     headers = {"headers": {"X-Key": "hunter2"}, "proxy": "http://u:hunter2@p.example"}
     shown = found(fetch=headers, sites={"a.example": login | {"fetch": headers}})
     assert len(shown) == 3 and not any("hunter2" in change.text for change in shown.values())
+
+
+def test_no_token_of_a_remote_browser_is_printed():
+    old, new = ({"browser": {"endpoints": [f"wss://b.example/?token=hunter{n}"]}} for n in (2, 3))
+    shown = [*found(**new).values(), *found(old, **new).values(), *found(old).values()]
+    assert len(shown) == 3 and not any("hunter" in change.text for change in shown)
