@@ -1,11 +1,12 @@
 """The Python API: running a job, and reading crawls as polars frames."""
 
 import os
+import time
 import uuid
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,7 +16,7 @@ from crawl_assets.export.queries import blaming_query
 from crawl_assets.jobs.load import job_for_urls, job_from_mapping, load_job
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.text import suggest
-from crawl_assets.tables.views import Catalog, create_views
+from crawl_assets.tables.views import Catalog, create_views, open_tables
 from resources import warehouse
 from resources.errors import CrawlError, InputError, for_user
 from resources.home import Home, home_path, open_home
@@ -28,6 +29,7 @@ PathLike = str | os.PathLike[str]
 JobLike = PathLike | Mapping[str, Any] | Sequence[str]
 Parameters = Sequence[object] | Mapping[str, object] | None
 _FILE_SUFFIXES = (".yaml", ".yml", ".json")
+_POLL_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -68,8 +70,7 @@ class Crawl:
 
     def sql(self, query: str, parameters: Parameters = None) -> "pl.DataFrame":
         """A query in which every table holds only this crawl's rows."""
-        with _tables(self.home, self.name) as (db, _):
-            return _frame(db, query, parameters)
+        return _answer(self.home, self.name, query, parameters)
 
     def report(self, to: PathLike | None = None) -> Path:
         """Write the page that `crawl report` writes, and give its path."""
@@ -132,8 +133,7 @@ def sql(
     query: str, parameters: Parameters = None, *, home: PathLike | None = None
 ) -> "pl.DataFrame":
     """A query over the tables of every crawl. `parameters` fill its `?` or `$name` marks."""
-    with _tables(home, None) as (db, _):
-        return _frame(db, query, parameters)
+    return _answer(home, None, query, parameters)
 
 
 @contextmanager
@@ -154,10 +154,15 @@ def _opened(home: PathLike | None, *, create: bool = False) -> Iterator[Home]:
             yield opened
 
 
+def _answer(
+    home: PathLike | None, crawl: str | None, query: str, parameters: Parameters
+) -> "pl.DataFrame":
+    with _opened(home) as opened, open_tables(opened, crawl, query=query) as db:
+        return _frame(db, query, parameters)
+
+
 @contextmanager
-def _tables(
-    home: PathLike | None, crawl: str | None
-) -> Iterator[tuple[warehouse.Connection, dict[str, str]]]:
+def _tables(home: Path, crawl: str) -> Iterator[tuple[warehouse.Connection, dict[str, str]]]:
     """A connection, and each table's name as SQL writes it."""
     with _opened(home) as opened, warehouse.connect(opened.presence.scratch) as db:
         views = Catalog(opened, crawl).views()
@@ -203,6 +208,31 @@ def _described(home: Home, row: ledger_crawls.Crawl) -> Crawl:
 
 
 def _carry(home: Home, name: str) -> Crawl:
+    from resources.fleet import is_fleet
+
+    ended = _wait_for_workers(home, name) if is_fleet(home) else _carry_here(home, name)
+    if ended.state != "done":
+        raise CrawlError(ended.error or f"{name} is {ended.state}.")
+    return _described(home, ended)
+
+
+def _wait_for_workers(home: Home, name: str) -> ledger_crawls.Crawl:
+    from crawl_assets.driver.lifecycle import hand_to_workers, pause_crawl
+
+    hand_to_workers(home, name)
+    try:
+        while True:
+            crawl = home.ledger.crawls.get(name)
+            if crawl.state != "running" and not crawl.is_waiting_for_space:
+                return crawl
+            time.sleep(_POLL_SECONDS)
+    except KeyboardInterrupt:
+        with suppress(InputError):  # it has just ended
+            pause_crawl(home, name)
+        raise
+
+
+def _carry_here(home: Home, name: str) -> ledger_crawls.Crawl:
     from crawl_assets.driver.dagster_run import DagsterRun
     from crawl_assets.driver.lifecycle import take_crawl
     from crawl_assets.driver.one_run import run_crawl
@@ -217,18 +247,16 @@ def _carry(home: Home, name: str) -> Crawl:
             work = threads.submit(run_crawl, home, crawl, journal)
             try:
                 while not work.done():
-                    wait([work], timeout=0.2)
+                    wait([work], timeout=_POLL_SECONDS)
             except BaseException:
                 journal.progress.request_stop()
                 raise
     finally:
         dagster.end()
-    while (status := dagster.wait(0.2)) is None:
+    while (status := dagster.wait(_POLL_SECONDS)) is None:
         pass
     if status:
         warnings.warn(
-            f"Dagster's record of this run is incomplete: {dagster.log_path}", stacklevel=3
+            f"Dagster's record of this run is incomplete: {dagster.log_path}", stacklevel=4
         )
-    if (ended := work.result()).state != "done":
-        raise CrawlError(f"{name} is {ended.state}.")
-    return _described(home, ended)
+    return work.result()

@@ -13,9 +13,13 @@ import pytest
 
 import crawl_assets
 from crawl_assets import CrawlError, InputError
+from crawl_assets.driver.lifecycle import take_crawl
+from crawl_assets.driver.one_run import run_crawl
 from crawl_assets.instance.files import prepare_dagster_home
 from crawl_assets.jobs.load import job_from_mapping
-from tests.support.crawler import page
+from crawl_assets.journal.events import Journal
+from resources.home import open_home
+from tests.support.crawler import page, wait_until
 
 ITEMS = {"page": {"fields": {"title": {"css": "h1"}, "price": {"css": "b", "type": "integer"}}}}
 
@@ -124,6 +128,22 @@ def test_a_dict_names_a_secret_as_a_file_does():
     headers = {"X-Key": "!secret acme", "X-Other": "!secret b"}
     job = job_from_mapping({"name": "a", "sites": {"a.example": {"fetch": {"headers": headers}}}})
     assert [one.secret for one in job.sites["a.example"].fetch.headers.values()] == ["acme", "b"]
+    job = job_from_mapping({"name": "a", "browser": {"endpoints": ["!secret c", "!secret d"]}})
+    assert [one.secret for one in job.browser.endpoints] == ["c", "d"]
+
+
+def test_in_a_fleet_a_crawl_is_left_to_the_workers(crawler, serve, monkeypatch):
+    monkeypatch.setattr("resources.fleet.is_fleet", lambda home: True)
+    site = serve({"/": page(title="Home")})
+    job = {"name": "a", "start": [site.url()], "fetch": {"delay": 0}, "items": ITEMS}
+    with open_home(crawler.home) as home, ThreadPoolExecutor(1) as threads:
+        running = threads.submit(crawl_assets.run, job)
+        (handed,) = wait_until(lambda: [c for c in home.ledger.crawls.all() if not c.owner])
+        seen = handed.driver, handed.state, site.paths()
+        journal = Journal("worker", "crawl", home.lake.free_bytes)
+        run_crawl(home, take_crawl(home, handed.crawl), journal)
+    assert seen == ("sensors", "running", [])
+    assert running.result().sql("SELECT title FROM a.page").rows() == [("Home",)]
 
 
 def test_a_crawl_that_fetches_nothing_raises(crawler, serve):

@@ -47,7 +47,7 @@ def job_from_mapping(document: Mapping[str, Any]) -> Job:
         text = json.dumps(document, indent=1, ensure_ascii=False, default=plain)
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"A job is made of texts, numbers, lists and dicts: {error}.") from None
-    text = re.sub(r'(?m)(?<=": )"(!secret [\w.-]+)"(,?)$', r"\1 \2", text)
+    text = re.sub(r'(?m)(": |^ +)"(!secret [\w.-]+)"(,?)$', r"\1\2 \3", text)
     return _parse_job(text, None, Path.cwd())
 
 
