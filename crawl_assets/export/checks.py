@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from crawl_assets.tables.columns import Table
 
 # The column by which a table's rows are limited to the pages that changed.
-PAGE_COLUMNS = ("url", "src")
+PAGE_COLUMNS = ("page", "url", "src")
 
 
 def row_problems(

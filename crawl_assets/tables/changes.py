@@ -54,14 +54,20 @@ class _Side:
         self.urls = catalog.urls()
         self.attempts = catalog.rows(ATTEMPTS)
         self.items = list(load_version(home.ledger, crawl.version).items)
+        # An app's own response stays the same whatever it shows, so its DOM is compared.
+        content = "coalesce(dom_sha256, r.sha256)"
+        doms = f"""(
+            SELECT warc_file AS dom_file, warc_offset AS dom_offset, sha256 AS dom_sha256
+            FROM {self.attempts} WHERE kind = 'dom')"""
         pages = f"""
             SELECT if(u.kind = 'page', {PAGE}, {SITEMAP}) AS item, key, u.url, u.via,
                 json_object(
                     'status', if(r.status = 304, 200, r.status)::VARCHAR,
-                    'sha256', if(r.status < 300 OR r.status = 304, r.sha256, NULL),
+                    'sha256', if(r.status < 300 OR r.status = 304, {content}, NULL),
                     'location', r.location
                 )::VARCHAR AS fields, r.finished_at AS seen_at
             FROM {self.urls} u JOIN {results(self.attempts)} r USING (key)
+            LEFT JOIN {doms} USING (dom_file, dom_offset)
             WHERE u.outcome = 'fetched' AND u.status < 400 AND u.kind != 'asset'"""
         parts = [pages, *self._records(catalog)]
         has_kept = any(kind.startswith(KEPT_PREFIX) for kind in catalog.files)
