@@ -1,6 +1,7 @@
 """What the report says, as small query results. No list grows with the crawl."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from crawl_assets.tables.outcomes import IS_TARGET
@@ -8,7 +9,7 @@ from crawl_assets.tables.stored import ATTEMPTS, CHANGES, LINKS, RECORD_HEAD, RE
 from crawl_assets.tables.views import Catalog
 from resources.home import Home
 from resources.ledger.crawls import Crawl
-from resources.warehouse import Connection, identifier
+from resources.warehouse import Connection, dict_rows, identifier
 
 MAX_BARS = 90
 MAX_HOSTS = 10
@@ -25,6 +26,7 @@ _BAR_SECONDS = (
     *(0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800),
     *(3600, 7200, 21_600, 43_200, _DAY, 7 * _DAY, 30 * _DAY, 365 * _DAY, 50_000 * _DAY),
 )
+_NOT_THE_SITES_FAULT = ("too_large", "not_archived", "render", "script", "abandoned", "withdrawn")
 _CHANGE_ORDER = "item IS NULL, kind != 'changed', item, kind, url, key, field"
 Row = dict[str, Any]
 
@@ -59,11 +61,7 @@ class Facts:
 def gather(home: Home, db: Connection, crawl: Crawl) -> Facts:
     """A list that is cut has `of` in each row: its length before the cut."""
 
-    def rows(query: str) -> list[Row]:
-        result = db.execute(query)
-        names = [column[0] for column in result.description]
-        return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
-
+    rows = partial(dict_rows, db)
     catalog = Catalog(home, crawl.crawl)
     urls, changes = catalog.urls(), catalog.rows(CHANGES)
     requests = f"""(
@@ -161,7 +159,7 @@ def _broken(urls: str, links: str) -> str:
         WITH broken AS MATERIALIZED (
             SELECT key, url, status, reason FROM {urls}
             WHERE status >= 400 OR reason IN ('redirect_loop', 'bad_redirect')
-                OR outcome = 'failed' AND reason NOT IN ('too_large', 'not_archived')
+                OR outcome = 'failed' AND reason NOT IN {_NOT_THE_SITES_FAULT}
         ), edges AS NOT MATERIALIZED (
             SELECT coalesce(dst_key, dst) AS key, src, coalesce(src_key, src) AS src_key, kind,
                 left(text, {TEXT_CHARACTERS}) AS text FROM {links}

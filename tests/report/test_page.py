@@ -1,10 +1,14 @@
+import duckdb
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from crawl_assets.driver.lifecycle import request_crawl
 from crawl_assets.jobs.load import load_job
+from crawl_assets.report import facts
 from crawl_assets.report.markup import percent
 from crawl_assets.report.write import report_html, write_report
+from crawl_assets.tables.sources import given_rows, no_rows
+from crawl_assets.tables.stored import LINKS, URLS
 from resources.errors import InputError
 from resources.home import open_home
 from tests.support import needs
@@ -117,3 +121,10 @@ def test_its_size_does_not_follow_the_crawl(crawler):
 
 def test_a_share_is_never_rounded_to_all_or_none():
     assert list(map(percent, [0, 0.001, 0.5, 0.999, 1])) == ["0%", "<1%", "50%", ">99%", "100%"]
+
+
+def test_a_fault_of_the_browser_or_of_a_worker_is_no_broken_link():
+    reasons = ["timeout", "render", "script", "abandoned", "withdrawn"]
+    failed = [{"key": r, "url": r, "outcome": "failed", "reason": r} for r in reasons]
+    broken = duckdb.sql(facts._broken(given_rows(failed, URLS.types), no_rows(LINKS)))
+    assert [url for url, *_ in broken.fetchall()] == ["timeout"]
