@@ -43,7 +43,8 @@ class _Commands(Mapping[str, Any]):
 
 class Root(Helpful, TyperGroup):
     def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings | {"commands": _Commands()})
+        settings["commands"] = _Commands()
+        super().__init__(**settings)
 
     def list_commands(self, ctx: Any) -> list[str]:
         return list(ENTRIES)

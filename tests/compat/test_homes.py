@@ -1,0 +1,71 @@
+"""Each home in homes/ was written by the version that it is named for."""
+
+import json
+
+import pytest
+
+from crawl_assets.driver.backfill import choose_crawl, run_backfill
+from crawl_assets.driver.lifecycle import take_crawl
+from crawl_assets.driver.one_run import run_crawl
+from crawl_assets.jobs.load import load_job
+from crawl_assets.tables.views import open_tables
+from resources.home import open_home
+from tests.compat.make_home import HOMES, command, journal_for, rows_of, shop, unpack
+
+ARCHIVES = sorted(HOMES.glob("*.tar.xz"))
+PRICES = "SELECT name, price::TEXT::DOUBLE FROM shop.product WHERE crawl = $1 ORDER BY 1"
+
+
+@pytest.fixture(params=ARCHIVES, ids=lambda path: path.name)
+def old(request, crawler):
+    unpack(request.param, crawler.folder)
+    return crawler
+
+
+def listed(*arguments):
+    return json.loads(command(*arguments, "--format", "json"))
+
+
+def test_there_is_a_home_to_test():
+    assert ARCHIVES
+
+
+def test_it_gives_the_same_tables(old):
+    tables = json.loads((old.folder / "tables.json").read_text())
+    filled = {name.partition(".")[2] for name, table in tables.items() if table["rows"]}
+    assert filled >= {"product", "rejects", "documents", "entities", "events", "changes", "ranks"}
+    with open_home() as home, open_tables(home) as db:
+        for name, table in tables.items():
+            assert rows_of(db, name, table["columns"]) == table["rows"], name
+
+
+def test_it_verifies_and_keeps_its_decisions(old):
+    assert listed("verify", "--deep") == []
+    assert [crawl["state"] for crawl in listed("status")] == ["paused", "done", "done"]
+    assert [rule["pattern"] for rule in listed("ignore", "list")] == ["/cart"]
+    assert [rule["max_pages"] for rule in listed("budget", "list")] == [500]
+    assert [token["name"] for token in listed("token", "list")] == ["scheduler"]
+    assert [target["enabled"] for target in listed("target", "list")] == [True]
+    assert [one["label"] for one in listed("topic", "list", "tea", "--labels")] == ["yes"]
+    assert listed("entity", "show", "Acme Works")["name"] == "Acme"
+    assert listed("search", "whisk")[0]["title"] == "Whisk"
+
+
+@pytest.mark.slow
+def test_its_paused_crawl_goes_on_and_its_archive_is_extracted_again(old):
+    paused, second, _ = (crawl["crawl"] for crawl in listed("status"))
+    with shop(3) as site, open_home() as home:
+        assert run_crawl(home, take_crawl(home, paused), journal_for(home, paused)).state == "done"
+    assert site.paths()
+    assert not {"/", "/cart"} & set(site.paths())
+    assert {hit.headers["x-key"] for hit in site.hits if hit.path in site.paths()} == {"made-up"}
+    assert old.sql(PRICES, paused) == [("Kettle", 22.9), ("Teapot", 5), ("Whisk", 5)]
+
+    path = old.folder / "shop.yaml"
+    path.write_text(path.read_text().replace("name: h1\n", "name: h1\n      maker: .brand\n"))
+    with open_home() as home:
+        run_backfill(home, choose_crawl(home, load_job(path), second), journal_for(home, second))
+    assert old.sql(PRICES, second) == [("Kettle", 21.9), ("Teapot", 5), ("Whisk", 5)]
+    makers = old.sql("SELECT maker FROM shop.product WHERE crawl = $1 ORDER BY name", second)
+    assert makers == [("Acme",), ("Acme Works",), ("Brio",)]
+    assert listed("entity", "show", "Acme Works")["name"] == "Acme"
