@@ -55,7 +55,7 @@ def _inflate(member: bytes, limit: int) -> bytes:
     stream = isal_zlib.decompressobj(_GZIP)
     try:
         record = stream.decompress(member, limit + 1)
-    except IsalError:
+    except IsalError:  # type: ignore[misc]  # its stub declares an instance
         raise ValueError("it is not gzip, or is damaged") from None
     if len(record) > limit:
         raise ValueError("it is larger than the claim's max_body")
