@@ -49,16 +49,11 @@ class Delivery:
     def rows(self, query: str | None = None) -> Iterator[Row]:
         from crawl_assets.export.queries import stream
 
-        with self.db.cursor() as cursor:
-            interrupt, on_stop = cursor.interrupt, self.work.journal.progress.on_stop
-            on_stop.append(interrupt)
-            try:
-                self.check()
-                for row in stream(cursor.execute(query or self.query), self.check):
-                    self.rows_read += 1
-                    yield row
-            finally:
-                on_stop.remove(interrupt)
+        with self.db.cursor() as cursor, self.work.journal.progress.interrupting(cursor.interrupt):
+            self.check()
+            for row in stream(cursor.execute(query or self.query), self.check):
+                self.rows_read += 1
+                yield row
 
     def reveal(self, value: str | SecretRef | None) -> str | None:
         if isinstance(value, SecretRef):
@@ -94,8 +89,8 @@ class Exporter:
             yield ("to",), "must name a file, not a folder"
         try:
             require_bucket_extra(export.to)
-        except InputError as error:
-            yield ("to",), str(error)
+        except InputError as refusal:
+            yield ("to",), str(refusal)
         try:
             self.Options.model_validate(export.options)
         except ValidationError as failure:

@@ -28,8 +28,8 @@ class Progress:
     at_fault: tuple[int, int] | None = None  # the cell that caused an error, where it is known
     waiting: str = ""  # why the work stands still, if it does
     stop_requested: bool = False
-    on_stop: list[Callable[[], None]] = field(default_factory=list)  # cut long queries short
     began: float = field(default_factory=time.monotonic)
+    _interrupts: list[Callable[[], None]] = field(default_factory=list, init=False)
 
     @property
     def elapsed(self) -> float:
@@ -43,15 +43,15 @@ class Progress:
     @contextmanager
     def interrupting(self, interrupt: Callable[[], None]) -> Iterator[None]:
         """Inside, a stop calls `interrupt`, which cuts a long query short."""
-        self.on_stop.append(interrupt)
+        self._interrupts.append(interrupt)
         try:
             yield
         finally:
-            self.on_stop.remove(interrupt)
+            self._interrupts.remove(interrupt)
 
     def request_stop(self) -> None:
         self.stop_requested = True
-        for interrupt in list(self.on_stop):
+        for interrupt in list(self._interrupts):
             with suppress(Exception):  # its work may have just ended
                 interrupt()
 
