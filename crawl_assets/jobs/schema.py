@@ -64,7 +64,7 @@ class _AsWritten(GenerateJsonSchema):
 
     def list_schema(self, schema: Any) -> Schema:
         """A lone entry needs no brackets, and a key with no value is an empty list."""
-        found = super().list_schema(schema) | {"type": ["array", "null"]}
+        found: Schema = super().list_schema(schema) | {"type": ["array", "null"]}
         return _either(found, found["items"]) if found.get("items") else found
 
     def dict_schema(self, schema: Any) -> Schema:
