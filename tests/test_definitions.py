@@ -37,6 +37,7 @@ def failure_of(result):
     return event.step_failure_data.error.message
 
 
+@pytest.mark.slow
 def test_a_crawl_starts_from_the_launchpads_config(crawler, site, instance):
     def config(**values):
         return {"ops": {"carry_levels": {"config": values}}}
@@ -48,6 +49,7 @@ def test_a_crawl_starts_from_the_launchpads_config(crawler, site, instance):
     assert "Set one of" in failure_of(launch(instance, "crawl", run_config=config()))
 
 
+@pytest.mark.slow
 def test_each_partition_can_be_materialised_by_hand(crawler, site, instance):
     job = load_job(crawler.job_file(site.url(), **JOB))
     with open_home() as home:
@@ -84,6 +86,7 @@ def test_each_partition_can_be_materialised_by_hand(crawler, site, instance):
     assert crawler.sql("SELECT title FROM test.page ORDER BY 1") == [("new",), ("page",)]
 
 
+@pytest.mark.slow
 def test_a_cookie_passes_sealed_from_one_cells_run_to_the_next(crawler, site, instance):
     site.routes["/"] = Reply(page("/a"), headers={"Set-Cookie": "region=north-7f3a"})
     job = load_job(crawler.job_file(site.url()))

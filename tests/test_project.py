@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import dagster as dg
+import pytest
 
 from resources.home import open_home
 from sensors import names, runs
@@ -40,6 +41,7 @@ if __name__ == "__main__":
 """
 
 
+@pytest.mark.slow
 def test_the_example_project_materialises_its_asset_from_a_real_crawl(crawler, serve):
     site = serve({"/": page("/a", "/lost"), "/a": page()})
     (script := crawler.folder / "drive.py").write_text(SCRIPT)

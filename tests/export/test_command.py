@@ -9,6 +9,7 @@ from tests.support import exporting
 from tests.support.crawler import page, wait_until
 
 
+@pytest.mark.slow
 def test_a_jobs_exports_are_made_again_as_stored_or_as_its_file_now_says(crawler, serve):
     site = serve({"/": page("/a"), "/a": page()})
     first = crawler.run(site.url(), exports=[{"table": "pages", "to": "out/{crawl}.json"}])
@@ -26,6 +27,7 @@ def test_a_jobs_exports_are_made_again_as_stored_or_as_its_file_now_says(crawler
     ]
 
 
+@pytest.mark.slow
 def test_an_item_or_a_query_goes_to_a_path_from_the_current_folder(crawled, tmp_path):
     export = lambda *arguments: crawled[0].cli("export", *arguments, cwd=tmp_path)  # noqa: E731
     export("test", "--where", "stock = -2", "--to", "a.csv", "--option", "bom=false")
@@ -52,6 +54,7 @@ def test_bad_input_is_exit_2_and_writes_nothing(crawled, tmp_path, arguments, me
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["a.parquet", "a.xlsx"])
 def test_ctrl_c_stops_an_endless_export_and_leaves_nothing(crawled, tmp_path, name):
     options = ("--query", exporting.ENDLESS, "--to", tmp_path / name, "--progress", "none")
@@ -65,6 +68,7 @@ def test_ctrl_c_stops_an_endless_export_and_leaves_nothing(crawled, tmp_path, na
     assert process.returncode == 130 and list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_a_failed_export_loses_nothing_and_can_be_corrected_or_resumed(crawler, serve):
     site = serve({"/": page()})
     (crawler.folder / "out").touch()

@@ -15,6 +15,7 @@ from tests.support.crawler import page, wait_until
 TITLES = {"t": {"fields": {"title": {"css": "h1"}}}}
 
 
+@pytest.mark.slow
 def test_a_job_delivers_this_crawl_the_changes_the_latest_or_all(crawler, serve):
     site = serve({"/": page("/a", "/b"), "/a": page(title="a"), "/b": page(title="b")})
     choices = ("crawl", "changed", "latest", "all")

@@ -43,6 +43,7 @@ def test_retry_after_rests_the_whole_host_and_the_refusal_is_no_result(crawler, 
     assert set(crawler.outcomes(whole_urls=True).values()) == {"fetched"}
 
 
+@pytest.mark.slow
 def test_a_rest_that_is_too_long_is_reported_and_binds_the_next_job(crawler, serve):
     site = serve({"/a": Reply(status=429, headers={"Retry-After": 3600})}, fallback="ok")
     crawler.run(site.url("/a"), site.url("/b"))
@@ -52,6 +53,7 @@ def test_a_rest_that_is_too_long_is_reported_and_binds_the_next_job(crawler, ser
     assert site.paths() == ["/a"]
 
 
+@pytest.mark.slow
 def test_errors_slow_a_host_and_retries_wait_the_gap(crawler, serve):
     failing = serve({f"/?{n}": Reply(status=503) for n in range(4)}, "127.0.0.2")
     flaky = serve({"/": in_turn(Raw(b""), Reply(status=500), "ok")}, "127.0.0.3")

@@ -7,6 +7,7 @@ import zlib
 from pathlib import Path
 
 import brotli
+import pytest
 import zstandard
 
 from tests.support.crawler import page
@@ -68,6 +69,7 @@ def test_every_coding_and_encoding_gives_the_text_that_a_browser_shows(crawler, 
     assert routes["/pdf"].body in [record.payload for record in records(crawler)]
 
 
+@pytest.mark.slow
 def test_broken_answers_fail_alone_and_odd_ones_are_kept(crawler, serve, no_back_off):
     def with_header(line):
         return Raw(OK + line + b"\r\nContent-Length: 5\r\nConnection: close\r\n\r\n<p>ok")

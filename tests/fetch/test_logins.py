@@ -1,5 +1,7 @@
 import base64
 
+import pytest
+
 from tests.support.crawler import page
 from tests.support.fetching import lake_text, redirect
 from tests.support.server import Reply
@@ -11,6 +13,7 @@ SHOP = {
 }
 
 
+@pytest.mark.slow
 def test_a_shop_behind_a_login_is_crawled_through_200_pages_with_default_limits(crawler, serve):
     shop = Shop(pages=200, lifetime=250)
     site = serve(fallback=shop)
@@ -25,6 +28,7 @@ def test_a_shop_behind_a_login_is_crawled_through_200_pages_with_default_limits(
     assert [s for s in (PASSWORD, *shop.tokens, *shop.tokens.values()) if s in text] == []
 
 
+@pytest.mark.slow
 def test_an_ended_session_is_noticed_however_the_site_shows_it(crawler, serve):
     shops = [Shop(1, 9, ending) for ending in ("redirect", "form", "401", "403")]
     sites = [serve({}, f"127.0.0.{n}", fallback=shop) for n, shop in enumerate(shops, 2)]

@@ -1,5 +1,7 @@
 import gzip
 
+import pytest
+
 from tests.support.crawler import page
 from tests.support.fetching import hits_of, in_turn, records, redirect
 from tests.support.server import Reply
@@ -18,6 +20,7 @@ def validated(body, sent, asked, value):
     return answer
 
 
+@pytest.mark.slow
 def test_an_unchanged_body_is_stored_once_and_still_gives_links_and_records(crawler, serve):
     home = page("/dated", "/same", "/changes", "/moved", "/fails", title="home")
     site = serve(
@@ -56,6 +59,7 @@ def test_an_unchanged_body_is_stored_once_and_still_gives_links_and_records(craw
         assert revisit.fields["WARC-Payload-Digest"] == original.fields["WARC-Payload-Digest"]
 
 
+@pytest.mark.slow
 def test_validators_are_sent_only_by_the_same_job_and_only_if_it_wants(crawler, serve):
     site = serve({"/": validated(page(), "ETag", "if-none-match", '"1"')})
     crawler.run(site.url())

@@ -2,6 +2,7 @@ import gzip
 import time
 
 import brotli
+import pytest
 
 from crawl_assets.fetch.origins import CACHE_SECONDS
 from resources.home import open_home
@@ -83,6 +84,7 @@ def test_no_page_is_asked_while_the_file_is_unreachable(crawler, serve, no_back_
     assert "503" in crawler.sql("SELECT error FROM urls WHERE url = ?", down[0].url("/a"))[0][0]
 
 
+@pytest.mark.slow
 def test_the_ledger_keeps_the_file_for_every_job_for_at_most_a_day(crawler, serve, monkeypatch):
     rules = "User-agent: mybot\nDisallow: /x"
     site = serve({"/robots.txt": Reply(rules, headers={"Cache-Control": "max-age=9999999"})})
@@ -97,6 +99,7 @@ def test_the_ledger_keeps_the_file_for_every_job_for_at_most_a_day(crawler, serv
         assert home.ledger.robots.fresh([site.origin]) == {}
 
 
+@pytest.mark.slow
 def test_crawl_delay_wins_when_longer_and_one_too_long_is_reported(crawler, serve):
     def asking(delay, host):
         rules = f"User-agent: *\nCrawl-delay: {delay}"

@@ -1,3 +1,4 @@
+import pytest
 import trustme
 
 from tests.support.crawler import page
@@ -22,6 +23,7 @@ def test_https_is_verified_against_the_authority_that_the_job_names(crawler, ser
     }
 
 
+@pytest.mark.slow
 def test_a_proxy_comes_from_the_job_or_the_usual_variables(
     crawler, serve, monkeypatch, no_back_off
 ):
@@ -53,6 +55,7 @@ def test_a_proxy_comes_from_the_job_or_the_usual_variables(
     assert "-secret" not in lake_text(crawler)
 
 
+@pytest.mark.slow
 def test_a_private_address_is_refused_on_every_kind_of_hop(crawler, serve, names):
     private = serve({}, "127.0.0.2", fallback="ok")
     allowed = serve({}, "127.0.0.3", fallback="ok")
@@ -83,6 +86,7 @@ def test_a_private_address_is_refused_on_every_kind_of_hop(crawler, serve, names
     assert outcomes["/ok"] == "fetched"
 
 
+@pytest.mark.slow
 def test_another_jobs_permission_does_not_carry_over(crawler, serve):
     private = serve({}, "127.0.0.2", fallback="ok")
     crawler.run(private.url("/first"), name="trusting")

@@ -11,6 +11,7 @@ from tests.support.fetching import audit, gaps, job_of, records, while_both_run
 from tests.support.server import Reply
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("delays", [(0.1, 0.1), (0.15, 0)], ids=["equal", "different"])
 def test_two_processes_share_a_host_evenly_at_the_strictest_gap(crawler, serve, delays):
     def answer(hit):
@@ -37,6 +38,7 @@ def test_two_processes_share_a_host_evenly_at_the_strictest_gap(crawler, serve, 
     assert audit(crawler) == []
 
 
+@pytest.mark.slow
 def test_the_stricter_gap_holds_while_its_job_is_between_levels(crawler, serve):
     def chain(hit):
         number = hit.path.removeprefix("/chain/")
@@ -53,6 +55,7 @@ def test_the_stricter_gap_holds_while_its_job_is_between_levels(crawler, serve):
     assert min(gaps(shared)) >= 0.06
 
 
+@pytest.mark.slow
 def test_the_gap_holds_across_levels_crawls_jobs_and_ports(crawler, serve):
     site, twin = serve({"/": page("/a")}), serve({"/": "ok"})
     crawler.run(site.url(), fetch={"delay": 1.5})
@@ -61,6 +64,7 @@ def test_the_gap_holds_across_levels_crawls_jobs_and_ports(crawler, serve):
     assert audit(crawler) == []
 
 
+@pytest.mark.slow
 def test_after_a_kill_the_gap_holds_and_every_archive_reads_whole(crawler, serve):
     rules = "User-agent: *\nCrawl-delay: 0.4"
     site = serve({"/robots.txt": rules, "/": page(*map(str, range(9)))}, fallback="ok")

@@ -13,6 +13,7 @@ def tree(path, depth):
     return page(*(f"{path}{n}/" for n in range(2) if path.count("/") <= depth))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("quick_hosts", "slow_hosts", "stall_at", "delay", "depth"),
     [(19, 1, "/robots.txt", 0, 4), (19, 1, "/0/", 0.02, 3), (1, 2, "/", 0, 3)],
@@ -40,6 +41,7 @@ def test_quick_hosts_finish_while_a_slow_one_has_not_answered(
     assert audit(crawler) == []
 
 
+@pytest.mark.slow
 def test_carrying_over_changes_no_table(crawler, serve, monkeypatch, tmp_path):
     def slowly(hit):
         time.sleep(0.08)

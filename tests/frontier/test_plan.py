@@ -140,6 +140,7 @@ def test_traps_end_and_honest_paths_pass(crawler, serve):
     assert outcomes[long] == "skipped:url_too_long"
 
 
+@pytest.mark.slow
 def test_each_order_spends_the_budget_in_its_own_way(crawler, serve):
     def fetched(**frontier):
         site = endless(serve)
@@ -154,6 +155,7 @@ def test_each_order_spends_the_budget_in_its_own_way(crawler, serve):
     assert steered == ["/", "/3", "/3/2", "/3/2/2", "/3/2/2/2"]
 
 
+@pytest.mark.slow
 def test_a_random_order_repeats_with_its_seed(crawler, serve):
     site = endless(serve)
 

@@ -265,6 +265,7 @@ def test_an_unusable_file_says_why_and_makes_no_crawl(crawler, content, message)
     assert crawler.sql("FROM crawls") == []
 
 
+@pytest.mark.slow
 def test_it_is_extracted_again_and_revalidated_but_never_fetched_itself(crawler, serve):
     def answer(hit):
         return Reply(status=304) if hit.headers.get("if-none-match") == '"v1"' else page()
@@ -297,6 +298,7 @@ def test_it_is_extracted_again_and_revalidated_but_never_fetched_itself(crawler,
     assert crawler.sql(changed) == [("A", "Changed")]
 
 
+@pytest.mark.slow
 def test_a_crawls_own_archive_gives_the_same_tables(crawler, serve):
     site = serve(
         {"/": page("/a", "/r"), "/a": page("/x"), "/r": Reply("", 302, {"Location": "/a"})}

@@ -53,6 +53,7 @@ def in_snapshot(crawler, query):
         return db.sql(query).fetchall()
 
 
+@pytest.mark.slow
 def test_stderr_the_file_the_command_the_table_and_dagster_hold_the_same_lines(crawler, serve):
     site = serve({"/": page("/a", "/b"), "/a": page(), "/b": page()})
     (crawler.folder / "seeds.txt").write_text(f"{site.url()}\nnot a url\n")
@@ -84,6 +85,7 @@ def test_stderr_the_file_the_command_the_table_and_dagster_hold_the_same_lines(c
     assert "no crawl named" in crawler.cli("journal", "unknown", exits=2).stderr
 
 
+@pytest.mark.slow
 def test_a_run_is_in_the_table_while_it_works_and_is_ended_there_once_killed(crawler, serve):
     site = serve({"/": page("/slow"), "/slow": Reply(page(), delay=600)})
     job = crawler.job_file(site.url(), fetch={"timeout": 600})

@@ -45,6 +45,7 @@ def load(installed, tmp_path, monkeypatch):
     plugins._installed.cache_clear()
 
 
+@pytest.mark.slow
 def test_all_four_kinds_work_and_the_tables_outlive_the_plugin(crawler, serve, installed):
     site = serve({"/": page("/a", "/b", title="Storm Kettle"), "/a": page(title="Mug")})
     site.routes["/b"] = Reply("No", status=403)

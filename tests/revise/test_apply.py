@@ -55,6 +55,7 @@ def pause(journal):
     journal.progress.request_stop()
 
 
+@pytest.mark.slow
 def test_free_changes_reach_a_running_crawl_at_its_next_level(crawler, site, serve):
     other = serve({"/": page("/deep"), "/deep": page()}, host="127.0.0.2")
     start = site.url("/"), site.url("/new"), other.url("/")
@@ -117,6 +118,7 @@ def test_a_refusal_gives_the_count_and_changes_nothing(crawler, site, keys, word
     assert state() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("level_size", [1, 100])
 @pytest.mark.parametrize(("urls", "outcome"), [("drop", "skipped:scope"), ("keep", "fetched")])
 def test_on_change_decides_what_is_queued_or_already_planned(
@@ -132,6 +134,7 @@ def test_on_change_decides_what_is_queued_or_already_planned(
     assert len(site.paths()) == (4 if urls == "drop" else 6)
 
 
+@pytest.mark.slow
 def test_dropped_urls_leave_the_level_that_is_being_fetched(crawler, site, monkeypatch):
     told, withdraw = threading.Event(), Fetcher.withdraw
 
@@ -152,6 +155,7 @@ def test_dropped_urls_leave_the_level_that_is_being_fetched(crawler, site, monke
     assert crawler.outcomes()["/b/2"] == "skipped:scope"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "narrow",
     [
@@ -172,6 +176,7 @@ def test_a_wider_job_admits_what_was_skipped(crawler, site, serve, narrow):
     assert crawler.outcomes()["/b/3"] == "skipped:nofollow"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_paused", [False, True])
 @pytest.mark.parametrize(
     ("records", "early"), [("keep", ["home", "hub"]), ("discard", []), ("extract", ["HOME", "HUB"])]
@@ -192,6 +197,7 @@ def test_on_change_decides_the_records_made_so_far(crawler, site, records, early
         assert home.ledger.crawls.all()[0].summary["records"] == {"page": len(titles), "other": 6}
 
 
+@pytest.mark.slow
 def test_a_crawl_that_a_step_failed_is_mended_by_applying_the_corrected_job(crawler, site):
     step = {"python": {"function": "steps.py:f", "per": "crawl"}}
     keys = {"items": {"page": TITLES["page"] | {"pipeline": [step]}}}

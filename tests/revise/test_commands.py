@@ -54,6 +54,7 @@ def staleness(crawler, *levels):
     return json.loads(done.stdout.partition("answers ")[2].splitlines()[0])
 
 
+@pytest.mark.slow
 def test_partitions_are_stale_after_an_item_changes_and_fresh_once_extracted(crawler, serve):
     site = serve({"/": page("/a", title="home"), "/a": page(title="a")})
     crawler.cli("run", crawler.job_file(site.url("/"), items=OLD))
@@ -71,6 +72,7 @@ def test_partitions_are_stale_after_an_item_changes_and_fresh_once_extracted(cra
     assert site.paths() == ["/", "/a"]
 
 
+@pytest.mark.slow
 def test_a_real_crawl_is_planned_for_refused_and_then_changed(crawler, serve):
     gate = threading.Event()
     held = lambda _: gate.wait(300) and page("/a", "/b")  # noqa: E731
@@ -97,6 +99,7 @@ def test_a_real_crawl_is_planned_for_refused_and_then_changed(crawler, serve):
     assert crawler.sql("SELECT title, count(*) FROM test.page GROUP BY ALL") == [("PAGE", 3)]
 
 
+@pytest.mark.slow
 def test_deleting_a_job_takes_all_of_it_and_nothing_of_another(crawler, serve):
     url = serve({"/": page()}).url("/")
     crawler.cli("run", crawler.job_file(url, items=OLD))

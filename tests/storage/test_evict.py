@@ -51,6 +51,7 @@ def retain(crawler, **retention):
         record_job(home.ledger, job)
 
 
+@pytest.mark.slow
 def test_keep_frees_whole_files_and_spares_pinned_archives_and_history(crawler, three_crawls):
     first, _, last = three_crawls()
     changes, before = crawler.sql("FROM changes ORDER BY ALL"), folder_bytes(crawler.home / "lake")
@@ -155,6 +156,7 @@ def test_a_crawl_without_bodies_is_not_extracted_again(crawler, three_crawls):
         assert list(due_rebuilds(home.ledger, set())) == []
 
 
+@pytest.mark.slow
 def test_an_archive_stays_while_a_running_crawl_has_validators_from_it(crawler, serve):
     def answer(hit):
         if "if-none-match" not in hit.headers:
@@ -172,6 +174,7 @@ def test_an_archive_stays_while_a_running_crawl_has_validators_from_it(crawler, 
     assert_whole(crawler)
 
 
+@pytest.mark.slow
 def test_retention_holds_by_itself_and_frees_even_an_archive_that_was_pinned(crawler, serve):
     site = serve({"/": heavy("never changes")})
     names = [crawler.run(site.url(), retention={"crawls": 1}).crawl for _ in range(3)]
@@ -214,6 +217,7 @@ def test_the_ledger_and_journal_forget_evicted_crawls(crawler, three_crawls, mon
             assert connection.exec_driver_sql(f"SELECT * FROM {table}").all() == []
 
 
+@pytest.mark.slow
 def test_a_kill_at_any_step_leaves_whole_crawls_and_the_next_run_ends_it(crawler, three_crawls):
     first, _, last = three_crawls()
     evict(crawler)
@@ -270,6 +274,7 @@ def test_growth_is_net_bytes_a_day_by_kind(crawler, three_crawls, monkeypatch):
     assert uses["total"].bytes == folder_bytes(crawler.home / "lake")
 
 
+@pytest.mark.slow
 def test_a_recurring_crawl_holds_steady_under_a_small_budget(crawler):
     budget = 1_700_000  # the first crawl takes 0.8 MB, and each later one 0.2 MB
     with changing_site(10, page_bytes=120_000) as site:

@@ -55,6 +55,7 @@ def test_reset_is_refused_while_a_crawl_runs(crawler, serve):
     assert "is running" in refusals[0]
 
 
+@pytest.mark.slow
 def test_the_commands_ask_first_and_clear_dagsters_partitions(crawler, serve):
     import dagster as dg
 

@@ -44,6 +44,7 @@ def changes(crawler, site):
     return lambda *item, **keys: [text for (text,) in crawl(*item, **keys)]
 
 
+@pytest.mark.slow
 def test_pages_and_records_are_added_changed_removed_or_missing(crawler, site, changes):
     assert changes() == []
     site.routes |= {"/": page("/a", "/b", "/e"), "/a": page(title="A"), "/e": page(title="e")}
@@ -66,6 +67,7 @@ def test_pages_and_records_are_added_changed_removed_or_missing(crawler, site, c
     assert changes() == ["added /b"]
 
 
+@pytest.mark.slow
 def test_a_failed_page_and_those_behind_it_are_neither_lost_nor_new_again(crawler, site, changes):
     changes()
     good = dict(site.routes)
@@ -77,6 +79,7 @@ def test_a_failed_page_and_those_behind_it_are_neither_lost_nor_new_again(crawle
     assert crawler.sql("FROM changes WHERE kind IN ('added', 'removed')") == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("limit", [{"max_pages": 2}, {"max_depth": 0}])
 def test_a_limit_says_nothing_of_what_was_not_reached(crawler, site, changes, limit):
     changes()
@@ -85,6 +88,7 @@ def test_a_limit_says_nothing_of_what_was_not_reached(crawler, site, changes, li
     assert crawler.sql("FROM changes") == []
 
 
+@pytest.mark.slow
 def test_an_unmodified_page_is_no_change_and_a_new_redirect_is(site, changes):
     site.routes["/a"] = lambda hit: Reply(
         page(), 304 if "if-none-match" in hit.headers else 200, {"ETag": '"1"'}
@@ -98,6 +102,7 @@ def test_an_unmodified_page_is_no_change_and_a_new_redirect_is(site, changes):
     ]
 
 
+@pytest.mark.slow
 def test_records_are_followed_by_key_across_pages(site, changes):
     site.routes |= {"/": offers("/a", x="1.50", y=2, z=3), "/a": offers(x=9)}
     changes(items=OFFERS)
@@ -112,6 +117,7 @@ def test_changing_the_jobs_fields_is_no_change_of_the_site(site, changes):
     assert changes("offer", items={"offer": OFFERS["offer"] | {"fields": fields}}) == []
 
 
+@pytest.mark.slow
 def test_changes_are_rewritten_once_and_outlive_the_crawls_that_they_compare(crawler, site):
     first = crawler.run(site.url(), items=TITLES)
     site.routes["/a"] = page(title="A")
@@ -126,6 +132,7 @@ def test_changes_are_rewritten_once_and_outlive_the_crawls_that_they_compare(cra
         assert crawler.sql("FROM changes ORDER BY ALL") == before
 
 
+@pytest.mark.slow
 def test_diff_lists_the_newest_crawl_a_span_of_time_or_two_crawls(crawler, site):
     names = []
     for title in ("one", "two", "three"):

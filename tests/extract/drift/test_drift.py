@@ -68,6 +68,7 @@ def finish_again(crawler, crawl, job_file=None, accept=None):
             return finish_crawl(work)
 
 
+@pytest.mark.slow
 def test_a_drifted_host_keeps_its_last_good_records_until_its_selector_is_repaired(crawler, serve):
     one, two = stock(serve()), stock(serve(host="127.0.0.2"))
     start = (one.url(), two.url())
@@ -93,6 +94,7 @@ def test_a_drifted_host_keeps_its_last_good_records_until_its_selector_is_repair
     assert len(one.hits) == asked
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("job", "named"),
     [
@@ -127,6 +129,7 @@ def test_only_a_fall_that_the_sample_can_show_fails(crawler, serve, count, broke
     assert len(failures(crawler.run(site.url(), **job))) == fails
 
 
+@pytest.mark.slow
 def test_a_field_that_three_of_five_pages_had_may_not_vanish(crawler, serve):
     site = stock(serve(), 5, broken=2)
     crawler.run(site.url(), **keys())
@@ -135,6 +138,7 @@ def test_a_field_that_three_of_five_pages_had_may_not_vanish(crawler, serve):
     assert "0 of 5 records (0%), down from 60%" in message
 
 
+@pytest.mark.slow
 def test_new_pages_that_give_no_record_are_drift_and_unreached_ones_are_not(crawler, serve):
     site, job = stock(serve(), 8), keys(item={"each": ".card", "match": []})
     crawler.run(site.url(), **job)
@@ -144,6 +148,7 @@ def test_new_pages_that_give_no_record_are_drift_and_unreached_ones_are_not(craw
     assert len(exported(crawler, site)) == 8
 
 
+@pytest.mark.slow
 def test_renaming_a_field_is_no_drift_and_kept_records_take_the_new_columns(crawler, serve):
     site = stock(serve())
     crawler.run(site.url(), **keys())
@@ -155,6 +160,7 @@ def test_renaming_a_field_is_no_drift_and_kept_records_take_the_new_columns(craw
     assert exported(crawler, site) == exported(crawler, site, "latest.csv") == ["10"] * 4
 
 
+@pytest.mark.slow
 def test_the_kept_records_outlive_the_crawl_that_found_them(crawler, serve):
     site = stock(serve())
     good = crawler.run(site.url(), **keys())
@@ -166,6 +172,7 @@ def test_the_kept_records_outlive_the_crawl_that_found_them(crawler, serve):
     assert exported(crawler, site) == ["10"] * 4
 
 
+@pytest.mark.slow
 def test_drift_still_fails_when_extracted_again_after_the_good_crawl_is_evicted(crawler, serve):
     site = stock(serve(), price=10.5)
     good = crawler.run(site.url(), **keys({"css": ".price", "type": "decimal"}))
@@ -185,6 +192,7 @@ def test_drift_still_fails_when_extracted_again_after_the_good_crawl_is_evicted(
     assert exported(crawler, site) == [""] * 4  # and not rounded
 
 
+@pytest.mark.slow
 def test_a_change_found_by_a_repair_after_eviction_is_told_by_the_next_crawl(crawler, serve):
     site = stock(serve(), count=12)
     crawler.run(site.url(), **keys())
@@ -197,6 +205,7 @@ def test_a_change_found_by_a_repair_after_eviction_is_told_by_the_next_crawl(cra
     assert crawler.sql("SELECT old, new FROM changes WHERE item NOT NULL") == [("10", "11")] * 12
 
 
+@pytest.mark.slow
 def test_a_key_that_the_last_good_crawl_missed_stays_in_the_latest_export(crawler, serve):
     site = serve()
     for count, price, broken in ((5, 10, 0), (4, 11, 0), (5, 12, 5)):
@@ -204,6 +213,7 @@ def test_a_key_that_the_last_good_crawl_missed_stays_in_the_latest_export(crawle
     assert sorted(exported(crawler, site, "latest.csv")) == ["10", *["11"] * 4]
 
 
+@pytest.mark.slow
 def test_an_accepted_host_starts_a_new_baseline_and_the_others_do_not(crawler, serve, monkeypatch):
     monkeypatch.setattr(messages, "MAX_MESSAGES", 1)
     one, two = stock(serve()), stock(serve(host="127.0.0.2"))
@@ -225,6 +235,7 @@ def test_a_job_may_ask_for_the_drifted_records(crawler, serve):
     assert exported(crawler, site) == [""] * 4
 
 
+@pytest.mark.slow
 def test_a_floor_holds_from_the_first_crawl_and_a_site_may_lower_it(crawler, serve):
     one, two = stock(serve(), broken=1), stock(serve(host="127.0.0.2"), broken=1)
     lower = {"127.0.0.2": {"items": {"product": {"fields": {"price": {"min_fill": 0.75}}}}}}
@@ -253,6 +264,7 @@ def test_a_job_with_no_items_writes_nothing_for_drift(crawler, serve):
     assert not kinds & {"fills", "fill_rates", "baselines"}
 
 
+@pytest.mark.slow
 def test_the_command_and_dagster_tell_of_drift_until_it_is_accepted(crawler, serve, monkeypatch):
     import dagster as dg
 

@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from crawl_assets.driver.backfill import choose_cells, choose_crawl, run_backfill
 from crawl_assets.jobs.load import load_job
 from crawl_assets.journal.events import Journal
@@ -42,6 +44,7 @@ def again(crawler, choose):
         return run_backfill(home, choose(home), Journal("test", "backfill", home.lake.free_bytes))
 
 
+@pytest.mark.slow
 def test_results_span_levels_and_survive_any_cell_being_done_again(crawler, serve):
     site, pages, keys = shop(crawler, serve)
     crawl = crawler.run(site.url("/"), **keys, exports=[{"item": "product", "to": "out.jsonl"}])
@@ -58,6 +61,7 @@ def test_results_span_levels_and_survive_any_cell_being_done_again(crawler, serv
     assert crawler.sql(REJECTS) == REFUSED[1:]
 
 
+@pytest.mark.slow
 def test_a_pipeline_can_be_added_to_a_finished_crawl_and_taken_away(crawler, serve):
     site, _, keys = shop(crawler, serve)
     bare = {"items": {"product": {"key": ["sku"], "fields": FIELDS}}}
@@ -68,6 +72,7 @@ def test_a_pipeline_can_be_added_to_a_finished_crawl_and_taken_away(crawler, ser
     assert (len(crawler.sql("FROM test.product")), crawler.sql(REJECTS)) == (5, [])
 
 
+@pytest.mark.slow
 def test_kills_while_the_crawl_ends_change_nothing(crawler, serve):
     site, _, keys = shop(crawler, serve)
     command = [sys.executable, "-m", "tests.support.dying", crawler.job_file(site.url("/"), **keys)]
