@@ -36,7 +36,9 @@ class _Pooled:
 
 
 class _Runs(_Pooled, PostgresRunStorage):
-    pass
+    def has_run_stats_index_cols(self) -> bool:
+        """The stock method reads the catalogue for every query. These tables were made with it."""
+        return True
 
 
 class _EventLog(_Pooled, PostgresEventLogStorage):

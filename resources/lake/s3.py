@@ -7,6 +7,7 @@ import botocore.session
 from boto3.exceptions import S3UploadFailedError
 from botocore import exceptions as failures
 from botocore.config import Config
+from botocore.loaders import Loader
 
 from resources.errors import InputError
 from resources.lake.objects import Bucket, may_use_machine_identity
@@ -30,11 +31,23 @@ _CONFIG = Config(
 )
 
 
+class _Models(Loader):
+    """Shared, since reading S3's model is most of the cost of a client."""
+
+    @property
+    def search_paths(self) -> list[str]:
+        return list(super().search_paths)  # each session would add the same folder again
+
+
+_MODELS = _Models()
+
+
 class S3Bucket(Bucket):
     def __init__(self, name: str) -> None:
         self._name, self.url = name, f"s3://{name}"
         try:
             core = botocore.session.get_session()
+            core.register_component("data_loader", _MODELS)
             if not may_use_machine_identity():
                 for source in ("iam-role", "container-role"):
                     core.get_component("credential_provider").remove(source)
