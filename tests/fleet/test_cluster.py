@@ -173,6 +173,11 @@ def test_crawl_outlasts_each_fault_with_nothing_lost_or_doubled(
     eventually(lambda: log.read_text().count("RUN_FAILURE") >= failures)
     fleet.wait_until_ready(fleet.home)
 
+    fleet.nodes["control"].signal(signal.SIGKILL)
+    web.wait_for_requests()
+    fleet.nodes["control"].start()
+    fleet.wait_until_ready(fleet.home)
+
     for service, seconds in ((services.postgres(), 3), (services.redis(), 3), (services.s3(), 30)):
         with service.down():
             time.sleep(seconds)
