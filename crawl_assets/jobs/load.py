@@ -1,4 +1,4 @@
-"""The ways to get a job, from a file or from bare URLs, and to print one."""
+"""The ways to get a job: from a file, a dict or bare URLs."""
 
 import json
 import os
@@ -15,14 +15,11 @@ from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.names import MAX_NAME_LENGTH, RESERVED_NAMES
 from crawl_assets.jobs.records import item_problems
 from crawl_assets.jobs.shape import Shaper
-from crawl_assets.jobs.show import show_job
 from crawl_assets.jobs.text import sniff_encoding
 from crawl_assets.jobs.tree import Problem, UnreadableError, parse_tree
 from crawl_assets.web.urls import UrlRules, seed_url
 from resources.errors import InputError
 from resources.lake import is_bucket
-
-__all__ = ["job_for_urls", "job_from_mapping", "load_job", "show_job"]
 
 MAX_FILE_BYTES = 2 * 2**20
 MAX_PROBLEMS_SHOWN = 100

@@ -9,7 +9,8 @@ from ruamel.yaml import YAML
 
 import crawl_assets.extract
 from crawl_assets.cli.scaffold import init
-from crawl_assets.jobs.load import load_job, show_job
+from crawl_assets.jobs.load import load_job
+from crawl_assets.jobs.show import show_job
 from crawl_assets.tables.outcomes import REASONS
 from resources.errors import InputError
 from tests.support.reading import ARTICLE, PRODUCT

@@ -4,9 +4,10 @@ import pytest
 from pydantic import TypeAdapter
 
 from crawl_assets.jobs.items import Item
-from crawl_assets.jobs.load import load_job, show_job
+from crawl_assets.jobs.load import load_job
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.records import item_fingerprint, item_problems, record_columns, record_schema
+from crawl_assets.jobs.show import show_job
 from tests.support.reading import job_of, read
 
 FIELDS = {"a": {"css": "h1"}, "b": {"css": "p", "type": "decimal", "default": 1}}
