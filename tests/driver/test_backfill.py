@@ -19,6 +19,8 @@ from tests.support.journal import dagster_runs, materialised
 from tests.support.nginx import serve_folder
 from tests.support.server import Reply, Site
 
+pytestmark = pytest.mark.slow
+
 MANUAL = Path("/usr/share/doc/postgresql-doc-15/html")
 ITEMS = {"page": {"fields": {"title": {"css": "h1"}}}}
 RETYPED = {"page": {"fields": {"title": {"css": "h1", "type": "integer"}, "tab": {"css": "title"}}}}

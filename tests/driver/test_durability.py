@@ -17,6 +17,8 @@ from resources.home import open_home
 from tests.support.crawler import Crawler, page, wait_until
 from tests.support.server import Reply
 
+pytestmark = pytest.mark.slow
+
 JOB = {
     "items": {"page": {"fields": {"title": {"css": "h1"}}}},
     "exports": [{"item": "page", "format": "csv", "to": "out/pages.csv"}],
