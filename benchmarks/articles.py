@@ -1,6 +1,6 @@
 """Article text: F1 and CPU time a page, beside trafilatura.
 
-    python benchmarks/articles.py CORPUS_FOLDER [--peer-python PYTHON]
+    python -m benchmarks.articles CORPUS_FOLDER [--peer-python PYTHON]
 
 CORPUS_FOLDER holds score_articles.py, articles/truth.json and articles/html/ID.html.gz, from
 scrapinghub/article-extraction-benchmark. PYTHON is an interpreter that has trafilatura.

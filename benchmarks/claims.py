@@ -1,6 +1,6 @@
 """How many jobs a second the claim API hands out and takes back, over HTTP.
 
-    python benchmarks/claims.py [--jobs 100000] [--batch 64] [--workers 4]
+    python -m benchmarks.claims [--jobs 100000] [--batch 64] [--workers 4]
 
 One process is the server, with the gate and the ledger that `crawl up` has. This one runs the
 workers, each with the SDK and a token of its own. The offers are in the ledger before timing

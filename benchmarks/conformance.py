@@ -1,6 +1,6 @@
 """Scores URL parsing, encoding sniffing and robots.txt on public test data, and lists each miss.
 
-Usage: python benchmarks/conformance.py CORPUS_FOLDER
+Usage: python -m benchmarks.conformance CORPUS_FOLDER
 
 The folder holds urls/urltestdata.json, encodings/*.dat and robots/cases.jsonl (see
 docs/standards.md). No URL in them is requested.

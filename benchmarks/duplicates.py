@@ -1,6 +1,6 @@
 """Near duplicates: how many edited pages group with their original, and distinct pages by mistake.
 
-    python benchmarks/duplicates.py FOLDER...
+    python -m benchmarks.duplicates FOLDER...
 
 Each FOLDER holds distinct HTML pages, such as a manual.
 """

@@ -1,6 +1,6 @@
 """Span F1 and speed of a NER model, and the speed of matching known names in the same texts.
 
-    python benchmarks/entities.py wikigold.jsonl [--model dslim/bert-base-NER] [--limit N]
+    python -m benchmarks.entities wikigold.jsonl [--model dslim/bert-base-NER] [--limit N]
 
 Each line is {text, entities: [{start, end, label}]}. A span must match in ends and kind.
 """

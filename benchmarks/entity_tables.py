@@ -1,6 +1,6 @@
 """How long the entity graph's tables take to read, as a home's mentions grow.
 
-    python benchmarks/entity_tables.py [--crawls 50] [--mentions 100000] [--names 100000]
+    python -m benchmarks.entity_tables [--crawls 50] [--mentions 100000] [--names 100000]
 
 The rows are made up. A tenth of the names are initials, and a tenth share identifiers in pairs.
 """

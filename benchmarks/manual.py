@@ -1,7 +1,7 @@
 """Crawls Debian's PostgreSQL manual on loopback hosts, beside Scrapy, Crawlee and wget2.
 
     make setup bench-setup
-    .venv/bin/python benchmarks/manual.py --hosts 8
+    .venv/bin/python -m benchmarks.manual --hosts 8
 
 No delay, four requests to a host at once, robots.txt obeyed, and two fields from each page.
 wget2 only downloads, so it is a floor. The server's log must show the same pages for all.
@@ -15,12 +15,10 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from benchmarks.harness import CommandError, Measurement, hardware, measure
+from tests.support.nginx import serve_folder
+
 ROOT = Path(__file__).resolve().parent.parent
-sys.path.insert(0, str(ROOT))
-
-from benchmarks.harness import CommandError, Measurement, hardware, measure  # noqa: E402
-from tests.support.nginx import serve_folder  # noqa: E402
-
 MANUAL = Path("/usr/share/doc/postgresql-doc-15/html")
 CRAWL = Path(sys.executable).with_name("crawl")
 PEER_PYTHON = ROOT / ".venv-bench/bin/python"

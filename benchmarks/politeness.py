@@ -1,6 +1,6 @@
 """Politeness as a site's owner sees it, timed at loopback servers.
 
-    python benchmarks/politeness.py [sharing | slow] [--rounds N]
+    python -m benchmarks.politeness [sharing | slow] [--rounds N]
 
 sharing: two `crawl run` processes on one host.
 slow: 19 quick hosts, alone and beside one that takes 3 s for every answer.
@@ -13,9 +13,6 @@ import statistics
 import sys
 import tempfile
 from contextlib import ExitStack, closing
-from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from benchmarks.harness import hardware
 from tests.support.crawler import Crawler, page, wait_until

@@ -1,6 +1,6 @@
 """Link rank at scale: `crawl rank` on a generated crawl, from its Parquet files to its tables.
 
-    python benchmarks/rank.py [--links 50000000] [--networkx]
+    python -m benchmarks.rank [--links 50000000] [--networkx]
 
 Pages have 25 links each and hosts 100 pages. Four links in five stay on their host, a few pages
 draw most links, and one link in 50 goes by way of a redirect.
@@ -12,8 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import hardware, measure
-
+from benchmarks.harness import hardware, measure
 from crawl_assets.driver.lifecycle import request_crawl
 from crawl_assets.jobs.model import Job
 from crawl_assets.tables.sources import no_rows

@@ -1,6 +1,6 @@
 """Ranking, judged by the PostgreSQL manual's own index: its entries are queries, its links answers.
 
-    python benchmarks/search.py [--manual FOLDER] [--home FOLDER]
+    python -m benchmarks.search [--manual FOLDER] [--home FOLDER]
 
 The manual is crawled from a local server, without the index page. Weights are chosen on one half
 of the queries, and the figures that count are those of the other half.

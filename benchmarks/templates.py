@@ -1,6 +1,6 @@
 """The article and product templates: accuracy and CPU time, beside trafilatura and extruct.
 
-    python benchmarks/templates.py CORPUS_FOLDER [--peer-python PYTHON]
+    python -m benchmarks.templates CORPUS_FOLDER [--peer-python PYTHON]
 
 CORPUS_FOLDER holds score_metadata.py and score_products.py, and metadata/, products/ and
 articles/, each with truth.json and html/. PYTHON is an interpreter that has trafilatura, extruct

@@ -1,6 +1,6 @@
 """Steers crawls of Debian's Python manual towards its chapters, on a fifth of its pages.
 
-    .venv/bin/python benchmarks/topics.py [SUBJECT ...]
+    .venv/bin/python -m benchmarks.topics [SUBJECT ...]
 
 Each topic is trained on labels that are proposed from its terms, with no correction, over an
 archive of half of the pages. The truth is each page's breadcrumb, which no topic reads.
@@ -10,14 +10,11 @@ import argparse
 import hashlib
 import os
 import re
-import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
-
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.topics import title_and_text

@@ -1,6 +1,6 @@
 """Whole crawls through one `crawl worker`, beside the same crawls made locally.
 
-    python benchmarks/volunteers.py [--hosts 1 64] [--pages 200]
+    python -m benchmarks.volunteers [--hosts 1 64] [--pages 200]
 
 The sites are on loopback and answer at once, and the job has no delay. A rate runs from the first
 request to the last, so it shows what the way through a worker adds.
@@ -11,12 +11,9 @@ import json
 import multiprocessing
 import socket
 import subprocess
-import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from benchmarks.claims import BODY, serve
 from benchmarks.harness import hardware, measure

@@ -13,9 +13,10 @@ import pytest
 
 from resources.home import open_home
 from tests.support.applying import apply_job
+from tests.support.browsers import is_alive
 from tests.support.crawler import Crawler, page
 from tests.support.server import Reply, Site
-from tests.support.unattended import Up, eventually, free_ports, is_alive
+from tests.support.unattended import Up, eventually, free_ports
 
 pytestmark = pytest.mark.timeout(1800)
 TITLES = {"page": {"fields": {"title": {"css": "h1"}}}}

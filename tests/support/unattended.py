@@ -20,12 +20,6 @@ def eventually(condition, seconds=900):
     return value
 
 
-def is_alive(process):
-    with suppress(psutil.Error):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False
-
-
 class Up:
     def __init__(self, crawler, **env):
         self.crawler = crawler
