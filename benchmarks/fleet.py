@@ -1,6 +1,6 @@
 """Two workers against one on a crawl that is bound by latency, and the time of a takeover.
 
-python -m benchmarks.fleet [--pages 120] [--latency 0.5] [--slots 2] [--takeover]
+python -m benchmarks.fleet [--pages 90] [--latency 0.5] [--slots 2] [--takeover]
 
 There are four hosts for each slot of one worker, each in a shard of its own. All servers and nodes
 run on this machine. Times are from the request of the crawl until it is done.
@@ -56,7 +56,7 @@ def takeover_seconds(home: Home, cluster: Cluster, sites: list[Site]) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pages", type=int, default=120, help="for each host")
+    parser.add_argument("--pages", type=int, default=90, help="for each host")
     parser.add_argument("--latency", type=float, default=0.5, help="seconds for each answer")
     parser.add_argument("--slots", type=int, default=2, help="for each worker")
     parser.add_argument("--takeover", action="store_true", help="then kill a worker")
