@@ -1,7 +1,7 @@
 """Renders a client-side app on loopback hosts, beside Crawlee's PlaywrightCrawler.
 
     make setup bench-setup
-    .venv/bin/python benchmarks/browser.py --pages 500
+    .venv/bin/python -m benchmarks.browser --pages 500
 
 Both use the same Chromium, one page at a time for each host, no delay, and wait for the heading
 that the page's script fetches. Only `crawl run` also archives. Memory is the proportional set size
@@ -20,12 +20,9 @@ from pathlib import Path
 
 import psutil
 
-ROOT = Path(__file__).resolve().parent.parent
-sys.path.insert(0, str(ROOT))
-
-from benchmarks.harness import CommandError, hardware, measure  # noqa: E402
-from benchmarks.manual import CRAWL, DIRECT, PEER_PYTHON, titled_records  # noqa: E402
-from tests.support.server import Reply, Site  # noqa: E402
+from benchmarks.harness import CommandError, hardware, measure
+from benchmarks.manual import CRAWL, DIRECT, PEER_PYTHON, ROOT, titled_records
+from tests.support.server import Reply, Site
 
 LINKS_A_PAGE = 8
 SHELL = (

@@ -28,6 +28,7 @@ from resources.browser.traffic import Network, Traffic, reply
 START_SECONDS = 60
 CONNECT_SECONDS = 30
 TIDY_SECONDS = 15
+PAGES_A_TAB = 20  # its process grows by about 2 MB with each
 # This list replaces Playwright's own, so it starts with those of them that matter here.
 _FEATURES_OFF = (
     *("AvoidUnnecessaryBeforeUnloadCheckSync", "AvoidCorsURLLoaderRestartOnRedirect"),
@@ -216,7 +217,8 @@ class Chromium:
 
     async def clear(self) -> None:
         """End the page: by leaving it, or else with its tab, or else with the whole browser."""
-        if self.profile and await _tidily(self.page.goto("about:blank")):
+        is_fit = self.profile and self.pages % PAGES_A_TAB
+        if is_fit and await _tidily(self.page.goto("about:blank")):
             return
         if not await _tidily(self._drop_tab()):
             await self.close()

@@ -139,6 +139,18 @@ def test_a_failure_to_store_stops_the_crawl_with_no_second_try(crawler, serve, m
     assert site.paths() == ["/", "/picture"] and not descendants("chromium")
 
 
+def test_a_tab_is_replaced_after_its_share_of_pages_and_cookies_stay(crawler, serve, monkeypatch):
+    monkeypatch.setattr("resources.browser.chromium.PAGES_A_TAB", 2)
+    counting = """<h1></h1><script>sessionStorage.seen = (sessionStorage.seen ?? '') + 'x'
+        document.cookie = (document.cookie || 'seen=') + 'x'
+        document.querySelector('h1').append(`${sessionStorage.seen} ${document.cookie}`)</script>"""
+    site = serve({f"/{n}": counting for n in range(3)})
+    items = {"page": {"fields": {"heading": "h1"}}}
+    crawler.run(*map(site.url, site.routes), fetch=rendering(), items=items)
+    headings = crawler.sql("SELECT heading FROM test.page ORDER BY fetched_at")
+    assert headings == [("x seen=x",), ("xx seen=xx",), ("x seen=xxx",)]
+
+
 def test_a_browser_is_replaced_after_its_share_of_pages(crawler, serve):
     seen = []
 
