@@ -18,7 +18,7 @@ from tests.support.crawler import Crawler, page
 from tests.support.server import Reply, Site
 from tests.support.unattended import Up, eventually, free_ports
 
-pytestmark = pytest.mark.timeout(1800)
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
 TITLES = {"page": {"fields": {"title": {"css": "h1"}}}}
 
 
