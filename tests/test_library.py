@@ -21,6 +21,8 @@ from crawl_assets.journal.events import Journal
 from resources.home import open_home
 from tests.support.crawler import page, wait_until
 
+pytestmark = pytest.mark.slow
+
 ITEMS = {"page": {"fields": {"title": {"css": "h1"}, "price": {"css": "b", "type": "integer"}}}}
 
 

@@ -25,6 +25,8 @@ from tests.support.needs import program
 from tests.support.storage import evict
 from tests.support.stores import JOB, contents, move_to, tree_site
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def shelf(tmp_path):
@@ -92,7 +94,6 @@ def test_a_blank_home_finishes_the_crawl_that_was_under_way(
     assert "/25" in site.paths() and "/5" not in site.paths()
 
 
-@pytest.mark.slow
 def test_a_home_on_servers_comes_back_to_a_laptop_through_a_bucket(
     crawler, blank, serve, monkeypatch
 ):
@@ -252,7 +253,6 @@ def test_the_schedule_asks_once_for_a_run_that_takes_a_checkpoint_or_alerts(craw
         assert [alert.facts["event"] for alert in home.ledger.outbox.due()] == ["checkpoint.failed"]
 
 
-@pytest.mark.slow
 def test_the_commands_move_a_crawl_under_way_to_postgres_and_s3(
     crawler, blank, serve, shelf, monkeypatch
 ):

@@ -6,6 +6,8 @@ import pytest
 from tests.support.crawler import page
 from tests.support.server import Reply
 
+pytestmark = pytest.mark.slow
+
 ITEMS = {"page": {"fields": {"title": {"css": "h1"}}}}
 
 

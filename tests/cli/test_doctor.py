@@ -15,6 +15,8 @@ from crawl_assets.jobs.registry import record_job
 from resources.home import open_home
 from tests.support.crawler import page
 
+pytestmark = pytest.mark.slow
+
 
 def faults():
     """The detail and fix of each check that fails."""

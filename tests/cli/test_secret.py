@@ -16,6 +16,8 @@ from tests.support.crawler import page
 from tests.support.proxy import Proxy
 from tests.support.server import Raw, Reply
 
+pytestmark = pytest.mark.slow
+
 VALUES = {"key": "k3y-Zebra-91", "basic": "b4sic/Otter+22", "form": "f0rm Lynx&33"}
 PROXY_LOGIN = "pat:pr0xy-Heron-44"
 FORM = "<form method=post action=/login><input name=user><input type=password name=pw></form>"

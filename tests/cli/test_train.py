@@ -10,6 +10,8 @@ from resources.errors import InputError
 from tests.support.crawler import page
 from tests.support.reading import PRODUCT
 
+pytestmark = pytest.mark.slow
+
 
 def shop(serve, host, price_class):
     routes = {

@@ -17,6 +17,8 @@ from tests.support.crawler import Crawler, page
 from tests.support.replay import ENV, pywb, tool
 from tests.support.server import Reply, Site
 
+pytestmark = pytest.mark.slow
+
 ODD = ["/Odd//Path/?b=2&a=%26+1", "/caf%C3%A9/~a%20b"]
 PATHS = ["/same", "/etag", "/recoded", "/new", "/retried", *ODD]
 

@@ -16,6 +16,8 @@ from tests.support.archives import import_records, response
 from tests.support.crawler import page
 from tests.support.server import Reply
 
+pytestmark = pytest.mark.slow
+
 HOSTILE = "</td><script>alert(1)</script><img src=x>"
 ESCAPED = HOSTILE.replace("<", "&lt;")
 FIELDS = {"title": {"css": "h1"}, "tags": {"css": "em", "many": True}}

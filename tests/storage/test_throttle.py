@@ -20,6 +20,8 @@ from sensors.overlap import skip_reason
 from tests.support.crawler import page, wait_until
 from tests.support.storage import assert_whole, crawls, evicted, fill, heavy, limit, small_disk
 
+pytestmark = pytest.mark.slow
+
 MORE_THAN_ANY_DISK = 10**18
 
 
@@ -113,7 +115,6 @@ def test_a_waiting_crawl_whose_process_died_is_revived_only_once_there_is_room(c
     assert crawls(crawler)[0].state == "running"
 
 
-@pytest.mark.slow
 def test_the_command_waits_before_a_small_disk_fills_and_says_why(crawler, serve):
     site = heavy_site(serve, 80, 200_000)
     with small_disk(crawler.home, "64m"):
