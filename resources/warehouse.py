@@ -11,7 +11,9 @@ import duckdb
 from resources.lake import remote_lakes
 
 Connection = duckdb.DuckDBPyConnection
-MEMORY_LIMIT = "1GB"
+MEMORY_LIMIT = "1250MB"
+# Each thread holds memory that cannot spill, so many cores would use up the limit.
+MAX_THREADS = 8
 
 
 def literal(text: str) -> str:
@@ -42,6 +44,9 @@ def connect(
             config["memory_limit"] = memory_limit
         with duckdb.connect(database, config=config) as connection:
             connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
+            cores = scalar(connection, "SELECT current_setting('threads')")
+            if memory_limit and cores > MAX_THREADS:
+                connection.execute(f"SET threads = {MAX_THREADS}")
             if remote_lakes():
                 from resources.lake.sql import serve_remote_lakes
 

@@ -15,6 +15,9 @@ TARGET_COLUMNS = ", ".join(column.name for column in TARGET)
 _EXEMPT = "(seed OR moved OR kind != 'page')"
 # Joins and groups work on 128 bits of a key's hash, which stay in memory where its text would not.
 _ID = "hash(key) AS id_a, hash('#' || key) AS id_b"
+# What makes one offer of a URL worse than another, as the bits of one number.
+_FLAWS = """if(kind = 'page', 0, 16) + if(seed, 0, 8) + if(moved, 0, 4)
+    + if(carry IS NULL, 2, 0) + if(url = key, 0, 1)"""
 
 
 def max_depth_of(crawl: Crawl, job: Job) -> int:
@@ -105,7 +108,8 @@ class Admission:
             FROM (SELECT *, {_ID} FROM {offers}) o
             ANTI JOIN (FROM {self._decisions()} WHERE reason IS NULL) k
                 ON o.id_a = k.id_a AND o.id_b = k.id_b AND k.depth <= if({_EXEMPT}, -1, o.depth)""")
-        # Few offers are left with a rival, old or new, so only those are compared.
+        # Few offers are left with a rival, old or new, so only those are compared. A window
+        # copies every column that it reads, so it is given numbers and no URLs.
         rivals = f"""
             CREATE OR REPLACE TEMP TABLE rivals AS
             WITH known AS MATERIALIZED (
@@ -113,22 +117,24 @@ class Admission:
                     arg_max_null(reason, level) AS old_reason
                 FROM {self._decisions()} SEMI JOIN {target} USING (id_a, id_b) GROUP BY ALL
             )
-            SELECT t.rowid AS offer, old_depth IS NOT NULL AND old_reason IS NULL AS was_admitted,
-                coalesce(CASE WHEN old_depth IS NULL THEN true
-                    WHEN old_reason IS NULL THEN reason IS NULL AND depth < old_depth
-                    WHEN old_reason = 'budget'
-                        THEN reason IS NULL AND (depth < old_depth OR {_EXEMPT})
-                    ELSE reason IS NULL OR (depth, reason) < (old_depth, old_reason)
-                END, false) AS is_better,
-                is_better AND row_number() OVER (
-                    PARTITION BY id_a, id_b ORDER BY NOT is_better, reason IS NOT NULL, depth,
-                        reason, kind != 'page', NOT seed, NOT moved, carry IS NULL, url != key,
-                        position, hash(url, via, carry)
-                ) = 1 AS wins
-            FROM {target} t LEFT JOIN known USING (id_a, id_b)
-            WHERE id_a IN (
-                SELECT id_a FROM known
-                UNION ALL SELECT id_a FROM {target} GROUP BY id_a HAVING count(*) > 1
+            SELECT offer, was_admitted, is_better AND row_number() OVER (
+                PARTITION BY id_a, id_b
+                ORDER BY NOT is_better, is_skipped, depth, reason, flaws, position, tie
+            ) = 1 AS wins FROM (
+                SELECT t.rowid AS offer, id_a, id_b, reason IS NOT NULL AS is_skipped, depth,
+                    reason, {_FLAWS} AS flaws, position, hash(url, via, carry) AS tie,
+                    old_depth IS NOT NULL AND old_reason IS NULL AS was_admitted,
+                    coalesce(CASE WHEN old_depth IS NULL THEN true
+                        WHEN old_reason IS NULL THEN reason IS NULL AND depth < old_depth
+                        WHEN old_reason = 'budget'
+                            THEN reason IS NULL AND (depth < old_depth OR {_EXEMPT})
+                        ELSE reason IS NULL OR (depth, reason) < (old_depth, old_reason)
+                    END, false) AS is_better
+                FROM {target} t LEFT JOIN known USING (id_a, id_b)
+                WHERE id_a IN (
+                    SELECT id_a FROM known
+                    UNION ALL SELECT id_a FROM {target} GROUP BY id_a HAVING count(*) > 1
+                )
             )"""
         losers = lowered = 0
         if scalar(self._db, rivals):

@@ -173,16 +173,20 @@ class _Plan:
         }
         shares = {name: pa.array(values, kind) for name, (kind, values) in columns.items()}
         self.db.register("shares", pa.table(shares))
+        # The terms are worked out before the window, which would copy every URL that it read.
+        terms = ["charge != 'carried'", *fetch_order(self.job, self.store)]
+        order = {f"by_{n}": term for n, term in enumerate(terms)}
         self.db.execute(f"""
             CREATE OR REPLACE TEMP TABLE taken AS
             SELECT w.*, shard, place FROM waiting w JOIN (
                 SELECT id, shard, place FROM (
-                    SELECT hash(key) AS id, hash(host) AS host_id, charge = 'page' AS is_page,
-                        row_number() OVER (
-                            PARTITION BY host_id, is_page
-                            ORDER BY charge != 'carried', {fetch_order(self.job, self.store)}
-                        ) AS place
-                    FROM waiting WHERE NOT {barred}
+                    SELECT id, host_id, is_page, row_number() OVER (
+                        PARTITION BY host_id, is_page ORDER BY {", ".join(order)}
+                    ) AS place FROM (
+                        SELECT hash(key) AS id, hash(host) AS host_id, charge = 'page' AS is_page,
+                            {", ".join(f"{term} AS {name}" for name, term in order.items())}
+                        FROM waiting WHERE NOT {barred}
+                    )
                 ) JOIN shares ON host_id = hash(host) WHERE place <= if(is_page, pages, exempt)
             ) ON id = hash(w.key)""")
         left = "FROM waiting ANTI JOIN taken USING (key)"
@@ -205,14 +209,17 @@ class _Plan:
         if small:
             seen = f"({seen}) UNION ALL BY NAME FROM {store.over(SEEN, small)}"
             self.old_files = [*self.old_files, *small]
-        self.files = [*self.admission.new_files, store.write_query(SEEN, seen, level)]
+        self.files = [
+            *self.admission.new_files,
+            store.write_query(SEEN, seen, level, any_order=True),
+        ]
         self.counts["decided"] = self.files[-1].rows - sum(file.rows for file in small)
         self.counts["queued"] = sum(
             d.exempt - d.take_exempt + (0 if d.stopped_by else d.pages - d.take_pages)
             for d in demands
         )
         if self.counts["queued"]:
-            self.files.append(store.write_query(QUEUE, left, level))
+            self.files.append(store.write_query(QUEUE, left, level, any_order=True))
         sizes: Counter[int] = Counter()
         charges: Counter[str] = Counter()
         tally = "SELECT shard, charge, count(*) FROM taken GROUP BY ALL"

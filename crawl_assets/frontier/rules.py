@@ -87,17 +87,17 @@ def verdict(job: Job, max_depth: int, ignored: Iterable[str], scope_hosts: str) 
     END"""
 
 
-def fetch_order(job: Job, store: CrawlStore) -> str:
-    """How one host's queued URLs are sorted. Ties go by a hash, so that a crawl repeats."""
+def fetch_order(job: Job, store: CrawlStore) -> list[str]:
+    """What one host's queued URLs are sorted by, ascending. A hash makes ties repeatable."""
     frontier = job.frontier
     weights = (f"if({matches_any([glob])}, {w}, 0)" for glob, w in frontier.priority.items())
-    terms = [f"({' + '.join(weights) or '0 * depth'}) DESC"] if frontier.order == "priority" else []
+    terms = [f"-({' + '.join(weights) or 0})"] if frontier.order == "priority" else []
     if frontier.topic:
         terms.append(by_promise(store))
     if frontier.order == "priority":
         terms += by_earlier_rank(store)
     plain = {
-        "depth": "depth DESC, since DESC, position",
-        "random": f"hash('{frontier.random_seed} ' || key)",
+        "depth": ["-depth", "-since", "position"],
+        "random": [f"hash('{frontier.random_seed} ' || key)"],
     }
-    return ", ".join([*terms, plain.get(frontier.order, "depth, since, position"), "hash(key)"])
+    return [*terms, *plain.get(frontier.order, ["depth", "since", "position"]), "hash(key)"]

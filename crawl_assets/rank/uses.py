@@ -22,7 +22,7 @@ def by_earlier_rank(store: CrawlStore) -> list[str]:
             ranks = store.over(RANKS, files)
             known = f"(SELECT key AS ranked, pagerank FROM {ranks})"
             own = f"(SELECT max(pagerank) FROM {known} WHERE ranked = key)"
-            return [f"coalesce({own}, (SELECT median(pagerank) FROM {ranks})) DESC"]
+            return [f"-coalesce({own}, (SELECT median(pagerank) FROM {ranks}))"]
     return []
 
 

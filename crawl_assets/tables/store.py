@@ -64,8 +64,15 @@ class CrawlStore:
         return self._file(table, path, level, shard, rows.num_rows)
 
     def write_query(
-        self, table: Table, query: str, level: int | None = None, shard: int | None = None
+        self,
+        table: Table,
+        query: str,
+        level: int | None = None,
+        shard: int | None = None,
+        *,
+        any_order: bool = False,
     ) -> File:
+        """`any_order` lets each thread write its rows as they come, which is quicker."""
         path = self.new_path(table.name, "parquet", level, shard)
         columns = ", ".join(
             f"{identifier(name)}::{kind} AS {identifier(name)}"
@@ -74,9 +81,10 @@ class CrawlStore:
         with self.home.lake.create(path) as local:
             # Groups are cut by size where rows are long, to bound the writer's memory.
             group = 2048 if {"markdown", "chunk", "_spec"} & table.types.keys() else 65536
+            order = ", PRESERVE_ORDER false" if any_order else ""
             ((rows,),) = self.db.execute(
                 f"COPY (SELECT {columns} FROM ({query})) TO {literal(str(local))} (FORMAT parquet, "
-                f"COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE {group})"
+                f"COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE {group}{order})"
             ).fetchall()
         return self._file(table, path, level, shard, rows)
 

@@ -5,6 +5,6 @@ from crawl_assets.tables.topics import LEADS
 
 
 def by_promise(store: CrawlStore) -> str:
-    """SQL over a queued URL's `key`. Its best link counts, even one found after it was queued."""
+    """A sort term over a queued URL's `key`. Its best link counts, even a later one."""
     best = f"SELECT max(promise) FROM {store.source(LEADS)} WHERE lead = key"
-    return f"({best}) DESC NULLS LAST"
+    return f"-({best})"
