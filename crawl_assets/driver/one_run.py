@@ -86,10 +86,8 @@ def watching_state(home: Home, crawl: Crawl, journal: Journal) -> AbstractContex
             is_stopped = (
                 now and now.state in ("paused", "cancelled") and not now.is_waiting_for_space
             )
-            is_over = now is None or now.epoch != crawl.epoch or is_stopped
-            # Only once, since a second interrupt could cut short the query that seals the work.
-            if is_over and not journal.progress.stop_requested:
-                journal.progress.request_stop()
+            if now is None or now.epoch != crawl.epoch or is_stopped:
+                journal.progress.request_stop_once()
 
     return repeating(watch, WATCH_SECONDS, "watch")
 

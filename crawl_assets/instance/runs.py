@@ -62,7 +62,7 @@ def _stopping_with_crawl(home: Home, crawl: Crawl, journal: Journal) -> Iterator
             now = home.ledger.crawls.get(crawl.crawl)
             state = "running" if now.is_waiting_for_space else now.state
             if state != crawl.state and state in ("paused", "cancelled"):
-                journal.progress.request_stop()
+                journal.progress.request_stop_once()
 
     try:
         with repeating(watch, WATCH_SECONDS, "watch"):

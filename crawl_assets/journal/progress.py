@@ -55,6 +55,11 @@ class Progress:
             with suppress(Exception):  # its work may have just ended
                 interrupt()
 
+    def request_stop_once(self) -> None:
+        """For a watcher that polls: a second interrupt could cut short the sealing of the work."""
+        if not self.stop_requested:
+            self.request_stop()
+
     def check(self) -> None:
         """Long loops call this often."""
         if self.stop_requested:
