@@ -2,7 +2,7 @@
 # `crawl up` and a plain `dagster dev` all show the same runs and partitions.
 storage:
   custom:
-    module: resources.dagster_storage
+    module: crawl_assets.defs.instance.storage
     class: HomeStorage
     config: {}
 

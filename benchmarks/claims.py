@@ -26,12 +26,12 @@ from pathlib import Path
 import psutil
 import uvloop
 
-from crawl_assets.api.app import create_app, serving
+from crawl_assets.app.api.app import create_app, serving
+from crawl_assets.app.api.workers.signing import Signer
 from crawl_assets.fetch.settings import ACCEPT
 from crawl_assets.sdk import Claim, Result, Server, response_of, write_record
-from crawl_assets.volunteers.signing import Signer
-from resources.home import Home, open_home
-from resources.ledger.claims import Offer
+from crawl_assets.store.home import Home, open_home
+from crawl_assets.store.ledger.claims import Offer
 
 HEADERS = [("User-Agent", "crawl-assets/0.1"), ("Accept", ACCEPT), ("Accept-Encoding", "gzip, br")]
 BODY = random.Random(0).randbytes(2048).hex().encode()  # 4 KiB that compress to half

@@ -13,10 +13,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from crawl_assets.graph.known import KnownNames
-from crawl_assets.graph.labels import KINDS
-from crawl_assets.graph.names import Span, name_of
-from crawl_assets.graph.ner import Model
+from crawl_assets.export.entities.gazetteer import KnownNames
+from crawl_assets.export.entities.labels import KINDS
+from crawl_assets.export.entities.names import Span, name_of
+from crawl_assets.export.entities.ner import Model
 
 
 def gold_spans(marks: list[dict[str, Any]]) -> set[Span]:

@@ -10,11 +10,11 @@ import tempfile
 import time
 from pathlib import Path
 
-from crawl_assets.tables.assertions import IDENTIFIED, NAMED
-from crawl_assets.tables.entities import graph_rows
-from crawl_assets.tables.store import CrawlStore
-from resources import warehouse
-from resources.home import open_home
+from crawl_assets.store import warehouse
+from crawl_assets.store.home import open_home
+from crawl_assets.store.tables.assertions import IDENTIFIED, NAMED
+from crawl_assets.store.tables.entities import graph_rows
+from crawl_assets.store.tables.store import CrawlStore
 
 
 def main() -> None:

@@ -15,9 +15,9 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from benchmarks.harness import hardware
-from crawl_assets.driver.lifecycle import gather_seeds, request_crawl
+from crawl_assets.engine.lifecycle import gather_seeds, request_crawl
 from crawl_assets.jobs.load import load_job
-from resources.home import Home, open_home
+from crawl_assets.store.home import Home, open_home
 from tests.support.cluster import Cluster, fleet_env
 from tests.support.crawler import Crawler, page
 from tests.support.nginx import loopback_hosts

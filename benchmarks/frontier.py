@@ -13,19 +13,19 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.harness import hardware, measure
-from crawl_assets.driver.lifecycle import gather_seeds, request_crawl
+from crawl_assets.engine.lifecycle import gather_seeds, request_crawl
 from crawl_assets.frontier.plan import plan_level
 from crawl_assets.jobs.load import load_job
 from crawl_assets.jobs.model import Job
-from crawl_assets.jobs.registry import load_version, record_job
-from crawl_assets.tables import stored
-from crawl_assets.tables.columns import Table
-from crawl_assets.tables.store import CrawlStore
-from resources import warehouse
-from resources.home import open_home
-from resources.ledger.cells import Cell
-from resources.ledger.crawls import Crawl, Level
-from resources.ledger.files import File
+from crawl_assets.store import warehouse
+from crawl_assets.store.home import open_home
+from crawl_assets.store.job_versions import load_version, record_job
+from crawl_assets.store.ledger.cells import Cell
+from crawl_assets.store.ledger.crawls import Crawl, Level
+from crawl_assets.store.ledger.files import File
+from crawl_assets.store.tables import stored
+from crawl_assets.store.tables.columns import Table
+from crawl_assets.store.tables.store import CrawlStore
 
 CRAWL = "large.20260101T000000Z"
 LEVELS = 10

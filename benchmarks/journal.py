@@ -11,14 +11,14 @@ import time
 from pathlib import Path
 
 from benchmarks.harness import hardware
-from crawl_assets.driver.lifecycle import gather_seeds, request_crawl, take_crawl
-from crawl_assets.driver.one_run import run_crawl
+from crawl_assets.engine.lifecycle import gather_seeds, request_crawl, take_crawl
+from crawl_assets.engine.loop import run_crawl
 from crawl_assets.jobs.model import Job
-from crawl_assets.journal.events import Journal
-from crawl_assets.journal.keeper import open_journal
-from crawl_assets.tables.journal import MOVE_AT, move_to_lake
-from crawl_assets.tables.views import open_tables
-from resources.home import open_home
+from crawl_assets.store.home import open_home
+from crawl_assets.store.journal.events import Journal
+from crawl_assets.store.journal.keeper import open_journal
+from crawl_assets.store.tables.journal import MOVE_AT, move_to_lake
+from crawl_assets.store.tables.views import open_tables
 from tests.support.server import Site
 
 NIGHTS = 30

@@ -13,14 +13,14 @@ import time
 from pathlib import Path
 
 from benchmarks.harness import hardware, measure
-from crawl_assets.driver.lifecycle import request_crawl
+from crawl_assets.engine.lifecycle import request_crawl
 from crawl_assets.jobs.model import Job
-from crawl_assets.tables.sources import no_rows
-from crawl_assets.tables.store import CrawlStore
-from crawl_assets.tables.stored import LINKS, URLS
-from crawl_assets.tables.views import open_tables
-from resources import warehouse
-from resources.home import Home, open_home
+from crawl_assets.store import warehouse
+from crawl_assets.store.home import Home, open_home
+from crawl_assets.store.tables.sources import no_rows
+from crawl_assets.store.tables.store import CrawlStore
+from crawl_assets.store.tables.stored import LINKS, URLS
+from crawl_assets.store.tables.views import open_tables
 
 LINKS_A_PAGE = 25
 PAGES_A_HOST = 100

@@ -22,9 +22,9 @@ from zlib import crc32
 import numpy as np
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawl_assets.search.index import Index
-from crawl_assets.search.place import open_index
-from crawl_assets.search.query import LINK_WEIGHT, best_matches, query_terms, search
+from crawl_assets.export.search.index import Index
+from crawl_assets.export.search.place import open_index
+from crawl_assets.export.search.query import LINK_WEIGHT, best_matches, query_terms, search
 
 INDEX_PAGE = "bookindex.html"
 WEIGHTS = sorted({0, 0.5, 2, 4, LINK_WEIGHT})

@@ -14,7 +14,7 @@ from itertools import islice, zip_longest
 from pathlib import Path
 
 from benchmarks.harness import hardware, measure
-from crawl_assets.sources.format import job_from, read_source, write_source
+from crawl_assets.frontier.seeds.packed.format import job_from, read_source, write_source
 
 CRAWL = Path(sys.executable).with_name("crawl")
 OPTIONS = {

@@ -17,13 +17,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from crawl_assets.extract.page import Page
-from crawl_assets.extract.topics import title_and_text
-from crawl_assets.extract.training.texts import archived_texts
-from crawl_assets.topics.labels import Terms, propose
-from crawl_assets.topics.model import ON_TOPIC, Model
-from crawl_assets.topics.train import fit, train_topic
-from crawl_assets.topics.words import page_words
-from resources.home import open_home
+from crawl_assets.extract.topics.labels import Terms, propose
+from crawl_assets.extract.topics.model import ON_TOPIC, Model
+from crawl_assets.extract.topics.scoring import title_and_text
+from crawl_assets.extract.topics.texts import archived_texts
+from crawl_assets.extract.topics.train import fit, train_topic
+from crawl_assets.extract.topics.words import page_words
+from crawl_assets.store.home import open_home
 from tests.support.crawler import Crawler
 from tests.support.nginx import serve_folder
 

@@ -27,7 +27,7 @@ from pathlib import Path
 import trustme
 import uvloop
 
-from resources.http import AddressGuard, Client, Request, Route
+from crawl_assets.web.http import AddressGuard, Client, Request, Route
 
 Get = Callable[[str], Awaitable[bytes]]
 

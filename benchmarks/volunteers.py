@@ -17,7 +17,7 @@ from pathlib import Path
 
 from benchmarks.claims import BODY, serve
 from benchmarks.harness import hardware, measure
-from resources.home import open_home
+from crawl_assets.store.home import open_home
 from tests.support.crawler import CRAWL
 from tests.support.server import Site
 

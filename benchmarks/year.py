@@ -19,10 +19,10 @@ import pyarrow.parquet as pq
 
 from benchmarks.harness import hardware, measure
 from benchmarks.steady import ITEMS, changing_site
-from crawl_assets.tables.snapshot import SNAPSHOT_FILE, publish_snapshot
-from crawl_assets.tables.sweep import delete_retired
-from resources.home import Home, open_home
-from resources.ledger.crawls import Crawl
+from crawl_assets.store.home import Home, open_home
+from crawl_assets.store.ledger.crawls import Crawl
+from crawl_assets.store.tables.snapshot import SNAPSHOT_FILE, publish_snapshot
+from crawl_assets.store.tables.sweep import delete_retired
 from tests.support.crawler import CRAWL, Crawler
 
 JOBS = ("news", "shop")

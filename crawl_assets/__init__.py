@@ -12,9 +12,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from crawl_assets.defs.project import crawl_partitions, dagster_definitions
+    from crawl_assets.errors import CrawlError, InputError
     from crawl_assets.library import Crawl, crawls, open_crawl, resume, run, sql
-    from crawl_assets.project import crawl_partitions, dagster_definitions
-    from resources.errors import CrawlError, InputError
 
 __all__ = [
     "Crawl",
@@ -29,10 +29,10 @@ __all__ = [
     "sql",
 ]
 _ELSEWHERE = {
-    "CrawlError": "resources.errors",
-    "InputError": "resources.errors",
-    "crawl_partitions": "crawl_assets.project",
-    "dagster_definitions": "crawl_assets.project",
+    "CrawlError": "crawl_assets.errors",
+    "InputError": "crawl_assets.errors",
+    "crawl_partitions": "crawl_assets.defs.project",
+    "dagster_definitions": "crawl_assets.defs.project",
 }
 
 if not TYPE_CHECKING:  # so that a type checker still reports a misspelt name

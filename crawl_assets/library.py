@@ -12,15 +12,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from crawl_assets.errors import CrawlError, InputError, for_user
 from crawl_assets.export.queries import blaming_query
 from crawl_assets.jobs.load import job_for_urls, job_from_mapping, load_job
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.text import suggest
-from crawl_assets.tables.views import Catalog, create_views, open_tables
-from resources import warehouse
-from resources.errors import CrawlError, InputError, for_user
-from resources.home import Home, home_path, open_home
-from resources.ledger import crawls as ledger_crawls
+from crawl_assets.store import warehouse
+from crawl_assets.store.home import Home, home_path, open_home
+from crawl_assets.store.ledger import crawls as ledger_crawls
+from crawl_assets.store.tables.views import Catalog, create_views, open_tables
 
 if TYPE_CHECKING:
     import polars as pl
@@ -74,7 +74,7 @@ class Crawl:
 
     def report(self, to: PathLike | None = None) -> Path:
         """Write the page that `crawl report` writes, and give its path."""
-        from crawl_assets.report.write import write_report
+        from crawl_assets.export.report.write import write_report
 
         with _opened(self.home) as home:
             return write_report(home, home.ledger.crawls.get(self.name), Path(to or "."))
@@ -86,7 +86,7 @@ def run(job: JobLike, *, home: PathLike | None = None) -> Crawl:
     `job` is the path of a job file, a job as a dict, a URL or a list of URLs. An interrupt
     pauses the crawl. `home` stands in for CRAWL_HOME.
     """
-    from crawl_assets.driver.lifecycle import gather_seeds, request_crawl
+    from crawl_assets.engine.lifecycle import gather_seeds, request_crawl
 
     problems: list[str] = []
     with _plain_errors():
@@ -103,7 +103,7 @@ def run(job: JobLike, *, home: PathLike | None = None) -> Crawl:
 
 def resume(crawl: str | Crawl | None = None, *, home: PathLike | None = None) -> Crawl:
     """Continue a crawl, by default the newest unfinished one. One that is done is just given."""
-    from crawl_assets.driver.lifecycle import newest_unfinished
+    from crawl_assets.engine.lifecycle import newest_unfinished
 
     if isinstance(crawl, Crawl):
         home, crawl = crawl.home, crawl.name
@@ -208,7 +208,7 @@ def _described(home: Home, row: ledger_crawls.Crawl) -> Crawl:
 
 
 def _carry(home: Home, name: str) -> Crawl:
-    from resources.fleet import is_fleet
+    from crawl_assets.store.fleet import is_fleet
 
     ended = _wait_for_workers(home, name) if is_fleet(home) else _carry_here(home, name)
     if ended.state != "done":
@@ -217,7 +217,7 @@ def _carry(home: Home, name: str) -> Crawl:
 
 
 def _wait_for_workers(home: Home, name: str) -> ledger_crawls.Crawl:
-    from crawl_assets.driver.lifecycle import hand_to_workers, pause_crawl
+    from crawl_assets.engine.lifecycle import hand_to_workers, pause_crawl
 
     hand_to_workers(home, name)
     try:
@@ -233,10 +233,10 @@ def _wait_for_workers(home: Home, name: str) -> ledger_crawls.Crawl:
 
 
 def _carry_here(home: Home, name: str) -> ledger_crawls.Crawl:
-    from crawl_assets.driver.dagster_run import DagsterRun
-    from crawl_assets.driver.lifecycle import take_crawl
-    from crawl_assets.driver.one_run import run_crawl
-    from crawl_assets.journal.keeper import open_journal
+    from crawl_assets.engine.dagster_run import DagsterRun
+    from crawl_assets.engine.lifecycle import take_crawl
+    from crawl_assets.engine.loop import run_crawl
+    from crawl_assets.store.journal.keeper import open_journal
 
     journal, dagster = open_journal(home, str(uuid.uuid4()), "crawl", name), DagsterRun(home)
     journal.sinks.append(dagster)

@@ -4,8 +4,6 @@ RUN python -m venv /opt/crawl
 COPY requirements.lock pyproject.toml README.md dagster.yaml workspace.yaml /source/
 COPY deploy/dagster.yaml /source/deploy/
 COPY crawl_assets /source/crawl_assets
-COPY resources /source/resources
-COPY sensors /source/sensors
 RUN /opt/crawl/bin/pip install --no-cache-dir -c /source/requirements.lock "/source[fleet,gcs,github]"
 
 FROM python:3.11-slim

@@ -5,13 +5,13 @@
 # dagster-postgres, in the schema `dagster` of the ledger's database.
 storage:
   custom:
-    module: resources.dagster_storage
+    module: crawl_assets.defs.instance.storage
     class: HomeStorage
     config: {}
 
 # dagster-celery, with CRAWL_BROKER_URL.
 run_launcher:
-  module: resources.launcher
+  module: crawl_assets.defs.instance.launcher
   class: Launcher
 
 # Celery reports a dead worker's task as started for ever. The sensor `due_work` goes by leases.

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from resources.home import open_home
+from crawl_assets.store.home import open_home
 from tests.support import services
 from tests.support.cluster import Cluster, fleet_env
 

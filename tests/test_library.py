@@ -13,12 +13,12 @@ import pytest
 
 import crawl_assets
 from crawl_assets import CrawlError, InputError
-from crawl_assets.driver.lifecycle import take_crawl
-from crawl_assets.driver.one_run import run_crawl
-from crawl_assets.instance.files import prepare_dagster_home
+from crawl_assets.defs.instance.files import prepare_dagster_home
+from crawl_assets.engine.lifecycle import take_crawl
+from crawl_assets.engine.loop import run_crawl
 from crawl_assets.jobs.load import job_from_mapping
-from crawl_assets.journal.events import Journal
-from resources.home import open_home
+from crawl_assets.store.home import open_home
+from crawl_assets.store.journal.events import Journal
 from tests.support.crawler import page, wait_until
 
 pytestmark = pytest.mark.slow
@@ -135,7 +135,7 @@ def test_a_dict_names_a_secret_as_a_file_does():
 
 
 def test_in_a_fleet_a_crawl_is_left_to_the_workers(crawler, serve, monkeypatch):
-    monkeypatch.setattr("resources.fleet.is_fleet", lambda home: True)
+    monkeypatch.setattr("crawl_assets.store.fleet.is_fleet", lambda home: True)
     site = serve({"/": page(title="Home")})
     job = {"name": "a", "start": [site.url()], "fetch": {"delay": 0}, "items": ITEMS}
     with open_home(crawler.home) as home, ThreadPoolExecutor(1) as threads:

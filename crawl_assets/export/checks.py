@@ -9,7 +9,7 @@ from crawl_assets.jobs.records import record_columns
 from crawl_assets.jobs.text import brief, suggest
 
 if TYPE_CHECKING:
-    from crawl_assets.tables.columns import Table
+    from crawl_assets.store.tables.columns import Table
 
 # The column by which a table's rows are limited to the pages that changed.
 PAGE_COLUMNS = ("page", "url", "src")
@@ -31,8 +31,8 @@ def row_problems(
 def _against_tables(
     export: Export, job_keys: dict[str, Any], name: str, needed: Sequence[str]
 ) -> Iterator[Problem]:
-    from crawl_assets.tables.records import record_table
-    from crawl_assets.tables.reference import fixed_tables
+    from crawl_assets.store.tables.records import record_table
+    from crawl_assets.store.tables.reference import fixed_tables
 
     tables = fixed_tables()
     job = Job.model_construct(**{"name": "job", **job_keys})
@@ -67,7 +67,7 @@ def _condition_problem(
     import duckdb
 
     from crawl_assets.export.queries import plain_message
-    from resources.warehouse import identifier
+    from crawl_assets.store.warehouse import identifier
 
     if not where.strip():
         return "is empty; write a SQL condition such as price > 10"

@@ -4,11 +4,15 @@ from collections import defaultdict
 
 import pyarrow as pa
 
+from crawl_assets.errors import StaleWriterError
 from crawl_assets.extract.pipeline.whole_crawl import refine
-from crawl_assets.tables.outcomes import HOST_OF, resolved_urls
-from crawl_assets.tables.records import table_of
-from crawl_assets.tables.store import CrawlStore
-from crawl_assets.tables.stored import (
+from crawl_assets.store.context import Work
+from crawl_assets.store.ledger.cells import Cell
+from crawl_assets.store.ledger.files import File
+from crawl_assets.store.tables.outcomes import HOST_OF, resolved_urls
+from crawl_assets.store.tables.records import table_of
+from crawl_assets.store.tables.store import CrawlStore
+from crawl_assets.store.tables.stored import (
     ATTEMPTS,
     DOCUMENTS,
     LINKS,
@@ -20,11 +24,7 @@ from crawl_assets.tables.stored import (
     URLS,
     is_extracted,
 )
-from crawl_assets.work import Work
-from resources.errors import StaleWriterError
-from resources.ledger.cells import Cell
-from resources.ledger.files import File
-from resources.warehouse import literal
+from crawl_assets.store.warehouse import literal
 
 # A file of this size is already worth opening, so it stays as it is.
 LARGE_BYTES = 8 * 2**20

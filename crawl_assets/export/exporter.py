@@ -8,17 +8,18 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import BaseModel, ValidationError
 
-from crawl_assets.export.cells import Row
+from crawl_assets.errors import InputError
+from crawl_assets.export.values import Row
 from crawl_assets.jobs.exports import Export, Problem
 from crawl_assets.jobs.text import suggest
 from crawl_assets.jobs.values import SecretRef, Section
-from resources.errors import InputError
-from resources.lake import is_bucket, require_bucket_extra
+from crawl_assets.store.lake import require_bucket_extra
+from crawl_assets.web.urls import is_bucket
 
 if TYPE_CHECKING:
-    from crawl_assets.tables.views import Catalog
-    from crawl_assets.work import Work
-    from resources.warehouse import Connection
+    from crawl_assets.store.context import Work
+    from crawl_assets.store.tables.views import Catalog
+    from crawl_assets.store.warehouse import Connection
 
 
 @dataclass

@@ -2,19 +2,19 @@
 
 from typing import Any
 
-from crawl_assets.derived.build import build_used
-from crawl_assets.events.record import record_events
+from crawl_assets.errors import CrawlError
 from crawl_assets.export.compact import compact
+from crawl_assets.export.derived.build import build_used
+from crawl_assets.export.drift.check import check_drift
+from crawl_assets.export.events.record import record_events
 from crawl_assets.export.publish import publish_exports
-from crawl_assets.extract.drift.check import check_drift
 from crawl_assets.extract.pipeline.whole_crawl import recount
 from crawl_assets.extract.revision import follow_revision
-from crawl_assets.tables.changes import record_changes
-from crawl_assets.tables.summary import summarise
-from crawl_assets.work import Work
-from resources.errors import CrawlError
-from resources.ledger import Ledger
-from resources.ledger.crawls import Crawl
+from crawl_assets.store.context import Work
+from crawl_assets.store.ledger import Ledger
+from crawl_assets.store.ledger.crawls import Crawl
+from crawl_assets.store.tables.changes import record_changes
+from crawl_assets.store.tables.summary import summarise
 
 
 def levels_are_done(ledger: Ledger, crawl: Crawl) -> bool:

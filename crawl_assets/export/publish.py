@@ -9,19 +9,19 @@ from typing import Any
 
 import duckdb
 
-from crawl_assets.export.drafts import files_in, replacing, uploading
+from crawl_assets.errors import CrawlError, DiskFullError, InputError, for_user
+from crawl_assets.export.atomic_write import files_in, replacing, uploading
 from crawl_assets.export.exporter import Delivery, Exporter
 from crawl_assets.export.queries import plain_message
 from crawl_assets.export.rows import QueryExport, export_rows, source_name, spans_crawls
 from crawl_assets.jobs.exports import Export, find_exporter
-from crawl_assets.tables.snapshot import SNAPSHOT_FILE
-from crawl_assets.tables.views import Catalog, create_views
-from crawl_assets.work import Work
-from resources import warehouse
-from resources.errors import CrawlError, DiskFullError, InputError, for_user
-from resources.home import LEDGER_FILE
-from resources.lake import is_bucket
-from resources.warehouse import Connection
+from crawl_assets.store import warehouse
+from crawl_assets.store.context import Work
+from crawl_assets.store.home import LEDGER_FILE
+from crawl_assets.store.tables.snapshot import SNAPSHOT_FILE
+from crawl_assets.store.tables.views import Catalog, create_views
+from crawl_assets.store.warehouse import Connection
+from crawl_assets.web.urls import is_bucket
 
 Published = dict[str, Any]
 

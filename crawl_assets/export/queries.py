@@ -7,8 +7,8 @@ from typing import Any
 
 import duckdb
 
-from crawl_assets.export.cells import Row, visible
-from resources.errors import CrawlError, DiskFullError, InputError, for_user
+from crawl_assets.errors import CrawlError, DiskFullError, InputError, for_user
+from crawl_assets.export.values import Row, visible
 
 # Small, because a row may hold a whole page.
 BATCH_ROWS = 256

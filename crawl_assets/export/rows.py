@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from crawl_assets.export.checks import PAGE_COLUMNS
-from crawl_assets.extract.drift.kept import with_last_good
+from crawl_assets.export.drift.kept import with_last_good
 from crawl_assets.jobs.exports import Export, Problem, find_exporter
-from crawl_assets.tables.events import EVENTS
-from crawl_assets.tables.reference import fixed_tables
-from crawl_assets.tables.stored import CHANGES
-from crawl_assets.work import Work
-from resources.warehouse import identifier, literal
+from crawl_assets.store.context import Work
+from crawl_assets.store.tables.events import EVENTS
+from crawl_assets.store.tables.reference import fixed_tables
+from crawl_assets.store.tables.stored import CHANGES
+from crawl_assets.store.warehouse import identifier, literal
 
 # Each of their rows is a change, and may outlive its crawl.
 _NEWS = (CHANGES.name, EVENTS.name)

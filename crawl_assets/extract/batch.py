@@ -9,15 +9,17 @@ from typing import Any
 
 import pyarrow as pa
 
+from crawl_assets.errors import CrawlError
 from crawl_assets.extract.archived import Fetched, load_page
-from crawl_assets.extract.drift.counting import FillCounter
+from crawl_assets.extract.fill_counts import FillCounter
 from crawl_assets.extract.reader import PageReader, Reading
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.pipeline import split_steps
 from crawl_assets.jobs.posts import redirected
 from crawl_assets.jobs.records import record_schema
-from crawl_assets.tables.columns import Table
-from crawl_assets.tables.stored import (
+from crawl_assets.store.lake import Lake
+from crawl_assets.store.tables.columns import Table
+from crawl_assets.store.tables.stored import (
     EXTRACTED,
     FILLS,
     LINKS,
@@ -25,8 +27,6 @@ from crawl_assets.tables.stored import (
     RECORD_TAIL,
     RECORDS_PREFIX,
 )
-from resources.errors import CrawlError
-from resources.lake import Lake
 
 # Past this much CPU on one page the process is ended, since a parser cannot be interrupted.
 PAGE_CPU_SECONDS = 60

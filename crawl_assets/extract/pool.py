@@ -11,9 +11,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from crawl_assets.errors import CrawlError
 from crawl_assets.jobs.model import Job
-from resources.errors import CrawlError
-from resources.processes import start_module
+from crawl_assets.processes import start_module
 
 if TYPE_CHECKING:
     from crawl_assets.extract.archived import Fetched

@@ -56,7 +56,7 @@ class PageReader:
         """`topics` holds the model of each topic that the job names."""
         self._topics = None
         if topics:
-            from crawl_assets.extract.topics import TopicJudge
+            from crawl_assets.extract.topics.scoring import TopicJudge
 
             self._topics = TopicJudge(job, topics)
         self._job, self._hashed = job, hashed

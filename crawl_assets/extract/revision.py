@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from crawl_assets.extract.stage import extract_cells
 from crawl_assets.jobs.records import item_specs
-from crawl_assets.jobs.registry import load_version
-from crawl_assets.jobs.revision import revision_of
-from crawl_assets.tables.records import table_of
-from crawl_assets.tables.stored import RECORDS_PREFIX, REJECTS, STAGED_PREFIX, URLS
-from crawl_assets.work import Work
-from resources.ledger.cells import Cell
-from resources.warehouse import literal, literal_list
+from crawl_assets.store.context import Work
+from crawl_assets.store.job_versions import load_version
+from crawl_assets.store.ledger.cells import Cell
+from crawl_assets.store.revision import revision_of
+from crawl_assets.store.tables.records import table_of
+from crawl_assets.store.tables.stored import RECORDS_PREFIX, REJECTS, STAGED_PREFIX, URLS
+from crawl_assets.store.warehouse import literal, literal_list
 
 # Cells that are extracted again together, which bounds the rows held in memory.
 GROUP_CELLS = 16

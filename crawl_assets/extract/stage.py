@@ -10,17 +10,21 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
 
+from crawl_assets.errors import CrawlError
 from crawl_assets.extract.archived import Fetched
 from crawl_assets.extract.pool import Pool
 from crawl_assets.jobs.plugins import uses_in
 from crawl_assets.jobs.records import item_specs, record_columns
-from crawl_assets.jobs.topics import topic_models
-from crawl_assets.journal.cells import reporting_cells
-from crawl_assets.tables.columns import Table
-from crawl_assets.tables.outcomes import IS_TARGET
-from crawl_assets.tables.records import record_table
-from crawl_assets.tables.store import CrawlStore
-from crawl_assets.tables.stored import (
+from crawl_assets.store.context import Work
+from crawl_assets.store.job_versions import topic_models
+from crawl_assets.store.journal.cells import reporting_cells
+from crawl_assets.store.ledger.cells import Cell
+from crawl_assets.store.ledger.files import File
+from crawl_assets.store.tables.columns import Table
+from crawl_assets.store.tables.outcomes import IS_TARGET
+from crawl_assets.store.tables.records import record_table
+from crawl_assets.store.tables.store import CrawlStore
+from crawl_assets.store.tables.stored import (
     ATTEMPTS,
     EXTRACTED,
     PROBLEMS,
@@ -28,10 +32,6 @@ from crawl_assets.tables.stored import (
     URLS,
     is_extracted,
 )
-from crawl_assets.work import Work
-from resources.errors import CrawlError
-from resources.ledger.cells import Cell
-from resources.ledger.files import File
 
 if TYPE_CHECKING:
     from crawl_assets.extract.batch import Extracted

@@ -4,10 +4,10 @@ import os
 import pickle
 import sys
 
+from crawl_assets.errors import for_user
 from crawl_assets.extract.batch import BatchReader
 from crawl_assets.jobs.model import Job
-from resources.errors import for_user
-from resources.lake import open_lake
+from crawl_assets.store.lake import open_lake
 
 
 def main() -> None:

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 
 from crawl_assets.fetch.sender import Exchange
 from crawl_assets.fetch.task import MAX_HEADER_KEPT, Capture, Row
-from crawl_assets.tables.store import CrawlStore
+from crawl_assets.store.lake import Appender
+from crawl_assets.store.ledger.files import File
+from crawl_assets.store.tables.store import CrawlStore
 from crawl_assets.web import warc
+from crawl_assets.web.http import Response
 from crawl_assets.web.urls import origin_of, target_of
-from resources.http import Response
-from resources.lake import Appender
-from resources.ledger.files import File
 
 MAX_FILE_BYTES = 256 * 2**20
 # In a bucket each seal ends a file, so it waits for this much time or this many bytes.

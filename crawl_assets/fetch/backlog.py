@@ -8,13 +8,13 @@ import duckdb
 
 from crawl_assets.fetch.host_queue import redirect_target
 from crawl_assets.fetch.task import Capture, Row, Task
-from crawl_assets.tables.outcomes import IS_TARGET, results
-from crawl_assets.tables.store import CrawlStore
-from crawl_assets.tables.stored import ATTEMPTS, PLANNED, TARGET
+from crawl_assets.store.ledger.cells import Cell
+from crawl_assets.store.ledger.crawls import Crawl
+from crawl_assets.store.tables.outcomes import IS_TARGET, results
+from crawl_assets.store.tables.store import CrawlStore
+from crawl_assets.store.tables.stored import ATTEMPTS, PLANNED, TARGET
+from crawl_assets.store.warehouse import dict_rows, literal_list
 from crawl_assets.web.urls import UrlRules
-from resources.ledger.cells import Cell
-from resources.ledger.crawls import Crawl
-from resources.warehouse import dict_rows, literal_list
 
 Again = Literal["all", "failed"]
 # A page that the last crawl missed is still revalidated against one a little older.

@@ -13,16 +13,16 @@ from typing import Any, TypeVar
 
 import uvloop
 
+from crawl_assets.errors import CrawlError
 from crawl_assets.fetch.host_queue import HostQueue, Services
-from crawl_assets.fetch.leases import Leases
-from crawl_assets.fetch.origins import Origins
+from crawl_assets.fetch.politeness.leases import Leases
+from crawl_assets.fetch.politeness.robots_cache import Origins
 from crawl_assets.fetch.recorder import Recorder
 from crawl_assets.fetch.sender import Sender
 from crawl_assets.fetch.settings import JobSettings
 from crawl_assets.fetch.task import SIDE_KINDS, Refusal, Row, Task
-from resources.errors import CrawlError
-from resources.home import Home
-from resources.http import Client
+from crawl_assets.store.home import Home
+from crawl_assets.web.http import Client
 
 T = TypeVar("T")
 MAX_ACTIVE_HOSTS = 5_000
@@ -59,7 +59,7 @@ class Fetcher:
     def _start(self, home: Home, settings: JobSettings) -> None:
         self._client = Client(settings.guard)
         if settings.uses_workers:
-            from crawl_assets.fetch.relay.sender import MAX_OFFERS, WorkerSender
+            from crawl_assets.fetch.remote.sender import MAX_OFFERS, WorkerSender
 
             self._leases = Leases(home, MAX_OFFERS)
             sender: Sender = WorkerSender(home, settings, self._client, self._leases)
@@ -75,7 +75,7 @@ class Fetcher:
             self._on_redirect,
         )
         if settings.rendering:
-            from crawl_assets.fetch.browsing.renderer import Renderer
+            from crawl_assets.fetch.browser.renderer import Renderer
 
             self._services.renderer = Renderer(home.ledger, sender, self._recorder)
         self._active_hosts = asyncio.Semaphore(MAX_ACTIVE_HOSTS * settings.job.fetch.per_host)

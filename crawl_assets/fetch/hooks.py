@@ -15,7 +15,7 @@ from crawl_assets.jobs.sources import as_list
 from crawl_assets.jobs.values import SecretRef
 from crawl_assets.plugins.messages import Headers
 from crawl_assets.web.codings import BodyError, decode_body
-from resources.http import HttpFailure, Request, Response
+from crawl_assets.web.http import HttpFailure, Request, Response
 
 CHANGED_BY = "X-Crawl-Changed-By"
 # They say where a request goes, how it is framed, and whose robots.txt rules it is under.

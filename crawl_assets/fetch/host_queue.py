@@ -8,9 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from crawl_assets.fetch.leases import HostResting
 from crawl_assets.fetch.login import FormSession
-from crawl_assets.fetch.origins import GIVEN_UP_SECONDS, Origin, Origins
+from crawl_assets.fetch.politeness.leases import HostResting
+from crawl_assets.fetch.politeness.robots_cache import GIVEN_UP_SECONDS, Origin, Origins
 from crawl_assets.fetch.recorder import Recorder
 from crawl_assets.fetch.sender import REDIRECTS, Exchange, Sender
 from crawl_assets.fetch.task import Refusal, Row, Task, side_task
@@ -18,7 +18,7 @@ from crawl_assets.jobs.posts import redirected
 from crawl_assets.web.urls import AS_WRITTEN, Link, UrlRules, origin_of
 
 if TYPE_CHECKING:
-    from crawl_assets.fetch.browsing.renderer import Renderer
+    from crawl_assets.fetch.browser.renderer import Renderer
 
 RETRIED = frozenset({"status", "connection", "timeout", "truncated", "dns", "proxy", "hook_retry"})
 FIRST_RETRY_SECONDS = 0.25

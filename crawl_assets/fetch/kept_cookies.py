@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
+from crawl_assets.errors import InputError
+from crawl_assets.store.context import Work
 from crawl_assets.web.cookies import CookieJar
 from crawl_assets.web.urls import domain_of
-from crawl_assets.work import Work
-from resources.errors import InputError
 
 
 def restore_cookies(work: Work, jar: CookieJar) -> None:

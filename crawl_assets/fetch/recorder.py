@@ -8,7 +8,7 @@ from collections import deque
 from crawl_assets.fetch.archive import Archive, pack
 from crawl_assets.fetch.sender import Exchange
 from crawl_assets.fetch.task import Refusal, Row, Task, attempt_row, refusal_row, side_task
-from crawl_assets.tables.captures import MEDIA_TYPES
+from crawl_assets.store.tables.captures import MEDIA_TYPES
 from crawl_assets.web.codings import BodyError, decode_body
 from crawl_assets.web.renderings import Rendering, write_capture
 

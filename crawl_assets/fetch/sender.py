@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 
-from crawl_assets.fetch.leases import Leases, Pace
+from crawl_assets.fetch.politeness.leases import Leases, Pace
+from crawl_assets.fetch.politeness.spacing import Spacing
 from crawl_assets.fetch.settings import JobSettings, SiteSettings
-from crawl_assets.fetch.spacing import Spacing
+from crawl_assets.web.http import Client, HttpFailure, Request, Response
 from crawl_assets.web.renderings import Rendering
 from crawl_assets.web.urls import location_url
-from resources.http import Client, HttpFailure, Request, Response
 
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
 NOT_SENT = ("address", "hook", "hook_skipped")  # as reasons for having no response

@@ -4,17 +4,17 @@ import base64
 import re
 from dataclasses import dataclass, field
 
+from crawl_assets.errors import InputError
+from crawl_assets.fetch.browser.settings import RenderSettings
 from crawl_assets.fetch.hooks import Chain
 from crawl_assets.jobs.model import Fetch, Job, Login
 from crawl_assets.jobs.values import SecretRef, Sensitive
-from crawl_assets.render.settings import RenderSettings
+from crawl_assets.store.vault import Vault
 from crawl_assets.web.codings import ACCEPT_ENCODING
 from crawl_assets.web.cookies import CookieJar
 from crawl_assets.web.globs import Globs
+from crawl_assets.web.http import AddressGuard, Route, check_route
 from crawl_assets.web.urls import host_of
-from resources.errors import InputError
-from resources.http import AddressGuard, Route, check_route
-from resources.vault import Vault
 
 ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 SITEMAP_BYTES = 64 * 2**20  # the protocol allows 50 MiB, which is above the default `max_body`
@@ -109,7 +109,7 @@ class JobSettings:
             or (site and name in site.fetch.headers and not name.lower().startswith("accept"))
         }
         if fetch.via == "workers":
-            from crawl_assets.fetch.relay.privacy import require_public
+            from crawl_assets.fetch.remote.privacy import require_public
 
             require_public(host, fetch, login, private)
         route = Route(

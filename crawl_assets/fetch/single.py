@@ -4,6 +4,7 @@ from collections import deque
 from contextlib import closing
 from typing import NamedTuple
 
+from crawl_assets.errors import CrawlError
 from crawl_assets.fetch.fetcher import Fetcher
 from crawl_assets.fetch.recorder import Recorder
 from crawl_assets.fetch.sender import Exchange
@@ -11,12 +12,11 @@ from crawl_assets.fetch.settings import JobSettings
 from crawl_assets.fetch.task import Row, Task
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.posts import redirected
+from crawl_assets.store.home import Home
 from crawl_assets.web.codings import decode_body
 from crawl_assets.web.globs import Globs
 from crawl_assets.web.renderings import dom_headers
 from crawl_assets.web.urls import Link
-from resources.errors import CrawlError
-from resources.home import Home
 
 MAX_REDIRECTS = 20
 POLL_SECONDS = 0.05

@@ -3,35 +3,43 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from dataclasses import dataclass, field
+from typing import Protocol
 
 import pyarrow as pa
 
+from crawl_assets.errors import InputError
 from crawl_assets.fetch.archive import Archive
 from crawl_assets.fetch.backlog import Again, EarlierCaptures, to_fetch_again, unfinished
+from crawl_assets.fetch.counts import TALLIED, Tally
 from crawl_assets.fetch.fetcher import Fetcher
 from crawl_assets.fetch.kept_cookies import restore_cookies, sealed_cookies
 from crawl_assets.fetch.recorder import Recorder
-from crawl_assets.fetch.relay.notice import Notice
+from crawl_assets.fetch.remote.notice import Notice
 from crawl_assets.fetch.settings import JobSettings
-from crawl_assets.fetch.tally import TALLIED, Tally
 from crawl_assets.fetch.task import SIDE_KINDS, Row, Task
 from crawl_assets.frontier.admit import max_depth_of
 from crawl_assets.frontier.redirects import followable
 from crawl_assets.frontier.revision import Withdrawals
-from crawl_assets.journal.cells import reporting_cells
-from crawl_assets.journal.progress import Stopped
-from crawl_assets.storage.throttle import Throttle
-from crawl_assets.tables.store import MERGE_AT
-from crawl_assets.tables.stored import ATTEMPTS, URLS
-from crawl_assets.work import Work
-from resources.errors import InputError
-from resources.ledger.cells import Cell
+from crawl_assets.store.context import Work
+from crawl_assets.store.journal.progress import Stopped
+from crawl_assets.store.ledger.cells import Cell
+from crawl_assets.store.tables.store import MERGE_AT
+from crawl_assets.store.tables.stored import ATTEMPTS, URLS
 
 SEAL_SECONDS = 2.0
 POLL_SECONDS = 0.1
 OnRows = Callable[[Cell, list[Row]], None]
+
+
+class Throttle(Protocol):
+    """Tells the fetcher, through `admit`, how many more bytes it may archive."""
+
+    def __init__(
+        self, work: Work, admit: Callable[[int], None], unsealed: Callable[[], int]
+    ) -> None: ...
+
+    def regulate(self, settle: Callable[[], None]) -> None: ...
 
 
 @dataclass
@@ -46,7 +54,7 @@ class _OpenCell:
 class FetchStage:
     """One stage can carry a crawl through all its levels, keeping connections and sessions."""
 
-    def __init__(self, work: Work) -> None:
+    def __init__(self, work: Work, throttle: type[Throttle]) -> None:
         store, crawl, job = work.store, work.crawl, work.job
         self._store, self._crawl, self._job = store, crawl, job
         self._progress = work.journal.progress
@@ -60,7 +68,7 @@ class FetchStage:
         restore_cookies(work, settings.jar)
         self._notice = Notice(work) if settings.uses_workers else None
         self._fetcher = Fetcher(store.home, settings, self._recorder)
-        self._throttle = Throttle(work, self._fetcher.admit, self._archive.unsealed_bytes)
+        self._throttle = throttle(work, self._fetcher.admit, self._archive.unsealed_bytes)
         self._fetcher.admit(0)
         self._held: list[Row] = []  # rows of shards that have no cell in this level
         self._open: dict[int, _OpenCell] = {}
@@ -240,21 +248,3 @@ class FetchStage:
                 store.merge_small(ATTEMPTS, store.files(ATTEMPTS, *place), opened.cell.shard)
                 opened.files = len(store.files(ATTEMPTS, *place))
         return cells
-
-
-def fetch_cell(work: Work, cell: Cell, again: Again | None = None) -> Cell:
-    """Fetch one cell alone. An unfinished one resumes, and a finished one needs `again`."""
-    if cell.state != "planned" and not again:
-        return cell
-    (cell,) = work.take([cell])
-    if cell.state == "planned":
-        again = None
-    elif not again:
-        return cell
-    with (
-        closing(FetchStage(work)) as stage,
-        reporting_cells(work.journal, [cell]) as committed,
-        work.journal.phase("fetch", cell.level),
-    ):
-        committed += stage.fetch([cell], again=again)
-    return committed[0]

@@ -2,13 +2,13 @@
 
 from crawl_assets.frontier.rules import BARE_HOST, verdict
 from crawl_assets.jobs.model import Job
-from crawl_assets.tables.outcomes import HOST_OF
-from crawl_assets.tables.sources import no_rows
-from crawl_assets.tables.store import CrawlStore
-from crawl_assets.tables.stored import LINKS, SCOPE, SEEN, TARGET
-from resources.ledger.crawls import Crawl
-from resources.ledger.files import File
-from resources.warehouse import literal, scalar
+from crawl_assets.store.ledger.crawls import Crawl
+from crawl_assets.store.ledger.files import File
+from crawl_assets.store.tables.outcomes import HOST_OF
+from crawl_assets.store.tables.sources import no_rows
+from crawl_assets.store.tables.store import CrawlStore
+from crawl_assets.store.tables.stored import LINKS, SCOPE, SEEN, TARGET
+from crawl_assets.store.warehouse import literal, scalar
 
 TARGET_COLUMNS = ", ".join(column.name for column in TARGET)
 # A seed or an asset may still be fetched when a link to the same URL found the budget spent.

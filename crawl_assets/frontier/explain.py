@@ -4,16 +4,16 @@ from typing import Any
 
 from crawl_assets.frontier.admit import max_depth_of
 from crawl_assets.jobs.model import Job
-from crawl_assets.jobs.registry import load_version
-from crawl_assets.tables.outcomes import IS_TARGET, REASONS
-from crawl_assets.tables.stored import ATTEMPTS
-from crawl_assets.tables.views import Catalog
+from crawl_assets.store.home import Home
+from crawl_assets.store.job_versions import load_version
+from crawl_assets.store.ledger.crawls import Crawl
+from crawl_assets.store.tables.outcomes import IS_TARGET, REASONS
+from crawl_assets.store.tables.stored import ATTEMPTS
+from crawl_assets.store.tables.views import Catalog
+from crawl_assets.store.warehouse import Connection, dict_rows
 from crawl_assets.web.globs import Globs
 from crawl_assets.web.robots import Robots
 from crawl_assets.web.urls import origin_of
-from resources.home import Home
-from resources.ledger.crawls import Crawl
-from resources.warehouse import Connection, dict_rows
 
 Row = dict[str, Any]
 MAX_PATH = 10_000

@@ -5,21 +5,21 @@ from typing import Any
 
 import pyarrow as pa
 
+from crawl_assets.errors import CrawlError
 from crawl_assets.frontier.admit import TARGET_COLUMNS, Admission, link_offers, seed_offers
 from crawl_assets.frontier.revision import Revisions
 from crawl_assets.frontier.rules import fetch_order, matches_any
 from crawl_assets.frontier.shares import Demand, cut
 from crawl_assets.jobs.model import Job
-from crawl_assets.jobs.revision import RevisedError, revision_of
-from crawl_assets.tables.outcomes import IS_TARGET
-from crawl_assets.tables.store import CrawlStore
-from crawl_assets.tables.stored import ATTEMPTS, LINKS, PLANNED, QUEUE, SEEDS, SEEN, SPENT
+from crawl_assets.store.ledger.cells import Cell
+from crawl_assets.store.ledger.crawls import Crawl, Level
+from crawl_assets.store.ledger.files import File
+from crawl_assets.store.revision import RevisedError, revision_of
+from crawl_assets.store.tables.outcomes import IS_TARGET
+from crawl_assets.store.tables.store import CrawlStore
+from crawl_assets.store.tables.stored import ATTEMPTS, LINKS, PLANNED, QUEUE, SEEDS, SEEN, SPENT
+from crawl_assets.store.warehouse import scalar
 from crawl_assets.web.urls import domain_of, shard_of
-from resources.errors import CrawlError
-from resources.ledger.cells import Cell
-from resources.ledger.crawls import Crawl, Level
-from resources.ledger.files import File
-from resources.warehouse import scalar
 
 # Assets and sitemaps cost no pages, but a site cannot supply them without end.
 EXTRAS_A_PAGE = 100

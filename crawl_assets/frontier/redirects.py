@@ -7,10 +7,10 @@ import pyarrow as pa
 
 from crawl_assets.frontier.admit import Admission
 from crawl_assets.jobs.model import Job
-from crawl_assets.tables.columns import Table
-from crawl_assets.tables.store import CrawlStore
-from crawl_assets.tables.stored import TARGET
-from resources.ledger.crawls import Crawl
+from crawl_assets.store.ledger.crawls import Crawl
+from crawl_assets.store.tables.columns import Table
+from crawl_assets.store.tables.store import CrawlStore
+from crawl_assets.store.tables.stored import TARGET
 
 _TARGETS = Table("targets", "A redirect's target.", TARGET)
 

@@ -7,12 +7,12 @@ from crawl_assets.frontier.admit import (
     seed_offers,
 )
 from crawl_assets.frontier.rules import matches_any
-from crawl_assets.jobs.registry import load_version
-from crawl_assets.jobs.revision import planned_under, revision_of
-from crawl_assets.tables.outcomes import latest_seen
-from crawl_assets.tables.store import CrawlStore
-from crawl_assets.tables.stored import ATTEMPTS, LINKS, PLANNED, SEEDS, SEEN
-from resources.ledger.crawls import Crawl, Level
+from crawl_assets.store.job_versions import load_version
+from crawl_assets.store.ledger.crawls import Crawl, Level
+from crawl_assets.store.revision import planned_under, revision_of
+from crawl_assets.store.tables.outcomes import latest_seen
+from crawl_assets.store.tables.store import CrawlStore
+from crawl_assets.store.tables.stored import ATTEMPTS, LINKS, PLANNED, SEEDS, SEEN
 
 
 def judged_again(targets: str, verdict: str) -> str:

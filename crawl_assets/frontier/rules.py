@@ -6,14 +6,14 @@ refresh), `paged` (by a pagination rule) and `refusal` (what the linking page sa
 
 from collections.abc import Iterable
 
+from crawl_assets.frontier.steering import by_promise
 from crawl_assets.jobs.model import Job, Traps
-from crawl_assets.rank.uses import by_earlier_rank
-from crawl_assets.tables.outcomes import HOST_OF
-from crawl_assets.tables.store import CrawlStore
-from crawl_assets.topics.steering import by_promise
+from crawl_assets.store.tables.earlier_ranks import by_earlier_rank
+from crawl_assets.store.tables.outcomes import HOST_OF
+from crawl_assets.store.tables.store import CrawlStore
+from crawl_assets.store.warehouse import literal, literal_list
 from crawl_assets.web.globs import like_pattern
 from crawl_assets.web.urls import MAX_URL_LENGTH
-from resources.warehouse import literal, literal_list
 
 MAX_REDIRECTS = 20
 MAX_SITEMAP_NESTING = 5

@@ -6,11 +6,11 @@ from typing import Any, Literal, Protocol, Self
 
 from pydantic import Field, ValidationInfo, model_validator
 
+from crawl_assets.errors import InputError
 from crawl_assets.jobs.checks import FileName
 from crawl_assets.jobs.plugins import Problem, Registry, refuse
 from crawl_assets.jobs.text import brief, suggest
 from crawl_assets.jobs.values import Section
-from resources.errors import InputError
 
 _BUILT_IN = {
     "csv": "text:CsvExporter",

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator
 
+from crawl_assets.errors import InputError, require_extra
 from crawl_assets.jobs.sources import as_list
 from crawl_assets.jobs.values import Section
-from resources.errors import InputError, require_extra
 
 if TYPE_CHECKING:
     from crawl_assets.jobs.fields import ItemField

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
+from crawl_assets.errors import InputError
 from crawl_assets.jobs.checks import KeyPath, dig, keys_at
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.names import MAX_NAME_LENGTH, RESERVED_NAMES
@@ -17,9 +18,7 @@ from crawl_assets.jobs.records import item_problems
 from crawl_assets.jobs.shape import Shaper
 from crawl_assets.jobs.text import sniff_encoding
 from crawl_assets.jobs.tree import Problem, UnreadableError, parse_tree
-from crawl_assets.web.urls import UrlRules, seed_url
-from resources.errors import InputError
-from resources.lake import is_bucket
+from crawl_assets.web.urls import UrlRules, is_bucket, seed_url
 
 MAX_FILE_BYTES = 2 * 2**20
 MAX_PROBLEMS_SHOWN = 100

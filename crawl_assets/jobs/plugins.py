@@ -9,9 +9,9 @@ from typing import Any, ClassVar, NoReturn, Self
 from pydantic import ConfigDict, Field, ValidationError, ValidationInfo, model_validator
 from pydantic_core import InitErrorDetails
 
+from crawl_assets.errors import InputError
 from crawl_assets.jobs.text import brief, suggest
 from crawl_assets.jobs.values import Section
-from resources.errors import InputError
 
 Problem = tuple[tuple[str | int, ...], str]  # the keys that lead to it, and its cause
 

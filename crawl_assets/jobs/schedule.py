@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
+from crawl_assets.cron import check_cron, check_timezone
 from crawl_assets.jobs.values import Section
-from sensors.times import check_cron, check_timezone
 
 
 class Schedule(Section):

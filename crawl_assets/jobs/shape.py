@@ -10,13 +10,13 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from crawl_assets.errors import InputError
 from crawl_assets.jobs.checks import KeyPath
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.plugins import Use
 from crawl_assets.jobs.text import CURLY_QUOTES, NOT_UTF8, UNREADABLE, brief, nearest, suggest
 from crawl_assets.jobs.tree import Node, Problem, key_name
 from crawl_assets.jobs.values import SecretRef
-from resources.errors import InputError
 
 _LISTS = (list, tuple, set, frozenset)
 _INTEGER = re.compile(r"[-+]?[0-9]{1,18}")

@@ -5,12 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import AfterValidator
 
-from crawl_assets.jobs.text import brief, suggest
-from resources.errors import InputError
+from crawl_assets.jobs.text import brief
 
 if TYPE_CHECKING:
     from crawl_assets.jobs.model import Job
-    from resources.ledger import Ledger
 
 _NAME = r"[a-z][a-z0-9_-]{0,62}"
 
@@ -37,16 +35,3 @@ TopicVersion = Annotated[str, AfterValidator(_check_version)]
 
 def topics_named(job: "Job") -> list[str]:
     return sorted(set(filter(None, [job.frontier.topic, *(i.topic for i in job.items.values())])))
-
-
-def topic_models(ledger: "Ledger", job: "Job") -> dict[str, str]:
-    """The model of each version that the job names. One that was never trained is refused."""
-    models = {}
-    for version in topics_named(job):
-        name, _, number = version.partition("@")
-        if (model := ledger.topics.model(name, int(number))) is None:
-            known = [str(one) for one in reversed(ledger.topics.versions())]
-            hint = suggest(version, known) if known else "`crawl topic train` makes one"
-            raise InputError(f"Job {job.name} names the topic {version}, which is unknown; {hint}")
-        models[version] = model
-    return models

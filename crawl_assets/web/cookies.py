@@ -12,8 +12,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from crawl_assets.errors import InputError
 from crawl_assets.web.urls import domain_of, host_of, normal_host, target_of
-from resources.errors import InputError
 
 MAX_COOKIE_BYTES = 4096
 MAX_COOKIES_PER_SITE = 180

@@ -270,3 +270,7 @@ def _suffix_list() -> Any:
     from publicsuffixlist import PublicSuffixList
 
     return PublicSuffixList()
+
+
+def is_bucket(url: str) -> bool:
+    return url.startswith(("s3://", "gs://"))

@@ -19,14 +19,14 @@ from pathlib import Path
 
 from typer.testing import CliRunner
 
-from crawl_assets.cli.main import app
-from crawl_assets.driver.lifecycle import gather_seeds, request_crawl, take_crawl
-from crawl_assets.driver.one_run import run_crawl
-from crawl_assets.export.cells import as_json
+from crawl_assets.app.cli.main import app
+from crawl_assets.engine.lifecycle import gather_seeds, request_crawl, take_crawl
+from crawl_assets.engine.loop import run_crawl
+from crawl_assets.export.values import as_json
 from crawl_assets.jobs.load import load_job
-from crawl_assets.journal.keeper import open_journal
-from crawl_assets.tables.views import open_tables
-from resources.home import LEDGER_FILE, open_home
+from crawl_assets.store.home import LEDGER_FILE, open_home
+from crawl_assets.store.journal.keeper import open_journal
+from crawl_assets.store.tables.views import open_tables
 from tests.support.server import Reply, Site
 
 HOMES = Path(__file__).with_name("homes")

@@ -15,14 +15,14 @@ from pathlib import Path
 
 import crawl_assets
 from crawl_assets import plugins, sdk
-from crawl_assets.api.app import create_app
-from crawl_assets.cli.parser import help
-from crawl_assets.cli.parser.reference import every_command
+from crawl_assets.app.api.app import create_app
+from crawl_assets.app.cli.parser import help
+from crawl_assets.app.cli.parser.reference import every_command
 from crawl_assets.jobs.schema import job_schema
-from crawl_assets.tables.outcomes import REASONS
-from crawl_assets.tables.records import record_table
-from crawl_assets.tables.reference import fixed_tables
-from resources.home import open_home
+from crawl_assets.store.home import open_home
+from crawl_assets.store.tables.outcomes import REASONS
+from crawl_assets.store.tables.records import record_table
+from crawl_assets.store.tables.reference import fixed_tables
 
 SNAPSHOTS = Path(__file__).with_name("snapshots")
 _LIMITS = ("minimum", "exclusiveMinimum", "maximum", "minLength", "maxLength", "maxItems")

@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from crawl_assets.driver.backfill import choose_crawl, run_backfill
-from crawl_assets.driver.lifecycle import take_crawl
-from crawl_assets.driver.one_run import run_crawl
+from crawl_assets.engine.backfill import choose_crawl, run_backfill
+from crawl_assets.engine.lifecycle import take_crawl
+from crawl_assets.engine.loop import run_crawl
 from crawl_assets.jobs.load import load_job
-from crawl_assets.tables.views import open_tables
-from resources.home import open_home
+from crawl_assets.store.home import open_home
+from crawl_assets.store.tables.views import open_tables
 from tests.compat.make_home import HOMES, command, journal_for, rows_of, shop, unpack
 
 ARCHIVES = sorted(HOMES.glob("*.tar.xz"))

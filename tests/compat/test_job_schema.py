@@ -9,8 +9,8 @@ from jsonschema import Draft202012Validator
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
 
+from crawl_assets.errors import InputError
 from crawl_assets.jobs.load import load_job
-from resources.errors import InputError
 from tests.compat.make_home import command
 
 ROOT = Path(__file__).parents[2]

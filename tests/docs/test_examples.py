@@ -8,8 +8,8 @@ import pytest
 
 from crawl_assets.jobs import graph
 from crawl_assets.jobs.load import load_job
-from crawl_assets.tables.views import open_tables
-from resources.home import open_home
+from crawl_assets.store.home import open_home
+from crawl_assets.store.tables.views import open_tables
 from tests.support.crawler import Crawler
 from tests.support.manual import PAGES, ROOT, blocks, name_of
 from tests.support.reading import ARTICLE, PRODUCT

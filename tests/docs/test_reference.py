@@ -1,7 +1,7 @@
 """What the code has is listed, and what is listed the code has.
 
-Elsewhere: columns in tests/tables/test_reference.py, flags in tests/cli/test_parser.py,
-defaults in tests/jobs/test_load.py, and events and metrics in tests/journal.
+Elsewhere: columns in tests/store/tables/test_reference.py, flags in tests/app/cli/test_parser.py,
+defaults in tests/jobs/test_load.py, and events and metrics in tests/store/journal.
 """
 
 import re
@@ -9,12 +9,12 @@ import tomllib
 
 import pytest
 
-from crawl_assets.api.app import create_app
-from crawl_assets.api.models import CrawlRequest
+from crawl_assets.app.api.app import create_app
+from crawl_assets.app.api.models import CrawlRequest
 from crawl_assets.jobs.exports import EXPORTERS
 from crawl_assets.jobs.plugins import STEPS, TRANSFORMS
-from crawl_assets.tables.outcomes import REASONS
-from resources.home import open_home
+from crawl_assets.store.home import open_home
+from crawl_assets.store.tables.outcomes import REASONS
 from tests.support.manual import PAGES, ROOT, source_text
 from tests.support.settings import sections
 
@@ -117,6 +117,6 @@ def test_the_routes_are_listed(tmp_path):
 
 
 def test_the_sensors_are_listed():
-    from crawl_assets.definitions import defs
+    from crawl_assets.defs.definitions import defs
 
     assert listed("operations.md", "Sensor") == {sensor.name for sensor in defs.sensors}

@@ -3,8 +3,8 @@ import signal
 
 import pytest
 
-from crawl_assets.export.drafts import DRAFT_PREFIX
-from resources.errors import CrawlError
+from crawl_assets.errors import CrawlError
+from crawl_assets.export.atomic_write import DRAFT_PREFIX
 from tests.support import exporting
 from tests.support.crawler import page, wait_until
 

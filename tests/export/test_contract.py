@@ -19,10 +19,10 @@ import pytest
 from ruamel.yaml import YAML
 from warcio.archiveiterator import ArchiveIterator
 
+from crawl_assets.errors import CrawlError
 from crawl_assets.export.publish import publish
 from crawl_assets.jobs.exports import Export, exporter_names
-from crawl_assets.journal.progress import Stopped
-from resources.errors import CrawlError
+from crawl_assets.store.journal.progress import Stopped
 from tests.support import exporting
 
 exact_json = partial(json.loads, parse_float=Decimal)

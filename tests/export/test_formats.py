@@ -12,14 +12,14 @@ import openpyxl
 import pyarrow.parquet as pq
 import pytest
 
+from crawl_assets.errors import CrawlError
 from crawl_assets.export.formats import xlsx
 from crawl_assets.export.formats.markdown import file_stem
 from crawl_assets.export.publish import publish
 from crawl_assets.export.rows import QueryExport
 from crawl_assets.jobs.exports import Export
-from crawl_assets.journal.progress import Stopped
-from resources.errors import CrawlError
-from resources.home import open_home
+from crawl_assets.store.home import open_home
+from crawl_assets.store.journal.progress import Stopped
 from tests.support import exporting
 
 

@@ -2,13 +2,13 @@ import json
 
 import pytest
 
-from crawl_assets.export.drafts import DRAFT_PREFIX, replacing
+from crawl_assets.errors import CrawlError, InputError
+from crawl_assets.export.atomic_write import DRAFT_PREFIX, replacing
 from crawl_assets.export.publish import publish
 from crawl_assets.jobs import plugins as registry
 from crawl_assets.jobs.exports import Export
 from crawl_assets.jobs.load import load_job
 from crawl_assets.jobs.model import Job
-from resources.errors import CrawlError, InputError
 from tests.support import exporting
 from tests.support.crawler import page, wait_until
 

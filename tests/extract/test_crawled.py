@@ -8,11 +8,11 @@ import pytest
 from ruamel.yaml import YAML
 
 import crawl_assets.extract
-from crawl_assets.cli.scaffold import init
+from crawl_assets.app.cli.scaffold import init
+from crawl_assets.errors import InputError
 from crawl_assets.jobs.load import load_job
 from crawl_assets.jobs.show import show_job
-from crawl_assets.tables.outcomes import REASONS
-from resources.errors import InputError
+from crawl_assets.store.tables.outcomes import REASONS
 from tests.support.reading import ARTICLE, PRODUCT
 from tests.support.server import Reply
 

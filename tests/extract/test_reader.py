@@ -89,7 +89,8 @@ def test_a_plain_job_imports_none_of_the_libraries_that_it_does_not_use():
     program = (
         f"import sys; from tests.support.reading import read; read({HTML!r}, **{TITLE!r});"
         "print(sorted({'lxml', 'regex', 'jsonpath_rfc9535', 'babel', 'pyarrow', 'dagster',"
-        "'crawl_assets.extract.semantics', 'crawl_assets.extract.documents'} & set(sys.modules)))"
+        "'crawl_assets.extract.structured_data', 'crawl_assets.extract.documents'}"
+        " & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"
 

@@ -16,4 +16,4 @@ def no_back_off(monkeypatch):
     """For tests of what is asked, rather than of when."""
     monkeypatch.setattr("crawl_assets.fetch.sender.FIRST_PENALTY_SECONDS", 0)
     monkeypatch.setattr("crawl_assets.fetch.host_queue.FIRST_RETRY_SECONDS", 0)
-    monkeypatch.setattr("crawl_assets.fetch.origins.FIRST_BACKOFF_SECONDS", 0)
+    monkeypatch.setattr("crawl_assets.fetch.politeness.robots_cache.FIRST_BACKOFF_SECONDS", 0)

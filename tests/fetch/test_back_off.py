@@ -6,7 +6,7 @@ from email.utils import formatdate
 import pytest
 
 from crawl_assets.fetch.sender import MAX_REST_SECONDS, retry_after
-from resources.http import Response
+from crawl_assets.web.http import Response
 from tests.support.crawler import page
 from tests.support.fetching import audit, gaps, in_turn
 from tests.support.server import Raw, Reply

@@ -3,9 +3,9 @@ from collections import Counter
 from crawl_assets.extract.trial.copies import Copies
 from crawl_assets.fetch.single import fetch_one
 from crawl_assets.jobs.load import load_job
+from crawl_assets.store import warehouse
+from crawl_assets.store.home import open_home
 from crawl_assets.web.urls import UrlRules
-from resources import warehouse
-from resources.home import open_home
 from tests.support.crawler import page
 from tests.support.fetching import gaps, hits_of, redirect
 from tests.support.server import Reply

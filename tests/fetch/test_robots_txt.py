@@ -4,8 +4,8 @@ import time
 import brotli
 import pytest
 
-from crawl_assets.fetch.origins import CACHE_SECONDS
-from resources.home import open_home
+from crawl_assets.fetch.politeness.robots_cache import CACHE_SECONDS
+from crawl_assets.store.home import open_home
 from tests.support.crawler import page
 from tests.support.fetching import gaps, hits_of, in_turn, redirect
 from tests.support.server import Raw, Reply

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from crawl_assets.fetch.spacing import Spacing
+from crawl_assets.fetch.politeness.spacing import Spacing
 from tests.support.crawler import page, wait_until
 from tests.support.fetching import audit, gaps, job_of, records, while_both_run
 from tests.support.server import Reply

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from crawl_assets.fetch.spacing import MARGIN_SECONDS, Spacing
+from crawl_assets.fetch.politeness.spacing import MARGIN_SECONDS, Spacing
 
 
 def slots_in_use(history, moment):

@@ -3,7 +3,7 @@ from collections import deque
 
 import pytest
 
-from resources.home import open_home
+from crawl_assets.store.home import open_home
 from tests.support.crawler import page
 from tests.support.server import Reply
 

@@ -4,6 +4,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
+from crawl_assets.errors import InputError
 from crawl_assets.jobs.load import job_for_urls, load_job
 from crawl_assets.jobs.model import Fetch, Job
 from crawl_assets.jobs.names import RESERVED_NAMES
@@ -11,7 +12,6 @@ from crawl_assets.jobs.shape import alternatives, is_section, keys_of
 from crawl_assets.jobs.show import show_job
 from crawl_assets.jobs.values import SecretRef
 from crawl_assets.web.globs import Globs
-from resources.errors import InputError
 
 MANUAL = (Path(__file__).parents[2] / "docs/jobs.md").read_text()
 CLEAN = """\

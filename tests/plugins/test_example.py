@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pytest
 
+from crawl_assets.errors import InputError
 from crawl_assets.jobs import plugins
 from crawl_assets.jobs.load import load_job
 from crawl_assets.jobs.records import item_fingerprint
-from resources.errors import InputError
-from resources.home import open_home
+from crawl_assets.store.home import open_home
 from tests.support.crawler import page
 from tests.support.server import Reply
 

@@ -1,8 +1,8 @@
 """What `crawl apply` does, without its process."""
 
 from crawl_assets.jobs.load import load_job
-from crawl_assets.jobs.registry import record_job
-from resources.home import open_home
+from crawl_assets.store.home import open_home
+from crawl_assets.store.job_versions import record_job
 
 
 def apply_job(crawler, *start, **keys):

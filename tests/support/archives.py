@@ -5,10 +5,10 @@ import gzip
 import hashlib
 import uuid
 
-from crawl_assets.ingest.stage import import_archives
+from crawl_assets.engine.warc_import.stage import import_archives
 from crawl_assets.jobs.load import load_job
-from crawl_assets.journal.events import Journal
-from resources.home import open_home
+from crawl_assets.store.home import open_home
+from crawl_assets.store.journal.events import Journal
 
 SITE = "http://old.example"
 DATE = "2019-03-04T05:06:07Z"

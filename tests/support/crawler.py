@@ -7,14 +7,14 @@ import sys
 import time
 from pathlib import Path
 
-from crawl_assets.driver.lifecycle import gather_seeds, request_crawl, take_crawl
-from crawl_assets.driver.one_run import run_crawl
+from crawl_assets.engine.lifecycle import gather_seeds, request_crawl, take_crawl
+from crawl_assets.engine.loop import run_crawl
+from crawl_assets.errors import CrawlError
 from crawl_assets.jobs.load import load_job
-from crawl_assets.journal.events import Journal
-from crawl_assets.tables.views import open_tables
+from crawl_assets.store.home import open_home
+from crawl_assets.store.journal.events import Journal
+from crawl_assets.store.tables.views import open_tables
 from crawl_assets.web.urls import target_of
-from resources.errors import CrawlError
-from resources.home import open_home
 
 CRAWL = str(Path(sys.executable).with_name("crawl"))
 

@@ -13,11 +13,11 @@ from pathlib import Path
 
 import sqlalchemy
 
-from crawl_assets.driver.lifecycle import gather_seeds, newest_unfinished, request_crawl, take_crawl
-from crawl_assets.driver.one_run import run_crawl
+from crawl_assets.engine.lifecycle import gather_seeds, newest_unfinished, request_crawl, take_crawl
+from crawl_assets.engine.loop import run_crawl
 from crawl_assets.jobs.load import load_job
-from crawl_assets.journal.events import Journal
-from resources.home import open_home
+from crawl_assets.store.home import open_home
+from crawl_assets.store.journal.events import Journal
 
 
 def main(path, phase, steps):

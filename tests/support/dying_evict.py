@@ -9,8 +9,8 @@ import os
 import signal
 import sys
 
-from crawl_assets.storage.evict import evict, policy_of
-from resources.home import open_home
+from crawl_assets.engine.retention.evict import evict, policy_of
+from crawl_assets.store.home import open_home
 
 
 def main(steps):

@@ -5,9 +5,9 @@ from html import escape
 
 from crawl_assets.export.publish import publish
 from crawl_assets.jobs.exports import Export
-from crawl_assets.journal.events import Journal
-from crawl_assets.work import open_work
-from resources.home import open_home
+from crawl_assets.store.context import open_work
+from crawl_assets.store.home import open_home
+from crawl_assets.store.journal.events import Journal
 from tests.support.crawler import page
 
 NAMES = [

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import pyarrow.parquet as pq
 from warcio.archiveiterator import ArchiveIterator
 
-from crawl_assets.fetch.audit import short_gaps
-from crawl_assets.tables.store import CrawlStore
-from resources import warehouse
-from resources.home import open_home
+from crawl_assets.fetch.politeness.audit import short_gaps
+from crawl_assets.store import warehouse
+from crawl_assets.store.home import open_home
+from crawl_assets.store.tables.store import CrawlStore
 from tests.support.server import Reply
 
 

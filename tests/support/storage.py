@@ -8,11 +8,11 @@ from contextlib import contextmanager, suppress
 import duckdb
 import pytest
 
-from crawl_assets.driver.upkeep import tidy
-from crawl_assets.storage.evict import policy_of
-from crawl_assets.storage.limits import set_limit
+from crawl_assets.engine.retention.evict import policy_of
+from crawl_assets.engine.retention.limits import set_limit
+from crawl_assets.engine.retention.upkeep import tidy
+from crawl_assets.store.home import open_home
 from crawl_assets.web.warc import read_response
-from resources.home import open_home
 from tests.support.crawler import page
 
 ITEMS = {"page": {"fields": {"title": {"css": "h1"}}}}

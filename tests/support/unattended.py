@@ -7,7 +7,7 @@ from contextlib import suppress
 import httpx
 import psutil
 
-from resources.home import open_home
+from crawl_assets.store.home import open_home
 from tests.support.services import free_ports
 
 

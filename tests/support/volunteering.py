@@ -8,12 +8,12 @@ from contextlib import ExitStack, contextmanager
 
 import httpx
 
-from crawl_assets.api.app import create_app, serving
-from crawl_assets.driver.lifecycle import cancel_crawl
+from crawl_assets.app.api.app import create_app, serving
+from crawl_assets.engine.lifecycle import cancel_crawl
+from crawl_assets.fetch.remote.worker import Worker
 from crawl_assets.sdk import Result, Server, response_of, write_record
-from crawl_assets.sdk.worker import Worker
-from resources.home import open_home
-from resources.http import AddressGuard
+from crawl_assets.store.home import open_home
+from crawl_assets.web.http import AddressGuard
 from tests.support.crawler import wait_until
 
 VIA = {"via": "workers"}

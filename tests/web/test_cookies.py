@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from crawl_assets.errors import InputError
 from crawl_assets.web import cookies
 from crawl_assets.web.cookies import MAX_COOKIES_PER_SITE, CookieJar
-from resources.errors import InputError
 
 HOST = "www.shop.co.uk"
 URL = f"https://{HOST}/a/b?c=/d/"

@@ -5,8 +5,8 @@ from contextlib import closing
 from decimal import Decimal
 from typing import Any
 
-from crawl_assets.export.cells import as_text
 from crawl_assets.export.exporter import Delivery, Exporter
+from crawl_assets.export.values import as_text
 
 _SQLITE_TYPES = {"BOOLEAN": "BOOLEAN", "FLOAT": "REAL", "DOUBLE": "REAL", "BLOB": "BLOB"}
 _SQLITE_TYPES |= dict.fromkeys(("TINYINT", "SMALLINT", "INTEGER", "BIGINT"), "INTEGER")
@@ -34,7 +34,7 @@ class SqliteExporter(Exporter):
     logs = ("-wal", "-journal")
 
     def write(self, delivery: Delivery) -> int:
-        from resources.warehouse import identifier
+        from crawl_assets.store.warehouse import identifier
 
         table, columns = identifier(delivery.name), delivery.columns
         declared = (f"{identifier(name)} {_sqlite_type(kind)}" for name, kind in columns.items())
@@ -55,7 +55,7 @@ class DuckdbExporter(Exporter):
     logs = (".wal",)
 
     def write(self, delivery: Delivery) -> int:
-        from resources.warehouse import identifier, literal, scalar
+        from crawl_assets.store.warehouse import identifier, literal, scalar
 
         # No job can have this name, so no schema clashes with it.
         db, target = delivery.db, '"export draft"'

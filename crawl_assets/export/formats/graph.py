@@ -7,7 +7,7 @@ from xml.sax.saxutils import escape, quoteattr
 
 from crawl_assets.export.exporter import Delivery, Exporter
 from crawl_assets.export.queries import stream
-from resources.warehouse import Connection, literal, scalar
+from crawl_assets.store.warehouse import Connection, literal, scalar
 
 Counts = tuple[int, int]  # nodes, edges
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")

@@ -10,11 +10,11 @@ from urllib.parse import urlsplit
 
 from pydantic import Field
 
-from crawl_assets.export.cells import as_json, json_objects
+from crawl_assets.errors import CrawlError, InputError, require_extra
 from crawl_assets.export.exporter import Delivery, Exporter
+from crawl_assets.export.values import as_json, json_objects
 from crawl_assets.jobs.exports import Export, Problem
 from crawl_assets.jobs.values import Seconds, Section, Sensitive
-from resources.errors import CrawlError, InputError, require_extra
 
 IN_FLIGHT = 128
 HEADER_BYTES = 256

@@ -9,11 +9,11 @@ from urllib.parse import unquote
 
 from pydantic import Field
 
-from crawl_assets.export.cells import as_json, as_text
+from crawl_assets.errors import InputError
 from crawl_assets.export.exporter import Delivery, Exporter
 from crawl_assets.export.formats.parquet import write_parquet
+from crawl_assets.export.values import as_json, as_text
 from crawl_assets.jobs.values import Section
-from resources.errors import InputError
 
 MAX_SLUG_LENGTH = 80
 

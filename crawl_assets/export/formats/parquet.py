@@ -13,7 +13,7 @@ _LONG_ROWS = {"markdown", "chunk", "record", "_spec"}
 
 
 def write_parquet(delivery: Delivery, path: Path, where: str = "true", codec: str = "zstd") -> int:
-    from resources.warehouse import identifier, literal, scalar
+    from crawl_assets.store.warehouse import identifier, literal, scalar
 
     # A sum is a HUGEINT, which DuckDB would write as an inexact DOUBLE.
     columns = ", ".join(

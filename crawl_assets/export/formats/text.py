@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from crawl_assets.export.cells import csv_lines, json_array, json_lines
 from crawl_assets.export.exporter import Delivery, Exporter
+from crawl_assets.export.values import csv_lines, json_array, json_lines
 from crawl_assets.jobs.values import Section
 
 

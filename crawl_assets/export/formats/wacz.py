@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import IO, Any, NamedTuple
 
+from crawl_assets.errors import CrawlError
 from crawl_assets.export.exporter import Delivery, Exporter
 from crawl_assets.export.formats.surt import index_key
-from resources.errors import CrawlError
 
 ARCHIVE = "data.warc.gz"
 _PAGES_HEADER = {"format": "json-pages-1.0", "id": "pages", "title": "All Pages"}
@@ -37,8 +37,8 @@ class _Capture(NamedTuple):
 
 def _captures(delivery: Delivery) -> Iterator[_Capture]:
     """Each original comes straight before the revisits that refer to it."""
-    from crawl_assets.tables.captures import IS_CAPTURED
-    from crawl_assets.tables.stored import ATTEMPTS
+    from crawl_assets.store.tables.captures import IS_CAPTURED
+    from crawl_assets.store.tables.stored import ATTEMPTS
 
     # A rendered page brings what it loaded, even if that was archived for an earlier page.
     query = f"""
@@ -153,8 +153,8 @@ def _add(package: zipfile.ZipFile, path: str, parts: Iterable[bytes]) -> dict[st
 def _sorted_lines(delivery: Delivery, name: str) -> Iterator[bytes]:
     """DuckDB sorts on disk when it must."""
     from crawl_assets.export.queries import stream
-    from resources.lake import FolderLake
-    from resources.warehouse import literal
+    from crawl_assets.store.lake import FolderLake
+    from crawl_assets.store.warehouse import literal
 
     path = FolderLake(delivery.path.parent).sql_path(name)
     result = delivery.db.execute(

@@ -9,8 +9,8 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from crawl_assets.export.cells import Row, as_text
 from crawl_assets.export.exporter import Delivery, Exporter
+from crawl_assets.export.values import Row, as_text
 
 MAX_SHEET_ROWS = 1_048_576
 MAX_CELL_UNITS = 32_767  # of UTF-16

@@ -219,7 +219,7 @@ def _members(name: str, scope: Scope) -> list[Any]:
 def _semantics(name: str, scope: Scope) -> Iterator[Way]:
     if not scope.shared.is_html:
         return
-    from crawl_assets.extract.semantics import semantics_of
+    from crawl_assets.extract.structured_data import semantics_of
 
     if found := semantics_of(scope.page).lookup(name):
         texts = ((Machine if one.machine else str)(storable(str(one.value))) for one in found)

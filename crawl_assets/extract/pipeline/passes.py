@@ -8,13 +8,13 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from crawl_assets.errors import CrawlError
 from crawl_assets.extract.pipeline.function import explain
 from crawl_assets.extract.pipeline.runner import Outcome, Runner, StepError, numbered
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.pipeline import split_steps
-from crawl_assets.journal.progress import Stopped
-from crawl_assets.tables.stored import REJECTS
-from resources.errors import CrawlError
+from crawl_assets.store.journal.progress import Stopped
+from crawl_assets.store.tables.stored import REJECTS
 
 BATCH_ROWS = 2048
 Batches = Callable[[], Iterator[pa.Table]]

@@ -15,7 +15,7 @@ from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.pipeline import StepUse, added_fields, in_order, split_steps
 from crawl_assets.jobs.records import record_fields
 from crawl_assets.plugins import Step
-from crawl_assets.tables.stored import REJECTS
+from crawl_assets.store.tables.stored import REJECTS
 
 Outcome = tuple[pa.Table, pa.Table]  # the records that are kept, and rows of `rejects`
 _OF_CELL = ("crawl", "level", "shard")

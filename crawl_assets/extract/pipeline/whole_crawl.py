@@ -16,14 +16,14 @@ from typing import Any
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.pipeline import split_steps
 from crawl_assets.jobs.records import item_specs
-from crawl_assets.jobs.registry import load_version
-from crawl_assets.tables.columns import Table
-from crawl_assets.tables.records import table_of
-from crawl_assets.tables.stored import RECORDS_PREFIX, REJECTS, STAGED_PREFIX
-from crawl_assets.work import Work
-from resources.ledger.cells import Cell
-from resources.ledger.files import File
-from resources.warehouse import identifier, literal
+from crawl_assets.store.context import Work
+from crawl_assets.store.job_versions import load_version
+from crawl_assets.store.ledger.cells import Cell
+from crawl_assets.store.ledger.files import File
+from crawl_assets.store.tables.columns import Table
+from crawl_assets.store.tables.records import table_of
+from crawl_assets.store.tables.stored import RECORDS_PREFIX, REJECTS, STAGED_PREFIX
+from crawl_assets.store.warehouse import identifier, literal
 
 # The layout of the files that hold these steps' rejects, which tells them from the others.
 _LATE_REJECTS = f"{REJECTS.layout}.whole_crawl"

@@ -4,7 +4,7 @@ import re
 
 from crawl_assets.extract.content import language_of, main_content
 from crawl_assets.extract.page import Page
-from crawl_assets.extract.semantics import Found, Thing
+from crawl_assets.extract.structured_data import Found, Thing
 from crawl_assets.extract.templates import kinds
 from crawl_assets.extract.templates.authors import read_authors
 from crawl_assets.extract.templates.product import is_product

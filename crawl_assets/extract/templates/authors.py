@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain, pairwise
 
-from crawl_assets.extract.semantics import Found, Thing
+from crawl_assets.extract.structured_data import Found, Thing
 from crawl_assets.extract.templates.bylines import LABEL, LEAD_IN, is_personal, names_in
 from crawl_assets.extract.templates.nearby import Line, ancestors, hints, is_caption
 from crawl_assets.extract.templates.view import View

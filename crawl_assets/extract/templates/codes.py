@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain
 from urllib.parse import unquote
 
-from crawl_assets.extract.semantics import Found, Thing
+from crawl_assets.extract.structured_data import Found, Thing
 from crawl_assets.extract.templates.nearby import Line, hints
 from crawl_assets.extract.templates.view import MAX_LINES, View
 from crawl_assets.extract.text import node_text

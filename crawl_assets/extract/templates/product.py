@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from crawl_assets.extract.convert import Unconvertible, to_money
 from crawl_assets.extract.convert.currencies import currency_of
 from crawl_assets.extract.page import Page
-from crawl_assets.extract.semantics import Found, Thing
+from crawl_assets.extract.structured_data import Found, Thing
 from crawl_assets.extract.templates import kinds
 from crawl_assets.extract.templates.codes import read_sku, shown_code
 from crawl_assets.extract.templates.prices import PRICE_LINES, shown_prices

@@ -9,7 +9,7 @@ from itertools import chain, islice, pairwise
 
 from crawl_assets.extract.convert import Locale, Unconvertible, to_date, to_datetime
 from crawl_assets.extract.convert.dates import find_dates
-from crawl_assets.extract.semantics import Found, Thing
+from crawl_assets.extract.structured_data import Found, Thing
 from crawl_assets.extract.templates.nearby import Line, hints, is_caption
 from crawl_assets.extract.templates.view import View
 from crawl_assets.extract.text import node_text

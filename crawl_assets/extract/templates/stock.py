@@ -2,7 +2,7 @@
 
 import re
 
-from crawl_assets.extract.semantics import Found, Thing
+from crawl_assets.extract.structured_data import Found, Thing
 from crawl_assets.extract.templates.prices import is_in_card
 from crawl_assets.extract.templates.titles import plain
 from crawl_assets.extract.templates.view import View

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawl_assets.extract.semantics import Found
+from crawl_assets.extract.structured_data import Found
 from crawl_assets.extract.templates.nearby import ancestors, hints, is_elsewhere
 from crawl_assets.extract.text import node_text
 

@@ -11,7 +11,7 @@ from selectolax.lexbor import LexborNode
 
 from crawl_assets.extract.convert import Locale, page_language
 from crawl_assets.extract.page import Page, once_a_page
-from crawl_assets.extract.semantics import Found, Thing, semantics_of
+from crawl_assets.extract.structured_data import Found, Thing, semantics_of
 from crawl_assets.extract.templates.nearby import Line, ancestors, hints, is_elsewhere, lines, walk
 from crawl_assets.extract.templates.titles import Title, is_site, parts_of, plain, read_title
 from crawl_assets.extract.text import node_text

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from crawl_assets.extract.items.finding import Scope
-from crawl_assets.extract.training.lessons import Lesson, Way, comparable, holders, values_of
+from crawl_assets.extract.training.examples import Lesson, Way, comparable, holders, values_of
 from crawl_assets.extract.training.selectors import selectors_for
 from crawl_assets.jobs.fields import ItemField
 

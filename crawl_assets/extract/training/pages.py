@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
+from crawl_assets.errors import InputError
 from crawl_assets.extract.archived import Fetched
 from crawl_assets.extract.formats import is_html
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.trial.copies import FETCHED_COLUMNS, IS_CAPTURE, archived_page
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.records import item_variants
-from crawl_assets.tables.store import CrawlStore
-from crawl_assets.tables.stored import ATTEMPTS
+from crawl_assets.store.home import Home
+from crawl_assets.store.tables.store import CrawlStore
+from crawl_assets.store.tables.stored import ATTEMPTS
+from crawl_assets.store.warehouse import Connection, literal, scalar
 from crawl_assets.web.globs import Globs
-from resources.errors import InputError
-from resources.home import Home
-from resources.warehouse import Connection, literal, scalar
 
 MAX_HOSTS = 20
 MAY_BE_HTML = "coalesce(content_type, '') NOT SIMILAR TO '(image|video|audio)/.*|.*(json|pdf).*'"

@@ -6,14 +6,14 @@ from itertools import islice
 from typing import Any
 
 from crawl_assets.extract.page import Page
-from crawl_assets.extract.training.lessons import Way
+from crawl_assets.extract.training.examples import Way
 from crawl_assets.extract.training.pages import Archive
 from crawl_assets.extract.training.rewrite import Edit
 from crawl_assets.extract.training.trainer import Example, HostTrainer, Result
 from crawl_assets.jobs.fields import ItemField
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.records import item_variants
-from crawl_assets.journal.progress import Progress
+from crawl_assets.store.journal.progress import Progress
 from crawl_assets.web.urls import host_of
 
 # A field's own selector is left alone while it fills this share of the records.

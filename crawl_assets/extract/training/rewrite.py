@@ -14,12 +14,12 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
+from crawl_assets.errors import InputError
 from crawl_assets.jobs.load import load_job
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.sources import spell_out
 from crawl_assets.jobs.text import sniff_encoding
 from crawl_assets.web.urls import normal_host
-from resources.errors import InputError
 
 # Parsed as others of the same length, so that places in the text stay true.
 _STAND_INS = {0x09: " ", 0xA0: " ", 0xFEFF: " ", 0x1A: " "} | dict.fromkeys(

@@ -9,8 +9,7 @@ from crawl_assets.extract.items.fields import Notes
 from crawl_assets.extract.items.finding import Scope, Shared, parts_of
 from crawl_assets.extract.items.records import template_values
 from crawl_assets.extract.page import Page
-from crawl_assets.extract.training.induce import count_right, induce
-from crawl_assets.extract.training.lessons import (
+from crawl_assets.extract.training.examples import (
     MAX_TEXT_CHARS,
     Lesson,
     Way,
@@ -19,6 +18,7 @@ from crawl_assets.extract.training.lessons import (
     meanings,
     values_of,
 )
+from crawl_assets.extract.training.induce import count_right, induce
 from crawl_assets.jobs.fields import WAY_KEYS, ItemField
 from crawl_assets.jobs.items import Item
 

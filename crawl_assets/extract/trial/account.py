@@ -12,7 +12,7 @@ from crawl_assets.extract.trial.saved import matching_everything
 from crawl_assets.jobs.items import Item
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.records import item_variants
-from crawl_assets.tables.outcomes import REASONS
+from crawl_assets.store.tables.outcomes import REASONS
 from crawl_assets.web.urls import host_of
 
 Account = dict[str, Any]

@@ -6,12 +6,12 @@ from crawl_assets.extract.archived import Fetched, load_page
 from crawl_assets.extract.page import Page
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.posts import redirected, with_post
-from crawl_assets.tables.sources import source
-from crawl_assets.tables.stored import ATTEMPTS
+from crawl_assets.store.home import Home
+from crawl_assets.store.ledger.files import File
+from crawl_assets.store.tables.sources import source
+from crawl_assets.store.tables.stored import ATTEMPTS
+from crawl_assets.store.warehouse import Connection, literal
 from crawl_assets.web.urls import Link
-from resources.home import Home
-from resources.ledger.files import File
-from resources.warehouse import Connection, literal
 
 MAX_REDIRECTS = 20
 FETCHED_COLUMNS = ", ".join(Fetched._fields).replace("finished_at", "epoch_us(finished_at)")

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from pathlib import Path
 
+from crawl_assets.errors import InputError
 from crawl_assets.extract.formats import format_of, html_problem
 from crawl_assets.extract.page import Page
 from crawl_assets.jobs.items import FollowRule
 from crawl_assets.jobs.model import Job
 from crawl_assets.web.urls import join_url
-from resources.errors import InputError
 
 MAX_FILE_BYTES = 64 * 2**20
 NOWHERE = "https://example.invalid/"

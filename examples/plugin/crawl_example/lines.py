@@ -1,8 +1,8 @@
 """An exporter. It has a module of its own, so that the other plugins load without it."""
 
+from crawl_assets.errors import InputError
 from crawl_assets.export.exporter import Delivery, Exporter
 from crawl_assets.plugins import Settings
-from resources.errors import InputError
 
 
 class Lines(Exporter):

@@ -12,15 +12,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from crawl_assets.errors import CrawlError, InputError
 from crawl_assets.extract.pipeline import passes
 from crawl_assets.extract.pipeline.runner import PageSteps
 from crawl_assets.jobs.load import load_job
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.records import item_fingerprint, record_columns, record_schema
 from crawl_assets.jobs.show import show_job
-from crawl_assets.tables.columns import Table
-from crawl_assets.tables.stored import RECORD_HEAD, RECORD_TAIL
-from resources.errors import CrawlError, InputError
+from crawl_assets.store.tables.columns import Table
+from crawl_assets.store.tables.stored import RECORD_HEAD, RECORD_TAIL
 
 HEAD = """name: shop
 items:

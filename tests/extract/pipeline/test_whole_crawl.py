@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from crawl_assets.driver.backfill import choose_cells, choose_crawl, run_backfill
+from crawl_assets.engine.backfill import choose_cells, choose_crawl, run_backfill
 from crawl_assets.jobs.load import load_job
-from crawl_assets.journal.events import Journal
-from resources.home import open_home
+from crawl_assets.store.home import open_home
+from crawl_assets.store.journal.events import Journal
 from tests.support.crawler import page
 
 FIELDS = {"sku": "h1", "price": {"css": ".price", "type": "integer"}, "note": {"css": ".note"}}

@@ -1,8 +1,8 @@
 import pytest
 
+from crawl_assets.errors import InputError
 from crawl_assets.extract.training.rewrite import Edit, rewritten, write_edits
 from crawl_assets.jobs.load import load_job
-from resources.errors import InputError
 
 HEAD = "# A job\nname:   shop  # its name\nitems:\n  it:\n"
 EDIT = Edit(("items", "it", "fields", "a"), {"css": "#a", "attr": None})

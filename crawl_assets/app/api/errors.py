@@ -1,0 +1,76 @@
+"""Every refusal has one shape, and names the field that is at fault."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse, Response
+
+from crawl_assets.app.api.middleware import for_reader, refusal
+from crawl_assets.engine.webhook_levels import ConflictError
+from crawl_assets.errors import CrawlError, DiskFullError, InputError, for_user
+
+MAX_QUOTED = 300
+
+
+class Refused(Exception):
+    def __init__(self, status: int, error: str, field: str | None = None) -> None:
+        self.status, self.error, self.field = status, error, field
+
+
+@contextmanager
+def blaming(field: str | None, status: int = 422) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise Refused(status, str(error), field) from None
+
+
+@contextmanager
+def conflicts(field: str | None = None) -> Iterator[None]:
+    try:
+        yield
+    except ConflictError as error:
+        raise Refused(409, str(error), field) from None
+
+
+def _invalid(error: RequestValidationError) -> JSONResponse:
+    first, *others = error.errors()
+    if first["type"] == "json_invalid":
+        return refusal(400, f"is not JSON: {first['ctx']['error']}", "body")
+    places = [_place(problem["loc"]) for problem in (first, *others[:10])]
+    cause = first["msg"].removeprefix("Value error, ")[:MAX_QUOTED]
+    if first["type"] == "extra_forbidden":
+        cause = "is not a known field"
+    also = f" (also at fault: {', '.join(places[1:])})" if others else ""
+    return refusal(422, cause + also, places[0])
+
+
+def _place(location: tuple[str | int, ...]) -> str:
+    parts = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in location[1:])
+    return "".join(parts).removeprefix(".")[:MAX_QUOTED] or str(location[0])
+
+
+def _answer(request: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, Refused):
+        return refusal(error.status, error.error, error.field)
+    if isinstance(error, RequestValidationError):
+        return _invalid(error)
+    if isinstance(error, HTTPException):
+        return refusal(error.status_code, error.detail, None, **(error.headers or {}))
+    if isinstance(error, InputError):
+        return refusal(422, str(error))
+    failure = for_user(error)
+    logging.getLogger(__name__).error("%s %r: %s", request.method, request.url.path, failure)
+    return refusal(507 if isinstance(failure, DiskFullError) else 500, str(failure))
+
+
+def answer_errors(app: FastAPI) -> None:
+    def answer(request: Request, error: Exception) -> Response:
+        return for_reader(request, _answer(request, error))
+
+    for kind in (Refused, CrawlError, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, answer)

@@ -1,0 +1,95 @@
+"""Posting one signed message, in the format of Standard Webhooks."""
+
+import asyncio
+import base64
+import hashlib
+import hmac
+import os
+import secrets
+import tempfile
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from crawl_assets.errors import InputError
+from crawl_assets.store.home import Home
+from crawl_assets.web.http import AddressGuard, HttpFailure
+from crawl_assets.web.urls import host_of, seed_url
+
+if TYPE_CHECKING:
+    from crawl_assets.jobs.model import Job
+
+ALERT_URL = "CRAWL_ALERT_URL"
+TIMEOUT_SECONDS = 10.0
+MAX_ANSWER_BYTES = 2**20
+_KEY_PREFIX = "whsec_"
+
+
+class Failure(NamedTuple):
+    error: str
+    may_pass: bool = True
+
+
+def guard_of(job: "Job") -> AddressGuard:
+    """A callback may go wherever the job's own requests may."""
+    return AddressGuard(map(host_of, job.start_urls), job.fetch.allow_addresses)
+
+
+def alert_url() -> str | None:
+    text = os.environ.get(ALERT_URL)
+    try:
+        return seed_url(text) if text else None
+    except ValueError:
+        # A chat service's URL is itself a secret, so it is not repeated.
+        raise InputError(f"{ALERT_URL} is not an http or https URL.") from None
+
+
+def signing_key(home: Home) -> str:
+    """Made at first use, and kept outside the ledger."""
+    path = home.path / "webhook.key"
+    if not path.exists():
+        with tempfile.NamedTemporaryFile("w", dir=home.path) as draft:
+            draft.write(_KEY_PREFIX + base64.b64encode(secrets.token_bytes(32)).decode())
+            draft.flush()
+            os.fsync(draft.fileno())
+            with suppress(FileExistsError):
+                os.link(draft.name, path)
+    return path.read_text().strip()
+
+
+def _signed_headers(key: str, name: str, body: bytes) -> dict[str, str]:
+    message_id = f"msg_{hashlib.sha256(name.encode()).hexdigest()[:32]}"
+    now = str(int(time.time()))
+    secret = base64.b64decode(key.removeprefix(_KEY_PREFIX))
+    digest = hmac.digest(secret, f"{message_id}.{now}.".encode() + body, "sha256")
+    return {
+        "Content-Type": "application/json",
+        "User-Agent": "crawl-assets",
+        "Webhook-Id": message_id,
+        "Webhook-Timestamp": now,
+        "Webhook-Signature": f"v1,{base64.b64encode(digest).decode()}",
+    }
+
+
+def post(url: str, guard: AddressGuard, key: str, name: str, body: bytes) -> Failure | None:
+    """`name` is the same for every try of a message. Redirects are not followed."""
+    import httpx
+
+    from crawl_assets.web.http.transport import GuardedTransport
+
+    async def send() -> int:
+        transport = GuardedTransport(guard, max_body=MAX_ANSWER_BYTES)
+        headers = _signed_headers(key, name, body)
+        async with (
+            httpx.AsyncClient(transport=transport, timeout=TIMEOUT_SECONDS) as client,
+            client.stream("POST", url, content=body, headers=headers) as response,
+        ):
+            return response.status_code
+
+    try:
+        status = asyncio.run(send())
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        cause = error.__cause__
+        is_refused = isinstance(cause, HttpFailure) and cause.reason == "address"
+        return Failure(str(error) or type(error).__name__, not is_refused)
+    return None if 200 <= status < 300 else Failure(f"the answer was {status}", status != 410)

@@ -1,0 +1,156 @@
+"""Commands that start, continue and cancel a crawl."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from crawl_assets.app.cli.live.reporting import (
+    JournalOption,
+    MetricsOption,
+    ProgressOption,
+    Report,
+    reporting,
+)
+from crawl_assets.app.cli.parser.options import JOB_SUFFIXES, crawl_argument, crawl_named
+from crawl_assets.app.cli.terminal import INTERRUPTED, say
+from crawl_assets.errors import CrawlError, InputError
+
+if TYPE_CHECKING:
+    from crawl_assets.jobs.model import Job
+    from crawl_assets.store.home import Home
+    from crawl_assets.store.ledger.crawls import Crawl
+
+
+CrawlArgument = Annotated[str | None, crawl_argument("Default: the newest unfinished one.")]
+
+
+def _job_named_by(targets: list[str]) -> "Job":
+    from crawl_assets.jobs.load import job_for_urls, load_job
+
+    files = [
+        target
+        for target in targets
+        if "://" not in target and (target.lower().endswith(JOB_SUFFIXES) or Path(target).is_file())
+    ]
+    if files and len(targets) > 1:
+        raise InputError("Give either one job file, or one or more URLs.")
+    return load_job(Path(files[0])) if files else job_for_urls(targets)
+
+
+def run(
+    targets: Annotated[
+        list[str], typer.Argument(metavar="JOB.yaml | URL...", help="A job file, or URLs.")
+    ],
+    progress: ProgressOption = None,
+    journal: JournalOption = None,
+    metrics_addr: MetricsOption = None,
+) -> None:
+    """Start a new crawl, and stay until it ends.
+
+    Bare URLs are each crawled within their own folder, and kept as Markdown documents.
+
+    Example: crawl run news.yaml
+    Example: crawl run https://example.com/docs/
+    """
+    from crawl_assets.engine.lifecycle import gather_seeds, request_crawl
+    from crawl_assets.store.home import open_home
+
+    job = _job_named_by(targets)
+    with reporting("crawl", progress, journal, metrics_addr) as report:
+        seeds = gather_seeds(job, lambda line: report.warn("seeds", line))
+        with open_home() as home:
+            name = request_crawl(home, job, seeds, owned=True).crawl
+            del seeds
+            carry(home, name, report)
+
+
+def resume(
+    crawl: CrawlArgument = None,
+    progress: ProgressOption = None,
+    journal: JournalOption = None,
+    metrics_addr: MetricsOption = None,
+) -> None:
+    """Continue a crawl that was paused, killed or stopped by an error.
+
+    Example: crawl resume
+    """
+    from crawl_assets.engine.lifecycle import newest_unfinished
+    from crawl_assets.store.home import open_home
+
+    with (
+        reporting("crawl", progress, journal, metrics_addr) as report,
+        open_home(create=False) as home,
+    ):
+        found = crawl_named(home, crawl) if crawl else newest_unfinished(home, idle_first=True)
+        found = found or next(iter(home.ledger.crawls.all()), None)
+        if found is None or (not crawl and found.state != "done" and found.finished_at):
+            raise InputError("There is no unfinished crawl. Start one with `crawl run`.")
+        if found.state == "done":
+            _confirm_done(home, found.crawl)
+        else:
+            carry(home, found.crawl, report)
+
+
+def _confirm_done(home: "Home", name: str) -> None:
+    """A kill may have come after the last commit, and before the snapshot that shows it."""
+    from crawl_assets.store.tables.snapshot import publish_snapshot
+
+    publish_snapshot(home)
+    print(f"{name} is done. There is nothing to resume.")
+
+
+def cancel(crawl: CrawlArgument = None) -> None:
+    """End a crawl for good, keeping what it has stored.
+
+    Example: crawl cancel news.20261225T040000Z
+    """
+    from crawl_assets.engine.lifecycle import cancel_crawl, newest_unfinished
+    from crawl_assets.store.home import open_home
+    from crawl_assets.store.tables.snapshot import publish_snapshot
+
+    with open_home(create=False) as home:
+        found = crawl_named(home, crawl) if crawl else newest_unfinished(home)
+        if found is None:
+            raise InputError("There is no unfinished crawl to cancel.")
+        cancel_crawl(home, found.crawl)
+        publish_snapshot(home)
+        print(f"{found.crawl} is cancelled.")
+
+
+def _carry_here(home: "Home", name: str, report: Report) -> "Crawl":
+    with report.attached(home, name) as journal:
+        # Imported only now, so that a Ctrl-C meanwhile pauses the crawl like any other.
+        from crawl_assets.engine.lifecycle import take_crawl
+        from crawl_assets.engine.loop import run_crawl
+
+        return run_crawl(home, take_crawl(home, name), journal)
+
+
+def carry(home: "Home", name: str, report: Report) -> None:
+    from crawl_assets.app.cli.live.summary import conclude
+    from crawl_assets.engine.lifecycle import is_unfinished
+    from crawl_assets.store.fleet import is_fleet
+
+    again = f"Continue it with: crawl resume {name}"
+    epoch = home.ledger.crawls.get(name).epoch
+    try:
+        if is_fleet(home):
+            from crawl_assets.app.cli.live.watching import watch_workers
+
+            crawl = watch_workers(home, name, report)
+        else:
+            crawl = _carry_here(home, name, report)
+    except CrawlError as error:
+        now = home.ledger.crawls.get(name)
+        # One that was refused at the door is as it was, and the refusal says what to do.
+        was_refused = isinstance(error, InputError) and now.epoch == epoch
+        if is_unfinished(now) and not was_refused:
+            raise CrawlError(f"{error}\n{again}") from error
+        raise
+    if crawl.state == "cancelled":
+        raise CrawlError(f"{name} was cancelled.")
+    if crawl.state != "done":
+        say(f"{name} is {crawl.state}. {again}")
+        raise typer.Exit(INTERRUPTED if crawl.stopped_by == "interrupt" else 1)
+    conclude(crawl, report)

@@ -1,0 +1,117 @@
+"""`crawl diff`: what changed between a job's crawls."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from crawl_assets.app.cli.output import Format, FormatOption, print_rows
+from crawl_assets.app.cli.parser.completion import crawl_names
+from crawl_assets.app.cli.parser.options import JobOrFile, job_named
+from crawl_assets.errors import InputError
+
+if TYPE_CHECKING:
+    from crawl_assets.store.home import Home
+    from crawl_assets.store.ledger.crawls import Crawl
+    from crawl_assets.store.warehouse import Connection
+
+_ORDER = "ORDER BY crawl, item NULLS FIRST, key, field"
+
+
+def diff(
+    job: JobOrFile,
+    crawls: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[A B]", help="Two crawls to compare.", autocompletion=crawl_names),
+    ] = None,
+    since: Annotated[
+        str | None,
+        typer.Option(metavar="DURATION", help="Every change seen in this long, such as 1d or 12h."),
+    ] = None,
+    format: FormatOption = Format.table,
+) -> None:
+    """List the pages and records that were added, changed, removed or went missing.
+
+    By default, those of the job's newest finished crawl.
+
+    Example: crawl diff shop --since 7d --format csv
+    """
+    from crawl_assets.export.queries import interruptible
+    from crawl_assets.store import warehouse
+    from crawl_assets.store.home import open_home
+    from crawl_assets.store.tables.changes import compare
+    from crawl_assets.store.tables.stored import CHANGES
+    from crawl_assets.store.tables.views import Catalog
+
+    if crawls and (since is not None or len(crawls) != 2):
+        raise InputError("Give either two crawls or --since: crawl diff JOB [--since 1d | A B]")
+    seconds = None if since is None else _seconds(since)
+    with (
+        open_home(create=False) as home,
+        warehouse.connect(home.presence.scratch) as db,
+        interruptible(db.interrupt),
+    ):
+        name = _job_name(home, job)
+        if crawls:
+            before, after = (_finished(home, name, crawl) for crawl in crawls)
+            with compare(home, db, before, after) as comparison:
+                _print(db, comparison.changes, format, f"No changes from {' to '.join(crawls)}.")
+            return
+        condition = f"job = {warehouse.literal(name)}"
+        done = home.ledger.crawls.all(job=name, states=["done"])
+        if seconds is not None:
+            condition += f" AND epoch(seen_at) >= {home.ledger.now() - seconds}"
+        else:
+            condition += f" AND crawl = {warehouse.literal(done[0].crawl if done else '')}"
+        nothing = "No changes." if len(done) > 1 else f"{name} has not finished two crawls yet."
+        _print(db, f"FROM {Catalog(home).rows(CHANGES)} WHERE {condition}", format, nothing)
+
+
+def _seconds(since: str) -> float:
+    from crawl_assets.jobs.values import parse_seconds
+
+    if since.strip().replace(".", "").isdecimal():
+        raise InputError(f"--since: {since} needs a unit, as in {since}d or {since}h.")
+    try:
+        return parse_seconds(since)
+    except ValueError as error:
+        raise InputError(f"--since: {error}.") from None
+
+
+def _job_name(home: "Home", job: str) -> str:
+    from crawl_assets.jobs.text import brief, suggest
+
+    known = home.ledger.jobs.latest()
+    name = job_named(job)
+    if name not in known:
+        raise InputError(f"No job named {brief(name)} has been run; {suggest(name, known)}")
+    return name
+
+
+def _finished(home: "Home", job: str, name: str) -> "Crawl":
+    from crawl_assets.store.tables.changes import can_be_compared
+
+    crawl = home.ledger.crawls.get(name)
+    if crawl.job != job:
+        raise InputError(f"{name} is a crawl of {crawl.job}, not of {job}.")
+    if crawl.state != "done":
+        raise InputError(f"{name} is {crawl.state}. Only crawls that are done can be compared.")
+    if not can_be_compared(home, crawl):
+        raise InputError(f"The tables of {name} are not in the lake. Try --since.")
+    return crawl
+
+
+def _print(db: "Connection", changes: str, format: Format, if_none: str) -> None:
+    from itertools import chain, islice
+
+    from crawl_assets.export.queries import stream
+
+    columns = "*"
+    if format == Format.table:
+        columns = "kind, coalesce(item, '(page)') AS what, key, field, old, new"
+    result = db.execute(f"SELECT {columns} FROM ({changes}) {_ORDER}")
+    names, rows = [column[0] for column in result.description], stream(result)
+    first = list(islice(rows, 1))
+    if not first:
+        typer.echo(if_none, err=True)
+    if first or format != Format.table:
+        print_rows(names, chain(first, rows), format)

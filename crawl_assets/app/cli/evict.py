@@ -1,0 +1,96 @@
+"""`crawl evict`: removing the least valuable data."""
+
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from crawl_assets.app.cli.live.reporting import (
+    JournalOption,
+    MetricsOption,
+    ProgressOption,
+    reporting,
+)
+from crawl_assets.app.cli.output import Format, FormatOption, print_rows
+from crawl_assets.app.cli.parser.options import Drop
+
+if TYPE_CHECKING:
+    from crawl_assets.engine.retention.evict import Eviction
+    from crawl_assets.store.home import Home
+
+# What a new Dagster instance and a run in it may need.
+_ROOM_TO_REPORT = 8 * 2**20
+
+
+def evict(
+    keep: Annotated[
+        int | None,
+        typer.Option(min=0, help="Keep each job's N newest crawls, whatever its `retention`."),
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would go.")] = False,
+    drop: Drop = None,
+    format: FormatOption = Format.table,
+    progress: ProgressOption = None,
+    journal: JournalOption = None,
+    metrics_addr: MetricsOption = None,
+) -> None:
+    """Delete what is past its job's retention, then old data until the lake is within its budget.
+
+    Unfinished crawls stay, and so does every body that a kept crawl points to.
+
+    Example: crawl evict --keep 7 --dry-run
+    """
+    from crawl_assets.defs.history import forget_in_own_instance
+    from crawl_assets.engine.retention import evict as evicting
+    from crawl_assets.engine.retention.disk_reserve import room_to_work
+    from crawl_assets.engine.retention.limits import measure
+    from crawl_assets.engine.retention.upkeep import report_victims, tidy
+    from crawl_assets.store.home import has_ledger, home_path, open_home
+
+    with ExitStack() as stack:
+        stack.enter_context(room_to_work(home_path()))
+        report = stack.enter_context(reporting("evict", progress, journal, metrics_addr))
+        home = stack.enter_context(open_home(create=False))
+        policy = evicting.policy_of(home, keep, drop or ())
+        if dry_run or not has_ledger(home_path()):
+            _print(home, evicting.preview(home, policy), dry_run, format)
+            return
+        eviction = evicting.Eviction()
+        # The journal and Dagster need space themselves, so when it is short they come second.
+        if measure(home)[0].left <= 0:
+            eviction = evicting.evict(home, policy, at_once=True)
+        if measure(home)[0].amount > _ROOM_TO_REPORT:
+            with report.running(home) as lines, lines.phase("evict"):
+                more = tidy(home, policy, at_once=True, check=lines.progress.check)
+                eviction.victims += more.victims
+                eviction.deleted += more.deleted
+                report_victims(lines, eviction)
+            if any(crawl.evicted == "tables" for crawl in home.ledger.crawls.all()):
+                forget_in_own_instance(home)
+        elif not eviction.deleted:
+            eviction = evicting.evict(home, policy, at_once=True)
+        _print(home, eviction, dry_run, format)
+
+
+def _print(home: "Home", eviction: "Eviction", dry_run: bool, format: Format) -> None:
+    from crawl_assets.engine.retention.limits import measure
+    from crawl_assets.jobs.values import readable
+
+    victims = [victim for victim in eviction.victims if victim.crawl]
+    rows = [(v.crawl, str(v.part), str(v.reason), len(v.files), v.bytes) for v in victims]
+    chosen = {file.path for victim in victims for file in victim.files}
+    if retired := [file for file in eviction.deleted if file.path not in chosen]:
+        size = sum(file.bytes for file in retired)
+        rows.insert(0, ("", "retired files", "replaced", len(retired), size))
+    names = ["crawl", "what", "why", "files"]
+    if format != Format.table:
+        print_rows([*names, "bytes"], rows, format)
+        return
+    if rows:
+        print_rows([*names, "size"], [(*row[:-1], readable(row[-1])) for row in rows])
+        print(f"{'Would free' if dry_run else 'Freed'} {readable(eviction.freed)}.")
+    else:
+        print("Nothing to evict. To keep fewer crawls: crawl evict --keep N")
+    for room in () if dry_run else measure(home):
+        if room.share < 1:
+            print(f"Space is still short: {room}.")

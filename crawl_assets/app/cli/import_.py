@@ -1,0 +1,53 @@
+"""`crawl import`: a crawl made from another tool's archive."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from crawl_assets.app.cli.live.reporting import (
+    JournalOption,
+    MetricsOption,
+    ProgressOption,
+    reporting,
+)
+from crawl_assets.app.cli.parser.options import JobFile
+from crawl_assets.errors import InputError
+
+
+def import_(
+    job_file: JobFile,
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="WARC files, gzipped or not.")
+    ],
+    salvage: Annotated[
+        bool, typer.Option("--salvage", help="Keep the whole records of a damaged file.")
+    ] = False,
+    progress: ProgressOption = None,
+    journal: JournalOption = None,
+    metrics_addr: MetricsOption = None,
+) -> None:
+    """Make a finished crawl from WARC files. It makes no request.
+
+    Example: crawl import news.yaml old/*.warc.gz
+    """
+    from crawl_assets.app.cli.live.summary import conclude
+    from crawl_assets.engine.warc_import.spool import check_readable
+    from crawl_assets.engine.warc_import.stage import import_archives
+    from crawl_assets.jobs.load import load_job
+    from crawl_assets.store.home import open_home
+
+    if job_file.name.lower().endswith((".warc", ".warc.gz")):
+        raise InputError("Name the job file first. It needs only one line, such as `name: old`.")
+    job = load_job(job_file)
+    for path in files:
+        check_readable(path)
+    with reporting("import", progress, journal, metrics_addr) as report, open_home() as home:
+        on_damage = partial(report.warn, "damage") if salvage else None
+        with report.running(home) as lines:
+            crawl = import_archives(home, job, files, lines, on_damage)
+        if left_out := crawl.options["left_out"]:
+            causes = ", ".join(f"{cause} {count:,}" for cause, count in left_out.items())
+            print(f"Records left out: {causes}")
+    conclude(crawl, report)

@@ -1,0 +1,99 @@
+"""`crawl job`: the jobs that a home knows."""
+
+from typing import Annotated
+
+import typer
+
+from crawl_assets.app.cli.output import Format, FormatOption, moment, print_rows
+from crawl_assets.app.cli.parser.completion import job_names
+from crawl_assets.app.cli.parser.options import Yes
+from crawl_assets.app.cli.terminal import confirm, printable
+from crawl_assets.errors import InputError
+from crawl_assets.jobs.text import counted
+
+job = typer.Typer(help="List, show and delete the jobs that were applied or run.")
+Name = Annotated[str, typer.Argument(metavar="JOB", help="A job's name.", autocompletion=job_names)]
+_COLUMNS = ("job", "applied", "latest", "versions", "schedule", "crawls", "last_crawl", "state")
+
+
+@job.command("list")
+def list_(format: FormatOption = Format.table) -> None:
+    """List every job, with its registered and latest versions and its last crawl.
+
+    Example: crawl job list
+    """
+    from crawl_assets.store.home import open_home
+    from crawl_assets.store.job_versions import load_version
+
+    rows = []
+    with open_home(create=False) as home, home.ledger.read():
+        ledger = home.ledger
+        applied = ledger.jobs.applied()
+        for name, latest in sorted(ledger.jobs.latest().items()):
+            schedule = load_version(ledger, applied[name]).schedule if name in applied else None
+            cron = schedule and f"{schedule.cron} {schedule.timezone}"
+            crawls = ledger.crawls.all(job=name)
+            last = (crawls[0].crawl, crawls[0].state) if crawls else (None, None)
+            versions = len(ledger.jobs.versions(name))
+            rows.append((name, applied.get(name), latest, versions, cron, len(crawls), *last))
+    print_rows(_COLUMNS, rows, format)
+
+
+@job.command()
+def show(
+    name: Name,
+    version: Annotated[
+        str | None, typer.Option(help="Which. Default: the registered one, or else the latest.")
+    ] = None,
+) -> None:
+    """Print a version of a job as YAML, under a list of all its versions.
+
+    Example: crawl job show news
+    """
+    from crawl_assets.engine.apply.delete import require_job
+    from crawl_assets.jobs.show import show_job
+    from crawl_assets.jobs.text import brief, suggest
+    from crawl_assets.store.home import open_home
+    from crawl_assets.store.job_versions import load_version
+
+    with open_home(create=False) as home, home.ledger.read():
+        require_job(home, name)
+        jobs = home.ledger.jobs
+        versions, applied = jobs.versions(name), jobs.applied().get(name)
+        version = version or applied or jobs.latest()[name]
+        if version not in versions:
+            raise InputError(
+                f"{name} has no version {brief(version)}; {suggest(version, versions)}"
+            )
+        shown = load_version(home.ledger, version)
+    for known, seconds in versions.items():
+        marks = "  registered" * (known == applied) + "  shown below" * (known == version)
+        print(f"# {known}  {moment(seconds):%Y-%m-%d %H:%M} UTC{marks}")
+    print(printable(f"# Paths start from {shown.folder!r}"))
+    print(show_job(shown), end="")
+
+
+@job.command()
+def delete(name: Name, yes: Yes = False) -> None:
+    """Delete a job with its crawls, archives, tables, schedule, targets and own secrets.
+
+    Its job file and the files that it exported stay.
+
+    Example: crawl job delete news --yes
+    """
+    from crawl_assets.defs.history import forget_in_own_instance
+    from crawl_assets.engine.apply.delete import delete_job, job_files, require_deletable
+    from crawl_assets.engine.retention.disk_reserve import room_to_work
+    from crawl_assets.jobs.values import readable
+    from crawl_assets.store.home import home_path, open_home
+
+    with room_to_work(home_path()), open_home(create=False) as home:
+        require_deletable(home, name)
+        crawls = len(home.ledger.crawls.all(job=name))
+        what = f"the job {name} and its {counted(crawls, 'crawl')}"
+        if not yes:
+            size = readable(sum(file.bytes for file in job_files(home, name)))
+            confirm(f"Delete {what} ({size})?", "deleted")
+        freed = delete_job(home, name)
+        forget_in_own_instance(home)
+    print(f"Deleted {what}, and freed {readable(freed)}.")

@@ -1,0 +1,41 @@
+"""`crawl journal`: what the runs of a home did."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from crawl_assets.app.cli.output import format_option, write_lines
+from crawl_assets.app.cli.parser.options import crawl_argument, crawl_named
+
+
+class Lines(StrEnum):
+    """Events differ in their keys, so they make no table."""
+
+    json = "json"
+    jsonl = "jsonl"
+
+
+def journal(
+    crawl: Annotated[str | None, crawl_argument("Default: every line.")] = None,
+    format: Annotated[Lines, format_option("-f")] = Lines.jsonl,
+) -> None:
+    """Print the journal, oldest first. It is also the table `journal`.
+
+    Example: crawl journal | jq -c 'select(.status == "failed")'
+    """
+    from crawl_assets.export.queries import stream
+    from crawl_assets.export.values import as_array
+    from crawl_assets.store import warehouse
+    from crawl_assets.store.home import open_home
+    from crawl_assets.store.tables.journal import journal_rows
+
+    with open_home(create=False) as home, warehouse.connect(home.presence.scratch) as db:
+        rows = journal_rows(home)
+        if crawl and "." not in crawl:
+            crawl = crawl_named(home, crawl).crawl
+        where = f"crawl = {warehouse.literal(crawl)}" if crawl else "true"
+        # A crawl's lines outlive it, so its name is checked only when there are none.
+        if crawl and not warehouse.scalar(db, f"SELECT count(*) FROM {rows} WHERE {where}"):
+            home.ledger.crawls.get(crawl)
+        result = db.execute(f"SELECT line FROM {rows} WHERE {where} ORDER BY ts, number")
+        lines = (line for (line,) in stream(result))
+        write_lines(as_array(lines) if format == Lines.json else (f"{line}\n" for line in lines))

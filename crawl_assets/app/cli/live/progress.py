@@ -1,0 +1,90 @@
+"""How a long command reports while it works, and how Ctrl-C stops it."""
+
+import json
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from crawl_assets.store.journal.events import Journal, Line
+    from crawl_assets.store.journal.progress import Progress
+
+
+class Style(StrEnum):
+    text = "text"
+    json = "json"
+    none = "none"
+
+
+ProgressOption = Annotated[
+    Style | None,
+    typer.Option(
+        metavar="STYLE", help="Progress on stderr: by default text on a terminal, else json."
+    ),
+]
+
+
+def chosen(style: Style | None) -> Style:
+    return style or (Style.text if sys.stderr.isatty() else Style.json)
+
+
+def _status(progress: "Progress") -> str:
+    if progress.waiting:
+        return progress.waiting
+    failed = progress.counts["fetch_failed"]
+    return (
+        f"level {progress.level} {progress.phase:<7}  {progress.done:,}/{progress.total:,} URLs  "
+        f"{progress.rate:,.1f}/s  {progress.inflight} in flight  {failed:,} failed  "
+        f"{progress.counts['rows']:,} records  {progress.elapsed:.0f} s"
+    )
+
+
+@contextmanager
+def _live(progress: "Progress") -> Iterator[None]:
+    from rich.console import Console, Group
+    from rich.live import Live
+    from rich.progress_bar import ProgressBar
+    from rich.text import Text
+
+    def draw() -> Group:
+        bar = ProgressBar(max(progress.total, 1), progress.done, width=60)
+        return Group(Text(_status(progress), no_wrap=not progress.waiting), bar)
+
+    with Live(console=Console(stderr=True), get_renderable=draw, transient=True):
+        yield
+
+
+@contextmanager
+def showing(journal: "Journal", style: Style | None) -> Iterator[None]:
+    def write(text: str) -> None:
+        with suppress(OSError):  # a closed or full stderr must not end the work
+            print(text, file=sys.stderr, flush=True)
+
+    def as_text(line: "Line") -> None:
+        if line["event"] in ("phase", "tick") or journal.progress.waiting:
+            write(_status(journal.progress))
+
+    style = chosen(style)
+    if style is Style.text and sys.stderr.isatty():
+        with _live(journal.progress):
+            yield
+        return
+    if style is not Style.none:
+        journal.sinks.append(as_text if style is Style.text else lambda x: write(json.dumps(x)))
+    yield
+
+
+@contextmanager
+def stopping_on_signals(progress: "Progress") -> Iterator[None]:
+    signals = (signal.SIGINT, signal.SIGTERM)
+    before = [signal.signal(number, lambda *_: progress.request_stop()) for number in signals]
+    try:
+        yield
+    finally:
+        for number, handler in zip(signals, before, strict=True):
+            signal.signal(number, handler)

@@ -1,0 +1,85 @@
+"""The account of a crawl that a person reads."""
+
+import shlex
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import typer
+
+from crawl_assets.app.cli.live.progress import Style
+from crawl_assets.app.cli.live.reporting import Report
+from crawl_assets.app.cli.terminal import CHECK_FAILED, printable, say
+from crawl_assets.store.ledger.crawls import Crawl
+
+_ADVICE = {
+    "max_pages": ("budget", "Raise frontier.max_pages to fetch them."),
+    "max_pages_per_host": ("budget", "Raise frontier.max_pages_per_host to fetch them."),
+    "domain_budget": ("budget", "See `crawl budget list`."),
+    "max_depth": ("depth", "Raise frontier.max_depth to fetch them."),
+}
+
+
+def _by_name(counts: dict[str, int]) -> str:
+    return ", ".join(f"{name} {count:,}" for name, count in counts.items())
+
+
+def count_lines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    for outcome in ("fetched", "failed", "skipped", "queued"):
+        reasons = summary["reasons"].get(outcome)
+        if summary[outcome] or outcome != "queued":
+            yield outcome, f"{summary[outcome]:,}" + (f" ({_by_name(reasons)})" if reasons else "")
+    if summary["records"]:
+        yield "records", _by_name(summary["records"])
+    for name in ("rejects", "documents"):
+        if summary[name]:
+            yield name, f"{summary[name]:,}"
+    for export in summary.get("exports", []):
+        yield "export", f"{export['to']} ({export['rows']:,} rows)"
+
+
+def print_lines(title: str, lines: list[tuple[str, str]]) -> None:
+    print(printable("\n".join([title, *(f"  {name:<10}{value}" for name, value in lines)])))
+
+
+def warnings_of(crawl: Crawl) -> Iterator[str]:
+    summary = crawl.summary or {}
+    if crawl.stopped_by in _ADVICE:
+        reason, advice = _ADVICE[crawl.stopped_by]
+        left = summary["reasons"]["skipped"][reason]
+        yield f"CUT SHORT by {crawl.stopped_by}: {left:,} URLs were not fetched. {advice}"
+    for export in summary.get("exports", []):
+        if "warning" in export:
+            yield f"Warning: {export['to']}: {export['warning']}"
+    yield from (f"CHECK FAILED: {check}" for check in summary.get("failed_checks", []))
+
+
+def _next_query(crawl: Crawl, summary: dict[str, Any]) -> str:
+    fullest = max(summary["records"], key=summary["records"].get, default=None)
+    if fullest and summary["records"][fullest]:
+        return f"SELECT * FROM {crawl.job.replace('-', '_')}.{fullest}_latest LIMIT 10"
+    if summary["documents"]:
+        return "SELECT url, title FROM documents_latest LIMIT 10"
+    return "SELECT url, outcome, reason FROM urls LIMIT 10"
+
+
+def conclude(crawl: Crawl, report: Report) -> None:
+    """Prints a finished crawl's summary, and exits with 3 if a check failed."""
+    assert report.journal
+    summary, progress = crawl.summary or {}, report.journal.progress
+    seconds = sum(progress.seconds.values())
+    rate = (progress.done - progress.done_before) / max(seconds, 1e-3)
+    phases = ", ".join(f"{phase} {spent:.1f} s" for phase, spent in progress.seconds.items())
+    title = (
+        f"{crawl.crawl} is done: {summary['pages']:,} pages in {summary['levels']:,} levels, "
+        f"{seconds:.1f} s, {rate:,.1f} pages a second"
+    )
+    print_lines(title, [*count_lines(summary), ("time", phases)])
+    for warning in warnings_of(crawl):
+        print(printable(warning))
+        # Whoever has sent the summary to a file should still see this. JSON progress has said it.
+        if sys.stderr.isatty() and not sys.stdout.isatty() and report.style is not Style.json:
+            say(warning)
+    print(f"Try: crawl sql {shlex.quote(_next_query(crawl, summary))}")
+    if summary.get("failed_checks"):
+        raise typer.Exit(CHECK_FAILED)

@@ -1,0 +1,29 @@
+"""`crawl nodes`: the live machines of a fleet."""
+
+from crawl_assets.app.cli.output import Format, FormatOption, moment, print_rows
+from crawl_assets.app.cli.terminal import say
+
+_COLUMNS = ("node", "role", "slots", "cells", "pid", "started_at", "heard_s_ago", "fault")
+
+
+def nodes(format: FormatOption = Format.table) -> None:
+    """List the fleet's live nodes, and how many cells each is working on.
+
+    Example: crawl nodes --format json
+    """
+    from crawl_assets.store.home import open_home
+
+    with open_home(create=False) as home, home.ledger.read():
+        live, now = home.ledger.nodes.live(home.presence.living()), home.ledger.now()
+    rows = [
+        (
+            *(node.node, node.role, node.slots, node.cells, node.pid),
+            moment(node.started_at),
+            round(max(now - node.heartbeat_at, 0), 1),
+            node.fault,
+        )
+        for node in live
+    ]
+    print_rows(_COLUMNS, rows, format)
+    if not rows and format == Format.table:
+        say("No node is live. `crawl up --role control` and `--role worker` start them.")

@@ -1,0 +1,80 @@
+"""What several commands take, spelt once, and how it is read."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from crawl_assets.app.cli.parser.completion import crawl_names, job_names
+from crawl_assets.errors import InputError
+
+if TYPE_CHECKING:
+    from crawl_assets.store.home import Home
+    from crawl_assets.store.ledger.crawls import Crawl
+
+JOB_SUFFIXES = (".yaml", ".yml", ".json")
+CRAWL_OR_JOB = "A crawl, or a job for its newest."
+
+
+def crawl_argument(more: str = "") -> Any:
+    """Read it with `crawl_named`."""
+    text = f"{CRAWL_OR_JOB} {more}".strip()
+    return typer.Argument(metavar="CRAWL", help=text, autocompletion=crawl_names)
+
+
+def crawl_option(help: str) -> Any:
+    return typer.Option("--crawl", help=help, autocompletion=crawl_names)
+
+
+def job_option(help: str) -> Any:
+    return typer.Option("--job", help=help, autocompletion=job_names)
+
+
+def to_option(help: str, metavar: str = "FILE") -> Any:
+    return typer.Option("--to", "--output", "-o", metavar=metavar, help=help)
+
+
+JobFile = Annotated[Path, typer.Argument(metavar="JOB.yaml", help="The job file.")]
+JobOrFile = Annotated[
+    str, typer.Argument(metavar="JOB", help="A job's name, or its file.", autocompletion=job_names)
+]
+Limit = Annotated[int, typer.Option(min=0, max=10**15, help="The most rows to list, or 0 for all.")]
+Reason = Annotated[
+    str,
+    typer.Option("--reason", "--note", metavar="TEXT", help="Why. It is kept with the change."),
+]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
+Drop = Annotated[
+    list[str] | None,
+    typer.Option(metavar="HISTORY", help="History that is to go as well: `changes` or `events`."),
+]
+
+
+@contextmanager
+def refusing(prefix: str = "") -> Iterator[None]:
+    """A check's ValueError becomes bad input."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(f"{prefix}{error}") from None
+
+
+def crawl_named(home: "Home", name: str) -> "Crawl":
+    crawls = home.ledger.crawls
+    return next(iter(crawls.all(job=name)), None) or crawls.get(name)
+
+
+def job_named(name_or_file: str) -> str:
+    from crawl_assets.jobs.load import load_job
+
+    is_file = name_or_file.lower().endswith(JOB_SUFFIXES)
+    return load_job(Path(name_or_file)).name if is_file else name_or_file
+
+
+def hosts_named(names: list[str] | None) -> list[str]:
+    from crawl_assets.web.urls import normal_host
+
+    with refusing("--host: "):
+        return [normal_host(name) for name in names or ()]

@@ -1,0 +1,43 @@
+"""Commands that hold a crawl, whichever process is carrying it, and let it go on."""
+
+from typing import Annotated
+
+from crawl_assets.app.cli.parser.options import crawl_argument, crawl_named
+from crawl_assets.errors import InputError
+
+
+def _change(name: str | None, states: list[str], verb: str) -> str:
+    from crawl_assets.engine.lifecycle import is_unfinished, pause_crawl, unpause_crawl
+    from crawl_assets.store.home import open_home
+    from crawl_assets.store.tables.snapshot import publish_snapshot
+
+    with open_home(create=False) as home:
+        found = filter(is_unfinished, home.ledger.crawls.all(states=states))
+        if not (crawl := crawl_named(home, name) if name else next(found, None)):
+            raise InputError(f"There is no {states[0]} crawl to {verb}.")
+        (pause_crawl if verb == "pause" else unpause_crawl)(home, crawl.crawl)
+        publish_snapshot(home)
+    return crawl.crawl
+
+
+def pause(
+    crawl: Annotated[str | None, crawl_argument("Default: the newest running one.")] = None,
+) -> None:
+    """Stop a running crawl, so that it can go on later.
+
+    Example: crawl pause news.20261225T040000Z
+    """
+    name = _change(crawl, ["running"], "pause")
+    print(f"{name} is paused. `crawl unpause {name}` lets it go on under `crawl up`.")
+
+
+def unpause(
+    crawl: Annotated[str | None, crawl_argument("Default: the newest paused one.")] = None,
+) -> None:
+    """Leave a paused or failed crawl for `crawl up` to continue.
+
+    `crawl resume` continues it in this terminal instead.
+
+    Example: crawl unpause news
+    """
+    print(f"{_change(crawl, ['paused', 'failed'], 'unpause')} goes on while `crawl up` runs.")

@@ -1,0 +1,81 @@
+"""`crawl search` and `crawl reindex`."""
+
+import shutil
+import textwrap
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from crawl_assets.app.cli.output import Format, FormatOption, format_option, print_rows
+from crawl_assets.app.cli.parser.options import job_option
+from crawl_assets.app.cli.terminal import printable, say
+from crawl_assets.errors import InputError
+from crawl_assets.export.search.index import MAX_RESULTS
+
+if TYPE_CHECKING:
+    from crawl_assets.export.search.query import Result
+
+_NO_INDEX = (
+    "There is no search index. Crawl a job that has `search: true`, "
+    "or, if you have, build the index again with `crawl reindex`."
+)
+
+
+def _print_results(results: "list[Result]") -> None:
+    width = min(shutil.get_terminal_size()[0], 100)
+    for place, result in enumerate(results, 1):
+        title = " ".join(result.title.split()) or "(no title)"
+        lines = [result.url, *textwrap.wrap(result.snippet, max(width - 5, 20))]
+        head = f"{place:>3}. {title}  ({result.score:.3g})"
+        print(printable("\n     ".join([head, *lines])), end="\n\n")
+
+
+def search(
+    query: Annotated[list[str], typer.Argument(help="Any text.")],
+    job: Annotated[str | None, job_option("Only this job's pages.")] = None,
+    limit: Annotated[
+        int, typer.Option(min=1, max=MAX_RESULTS, help="The most results to list.")
+    ] = 10,
+    # Without its short form, which would be picked out of a query such as `-rf`.
+    format: Annotated[Format, format_option()] = Format.table,
+) -> None:
+    """Search the pages of the jobs that have `search: true`.
+
+    Example: crawl search "logical replication" --format json
+    """
+    from crawl_assets.export.search import query as queries
+    from crawl_assets.export.search.place import open_index
+    from crawl_assets.store.home import home_path
+
+    with open_index(home_path()) as index:
+        if not index.exists():
+            raise InputError(_NO_INDEX)
+        if job is not None and job not in (jobs := index.jobs()):
+            held = f"It has those of: {', '.join(jobs)}." if jobs else "It is empty."
+            raise InputError(f"The search index has no pages of a job {job[:100]!r}. {held}")
+        results = queries.search(index, " ".join(query), job=job, limit=limit)
+    if format != Format.table:
+        print_rows(queries.Result._fields, results, format)
+    elif results:
+        _print_results(results)
+    else:
+        say("No page matches.")
+
+
+def reindex(format: FormatOption = Format.table) -> None:
+    """Bring the search index in line with the lake, as after losing it or moving to OpenSearch.
+
+    Example: CRAWL_SEARCH_URL=http://localhost:9200/pages crawl reindex
+    """
+    from crawl_assets.export.search.update import update_jobs
+    from crawl_assets.store.home import open_home
+
+    with open_home(create=False) as home:
+        # With the wrong home, every page of a shared index would seem to have gone.
+        if not home.ledger.jobs.latest():
+            raise InputError("This home has no jobs, so nothing was changed. Check CRAWL_HOME.")
+        updated = update_jobs(home)
+    if not updated:
+        say("No crawl of a job with `search: true` has finished.")
+    rows = [(job, *counts.values()) for job, counts in updated.items()]
+    print_rows(["job", "pages", "written", "removed"], rows, format)

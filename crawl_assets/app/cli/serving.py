@@ -1,0 +1,149 @@
+"""What `crawl up` does: bind, start the services, and look after the home until it is stopped."""
+
+import fcntl
+import signal
+import socket
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+
+from crawl_assets.app.api.app import create_app, serving
+from crawl_assets.app.api.auth.github import configured_github
+from crawl_assets.app.api.outbox_sender import Courier
+from crawl_assets.app.api.webhooks import alert_url
+from crawl_assets.app.cli import terminal
+from crawl_assets.app.up.node import Member
+from crawl_assets.app.up.supervisor import LOOPBACK, Supervisor
+from crawl_assets.app.up.worker import Worker
+from crawl_assets.engine.retention.snapshots import Upkeep
+from crawl_assets.errors import InputError, for_user
+from crawl_assets.settings import days_kept, nightly_time
+from crawl_assets.store.fleet import BROKER_URL, check_settings, has_broker, live_nodes
+from crawl_assets.store.home import Home, open_home
+from crawl_assets.store.journal.metrics import home_numbers, serving_metrics
+from crawl_assets.threads import repeating
+
+TEND_SECONDS = 0.25
+UPKEEP_SECONDS = 2.0
+REPORT_SECONDS = 1.0
+
+
+def say(text: str) -> None:
+    # A terminal that has gone must not end a month's work.
+    with suppress(OSError):
+        terminal.say(text)
+
+
+def _listen(port: int, option: str) -> socket.socket:
+    try:
+        return socket.create_server((LOOPBACK, port))
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
+        raise InputError(f"Port {port} cannot be used: {cause}. Choose another {option}.") from None
+
+
+@contextmanager
+def _only_one(home: Home) -> Iterator[None]:
+    with (home.path / ".up.lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"`crawl up` is already running for {home.path}.") from None
+        yield
+
+
+def _repeating(chore: Callable[[], None], seconds: float) -> AbstractContextManager[None]:
+    """A chore that fails, as on a full disk, is tried again. Each new fault is told once."""
+    told = None
+
+    def attempt() -> None:
+        nonlocal told
+        try:
+            chore()
+            told = None
+        except Exception as error:
+            if told != (fault := str(for_user(error))):
+                say(f"Warning: {fault}")
+            told = fault
+
+    return repeating(attempt, seconds, "chore")
+
+
+def _catch_stops() -> list[int]:
+    """The list gains each signal that asks for a stop."""
+    stops: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+            signal.signal(number, lambda number, _: stops.append(number))
+    return stops
+
+
+def _occupy_home(stack: ExitStack, metrics_addr: str | None) -> Home:
+    home = stack.enter_context(open_home())
+    stack.enter_context(_only_one(home))
+    if metrics_addr:
+        stack.enter_context(serving_metrics(metrics_addr, lambda: home_numbers(home)))
+    return home
+
+
+def _tend_until_stopped(service: Worker | Supervisor, stops: list[int], when_ready: str) -> None:
+    is_announced = False
+    while not stops:
+        service.tend()
+        if service.is_ready and not is_announced:
+            say(when_ready)
+            is_announced = True
+        time.sleep(TEND_SECONDS)
+
+
+def work(slots: int, name: str | None, metrics_addr: str | None) -> None:
+    check_settings()
+    stops = _catch_stops()
+    with ExitStack() as stack:
+        home = _occupy_home(stack, metrics_addr)
+        member = stack.enter_context(closing(Member(home, "worker", slots, name)))
+        worker = stack.enter_context(closing(Worker(home, member.name, slots, say)))
+        stack.enter_context(_repeating(lambda: member.report(worker.is_ready), REPORT_SECONDS))
+        say(f"Starting the worker {member.name}. Its log is in {home.path / 'logs'}.")
+        _tend_until_stopped(worker, stops, f"Ready for {slots} runs at once.")
+        say("Stopping. Other workers take over its cells.")
+
+
+def serve(
+    port: int,
+    api_port: int,
+    metrics_addr: str | None,
+    *,
+    is_control: bool = False,
+    name: str | None = None,
+) -> None:
+    if is_control:
+        check_settings()
+    elif has_broker():
+        raise InputError(f"{BROKER_URL} is set, so give --role control or --role worker.")
+    for check_setting in (nightly_time, days_kept, configured_github, alert_url):
+        check_setting()
+    if port == api_port:
+        raise InputError(f"--port and --api-port are both {port}. Give each its own.")
+    stops = _catch_stops()
+    with ExitStack() as stack:
+        listener = stack.enter_context(_listen(api_port, "--api-port"))
+        with _listen(port, "--port"):  # held until all else is bound
+            home = _occupy_home(stack, metrics_addr)
+            member = None
+            if is_control:
+                member = stack.enter_context(closing(Member(home, "control", 0, name)))
+            elif live_nodes(home):
+                raise InputError("This ledger is a fleet's. Give --role control or --role worker.")
+        dagster = stack.enter_context(closing(Supervisor(home, port, say)))
+        dagster.tend()
+        if member:
+            stack.enter_context(_repeating(lambda: member.report(dagster.is_ready), REPORT_SECONDS))
+        stack.enter_context(_repeating(Courier(home, say).tend, TEND_SECONDS))
+        stack.enter_context(_repeating(Upkeep(home).tend, UPKEEP_SECONDS))
+        stack.enter_context(serving(create_app(home, say, lambda: dagster.is_ready), listener))
+        say(f"Starting Dagster for {home.path}. Its logs are in logs/ there.")
+        _tend_until_stopped(
+            dagster, stops, f"UI:  http://{LOOPBACK}:{port}\nAPI: http://{LOOPBACK}:{api_port}"
+        )
+        say("Stopping. Unfinished crawls go on at the next `crawl up`.")

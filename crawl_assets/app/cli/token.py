@@ -1,0 +1,62 @@
+"""`crawl token`: who may use the HTTP API."""
+
+from typing import Annotated
+
+import typer
+
+from crawl_assets.app.cli.output import Format, FormatOption, moment, print_rows
+from crawl_assets.app.cli.parser.options import Reason
+from crawl_assets.app.cli.user import RoleName, RoleOption, changing
+
+token = typer.Typer(help="Bearer tokens for the HTTP API.")
+
+Name = Annotated[str, typer.Argument(help="Who or what uses the token.")]
+
+
+@token.command()
+def create(name: Name, role: RoleOption = RoleName.operator, reason: Reason = "") -> None:
+    """Print a new token, this once. Only its hash is kept.
+
+    Example: TOKEN=$(crawl token create scheduler)
+    """
+    with changing(reason, name) as accounts:
+        print(accounts.create_token(name, role.value))
+
+
+@token.command("list")
+def list_tokens(format: FormatOption = Format.table) -> None:
+    """List the tokens' names and roles.
+
+    Example: crawl token list
+    """
+    from crawl_assets.store.home import open_home
+
+    with open_home(create=False) as home, home.ledger.read():
+        made = home.ledger.tokens.all()
+        roles = {caller.name: caller.role for caller in home.ledger.tokens.callers().values()}
+    rows = [(name, moment(at), roles[name]) for name, at in made.items()]
+    print_rows(["name", "created_at", "role"], rows, format)
+
+
+@token.command()
+def revoke(name: Name, reason: Reason = "") -> None:
+    """Refuse a token from its next request on.
+
+    Example: crawl token revoke scheduler --reason "it was in a log"
+    """
+    with changing(reason) as accounts:
+        accounts.revoke_token(name)
+    print(f"{name} is revoked.")
+
+
+@token.command("signing-key")
+def print_signing_key() -> None:
+    """Print the key that signs callbacks and alerts, for their receiver to check them with.
+
+    Example: crawl token signing-key
+    """
+    from crawl_assets.app.api.webhooks import signing_key
+    from crawl_assets.store.home import open_home
+
+    with open_home() as home:
+        print(signing_key(home))

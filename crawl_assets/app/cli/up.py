@@ -1,0 +1,53 @@
+"""`crawl up`: Dagster's UI and daemon, and the HTTP API."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+
+class Role(StrEnum):
+    control = "control"
+    worker = "worker"
+
+
+def up(
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The UI's port.")] = 3000,
+    api_port: Annotated[int, typer.Option(min=1, max=65535, help="The API's port.")] = 3001,
+    metrics_addr: Annotated[
+        str | None,
+        typer.Option(metavar="HOST:PORT", help="Serve all runs' metrics here, with no token."),
+    ] = None,
+    nightly_at: Annotated[
+        str | None,
+        typer.Option(metavar="HH:MM", help="When the targets are crawled. Default: 04:00."),
+    ] = None,
+    timezone: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="The zone of that time. Default: UTC.")
+    ] = None,
+    role: Annotated[
+        Role | None,
+        typer.Option(help="In a fleet. The control node has the UI, the API and the daemon."),
+    ] = None,
+    slots: Annotated[int, typer.Option(min=1, max=128, help="A worker's runs at once.")] = 4,
+    name: Annotated[
+        str | None, typer.Option(help="The node's name in `crawl nodes`. Default: HOST:HOME.")
+    ] = None,
+) -> None:
+    """Run unattended: Dagster's UI and daemon, and the HTTP API, on loopback, until Ctrl-C.
+
+    Example: crawl up --nightly-at 02:30 --timezone Europe/Paris
+    """
+    import os
+
+    from crawl_assets.app.cli.serving import serve, work
+    from crawl_assets.settings import NIGHTLY_AT, NIGHTLY_TIMEZONE
+
+    # Dagster's processes read them from there, as they do under `dagster dev`.
+    for variable, value in ((NIGHTLY_AT, nightly_at), (NIGHTLY_TIMEZONE, timezone)):
+        if value is not None:
+            os.environ[variable] = value
+    if role == Role.worker:
+        work(slots, name, metrics_addr)
+    else:
+        serve(port, api_port, metrics_addr, is_control=role == Role.control, name=name)

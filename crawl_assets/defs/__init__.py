@@ -1,0 +1,1 @@
+"""The Dagster definitions. No other folder imports Dagster."""

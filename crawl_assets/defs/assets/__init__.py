@@ -1,0 +1,1 @@
+"""The partitioned assets. Each is a thin wrapper around its stage."""

@@ -1,0 +1,62 @@
+"""The `exports` asset."""
+
+from collections.abc import Iterator
+
+import dagster as dg
+
+from crawl_assets.defs.assets.derived import OF_ALL_CELLS, derived_events
+from crawl_assets.defs.metadata import describe_drift, describe_finish
+from crawl_assets.defs.partitions import CRAWLS
+from crawl_assets.defs.stage_runs import asset_work
+from crawl_assets.engine import names
+from crawl_assets.errors import CrawlError
+from crawl_assets.export.finish import finish_crawl
+from crawl_assets.export.superseded import spare_newer_exports
+from crawl_assets.store.context import Work
+
+# A host's rates are known only when all of its cells are, so the check belongs to the crawl.
+NO_DRIFT = dg.AssetCheckSpec(
+    names.NO_DRIFT,
+    asset=names.EXPORTS,
+    description="On no host has a field's fill rate fallen sharply, or below its min_fill.",
+    partitions_def=CRAWLS,
+)
+
+
+def _mark_rebuilding(work: Work, is_rebuilding: bool) -> None:
+    ledger, name = work.home.ledger, work.crawl.crawl
+    with ledger.write():
+        options = ledger.crawls.get(name).options
+        if options.get("rebuilding", False) != is_rebuilding:
+            ledger.crawls.update(name, options=options | {"rebuilding": is_rebuilding})
+
+
+@dg.asset(  # type: ignore[call-overload]
+    partitions_def=CRAWLS,
+    deps=[OF_ALL_CELLS],
+    group_name="crawl",
+    kinds={"duckdb"},
+    check_specs=[NO_DRIFT],
+    dagster_type=dg.Nothing,  # inferred only for an asset that returns its result
+)
+def exports(
+    context: dg.AssetExecutionContext,
+) -> Iterator[dg.MaterializeResult | dg.AssetMaterialization]:
+    """A finished crawl: compacted, with its job's exports published."""
+    with asset_work(context, context.partition_key) as work:
+        work.take([])
+        # Compaction hides that a rebuild is due, so a kill before the exports needs this mark.
+        _mark_rebuilding(work, work.crawl.finished_at is not None)
+        if work.crawl.finished_at is not None:
+            spare_newer_exports(work)
+        crawl = finish_crawl(work)
+        _mark_rebuilding(work, False)
+        if crawl.state == "failed":
+            raise CrawlError(crawl.error)
+        passed, failures = describe_drift(crawl)
+        result: dg.MaterializeResult = dg.MaterializeResult(
+            metadata=describe_finish(work.store, crawl),
+            check_results=[dg.AssetCheckResult(passed=passed, metadata=failures)],
+        )
+    yield result
+    yield from derived_events(crawl)

@@ -1,0 +1,37 @@
+"""The `frontier_level` asset."""
+
+import dagster as dg
+
+from crawl_assets.defs.metadata import describe_level
+from crawl_assets.defs.partitions import LEVELS
+from crawl_assets.defs.stage_runs import asset_work, plain_failures, report_empty_cells
+from crawl_assets.engine import names
+from crawl_assets.errors import CrawlError
+from crawl_assets.frontier.plan import plan_level
+from crawl_assets.store.context import Work
+
+
+def _require_handed(work: Work, level: int) -> None:
+    crawl = work.crawl
+    is_open = crawl.driver == "caller" and not crawl.options.get("finish")
+    if is_open and level >= work.home.ledger.requests.levels_handed(crawl.crawl):
+        raise CrawlError(f"The caller of {crawl.crawl} has not handed over level {level} yet.")
+
+
+@dg.asset(partitions_def=LEVELS, group_name="crawl", kinds={"duckdb"})
+def frontier_level(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+    """The URLs that one level fetches: new links, less those seen, through scope and budgets.
+
+    A level that has been planned stays as it was planned.
+    """
+    with plain_failures():
+        crawl, number = names.parse_level_key(context.partition_key)
+    with asset_work(context, crawl) as work:
+        if work.home.ledger.crawls.level(crawl, number) is None:
+            work.take([])
+            _require_handed(work, number)
+        with work.journal.phase("plan", number):
+            level = plan_level(work.store, work.crawl, work.job, number)
+        report_empty_cells(context, work.home, level)
+        work.home.ledger.crawls.mark_reported(level)
+        return dg.MaterializeResult(metadata=describe_level(work.store, level))

@@ -1,0 +1,92 @@
+"""The Dagster jobs that take a scheduled checkpoint and report a restored home."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+
+from crawl_assets.defs.instance.files import prepare_dagster_home
+from crawl_assets.defs.reports import Reporter
+from crawl_assets.defs.stage_runs import plain_failures
+from crawl_assets.engine.checkpoint.plan import plan_of
+from crawl_assets.errors import InputError, for_user
+from crawl_assets.settings import days_kept
+from crawl_assets.store import warehouse
+from crawl_assets.store.home import open_home
+from crawl_assets.store.tables.store import CrawlStore
+
+_NO_OUTPUTS = {"io_manager": dg.mem_io_manager}
+_NO_PLAN = "No checkpoint is scheduled: `crawl checkpoint schedule DEST`."
+
+
+@dg.op(out=dg.Out(dg.Nothing))
+def take_checkpoint(context: dg.OpExecutionContext) -> None:
+    """Takes a checkpoint to the scheduled place. A failure is sent as an alert."""
+    from crawl_assets.engine.checkpoint.create import create_checkpoint
+
+    with plain_failures(), open_home() as home:
+        if (plan := plan_of(home.ledger)) is None:
+            raise InputError(_NO_PLAN)
+        try:
+            taken = create_checkpoint(home, plan.to, keep=plan.keep)
+        except Exception as error:
+            text = f"The checkpoint to {plan.to} failed: {for_user(error)}"
+            home.ledger.outbox.alert(context.run_id, "checkpoint.failed", text, None)
+            raise
+    context.add_output_metadata({"id": taken.manifest.id, "copied_bytes": taken.copied_bytes})
+
+
+@dg.job(name="checkpoint", resource_defs=_NO_OUTPUTS)
+def checkpoint_job() -> None:
+    """Take the checkpoint that `crawl checkpoint schedule` describes."""
+    take_checkpoint()
+
+
+@dg.sensor(
+    job=checkpoint_job, minimum_interval_seconds=30, default_status=dg.DefaultSensorStatus.RUNNING
+)
+def checkpoint_schedule(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+    """Starts each scheduled checkpoint. Times that were missed give one checkpoint in all."""
+    with open_home() as home:
+        plan, now = plan_of(home.ledger), home.ledger.now()
+    if plan is None:
+        return dg.SkipReason(_NO_PLAN)
+    if (due := plan.next_after(float(context.cursor or 0))) > now:
+        return dg.SkipReason("No checkpoint is due.")
+    context.update_cursor(str(now))
+    return dg.RunRequest(f"checkpoint {due:.0f}")
+
+
+@dg.op(out=dg.Out(dg.Nothing))
+def report_ledger(context: dg.OpExecutionContext) -> Iterator[Any]:
+    """Reports what the ledger has committed, for the crawls that belong on the partition lists."""
+    with plain_failures(), open_home() as home, warehouse.connect(home.presence.scratch) as db:
+        crawls, oldest = home.ledger.crawls.all(), home.ledger.now() - days_kept() * 86_400
+        newest = {crawl.job: crawl for crawl in reversed(crawls)}
+        for crawl in reversed(crawls):
+            is_old = crawl.finished_at is not None and crawl.finished_at < oldest
+            if crawl.evicted == "tables" or (is_old and newest[crawl.job] is not crawl):
+                continue
+            reporter = Reporter(context, CrawlStore(home, crawl.crawl, db))
+            yield from reporter.catch_up()
+            if crawl.state == "done":
+                yield from reporter.report_finish()
+    yield dg.Output(None)
+
+
+@dg.job(name="rebuild_partitions", resource_defs=_NO_OUTPUTS)
+def rebuild_partitions_job() -> None:
+    """Show a restored home's partitions as its ledger has them."""
+    report_ledger()
+
+
+def rebuild_partitions(home: Path) -> bool:
+    warnings.simplefilter("ignore")
+    os.environ["DAGSTER_HOME"] = str(prepare_dagster_home(home))
+    quiet = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+    with dg.DagsterInstance.get() as instance:
+        run = rebuild_partitions_job.execute_in_process(quiet, instance, raise_on_error=False)
+    return run.success

@@ -1,0 +1,1 @@
+"""The home's own Dagster instance. Only this folder imports Dagster's private modules."""

@@ -1,0 +1,51 @@
+"""The home's Dagster folder, which serves as DAGSTER_HOME."""
+
+import json
+import os
+from importlib.util import find_spec
+from pathlib import Path
+
+from crawl_assets.store.fleet import has_broker
+from crawl_assets.store.home import DAGSTER_FOLDER
+
+READY_FILE = "worker.ready"
+NODE_VARIABLE = "CRAWL_NODE"
+_PACKAGE = Path(__file__).parents[2]
+_MARK = "# Written by crawl-assets. Delete this line to keep changes of your own.\n"
+
+
+def packaged(name: str) -> Path:
+    """A wheel holds the file inside the package, and a checkout beside it."""
+    return _PACKAGE / name if (_PACKAGE / name).exists() else _PACKAGE.parent / name
+
+
+def _compute_logs(folder: Path) -> str:
+    """With a lake on S3, the runs' output goes there too, where every machine can read it."""
+    scheme, _, place = os.environ.get("CRAWL_LAKE_URL", "").partition("://")
+    if scheme != "s3" or not find_spec("dagster_aws"):
+        return ""
+    bucket, _, prefix = place.partition("/")
+    config = {
+        "bucket": bucket,
+        "prefix": f"{prefix}/_dagster",
+        "local_dir": str(folder / "compute_logs"),
+        "skip_empty_files": True,
+    }
+    manager = {"module": "dagster_aws.s3.compute_log_manager", "class": "S3ComputeLogManager"}
+    return f"\ncompute_logs: {json.dumps({**manager, 'config': config}, ensure_ascii=False)}\n"
+
+
+def prepare_dagster_home(home: Path) -> Path:
+    folder = home / DAGSTER_FOLDER
+    settings = folder / "dagster.yaml"
+    template = packaged("deploy/dagster.yaml" if has_broker() else "dagster.yaml").read_text()
+    text = _MARK + (template + _compute_logs(folder)).replace(
+        "config: {}", f"config: {json.dumps({'home': str(home)}, ensure_ascii=False)}", 1
+    )
+    present = settings.read_text() if settings.exists() else _MARK
+    if present != text and present.startswith(_MARK):
+        folder.mkdir(parents=True, exist_ok=True)
+        draft = settings.with_suffix(f".{os.getpid()}")
+        draft.write_text(text)
+        draft.replace(settings)
+    return folder

@@ -1,0 +1,104 @@
+"""Dagster's unfinished runs. It cannot tell that a run's process was killed, but the ledger can."""
+
+import time
+from collections.abc import Sequence
+from functools import cache
+
+import dagster as dg
+
+from crawl_assets.engine import names
+from crawl_assets.store.fleet import has_broker, is_fleet, queued_tasks
+from crawl_assets.store.home import Home
+
+# A run of two assets has no owner for an instant between them.
+SILENT_SECONDS = 10.0
+# From its launch until it first names its owner.
+STARTING_SECONDS = 120.0
+# A run that is neither in the broker nor with a worker for this long was lost between them.
+UNCLAIMED_SECONDS = 20.0
+_LAUNCHED = [
+    dg.DagsterRunStatus.STARTING,
+    dg.DagsterRunStatus.STARTED,
+    dg.DagsterRunStatus.CANCELING,
+]
+_ASSET_JOBS = ("plan_level", "crawl_cell", "finish_crawl", "__ASSET_JOB")
+_ASSETS = {"frontier_level", "fetched_bodies", "extracted_records", "exports"}
+_ASSETS |= {"entity_graph", "link_graph", "search_index"}
+
+
+def runs_under_way(instance: dg.DagsterInstance) -> list[dg.DagsterRun]:
+    statuses = [dg.DagsterRunStatus.QUEUED, *_LAUNCHED]
+    return list(instance.get_runs(dg.RunsFilter(statuses=statuses)))
+
+
+def _is_ours(run: dg.DagsterRun) -> bool:
+    """Another project may share the instance, and its steps may be silent for long."""
+    if run.job_name == "__ASSET_JOB":
+        chosen = {key.to_user_string() for key in run.asset_selection or ()}
+        return bool(chosen) and chosen <= _ASSETS
+    is_command = run.job_name.startswith(("crawl_", "evict")) and names.OWNER_TAG in run.tags
+    return is_command or run.job_name in ("crawl", *_ASSET_JOBS)
+
+
+def _last_heard(instance: dg.DagsterInstance, record: dg.RunRecord) -> float:
+    events = instance.get_records_for_run(record.dagster_run.run_id, limit=1, ascending=False)
+    queued = float(record.dagster_run.tags.get(names.QUEUED_TAG, 0))
+    return max(
+        [queued, record.update_timestamp.timestamp(), *(e.timestamp for e in events.records)]
+    )
+
+
+def _end(instance: dg.DagsterInstance, run: dg.DagsterRun, cause: str) -> None:
+    if run.status == dg.DagsterRunStatus.CANCELING:
+        instance.report_run_canceled(run)
+    else:
+        instance.report_run_failed(run, cause)
+
+
+def _end_lost_runs(
+    instance: dg.DagsterInstance, records: Sequence[dg.RunRecord], living: set[str]
+) -> list[dg.RunRecord]:
+    """Judges the runs that were sent to workers, and gives the others."""
+    from dagster_celery.tags import DAGSTER_CELERY_TASK_ID_TAG
+
+    others, queued = [], cache(queued_tasks)
+    for record in records:
+        run = record.dagster_run
+        if runner := run.tags.get(names.RUNNER_TAG):
+            # Read again: a run that has ended since it was listed has given up its lease too.
+            now = None if runner in living else instance.get_run_by_id(run.run_id)
+            if now and not now.is_finished:
+                _end(instance, now, "Its worker was killed, frozen or cut off.")
+        elif run.status == dg.DagsterRunStatus.STARTED and not run.job_code_origin:  # a command's
+            others.append(record)
+        elif (silence := time.time() - _last_heard(instance, record)) > UNCLAIMED_SECONDS / 4:
+            if run.tags.get(DAGSTER_CELERY_TASK_ID_TAG) in queued():
+                instance.add_run_tags(run.run_id, {names.QUEUED_TAG: f"{time.time():.0f}"})
+            elif silence > UNCLAIMED_SECONDS:
+                _end(instance, run, "No worker took it from the broker.")
+    return others
+
+
+def end_abandoned_runs(instance: dg.DagsterInstance, home: Home, *, at_once: bool = False) -> None:
+    """So that they free their places in the run queue, and their work can be launched again.
+
+    `at_once` is for a command, which cannot come back later. It spares only runs of assets.
+    """
+    records = instance.get_run_records(dg.RunsFilter(statuses=_LAUNCHED))
+    if not records:
+        return
+    living = home.presence.living()
+    if has_broker() and not at_once:
+        records = _end_lost_runs(instance, records, living)
+    has_workers = is_fleet(home)
+    launcher_started = float(home.ledger.settings.get(names.LAUNCHER_STARTED) or 0)
+    for record in records:
+        run = record.dagster_run
+        owner = run.tags.get(names.OWNER_TAG)
+        if owner in living or (has_workers and run.job_code_origin) or not _is_ours(run):
+            continue
+        patience = SILENT_SECONDS if owner else STARTING_SECONDS
+        heard = _last_heard(instance, record)
+        is_gone = heard < launcher_started or heard < time.time() - patience
+        if is_gone or (at_once and owner and run.job_name not in _ASSET_JOBS):
+            _end(instance, run, "Its process was killed.")

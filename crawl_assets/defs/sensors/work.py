@@ -1,0 +1,55 @@
+"""The sensors that keep crawls moving. They hold no state: the ledger says what is due."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import dagster as dg
+
+from crawl_assets.defs.sensors.launch import run_requests
+from crawl_assets.defs.sensors.runs import end_abandoned_runs
+from crawl_assets.store.fleet import has_broker, ready_slots
+from crawl_assets.store.home import Home, open_home
+from crawl_assets.store.ledger import Ledger
+from crawl_assets.store.ledger.due import Step, due_rebuilds, due_steps
+
+# Dagster starts a tick every 5 s. One that waits for most of that time sees new work at once.
+WAIT_SECONDS = 4.2
+POLL_SECONDS = 0.2
+Finder = Callable[[Ledger, set[str]], Iterator[Step]]
+ON = dg.DefaultSensorStatus.RUNNING
+
+
+def _requests(instance: dg.DagsterInstance, home: Home, find: Finder) -> list[dg.RunRequest]:
+    def due() -> list[Step]:
+        with home.ledger.read():
+            return list(find(home.ledger, home.presence.living()))
+
+    if has_broker() and not ready_slots(home):
+        return []
+    return run_requests(instance, home, due)
+
+
+def work_sensors(jobs: Sequence[Any]) -> list[dg.SensorDefinition]:
+    @dg.sensor(jobs=jobs, minimum_interval_seconds=1, default_status=ON)
+    def due_work(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
+        """Starts requested crawls, levels and cells, and takes over from owners that have gone."""
+        deadline = time.monotonic() + WAIT_SECONDS
+        with open_home() as home:
+            end_abandoned_runs(context.instance, home)
+            while not (requests := _requests(context.instance, home, due_steps)):
+                if time.monotonic() + POLL_SECONDS > deadline:
+                    is_stalled = has_broker() and not ready_slots(home)
+                    idle = "No worker is ready." if is_stalled else "No crawl is waiting for a run."
+                    return dg.SkipReason(idle)
+                time.sleep(POLL_SECONDS)
+            return requests
+
+    @dg.sensor(jobs=jobs, minimum_interval_seconds=10, default_status=ON)
+    def changed_cells(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
+        """Rebuilds what lies downstream when a finished crawl's cell has been done again."""
+        with open_home() as home:
+            requests = _requests(context.instance, home, due_rebuilds)
+        return requests or dg.SkipReason("No finished crawl is waiting to be rebuilt.")
+
+    return [due_work, changed_cells]

@@ -1,0 +1,148 @@
+"""Running a stage inside a Dagster run."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from typing import Any
+
+import dagster as dg
+from sqlalchemy.exc import SQLAlchemyError
+
+from crawl_assets.defs.metadata import EMPTY_CELL, describe_level
+from crawl_assets.defs.partitions import LEVELS, cell_partition
+from crawl_assets.engine import names
+from crawl_assets.engine.names import RUNNER_TAG
+from crawl_assets.errors import CrawlError
+from crawl_assets.store.context import Work, open_work
+from crawl_assets.store.home import Home, open_home
+from crawl_assets.store.journal.events import Journal, Line
+from crawl_assets.store.journal.keeper import open_journal
+from crawl_assets.store.journal.progress import Stopped
+from crawl_assets.store.ledger.cells import Cell
+from crawl_assets.store.ledger.crawls import Crawl, Level
+from crawl_assets.store.tables.snapshot import publish_snapshot, refreshing_snapshot
+from crawl_assets.store.tables.store import CrawlStore
+from crawl_assets.store.tables.sweep import sweep_crawl
+from crawl_assets.threads import repeating
+
+Context = dg.OpExecutionContext | dg.AssetExecutionContext
+WATCH_SECONDS = 0.25
+
+
+def log_line(context: Context, line: Line) -> None:
+    """Dagster's run log is the journal."""
+    log = context.log.error if line.get("status") == "failed" else context.log.info
+    log(json.dumps(line, ensure_ascii=False))
+
+
+@contextmanager
+def plain_failures() -> Iterator[None]:
+    try:
+        yield
+    except CrawlError as error:
+        raise dg.Failure(str(error), allow_retries=False) from None
+
+
+def _status(context: Context) -> dg.DagsterRunStatus | None:
+    run = context.instance.get_run_by_id(context.run.run_id)
+    return run.status if run else None
+
+
+def was_terminated(context: Context) -> bool:
+    """By a person, as opposed to by a signal."""
+    return _status(context) == dg.DagsterRunStatus.CANCELING
+
+
+@contextmanager
+def _stopping_with_crawl(home: Home, crawl: Crawl, journal: Journal) -> Iterator[None]:
+    """Stops the work when its crawl is paused or cancelled from now on."""
+
+    def watch() -> None:
+        with suppress(SQLAlchemyError):
+            now = home.ledger.crawls.get(crawl.crawl)
+            state = "running" if now.is_waiting_for_space else now.state
+            if state != crawl.state and state in ("paused", "cancelled"):
+                journal.progress.request_stop_once()
+
+    try:
+        with repeating(watch, WATCH_SECONDS, "watch"):
+            yield
+    except Stopped:
+        raise CrawlError(f"{crawl.crawl} was paused or cancelled.") from None
+
+
+@contextmanager
+def _pausing_if_terminated(context: Context, home: Home, name: str) -> Iterator[None]:
+    """Otherwise the sensor would only launch the run again."""
+    try:
+        yield
+    except BaseException:
+        if names.STEP_TAG in context.run.tags and was_terminated(context):
+            with home.ledger.write():
+                if home.ledger.crawls.get(name).state == "running":
+                    home.ledger.crawls.update(name, state="paused", stopped_by="interrupt")
+        raise
+
+
+@contextmanager
+def _shown_in_snapshot(home: Home) -> Iterator[None]:
+    """`crawl.duckdb` has a run's journal while it works, and also when it has failed."""
+    try:
+        with refreshing_snapshot(home):
+            yield
+    except BaseException:
+        with suppress(Exception):  # the first fault is the one to report
+            publish_snapshot(home)
+        raise
+    publish_snapshot(home)
+
+
+@contextmanager
+def asset_work(context: dg.AssetExecutionContext, name: str) -> Iterator[Work]:
+    with plain_failures(), open_home() as home:
+        crawl = home.ledger.crawls.get(name)
+        if crawl.state == "cancelled":
+            raise CrawlError(f"{name} has been cancelled.")
+        if crawl.state == "paused" and names.STEP_TAG in context.run.tags:
+            raise CrawlError(f"{name} has been paused.")
+        is_workers = RUNNER_TAG in context.run.tags
+        if is_workers and _status(context) == dg.DagsterRunStatus.FAILURE:
+            raise CrawlError("This run was given up for lost, and another has its work.")
+        tags = {names.CRAWL_TAG: name, names.OWNER_TAG: home.presence.owner}
+        context.instance.add_run_tags(context.run.run_id, tags)
+        journal = open_journal(home, context.run.run_id, context.op_def.name, name)
+        journal.sinks.append(lambda line: log_line(context, line))
+        with (
+            _pausing_if_terminated(context, home, name),
+            _stopping_with_crawl(home, crawl, journal),
+            nullcontext() if is_workers else _shown_in_snapshot(home),
+            journal.running(),
+            open_work(home, crawl, journal) as work,
+        ):
+            sweep_crawl(home, name)
+            yield work
+
+
+def report_level(context: Context, store: CrawlStore, level: Level) -> None:
+    """Tell Dagster of a level that was planned outside its asset."""
+    key = names.level_key(level.crawl, level.level)
+    context.instance.add_dynamic_partitions(str(LEVELS.name), [key])
+    facts = describe_level(store, level)
+    context.log_event(dg.AssetMaterialization(names.FRONTIER_LEVEL, None, facts, key))
+    report_empty_cells(context, store.home, level)
+
+
+def alert_if_impolite(home: Home, cell: Cell, short_gaps: list[dict[str, Any]]) -> None:
+    if short_gaps:
+        text = f"The check `polite` failed for {cell}: {short_gaps[0]['host']} was asked too soon."
+        place = names.cell_key(cell.crawl, cell.level, cell.shard)
+        home.ledger.outbox.alert(place, "check.failed", text, cell.crawl, check=names.POLITE)
+
+
+def report_empty_cells(context: Context, home: Home, level: Level) -> None:
+    """A shard with nothing to fetch is done, and must not look missing."""
+    busy = {cell.shard for cell in home.ledger.cells.of(level.crawl, level.level)}
+    for shard in sorted(set(range(home.shards)) - busy):
+        partition = cell_partition(level.crawl, level.level, shard)
+        for asset in (names.FETCHED_BODIES, names.EXTRACTED_RECORDS):
+            context.log_event(dg.AssetMaterialization(asset, None, EMPTY_CELL, partition))

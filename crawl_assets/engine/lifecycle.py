@@ -1,0 +1,168 @@
+"""A crawl's row in the ledger: requesting, owning, pausing and cancelling it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from crawl_assets.errors import InputError
+from crawl_assets.jobs.model import Job
+from crawl_assets.store import warehouse
+from crawl_assets.store.fleet import is_fleet
+from crawl_assets.store.home import Home
+from crawl_assets.store.job_versions import record_job
+from crawl_assets.store.ledger.crawls import UNFINISHED, Crawl
+from crawl_assets.store.tables.store import CrawlStore
+
+# A run that only follows a crawl imports this module, and needs neither Arrow nor the fetcher.
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+def gather_seeds(
+    job: Job, on_bad_line: Callable[[str], None], urls: Iterable[str] | None = None
+) -> "list[pa.Table]":
+    """`urls` stand in for the job's own seeds."""
+    from crawl_assets.frontier.seeds.stored import job_seeds, seed_batches
+
+    batches = list(seed_batches(job, job_seeds(job, on_bad_line) if urls is None else urls))
+    if not batches:
+        where = f"{job.start_file} holds no usable URL" if job.start_file else "add `start: [URL]`"
+        raise InputError(f"Job {job.name} has no seeds: {where}.")
+    return batches
+
+
+def request_crawl(
+    home: Home,
+    job: Job,
+    seeds: "Sequence[pa.Table]",
+    *,
+    driver: str = "run",
+    options: dict[str, Any] | None = None,
+    owned: bool = False,
+) -> Crawl:
+    """Make a new crawl durable. With `owned`, no sensor can start it before this process does."""
+    from crawl_assets.fetch.settings import JobSettings
+    from crawl_assets.frontier.seeds.stored import write_seeds
+
+    if driver != "import":  # which makes no request, and so needs no secret
+        JobSettings(job, home.vault)
+    if driver == "run" and not owned and is_fleet(home):
+        driver = "sensors"
+    ledger, owner = home.ledger, home.presence.owner
+    with warehouse.connect(home.presence.scratch) as db, ledger.write():
+        version = record_job(ledger, job)
+        crawl = Crawl(
+            ledger.crawls.free_name(job.name),
+            job.name,
+            version,
+            "running",
+            driver,
+            options or {},
+            ledger.now(),
+            owner=owner if owned else None,
+        )
+        ledger.crawls.add(crawl)
+        ledger.files.add(write_seeds(CrawlStore(home, crawl.crawl, db), seeds))
+    return crawl
+
+
+def is_unfinished(crawl: Crawl) -> bool:
+    return crawl.state in UNFINISHED and crawl.finished_at is None
+
+
+def newest_unfinished(home: Home, *, idle_first: bool = False) -> Crawl | None:
+    crawls = list(filter(is_unfinished, home.ledger.crawls.all(states=UNFINISHED)))
+    if idle_first:
+        living = home.presence.living()
+        crawls.sort(key=lambda crawl: crawl.owner in living)
+    return next(iter(crawls), None)
+
+
+def take_crawl(
+    home: Home, name: str, *, handed_by: str | None = None, may_revive: bool = True
+) -> Crawl:
+    """Own an unfinished crawl under a new epoch, which shuts out whoever had it before.
+
+    A sensor's run may not revive one that was paused while the run was on its way.
+    """
+    ledger, owner = home.ledger, home.presence.owner
+    with ledger.write():
+        crawl = ledger.crawls.get(name)
+        if not is_unfinished(crawl):
+            raise InputError(f"{name} has ended ({crawl.state}), so it cannot be continued.")
+        if crawl.driver == "caller":
+            raise InputError(
+                f"{name} gets its levels through the API, so it needs `crawl up`. "
+                f"If it is paused, `crawl unpause {name}` lets it go on."
+            )
+        if crawl.state != "running" and not may_revive:
+            raise InputError(f"{name} is {crawl.state}.")
+        if crawl.owner not in (owner, handed_by) and crawl.owner in home.presence.living():
+            raise InputError(f"{name} is already running in another process.")
+        if crawl.owner and crawl.owner not in (owner, handed_by):
+            ledger.owners.remove(crawl.owner)  # so that it stops, if it is only frozen
+        ledger.crawls.update(
+            name, state="running", owner=owner, epoch=crawl.epoch + 1, stopped_by=None, error=None
+        )
+        return ledger.crawls.get(name)
+
+
+def hand_to_workers(home: Home, name: str, *, may_revive: bool = True) -> None:
+    """Leave an unfinished crawl to a fleet, which has a run for each plan and cell."""
+    ledger = home.ledger
+    home.presence.renew()  # announced outside the transaction, which may be rolled back
+    with ledger.write():
+        crawl = ledger.crawls.get(name)
+        if (crawl.driver, crawl.state, crawl.owner) == ("sensors", "running", None):
+            return  # a new epoch would shut out the runs that it has
+        if may_revive:
+            unpause_crawl(home, name)
+        take_crawl(home, name, may_revive=may_revive)
+        driver = "sensors" if crawl.driver == "run" else crawl.driver
+        ledger.crawls.update(name, driver=driver, owner=None)
+
+
+def pause_crawl(home: Home, name: str) -> Crawl:
+    """Whatever is working on it seals what it has, and stops."""
+    ledger = home.ledger
+    with ledger.write():
+        crawl = ledger.crawls.get(name)
+        if crawl.state == "running" or crawl.is_waiting_for_space:
+            ledger.crawls.update(name, state="paused", stopped_by="pause", error=None)
+        elif crawl.state != "paused":
+            raise InputError(f"{name} is not running ({crawl.state}), so it cannot be paused.")
+        return ledger.crawls.get(name)
+
+
+def unpause_crawl(home: Home, name: str) -> Crawl:
+    """Leave a paused or failed crawl for the sensors to continue, with its tries made new."""
+    ledger = home.ledger
+    with ledger.write():
+        crawl = ledger.crawls.get(name)
+        if not is_unfinished(crawl):
+            raise InputError(f"{name} has ended ({crawl.state}), so it cannot be continued.")
+        if crawl.state != "running":
+            ledger.crawls.update(
+                name,
+                state="running",
+                stopped_by=None,
+                error=None,
+                # An owner that is still stopping must not record the pause over this.
+                epoch=crawl.epoch + 1,
+                options=crawl.options | {"resumed": crawl.options.get("resumed", 0) + 1},
+            )
+        return ledger.crawls.get(name)
+
+
+def cancel_crawl(home: Home, name: str) -> Crawl:
+    """Its owner, if it has one, sees the new state and stops. What it has stored stays."""
+    ledger = home.ledger
+    with ledger.write():
+        crawl = ledger.crawls.get(name)
+        if is_unfinished(crawl):
+            ledger.cookies.drop(name)
+            ledger.crawls.update(
+                name, state="cancelled", stopped_by="cancel", finished_at=ledger.now()
+            )
+        elif crawl.state != "cancelled":
+            raise InputError(f"{name} has already ended ({crawl.state}).")
+        return ledger.crawls.get(name)

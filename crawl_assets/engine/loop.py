@@ -1,0 +1,145 @@
+"""The one-run driver: one process carries a crawl through all of its levels."""
+
+from contextlib import AbstractContextManager, closing, suppress
+
+from sqlalchemy.exc import SQLAlchemyError
+
+from crawl_assets.engine.retention.throttle import Throttle
+from crawl_assets.engine.retention.upkeep import after_crawl, before_crawl
+from crawl_assets.engine.shards import wait_for_shards
+from crawl_assets.errors import CrawlError, DiskFullError, StaleWriterError, for_user
+from crawl_assets.export.finish import finish_crawl, levels_are_done
+from crawl_assets.extract.revision import follow_revision, is_revised
+from crawl_assets.extract.stage import ExtractStage
+from crawl_assets.fetch.stage import FetchStage
+from crawl_assets.frontier.plan import plan_level
+from crawl_assets.store.context import Work, open_work
+from crawl_assets.store.home import Home
+from crawl_assets.store.journal.cells import reporting_cells, urls_done
+from crawl_assets.store.journal.events import Journal
+from crawl_assets.store.journal.progress import Stopped
+from crawl_assets.store.ledger.cells import Cell
+from crawl_assets.store.ledger.crawls import Crawl
+from crawl_assets.store.revision import RevisedError
+from crawl_assets.store.tables.snapshot import publish_snapshot, refreshing_snapshot
+from crawl_assets.store.tables.sweep import sweep_crawl
+from crawl_assets.threads import repeating
+
+WATCH_SECONDS = 0.25
+
+
+def run_crawl(home: Home, crawl: Crawl, journal: Journal) -> Crawl:
+    """Carry a crawl that this process owns until it ends or is stopped. Gives it as it then is.
+
+    A stop that `journal.progress` asks for leaves it paused, so that no sensor revives it.
+    """
+    try:
+        with (
+            journal.running(),
+            watching_state(home, crawl, journal),
+            refreshing_snapshot(home),
+            open_work(home, crawl, journal) as work,
+        ):
+            sweep_crawl(home, crawl.crawl)
+            before_crawl(home)
+            while _carry_levels(work):
+                wait_for_shards(home, crawl.crawl, journal.progress)
+            if levels_are_done(home.ledger, home.ledger.crawls.get(crawl.crawl)):
+                ended = finish_crawl(work)
+                if ended.state == "failed":
+                    raise CrawlError(ended.error)
+                after_crawl(home, journal)
+    except Stopped:
+        let_go(home, crawl, state="paused", stopped_by="interrupt")
+    except Exception as error:
+        failure = for_user(error)
+        if isinstance(failure, DiskFullError):
+            let_go(home, crawl, state="paused", stopped_by="disk", error=str(failure))
+        else:
+            let_go(home, crawl, state="failed", error=str(failure))
+        if failure is error:
+            raise
+        raise failure from error
+    else:
+        let_go(home, crawl)
+    return home.ledger.crawls.get(crawl.crawl)
+
+
+def let_go(home: Home, crawl: Crawl, **ending: str) -> None:
+    ledger = home.ledger
+    # On a full disk even this may fail. The crawl is then resumed as after a kill.
+    with suppress(SQLAlchemyError, StaleWriterError), ledger.write():
+        is_running = ledger.crawls.require_epoch(crawl).state == "running"
+        ledger.crawls.update(crawl.crawl, owner=None, **(ending if is_running else {}))
+    try:
+        publish_snapshot(home)
+    except Exception:
+        if not ending:
+            raise
+
+
+def watching_state(home: Home, crawl: Crawl, journal: Journal) -> AbstractContextManager[None]:
+    """Stops the work when another process pauses, cancels or takes over the crawl."""
+
+    def watch() -> None:
+        with suppress(SQLAlchemyError):
+            now = home.ledger.crawls.find(crawl.crawl)
+            is_stopped = (
+                now and now.state in ("paused", "cancelled") and not now.is_waiting_for_space
+            )
+            if now is None or now.epoch != crawl.epoch or is_stopped:
+                journal.progress.request_stop_once()
+
+    return repeating(watch, WATCH_SECONDS, "watch")
+
+
+def _carry_levels(work: Work) -> bool:
+    """True when it ended early, for a closed shard or for another version of the crawl's job."""
+    follow_revision(work)
+    ledger, journal, name = work.home.ledger, work.journal, work.crawl.crawl
+    progress = journal.progress
+    last = ledger.crawls.last_level(name)
+    level = last.level if last else 0
+    earlier = [cell for cell in ledger.cells.of(name) if cell.level < level]
+    this_run = progress.done - progress.done_before
+    progress.done = sum(map(urls_done, earlier))
+    progress.done_before = progress.done - this_run
+    with closing(ExtractStage(work)) as extraction, closing(FetchStage(work, Throttle)) as fetching:
+        # A cell that was being fetched again by hand when its process died.
+        if redone := [cell for cell in earlier if cell.state != "extracted"]:
+            extraction.extract(work.take(redone))
+        while not is_revised(work):
+            try:
+                with journal.phase("plan", level):
+                    planned = plan_level(work.store, work.crawl, work.job, level)
+            except RevisedError:
+                break
+            if not planned.planned:
+                return False
+            cells = ledger.cells.of(name, level)
+            progress.total = progress.done + planned.planned + planned.counts["queued"]
+            already = sum(urls_done(cell) for cell in cells if cell.state != "planned")
+            progress.done += already
+            progress.done_before += already
+            if cells := [cell for cell in cells if cell.state != "extracted"]:
+                if taken := work.take_admitted(cells):
+                    _carry_cells(work, taken, fetching, extraction)
+                if len(taken) < len(cells):
+                    break
+            level += 1
+    return True
+
+
+def _carry_cells(
+    work: Work, cells: list[Cell], fetching: FetchStage, extraction: ExtractStage
+) -> None:
+    journal, level = work.journal, cells[0].level
+    with reporting_cells(journal, cells) as committed:
+        fetched = [cell for cell in cells if cell.state == "fetched"]
+        if unfetched := [cell for cell in cells if cell.state == "planned"]:
+            with journal.phase("fetch", level):
+                fetched += fetching.fetch(
+                    unfetched, may_carry_over=True, on_rows=extraction.start_on
+                )
+        with journal.phase("extract", level):
+            committed += extraction.extract(fetched)

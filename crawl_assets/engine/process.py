@@ -1,0 +1,46 @@
+"""The process that carries a crawl for a Dagster run, and writes its journal to its output.
+
+Crawling and Dagster's bookkeeping are in separate processes, so neither waits for the other.
+"""
+
+import json
+import os
+import sys
+import threading
+
+from crawl_assets.engine.lifecycle import take_crawl
+from crawl_assets.engine.loop import run_crawl
+from crawl_assets.engine.orders import HAND_ON
+from crawl_assets.errors import for_user
+from crawl_assets.store.home import Home, open_home
+from crawl_assets.store.journal.events import Journal
+from crawl_assets.store.journal.keeper import open_journal
+from crawl_assets.store.ledger.crawls import Crawl
+
+
+def _obey_parent(home: Home, crawl: Crawl, journal: Journal) -> None:
+    """A byte asks for a stop. With the parent gone, the crawl is left for another to take."""
+    while order := os.read(0, 1):
+        if order == HAND_ON:
+            # Under a new epoch this process can still seal, but cannot record a pause.
+            with home.ledger.write():
+                if home.ledger.crawls.get(crawl.crawl).epoch == crawl.epoch:
+                    home.ledger.crawls.update(crawl.crawl, epoch=crawl.epoch + 1)
+        journal.progress.request_stop()
+    os._exit(1)
+
+
+def main(name: str, run_id: str, handed_by: str, launched_by: str) -> None:
+    with open_home() as home:
+        journal = open_journal(home, run_id, "crawl", name)
+        journal.sinks.append(lambda line: print(json.dumps(line), flush=True))
+        crawl = take_crawl(home, name, handed_by=handed_by, may_revive=launched_by == "hand")
+        threading.Thread(target=_obey_parent, args=(home, crawl, journal), daemon=True).start()
+        run_crawl(home, crawl, journal)
+
+
+if __name__ == "__main__":
+    try:
+        main(*sys.argv[1:])
+    except Exception as error:
+        sys.exit(str(for_user(error)))

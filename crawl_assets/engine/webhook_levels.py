@@ -1,0 +1,107 @@
+"""Caller-driven crawls: an outside system hands over each level, and says when to finish."""
+
+import hashlib
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from crawl_assets.engine.lifecycle import is_unfinished
+from crawl_assets.errors import InputError
+from crawl_assets.frontier.plan import plan_level
+from crawl_assets.frontier.seeds.stored import write_seeds
+from crawl_assets.jobs.model import Job
+from crawl_assets.store import warehouse
+from crawl_assets.store.home import Home
+from crawl_assets.store.job_versions import load_version
+from crawl_assets.store.ledger.crawls import Crawl
+from crawl_assets.store.ledger.due import steps_of
+from crawl_assets.store.tables.store import CrawlStore
+from crawl_assets.web.urls import seed_url
+
+
+class ConflictError(InputError):
+    """The request is well formed, but does not fit the crawl as it stands."""
+
+
+def _caller_driven(home: Home, name: str) -> Crawl:
+    crawl = home.ledger.crawls.get(name)
+    if crawl.driver != "caller":
+        raise ConflictError(f'{name} finds its own levels: its driver is not "caller".')
+    return crawl
+
+
+def _seed_rows(job: Job, urls: Sequence[str]) -> pa.Table:
+    """Beside each seed is the URL as it was given, which is how its report names it."""
+    rules = job.url_rules()
+    found = [(link, given) for given in urls if (link := rules.link(seed_url(given)))]
+    columns = {
+        "key": [link.key for link, _ in found],
+        "url": [link.url for link, _ in found],
+        "post": [None] * len(found),
+        "given": [given for _, given in found],
+    }
+    return pa.table({name: pa.array(values, pa.string()) for name, values in columns.items()})
+
+
+def hand_level(home: Home, name: str, level: int, urls: Sequence[str]) -> None:
+    """Make a level durable. The same URLs again, in any order, change nothing."""
+    ledger = home.ledger
+    job = load_version(ledger, _caller_driven(home, name).version)
+    urls = list(dict.fromkeys(urls))
+    if len(urls) > job.frontier.level_size:
+        raise InputError(
+            f"A level of {job.name} holds at most {job.frontier.level_size:,} URLs "
+            "(frontier.level_size). Split them over several levels."
+        )
+    digest = hashlib.sha256("\n".join(sorted(urls)).encode()).hexdigest()
+    rows = _seed_rows(job, urls)
+    with warehouse.connect(home.presence.scratch) as db, ledger.write():
+        if before := ledger.requests.level_digest(name, level):
+            if before != digest:
+                raise ConflictError(f"Level {level} was handed over before, with other URLs.")
+            return
+        crawl = ledger.crawls.get(name)
+        if not is_unfinished(crawl) or crawl.options.get("finish"):
+            raise ConflictError(f"{name} has been ended, so it takes no more levels.")
+        if level != (expected := ledger.requests.levels_handed(name)):
+            raise ConflictError(f"Levels go in order from 0, and the next is {expected}.")
+        ledger.requests.add_level(name, level, digest)
+        ledger.files.add(write_seeds(CrawlStore(home, name, db), [rows], level))
+        _claim_plan(home, name)
+
+
+def ask_to_finish(home: Home, name: str) -> None:
+    """The crawl ends once the levels that have been handed over are done."""
+    ledger = home.ledger
+    with ledger.write():
+        crawl = _caller_driven(home, name)
+        if crawl.state == "cancelled":
+            raise ConflictError(f"{name} has been cancelled.")
+        if not crawl.options.get("finish"):
+            ledger.crawls.update(name, options=crawl.options | {"finish": True})
+            _claim_plan(home, name)
+
+
+def _claim_plan(home: Home, name: str) -> None:
+    """Keep sensors off a crawl whose next step is a plan, which `plan_claimed` then makes."""
+    ledger, living = home.ledger, home.presence.living()
+    crawl = ledger.crawls.get(name)
+    is_free = crawl.state == "running" and crawl.owner not in living
+    if is_free and [step.kind for step in steps_of(ledger, crawl, living)] == ["plan"]:
+        ledger.crawls.update(name, owner=home.presence.owner)
+
+
+def plan_claimed(home: Home, name: str) -> None:
+    """Planning here saves a level one round of the sensor, and one run. One thread at a time."""
+    ledger = home.ledger
+    crawl = ledger.crawls.get(name)
+    if crawl.owner != home.presence.owner:
+        return
+    try:
+        with warehouse.connect(home.presence.scratch) as db:
+            for step in steps_of(ledger, crawl, ()):
+                if step.kind == "plan":
+                    job = load_version(ledger, crawl.version)
+                    plan_level(CrawlStore(home, name, db), crawl, job, step.level)
+    finally:
+        ledger.crawls.update(name, owner=None)

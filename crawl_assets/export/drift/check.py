@@ -1,0 +1,210 @@
+"""The drift check: a crawl's fill rates against its job's baseline, and against its floors.
+
+Each crawl writes the baseline anew, so a check reads two crawls however long the job's history.
+"""
+
+from collections.abc import Iterator
+
+from crawl_assets.export.drift.kept import good_records, write_kept
+from crawl_assets.export.drift.messages import messages
+from crawl_assets.extract.fill_counts import SAMPLES
+from crawl_assets.jobs.records import item_variants, record_columns
+from crawl_assets.store.context import Work
+from crawl_assets.store.ledger.files import File
+from crawl_assets.store.tables.outcomes import HOST_OF
+from crawl_assets.store.tables.records import record_table
+from crawl_assets.store.tables.stored import (
+    BASELINES,
+    FILL_RATES,
+    FILLS,
+    KEPT_PREFIX,
+    REJECTS,
+    URLS,
+)
+from crawl_assets.store.warehouse import literal, literal_list
+
+ACCEPTED = "accepted_drift"  # in a crawl's options: the hosts whose change is real
+EVERY_HOST = "*"
+SHARP_FALL = 0.7  # of the earlier rate
+STANDARD_ERRORS = 3
+FEW, SEVERAL = 3, 5  # records or pages
+MEMORY = 0.75  # what a crawl weighs in the baseline against the next
+
+_HAS_FALLEN = f"rate <= {SHARP_FALL} * earlier_rate"
+_POOLED = "((filled + earlier_filled) / (total + earlier_total))"
+_IS_BEYOND_CHANCE = f"""earlier_rate - rate >= {STANDARD_ERRORS} * sqrt(
+    greatest({_POOLED} * (1 - {_POOLED}), 0) * (1 / total + 1 / earlier_total))"""
+_FIELD_FELL = f"""field NOT NULL AND {_HAS_FALLEN} AND earlier_filled > 0 AND (
+    {_IS_BEYOND_CHANCE}
+    OR (filled = 0 AND earlier_rate >= 0.5 AND least(total, earlier_filled) >= {FEW})
+    OR (earlier_rate >= 0.95 AND least(earlier_rate * total - filled, earlier_filled) >= {SEVERAL})
+)"""
+# Which pages a crawl reaches varies, so a fall in these is only a reason to compare page by page.
+_PAGES_FELL = f"field IS NULL AND {_HAS_FALLEN} AND earlier_records >= {FEW}"
+
+
+def check_drift(work: Work) -> list[str]:
+    """Judge a compacted crawl, replacing any earlier verdict. Gives a message for each failure."""
+    store, ledger = work.store, work.home.ledger
+    old = [file for file in ledger.files.live(store.crawl) if _is_verdict(file.kind)]
+    if not work.job.items and not old:
+        return []
+    previous = _previous_crawl(work)
+    store.db.execute(f"CREATE OR REPLACE TEMP TABLE rates AS {_rates(work, previous)}")
+    if previous:
+        _find_falls(work, previous)
+    _find_floors(work)
+    new = _keep_last_good(work, previous) if previous and work.job.on_drift == "keep" else []
+    new += [
+        store.write_query(FILL_RATES, f"SELECT *, {literal(store.crawl)} AS crawl FROM rates"),
+        store.write_query(BASELINES, _baseline(work, previous)),
+    ]
+    found = messages(store.db, "rates", work.job)
+    store.db.execute("DROP TABLE temp.rates")
+    with ledger.write():
+        ledger.crawls.require_epoch(work.crawl)
+        ledger.files.replace(old, new)
+    return found
+
+
+def accept_drift(work: Work, hosts: list[str]) -> None:
+    """From its next check on, the crawl starts a new baseline for these hosts, or for all."""
+    ledger = work.home.ledger
+    with ledger.write():
+        options = ledger.crawls.require_epoch(work.crawl).options
+        accepted = sorted({*options.get(ACCEPTED, []), *(hosts or [EVERY_HOST])})
+        ledger.crawls.update(work.crawl.crawl, options=options | {ACCEPTED: accepted})
+
+
+def _is_verdict(kind: str) -> bool:
+    return kind in (FILL_RATES.name, BASELINES.name) or kind.startswith(KEPT_PREFIX)
+
+
+def _previous_crawl(work: Work) -> str | None:
+    ledger = work.home.ledger
+    for other in ledger.crawls.all(job=work.crawl.job, states=["done"]):
+        is_earlier = other.started_at < work.crawl.started_at
+        if is_earlier and ledger.files.live(other.crawl, [BASELINES.name]):
+            return other.crawl
+    # With those evicted, its own baseline and copies still hold the past of the hosts that failed.
+    return work.crawl.crawl if work.store.files(BASELINES) else None
+
+
+def _earlier(work: Work, previous: str | None) -> str:
+    files = work.home.ledger.files.live(previous, [BASELINES.name]) if previous else []
+    rows = work.store.over(BASELINES, files)
+    return f"(FROM {rows} WHERE good_crawl IS DISTINCT FROM {literal(work.crawl.crawl)})"
+
+
+def _is_accepted(work: Work) -> str:
+    hosts = work.home.ledger.crawls.get(work.crawl.crawl).options.get(ACCEPTED, [])
+    return "true" if EVERY_HOST in hosts else f"list_contains({literal_list(hosts)}, host)"
+
+
+def _rates(work: Work, previous: str | None) -> str:
+    """An accepted host starts afresh. A field that the job no longer has gets no row."""
+    return f"""
+        SELECT n.*, n.filled / n.total AS rate, b.filled / b.total AS earlier_rate,
+            b.total AS earlier_total, b.filled AS earlier_filled, b.records AS earlier_records,
+            b.good_crawl, NULL::DOUBLE AS min_fill, NULL::VARCHAR AS drift,
+            NULL::VARCHAR AS kept_from
+        FROM (
+            SELECT item, host, field, sum(total)::BIGINT AS total, sum(filled)::BIGINT AS filled,
+                sum(records)::BIGINT AS records,
+                list_sort(list_distinct(flatten(list(samples))))[:{SAMPLES}] AS samples
+            FROM {work.store.source(FILLS)} GROUP BY ALL
+        ) n LEFT JOIN (FROM {_earlier(work, previous)} WHERE NOT {_is_accepted(work)}) b
+        ON b.item = n.item AND b.host = n.host AND b.field IS NOT DISTINCT FROM n.field"""
+
+
+def _find_falls(work: Work, previous: str) -> None:
+    store, db = work.store, work.store.db
+    db.execute(f"""
+        UPDATE rates SET drift = 'fall'
+        WHERE ({_FIELD_FELL}) OR ({_PAGES_FELL} AND filled = 0 AND {_IS_BEYOND_CHANCE})""")
+    for (item,) in db.execute(f"SELECT DISTINCT item FROM rates WHERE {_PAGES_FELL}").fetchall():
+        is_item = f"item = {literal(item)}"
+        hosts = f"SELECT host, good_crawl FROM rates WHERE {is_item} AND {_PAGES_FELL}"
+        records = store.source(record_table(item, record_columns(work.job, item)))
+        db.execute(f"""
+            UPDATE rates SET drift = 'fall', samples = same.samples FROM (
+                SELECT {HOST_OF.format("url")} AS host, count(*) AS pages,
+                    count(*) FILTER (is_lost) AS lost,
+                    min(url, {SAMPLES}) FILTER (is_lost) AS samples
+                FROM (
+                    SELECT url, url NOT IN (
+                        SELECT url FROM {records}
+                        UNION SELECT url FROM {store.source(REJECTS)} WHERE {is_item}
+                    ) AS is_lost
+                    FROM {store.source(URLS)}
+                    WHERE outcome = 'fetched' AND (status < 300 OR status = 304)
+                        AND url IN (SELECT url FROM {good_records(work, previous, item, hosts)})
+                ) GROUP BY ALL
+            ) same
+            WHERE {is_item} AND {_PAGES_FELL} AND rates.host = same.host AND lost > 0
+                AND (filled = 0 OR (lost >= {SEVERAL} AND lost >= {1 - SHARP_FALL} * pages))""")
+
+
+def _floors(work: Work) -> Iterator[tuple[str, str, float]]:
+    """Each floor's item, and the SQL condition for the rows that it holds for."""
+    for item in work.job.items:
+        variants = item_variants(work.job, item)
+        special = literal_list(host for host in variants if host)
+        for host, variant in variants.items():
+            here = f"host = {literal(host)}" if host else f"NOT list_contains({special}, host)"
+            for name, field in variant.fields.items():
+                if field.min_fill:
+                    yield item, f"field = {literal(name)} AND {here}", field.min_fill
+
+
+def _find_floors(work: Work) -> None:
+    db, floors = work.store.db, list(_floors(work))
+    for item, where, floor in floors:
+        db.execute(f"""
+            UPDATE rates SET min_fill = {floor},
+                drift = coalesce(drift, if(filled < {floor} * total - 1e-9, 'floor', NULL))
+            WHERE item = {literal(item)} AND {where}""")
+    # With no record on any host there is no share, and yet the floor is plainly not met.
+    for item in {item for item, _, _ in floors}:
+        db.execute(f"""
+            UPDATE rates SET drift = coalesce(drift, 'floor') WHERE item = {literal(item)}
+                AND (SELECT sum(records) FROM rates WHERE item = {literal(item)}) = 0""")
+
+
+def _keep_last_good(work: Work, previous: str) -> list[File]:
+    db = work.store.db
+    if not db.execute("FROM rates WHERE drift NOT NULL LIMIT 1").fetchall():
+        return []
+    # Records from before a floor was set may be no better than these.
+    db.execute("""
+        CREATE OR REPLACE TEMP TABLE held AS
+        SELECT item, host, max(good_crawl) FILTER (field IS NULL) AS good_crawl
+        FROM rates GROUP BY ALL
+        HAVING bool_or(drift = 'fall' OR (drift = 'floor' AND earlier_rate >= min_fill))""")
+    files = []
+    for item, file in write_kept(work, previous, "held"):
+        kept = work.store.over(record_table(item, record_columns(work.job, item)), [file])
+        db.execute(f"""
+            UPDATE rates SET kept_from = kept.good_crawl FROM (
+                SELECT DISTINCT {HOST_OF.format("url")} AS host, crawl AS good_crawl FROM {kept}
+            ) kept WHERE item = {literal(item)} AND rates.host = kept.host""")
+        files.append(file)
+    db.execute("DROP TABLE temp.held")
+    return files
+
+
+def _baseline(work: Work, previous: str | None) -> str:
+    """A host that failed, or gave nothing to count, keeps its old rows. The others' are blended."""
+    blended = ", ".join(
+        f"{name} + {MEMORY} * coalesce(earlier_{name}, 0) AS {name}" for name in ("total", "filled")
+    )
+    return f"""
+        WITH passed AS (
+            SELECT item, host FROM rates GROUP BY ALL
+            HAVING count(drift) = 0 AND (max(records) > 0 OR {_is_accepted(work)})
+        )
+        SELECT item, host, field, {blended}, records, {literal(work.crawl.crawl)} AS good_crawl
+        FROM rates SEMI JOIN passed USING (item, host)
+        UNION ALL BY NAME
+        FROM {_earlier(work, previous)} ANTI JOIN passed USING (item, host)
+        WHERE list_contains({literal_list(work.job.items)}, item)"""

@@ -1,0 +1,91 @@
+"""Finding an entity by what a person types, and all that is known of it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from crawl_assets.errors import InputError
+from crawl_assets.export.entities.names import PERSON, folded, name_of
+from crawl_assets.jobs.graph import usual_kind
+from crawl_assets.jobs.text import brief
+from crawl_assets.store.home import Home
+from crawl_assets.store.tables.entities import GRAPH_TABLES
+from crawl_assets.store.tables.views import open_tables
+from crawl_assets.store.warehouse import Connection
+
+_KEY = "name_id[length(kind) + 2 :]"
+
+
+class Found(NamedTuple):
+    entity: str
+    name_id: str  # of the name that was typed
+    kind: str
+
+
+@contextmanager
+def open_graph(home: Home) -> Iterator[Connection]:
+    with open_tables(home, query=" ".join(table.name for table in GRAPH_TABLES)) as db:
+        yield db
+
+
+def storable(text: str) -> str:
+    """An argument that is not UTF-8 holds lone surrogates, which no database takes."""
+    return text.encode(errors="replace").decode()
+
+
+def find(db: Connection, typed: str) -> Found:
+    """By id, by `kind:name`, or by a name or URL that only one kind has."""
+    typed = storable(typed).strip()
+    kind, _, rest = typed.partition(":")
+    with_kind, as_person = name_of(usual_kind(kind), rest), name_of(PERSON, typed)
+    ids = [typed, *(name.id for name in (with_kind, as_person) if name)]
+    rows = db.execute(
+        f"""SELECT DISTINCT entity, name_id, kind FROM entity_names
+        WHERE list_contains($1, name_id) OR list_contains($2, {_KEY}) ORDER BY name_id""",
+        [ids, [typed, folded(typed)]],
+    ).fetchall()
+    if len(rows) > 1:
+        choices = ", ".join(repr(row[1]) for row in rows)
+        raise InputError(f"{brief(typed)} names several entities. Give one of {choices}.")
+    # A merge keeps its id even while no page uses that name.
+    query = "SELECT entity, entity, kind FROM entity_names WHERE list_contains($1, entity) LIMIT 1"
+    if not (rows := rows or db.execute(query, [ids]).fetchall()):
+        raise InputError(
+            f"No entity is named {brief(typed)}. `crawl entity list TEXT` finds names."
+        )
+    return Found(*rows[0])
+
+
+def listing(db: Connection, text: str, kind: str | None, limit: int | None) -> Connection:
+    """Those with `text` in any of their names, the most mentioned first."""
+    has_text = f"""entity IN (
+        SELECT entity FROM entity_names WHERE contains({_KEY}, $1) OR contains(lower(name), $1)
+    )"""
+    return db.execute(
+        f"""FROM entities WHERE {has_text if text else "$1 = ''"}
+        AND coalesce(kind = $2, kind != 'page') ORDER BY mentions DESC, entity LIMIT $3""",
+        [folded(storable(text)), kind and usual_kind(storable(kind)), limit],
+    )
+
+
+_ABOUT = {
+    "names": """SELECT name, joined_by FROM entity_names WHERE entity = $1
+        ORDER BY joined_by NULLS FIRST, name""",
+    "identifiers": """SELECT identifier, count(DISTINCT url) AS pages, min(url) AS example
+        FROM entity_identifiers WHERE entity = $1 GROUP BY ALL ORDER BY ALL""",
+    "relations": """SELECT subject, predicate, object, count(DISTINCT url) AS pages
+        FROM relations WHERE $1 IN (subject, object)
+        GROUP BY ALL ORDER BY pages DESC, subject, predicate, object""",
+    "mentions": """SELECT url, field, surface, job, max(crawl) AS last_crawl
+        FROM mentions WHERE entity = $1
+        GROUP BY ALL ORDER BY last_crawl DESC, url, field, surface""",
+}
+
+
+def describe(db: Connection, entity: str, limit: int | None) -> dict[str, Any]:
+    query = "SELECT entity, kind, name, mentions AS mention_count FROM entities WHERE entity = $1"
+    about: dict[str, Any] = db.sql(query, params=[entity]).to_arrow_table().to_pylist()[0]
+    for part, query in _ABOUT.items():
+        rows = db.sql(f"{query} LIMIT $2", params=[entity, limit]).to_arrow_table()
+        about[part] = rows.to_pylist()
+    return about

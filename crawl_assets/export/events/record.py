@@ -1,0 +1,64 @@
+"""Writing a finished crawl's events: those of its sightings that are news."""
+
+from datetime import datetime
+
+from crawl_assets.export.events.sightings import sightings
+from crawl_assets.jobs.model import Job
+from crawl_assets.store.context import Work
+from crawl_assets.store.job_versions import load_version
+from crawl_assets.store.ledger.files import File
+from crawl_assets.store.tables.changes import can_be_compared
+from crawl_assets.store.tables.events import EVENTS
+from crawl_assets.store.tables.store import CrawlStore
+
+
+def _write_news(store: CrawlStore, job: Job, history: list[File]) -> list[File]:
+    """The sightings that differ from the last event of their series in another crawl."""
+    if (seen := sightings(store, job)) is None:
+        return []
+    others = store.over(EVENTS, [file for file in history if file.crawl != store.crawl])
+    news = f"""
+        SELECT s.* FROM {seen} s
+        ASOF LEFT JOIN (SELECT series, digest, fetched_at FROM {others}) known
+            ON s.series = known.series AND s.fetched_at >= known.fetched_at
+        WHERE s.digest IS DISTINCT FROM known.digest ORDER BY s.name, s.key, s.time"""
+    file = store.write_query(EVENTS, news)
+    if not file.rows:
+        store.home.lake.delete(file.path)
+    return [file] if file.rows else []
+
+
+def _first_fetch(store: CrawlStore, files: list[File]) -> float:
+    query = f"SELECT min(fetched_at) FROM {store.over(EVENTS, files)}"
+    first: datetime = store.db.execute(query).fetchall()[0][0]
+    return first.timestamp()
+
+
+def record_events(work: Work) -> None:
+    """Replaces the crawl's events. What is news in a later crawl depends on them, so those follow.
+
+    There are later ones after an old crawl is extracted again, or an old archive imported.
+    """
+    store, home, ledger = work.store, work.home, work.home.ledger
+    if not any(item.event for item in work.job.items.values()) and not store.files(EVENTS):
+        return
+    # By the crawl's name, since its events may have outlived its row.
+    live = ledger.files.live(kinds=[EVENTS.name])
+    before = history = [file for file in live if file.crawl.startswith(f"{work.job.name}.")]
+
+    def renewed(own: CrawlStore, job: Job) -> list[File]:
+        others = [file for file in history if file.crawl != own.crawl]
+        return others + _write_news(own, job, history)
+
+    history = renewed(store, work.job)
+    if touched := list(set(before) ^ set(history)):
+        since = _first_fetch(store, touched)
+        for crawl in reversed(ledger.crawls.all(job=work.job.name, states=["done"])):
+            is_later = crawl.crawl != store.crawl and (crawl.finished_at or 0) > since
+            if is_later and can_be_compared(home, crawl):
+                work.journal.progress.check()
+                later = CrawlStore(home, crawl.crawl, store.db)
+                history = renewed(later, load_version(ledger, crawl.version))
+    with ledger.write():
+        ledger.crawls.require_epoch(work.crawl)
+        ledger.files.replace(list(set(before) - set(history)), set(history) - set(before))

@@ -1,0 +1,160 @@
+"""An index on an OpenSearch server, for machines that share no disk."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from itertools import chain
+from typing import Any
+
+import httpx
+
+from crawl_assets.errors import CrawlError, InputError
+from crawl_assets.export.search.index import (
+    FIELD_WEIGHTS,
+    NUMBERS,
+    SHOWN,
+    Clause,
+    Entry,
+    Index,
+    Match,
+)
+
+DEFAULT_NAME = "crawl-assets"
+BULK_BYTES = 4 * 2**20
+PAGE = 10_000  # the most that a server gives at once, by default
+TIMEOUT = httpx.Timeout(120, connect=10)
+# Lucene leaves BM25's factor of k1 + 1 out, and tantivy does not.
+_SCALE = 2.2
+_LAYOUT = {
+    # With one shard, BM25's counts are those of the whole index.
+    "settings": {"number_of_shards": 1, "auto_expand_replicas": "0-1"},
+    "mappings": {
+        "dynamic": False,
+        "properties": {
+            **{name: {"type": "long"} for name in NUMBERS},
+            **{name: {"type": "text", "analyzer": "whitespace"} for name in FIELD_WEIGHTS},
+            "job": {"type": "keyword"},
+        },
+    },
+}
+
+
+def _bulks(actions: Iterable[list[dict[str, Any]]]) -> Iterator[bytes]:
+    body = bytearray()
+    for action in actions:
+        body += "".join(f"{json.dumps(line)}\n" for line in action).encode()
+        if len(body) >= BULK_BYTES:
+            yield bytes(body)
+            body.clear()
+    if body:
+        yield bytes(body)
+
+
+class OpenSearchIndex(Index):
+    """The last part of the URL's path names the index."""
+
+    def __init__(self, url: str) -> None:
+        try:
+            parsed = httpx.URL(url)
+        except httpx.InvalidURL:  # whose message may quote the password
+            raise InputError("CRAWL_SEARCH_URL is not a valid address.") from None
+        folder, _, name = parsed.path.rstrip("/").rpartition("/")
+        if not parsed.host or not re.fullmatch(r"[a-z0-9][a-z0-9_.-]{0,200}|", name):
+            raise InputError(
+                "CRAWL_SEARCH_URL needs a host, and an index name of lower-case letters, digits, "
+                "- and _, as in http://localhost:9200/pages."
+            )
+        path = f"{folder}/{name or DEFAULT_NAME}"
+        self._url = f"{parsed.scheme}://{parsed.netloc.decode()}{path}"
+        auth = (parsed.username, parsed.password) if parsed.username else None
+        self._client = httpx.Client(auth=auth, timeout=TIMEOUT)
+
+    def _fault(self, cause: object) -> CrawlError:
+        return CrawlError(f"OpenSearch at {self._url} failed: {str(cause)[:300]}")
+
+    def _ask(self, method: str, path: str, body: Any = None, *, harmless: str = "") -> Any:
+        """Gives None for the kind of error that is `harmless`."""
+        is_bulk = isinstance(body, bytes)
+        content = body if is_bulk or body is None else json.dumps(body)
+        headers = {"Content-Type": "application/x-ndjson" if is_bulk else "application/json"}
+        try:
+            reply = self._client.request(method, self._url + path, content=content, headers=headers)
+        except httpx.HTTPError as error:
+            raise self._fault(f"no answer ({error or type(error).__name__}).") from error
+        try:
+            answer = reply.json()
+        except ValueError:
+            answer = None
+        if not isinstance(answer, dict):
+            raise self._fault(f"it answered {reply.status_code}, and not as OpenSearch does.")
+        if not reply.is_success:
+            cause = answer.get("error")
+            if isinstance(cause, dict) and cause.get("type") == harmless:
+                return None
+            reason = cause.get("reason") if isinstance(cause, dict) else cause
+            raise self._fault(f"{reply.status_code}: {reason}")
+        return answer
+
+    def _search(self, **body: Any) -> dict[str, Any]:
+        path = "/_search?allow_partial_search_results=false"
+        body |= {"track_total_hits": False}
+        answer = self._ask("POST", path, body, harmless="index_not_found_exception")
+        return answer or {"hits": {"hits": []}, "aggregations": {"jobs": {"buckets": []}}}
+
+    def exists(self) -> bool:
+        return self._ask("GET", "/_alias", harmless="index_not_found_exception") is not None
+
+    def writing(self) -> AbstractContextManager[None]:
+        # Two writers at once can leave a stale entry, which the job's next update removes.
+        return nullcontext()
+
+    def jobs(self) -> list[str]:
+        answer = self._search(size=0, aggs={"jobs": {"terms": {"field": "job", "size": PAGE}}})
+        return sorted(bucket["key"] for bucket in answer["aggregations"]["jobs"]["buckets"])
+
+    def entries(self, job: str) -> Iterator[int]:
+        # A writer that was killed may have left changes that no search sees yet.
+        self._ask("POST", "/_refresh", harmless="index_not_found_exception")
+        body = {"query": {"term": {"job": job}}, "sort": ["entry"], "size": PAGE, "_source": False}
+        while hits := self._search(**body)["hits"]["hits"]:
+            yield from (hit["sort"][0] for hit in hits)
+            body["search_after"] = hits[-1]["sort"]
+
+    def change(self, added: Iterable[Entry], removed: Sequence[int]) -> None:
+        if not self.exists():
+            self._ask("PUT", "", _LAYOUT, harmless="resource_already_exists_exception")
+        # New versions come first, so that a changed page is never absent.
+        actions = chain(
+            ([{"index": {"_id": str(entry.entry)}}, entry._asdict()] for entry in added),
+            ([{"delete": {"_id": str(entry)}}] for entry in removed),
+        )
+        for bulk in _bulks(actions):
+            for item in self._ask("POST", "/_bulk", bulk)["items"]:
+                if error := next(iter(item.values())).get("error"):
+                    raise self._fault(error.get("reason"))
+        self._ask("POST", "/_refresh")
+
+    def matches(self, clauses: Sequence[Clause], job: str | None, limit: int) -> list[Match]:
+        should = [
+            {"match_phrase": {field: {"query": " ".join(terms), "boost": weight * of_field}}}
+            for terms, weight in clauses
+            for field, of_field in FIELD_WEIGHTS.items()
+        ]
+        of_job = [] if job is None else [{"term": {"job": job}}]
+        query = {"bool": {"should": should, "minimum_should_match": 1, "filter": of_job}}
+        answer = self._search(
+            query=query, size=limit, stored_fields="_none_", docvalue_fields=NUMBERS
+        )
+        return [
+            Match(hit["_score"] * _SCALE, *(hit["fields"][name][0] for name in NUMBERS))
+            for hit in answer["hits"]["hits"]
+        ]
+
+    def shown(self, entries: Sequence[int]) -> dict[int, dict[str, str]]:
+        query = {"ids": {"values": list(map(str, entries))}}
+        hits = self._search(query=query, size=len(entries), _source=SHOWN)["hits"]["hits"]
+        return {int(hit["_id"]): hit["_source"] for hit in hits}
+
+    def close(self) -> None:
+        self._client.close()

@@ -1,0 +1,37 @@
+"""Where a home's index is. Finding it takes no ledger."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from crawl_assets.errors import InputError
+from crawl_assets.export.search.index import Index
+
+VARIABLE = "CRAWL_SEARCH_URL"
+FOLDER = "search"
+
+
+def may_have_index(home_path: Path) -> bool:
+    return bool(os.environ.get(VARIABLE)) or (home_path / FOLDER).exists()
+
+
+@contextmanager
+def open_index(home_path: Path) -> Iterator[Index]:
+    url = os.environ.get(VARIABLE, "").strip()
+    index: Index
+    if not url:
+        from crawl_assets.export.search.embedded import TantivyIndex
+
+        index = TantivyIndex(home_path / FOLDER)
+    elif url.lower().startswith(("http://", "https://")):
+        from crawl_assets.export.search.opensearch import OpenSearchIndex
+
+        index = OpenSearchIndex(url)
+    else:
+        raise InputError(
+            f"{VARIABLE} must be an OpenSearch address, such as http://localhost:9200/pages. "
+            "Unset it to keep the index in the home."
+        )
+    with closing(index):
+        yield index

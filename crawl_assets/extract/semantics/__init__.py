@@ -1,6 +1,0 @@
-"""What a page says about itself: JSON-LD, microdata, RDFa, OpenGraph and meta tags."""
-
-from crawl_assets.extract.semantics.nodes import Found, Thing
-from crawl_assets.extract.semantics.reader import Semantics, semantics_of
-
-__all__ = ["Found", "Semantics", "Thing", "semantics_of"]

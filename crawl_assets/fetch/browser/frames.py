@@ -1,0 +1,73 @@
+"""Whether a frame may be loaded. It is a navigation, so scope and robots.txt decide."""
+
+import asyncio
+import time
+from collections.abc import Iterable
+
+from crawl_assets.fetch.politeness.leases import Pace
+from crawl_assets.fetch.politeness.robots_cache import Origin, Origins
+from crawl_assets.fetch.recorder import Recorder
+from crawl_assets.fetch.sender import Exchange, Sender
+from crawl_assets.fetch.task import Refusal, Task
+from crawl_assets.store.ledger import Ledger
+from crawl_assets.web.globs import Globs
+from crawl_assets.web.urls import host_of, origin_of
+
+MAX_ORIGINS = 1_000
+
+
+class _WithinTurn(Sender):
+    """For robots.txt. Waiting for a host's turn while holding one could wait for ever."""
+
+    def __init__(self, sender: Sender) -> None:
+        self.settings, self._sender = sender.settings, sender
+
+    def pace(self, host: str) -> Pace:
+        return self._sender.pace(host)
+
+    async def send(
+        self,
+        url: str,
+        host: str,
+        extra: Iterable[tuple[str, str]] = (),
+        body: bytes | None = None,
+        max_body: int | None = None,
+        is_robots: bool = False,
+    ) -> Exchange:
+        return await self._sender.ask(url, self.settings.of(host), extra, body, max_body, is_robots)
+
+
+class FrameRules:
+    def __init__(self, ledger: Ledger, sender: Sender, recorder: Recorder) -> None:
+        job = sender.settings.job
+        self._domains = tuple(f".{domain}" for domain in job.scope.domains)
+        self._seeds = {host_of(url).removeprefix("www.") for url in job.start_urls}
+        self._include, self._exclude = Globs(job.scope.include), Globs(job.scope.exclude)
+        self._origins = Origins(ledger, _WithinTurn(sender), recorder)
+        self._known: dict[str, asyncio.Future[Origin]] = {}
+
+    def _in_scope(self, url: str, page_host: str) -> bool:
+        host = host_of(url)
+        if self._domains:
+            is_ours = host == page_host or f".{host}".endswith(self._domains)
+        else:
+            bare = host.removeprefix("www.")
+            is_ours = bare in self._seeds or bare == page_host.removeprefix("www.")
+        is_included = not self._include or self._include.matches(url)
+        return is_ours and is_included and not self._exclude.matches(url)
+
+    async def refusal(self, frame: Task, page_host: str) -> Refusal | None:
+        url = frame.target["url"]
+        if not self._in_scope(url, page_host):
+            return Refusal("skipped", "scope")
+        origin = origin_of(url)
+        learning = self._known.get(origin)
+        if learning is None or (learning.done() and learning.result().expires_at < time.time()):
+            if len(self._known) >= MAX_ORIGINS:
+                del self._known[next(iter(self._known))]
+            learning = asyncio.ensure_future(self._origins.learn(origin, frame))
+            self._known[origin] = learning
+        known = await asyncio.shield(learning)
+        if known.robots and not known.robots.allows(url):
+            return Refusal("skipped", "robots", f"{origin}/robots.txt forbids it")
+        return known.refusal

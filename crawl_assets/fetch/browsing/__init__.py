@@ -1,1 +1,0 @@
-"""Fetching through a browser: a page's turn, and the requests that are made for it."""

@@ -1,0 +1,1 @@
+"""Seeds: reading the lists of URLs that people give, and keeping them for a level."""

@@ -1,0 +1,39 @@
+"""Seeds: the URLs that are handed to a level from outside, kept as files in the lake."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+
+import pyarrow as pa
+
+from crawl_assets.frontier.seeds.reader import read_seeds, seed_file
+from crawl_assets.jobs.model import Job
+from crawl_assets.jobs.posts import PostSeed, body_text, with_post
+from crawl_assets.store.ledger.files import File
+from crawl_assets.store.tables.store import CrawlStore
+from crawl_assets.store.tables.stored import SEEDS
+
+SEEDS_A_FILE = 250_000
+
+
+def job_seeds(job: Job, on_bad_line: Callable[[str], None]) -> Iterator[str | PostSeed]:
+    yield from job.start
+    if job.start_file:
+        yield from read_seeds(seed_file(job), on_bad_line)
+
+
+def _seed_rows(job: Job, seeds: Iterable[str | PostSeed]) -> Iterator[tuple[str, str, str | None]]:
+    rules = job.url_rules()
+    for seed in seeds:
+        url, post = (seed, None) if isinstance(seed, str) else (seed.url, body_text(seed.post))
+        if link := rules.link(url):
+            yield (with_post(link, post) if post else link).key, link.url, post
+
+
+def seed_batches(job: Job, urls: Iterable[str | PostSeed]) -> Iterator[pa.Table]:
+    rows = _seed_rows(job, urls)
+    while batch := list(islice(rows, SEEDS_A_FILE)):
+        yield pa.table(list(map(list, zip(*batch, strict=True))), schema=SEEDS.arrow)
+
+
+def write_seeds(store: CrawlStore, batches: Iterable[pa.Table], level: int = 0) -> list[File]:
+    return [store.write_rows(SEEDS, batch, level) for batch in batches]

@@ -1,0 +1,72 @@
+"""What every stage is handed: one crawl, its job, its files and the journal."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from sqlalchemy.exc import SQLAlchemyError
+
+from crawl_assets.errors import CrawlError
+from crawl_assets.jobs.model import Job
+from crawl_assets.store import warehouse
+from crawl_assets.store.home import Home
+from crawl_assets.store.job_versions import load_version
+from crawl_assets.store.journal.events import Journal
+from crawl_assets.store.ledger.cells import Cell
+from crawl_assets.store.ledger.crawls import Crawl
+from crawl_assets.store.tables.store import CrawlStore
+
+
+@dataclass
+class Work:
+    home: Home
+    crawl: Crawl
+    job: Job
+    store: CrawlStore
+    journal: Journal
+
+    def cell(self, level: int, shard: int) -> Cell | None:
+        """None when the level has nothing for that shard."""
+        name = self.crawl.crawl
+        if self.home.ledger.crawls.level(name, level) is None:
+            raise CrawlError(f"Level {level} of {name} has not been planned yet.")
+        return self.home.ledger.cells.find(name, level, shard)
+
+    def take(self, cells: Sequence[Cell]) -> list[Cell]:
+        """Own cells until this work ends. A crawl's live owner keeps all of its cells."""
+        ledger, presence = self.home.ledger, self.home.presence
+        owner = presence.owner
+        with ledger.write():
+            living = presence.living()
+            current = ledger.crawls.require_epoch(self.crawl)
+            current.require_bodies()
+            driver = current.owner
+            if driver != owner and driver in living:
+                raise CrawlError(f"{self.crawl.crawl} is running. Try again when it has ended.")
+            presence.require_lease()
+            admitted = {cell.shard for cell in ledger.shards.admitted(cells)}
+            if closed := [cell for cell in cells if cell.shard not in admitted]:
+                raise CrawlError(
+                    f"Shard {closed[0].shard} takes no new work, so {closed[0]} must wait. "
+                    "See `crawl shard list`."
+                )
+            return [ledger.cells.take(cell, owner, living) for cell in cells]
+
+    def take_admitted(self, cells: Sequence[Cell]) -> list[Cell]:
+        """Leaves those whose shards take no new work."""
+        with self.home.ledger.write():
+            return self.take(self.home.ledger.shards.admitted(cells))
+
+
+@contextmanager
+def open_work(home: Home, crawl: Crawl, journal: Journal) -> Iterator[Work]:
+    if crawl.evicted == "tables":
+        crawl.require_bodies()
+    job = load_version(home.ledger, crawl.version)
+    with home.presence.working(), warehouse.connect(home.presence.scratch) as db:
+        try:
+            with journal.progress.interrupting(db.interrupt):
+                yield Work(home, crawl, job, CrawlStore(home, crawl.crawl, db), journal)
+        finally:
+            with suppress(SQLAlchemyError):  # they come free anyway when this process ends
+                home.ledger.cells.release(home.presence.owner, crawl.crawl)

@@ -1,0 +1,101 @@
+"""What makes a fleet: a broker, and a ledger, lake and key that all of its nodes share."""
+
+import json
+import os
+from contextlib import suppress
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from crawl_assets.errors import InputError, require_extra
+from crawl_assets.store.home import Home
+from crawl_assets.store.ledger.nodes import Node
+from crawl_assets.store.passwords import password_in
+
+BROKER_URL = "CRAWL_BROKER_URL"
+BROKER_PASSWORD_FILE = "CRAWL_BROKER_PASSWORD_FILE"
+QUEUE = "dagster"
+_NEEDED = {
+    "CRAWL_LEDGER_URL": "postgresql://…",
+    "CRAWL_LAKE_URL": "s3://…, gs://… or a folder that every node mounts",
+    BROKER_URL: "redis://…",
+    "CRAWL_SECRET_KEY_FILE": "a file that holds the same key on every node",
+}
+
+
+def has_broker() -> bool:
+    return bool(os.environ.get(BROKER_URL))
+
+
+def live_nodes(home: Home) -> list[Node]:
+    if not home.ledger.is_shared:
+        return []
+    with home.ledger.read():
+        return home.ledger.nodes.live(home.presence.living())
+
+
+def is_fleet(home: Home) -> bool:
+    """Whether crawls belong to the workers. A command needs only the ledger to tell."""
+    return home.ledger.is_shared and (has_broker() or bool(live_nodes(home)))
+
+
+def ready_slots(home: Home) -> int:
+    """How many runs the workers can hold at once."""
+    return sum(node.slots for node in live_nodes(home) if not node.fault)
+
+
+def broker_url() -> str:
+    """With the password that CRAWL_BROKER_PASSWORD_FILE holds."""
+    try:
+        parts = urlsplit(os.environ.get(BROKER_URL, ""))
+        is_valid = parts.scheme in ("redis", "rediss") and parts.hostname and parts.port != 0
+    except ValueError:
+        is_valid = False
+    if not is_valid or not (parts.path.strip("/") or "0").isdecimal():
+        raise InputError(f"{BROKER_URL} cannot be read. Write redis://HOST:PORT/NUMBER.")
+    if (password := password_in(BROKER_PASSWORD_FILE)) is not None:
+        place = parts.netloc.rpartition("@")[2]
+        parts = parts._replace(netloc=f"{parts.username or ''}:{quote(password, safe='')}@{place}")
+    return parts.geturl()
+
+
+def _broker() -> Any:
+    import redis
+
+    return redis.Redis.from_url(broker_url(), socket_timeout=10, socket_connect_timeout=10)
+
+
+def broker_fault() -> str | None:
+    import redis
+
+    try:
+        with _broker() as client:
+            client.ping()
+    except (redis.RedisError, ValueError) as error:
+        place = urlsplit(broker_url()).netloc.rpartition("@")[2]
+        return f"The broker at {place} cannot be used: {error}"
+    return None
+
+
+def queued_tasks() -> set[str]:
+    """The ids of the Celery tasks that wait for a worker. A broker that is down has none."""
+    import redis
+    from kombu.transport.redis import PRIORITY_STEPS, Channel
+
+    lists = [f"{QUEUE}{Channel.sep}{step}" if step else QUEUE for step in PRIORITY_STEPS]
+    with suppress(redis.RedisError), _broker() as client:
+        messages = (message for name in lists for message in client.lrange(name, 0, -1))
+        return {json.loads(message)["headers"]["id"] for message in messages}
+    return set()
+
+
+def check_settings() -> None:
+    """Half a configuration would give each node a ledger, lake or key of its own."""
+    missing = [name for name in _NEEDED if not os.environ.get(name)]
+    if not missing and not os.environ["CRAWL_LEDGER_URL"].startswith("postgres"):
+        missing = ["CRAWL_LEDGER_URL"]
+    if missing:
+        wanted = "".join(f"\n  {name}: {_NEEDED[name]}" for name in missing)
+        raise InputError(f"A node of a fleet needs these variables too:{wanted}")
+    for module in ("dagster_celery", "dagster_postgres", "redis"):
+        require_extra(module, "fleet", "A node of a fleet")
+    broker_url()

@@ -1,0 +1,89 @@
+"""The home: the folder that holds the embedded ledger, lake and Dagster instance."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from crawl_assets.errors import InputError
+from crawl_assets.store.lake import open_lake
+from crawl_assets.store.lake_identity import pair
+from crawl_assets.store.ledger import Ledger
+from crawl_assets.store.liveness import Presence
+from crawl_assets.store.vault import Vault
+
+DEFAULT_SHARDS = 8
+MAX_SHARDS = 100
+LEDGER_FILE = "ledger.sqlite"
+DAGSTER_FOLDER = "dagster"
+
+
+def home_path() -> Path:
+    return Path(os.environ.get("CRAWL_HOME") or "crawl-data").expanduser().resolve()
+
+
+def lake_url(path: Path) -> str:
+    return os.environ.get("CRAWL_LAKE_URL") or str(path / "lake")
+
+
+def ledger_location(path: Path) -> str | Path:
+    return os.environ.get("CRAWL_LEDGER_URL") or path / LEDGER_FILE
+
+
+def has_ledger(path: Path) -> bool:
+    return bool(os.environ.get("CRAWL_LEDGER_URL")) or (path / LEDGER_FILE).exists()
+
+
+def requested_shards() -> int | None:
+    text = os.environ.get("CRAWL_SHARDS")
+    if text and not (text.isdecimal() and 1 <= int(text) <= MAX_SHARDS):
+        raise InputError(f"CRAWL_SHARDS is {text!r}. Give a number from 1 to {MAX_SHARDS}.")
+    return int(text) if text else None
+
+
+class Home:
+    """Everything that a crawl stores, opened once for a process."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        requested = requested_shards()
+        self.lake = open_lake(lake_url(path), lambda: self.presence.scratch)
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+        except (FileExistsError, NotADirectoryError, PermissionError) as error:
+            raise InputError(f"CRAWL_HOME {path} cannot be used: {error.strerror}.") from error
+        self.ledger = Ledger(ledger_location(path))
+        self.presence = Presence(self.ledger, path / "run")
+        self.lake.reach()
+        self.lake_mark = pair(self.ledger, self.lake, self.presence)
+        self.lake.check_format()
+        self.shards = int(self.ledger.settings.fix("shards", str(requested or DEFAULT_SHARDS)))
+        if requested and requested != self.shards:
+            raise InputError(
+                f"CRAWL_SHARDS is {requested}, but this home was made with {self.shards} shards. "
+                "The count is set once: unset the variable or use a new CRAWL_HOME."
+            )
+        self.vault = Vault(self.ledger, path)
+
+    def close(self) -> None:
+        self.presence.leave()
+        self.ledger.close()
+
+
+@contextmanager
+def open_home(path: Path | None = None, *, create: bool = True) -> Iterator[Home]:
+    """With `create` off, a home that does not exist reads as empty and is not made."""
+    path = path or home_path()
+    with ExitStack() as stack:
+        if not create and not has_ledger(path):
+            path = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        home = Home(path)
+        stack.callback(home.close)
+        yield home
+
+
+def shard_count() -> int:
+    """The present home's count, or the one that it will be made with."""
+    with open_home(create=False) as home:
+        return home.shards

@@ -1,0 +1,238 @@
+"""A lake in a bucket. A file is drafted on the local disk, and stored whole when it is done."""
+
+import hashlib
+import os
+import tempfile
+import threading
+import weakref
+from abc import ABC, abstractmethod
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+from crawl_assets.errors import CrawlError, InputError
+from crawl_assets.retry import Patience
+from crawl_assets.store.lake.interface import FORMAT_FILE, Appender, Lake
+
+SCRATCH_MARK = "\0"
+# Sealed archives stay on the local disk up to this size, since extraction is about to read them.
+SPOOL_BYTES = 256 * 2**20
+# Tables up to the first size are read in one request, and kept in memory up to the second.
+SMALL_BYTES, KEPT_BYTES = 2**20, 64 * 2**20
+READ_AHEAD_BYTES = 2**20
+T = TypeVar("T")
+_opened: "weakref.WeakSet[ObjectLake]" = weakref.WeakSet()
+_opening = threading.Lock()
+
+
+def remote_lakes() -> list["ObjectLake"]:
+    """Those that this process has open."""
+    with _opening:
+        return list(_opened)
+
+
+def may_use_machine_identity() -> bool:
+    """Asking a cloud's metadata server is slow to fail elsewhere, so it is never done unasked."""
+    return os.environ.get("CRAWL_MACHINE_IDENTITY", "").lower() in ("1", "true", "yes")
+
+
+class Bucket(ABC):
+    """Each call is one try, and raises its library's own errors."""
+
+    url: str
+
+    @abstractmethod
+    def get(self, key: str, offset: int, length: int | None) -> bytes: ...
+
+    @abstractmethod
+    def put(self, key: str, source: Path) -> None: ...
+
+    @abstractmethod
+    def size(self, key: str) -> int: ...
+
+    @abstractmethod
+    def delete(self, key: str) -> None: ...
+
+    @abstractmethod
+    def keys(self, prefix: str, limit: int | None = None) -> list[str]: ...
+
+    @abstractmethod
+    def upload_url(self, key: str, seconds: int, size: int | None = None) -> str | None: ...
+
+    @abstractmethod
+    def status_of(self, error: Exception) -> int | None:
+        """The HTTP status that an error stands for: 503 for no answer, None for a local fault."""
+
+
+class _SpooledAppender(Appender):
+    def __init__(self, lake: "ObjectLake", path: str) -> None:
+        self._lake, self._path = lake, path
+        self._local = lake.spooled(path)
+        self._local.parent.mkdir(parents=True, exist_ok=True)
+        self._file = self._local.open("xb", buffering=2**20)
+        self.length = 0
+
+    def append(self, data: bytes) -> None:
+        self._file.write(data)
+        self.length += len(data)
+
+    def flush(self) -> None:
+        self._file.flush()
+
+    def seal(self) -> None:
+        self._lake.put(self._path, self._local)
+
+    def close(self) -> None:
+        self._file.close()
+        self._lake.let_go(self._path, self.length)
+
+
+class ObjectLake(Lake):
+    is_remote = True
+
+    def __init__(self, bucket: Bucket, folder: str, scratch: Callable[[], Path]) -> None:
+        self._bucket, self._scratch = bucket, scratch
+        self._prefix = f"{folder}/" if folder else ""
+        self.url = f"{bucket.url}/{folder}".rstrip("/")
+        self._patience = Patience(self.url, self._is_passing)
+        self._guard = threading.Lock()
+        self._spool: OrderedDict[str, int] = OrderedDict()
+        self._kept: OrderedDict[str, bytes] = OrderedDict()
+        self._kept_bytes = 0
+        self._ahead = ("", 0, b"")  # the path, offset and bytes of the last ranged read
+        with _opening:
+            _opened.add(self)
+
+    @property
+    def local_url(self) -> str:
+        return f"{self.url}{SCRATCH_MARK}{self._scratch()}"
+
+    def _is_passing(self, error: Exception) -> bool:
+        return self._bucket.status_of(error) in (408, 429, 500, 502, 503, 504)
+
+    def _ask(self, path: str, action: Callable[[str], T]) -> T:
+        try:
+            return self._patience.call(lambda: action(self._prefix + path))
+        except Exception as error:
+            if (status := self._bucket.status_of(error)) is None:
+                raise
+            kinds = {404: FileNotFoundError, 401: PermissionError, 403: PermissionError}
+            cause = str(error).strip().partition("\n")[0][:300]
+            kind = kinds.get(status, ConnectionError if self._is_passing(error) else OSError)
+            raise kind(f"{self.url}/{path}: {cause}") from error
+
+    def reach(self, path: str = FORMAT_FILE) -> None:
+        self._patience.is_first_contact = True
+        try:
+            self._ask(path, lambda key: self._bucket.keys(key, limit=1))
+        except FileNotFoundError as error:
+            raise InputError(f"There is no bucket {self._bucket.url}. Make it first.") from error
+        except OSError as error:
+            kind = CrawlError if isinstance(error, ConnectionError) else InputError
+            cause = str(error).removeprefix(f"{self.url}/{path}: ").rstrip(".")
+            raise kind(f"{self.url} cannot be opened: {cause}.") from error
+        finally:
+            self._patience.is_first_contact = False
+
+    def sql_path(self, path: str) -> str:
+        return f"{self.url}/{path}"
+
+    def spooled(self, path: str) -> Path:
+        return self._scratch() / "spool" / hashlib.sha256(path.encode()).hexdigest()[:32]
+
+    def let_go(self, path: str, size: int) -> None:
+        with self._guard:
+            self._spool[path] = size
+            while sum(self._spool.values()) > SPOOL_BYTES:
+                self.spooled(self._spool.popitem(last=False)[0]).unlink(missing_ok=True)
+
+    def _keep(self, path: str, data: bytes | None) -> None:
+        with self._guard:
+            self._kept_bytes -= len(self._kept.pop(path, b""))
+            if data is not None:
+                self._kept[path] = data
+                self._kept_bytes += len(data)
+            while self._kept_bytes > KEPT_BYTES:
+                self._kept_bytes -= len(self._kept.popitem(last=False)[1])
+
+    def head_of_table(self, path: str) -> tuple[bytes, int]:
+        """A table's first bytes, which for a small one are all of it, and its size."""
+        if (data := self._kept.get(path)) is None:
+            data = self._read_stored(path, 0, SMALL_BYTES)
+        self._keep(path, data)
+        return data, len(data) if len(data) < SMALL_BYTES else self.size(path)
+
+    @contextmanager
+    def create(self, path: str) -> Iterator[Path]:
+        (scratch := self._scratch()).mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as folder:
+            local = Path(folder, path.rpartition("/")[2])
+            yield local
+            self.put(path, local)
+            if path.endswith(".parquet") and local.stat().st_size < SMALL_BYTES:
+                self._keep(path, local.read_bytes())
+
+    def put(self, path: str, source: Path) -> None:
+        self._forget(path)
+        self._ask(path, lambda key: self._bucket.put(key, source))
+
+    def _forget(self, path: str) -> None:
+        self._keep(path, None)
+        self._ahead = ("", 0, b"")
+
+    def appender(self, path: str) -> Appender:
+        return _SpooledAppender(self, path)
+
+    def _read_stored(self, path: str, offset: int, length: int | None) -> bytes:
+        def get(key: str) -> bytes:
+            try:
+                return self._bucket.get(key, offset, length)
+            except Exception as error:
+                if self._bucket.status_of(error) == 416:  # it starts past the end
+                    return b""
+                raise
+
+        return b"" if length == 0 else self._ask(path, get)
+
+    def read(self, path: str, offset: int = 0, length: int | None = None) -> bytes:
+        if length is None:
+            return self._read_stored(path, offset, None)
+        if path.endswith(".warc.gz"):
+            with suppress(FileNotFoundError), self.spooled(path).open("rb") as file:
+                return os.pread(file.fileno(), length, offset)
+        last, start, data = self._ahead
+        if last != path or offset < start or offset + length > start + len(data):
+            # An archive is mostly read in order, so a read that follows on fetches the next too.
+            follows = last == path and 0 <= offset - start < len(data) + READ_AHEAD_BYTES
+            wanted = max(length, READ_AHEAD_BYTES) if follows else length
+            start, data = offset, self._read_stored(path, offset, wanted)
+            if len(data) <= READ_AHEAD_BYTES:
+                self._ahead = (path, start, data)
+        return data[offset - start : offset - start + length]
+
+    def size(self, path: str) -> int:
+        return self._ask(path, self._bucket.size)
+
+    def cut(self, path: str, length: int) -> None:
+        """An object is stored by its one seal, so it has no tail."""
+
+    def delete(self, path: str) -> None:
+        self._forget(path)
+        with self._guard:
+            if self._spool.pop(path, None) is not None:
+                self.spooled(path).unlink(missing_ok=True)
+        with suppress(FileNotFoundError):
+            self._ask(path, self._bucket.delete)
+
+    def walk(self, prefix: str) -> Iterator[str]:
+        folder = f"{prefix.rstrip('/')}/" if prefix else ""
+        keys = self._ask(folder, self._bucket.keys)
+        return (key.removeprefix(self._prefix) for key in keys if not key.endswith("/"))
+
+    def upload_url(self, path: str, seconds: int, size: int | None = None) -> str | None:
+        return self._bucket.upload_url(self._prefix + path, seconds, size)
+
+    def free_bytes(self) -> int | None:
+        return None

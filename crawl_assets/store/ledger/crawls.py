@@ -1,0 +1,170 @@
+"""Crawls, and the levels that have been planned for them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from difflib import get_close_matches
+from typing import Any
+
+import sqlalchemy as sa
+
+from crawl_assets.errors import InputError, StaleWriterError
+from crawl_assets.store.ledger.database import Store, metadata
+
+UNFINISHED = ("running", "paused", "failed")
+
+crawls = sa.Table(
+    "crawls",
+    metadata,
+    sa.Column("crawl", sa.Text, primary_key=True),
+    sa.Column("job", sa.Text, nullable=False, index=True),
+    sa.Column("version", sa.Text, nullable=False),
+    sa.Column("state", sa.Text, nullable=False, index=True),
+    sa.Column("driver", sa.Text, nullable=False),
+    sa.Column("options", sa.JSON, nullable=False),
+    sa.Column("started_at", sa.Double, nullable=False),
+    sa.Column("finished_at", sa.Double),
+    sa.Column("stopped_by", sa.Text),
+    sa.Column("error", sa.Text),
+    sa.Column("summary", sa.JSON),
+    sa.Column("owner", sa.Text),
+    sa.Column("epoch", sa.Integer, nullable=False),
+    sa.Column("evicted", sa.Text),
+)
+levels = sa.Table(
+    "levels",
+    metadata,
+    sa.Column("crawl", sa.Text, primary_key=True),
+    sa.Column("level", sa.Integer, primary_key=True),
+    sa.Column("planned", sa.BigInteger, nullable=False),
+    sa.Column("counts", sa.JSON, nullable=False),
+    sa.Column("reported", sa.Boolean, nullable=False),
+)
+
+
+@dataclass(frozen=True)
+class Crawl:
+    crawl: str
+    job: str
+    version: str
+    state: str
+    driver: str  # "run": one run carries every level. "sensors", "caller": a run for each cell
+    options: dict[str, Any]
+    started_at: float
+    finished_at: float | None = None
+    stopped_by: str | None = None
+    error: str | None = None
+    summary: dict[str, Any] | None = None
+    owner: str | None = None
+    epoch: int = 0
+    evicted: str | None = None  # "bodies", or "tables" when those have gone as well
+
+    @property
+    def is_waiting_for_space(self) -> bool:
+        """Paused by nobody's wish, so it goes on by itself."""
+        return self.state == "paused" and self.stopped_by in ("disk", "lake_budget")
+
+    def require_tables(self) -> None:
+        if self.evicted == "tables":
+            self.require_bodies()
+
+    def require_bodies(self) -> None:
+        if self.evicted:
+            gone = "bodies" if self.evicted == "bodies" else "bodies and tables"
+            raise InputError(
+                f"The {gone} of {self.crawl} have been evicted, so this cannot be done. "
+                "Nothing was changed. Use a newer crawl, or start one with `crawl run`."
+            )
+
+
+@dataclass(frozen=True)
+class Level:
+    crawl: str
+    level: int
+    planned: int  # 0 for the plan that found nothing more to fetch
+    counts: dict[str, Any]
+    reported: bool = False  # to Dagster
+
+
+class Crawls(Store):
+    def free_name(self, job: str) -> str:
+        """Call it inside the transaction that adds the crawl."""
+        stem = f"{job}.{datetime.fromtimestamp(self.db.now(), UTC):%Y%m%dT%H%M%SZ}"
+        name, number = stem, 1
+        while self.find(name):
+            number += 1
+            name = f"{stem}-{number}"
+        return name
+
+    def add(self, crawl: Crawl) -> None:
+        self.db.insert(crawls, [vars(crawl)])
+
+    def find(self, crawl: str) -> Crawl | None:
+        rows = self.db.select(crawls, crawl=crawl)
+        return Crawl(**rows[0]._mapping) if rows else None
+
+    def get(self, crawl: str) -> Crawl:
+        if found := self.find(crawl):
+            return found
+        near = get_close_matches(crawl, [known.crawl for known in self.all()], n=1)
+        hint = f"Did you mean {near[0]}?" if near else "`crawl status` lists them."
+        raise InputError(f"There is no crawl named {crawl!r}. {hint}")
+
+    def named_or_newest(self, name: str | None) -> Crawl:
+        """The crawl of that name, or the newest of the job of that name, or the newest of all."""
+        if name and "." in name:  # no job's name has a dot
+            return self.get(name)
+        if found := self.all(job=name):
+            return found[0]
+        if name is None:
+            raise InputError("There is no crawl yet. Start one with `crawl run`.")
+        raise InputError(f"There is no crawl or job named {name!r}. `crawl status` lists them.")
+
+    def all(self, *, job: str | None = None, states: Collection[str] = ()) -> list[Crawl]:
+        """Newest first."""
+        query = crawls.select().order_by(crawls.c.started_at.desc())
+        if job is not None:
+            query = query.where(crawls.c.job == job)
+        if states:
+            query = query.where(crawls.c.state.in_(states))
+        return [Crawl(**row._mapping) for row in self.db.rows(query)]
+
+    def active_since(self, moment: float) -> list[Crawl]:
+        recent = crawls.c.finished_at.is_(None) | (crawls.c.finished_at >= moment)
+        return [Crawl(**row._mapping) for row in self.db.rows(crawls.select().where(recent))]
+
+    def update(self, crawl: str, **values: Any) -> None:
+        self.db.update(crawls, {"crawl": crawl}, **values)
+
+    def require_epoch(self, crawl: Crawl) -> Crawl:
+        """The crawl as it is now, provided that nobody has taken it over."""
+        current = self.get(crawl.crawl)
+        if current.epoch != crawl.epoch:
+            raise StaleWriterError(f"Another process has taken over {crawl.crawl}.")
+        return current
+
+    def add_level(self, level: Level) -> None:
+        """Commit a plan, unless another planner got there first."""
+        with self.db.write():
+            if self.level(level.crawl, level.level):
+                raise StaleWriterError(f"Level {level.level} of {level.crawl} is already planned.")
+            self.db.insert(levels, [vars(level)])
+
+    def _levels(self, **equal: Any) -> list[Level]:
+        return [Level(**row._mapping) for row in self.db.select(levels, **equal)]
+
+    def levels(self, crawl: str) -> list[Level]:
+        return self._levels(crawl=crawl)
+
+    def level(self, crawl: str, level: int) -> Level | None:
+        return next(iter(self._levels(crawl=crawl, level=level)), None)
+
+    def last_level(self, crawl: str) -> Level | None:
+        query = levels.select().where(levels.c.crawl == crawl).order_by(levels.c.level.desc())
+        return next((Level(**row._mapping) for row in self.db.rows(query.limit(1))), None)
+
+    def unreported_levels(self, crawl: str) -> list[Level]:
+        return self._levels(crawl=crawl, reported=False)
+
+    def mark_reported(self, level: Level) -> None:
+        self.db.update(levels, {"crawl": level.crawl, "level": level.level}, reported=True)

@@ -1,0 +1,155 @@
+"""Connections and transactions: the same promises, whichever database holds the ledger."""
+
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+import sqlalchemy as sa
+
+from crawl_assets.errors import InputError, require_extra
+from crawl_assets.store.ledger.sqlite import Sqlite
+
+# Under every database's limit on bound values.
+BATCH = 5_000
+T = TypeVar("T")
+
+
+def batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
+    return (items[start : start + BATCH] for start in range(0, len(items), BATCH))
+
+
+@cache
+def _upsert(table: sa.Table, names: tuple[str, ...]) -> sa.TextClause:
+    """Spelt out, since SQLAlchemy compiles its own anew for each use. PostgreSQL reads it too."""
+    columns = ", ".join(f'"{name}"' for name in names)
+    keys = ", ".join(f'"{column.name}"' for column in table.primary_key)
+    changes = ", ".join(f'"{name}" = excluded."{name}"' for name in names)
+    return sa.text(
+        f'INSERT INTO "{table.name}" ({columns}) VALUES (:{", :".join(names)}) '
+        f"ON CONFLICT ({keys}) DO UPDATE SET {changes}"
+    ).bindparams(*(sa.bindparam(name, type_=table.c[name].type) for name in names))
+
+
+# Building a statement costs more than running it, so the commonest kinds are built once.
+@cache
+def _select(table: sa.Table, names: tuple[str, ...]) -> sa.Executable:
+    equal = (table.c[name] == sa.bindparam(name) for name in names)
+    return table.select().where(*equal).order_by(*table.primary_key)
+
+
+@cache
+def _update(table: sa.Table, names: tuple[str, ...]) -> sa.Executable:
+    return table.update().where(*(table.c[name] == sa.bindparam(f"is_{name}") for name in names))
+
+
+class Backend(Protocol):
+    name: str  # holds no password
+    is_shared: bool  # other machines may use it too
+    engine: sa.Engine
+
+    def now(self) -> float: ...
+
+    def start(self, connection: sa.Connection, writes: bool, is_nested: bool) -> None: ...
+
+
+def _backend(location: str | Path) -> Backend:
+    if isinstance(location, Path):
+        return Sqlite(sa.URL.create("sqlite", database=str(location)))
+    if location.startswith("sqlite:///"):
+        return Sqlite(sa.make_url(location))
+    scheme = location.partition(":")[0][:20]
+    if scheme.partition("+")[0] not in ("postgresql", "postgres"):
+        raise InputError(
+            f"CRAWL_LEDGER_URL: {scheme} is not supported. Use postgresql://… or sqlite:///PATH."
+        )
+    for module in ("psycopg2", "dagster_postgres"):
+        require_extra(module, "postgres", "A ledger in PostgreSQL")
+    from crawl_assets.store.ledger.postgres import Postgres
+
+    return Postgres(location)
+
+
+class Database:
+    def __init__(self, location: str | Path) -> None:
+        self._backend = _backend(location)
+        self._engine = self._backend.engine
+        self.name, self.is_shared = self._backend.name, self._backend.is_shared
+        self._current = threading.local()
+        # SQLite waits for its lock by sleeping, so this process's threads queue here instead.
+        self._writing = threading.RLock()
+
+    def now(self) -> float:
+        """The clock that leases are judged by, in seconds since 1970: the database's own."""
+        return self._backend.now()
+
+    @contextmanager
+    def _transaction(self, *, writes: bool) -> Iterator[sa.Connection]:
+        if (outer := getattr(self._current, "connection", None)) is not None:
+            self._backend.start(outer, writes, True)
+            yield outer
+            return
+        with self._engine.connect() as connection:
+            self._backend.start(connection, writes, False)
+            self._current.connection = connection
+            try:
+                yield connection
+                connection.commit()
+            finally:
+                self._current.connection = None
+
+    def read(self) -> AbstractContextManager[sa.Connection]:
+        """One consistent view of the ledger."""
+        return self._transaction(writes=False)
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        """A transaction that excludes other writers, so what it reads stays true until it ends."""
+        with self._writing, self._transaction(writes=True) as connection:
+            yield connection
+
+    def rows(self, query: sa.Executable, /, **values: Any) -> Sequence[sa.Row[Any]]:
+        with self.read() as connection:
+            return connection.execute(query, values).all()
+
+    def select(self, table: sa.Table, /, **equal: Any) -> Sequence[sa.Row[Any]]:
+        """The rows with these values, in the order of the primary key."""
+        return self.rows(_select(table, tuple(equal)), **equal)
+
+    def update(self, table: sa.Table, equal: Mapping[str, Any], /, **values: Any) -> int:
+        """Set values in the rows that have those of `equal`, and give the number of them."""
+        values |= {f"is_{name}": value for name, value in equal.items()}
+        with self.write() as connection:
+            return connection.execute(_update(table, tuple(equal)), values).rowcount
+
+    def change(self, statement: sa.Executable) -> int:
+        """Run a statement, and give the number of rows that it touched."""
+        with self.write() as connection:
+            return connection.execute(statement).rowcount
+
+    def insert(self, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
+        if rows:
+            with self.write() as connection:
+                # Inline, since a number that came back would differ if the insert were repeated.
+                connection.execute(table.insert().inline(), rows)
+
+    def upsert(self, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
+        """Insert rows, or set their columns where the primary key exists."""
+        if rows:
+            with self.write() as connection:
+                connection.execute(_upsert(table, tuple(rows[0])), rows)
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+
+class Store:
+    """The queries about one subject."""
+
+    def __init__(self, database: Database) -> None:
+        self.db = database
+
+
+metadata = sa.MetaData()

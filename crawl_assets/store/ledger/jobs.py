@@ -1,0 +1,63 @@
+"""Every version of every job, and which one schedules and the API run."""
+
+import hashlib
+
+import sqlalchemy as sa
+
+from crawl_assets.store.ledger.database import Store, metadata
+from crawl_assets.store.ledger.secrets import secrets
+from crawl_assets.store.ledger.targets import targets
+
+job_versions = sa.Table(
+    "job_versions",
+    metadata,
+    sa.Column("version", sa.Text, primary_key=True),
+    sa.Column("job", sa.Text, nullable=False),
+    sa.Column("document", sa.Text, nullable=False),
+    sa.Column("recorded_at", sa.Double, nullable=False),
+)
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    sa.Column("job", sa.Text, primary_key=True),
+    sa.Column("latest_version", sa.Text, nullable=False),
+    sa.Column("applied_version", sa.Text),
+)
+
+
+class Jobs(Store):
+    def record(self, job: str, document: str) -> str:
+        """Keep a job's document, and give its version."""
+        version = hashlib.sha256(document.encode()).hexdigest()[:16]
+        row = {"version": version, "job": job, "document": document, "recorded_at": self.db.now()}
+        with self.db.write():
+            self.db.upsert(job_versions, [row])
+            self.db.upsert(jobs, [{"job": job, "latest_version": version}])
+        return version
+
+    def apply(self, job: str, version: str) -> None:
+        self.db.change(jobs.update().where(jobs.c.job == job).values(applied_version=version))
+
+    def delete(self, job: str) -> None:
+        """With its versions, its targets and the secrets that were set for it alone."""
+        for table in (jobs, job_versions, targets, secrets):
+            self.db.change(table.delete().where(table.c.job == job))
+
+    def document(self, version: str) -> str:
+        query = sa.select(job_versions.c.document).where(job_versions.c.version == version)
+        return self.db.rows(query)[0].document
+
+    def versions(self, job: str) -> dict[str, float]:
+        """When each was last recorded, newest first."""
+        query = sa.select(job_versions.c.version, job_versions.c.recorded_at)
+        query = query.where(job_versions.c.job == job).order_by(job_versions.c.recorded_at.desc())
+        return {row.version: row.recorded_at for row in self.db.rows(query)}
+
+    def latest(self) -> dict[str, str]:
+        """Each job's most recently recorded version."""
+        return {row.job: row.latest_version for row in self.db.rows(jobs.select())}
+
+    def applied(self) -> dict[str, str]:
+        """The version of each job that has been registered."""
+        rows = self.db.rows(jobs.select().where(jobs.c.applied_version.is_not(None)))
+        return {row.job: row.applied_version for row in rows}

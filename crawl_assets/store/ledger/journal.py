@@ -1,0 +1,76 @@
+"""The journal's newest lines, the runs that are writing it, and what all runs add up to."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from crawl_assets.errors import StaleWriterError
+from crawl_assets.store.ledger.database import Store, batches, metadata
+
+journal_lines = sa.Table(
+    "journal_lines",
+    metadata,
+    sa.Column("number", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+    sa.Column("line", sa.Text, nullable=False),
+    sqlite_autoincrement=True,  # numbers give the order, so none is used twice
+)
+journal_writers = sa.Table(
+    "journal_writers",
+    metadata,
+    sa.Column("writer", sa.Text, primary_key=True),
+    sa.Column("owner", sa.Text, nullable=False),
+    sa.Column("state", sa.JSON, nullable=False),
+)
+journal_counters = sa.Table(
+    "journal_counters",
+    metadata,
+    sa.Column("pipeline", sa.Text, primary_key=True),
+    sa.Column("counters", sa.JSON, nullable=False),
+)
+
+
+class Writer(NamedTuple):
+    writer: str
+    owner: str
+    state: dict[str, Any]  # what a tick would have said when it last wrote
+
+
+class JournalTail(Store):
+    def append(self, lines: Sequence[str]) -> None:
+        self.db.insert(journal_lines, [{"line": line} for line in lines])
+
+    def length(self) -> int:
+        return int(self.db.rows(sa.select(sa.func.count()).select_from(journal_lines))[0][0])
+
+    def lines(self) -> dict[int, str]:
+        rows = self.db.rows(journal_lines.select().order_by(journal_lines.c.number))
+        return {row.number: row.line for row in rows}
+
+    def remove(self, numbers: Sequence[int]) -> None:
+        """Refused if somebody else has moved one of these lines to the lake."""
+        with self.db.write():
+            for batch in batches(numbers):
+                statement = journal_lines.delete().where(journal_lines.c.number.in_(batch))
+                if self.db.change(statement) != len(batch):
+                    raise StaleWriterError("Another process has moved the journal's lines.")
+
+    def writers(self) -> list[Writer]:
+        return [Writer(*row) for row in self.db.rows(journal_writers.select())]
+
+    def put_writer(self, writer: Writer) -> None:
+        self.db.upsert(journal_writers, [writer._asdict()])
+
+    def remove_writer(self, writer: str) -> None:
+        self.db.change(journal_writers.delete().where(journal_writers.c.writer == writer))
+
+    def counters(self) -> dict[str, dict[str, float]]:
+        """By pipeline."""
+        return {row.pipeline: row.counters for row in self.db.rows(journal_counters.select())}
+
+    def count(self, pipeline: str, gains: Mapping[str, float]) -> None:
+        with self.db.write():
+            counters = Counter(self.counters().get(pipeline, {}))
+            counters.update(gains)
+            self.db.upsert(journal_counters, [{"pipeline": pipeline, "counters": dict(counters)}])

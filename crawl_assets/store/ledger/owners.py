@@ -1,0 +1,32 @@
+"""The processes that hold work, each with one heartbeat for all that it holds."""
+
+import sqlalchemy as sa
+
+from crawl_assets.store.ledger.database import Store, metadata
+
+owners = sa.Table(
+    "owners",
+    metadata,
+    sa.Column("owner", sa.Text, primary_key=True),
+    sa.Column("machine", sa.Text, nullable=False),
+    sa.Column("pid", sa.Integer, nullable=False),
+    sa.Column("heartbeat_at", sa.Double, nullable=False),
+)
+
+
+class Owners(Store):
+    def beat(self, owner: str, machine: str, pid: int) -> None:
+        row = {"owner": owner, "machine": machine, "pid": pid, "heartbeat_at": self.db.now()}
+        self.db.upsert(owners, [row])
+
+    def beating_since(self, moment: float) -> dict[str, str]:
+        """Each such owner's machine."""
+        query = sa.select(owners.c.owner, owners.c.machine)
+        rows = self.db.rows(query.where(owners.c.heartbeat_at >= moment))
+        return {row.owner: row.machine for row in rows}
+
+    def knows(self, owner: str) -> bool:
+        return bool(self.db.select(owners, owner=owner))
+
+    def remove(self, owner: str) -> None:
+        self.db.change(owners.delete().where(owners.c.owner == owner))

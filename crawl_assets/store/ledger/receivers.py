@@ -1,0 +1,60 @@
+"""Receivers, and the sources that workers have sent to them."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from crawl_assets.store.ledger.database import Store, metadata
+
+receivers = sa.Table(
+    "receivers",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("is_open", sa.Boolean, nullable=False),
+)
+received = sa.Table(
+    "received",
+    metadata,
+    sa.Column("path", sa.Text, primary_key=True),
+    sa.Column("receiver", sa.Text, nullable=False, index=True),
+    sa.Column("worker", sa.Text, nullable=False),
+    sa.Column("jobs", sa.Integer, nullable=False),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("is_withdrawn", sa.Boolean, nullable=False),
+)
+
+
+@dataclass(frozen=True)
+class Received:
+    path: str  # in the lake
+    receiver: str
+    worker: str
+    jobs: int
+    created_at: float
+    is_withdrawn: bool = False
+
+
+class Receivers(Store):
+    def put(self, name: str, *, is_open: bool) -> None:
+        self.db.upsert(receivers, [{"name": name, "is_open": is_open}])
+
+    def all(self) -> dict[str, bool]:
+        """Whether each is open."""
+        rows = self.db.rows(receivers.select().order_by(receivers.c.name))
+        return {row.name: row.is_open for row in rows}
+
+    def has(self, path: str) -> bool:
+        return bool(self.db.rows(sa.select(received.c.path).where(received.c.path == path)))
+
+    def add(self, source: Received) -> None:
+        self.db.insert(received, [vars(source)])
+
+    def sources(self, name: str) -> list[Received]:
+        """Oldest first, without the withdrawn."""
+        query = received.select().where(received.c.receiver == name, ~received.c.is_withdrawn)
+        rows = self.db.rows(query.order_by(received.c.created_at, received.c.path))
+        return [Received(*row) for row in rows]
+
+    def withdraw(self, worker: str) -> int:
+        own = (received.c.worker == worker, ~received.c.is_withdrawn)
+        return self.db.change(received.update().where(*own).values(is_withdrawn=True))

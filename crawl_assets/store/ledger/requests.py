@@ -1,0 +1,49 @@
+"""What has been asked from outside, kept so that asking again changes nothing."""
+
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from crawl_assets.store.ledger.database import Store, metadata
+
+request_keys = sa.Table(
+    "request_keys",
+    metadata,
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("digest", sa.Text, nullable=False),
+    sa.Column("crawl", sa.Text, nullable=False),
+)
+handed_levels = sa.Table(
+    "handed_levels",
+    metadata,
+    sa.Column("crawl", sa.Text, primary_key=True),
+    sa.Column("level", sa.Integer, primary_key=True),
+    sa.Column("digest", sa.Text, nullable=False),
+)
+
+
+class Answered(NamedTuple):
+    digest: str  # of what was asked
+    crawl: str
+
+
+class Requests(Store):
+    def answered(self, key: str) -> Answered | None:
+        rows = self.db.rows(request_keys.select().where(request_keys.c.key == key))
+        return Answered(rows[0].digest, rows[0].crawl) if rows else None
+
+    def remember(self, key: str, answered: Answered) -> None:
+        self.db.upsert(request_keys, [{"key": key, **answered._asdict()}])
+
+    def levels_handed(self, crawl: str) -> int:
+        """They are handed over in order, so this is also the next one's number."""
+        query = sa.select(sa.func.count()).where(handed_levels.c.crawl == crawl)
+        return self.db.rows(query)[0][0]
+
+    def level_digest(self, crawl: str, level: int) -> str | None:
+        this = (handed_levels.c.crawl == crawl, handed_levels.c.level == level)
+        rows = self.db.rows(handed_levels.select().where(*this))
+        return rows[0].digest if rows else None
+
+    def add_level(self, crawl: str, level: int, digest: str) -> None:
+        self.db.insert(handed_levels, [{"crawl": crawl, "level": level, "digest": digest}])

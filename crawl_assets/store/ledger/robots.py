@@ -1,0 +1,44 @@
+"""Each origin's robots.txt, kept until it expires."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from crawl_assets.store.ledger.database import Store, batches, metadata
+
+robots = sa.Table(
+    "robots",
+    metadata,
+    sa.Column("origin", sa.Text, primary_key=True),
+    sa.Column("status", sa.Integer, nullable=False),
+    sa.Column("body", sa.LargeBinary, nullable=False),
+    sa.Column("expires_at", sa.Double, nullable=False, index=True),
+)
+
+
+@dataclass(frozen=True)
+class RobotsFile:
+    origin: str
+    status: int
+    body: bytes
+    expires_at: float
+
+
+class RobotsCache(Store):
+    def fresh(self, origins: Sequence[str]) -> dict[str, RobotsFile]:
+        query = robots.select().where(robots.c.expires_at > self.db.now())
+        return {
+            row.origin: RobotsFile(*row)
+            for batch in batches(origins)
+            for row in self.db.rows(query.where(robots.c.origin.in_(batch)))
+        }
+
+    def keep(self, entries: Sequence[RobotsFile]) -> None:
+        with self.db.write():
+            self.db.change(robots.delete().where(robots.c.expires_at <= self.db.now()))
+            self.db.upsert(robots, [vars(entry) for entry in entries])
+
+    def forget(self, origins: Sequence[str]) -> None:
+        for batch in batches(origins):
+            self.db.change(robots.delete().where(robots.c.origin.in_(batch)))

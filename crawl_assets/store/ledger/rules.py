@@ -1,0 +1,39 @@
+"""An operator's rules, which outlive any crawl: URLs to ignore and page budgets for domains."""
+
+import sqlalchemy as sa
+
+from crawl_assets.store.ledger.database import Store, metadata
+
+ignores = sa.Table(
+    "ignores",
+    metadata,
+    sa.Column("pattern", sa.Text, primary_key=True),
+    sa.Column("note", sa.Text, nullable=False),
+)
+budgets = sa.Table(
+    "budgets",
+    metadata,
+    sa.Column("domain", sa.Text, primary_key=True),
+    sa.Column("max_pages", sa.BigInteger, nullable=False),
+)
+
+
+class Rules(Store):
+    def ignore(self, pattern: str, note: str = "") -> None:
+        self.db.upsert(ignores, [{"pattern": pattern, "note": note}])
+
+    def stop_ignoring(self, pattern: str) -> bool:
+        return self.db.change(ignores.delete().where(ignores.c.pattern == pattern)) > 0
+
+    def ignored(self) -> dict[str, str]:
+        """Each pattern's note."""
+        return {row.pattern: row.note for row in self.db.select(ignores)}
+
+    def set_budget(self, domain: str, max_pages: int) -> None:
+        self.db.upsert(budgets, [{"domain": domain, "max_pages": max_pages}])
+
+    def remove_budget(self, domain: str) -> bool:
+        return self.db.change(budgets.delete().where(budgets.c.domain == domain)) > 0
+
+    def budgets(self) -> dict[str, int]:
+        return {row.domain: row.max_pages for row in self.db.select(budgets)}

@@ -1,0 +1,53 @@
+"""Sealed secrets. The key that opens them is never here."""
+
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from crawl_assets.store.ledger.database import Store, metadata
+
+EVERY_JOB = ""
+
+secrets = sa.Table(
+    "secrets",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("job", sa.Text, primary_key=True),
+    sa.Column("sealed", sa.Text, nullable=False),
+    sa.Column("set_at", sa.Double, nullable=False),
+)
+
+
+class Secret(NamedTuple):
+    name: str
+    job: str
+    sealed: str
+    set_at: float
+
+    def __str__(self) -> str:
+        return f"{self.name} (of job {self.job})" if self.job else self.name
+
+
+class Secrets(Store):
+    def all(self) -> list[Secret]:
+        rows = self.db.rows(secrets.select().order_by(secrets.c.name, secrets.c.job))
+        return [Secret(*row) for row in rows]
+
+    def remove(self, name: str, job: str | None) -> bool:
+        this = (secrets.c.name == name, secrets.c.job == (job or EVERY_JOB))
+        with self.db.write() as connection:
+            if connection.dialect.name == "sqlite":  # which would leave the bytes in a free page
+                connection.exec_driver_sql("PRAGMA secure_delete = ON")
+            return bool(self.db.change(secrets.delete().where(*this)))
+
+    def put(self, name: str, sealed: str, job: str | None) -> None:
+        row = {"name": name, "job": job or EVERY_JOB, "sealed": sealed, "set_at": self.db.now()}
+        with self.db.write():
+            self.remove(name, job)
+            self.db.insert(secrets, [row])
+
+    def sealed(self, name: str, job: str) -> str | None:
+        """A job's own secret wins over one of the same name for every job."""
+        usable = (secrets.c.name == name, secrets.c.job.in_([job, EVERY_JOB]))
+        rows = self.db.rows(secrets.select().where(*usable).order_by(secrets.c.job.desc()))
+        return rows[0].sealed if rows else None

@@ -1,0 +1,94 @@
+"""What the lake's files add up to, which are pinned, and the rows that go when a crawl does."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+import sqlalchemy as sa
+
+from crawl_assets.store.ledger.cells import cells
+from crawl_assets.store.ledger.cookies import cookies
+from crawl_assets.store.ledger.crawls import crawls, levels
+from crawl_assets.store.ledger.database import Store, batches, metadata
+from crawl_assets.store.ledger.files import files
+from crawl_assets.store.ledger.hosts import hosts
+from crawl_assets.store.ledger.journal import journal_lines
+from crawl_assets.store.ledger.outbox import outbox
+from crawl_assets.store.ledger.requests import handed_levels, request_keys
+from crawl_assets.store.ledger.robots import robots
+
+pins = sa.Table(
+    "pins",
+    metadata,
+    sa.Column("crawl", sa.Text, primary_key=True),
+    sa.Column("path", sa.Text, primary_key=True),
+)
+
+RETIRED = "retired"
+# These name what is dropped, so a table that is added later is kept until it is listed.
+_WORK_OF_A_CRAWL = (cookies, cells, levels, pins)
+_RECORD_OF_A_CRAWL = (crawls, handed_levels, request_keys, outbox)
+_ALSO_RESET = (robots, journal_lines)
+
+
+class Space(Store):
+    def used(self) -> int:
+        """Retired files count until they are deleted."""
+        return int(self.db.rows(sa.select(sa.func.sum(files.c.bytes)))[0][0] or 0)
+
+    def by_kind(self) -> dict[str, tuple[int, int]]:
+        """The number of files, and their bytes."""
+        kind = sa.case((files.c.retired_at.is_(None), files.c.kind), else_=RETIRED)
+        query = sa.select(kind, sa.func.count(), sa.func.sum(files.c.bytes)).group_by(kind)
+        return {name: (count, int(size)) for name, count, size in self.db.rows(query)}
+
+    def pin(self, crawl: str, paths: Collection[str]) -> set[str]:
+        """Keep archives from eviction while a crawl is at work. Gives those that are still live."""
+        live = sa.select(files.c.path).where(files.c.retired_at.is_(None))
+        with self.db.write():
+            found = {
+                row.path
+                for batch in batches(list(paths))
+                for row in self.db.rows(live.where(files.c.path.in_(batch)))
+            }
+            self.db.upsert(pins, [{"crawl": crawl, "path": path} for path in found])
+        return found
+
+    def pins(self) -> dict[str, set[str]]:
+        """By the crawl that holds them."""
+        held: dict[str, set[str]] = defaultdict(set)
+        for row in self.db.rows(pins.select()):
+            held[row.crawl].add(row.path)
+        return dict(held)
+
+    def set_kind(self, paths: Sequence[str], kind: str) -> None:
+        for batch in batches(paths):
+            self.db.change(files.update().where(files.c.path.in_(batch)).values(kind=kind))
+
+    def in_hand(self, living: Collection[str]) -> set[str]:
+        """The crawls that one of these owners is working on."""
+        owned = (sa.select(t.c.crawl).where(t.c.owner.in_(living)) for t in (crawls, cells))
+        return {row.crawl for row in self.db.rows(sa.union(*owned))}
+
+    def _drop(self, tables: Sequence[sa.Table], names: Sequence[str]) -> None:
+        for table in tables:
+            for batch in batches(names):
+                self.db.change(table.delete().where(table.c.crawl.in_(batch)))
+
+    def drop_pins(self, names: Sequence[str]) -> None:
+        self._drop([pins], names)
+
+    def drop_work(self, names: Sequence[str]) -> None:
+        self._drop(_WORK_OF_A_CRAWL, names)
+
+    def drop_crawls(self, names: Sequence[str]) -> None:
+        self._drop([*_WORK_OF_A_CRAWL, *_RECORD_OF_A_CRAWL], names)
+
+    def drop_corpus(self) -> None:
+        self.drop_crawls([row.crawl for row in self.db.rows(sa.select(crawls.c.crawl))])
+        for table in _ALSO_RESET:
+            self.db.change(table.delete())
+
+    def drop_idle_hosts(self, moment: float) -> None:
+        """Those that nobody holds, and that have been owed nothing since then."""
+        rested = (hosts.c.ended_at + hosts.c.gap < moment, hosts.c.rest_until < moment)
+        self.db.change(hosts.delete().where(hosts.c.owner.is_(None), *rested))

@@ -1,0 +1,84 @@
+"""People, their roles, and who is suspended. Users and tokens share one set of names."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import sqlalchemy as sa
+
+from crawl_assets.store.ledger.database import Store, metadata
+
+Role = Literal["worker", "operator", "admin"]
+# Each may do whatever those before it may.
+ROLES: tuple[Role, ...] = get_args(Role)
+
+users = sa.Table(
+    "users",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("github_id", sa.BigInteger, unique=True),
+    sa.Column("created_at", sa.Double, nullable=False),
+)
+suspensions = sa.Table("suspensions", metadata, sa.Column("name", sa.Text, primary_key=True))
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Whom a token or a session stands for."""
+
+    name: str
+    role: Role
+    is_suspended: bool = False
+
+    def may(self, role: Role) -> bool:
+        return not self.is_suspended and ROLES.index(self.role) >= ROLES.index(role)
+
+
+@dataclass(frozen=True)
+class User:
+    name: str
+    role: Role
+    github_id: int | None
+    created_at: float
+
+
+def select_callers(table: sa.Table, *more: sa.Column[str]) -> sa.Select[tuple[object, ...]]:
+    """A Caller's fields for each row of users or tokens."""
+    is_suspended = suspensions.c.name.is_not(None).label("is_suspended")
+    return sa.select(table.c.name, table.c.role, is_suspended, *more).outerjoin_from(
+        table, suspensions, suspensions.c.name == table.c.name
+    )
+
+
+class Users(Store):
+    def _where(self, *conditions: sa.ColumnElement[bool]) -> list[User]:
+        rows = self.db.rows(users.select().where(*conditions).order_by(users.c.name))
+        return [User(*row) for row in rows]
+
+    def all(self) -> list[User]:
+        return self._where()
+
+    def find(self, name: str) -> User | None:
+        return next(iter(self._where(users.c.name == name)), None)
+
+    def of_github(self, github_id: int) -> User | None:
+        return next(iter(self._where(users.c.github_id == github_id)), None)
+
+    def add(self, name: str, role: Role, github_id: int | None = None) -> None:
+        row = {"name": name, "role": role, "github_id": github_id, "created_at": self.db.now()}
+        self.db.insert(users, [row])
+
+    def set_role(self, name: str, role: Role) -> None:
+        self.db.change(users.update().where(users.c.name == name).values(role=role))
+
+    def remove(self, name: str) -> None:
+        self.db.change(users.delete().where(users.c.name == name))
+
+    def suspended(self) -> set[str]:
+        return {row.name for row in self.db.rows(suspensions.select())}
+
+    def set_suspended(self, name: str, is_suspended: bool) -> None:
+        if is_suspended:
+            self.db.upsert(suspensions, [{"name": name}])
+        else:
+            self.db.change(suspensions.delete().where(suspensions.c.name == name))

@@ -1,0 +1,106 @@
+"""The tables of the entity graph, which all jobs share."""
+
+from collections.abc import Mapping, Sequence
+
+from crawl_assets.store.home import Home
+from crawl_assets.store.ledger.files import File
+from crawl_assets.store.tables import assertions
+from crawl_assets.store.tables.assertions import ASSERTIONS, IDENTIFIED, NAMED, RELATED, SAID_BY
+from crawl_assets.store.tables.columns import BIGINT, TEXT, Column, Table
+from crawl_assets.store.tables.identity import unretracted, with_identity
+from crawl_assets.store.tables.sources import no_rows, source
+
+_ENTITY = Column("entity", TEXT, "The entity's id, such as `person:alex doe`.")
+_KIND = Column("kind", TEXT, "person, organization, place, product, page, or a job's own.")
+_NAME_ID = Column("name_id", TEXT, "The id that this name would have alone.")
+
+ENTITIES = Table(
+    "entities",
+    "A person, organisation, place or other thing that pages name.",
+    (
+        _ENTITY,
+        _KIND,
+        Column("name", TEXT, "The usual spelling of its main name."),
+        Column("mentions", BIGINT, "Its rows in `mentions`."),
+    ),
+)
+ENTITY_NAMES = Table(
+    "entity_names",
+    "A spelling of one of an entity's names.",
+    (
+        _ENTITY,
+        _KIND,
+        Column("name", TEXT, "The spelling."),
+        _NAME_ID,
+        Column("joined_by", TEXT, "identifier, initials or merge. Null for the main name."),
+    ),
+)
+ENTITY_IDENTIFIERS = Table(
+    "entity_identifiers",
+    "A page's statement that an entity has an identifier.",
+    (_ENTITY, assertions.IDENTIFIER, *SAID_BY, _NAME_ID),
+)
+MENTIONS = Table(
+    "mentions",
+    "A place where a page names an entity.",
+    (_ENTITY, *SAID_BY, *assertions.MENTION, _NAME_ID),
+)
+RELATIONS = Table(
+    "relations",
+    "A page's statement that two entities are related.",
+    (
+        Column("subject", TEXT, "The entity that it is about."),
+        assertions.PREDICATE,
+        Column("object", TEXT, "The other entity."),
+        *SAID_BY,
+        assertions.RELATION_FOUND_BY,
+    ),
+)
+GRAPH_TABLES = (ENTITIES, MENTIONS, RELATIONS, ENTITY_NAMES, ENTITY_IDENTIFIERS)
+
+# A page's title goes before its URL, and a name in mixed case before one in a single case.
+_BEST_SPELLING = """
+    name_id != entity, name_id = kind || ':' || name, name IN (upper(name), lower(name)),
+    uses DESC, name"""
+
+
+def graph_rows(
+    home: Home, files: Mapping[str, Sequence[File]], crawl: str | None = None
+) -> list[tuple[Table, str]]:
+    """SQL for each table. One crawl's `files` narrow the rows, but identity is the home's."""
+    if not files.get(NAMED.name):
+        return [(table, no_rows(table)) for table in GRAPH_TABLES]
+    decisions = home.ledger.entity_decisions.standing()
+    own = [file for kind in ASSERTIONS for file in files.get(kind, ())]
+    every = home.ledger.files.live(kinds=list(ASSERTIONS)) if crawl else own
+
+    def said(table: Table, among: list[File] = own) -> str:
+        chosen = [file for file in among if file.kind == table.name]
+        return unretracted(source(home.lake, table, chosen), decisions)
+
+    def spellings(among: list[File]) -> str:
+        return f"""(
+            SELECT *, if(is_known, all_uses, own_uses) AS uses FROM (
+                SELECT name_id, kind, name, count(*) AS all_uses, count(since) AS own_uses
+                FROM {said(NAMED, among)} GROUP BY ALL
+            ) JOIN _identity USING (name_id) WHERE uses > 0
+        )"""
+
+    queries = {
+        ENTITIES: f"""
+            SELECT entity, split_part(entity, ':', 1) AS kind, sum(uses)::BIGINT AS mentions,
+                first(name ORDER BY {_BEST_SPELLING}) AS name
+            FROM {spellings(own)} GROUP BY entity""",
+        # A match in text lasts only while some page still makes the name known.
+        MENTIONS: f"""
+            FROM {said(NAMED)} JOIN _identity USING (name_id) WHERE since NOT NULL OR is_known""",
+        RELATIONS: f"""
+            SELECT DISTINCT s.entity AS subject, o.entity AS object,
+                predicate, job, crawl, url, found_by
+            FROM {said(RELATED)}
+            JOIN _identity s ON s.name_id = subject_id JOIN _identity o ON o.name_id = object_id""",
+        ENTITY_NAMES: f"FROM {spellings(own)}",
+        ENTITY_IDENTIFIERS: f"FROM {said(IDENTIFIED)} JOIN _identity USING (name_id)",
+    }
+    identity = with_identity(said(NAMED, every), said(IDENTIFIED, every), decisions)
+    return [(table, f"({identity} {query})") for table, query in queries.items()]

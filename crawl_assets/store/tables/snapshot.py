@@ -1,0 +1,133 @@
+"""`crawl.duckdb`: a disposable copy of the views, which any DuckDB client can open."""
+
+import fcntl
+import hashlib
+import shutil
+import time
+from contextlib import AbstractContextManager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+import duckdb
+from sqlalchemy.exc import SQLAlchemyError
+
+from crawl_assets.store import warehouse
+from crawl_assets.store.home import Home
+from crawl_assets.store.tables.views import Catalog, View, create_views
+from crawl_assets.store.warehouse import identifier
+from crawl_assets.threads import repeating
+
+SNAPSHOT_FILE = "crawl.duckdb"
+REFRESH_SECONDS = 3.0
+# However large the home, refreshing takes no more than this share of a core.
+REFRESH_SHARE = 0.03
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def _stamp(target: Path, content: str) -> str:
+    """Differs too once a client has written to the file, or it has gone."""
+    with suppress(FileNotFoundError):
+        status = target.stat()
+        has_log = target.with_suffix(".duckdb.wal").exists()
+        return _digest(content, status.st_size, status.st_mtime_ns, has_log)
+    return "missing"
+
+
+def _macro(view: View) -> str:
+    return f"{identifier(view.schema)}.{identifier(f'_rows_of_{view.table.name}')}()"
+
+
+def _define_rows(db: warehouse.Connection, views: list[View]) -> None:
+    macros = (f"CREATE OR REPLACE MACRO {_macro(view)} AS TABLE {view.query}" for view in views)
+    db.execute(";\n".join(["BEGIN", *macros, "COMMIT"]))
+
+
+def _write(draft: Path, views: list[View], shapes: Path) -> None:
+    """Describing columns costs more than all the rest, and replacing a view loses that.
+
+    So each view reads a macro. A file of the described views is kept until their shape changes,
+    and only the macros are replaced in a copy of it.
+    """
+    shape = _digest(duckdb.__version__, [(view.name, view.table, view.layouts) for view in views])
+    described = shapes / f"{shape}.duckdb"
+    if described.exists():
+        shutil.copyfile(described, draft)
+        with (
+            suppress(duckdb.Error),  # damaged by a power cut, so it is made again
+            warehouse.connect(draft.parent, database=str(draft)) as db,
+        ):
+            _define_rows(db, views)
+            db.execute("CHECKPOINT")
+            return
+        _discard(draft)
+    with warehouse.connect(draft.parent, database=str(draft)) as db:
+        for schema in {view.schema for view in views}:
+            db.execute(f"CREATE SCHEMA IF NOT EXISTS {identifier(schema)}")
+        for view in views:
+            db.execute(f"CREATE MACRO {_macro(view)} AS TABLE {view.query}")
+            create_views(db, [replace(view, query=f"FROM {_macro(view)}")])
+        # Closing would do this too, but would not tell of a full disk.
+        db.execute("CHECKPOINT")
+    shutil.rmtree(shapes, ignore_errors=True)
+    with suppress(OSError):
+        shapes.mkdir()
+        shutil.copyfile(draft, shapes / "new")
+        (shapes / "new").replace(described)
+
+
+def _discard(draft: Path) -> None:
+    draft.unlink(missing_ok=True)
+    draft.with_suffix(".duckdb.wal").unlink(missing_ok=True)
+
+
+def publish_snapshot(home: Home) -> None:
+    """Replaced by rename, so a reader that has the old one open is neither blocked nor blocking."""
+    draft = home.presence.scratch / SNAPSHOT_FILE
+    target = home.path / SNAPSHOT_FILE
+    home.presence.scratch.mkdir(exist_ok=True)
+    # One publisher at a time, so that an older reading never replaces a newer one.
+    with (home.path / ".snapshot.lock").open("a+") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        views = Catalog(home).views()
+        content = _digest(views)
+        lock.seek(0)
+        if lock.read() != _stamp(target, content):
+            lock.truncate(0)
+            try:
+                _write(draft, views, draft.parent.parent / "shape")
+                # A client that wrote to the old file may have left a log that does not fit.
+                with suppress(FileNotFoundError):
+                    target.with_suffix(".duckdb.wal").replace(target.with_suffix(".duckdb.wal.old"))
+                draft.replace(target)
+            finally:
+                _discard(draft)
+            lock.write(_stamp(target, content))
+    if home.ledger.settings.get("snapshot_lake") != home.lake.url:
+        home.ledger.settings.put("snapshot_lake", home.lake.url)
+
+
+def repair_snapshot(home: Home) -> None:
+    """Publish again if the file is missing, or names the paths of a home that has moved."""
+    published_for = home.ledger.settings.get("snapshot_lake")
+    if published_for and (
+        published_for != home.lake.url or not (home.path / SNAPSHOT_FILE).exists()
+    ):
+        _publish_if_possible(home)
+
+
+def _publish_if_possible(home: Home) -> None:
+    # Work that needs the disk itself meets and reports the same fault.
+    with suppress(OSError, SQLAlchemyError, duckdb.OperationalError, duckdb.FatalException):
+        publish_snapshot(home)
+
+
+def refreshing_snapshot(home: Home) -> AbstractContextManager[None]:
+    def refresh() -> float:
+        began = time.thread_time()
+        _publish_if_possible(home)
+        return max(REFRESH_SECONDS, (time.thread_time() - began) / REFRESH_SHARE)
+
+    return repeating(refresh, 0, "snapshot")

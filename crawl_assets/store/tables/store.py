@@ -1,0 +1,126 @@
+"""One crawl's files. A file is written first, and counts only once the ledger names it."""
+
+import itertools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from crawl_assets.store.home import Home
+from crawl_assets.store.ledger.cells import Cell
+from crawl_assets.store.ledger.files import File
+from crawl_assets.store.tables.columns import Table
+from crawl_assets.store.tables.sources import source
+from crawl_assets.store.tables.stored import is_extracted
+from crawl_assets.store.warehouse import Connection, identifier, literal
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+# Reading costs about 0.3 ms a file, so lists are merged at this length.
+MERGE_AT = 16
+# A reader that listed a file before it was retired has this long to finish.
+RETIRED_SECONDS = 300.0
+SMALL_BYTES = 2**20
+_PRUNED_BY = ["crawl", "level", "shard"]
+_serial = itertools.count()
+
+
+class CrawlStore:
+    def __init__(self, home: Home, crawl: str, db: Connection) -> None:
+        self.home = home
+        self.ledger = home.ledger
+        self.crawl = crawl
+        self.db = db
+
+    def new_path(
+        self, kind: str, suffix: str, level: int | None = None, shard: int | None = None
+    ) -> str:
+        """The name holds its writer's, which tells a sweep whose unfinished work it is."""
+        place = ("" if level is None else f"L{level:03}-") + ("" if shard is None else f"s{shard}-")
+        name = f"{place}{next(_serial):05}-{self.home.presence.owner}.{suffix}"
+        return f"crawl={self.crawl}/{kind}/{name}"
+
+    def _file(
+        self, table: Table, path: str, level: int | None, shard: int | None, rows: int
+    ) -> File:
+        size = self.home.lake.size(path)
+        return File(path, self.crawl, table.name, level, shard, rows, size, table.layout)
+
+    def write_rows(
+        self, table: Table, rows: "pa.Table", level: int | None = None, shard: int | None = None
+    ) -> File:
+        import pyarrow.parquet as pq
+
+        path = self.new_path(table.name, "parquet", level, shard)
+        with self.home.lake.create(path) as local, local.open("wb") as file:
+            pq.write_table(
+                rows,
+                file,
+                # Starting zstd for each column costs more than it saves on a small file.
+                compression="lz4" if rows.get_total_buffer_size() < SMALL_BYTES else "zstd",
+                use_dictionary=False,
+                store_schema=False,
+                write_statistics=_PRUNED_BY,
+            )
+        return self._file(table, path, level, shard, rows.num_rows)
+
+    def write_query(
+        self,
+        table: Table,
+        query: str,
+        level: int | None = None,
+        shard: int | None = None,
+        *,
+        any_order: bool = False,
+    ) -> File:
+        """`any_order` lets each thread write its rows as they come, which is quicker."""
+        path = self.new_path(table.name, "parquet", level, shard)
+        columns = ", ".join(
+            f"{identifier(name)}::{kind} AS {identifier(name)}"
+            for name, kind in table.types.items()
+        )
+        with self.home.lake.create(path) as local:
+            # Groups are cut by size where rows are long, to bound the writer's memory.
+            group = 2048 if {"markdown", "chunk", "_spec"} & table.types.keys() else 65536
+            order = ", PRESERVE_ORDER false" if any_order else ""
+            ((rows,),) = self.db.execute(
+                f"COPY (SELECT {columns} FROM ({query})) TO {literal(str(local))} (FORMAT parquet, "
+                f"COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE {group}{order})"
+            ).fetchall()
+        return self._file(table, path, level, shard, rows)
+
+    def files(self, table: Table, level: int | None = None, shard: int | None = None) -> list[File]:
+        return self.ledger.files.live(self.crawl, [table.name], level, shard)
+
+    def over(self, table: Table, files: Sequence[File], redone: Sequence[Cell] = ()) -> str:
+        return source(self.home.lake, table, files, redone)
+
+    def source(self, table: Table, level: int | None = None, shard: int | None = None) -> str:
+        """SQL for the crawl's rows of a table, or for those of one level or cell."""
+        with self.ledger.read():
+            files = self.ledger.files.covering(self.crawl, table.name, level, shard)
+            is_compacted = any(file.level is None for file in files)
+            redone = []
+            if is_compacted and is_extracted(table.name):
+                redone = self.ledger.cells.uncompacted(self.crawl)
+        rows = self.over(table, files, redone)
+        if not is_compacted or (level is None and shard is None):
+            return rows
+        place = {"level": level, "shard": shard}
+        where = " AND ".join(f"{name} = {n}" for name, n in place.items() if n is not None)
+        return f"(FROM {rows} WHERE {where})"
+
+    def some_rows(self, table: Table, level: int, shard: int) -> str:
+        """SQL for a few of a cell's rows, from as few files as may be."""
+        own = [file for file in self.files(table, level, shard) if file.rows]
+        return self.over(table, own[:1]) if own else self.source(table, level, shard)
+
+    def merge_small(self, table: Table, files: Sequence[File], shard: int | None = None) -> None:
+        """Keep a list of files short. Only the smaller ones are rewritten, so cost stays low."""
+        if len(files) < MERGE_AT:
+            return
+        by_size = sorted(files, key=lambda file: file.rows)
+        while len(by_size) > 2 and by_size[-1].rows > sum(file.rows for file in by_size[:-1]):
+            by_size.pop()
+        level = max(file.level or 0 for file in by_size)
+        merged = self.write_query(table, f"FROM {self.over(table, by_size)}", level, shard)
+        self.ledger.files.replace(by_size, [merged])

@@ -1,0 +1,267 @@
+"""The tables that users query: views over the files that the ledger names."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from crawl_assets.store import warehouse
+from crawl_assets.store.home import Home
+from crawl_assets.store.ledger.files import File
+from crawl_assets.store.tables import stored
+from crawl_assets.store.tables.audit import AUDIT, audit_rows
+from crawl_assets.store.tables.captures import browser_rows
+from crawl_assets.store.tables.columns import BIGINT, DOUBLE, INT, TEXT, TIME, Column, Table
+from crawl_assets.store.tables.entities import graph_rows
+from crawl_assets.store.tables.events import distinct_events
+from crawl_assets.store.tables.journal import JOURNAL, journal_rows
+from crawl_assets.store.tables.outcomes import IS_TARGET, resolved_urls
+from crawl_assets.store.tables.ranks import HOST_RANKS, RANKS
+from crawl_assets.store.tables.records import record_table, table_of
+from crawl_assets.store.tables.sources import given_rows, source
+from crawl_assets.store.warehouse import Connection, identifier, literal
+
+CRAWLS = Table(
+    "crawls",
+    "A crawl: one execution of one job.",
+    (
+        stored.CRAWL,
+        Column("job", TEXT, "The job's name."),
+        Column("state", TEXT, "running, paused, done, failed or cancelled."),
+        Column("stopped_by", TEXT, "The limit or event that cut it short, if any."),
+        Column("started_at", TIME, "When it was requested."),
+        Column("finished_at", TIME, "When it ended."),
+        Column("error", TEXT, "Why it failed."),
+        Column("version", TEXT, "The version of the job's document."),
+        Column("driver", TEXT, "run, sensors, caller or import."),
+        Column("evicted", TEXT, "What has been evicted: its `bodies`, or its `tables` as well."),
+    ),
+)
+HOSTS = Table(
+    "hosts",
+    "A host that any crawl has asked.",
+    (
+        Column("host", TEXT, "The host name."),
+        Column("robots_status", INT, "The HTTP status of its robots.txt, when last read."),
+        Column("crawl_delay", DOUBLE, "The Crawl-delay that it asked for, in seconds."),
+        Column("requests", BIGINT, "Requests made to it, robots.txt included."),
+        Column("errors", BIGINT, "Those that failed."),
+        Column("last_request_at", TIME, "When it was last asked."),
+    ),
+)
+PAGES = replace(
+    stored.ATTEMPTS,
+    name="pages",
+    description="A request for a page, asset or sitemap, each retry and redirect hop included.",
+)
+REQUESTS = replace(
+    stored.ATTEMPTS, name="requests", description="Any request: pages, robots.txt and logins."
+)
+
+# It holds its job's name, and so would seem to name that schema.
+_CRAWL_NAME = re.compile(r"(?<=')[\w-]+\.\d{8}T\d{6}Z")
+# What can reach a table without spelling its name.
+_READS_CATALOG = re.compile(
+    r"(^|[;(])\s*(show|desc|describe|use|set|export|copy\s+from)\b|\bquery(_table)?\s*\("
+    r"|\b(information_schema|duckdb_|pragma|pg_|sqlite_|json_execute)",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+@dataclass(frozen=True)
+class View:
+    table: Table
+    query: str
+    schema: str = "main"
+    layouts: tuple[str, ...] = ()  # of an item's files, which together decide its columns' types
+
+    @property
+    def name(self) -> str:
+        return self.table.name if self.schema == "main" else f"{self.schema}.{self.table.name}"
+
+    @property
+    def sql_name(self) -> str:
+        return f"{identifier(self.schema)}.{identifier(self.table.name)}"
+
+
+def _public(table: Table, rows: str, where: str = "true") -> View:
+    columns = ", ".join(identifier(column.name) for column in table.public)
+    return View(table, f"SELECT {columns} FROM {rows} WHERE {where}")
+
+
+class Catalog:
+    """One consistent reading of the ledger, as views. `crawl` narrows it to one crawl."""
+
+    def __init__(self, home: Home, crawl: str | None = None) -> None:
+        self._home, self._crawl = home, crawl
+        self._in_crawl = f"crawl = {literal(crawl)}" if crawl else "true"
+        ledger = home.ledger
+        self.files: dict[str, list[File]] = defaultdict(list)
+        with ledger.read():
+            self.crawls = [ledger.crawls.get(crawl)] if crawl else ledger.crawls.all()
+            for file in ledger.files.live(crawl):
+                self.files[file.kind].append(file)
+            self._redone = ledger.cells.uncompacted(crawl)
+            versions = {self.crawls[0].job: self.crawls[0].version} if crawl else None
+            self._versions = versions or ledger.jobs.latest()
+        self._job_of = {known.crawl: known.job for known in self.crawls}
+
+    def rows(self, table: Table, files: list[File] | None = None) -> str:
+        """SQL for a stored table, the program's own columns included."""
+        redone = self._redone if stored.is_extracted(table.name) else []
+        files = self.files.get(table.name, []) if files is None else files
+        return source(self._home.lake, table, files, redone)
+
+    def urls(self) -> str:
+        resolved = {file.crawl for file in self.files.get("urls", [])}
+        seen, attempts, problems = (
+            [file for file in self.files.get(table.name, []) if file.crawl not in resolved]
+            for table in (stored.SEEN, stored.ATTEMPTS, stored.PROBLEMS)
+        )
+        if not seen:
+            return self.rows(stored.URLS)
+        unresolved = resolved_urls(
+            self.rows(stored.SEEN, seen),
+            self.rows(stored.ATTEMPTS, attempts),
+            self.rows(stored.PROBLEMS, problems),
+        )
+        return f"({self.rows(stored.URLS)} UNION ALL BY NAME {unresolved})"
+
+    def _crawls(self) -> View:
+        rows = [
+            {name: getattr(one, name) for name in CRAWLS.types} for one in reversed(self.crawls)
+        ]
+        return _public(CRAWLS, given_rows(rows, CRAWLS.types))
+
+    def _latest(self, view: View, partition: str, job: str | None = None) -> View:
+        """The newest row for each key, unless its page has since answered 404 or 410."""
+        files = [
+            file
+            for file in self.files.get("attempts", [])
+            if job is None or self._job_of[file.crawl] == job
+        ]
+        query = f"""
+            FROM (
+                FROM {view.sql_name} QUALIFY row_number() OVER (
+                    PARTITION BY {partition} ORDER BY fetched_at DESC, url
+                ) = 1
+            ) newest ANTI JOIN (
+                SELECT url, finished_at FROM {self.rows(stored.ATTEMPTS, files)}
+                WHERE status IN (404, 410) AND outcome = 'fetched'
+            ) gone ON gone.url = newest.url AND gone.finished_at > newest.fetched_at"""
+        description = f"The newest row of {view.table.name} for each {partition}."
+        table = replace(view.table, name=f"{view.table.name}_latest", description=description)
+        return replace(view, table=table, query=query)
+
+    def _items(self, is_named: Callable[[str], bool]) -> Iterator[View]:
+        for name, version in self._versions.items():
+            if not is_named(name.replace("-", "_")):
+                continue
+            # The job's model takes a fifth of a second to import.
+            from crawl_assets.jobs.records import record_columns
+            from crawl_assets.store.job_versions import load_version
+
+            job = load_version(self._home.ledger, version)
+            # An item that the job has dropped stays readable while its files do.
+            tables = {item: record_table(item, record_columns(job, item)) for item in job.items}
+            files: dict[str, list[File]] = {item: [] for item in job.items}
+            for kind, all_files in self.files.items():
+                for file in all_files if kind.startswith(stored.RECORDS_PREFIX) else ():
+                    if self._job_of[file.crawl] == job.name:
+                        files.setdefault(kind.removeprefix(stored.RECORDS_PREFIX), []).append(file)
+            for item, own in files.items():
+                layouts = {file.columns: file for file in reversed(own)}
+                known = [tables[item]] if item in tables else []
+                known += map(table_of, layouts.values())
+                fields: dict[str, Column] = {}
+                for table in known:
+                    for column in table.columns[len(stored.RECORD_HEAD) : -len(stored.RECORD_TAIL)]:
+                        fields.setdefault(column.name.lower(), column)
+                columns = (*stored.RECORD_HEAD, *fields.values(), *stored.RECORD_TAIL)
+                shown = Table(item, known[0].description, columns)
+                view = replace(_public(shown, self.rows(known[0], own)), schema=job.schema_name)
+                view = replace(view, layouts=tuple(sorted({table.layout for table in known})))
+                yield from (view, self._latest(view, "_key", job.name))
+
+    def views(self, query: str | None = None) -> list[View]:
+        """In an order in which each can be created. With a query, only those that it may name."""
+        text = query and _CRAWL_NAME.sub("", query).lower()
+
+        def is_named(name: str) -> bool:
+            return text is None or name.lower() in text
+
+        attempts = self.rows(stored.ATTEMPTS)
+        documents = _public(stored.DOCUMENTS, self.rows(stored.DOCUMENTS))
+        hosts = f"""
+            SELECT host,
+                arg_max_null(status, finished_at) FILTER (kind = 'robots' AND final)
+                    AS robots_status,
+                arg_max_null(crawl_delay, finished_at) FILTER (kind = 'robots' AND final)
+                    AS crawl_delay,
+                count(*) FILTER (requested) AS requests,
+                count(*) FILTER (requested AND outcome = 'failed') AS errors,
+                max(started_at) FILTER (requested) AS last_request_at
+            FROM {attempts} GROUP BY host"""
+        journal = journal_rows(self._home) if is_named(JOURNAL.name) else ""
+        views = [
+            self._crawls(),
+            _public(stored.URLS, self.urls()),
+            _public(PAGES, attempts, f"requested AND {IS_TARGET}"),
+            _public(REQUESTS, attempts, "requested"),
+            *(_public(table, rows) for table, rows in browser_rows(attempts)),
+            View(HOSTS, hosts),
+            _public(stored.LINKS, self.rows(stored.LINKS), "kind NOT IN ('redirect', 'robots')"),
+            _public(stored.REJECTS, self.rows(stored.REJECTS)),
+            documents,
+            self._latest(documents, "doc_id"),
+            _public(stored.CHUNKS, self.rows(stored.CHUNKS)),
+            _public(stored.CHANGES, self.rows(stored.CHANGES)),
+            _public(stored.EVENTS, distinct_events(self.rows(stored.EVENTS))),
+            _public(stored.TOPIC_SCORES, self.rows(stored.TOPIC_SCORES)),
+            _public(stored.FILL_RATES, self.rows(stored.FILL_RATES)),
+            _public(RANKS, self.rows(RANKS)),
+            _public(HOST_RANKS, self.rows(HOST_RANKS)),
+            _public(JOURNAL, journal, self._in_crawl),
+            _public(AUDIT, audit_rows(self._home.ledger) if is_named(AUDIT.name) else ""),
+            *(_public(*pair) for pair in graph_rows(self._home, self.files, self._crawl)),
+            *self._items(is_named),
+        ]
+        # X_latest reads X, whose name it holds.
+        return [view for view in views if is_named(view.table.name)]
+
+
+def create_views(db: Connection, views: list[View], *, described: bool = True) -> None:
+    statements = ["BEGIN"]
+    for view in views:
+        if view.schema != "main":
+            statements.append(f"CREATE SCHEMA IF NOT EXISTS {identifier(view.schema)}")
+        statements.append(f"CREATE OR REPLACE VIEW {view.sql_name} AS {view.query}")
+        if described:
+            statements.append(
+                f"COMMENT ON VIEW {view.sql_name} IS {literal(view.table.description)}"
+            )
+            statements += (
+                f"COMMENT ON COLUMN {view.sql_name}.{identifier(column.name)} "
+                f"IS {literal(column.description)}"
+                for column in view.table.public
+            )
+    db.execute(";\n".join([*statements, "COMMIT"]))
+
+
+@contextmanager
+def open_tables(
+    home: Home, crawl: str | None = None, *, query: str | None = None, described: bool = False
+) -> Iterator[Connection]:
+    """A connection that serves the tables as of now, for all crawls or for one.
+
+    With a `query`, it serves only what that needs. `described` adds the columns' comments.
+    """
+    catalog = Catalog(home, crawl)
+    if query is not None and _READS_CATALOG.search(query):
+        query, described = None, True
+    # A query that names no table may have misspelt one, and should be told of the nearest.
+    views = catalog.views(query) or catalog.views()
+    with warehouse.connect(home.presence.scratch) as db:
+        create_views(db, views, described=described)
+        yield db

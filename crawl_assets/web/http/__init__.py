@@ -1,0 +1,8 @@
+"""A lenient HTTP/1.1 client behind an address guard. `transport` offers it to httpx."""
+
+from crawl_assets.web.http.client import Client
+from crawl_assets.web.http.guard import AddressGuard
+from crawl_assets.web.http.messages import HttpFailure, Request, Response, Route
+from crawl_assets.web.http.routes import check_route
+
+__all__ = ["AddressGuard", "Client", "HttpFailure", "Request", "Response", "Route", "check_route"]

@@ -1,0 +1,127 @@
+"""Host names to addresses: looked up once, concurrently, and remembered for a while."""
+
+import asyncio
+import contextlib
+import socket
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable
+from ipaddress import ip_address
+from itertools import chain, zip_longest
+
+from crawl_assets.web.http.messages import LOCAL_ERRNOS, HttpFailure
+
+Resolver = Callable[[str], Awaitable[list[str]]]
+
+TTL_SECONDS = 300.0
+MAX_NAMES = 20_000
+MAX_LOOKUPS = 64
+
+
+class Names:
+    def __init__(self, resolver: Resolver | None) -> None:
+        self._resolver = resolver or _ask_system
+        self._known: OrderedDict[str, tuple[float, list[str]]] = OrderedDict()
+        self._lookups: dict[str, asyncio.Task[list[str]]] = {}
+        self._turns = asyncio.Semaphore(MAX_LOOKUPS)
+
+    async def resolve(self, host: str) -> list[str]:
+        """The addresses of `host` in the order to try them. A failure is not remembered."""
+        with contextlib.suppress(ValueError):
+            return [str(ip_address(host))]
+        if addresses := self._recall(host):
+            return list(addresses)
+        lookup = self._lookups.get(host)
+        if lookup is None:
+            lookup = self._lookups[host] = asyncio.create_task(self._look_up(host))
+            # Everyone who asked may have timed out by the time that it fails.
+            lookup.add_done_callback(lambda done: done.cancelled() or done.exception())
+        try:
+            return list(await asyncio.shield(lookup))
+        except asyncio.CancelledError:
+            caller = asyncio.current_task()
+            if caller and not caller.cancelling():
+                raise HttpFailure("dns", f"the client closed while looking up {host}") from None
+            raise
+
+    async def resolve_if_possible(self, host: str, wait_seconds: float) -> list[str]:
+        """For use behind a proxy, where this machine may have no DNS for the outside."""
+        if self._recall(host) == []:
+            return []
+        try:
+            async with asyncio.timeout(wait_seconds):
+                return await self.resolve(host)
+        except (HttpFailure, TimeoutError):
+            self._remember(host, [])
+            return []
+
+    def demote(self, host: str, address: str) -> None:
+        """Try an address that did not answer last from now on."""
+        if addresses := self._recall(host):
+            addresses.sort(key=address.__eq__)
+
+    def close(self) -> None:
+        for lookup in self._lookups.values():
+            lookup.cancel()
+        self._lookups.clear()
+
+    def _recall(self, host: str) -> list[str] | None:
+        entry = self._known.get(host)
+        return entry[1] if entry and time.monotonic() < entry[0] else None
+
+    def _remember(self, host: str, addresses: list[str]) -> None:
+        self._known[host] = (time.monotonic() + TTL_SECONDS, addresses)
+        self._known.move_to_end(host)
+        if len(self._known) > MAX_NAMES:
+            self._known.popitem(last=False)
+
+    async def _look_up(self, host: str) -> list[str]:
+        try:
+            async with self._turns:
+                found = await self._resolver(host)
+        except OSError as error:
+            if error.errno in LOCAL_ERRNOS and not isinstance(error, socket.gaierror):
+                raise
+            raise HttpFailure("dns", f"cannot look up {host}: {error.strerror or error}") from error
+        finally:
+            self._lookups.pop(host, None)
+        if not found:
+            raise HttpFailure("dns", f"{host} has no address")
+        addresses = _alternate_families(list(dict.fromkeys(found)))
+        self._remember(host, addresses)
+        return addresses
+
+
+def _alternate_families(addresses: list[str]) -> list[str]:
+    """So that a broken IPv6 route costs one attempt, not one for each address (RFC 8305)."""
+    first = [address for address in addresses if (":" in address) == (":" in addresses[0])]
+    second = [address for address in addresses if address not in first]
+    return [address for address in chain(*zip_longest(first, second)) if address]
+
+
+async def _ask_system(host: str) -> list[str]:
+    # Not the loop's executor: it has few threads, and a hung lookup there would delay exit.
+    loop = asyncio.get_running_loop()
+    answer: asyncio.Future[list[str] | OSError] = loop.create_future()
+
+    def deliver(outcome: list[str] | OSError) -> None:
+        if not answer.done():
+            answer.set_result(outcome)
+
+    def ask() -> None:
+        outcome: list[str] | OSError
+        try:
+            # Bytes bypass Python's IDNA codec, which raises on names that DNS merely lacks.
+            found = socket.getaddrinfo(host.encode(), None, type=socket.SOCK_STREAM)
+            outcome = [str(entry[4][0]) for entry in found]
+        except OSError as error:
+            outcome = error
+        with contextlib.suppress(RuntimeError):  # the loop has closed
+            loop.call_soon_threadsafe(deliver, outcome)
+
+    threading.Thread(target=ask, name="dns", daemon=True).start()
+    outcome = await answer
+    if isinstance(outcome, OSError):
+        raise outcome
+    return outcome

@@ -1,1 +1,0 @@
-"""What a crawl touches: ledger, lake, HTTP and warehouse, each behind one small interface."""

@@ -1,1 +1,0 @@
-"""Chromium through Playwright, with no network of its own: its user answers every request."""

@@ -1,0 +1,52 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from crawl_assets.app.cli.scaffold import init
+from crawl_assets.errors import InputError
+from crawl_assets.extract.reader import PageReader
+from crawl_assets.jobs.load import load_job
+from tests.support.reading import ARTICLE, PRODUCT, page_of
+
+LISTING = "<title>Shop</title><div class=card><a href=/1>Kettle</a></div>"
+
+
+@pytest.mark.parametrize(
+    ("kind", "page", "field", "value"),
+    [
+        ("basic", LISTING, "title", "Shop"),
+        ("listing", LISTING, "title", "Kettle"),
+        ("news", ARTICLE, "title", "The river rises"),
+        ("product", PRODUCT, "name", "Kettle"),
+    ],
+    ids=["basic", "listing", "news", "product"],
+)
+def test_each_kind_of_job_loads_and_gives_records(kind, page, field, value, tmp_path):
+    path = tmp_path / "job.yaml"
+    init(kind, "shop.example/a?b=$c", path)
+    job = load_job(path)
+    assert (job.name, job.start) == (f"shop_example_{kind}", ["https://shop.example/a?b=$c"])
+    ((item, row),) = PageReader(job).read(page_of(page)).records
+    assert (item, row[field]) == (job.exports[0].item, value)
+
+    # The keys that it suggests in comments are valid too.
+    path.write_text(re.sub(r"(?m)^( *)# (?= *[a-z_]+:)", r"\1", path.read_text()))
+    assert load_job(path).scope.include == ["/section/*"]
+
+
+def test_a_file_is_never_overwritten(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    init("news")
+    assert load_job(Path("news.yaml")).name == "news"
+    Path("news.yaml").write_text("mine")
+    with pytest.raises(InputError, match="exists already"):
+        init("news")
+    assert Path("news.yaml").read_text() == "mine"
+
+
+@pytest.mark.parametrize(("kind", "url"), [("shop", None), ("basic", "not a url")])
+def test_bad_arguments_write_nothing(kind, url, tmp_path):
+    with pytest.raises(InputError, match="is not a"):
+        init(kind, url, tmp_path / "job.yaml")
+    assert list(tmp_path.iterdir()) == []

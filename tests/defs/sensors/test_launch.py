@@ -1,0 +1,133 @@
+import dagster as dg
+import pytest
+from dagster._core.test_utils import create_run_for_test
+
+from crawl_assets.defs.sensors import launch, runs
+from crawl_assets.engine import names
+from crawl_assets.engine.lifecycle import gather_seeds, request_crawl, unpause_crawl
+from crawl_assets.jobs.load import load_job
+from crawl_assets.store.home import open_home
+from crawl_assets.store.ledger.due import due_rebuilds, due_steps
+from tests.support.crawler import page
+
+Status = dg.DagsterRunStatus
+
+
+@pytest.fixture
+def request_one(crawler, home):
+    def request_one(by=home, **options):
+        job = load_job(crawler.job_file("https://a.example/"))
+        return request_crawl(by, job, gather_seeds(job, print), **options).crawl
+
+    return request_one
+
+
+@pytest.fixture
+def tick(home, instance):
+    def tick(find=due_steps):
+        return launch.run_requests(
+            instance, home, lambda: list(find(home.ledger, home.presence.living()))
+        )
+
+    return tick
+
+
+def launched(instance, request, status):
+    return create_run_for_test(instance, request.job_name, tags=request.tags, status=status)
+
+
+def test_crawl_is_taken_over_only_when_its_owner_has_gone(home, request_one, tick):
+    with open_home(home.path) as owner:
+        crawl = request_one(owner, owned=True)
+        assert tick() == []
+    (request,) = tick()
+    assert (request.job_name, request.tags["crawl"]) == ("crawl", crawl)
+    home.ledger.crawls.update(crawl, state="paused", stopped_by="interrupt")
+    assert tick() == []
+
+
+def test_step_keeps_its_run_key_until_a_run_for_it_has_ended(instance, request_one, tick):
+    request_one(driver="sensors")
+    (request,) = tick()
+    launched(instance, request, Status.NOT_STARTED)
+    assert [again.run_key for again in tick()] == [request.run_key]
+    run = launched(instance, request, Status.STARTED)
+    assert tick() == []
+    instance.report_run_failed(run)
+    (retry,) = tick()
+    assert (retry.job_name, retry.partition_key) == ("plan_level", request.partition_key)
+    assert retry.run_key != request.run_key
+
+
+def test_crawl_that_keeps_crashing_fails_until_resumed(
+    home, instance, request_one, tick, monkeypatch
+):
+    monkeypatch.setattr(launch, "FIRST_WAIT_SECONDS", 0)
+    crawl = request_one()
+    for _ in range(launch.MAX_TRIES):
+        (request,) = tick()
+        instance.report_run_failed(launched(instance, request, Status.STARTED))
+
+    assert tick() == []
+    assert home.ledger.crawls.get(crawl).state == "failed"
+    assert "5 runs in a row" in home.ledger.crawls.get(crawl).error
+    unpause_crawl(home, crawl)
+    assert len(tick()) == 1
+
+
+def test_run_is_ended_only_when_its_owner_is_dead_and_it_is_silent(home, instance, monkeypatch):
+    def started(tags):
+        return create_run_for_test(instance, "crawl_cell", tags=tags, status=Status.STARTED)
+
+    made = [started({names.OWNER_TAG: owner}) for owner in (home.presence.owner, "dead")]
+    made.append(started({}))
+
+    def failed():
+        runs.end_abandoned_runs(instance, home)
+        return [instance.get_run_by_id(run.run_id).is_failure for run in made]
+
+    monkeypatch.setattr(runs, "SILENT_SECONDS", 3600)
+    assert failed() == [False, False, False]
+    monkeypatch.setattr(runs, "SILENT_SECONDS", -1)
+    assert failed() == [False, True, False]
+    home.ledger.settings.put(names.LAUNCHER_STARTED, str(home.ledger.now() + 1))
+    assert failed() == [False, True, True]
+
+
+def test_rebuild_is_due_from_a_cells_change_until_the_exports_are_out(crawler, home, serve, tick):
+    crawl, ledger = crawler.run(serve({"/": page()}).url()).crawl, home.ledger
+    (cell,) = ledger.cells.of(crawl)
+
+    def due():
+        return [request.job_name for request in tick(due_rebuilds)]
+
+    assert due() == []
+    ledger.crawls.update(crawl, options={"rebuilding": True})
+    assert due() == ["finish_crawl"]
+    ledger.crawls.update(crawl, options={})
+    ledger.files.retire(ledger.files.live(crawl, ["urls"]))
+    ledger.cells.update(cell, state="fetched", owner=home.presence.owner)
+    assert due() == []
+    ledger.cells.update(cell, owner="dead")
+    assert due() == ["crawl_cell"]
+    ledger.cells.update(cell, state="extracted")
+    assert due() == ["finish_crawl"]
+
+
+@pytest.mark.filterwarnings("ignore::dagster.PreviewWarning")
+def test_rebuilding_an_old_crawl_keeps_a_newer_crawls_export(crawler, serve, instance):
+    from crawl_assets.defs.assets.export import exports
+
+    site = serve({"/": page(title="older")})
+    keys = {
+        "items": {"page": {"fields": {"title": {"css": "h1"}}}},
+        "exports": [{"item": "page", "format": "csv", "to": "titles.csv", "rows": "crawl"}],
+    }
+    old = crawler.run(site.url(), **keys).crawl
+    site.routes["/"] = page(title="newer")
+    crawler.run(site.url(), **keys)
+    instance.add_dynamic_partitions("crawl", [old])
+
+    assert dg.materialize([exports], instance=instance, partition_key=old).success
+
+    assert "newer" in (crawler.folder / "titles.csv").read_text()

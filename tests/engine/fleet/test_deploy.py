@@ -1,0 +1,108 @@
+"""The files under deploy/, as far as they can be checked with no Docker engine."""
+
+import json
+import os
+import shutil
+import ssl
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+import pytest
+from cryptography.fernet import Fernet
+
+from crawl_assets.store import fleet
+from tests.support.crawler import wait_until
+from tests.support.needs import program, service_program
+from tests.support.services import free_ports
+
+pytestmark = pytest.mark.slow
+DEPLOY = Path(__file__).parents[3] / "deploy"
+KEYS = {"AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "key"}
+
+
+def run(*command, **env):
+    env = {"PATH": os.environ["PATH"], **env}
+    return subprocess.run(command, env=env, capture_output=True, text=True, timeout=120)
+
+
+@pytest.fixture
+def deploy(tmp_path):
+    return Path(shutil.copytree(DEPLOY, tmp_path / "deploy", ignore=lambda *_: ["secrets", ".env"]))
+
+
+@pytest.fixture
+def password(deploy):
+    program("openssl")
+    made = run(deploy / "make-secrets.sh", **KEYS)
+    assert made.returncode == 0, made.stderr
+    return made.stdout.split()[-1]
+
+
+def test_secrets_are_made_once(deploy, password):
+    before = {path: path.read_bytes() for path in (deploy / "secrets").iterdir()}
+    assert run(deploy / "make-secrets.sh").returncode == 0
+    assert {path: path.read_bytes() for path in before} == before
+    assert (deploy / "secrets").stat().st_mode & 0o077 == 0
+    Fernet((deploy / "secrets/secret_key").read_bytes().strip())
+
+
+def test_compose_file_is_whole_and_keeps_the_stores_private(deploy, password, monkeypatch):
+    compose = service_program("docker-compose", "docker-compose")
+    command = (compose, "-f", deploy / "compose.yaml", "config", "--format", "json")
+    assert "CRAWL_LAKE_URL" in run(*command).stderr
+    config = json.loads(run(*command, CRAWL_LAKE_URL="s3://bucket/lake").stdout)
+
+    services = config["services"]
+    assert config["networks"]["private"]["internal"]
+    assert [list(services[name]["networks"]) for name in ("postgres", "redis")] == [["private"]] * 2
+    ports = [(p["host_ip"], p["target"]) for one in services.values() for p in one.get("ports", ())]
+    assert ports == [("127.0.0.1", 8443), ("127.0.0.1", 8444)]
+    assert services["control"]["network_mode"] == "service:proxy"
+    assert "volumes" not in services["worker"]
+    assert all(Path(secret["file"]).is_file() for secret in config["secrets"].values())
+    for name, value in services["worker"]["environment"].items():
+        if value:
+            monkeypatch.setenv(name, value.replace("/run/secrets", str(deploy / "secrets")))
+    fleet.check_settings()
+    assert (deploy / "secrets/redis_password").read_text().strip() in fleet.broker_url()
+
+
+def test_proxy_asks_for_a_login_over_tls(deploy, password, serve, tmp_path):
+    ui, api = serve({"/": "the UI"}), serve({"/": "the API"})
+    ui_port, api_port = free_ports(2)
+    text = (deploy / "proxy.conf").read_text().replace("/run/secrets", str(deploy / "secrets"))
+    text = text.replace("http://127.0.0.1:3000;", f"{ui.origin};")
+    text = text.replace("http://127.0.0.1:3001;", f"{api.origin};")
+    text = text.replace("listen 8443", f"listen 127.0.0.1:{ui_port}")
+    text = text.replace("listen 8444", f"listen 127.0.0.1:{api_port}")
+    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    scratch = "".join(f"{kind}_temp_path scratch;" for kind in kinds)
+    (tmp_path / "nginx.conf").write_text(
+        "daemon off; master_process off; pid nginx.pid; events {}\n"
+        f"http {{ access_log off; {scratch}\n{text} }}"
+    )
+    trust = ssl.create_default_context(cafile=deploy / "secrets/tls_certificate")
+    origin, login = f"https://localhost:{ui_port}", ("admin", password)
+    command = [program("nginx"), "-p", tmp_path, "-c", "nginx.conf", "-e", "error.log"]
+    with subprocess.Popen(command) as nginx, httpx.Client(verify=trust, timeout=60) as client:
+
+        def first_answer():
+            assert nginx.poll() is None
+            with suppress(httpx.ConnectError):
+                return client.get(origin)
+
+        try:
+            assert wait_until(first_answer).status_code == 401
+            assert client.get(origin, auth=("admin", "wrong")).status_code == 401
+            foreign = {"Origin": "https://other.example"}
+            assert client.post(origin, auth=login, headers=foreign).status_code == 403
+            assert not ui.hits
+            assert client.get(origin, auth=login).text == "the UI"
+            assert client.post(origin, auth=login, headers={"Origin": origin}).text == "the UI"
+            token = {"Authorization": "Bearer token"}
+            assert client.get(f"https://localhost:{api_port}", headers=token).text == "the API"
+            assert api.hits[0].headers["authorization"] == "Bearer token"
+        finally:
+            nginx.terminate()
