@@ -44,7 +44,7 @@ def serve(path: Path, listener: socket.socket, done: Event) -> None:
 
 def fill(home: Home, jobs: int) -> int:
     claims = home.ledger.claims
-    generation, first = claims.begin(home.presence.owner), claims.reserve(jobs)
+    generation, first = claims.begin(home.liveness.owner), claims.reserve(jobs)
     told = {"job": "bench", "method": "GET", "headers": HEADERS, "body": ""}
     told |= {"timeout": 30, "max_body": 2**24}
     for start in range(0, jobs, 5000):
@@ -106,7 +106,7 @@ def main() -> None:
         open_home(Path(folder)) as home,
         socket.create_server(("127.0.0.1", 0)) as listener,
     ):
-        names = [f"bench-{home.presence.owner}-{n}" for n in range(asked.workers)]
+        names = [f"bench-{home.liveness.owner}-{n}" for n in range(asked.workers)]
         tokens = {name: home.ledger.tokens.create(name, role="worker") for name in names}
         done = spawn.Event()
         server = spawn.Process(target=serve, args=(home.path, listener, done), daemon=True)

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from crawl_assets.export.entities.gazetteer import KnownNames
+from crawl_assets.export.entities.gazetteer import Gazetteer
 from crawl_assets.export.entities.labels import KINDS
 from crawl_assets.export.entities.names import Span, name_of
 from crawl_assets.export.entities.ner import Model
@@ -62,7 +62,7 @@ def main() -> None:
         print_scores(gold[1::2], found[1::2])
     pairs = zip(texts, gold, strict=True)
     names = (name_of(kind, text[start:end]) for text, own in pairs for start, end, kind in own)
-    known = KnownNames(filter(None, names))
+    known = Gazetteer(filter(None, names))
     timed("known names", len(texts), lambda: [known.find(text) for text in texts])
 
 

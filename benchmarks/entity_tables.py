@@ -26,8 +26,8 @@ def main() -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
         open_home(Path(folder)) as home,
-        home.presence.working(),
-        warehouse.connect(home.presence.scratch) as db,
+        home.liveness.working(),
+        warehouse.connect(home.liveness.scratch) as db,
     ):
         files = {NAMED.name: [], IDENTIFIED.name: []}
         for at in range(size.crawls):

@@ -46,7 +46,7 @@ def takeover_seconds(home: Home, cluster: Cluster, sites: list[Site]) -> float:
     name = request(home, sites[:1], 1000)
     sites[0].hits.clear()
     eventually(sites[0].paths)
-    (busy,) = (node for node in home.ledger.nodes.live(home.presence.living()) if node.cells)
+    (busy,) = (node for node in home.ledger.nodes.live(home.liveness.living()) if node.cells)
     began = time.time()
     cluster.nodes.pop(busy.node).signal(signal.SIGKILL)
     eventually(lambda: home.ledger.cells.of(name)[0].generation > 1)

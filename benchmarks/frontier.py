@@ -43,7 +43,7 @@ def generate(folder: Path, urls: int, unseen_percent: int, link_levels: int) -> 
         slug = f"substr(md5(({n})::VARCHAR), 1, 16)"
         return f"'https://' || {host(n)} || '/section/' || (({n}) // {hosts}) || '/' || {slug}"
 
-    with open_home(folder) as home, warehouse.connect(home.presence.scratch) as db:
+    with open_home(folder) as home, warehouse.connect(home.liveness.scratch) as db:
         store, ledger = CrawlStore(home, CRAWL, db), home.ledger
 
         def write(table: Table, rows: str, level: int, /, **values: object) -> File:
@@ -76,7 +76,7 @@ def generate(folder: Path, urls: int, unseen_percent: int, link_levels: int) -> 
 
 
 def plan(folder: Path) -> None:
-    with open_home(folder) as home, warehouse.connect(home.presence.scratch) as db:
+    with open_home(folder) as home, warehouse.connect(home.liveness.scratch) as db:
         crawl = home.ledger.crawls.get(CRAWL)
         job = load_version(home.ledger, crawl.version)
         level = plan_level(CrawlStore(home, CRAWL, db), crawl, job, LEVELS)
@@ -85,7 +85,7 @@ def plan(folder: Path) -> None:
 
 def plan_seeds(folder: Path) -> None:
     job = load_job(folder / "job.yaml")
-    with open_home(folder) as home, warehouse.connect(home.presence.scratch) as db:
+    with open_home(folder) as home, warehouse.connect(home.liveness.scratch) as db:
         crawl = request_crawl(home, job, gather_seeds(job, print), owned=True)
         level = plan_level(CrawlStore(home, crawl.crawl, db), crawl, job, 0)
     print(level.counts["decided"])

@@ -57,7 +57,7 @@ def generate(home: Home, links: int) -> None:
             FROM {numbered_links(links)}
             UNION ALL SELECT {url("n")} || '?old', {url("n")}, 'redirect' FROM {pages}""",
     }
-    with warehouse.connect(home.presence.scratch) as db:
+    with warehouse.connect(home.liveness.scratch) as db:
         store = CrawlStore(home, crawl, db)
         db.execute("SET preserve_insertion_order = false")
         for table, query in queries.items():

@@ -164,7 +164,7 @@ def _answer(
 @contextmanager
 def _tables(home: Path, crawl: str) -> Iterator[tuple[warehouse.Connection, dict[str, str]]]:
     """A connection, and each table's name as SQL writes it."""
-    with _opened(home) as opened, warehouse.connect(opened.presence.scratch) as db:
+    with _opened(home) as opened, warehouse.connect(opened.liveness.scratch) as db:
         views = Catalog(opened, crawl).views()
         create_views(db, views, described=False)
         yield db, {view.name: view.sql_name for view in views}
@@ -210,7 +210,7 @@ def _described(home: Home, row: ledger_crawls.Crawl) -> Crawl:
 def _carry(home: Home, name: str) -> Crawl:
     from crawl_assets.store.fleet import is_fleet
 
-    ended = _wait_for_workers(home, name) if is_fleet(home) else _carry_here(home, name)
+    ended = _wait_for_workers(home, name) if is_fleet(home) else _run_here(home, name)
     if ended.state != "done":
         raise CrawlError(ended.error or f"{name} is {ended.state}.")
     return _described(home, ended)
@@ -232,7 +232,7 @@ def _wait_for_workers(home: Home, name: str) -> ledger_crawls.Crawl:
         raise
 
 
-def _carry_here(home: Home, name: str) -> ledger_crawls.Crawl:
+def _run_here(home: Home, name: str) -> ledger_crawls.Crawl:
     from crawl_assets.engine.dagster_run import DagsterRun
     from crawl_assets.engine.lifecycle import take_crawl
     from crawl_assets.engine.loop import run_crawl

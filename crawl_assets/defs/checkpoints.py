@@ -63,7 +63,7 @@ def checkpoint_schedule(context: dg.SensorEvaluationContext) -> dg.RunRequest | 
 @dg.op(out=dg.Out(dg.Nothing))
 def report_ledger(context: dg.OpExecutionContext) -> Iterator[Any]:
     """Reports what the ledger has committed, for the crawls that belong on the partition lists."""
-    with plain_failures(), open_home() as home, warehouse.connect(home.presence.scratch) as db:
+    with plain_failures(), open_home() as home, warehouse.connect(home.liveness.scratch) as db:
         crawls, oldest = home.ledger.crawls.all(), home.ledger.now() - days_kept() * 86_400
         newest = {crawl.job: crawl for crawl in reversed(crawls)}
         for crawl in reversed(crawls):

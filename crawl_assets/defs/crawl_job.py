@@ -64,7 +64,7 @@ def _crawl_named_by(config: CrawlConfig, home: Home, context: dg.OpExecutionCont
 @contextmanager
 def _engine(context: dg.OpExecutionContext, home: Home, name: str) -> Iterator[Iterable[bytes]]:
     launched_by = "sensor" if names.STEP_TAG in context.run.tags else "hand"
-    arguments = (name, context.run_id, home.presence.owner, launched_by)
+    arguments = (name, context.run_id, home.liveness.owner, launched_by)
     process = start_module("crawl_assets.engine.process", *arguments, stdout=subprocess.PIPE)
     assert process.stdin and process.stdout
     try:
@@ -104,7 +104,7 @@ def arriving(stream: Iterable[bytes]) -> Iterator[list[Line]]:
 def _follow(
     context: dg.OpExecutionContext, home: Home, name: str, stream: Iterable[bytes]
 ) -> Iterator[Any]:
-    with warehouse.connect(home.presence.scratch) as db:
+    with warehouse.connect(home.liveness.scratch) as db:
         reporter = Reporter(context, CrawlStore(home, name, db))
         end = None
         for lines in arriving(stream):
@@ -142,7 +142,7 @@ def _carry(context: dg.OpExecutionContext, home: Home, name: str) -> Iterator[An
 def carry_levels(context: dg.OpExecutionContext, config: CrawlConfig) -> Iterator[Any]:
     """Plans, fetches and extracts each level in turn, then publishes the exports."""
     with plain_failures(), open_home() as home:
-        context.instance.add_run_tags(context.run_id, {names.OWNER_TAG: home.presence.owner})
+        context.instance.add_run_tags(context.run_id, {names.OWNER_TAG: home.liveness.owner})
         try:
             name = _crawl_named_by(config, home, context)
         except Skipped as skip:

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 import dagster as dg
 
-from crawl_assets.defs import metadata, names
+from crawl_assets.defs import metadata
 from crawl_assets.defs.assets.derived import derived_events
 from crawl_assets.defs.partitions import CRAWLS, cell_partition
 from crawl_assets.defs.stage_runs import alert_if_impolite, report_level
 from crawl_assets.defs.stale import version_tags, wanted_specs
+from crawl_assets.engine import names
 from crawl_assets.fetch.politeness.audit import ShortGap, audit_cells
 from crawl_assets.store.job_versions import load_version
 from crawl_assets.store.ledger.cells import Cell

@@ -9,7 +9,7 @@ from crawl_assets.defs.history import forget_crawls
 from crawl_assets.defs.stage_runs import plain_failures
 from crawl_assets.engine.retention.evict import policy_of
 from crawl_assets.engine.retention.throttle import revive_waiting
-from crawl_assets.engine.retention.upkeep import is_short, report_victims, tidy
+from crawl_assets.engine.retention.upkeep import evict_and_prune, is_short, report_victims
 from crawl_assets.store.home import open_home
 from crawl_assets.store.journal.keeper import open_journal
 
@@ -24,7 +24,7 @@ def evict_old_data(context: dg.OpExecutionContext) -> None:
         journal = open_journal(home, context.run_id, "evict")
         journal.sinks.append(lambda line: context.log.info(json.dumps(line)))
         with journal.running(), journal.phase("evict"):
-            eviction = tidy(home, policy_of(home), at_once=is_short(home))
+            eviction = evict_and_prune(home, policy_of(home), at_once=is_short(home))
             report_victims(journal, eviction)
         forget_crawls(context.instance, home)
     old = dg.RunsFilter(job_name="evict", created_before=datetime.now(UTC) - OWN_RUNS_KEPT)

@@ -13,7 +13,7 @@ from crawl_assets.defs.partitions import LEVELS, cell_partition
 from crawl_assets.engine import names
 from crawl_assets.engine.names import RUNNER_TAG
 from crawl_assets.errors import CrawlError
-from crawl_assets.store.context import Work, open_work
+from crawl_assets.store.context import CrawlContext, open_context
 from crawl_assets.store.home import Home, open_home
 from crawl_assets.store.journal.events import Journal, Line
 from crawl_assets.store.journal.keeper import open_journal
@@ -98,7 +98,7 @@ def _shown_in_snapshot(home: Home) -> Iterator[None]:
 
 
 @contextmanager
-def asset_work(context: dg.AssetExecutionContext, name: str) -> Iterator[Work]:
+def asset_context(context: dg.AssetExecutionContext, name: str) -> Iterator[CrawlContext]:
     with plain_failures(), open_home() as home:
         crawl = home.ledger.crawls.get(name)
         if crawl.state == "cancelled":
@@ -108,7 +108,7 @@ def asset_work(context: dg.AssetExecutionContext, name: str) -> Iterator[Work]:
         is_workers = RUNNER_TAG in context.run.tags
         if is_workers and _status(context) == dg.DagsterRunStatus.FAILURE:
             raise CrawlError("This run was given up for lost, and another has its work.")
-        tags = {names.CRAWL_TAG: name, names.OWNER_TAG: home.presence.owner}
+        tags = {names.CRAWL_TAG: name, names.OWNER_TAG: home.liveness.owner}
         context.instance.add_run_tags(context.run.run_id, tags)
         journal = open_journal(home, context.run.run_id, context.op_def.name, name)
         journal.sinks.append(lambda line: log_line(context, line))
@@ -117,10 +117,10 @@ def asset_work(context: dg.AssetExecutionContext, name: str) -> Iterator[Work]:
             _stopping_with_crawl(home, crawl, journal),
             nullcontext() if is_workers else _shown_in_snapshot(home),
             journal.running(),
-            open_work(home, crawl, journal) as work,
+            open_context(home, crawl, journal) as crawl_context,
         ):
             sweep_crawl(home, name)
-            yield work
+            yield crawl_context
 
 
 def report_level(context: Context, store: CrawlStore, level: Level) -> None:

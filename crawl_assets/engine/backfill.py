@@ -18,7 +18,7 @@ from crawl_assets.fetch.settings import JobSettings
 from crawl_assets.fetch.stage import FetchStage
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.records import record_columns
-from crawl_assets.store.context import Work, open_work
+from crawl_assets.store.context import CrawlContext, open_context
 from crawl_assets.store.home import Home
 from crawl_assets.store.job_versions import load_version, record_job
 from crawl_assets.store.journal.cells import reporting_cells
@@ -43,7 +43,7 @@ class Backfill:
 
 def require_idle(home: Home, crawl: Crawl) -> None:
     crawl.require_bodies()
-    living = home.presence.living() - {home.presence.owner}
+    living = home.liveness.living() - {home.liveness.owner}
     owners = {crawl.owner, *(cell.owner for cell in home.ledger.cells.of(crawl.crawl))}
     if owners & living or (crawl.state == "running" and crawl.driver != "run"):
         raise InputError(f"{crawl.crawl} is being worked on. Try again when that has ended.")
@@ -97,7 +97,7 @@ def choose_crawl(home: Home, job: Job, name: str | None) -> Backfill:
 @contextmanager
 def owning(home: Home, name: str) -> Iterator[Crawl]:
     """Keeps sensors and other commands away. The crawl's state stays as it is."""
-    ledger, owner = home.ledger, home.presence.owner
+    ledger, owner = home.ledger, home.liveness.owner
     with ledger.write():
         crawl = ledger.crawls.get(name)
         require_idle(home, crawl)
@@ -113,32 +113,36 @@ def owning(home: Home, name: str) -> Iterator[Crawl]:
 def run_backfill(home: Home, backfill: Backfill, journal: Journal) -> Crawl:
     """Gives the crawl as it then is. After a kill, running it again completes it."""
     name = backfill.crawl.crawl
-    with owning(home, name) as crawl, open_work(home, crawl, journal) as work:
+    with owning(home, name) as crawl, open_context(home, crawl, journal) as context:
         sweep_crawl(home, name)
         delete_retired(home)
-        work.job = backfill.job or work.job
-        with closing(ExtractStage(work)) as extraction:
+        context.job = backfill.job or context.job
+        with closing(ExtractStage(context)) as extraction:
             if backfill.again and backfill.cells:
-                _fetch_again(work, extraction, backfill.cells, backfill.again)
+                _fetch_again(context, extraction, backfill.cells, backfill.again)
             # Whatever was chosen, what a killed backfill had fetched is extracted too.
             cells = {
                 str(cell): cell for cell in home.ledger.cells.of(name) if cell.state == "fetched"
             }
             cells |= {} if backfill.again else {str(cell): cell for cell in backfill.cells}
             if cells:
-                _extract_again(work, extraction, work.take(list(cells.values())), backfill.job)
+                _extract_again(
+                    context, extraction, context.take(list(cells.values())), backfill.job
+                )
         if crawl.state in ("done", "failed") and levels_are_done(home.ledger, crawl):
-            spare_newer_exports(work)
-            if (ended := finish_crawl(work)).state == "failed":
+            spare_newer_exports(context)
+            if (ended := finish_crawl(context)).state == "failed":
                 raise CrawlError(ended.error)
     return home.ledger.crawls.get(name)
 
 
-def _fetch_again(work: Work, extraction: ExtractStage, cells: list[Cell], again: Again) -> None:
-    journal = work.journal
-    with closing(FetchStage(work, Throttle)) as fetching:
+def _fetch_again(
+    context: CrawlContext, extraction: ExtractStage, cells: list[Cell], again: Again
+) -> None:
+    journal = context.journal
+    with closing(FetchStage(context, Throttle)) as fetching:
         for level, of_level in groupby(cells, key=lambda cell: cell.level):
-            taken = work.take(list(of_level))
+            taken = context.take(list(of_level))
             with reporting_cells(journal, taken) as committed:
                 with journal.phase("fetch", level):
                     fetched = fetching.fetch(taken, again=again)
@@ -162,9 +166,11 @@ def _groups(cells: Sequence[Cell]) -> Iterator[list[Cell]]:
     yield group
 
 
-def _extract_again(work: Work, stage: ExtractStage, cells: list[Cell], job: Job | None) -> None:
+def _extract_again(
+    context: CrawlContext, stage: ExtractStage, cells: list[Cell], job: Job | None
+) -> None:
     """One commit for all, so that no reader finds a crawl half under each of two versions."""
-    ledger, journal, name = work.home.ledger, work.journal, work.crawl.crawl
+    ledger, journal, name = context.home.ledger, context.journal, context.crawl.crawl
     journal.progress.total += sum(map(_pages, cells))
     with reporting_cells(journal, cells) as committed:
         read = []
@@ -180,8 +186,8 @@ def _extract_again(work: Work, stage: ExtractStage, cells: list[Cell], job: Job 
                 files = ledger.files.live(name)
                 ledger.files.retire([f for f in files if f.level is None and is_extracted(f.kind)])
             if job:
-                work.crawl = replace(work.crawl, version=record_job(ledger, job))
-                ledger.crawls.update(name, version=work.crawl.version)
+                context.crawl = replace(context.crawl, version=record_job(ledger, job))
+                ledger.crawls.update(name, version=context.crawl.version)
         committed += done
 
 

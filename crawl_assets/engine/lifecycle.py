@@ -47,8 +47,8 @@ def request_crawl(
         JobSettings(job, home.vault)
     if driver == "run" and not owned and is_fleet(home):
         driver = "sensors"
-    ledger, owner = home.ledger, home.presence.owner
-    with warehouse.connect(home.presence.scratch) as db, ledger.write():
+    ledger, owner = home.ledger, home.liveness.owner
+    with warehouse.connect(home.liveness.scratch) as db, ledger.write():
         version = record_job(ledger, job)
         crawl = Crawl(
             ledger.crawls.free_name(job.name),
@@ -72,7 +72,7 @@ def is_unfinished(crawl: Crawl) -> bool:
 def newest_unfinished(home: Home, *, idle_first: bool = False) -> Crawl | None:
     crawls = list(filter(is_unfinished, home.ledger.crawls.all(states=UNFINISHED)))
     if idle_first:
-        living = home.presence.living()
+        living = home.liveness.living()
         crawls.sort(key=lambda crawl: crawl.owner in living)
     return next(iter(crawls), None)
 
@@ -84,7 +84,7 @@ def take_crawl(
 
     A sensor's run may not revive one that was paused while the run was on its way.
     """
-    ledger, owner = home.ledger, home.presence.owner
+    ledger, owner = home.ledger, home.liveness.owner
     with ledger.write():
         crawl = ledger.crawls.get(name)
         if not is_unfinished(crawl):
@@ -96,7 +96,7 @@ def take_crawl(
             )
         if crawl.state != "running" and not may_revive:
             raise InputError(f"{name} is {crawl.state}.")
-        if crawl.owner not in (owner, handed_by) and crawl.owner in home.presence.living():
+        if crawl.owner not in (owner, handed_by) and crawl.owner in home.liveness.living():
             raise InputError(f"{name} is already running in another process.")
         if crawl.owner and crawl.owner not in (owner, handed_by):
             ledger.owners.remove(crawl.owner)  # so that it stops, if it is only frozen
@@ -109,7 +109,7 @@ def take_crawl(
 def hand_to_workers(home: Home, name: str, *, may_revive: bool = True) -> None:
     """Leave an unfinished crawl to a fleet, which has a run for each plan and cell."""
     ledger = home.ledger
-    home.presence.renew()  # announced outside the transaction, which may be rolled back
+    home.liveness.renew()  # announced outside the transaction, which may be rolled back
     with ledger.write():
         crawl = ledger.crawls.get(name)
         if (crawl.driver, crawl.state, crawl.owner) == ("sensors", "running", None):

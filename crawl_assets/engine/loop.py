@@ -13,7 +13,7 @@ from crawl_assets.extract.revision import follow_revision, is_revised
 from crawl_assets.extract.stage import ExtractStage
 from crawl_assets.fetch.stage import FetchStage
 from crawl_assets.frontier.plan import plan_level
-from crawl_assets.store.context import Work, open_work
+from crawl_assets.store.context import CrawlContext, open_context
 from crawl_assets.store.home import Home
 from crawl_assets.store.journal.cells import reporting_cells, urls_done
 from crawl_assets.store.journal.events import Journal
@@ -38,34 +38,34 @@ def run_crawl(home: Home, crawl: Crawl, journal: Journal) -> Crawl:
             journal.running(),
             watching_state(home, crawl, journal),
             refreshing_snapshot(home),
-            open_work(home, crawl, journal) as work,
+            open_context(home, crawl, journal) as context,
         ):
             sweep_crawl(home, crawl.crawl)
             before_crawl(home)
-            while _carry_levels(work):
+            while _run_levels(context):
                 wait_for_shards(home, crawl.crawl, journal.progress)
             if levels_are_done(home.ledger, home.ledger.crawls.get(crawl.crawl)):
-                ended = finish_crawl(work)
+                ended = finish_crawl(context)
                 if ended.state == "failed":
                     raise CrawlError(ended.error)
                 after_crawl(home, journal)
     except Stopped:
-        let_go(home, crawl, state="paused", stopped_by="interrupt")
+        release(home, crawl, state="paused", stopped_by="interrupt")
     except Exception as error:
         failure = for_user(error)
         if isinstance(failure, DiskFullError):
-            let_go(home, crawl, state="paused", stopped_by="disk", error=str(failure))
+            release(home, crawl, state="paused", stopped_by="disk", error=str(failure))
         else:
-            let_go(home, crawl, state="failed", error=str(failure))
+            release(home, crawl, state="failed", error=str(failure))
         if failure is error:
             raise
         raise failure from error
     else:
-        let_go(home, crawl)
+        release(home, crawl)
     return home.ledger.crawls.get(crawl.crawl)
 
 
-def let_go(home: Home, crawl: Crawl, **ending: str) -> None:
+def release(home: Home, crawl: Crawl, **ending: str) -> None:
     ledger = home.ledger
     # On a full disk even this may fail. The crawl is then resumed as after a kill.
     with suppress(SQLAlchemyError, StaleWriterError), ledger.write():
@@ -93,10 +93,10 @@ def watching_state(home: Home, crawl: Crawl, journal: Journal) -> AbstractContex
     return repeating(watch, WATCH_SECONDS, "watch")
 
 
-def _carry_levels(work: Work) -> bool:
+def _run_levels(context: CrawlContext) -> bool:
     """True when it ended early, for a closed shard or for another version of the crawl's job."""
-    follow_revision(work)
-    ledger, journal, name = work.home.ledger, work.journal, work.crawl.crawl
+    follow_revision(context)
+    ledger, journal, name = context.home.ledger, context.journal, context.crawl.crawl
     progress = journal.progress
     last = ledger.crawls.last_level(name)
     level = last.level if last else 0
@@ -104,14 +104,17 @@ def _carry_levels(work: Work) -> bool:
     this_run = progress.done - progress.done_before
     progress.done = sum(map(urls_done, earlier))
     progress.done_before = progress.done - this_run
-    with closing(ExtractStage(work)) as extraction, closing(FetchStage(work, Throttle)) as fetching:
+    with (
+        closing(ExtractStage(context)) as extraction,
+        closing(FetchStage(context, Throttle)) as fetching,
+    ):
         # A cell that was being fetched again by hand when its process died.
         if redone := [cell for cell in earlier if cell.state != "extracted"]:
-            extraction.extract(work.take(redone))
-        while not is_revised(work):
+            extraction.extract(context.take(redone))
+        while not is_revised(context):
             try:
                 with journal.phase("plan", level):
-                    planned = plan_level(work.store, work.crawl, work.job, level)
+                    planned = plan_level(context.store, context.crawl, context.job, level)
             except RevisedError:
                 break
             if not planned.planned:
@@ -122,18 +125,18 @@ def _carry_levels(work: Work) -> bool:
             progress.done += already
             progress.done_before += already
             if cells := [cell for cell in cells if cell.state != "extracted"]:
-                if taken := work.take_admitted(cells):
-                    _carry_cells(work, taken, fetching, extraction)
+                if taken := context.take_admitted(cells):
+                    _run_cells(context, taken, fetching, extraction)
                 if len(taken) < len(cells):
                     break
             level += 1
     return True
 
 
-def _carry_cells(
-    work: Work, cells: list[Cell], fetching: FetchStage, extraction: ExtractStage
+def _run_cells(
+    context: CrawlContext, cells: list[Cell], fetching: FetchStage, extraction: ExtractStage
 ) -> None:
-    journal, level = work.journal, cells[0].level
+    journal, level = context.journal, cells[0].level
     with reporting_cells(journal, cells) as committed:
         fetched = [cell for cell in cells if cell.state == "fetched"]
         if unfetched := [cell for cell in cells if cell.state == "planned"]:

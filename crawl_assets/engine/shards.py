@@ -38,7 +38,7 @@ class ShardStatus(NamedTuple):
 def list_shards(home: Home) -> list[ShardStatus]:
     ledger = home.ledger
     with ledger.read():
-        living = home.presence.living()
+        living = home.liveness.living()
         running = {crawl.crawl for crawl in ledger.crawls.all(states=["running"])}
         cells = ledger.cells.unfinished()
         shards = ledger.shards.all(home.shards)

@@ -43,7 +43,7 @@ def _seed_rows(job: Job, urls: Sequence[str]) -> pa.Table:
     return pa.table({name: pa.array(values, pa.string()) for name, values in columns.items()})
 
 
-def hand_level(home: Home, name: str, level: int, urls: Sequence[str]) -> None:
+def submit_level(home: Home, name: str, level: int, urls: Sequence[str]) -> None:
     """Make a level durable. The same URLs again, in any order, change nothing."""
     ledger = home.ledger
     job = load_version(ledger, _caller_driven(home, name).version)
@@ -55,7 +55,7 @@ def hand_level(home: Home, name: str, level: int, urls: Sequence[str]) -> None:
         )
     digest = hashlib.sha256("\n".join(sorted(urls)).encode()).hexdigest()
     rows = _seed_rows(job, urls)
-    with warehouse.connect(home.presence.scratch) as db, ledger.write():
+    with warehouse.connect(home.liveness.scratch) as db, ledger.write():
         if before := ledger.requests.level_digest(name, level):
             if before != digest:
                 raise ConflictError(f"Level {level} was handed over before, with other URLs.")
@@ -63,7 +63,7 @@ def hand_level(home: Home, name: str, level: int, urls: Sequence[str]) -> None:
         crawl = ledger.crawls.get(name)
         if not is_unfinished(crawl) or crawl.options.get("finish"):
             raise ConflictError(f"{name} has been ended, so it takes no more levels.")
-        if level != (expected := ledger.requests.levels_handed(name)):
+        if level != (expected := ledger.requests.levels_submitted(name)):
             raise ConflictError(f"Levels go in order from 0, and the next is {expected}.")
         ledger.requests.add_level(name, level, digest)
         ledger.files.add(write_seeds(CrawlStore(home, name, db), [rows], level))
@@ -84,21 +84,21 @@ def ask_to_finish(home: Home, name: str) -> None:
 
 def _claim_plan(home: Home, name: str) -> None:
     """Keep sensors off a crawl whose next step is a plan, which `plan_claimed` then makes."""
-    ledger, living = home.ledger, home.presence.living()
+    ledger, living = home.ledger, home.liveness.living()
     crawl = ledger.crawls.get(name)
     is_free = crawl.state == "running" and crawl.owner not in living
     if is_free and [step.kind for step in steps_of(ledger, crawl, living)] == ["plan"]:
-        ledger.crawls.update(name, owner=home.presence.owner)
+        ledger.crawls.update(name, owner=home.liveness.owner)
 
 
 def plan_claimed(home: Home, name: str) -> None:
     """Planning here saves a level one round of the sensor, and one run. One thread at a time."""
     ledger = home.ledger
     crawl = ledger.crawls.get(name)
-    if crawl.owner != home.presence.owner:
+    if crawl.owner != home.liveness.owner:
         return
     try:
-        with warehouse.connect(home.presence.scratch) as db:
+        with warehouse.connect(home.liveness.scratch) as db:
             for step in steps_of(ledger, crawl, ()):
                 if step.kind == "plan":
                     job = load_version(ledger, crawl.version)

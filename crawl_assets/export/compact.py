@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from crawl_assets.errors import StaleWriterError
 from crawl_assets.extract.pipeline.whole_crawl import refine
-from crawl_assets.store.context import Work
+from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.ledger.cells import Cell
 from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables.outcomes import HOST_OF, resolved_urls
@@ -30,9 +30,9 @@ from crawl_assets.store.warehouse import literal
 LARGE_BYTES = 8 * 2**20
 
 
-def compact(work: Work) -> None:
+def compact(context: CrawlContext) -> None:
     """Does nothing to a crawl that has not changed since it was last compacted."""
-    store, ledger = work.store, work.home.ledger
+    store, ledger = context.store, context.home.ledger
     with ledger.read():
         files = ledger.files.live(store.crawl)
         cells = ledger.cells.of(store.crawl)
@@ -41,7 +41,7 @@ def compact(work: Work) -> None:
     redone = [cell for cell in cells if not cell.compacted]
     new = [store.write_query(URLS, _urls(store, [c for c in cells if "again" in c.extract_counts]))]
     old = [file for file in files if file.kind in (PLANNED.name, QUEUE.name, SPENT.name)]
-    refined = refine(work, files, redone)
+    refined = refine(context, files, redone)
     old, new = old + refined.old, new + refined.new
     files = sorted(set(files) - set(refined.old), key=lambda file: (file.created_at, file.path))
     groups: dict[tuple[str, str | None], list[File]] = defaultdict(list)
@@ -51,7 +51,7 @@ def compact(work: Work) -> None:
         elif _is_merged(file):
             groups[file.kind, file.columns].append(file)
     for (kind, _), group in groups.items():
-        work.journal.progress.check()
+        context.journal.progress.check()
         table = table_of(group[0])
         rows = store.over(table, group, redone if is_extracted(kind) else ())
         query = _with_near_duplicates(store, rows) if kind == DOCUMENTS.name else f"FROM {rows}"
@@ -60,7 +60,7 @@ def compact(work: Work) -> None:
         if merged.rows:
             new.append(merged)
         else:
-            work.home.lake.delete(merged.path)
+            context.home.lake.delete(merged.path)
     with ledger.write():
         now = ledger.cells.of(store.crawl)
         if [(c.generation, c.state) for c in now] != [(c.generation, c.state) for c in cells]:

@@ -17,7 +17,7 @@ from crawl_assets.store.lake import require_bucket_extra
 from crawl_assets.web.urls import is_bucket
 
 if TYPE_CHECKING:
-    from crawl_assets.store.context import Work
+    from crawl_assets.store.context import CrawlContext
     from crawl_assets.store.tables.views import Catalog
     from crawl_assets.store.warehouse import Connection
 
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 class Delivery:
     """One export of one crawl, ready to be written."""
 
-    work: "Work"
+    context: "CrawlContext"
     catalog: "Catalog"
     db: "Connection"
     query: str  # gives the rows, in `db`
@@ -45,12 +45,15 @@ class Delivery:
 
     def check(self) -> None:
         """Raises when the work has been asked to stop. `rows` calls it."""
-        self.work.journal.progress.check()
+        self.context.journal.progress.check()
 
     def rows(self, query: str | None = None) -> Iterator[Row]:
         from crawl_assets.export.queries import stream
 
-        with self.db.cursor() as cursor, self.work.journal.progress.interrupting(cursor.interrupt):
+        with (
+            self.db.cursor() as cursor,
+            self.context.journal.progress.interrupting(cursor.interrupt),
+        ):
             self.check()
             for row in stream(cursor.execute(query or self.query), self.check):
                 self.rows_read += 1
@@ -58,7 +61,7 @@ class Delivery:
 
     def reveal(self, value: str | SecretRef | None) -> str | None:
         if isinstance(value, SecretRef):
-            return self.work.home.vault.reveal(value.secret, self.work.job.name)
+            return self.context.home.vault.reveal(value.secret, self.context.job.name)
         return value
 
 

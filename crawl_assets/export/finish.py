@@ -10,7 +10,7 @@ from crawl_assets.export.events.record import record_events
 from crawl_assets.export.publish import publish_exports
 from crawl_assets.extract.pipeline.whole_crawl import recount
 from crawl_assets.extract.revision import follow_revision
-from crawl_assets.store.context import Work
+from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.ledger import Ledger
 from crawl_assets.store.ledger.crawls import Crawl
 from crawl_assets.store.tables.changes import record_changes
@@ -27,10 +27,10 @@ def levels_are_done(ledger: Ledger, crawl: Crawl) -> bool:
     return all(cell.state == "extracted" for cell in ledger.cells.uncompacted(crawl.crawl))
 
 
-def _limit_reached(work: Work, summary: dict[str, Any]) -> str | None:
+def _limit_reached(context: CrawlContext, summary: dict[str, Any]) -> str | None:
     skipped = summary["reasons"].get("skipped", {})
     if "budget" in skipped:
-        levels = work.home.ledger.crawls.levels(work.crawl.crawl)
+        levels = context.home.ledger.crawls.levels(context.crawl.crawl)
         limits = {name for level in levels for name in level.counts["limits"]}
         return "max_pages" if "max_pages" in limits else min(limits, default="max_pages")
     return "max_depth" if "depth" in skipped else None
@@ -48,30 +48,30 @@ def _nothing_fetched(crawl: Crawl, summary: dict[str, Any]) -> str:
     return f"No page could be fetched: {'; '.join(causes) or 'there were no URLs'}."
 
 
-def finish_crawl(work: Work) -> Crawl:
+def finish_crawl(context: CrawlContext) -> Crawl:
     """Safe to repeat, after a kill or after cells have been redone."""
-    ledger, journal, name = work.home.ledger, work.journal, work.crawl.crawl
-    if not levels_are_done(ledger, work.crawl):
+    ledger, journal, name = context.home.ledger, context.journal, context.crawl.crawl
+    if not levels_are_done(ledger, context.crawl):
         raise CrawlError(f"{name} has levels left to do. Continue it with `crawl resume {name}`.")
-    follow_revision(work)
+    follow_revision(context)
     with journal.phase("publish"):
-        compact(work)
-        summary = summarise(work.home, work.store.db, name)
-        recount(work, summary)
+        compact(context)
+        summary = summarise(context.home, context.store.db, name)
+        recount(context, summary)
         if summary["pages"]:
-            summary["failed_checks"] = check_drift(work)
-            record_changes(work.store, work.crawl)
-            record_events(work)
+            summary["failed_checks"] = check_drift(context)
+            record_changes(context.store, context.crawl)
+            record_events(context)
     # An empty export or index must not replace the last good one.
     if summary["pages"]:
-        derived = build_used(work, feeding_exports=True)
-        if work.job.exports:
+        derived = build_used(context, feeding_exports=True)
+        if context.job.exports:
             with journal.phase("export"):
-                summary["exports"] = publish_exports(work)
-        if derived := derived | build_used(work, feeding_exports=False):
+                summary["exports"] = publish_exports(context)
+        if derived := derived | build_used(context, feeding_exports=False):
             summary["derived"] = derived
     with ledger.write():
-        current = ledger.crawls.require_epoch(work.crawl)
+        current = ledger.crawls.require_epoch(context.crawl)
         ledger.cookies.drop(name)
         if current.state != "cancelled":
             ledger.crawls.update(
@@ -79,7 +79,7 @@ def finish_crawl(work: Work) -> Crawl:
                 state="done" if summary["pages"] else "failed",
                 error=None if summary["pages"] else _nothing_fetched(current, summary),
                 finished_at=current.finished_at or ledger.now(),
-                stopped_by=_limit_reached(work, summary),
+                stopped_by=_limit_reached(context, summary),
                 summary=summary,
             )
         return ledger.crawls.get(name)

@@ -16,7 +16,7 @@ from crawl_assets.export.queries import plain_message
 from crawl_assets.export.rows import QueryExport, export_rows, source_name, spans_crawls
 from crawl_assets.jobs.exports import Export, find_exporter
 from crawl_assets.store import warehouse
-from crawl_assets.store.context import Work
+from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.home import LEDGER_FILE
 from crawl_assets.store.tables.snapshot import SNAPSHOT_FILE
 from crawl_assets.store.tables.views import Catalog, create_views
@@ -26,37 +26,37 @@ from crawl_assets.web.urls import is_bucket
 Published = dict[str, Any]
 
 
-def publish_exports(work: Work) -> list[Published]:
+def publish_exports(context: CrawlContext) -> list[Published]:
     """For each of the job's exports: its table, format, destination (`to`), rows and bytes."""
     try:
-        return publish(work, work.job.exports)
+        return publish(context, context.job.exports)
     except InputError as error:
         # A crawl has been stored by now, so this is failed work rather than refused input.
         raise CrawlError(f"{error} The crawl is stored; `crawl export` delivers it.") from error
 
 
-def publish(work: Work, exports: Sequence[Export]) -> list[Published]:
+def publish(context: CrawlContext, exports: Sequence[Export]) -> list[Published]:
     """One that fails does not hold up the others, and is raised at the end."""
     groups: dict[str, list[Export]] = {}
     for export in exports:
-        groups.setdefault(_destination(work, export), []).append(export)
+        groups.setdefault(_destination(context, export), []).append(export)
     published: list[Published] = []
     failures: list[CrawlError] = []
     with ExitStack() as stack:
-        tables = _Tables(work, stack)
+        tables = _Tables(context, stack)
         for to, group in groups.items():
             began = time.monotonic()
             try:
-                results = _publish_group(work, tables, to, group)
+                results = _publish_group(context, tables, to, group)
             except Exception as error:
-                work.journal.progress.check()  # an interrupted query raises an error of its own
+                context.journal.progress.check()  # an interrupted query raises an error of its own
                 failures.append(_failure(to, error))
-                work.journal.emit("item", name=to, status="failed", error=str(failures[-1]))
+                context.journal.emit("item", name=to, status="failed", error=str(failures[-1]))
                 continue
             for result in results:
                 facts = {name: value for name, value in result.items() if name != "to"}
                 seconds = time.monotonic() - began
-                work.journal.emit("item", name=to, **facts, status="ok", elapsed_s=seconds)
+                context.journal.emit("item", name=to, **facts, status="ok", elapsed_s=seconds)
             published += results
     if failures:
         kind = type(failures[0]) if isinstance(failures[0], DiskFullError) else CrawlError
@@ -66,11 +66,11 @@ def publish(work: Work, exports: Sequence[Export]) -> list[Published]:
     return published
 
 
-def _destination(work: Work, export: Export) -> str:
-    day = datetime.fromtimestamp(work.crawl.started_at, UTC).date().isoformat()
-    to = export.to.replace("{date}", day).replace("{crawl}", work.crawl.crawl)
+def _destination(context: CrawlContext, export: Export) -> str:
+    day = datetime.fromtimestamp(context.crawl.started_at, UTC).date().isoformat()
+    to = export.to.replace("{date}", day).replace("{crawl}", context.crawl.crawl)
     is_path = find_exporter(export.format_name).writes_path and not is_bucket(to)
-    return str(work.job.path(to)) if is_path else to
+    return str(context.job.path(to)) if is_path else to
 
 
 def _failure(to: str, error: Exception) -> CrawlError:
@@ -87,31 +87,35 @@ def _failure(to: str, error: Exception) -> CrawlError:
 class _Tables:
     """The views of this crawl, and those of all crawls, each made when first needed."""
 
-    def __init__(self, work: Work, stack: ExitStack) -> None:
-        self._work, self._stack = work, stack
+    def __init__(self, context: CrawlContext, stack: ExitStack) -> None:
+        self._context, self._stack = context, stack
         self._open: dict[bool, tuple[Catalog, Connection]] = {}
 
     def of(self, export: Export) -> tuple[Catalog, Connection]:
         every_crawl = spans_crawls(export)
         if every_crawl not in self._open:
-            catalog = Catalog(self._work.home, None if every_crawl else self._work.crawl.crawl)
+            catalog = Catalog(
+                self._context.home, None if every_crawl else self._context.crawl.crawl
+            )
             self._open[every_crawl] = catalog, self._stack.enter_context(self._connect(catalog))
         return self._open[every_crawl]
 
     @contextmanager
     def _connect(self, catalog: Catalog) -> Iterator[Connection]:
         with (
-            warehouse.connect(self._work.home.presence.scratch) as db,
-            self._work.journal.progress.interrupting(db.interrupt),
+            warehouse.connect(self._context.home.liveness.scratch) as db,
+            self._context.journal.progress.interrupting(db.interrupt),
         ):
             create_views(db, catalog.views(), described=False)
             yield db
 
 
-def _check_path(work: Work, to: str, group: list[Export], exporter: Exporter) -> None:
-    target, home = Path(to).resolve(), work.home.path.resolve()
-    own = (home / LEDGER_FILE, home / SNAPSHOT_FILE, home / "run", Path(work.home.lake.url))
-    if any(target.is_relative_to(path) for path in own) or to.startswith(f"{work.home.lake.url}/"):
+def _check_path(context: CrawlContext, to: str, group: list[Export], exporter: Exporter) -> None:
+    target, home = Path(to).resolve(), context.home.path.resolve()
+    own = (home / LEDGER_FILE, home / SNAPSHOT_FILE, home / "run", Path(context.home.lake.url))
+    if any(target.is_relative_to(path) for path in own) or to.startswith(
+        f"{context.home.lake.url}/"
+    ):
         raise InputError("that path belongs to the crawler's own storage")
     names = {source_name(export).lower() for export in group}
     fits = exporter.holds_many_tables and len({export.format_name for export in group}) == 1
@@ -119,36 +123,40 @@ def _check_path(work: Work, to: str, group: list[Export], exporter: Exporter) ->
         raise InputError(f"{len(group)} exports would overwrite one another there")
 
 
-def _publish_group(work: Work, tables: _Tables, to: str, group: list[Export]) -> list[Published]:
+def _publish_group(
+    context: CrawlContext, tables: _Tables, to: str, group: list[Export]
+) -> list[Published]:
     exporter: Exporter = find_exporter(group[0].format_name)
     if not exporter.writes_path:
-        unused = work.home.presence.scratch / "draft"
-        return [_deliver(work, tables, export, to, unused) for export in group]
-    _check_path(work, to, group, exporter)
-    check = work.journal.progress.check
+        unused = context.home.liveness.scratch / "draft"
+        return [_deliver(context, tables, export, to, unused) for export in group]
+    _check_path(context, to, group, exporter)
+    check = context.journal.progress.check
     if is_bucket(to):
-        drafting = uploading(to, work.home.presence.scratch, check, exporter.writes_folder)
+        drafting = uploading(to, context.home.liveness.scratch, check, exporter.writes_folder)
     else:
         drafting = replacing(Path(to), check, is_folder=exporter.writes_folder, logs=exporter.logs)
     with drafting as draft:
-        results = [_deliver(work, tables, export, to, draft) for export in group]
+        results = [_deliver(context, tables, export, to, draft) for export in group]
         size = sum(file.stat().st_size for file in files_in(draft))
         return [result | {"bytes": size} for result in results]
 
 
-def _deliver(work: Work, tables: _Tables, export: Export, to: str, draft: Path) -> Published:
-    work.journal.progress.check()
+def _deliver(
+    context: CrawlContext, tables: _Tables, export: Export, to: str, draft: Path
+) -> Published:
+    context.journal.progress.check()
     exporter: Exporter = find_exporter(export.format_name)
     name, options = source_name(export), exporter.Options.model_validate(export.options)
     delivery = Delivery(
-        work, *tables.of(export), export_rows(work, export), name, options, to, draft
+        context, *tables.of(export), export_rows(context, export), name, options, to, draft
     )
     if isinstance(export, QueryExport):
         for column in set(exporter.needed_columns) - delivery.columns.keys():
             raise InputError(f"{export.format_name} needs a column named {column}")
     rows = exporter.write(delivery)
     result = {
-        "table": f"{work.job.schema_name}.{name}" if export.item else name,
+        "table": f"{context.job.schema_name}.{name}" if export.item else name,
         "format": export.format_name,
         "to": to,
         "rows": rows,

@@ -6,7 +6,7 @@ from typing import Any
 from crawl_assets.export.checks import PAGE_COLUMNS
 from crawl_assets.export.drift.kept import with_last_good
 from crawl_assets.jobs.exports import Export, Problem, find_exporter
-from crawl_assets.store.context import Work
+from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.tables.events import EVENTS
 from crawl_assets.store.tables.reference import fixed_tables
 from crawl_assets.store.tables.stored import CHANGES
@@ -38,40 +38,39 @@ def spans_crawls(export: Export) -> bool:
     return export.rows in ("latest", "all") or source_name(export).endswith("_latest")
 
 
-def export_rows(work: Work, export: Export) -> str:
+def export_rows(context: CrawlContext, export: Export) -> str:
     """SQL over the views of this crawl, or of all where `spans_crawls` says so."""
     if isinstance(export, QueryExport):
         return f"SELECT * FROM (\n{export.query}\n)"
     name = source_name(export)
-    schema = work.job.schema_name if export.item else "main"
+    schema = context.job.schema_name if export.item else "main"
     view = f"{name}_latest" if export.rows == "latest" else name
     conditions = []
     if spans_crawls(export) and not export.item:
-        conditions += _of_job(work, view)
+        conditions += _of_job(context, view)
     # A first crawl has nothing to differ from, so all of it is new.
-    if export.rows == "changed" and name not in _NEWS and work.store.files(CHANGES):
-        conditions.append(_is_changed(work, export, name))
+    if export.rows == "changed" and name not in _NEWS and context.store.files(CHANGES):
+        conditions.append(_is_changed(context, export, name))
     if export.where:
         conditions.append(f"(\n{export.where}\n)")
     rows = f"{identifier(schema)}.{identifier(view)}"
     if export.item and export.rows != "all":
-        rows = with_last_good(work, export.item, rows, is_latest=export.rows == "latest")
+        rows = with_last_good(context, export.item, rows, is_latest=export.rows == "latest")
     return f"SELECT * FROM {rows} AS {identifier(name)} WHERE {' AND '.join(conditions) or 'true'}"
 
 
-def _of_job(work: Work, view: str) -> list[str]:
-    of_job = f"crawl IN (SELECT crawl FROM main.crawls WHERE job = {literal(work.job.name)})"
+def _of_job(context: CrawlContext, view: str) -> list[str]:
+    of_job = f"crawl IN (SELECT crawl FROM main.crawls WHERE job = {literal(context.job.name)})"
     if view == "documents_latest":  # another job may hold the newest copy
         return [f"doc_id IN (SELECT doc_id FROM main.documents WHERE {of_job})"]
     if view in _NEWS:
-        return [f"job = {literal(work.job.name)}"]
+        return [f"job = {literal(context.job.name)}"]
     return [of_job] if "crawl" in fixed_tables()[view].types else []
 
 
-def _is_changed(work: Work, export: Export, name: str) -> str:
-    changes = (
-        f"main.changes WHERE crawl = {literal(work.crawl.crawl)} AND kind IN ('added', 'changed')"
-    )
+def _is_changed(context: CrawlContext, export: Export, name: str) -> str:
+    crawl = literal(context.crawl.crawl)
+    changes = f"main.changes WHERE crawl = {crawl} AND kind IN ('added', 'changed')"
     if export.item:
         return f"_key IN (SELECT key FROM {changes} AND item = {literal(export.item)})"
     column = next(column for column in PAGE_COLUMNS if column in fixed_tables()[name].types)

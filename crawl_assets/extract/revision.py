@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from crawl_assets.extract.stage import extract_cells
 from crawl_assets.jobs.records import item_specs
-from crawl_assets.store.context import Work
+from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.job_versions import load_version
 from crawl_assets.store.ledger.cells import Cell
 from crawl_assets.store.revision import revision_of
@@ -16,25 +16,27 @@ from crawl_assets.store.warehouse import literal, literal_list
 GROUP_CELLS = 16
 
 
-def is_revised(work: Work) -> bool:
-    return revision_of(work.home.ledger.crawls.get(work.crawl.crawl)) != revision_of(work.crawl)
+def is_revised(context: CrawlContext) -> bool:
+    return revision_of(context.home.ledger.crawls.get(context.crawl.crawl)) != revision_of(
+        context.crawl
+    )
 
 
-def follow_revision(work: Work) -> None:
+def follow_revision(context: CrawlContext) -> None:
     """Bring the work to the crawl's present version, and its records to what `on_change` said.
 
     Each cell names the fingerprints that it was read under, so this is safe to repeat.
     """
-    ledger = work.home.ledger
-    crawl = ledger.crawls.require_epoch(work.crawl)
+    ledger = context.home.ledger
+    crawl = ledger.crawls.require_epoch(context.crawl)
     if crawl.finished_at is not None:
         return
-    if revision_of(crawl) != revision_of(work.crawl):
-        work.crawl, work.job = crawl, load_version(ledger, crawl.version)
+    if revision_of(crawl) != revision_of(context.crawl):
+        context.crawl, context.job = crawl, load_version(ledger, crawl.version)
     policies = revision_of(crawl).records
     if not policies:
         return
-    specs = item_specs(work.job)
+    specs = item_specs(context.job)
 
     def outdated(item: str) -> list[Cell]:
         cells = (cell for cell in ledger.cells.of(crawl.crawl) if cell.state == "extracted")
@@ -44,14 +46,14 @@ def follow_revision(work: Work) -> None:
         cells = outdated(item)
         if policy == "extract":
             for start in range(0, len(cells), GROUP_CELLS):
-                extract_cells(work, cells[start : start + GROUP_CELLS])
+                extract_cells(context, cells[start : start + GROUP_CELLS])
         elif cells := [cell for cell in cells if item in cell.extract_counts["records"]]:
-            _discard(work, item, work.take(cells))
+            _discard(context, item, context.take(cells))
 
 
-def _discard(work: Work, item: str, cells: list[Cell]) -> None:
+def _discard(context: CrawlContext, item: str, cells: list[Cell]) -> None:
     """The cells stay stale, since extracting them again would give the item records."""
-    store, ledger = work.store, work.home.ledger
+    store, ledger = context.store, context.home.ledger
     places = {(cell.level, cell.shard) for cell in cells}
     here = f"list_contains({literal_list([f'{a}/{b}' for a, b in places])}, level || '/' || shard)"
     kinds = [RECORDS_PREFIX + item, STAGED_PREFIX + item, REJECTS.name]

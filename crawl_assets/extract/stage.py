@@ -15,7 +15,7 @@ from crawl_assets.extract.archived import Fetched
 from crawl_assets.extract.pool import Pool
 from crawl_assets.jobs.plugins import uses_in
 from crawl_assets.jobs.records import item_specs, record_columns
-from crawl_assets.store.context import Work
+from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.job_versions import topic_models
 from crawl_assets.store.journal.cells import reporting_cells
 from crawl_assets.store.ledger.cells import Cell
@@ -112,15 +112,15 @@ class ReadCell(NamedTuple):
 
 
 class ExtractStage:
-    def __init__(self, work: Work) -> None:
-        self._work = work
-        job = work.job
+    def __init__(self, context: CrawlContext) -> None:
+        self._context = context
+        job = context.job
         for use in uses_in(
             [job.items, job.follow, [[s.items, s.follow] for s in job.sites.values()]]
         ):
             use.require(job.name)
         self._specs = item_specs(job)
-        self._pool = Pool(job, work.home.lake.local_url, topic_models(work.home.ledger, job))
+        self._pool = Pool(job, context.home.lake.local_url, topic_models(context.home.ledger, job))
         items = (record_table(item, record_columns(job, item)) for item in job.items)
         self._tables = EXTRACTED | {table.name: table for table in items}
         self._outputs: dict[tuple[int, int], _CellOutput] = {}
@@ -131,7 +131,7 @@ class ExtractStage:
 
     def start_on(self, cell: Cell, rows: Iterable[dict[str, Any]]) -> None:
         """Begin on a cell that is still being fetched. It must be given all of its rows."""
-        self._work.journal.progress.answered_at[cell.level, cell.shard] = time.monotonic()
+        self._context.journal.progress.answered_at[cell.level, cell.shard] = time.monotonic()
         fetched = (
             Fetched._make(map(row.get, Fetched._fields))
             for row in rows
@@ -143,7 +143,7 @@ class ExtractStage:
 
     def _add(self, cell: Cell, pages: Iterable[Fetched]) -> _CellOutput:
         if (output := self._outputs.get((cell.level, cell.shard))) is None:
-            output = _CellOutput(self._work.store, cell, self._tables)
+            output = _CellOutput(self._context.store, cell, self._tables)
             self._outputs[cell.level, cell.shard] = output
         for page in pages:
             if page.has_content or page.location or page.sitemaps:
@@ -161,7 +161,7 @@ class ExtractStage:
 
     def _from_lake(self, cell: Cell) -> list[Fetched]:
         """Each URL's newest whole capture, and any redirect that it gave on the way there."""
-        store = self._work.store
+        store = self._context.store
         columns = ", ".join(Fetched._fields).replace("finished_at", "epoch_us(finished_at)")
         own = store.source(ATTEMPTS, cell.level, cell.shard)
         rows = store.db.execute(f"""
@@ -177,7 +177,7 @@ class ExtractStage:
         if not (cell.extract_counts and cell.fetch_counts.get("frontier", {}).get("followed")):
             return "true"
         return f"""key NOT IN (
-            SELECT key FROM {self._work.store.source(ATTEMPTS)}
+            SELECT key FROM {self._context.store.source(ATTEMPTS)}
             WHERE final AND outcome = 'fetched' AND location IS NULL AND {IS_TARGET}
                 AND key IN (SELECT key FROM {own} WHERE followed)
             GROUP BY key HAVING arg_min(level, finished_at) != {cell.level}
@@ -188,7 +188,7 @@ class ExtractStage:
         return self.commit(self.read(cells))
 
     def read(self, cells: Sequence[Cell]) -> list[ReadCell]:
-        progress = self._work.journal.progress
+        progress = self._context.journal.progress
         for cell in cells:
             is_started = (cell.level, cell.shard) in self._outputs
             self._submit(self._add(cell, [] if is_started else self._from_lake(cell)))
@@ -208,11 +208,11 @@ class ExtractStage:
         return list(map(ReadCell, cells, (output.files for output in outputs), counts))
 
     def commit(self, read: Sequence[ReadCell]) -> list[Cell]:
-        with self._work.home.ledger.write():
+        with self._context.home.ledger.write():
             return [self._commit(*each) for each in read]
 
     def _commit(self, cell: Cell, files: list[File], counts: dict[str, Any]) -> Cell:
-        store, ledger = self._work.store, self._work.home.ledger
+        store, ledger = self._context.store, self._context.home.ledger
         old = []
         counts["specs"] = self._specs
         if cell.extract_counts:
@@ -226,16 +226,16 @@ class ExtractStage:
         )
 
 
-def extract_cells(work: Work, cells: Sequence[Cell]) -> list[Cell]:
+def extract_cells(context: CrawlContext, cells: Sequence[Cell]) -> list[Cell]:
     """Extract fetched cells from the lake, whether or not they have been extracted before."""
     for cell in cells:
         if cell.state == "planned":
             raise CrawlError(f"Nothing can be extracted until {cell} has been fetched.")
-    taken = work.take(cells)
+    taken = context.take(cells)
     with (
-        closing(ExtractStage(work)) as stage,
-        reporting_cells(work.journal, taken) as committed,
-        work.journal.phase("extract", taken[0].level if len(taken) == 1 else None),
+        closing(ExtractStage(context)) as stage,
+        reporting_cells(context.journal, taken) as committed,
+        context.journal.phase("extract", taken[0].level if len(taken) == 1 else None),
     ):
         committed += stage.extract(taken)
     return committed

@@ -152,7 +152,7 @@ class Archive:
 
     def seal(self) -> list[File]:
         """Make what has been appended durable. The caller records these, and calls `sealed`."""
-        crawl, owner = self._store.crawl, self._store.home.presence.owner
+        crawl, owner = self._store.crawl, self._store.home.liveness.owner
         with self._lock:
             grown = []
             for file in self._open:

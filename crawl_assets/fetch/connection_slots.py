@@ -4,7 +4,7 @@ import asyncio
 from collections import OrderedDict
 
 
-class Places:
+class ConnectionSlots:
     """A semaphore whose freed place goes first to the host that freed it.
 
     That host has a connection open, where any other would pay for a new handshake.

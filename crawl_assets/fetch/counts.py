@@ -6,13 +6,13 @@ from typing import Any
 
 from crawl_assets.fetch.task import SIDE_KINDS, Row
 
-TALLIED = (
+COUNTED = (
     *("key", "kind", "requested", "final", "followed", "seed", "outcome", "reason"),
     *("bytes", "warc_length"),
 )
 
 
-class Tally:
+class CellCounter:
     def __init__(self) -> None:
         self._sums: Counter[str] = Counter(requests=0, bytes=0, warc_bytes=0)
         self._frontier: Counter[str] = Counter()

@@ -16,7 +16,7 @@ import uvloop
 from crawl_assets.errors import CrawlError
 from crawl_assets.fetch.host_queue import HostQueue, Services
 from crawl_assets.fetch.politeness.leases import Leases
-from crawl_assets.fetch.politeness.robots_cache import Origins
+from crawl_assets.fetch.politeness.robots_cache import RobotsLookup
 from crawl_assets.fetch.recorder import Recorder
 from crawl_assets.fetch.sender import Sender
 from crawl_assets.fetch.settings import JobSettings
@@ -70,7 +70,7 @@ class Fetcher:
         self._services = Services(
             sender,
             self._recorder,
-            Origins(home.ledger, sender, self._recorder),
+            RobotsLookup(home.ledger, sender, self._recorder),
             settings.job.url_rules(),
             self._on_redirect,
         )

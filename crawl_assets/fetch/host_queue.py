@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from crawl_assets.fetch.login import FormSession
 from crawl_assets.fetch.politeness.leases import HostResting
-from crawl_assets.fetch.politeness.robots_cache import GIVEN_UP_SECONDS, Origin, Origins
+from crawl_assets.fetch.politeness.robots_cache import GIVEN_UP_SECONDS, Origin, RobotsLookup
 from crawl_assets.fetch.recorder import Recorder
 from crawl_assets.fetch.sender import REDIRECTS, Exchange, Sender
 from crawl_assets.fetch.task import Refusal, Row, Task, side_task
@@ -35,7 +35,7 @@ class Services:
 
     sender: Sender
     recorder: Recorder
-    origins: Origins
+    origins: RobotsLookup
     urls: UrlRules
     on_redirect: Callable[[Task], None]
     withdrawn: dict[str, str] = field(default_factory=dict)  # keys not to fetch, with reasons

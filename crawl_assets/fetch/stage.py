@@ -11,7 +11,7 @@ import pyarrow as pa
 from crawl_assets.errors import InputError
 from crawl_assets.fetch.archive import Archive
 from crawl_assets.fetch.backlog import Again, EarlierCaptures, to_fetch_again, unfinished
-from crawl_assets.fetch.counts import TALLIED, Tally
+from crawl_assets.fetch.counts import COUNTED, CellCounter
 from crawl_assets.fetch.fetcher import Fetcher
 from crawl_assets.fetch.kept_cookies import restore_cookies, sealed_cookies
 from crawl_assets.fetch.recorder import Recorder
@@ -21,7 +21,7 @@ from crawl_assets.fetch.task import SIDE_KINDS, Row, Task
 from crawl_assets.frontier.admit import max_depth_of
 from crawl_assets.frontier.redirects import followable
 from crawl_assets.frontier.revision import Withdrawals
-from crawl_assets.store.context import Work
+from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.journal.progress import Stopped
 from crawl_assets.store.ledger.cells import Cell
 from crawl_assets.store.tables.store import MERGE_AT
@@ -36,7 +36,7 @@ class Throttle(Protocol):
     """Tells the fetcher, through `admit`, how many more bytes it may archive."""
 
     def __init__(
-        self, work: Work, admit: Callable[[int], None], unsealed: Callable[[], int]
+        self, context: CrawlContext, admit: Callable[[int], None], unsealed: Callable[[], int]
     ) -> None: ...
 
     def regulate(self, settle: Callable[[], None]) -> None: ...
@@ -46,7 +46,7 @@ class Throttle(Protocol):
 class _OpenCell:
     cell: Cell
     is_fresh: bool  # it had no rows when this run took it
-    tally: Tally = field(default_factory=Tally)
+    counter: CellCounter = field(default_factory=CellCounter)
     unsealed: list[Row] = field(default_factory=list)
     files: int = 0
 
@@ -54,21 +54,21 @@ class _OpenCell:
 class FetchStage:
     """One stage can carry a crawl through all its levels, keeping connections and sessions."""
 
-    def __init__(self, work: Work, throttle: type[Throttle]) -> None:
-        store, crawl, job = work.store, work.crawl, work.job
+    def __init__(self, context: CrawlContext, throttle: type[Throttle]) -> None:
+        store, crawl, job = context.store, context.crawl, context.job
         self._store, self._crawl, self._job = store, crawl, job
-        self._progress = work.journal.progress
+        self._progress = context.journal.progress
         self._urls = job.url_rules()
         self._captures = EarlierCaptures(store, crawl)
         self._withdrawals = Withdrawals(store)
         self._archive = Archive(store)
         self._recorder = Recorder(self._archive)
-        self._work = work
+        self._context = context
         settings = JobSettings(job, store.home.vault)
-        restore_cookies(work, settings.jar)
-        self._notice = Notice(work) if settings.uses_workers else None
+        restore_cookies(context, settings.jar)
+        self._notice = Notice(context) if settings.uses_workers else None
         self._fetcher = Fetcher(store.home, settings, self._recorder)
-        self._throttle = throttle(work, self._fetcher.admit, self._archive.unsealed_bytes)
+        self._throttle = throttle(context, self._fetcher.admit, self._archive.unsealed_bytes)
         self._fetcher.admit(0)
         self._held: list[Row] = []  # rows of shards that have no cell in this level
         self._open: dict[int, _OpenCell] = {}
@@ -134,8 +134,8 @@ class FetchStage:
         opened = _OpenCell(cell, is_fresh=cell.generation == 1)
         if not opened.is_fresh:
             sealed = store.source(ATTEMPTS, cell.level, cell.shard)
-            query = f"SELECT {', '.join(TALLIED)} FROM {sealed} ORDER BY finished_at"
-            opened.tally.add(store.db.sql(query).to_arrow_table().to_pylist())
+            query = f"SELECT {', '.join(COUNTED)} FROM {sealed} ORDER BY finished_at"
+            opened.counter.add(store.db.sql(query).to_arrow_table().to_pylist())
             opened.files = len(store.files(ATTEMPTS, cell.level, cell.shard))
         return opened
 
@@ -199,7 +199,7 @@ class FetchStage:
             self._archive.flush()
         for shard, new in by_shard.items():
             opened = self._open[shard]
-            opened.tally.add(new)
+            opened.counter.add(new)
             opened.unsealed += new
             finals = [r for r in new if r["final"] and r["kind"] not in SIDE_KINDS]
             progress.done += len(finals)
@@ -221,7 +221,7 @@ class FetchStage:
         if not changed and not commit:
             return []
         archives = self._archive.seal()
-        cookies = sealed_cookies(self._work, self._fetcher.changed_cookies())
+        cookies = sealed_cookies(self._context, self._fetcher.changed_cookies())
         files = [
             store.write_rows(ATTEMPTS, self._write(opened), opened.cell.level, opened.cell.shard)
             for opened in changed
@@ -230,7 +230,7 @@ class FetchStage:
             cells = [
                 ledger.cells.update(
                     opened.cell,
-                    fetch_counts=opened.tally.counts(opened.cell.planned),
+                    fetch_counts=opened.counter.counts(opened.cell.planned),
                     state="fetched",
                 )
                 if commit

@@ -222,8 +222,8 @@ class _Plan:
             self.files.append(store.write_query(QUEUE, left, level, any_order=True))
         sizes: Counter[int] = Counter()
         charges: Counter[str] = Counter()
-        tally = "SELECT shard, charge, count(*) FROM taken GROUP BY ALL"
-        for shard, charge, count in self.db.execute(tally).fetchall():
+        counter = "SELECT shard, charge, count(*) FROM taken GROUP BY ALL"
+        for shard, charge, count in self.db.execute(counter).fetchall():
             sizes[shard] += count
             charges[charge] += count
         self.cells = [Cell(store.crawl, level, shard, size) for shard, size in sizes.items()]

@@ -18,7 +18,7 @@ from crawl_assets.store.tables.store import CrawlStore
 
 
 @dataclass
-class Work:
+class CrawlContext:
     home: Home
     crawl: Crawl
     job: Job
@@ -34,16 +34,16 @@ class Work:
 
     def take(self, cells: Sequence[Cell]) -> list[Cell]:
         """Own cells until this work ends. A crawl's live owner keeps all of its cells."""
-        ledger, presence = self.home.ledger, self.home.presence
-        owner = presence.owner
+        ledger, liveness = self.home.ledger, self.home.liveness
+        owner = liveness.owner
         with ledger.write():
-            living = presence.living()
+            living = liveness.living()
             current = ledger.crawls.require_epoch(self.crawl)
             current.require_bodies()
             driver = current.owner
             if driver != owner and driver in living:
                 raise CrawlError(f"{self.crawl.crawl} is running. Try again when it has ended.")
-            presence.require_lease()
+            liveness.require_lease()
             admitted = {cell.shard for cell in ledger.shards.admitted(cells)}
             if closed := [cell for cell in cells if cell.shard not in admitted]:
                 raise CrawlError(
@@ -59,14 +59,14 @@ class Work:
 
 
 @contextmanager
-def open_work(home: Home, crawl: Crawl, journal: Journal) -> Iterator[Work]:
+def open_context(home: Home, crawl: Crawl, journal: Journal) -> Iterator[CrawlContext]:
     if crawl.evicted == "tables":
         crawl.require_bodies()
     job = load_version(home.ledger, crawl.version)
-    with home.presence.working(), warehouse.connect(home.presence.scratch) as db:
+    with home.liveness.working(), warehouse.connect(home.liveness.scratch) as db:
         try:
             with journal.progress.interrupting(db.interrupt):
-                yield Work(home, crawl, job, CrawlStore(home, crawl.crawl, db), journal)
+                yield CrawlContext(home, crawl, job, CrawlStore(home, crawl.crawl, db), journal)
         finally:
             with suppress(SQLAlchemyError):  # they come free anyway when this process ends
-                home.ledger.cells.release(home.presence.owner, crawl.crawl)
+                home.ledger.cells.release(home.liveness.owner, crawl.crawl)

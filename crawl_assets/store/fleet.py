@@ -30,7 +30,7 @@ def live_nodes(home: Home) -> list[Node]:
     if not home.ledger.is_shared:
         return []
     with home.ledger.read():
-        return home.ledger.nodes.live(home.presence.living())
+        return home.ledger.nodes.live(home.liveness.living())
 
 
 def is_fleet(home: Home) -> bool:

@@ -10,7 +10,7 @@ from crawl_assets.errors import InputError
 from crawl_assets.store.lake import open_lake
 from crawl_assets.store.lake_identity import pair
 from crawl_assets.store.ledger import Ledger
-from crawl_assets.store.liveness import Presence
+from crawl_assets.store.liveness import Liveness
 from crawl_assets.store.vault import Vault
 
 DEFAULT_SHARDS = 8
@@ -48,15 +48,15 @@ class Home:
     def __init__(self, path: Path) -> None:
         self.path = path
         requested = requested_shards()
-        self.lake = open_lake(lake_url(path), lambda: self.presence.scratch)
+        self.lake = open_lake(lake_url(path), lambda: self.liveness.scratch)
         try:
             path.mkdir(parents=True, exist_ok=True)
         except (FileExistsError, NotADirectoryError, PermissionError) as error:
             raise InputError(f"CRAWL_HOME {path} cannot be used: {error.strerror}.") from error
         self.ledger = Ledger(ledger_location(path))
-        self.presence = Presence(self.ledger, path / "run")
+        self.liveness = Liveness(self.ledger, path / "run")
         self.lake.reach()
-        self.lake_mark = pair(self.ledger, self.lake, self.presence)
+        self.lake_mark = pair(self.ledger, self.lake, self.liveness)
         self.lake.check_format()
         self.shards = int(self.ledger.settings.fix("shards", str(requested or DEFAULT_SHARDS)))
         if requested and requested != self.shards:
@@ -67,7 +67,7 @@ class Home:
         self.vault = Vault(self.ledger, path)
 
     def close(self) -> None:
-        self.presence.leave()
+        self.liveness.leave()
         self.ledger.close()
 
 

@@ -10,7 +10,7 @@ import secrets
 from crawl_assets.errors import InputError
 from crawl_assets.store.lake import Lake
 from crawl_assets.store.ledger import Ledger
-from crawl_assets.store.liveness import Presence
+from crawl_assets.store.liveness import Liveness
 
 LAKE_MARK = "lake.mark"  # the ledger's setting
 _MARKS = "_ledger"
@@ -24,18 +24,18 @@ def _has(lake: Lake, mark: str) -> bool:
     return True
 
 
-def _require_unused(ledger: Ledger, lake: Lake, presence: Presence, mark: str) -> None:
+def _require_unused(ledger: Ledger, lake: Lake, liveness: Liveness, mark: str) -> None:
     with ledger.read():
         if ledger.settings.get(LAKE_MARK) != mark:
             return
-        if ledger.files.names_any() or ledger.nodes.live(presence.living()):
+        if ledger.files.names_any() or ledger.nodes.live(liveness.living()):
             raise InputError(
                 f"The ledger {ledger.name} goes with another lake than {lake.url}. "
                 f"Set CRAWL_LAKE_URL to the one that holds {mark}."
             )
 
 
-def pair(ledger: Ledger, lake: Lake, presence: Presence) -> str:
+def pair(ledger: Ledger, lake: Lake, liveness: Liveness) -> str:
     """Gives the mark, or "" for an embedded ledger. One that is not in use yet takes any lake."""
     if not ledger.is_shared:
         is_new = os.environ.get("CRAWL_LAKE_URL") and not ledger.files.names_any()
@@ -47,7 +47,7 @@ def pair(ledger: Ledger, lake: Lake, presence: Presence) -> str:
         return ""
     while not ((mark := ledger.settings.get(LAKE_MARK)) and _has(lake, mark)):
         if mark:
-            _require_unused(ledger, lake, presence, mark)
+            _require_unused(ledger, lake, liveness, mark)
         with lake.create(new := f"{_MARKS}/{secrets.token_hex(8)}") as local:
             local.write_text(f"This is the lake of {ledger.name}.\n")
         with ledger.write():

@@ -25,7 +25,7 @@ HEARTBEAT_SECONDS = 5.0
 LOST = "This process lost its lease, and another has taken over its work."
 
 
-class Presence:
+class Liveness:
     """On one machine a free lock proves an owner dead at once; elsewhere its lease must end."""
 
     def __init__(self, ledger: Ledger, folder: Path) -> None:

@@ -160,7 +160,7 @@ def test_bad_choices_are_refused_with_their_cause(crawler, site):
             choose_crawl(home, load_job(other), None)
         with pytest.raises(InputError, match="not of other"):
             choose_crawl(home, load_job(other), crawl.crawl)
-        home.ledger.crawls.update(crawl.crawl, owner=home.presence.owner)
+        home.ledger.crawls.update(crawl.crawl, owner=home.liveness.owner)
         with pytest.raises(InputError, match="being worked on"):
             redo(crawler, crawl)
 

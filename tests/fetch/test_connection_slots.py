@@ -1,6 +1,6 @@
 import asyncio
 
-from crawl_assets.fetch.connection_slots import Places
+from crawl_assets.fetch.connection_slots import ConnectionSlots
 from crawl_assets.web.http import client
 from tests.support.fetching import audit
 
@@ -18,7 +18,7 @@ def test_hosts_keep_their_connections_when_there_are_too_few_for_all(crawler, se
 
 def test_a_cancelled_wait_loses_no_place():
     async def scenario():
-        places = Places(1)
+        places = ConnectionSlots(1)
         await places.acquire("a")
         early, granted, last = (asyncio.create_task(places.acquire(host)) for host in "bcd")
         await asyncio.sleep(0)

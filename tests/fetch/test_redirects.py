@@ -142,7 +142,7 @@ def test_a_307_or_308_repeats_a_post_and_any_other_redirect_makes_it_a_get(crawl
     ]
 
     job = load_job(crawler.job_file(*seeds, **keys))
-    with open_home(crawler.home) as home, warehouse.connect(home.presence.scratch) as db:
+    with open_home(crawler.home) as home, warehouse.connect(home.liveness.scratch) as db:
         for path in ("/307", "/308"):
             link, body = UrlRules().link(site.url(path)), '{"n":2}'
             kept, _ = Copies(home, db, job).find(link, body)

@@ -94,8 +94,8 @@ def test_only_one_of_two_planners_commits(home):
 
 def test_an_owner_lives_only_while_it_holds_its_lock(home):
     other = Home(home.path)
-    name = other.presence.owner
-    assert name in home.presence.living()
-    other.presence._lock.close()  # as when its process is killed
-    assert name not in home.presence.living()
+    name = other.liveness.owner
+    assert name in home.liveness.living()
+    other.liveness._lock.close()  # as when its process is killed
+    assert name not in home.liveness.living()
     other.close()

@@ -81,7 +81,7 @@ class Cluster:
         def is_ready():
             for node in self.nodes.values():
                 assert node.process.poll() is None, node.log.read_text()
-            live = home.ledger.nodes.live(home.presence.living())
+            live = home.ledger.nodes.live(home.liveness.living())
             ready = {(node.node, node.pid) for node in live if not node.fault}
             return ready >= {(name, node.process.pid) for name, node in self.nodes.items()}
 

@@ -5,7 +5,7 @@ from html import escape
 
 from crawl_assets.export.publish import publish
 from crawl_assets.jobs.exports import Export
-from crawl_assets.store.context import open_work
+from crawl_assets.store.context import open_context
 from crawl_assets.store.home import open_home
 from crawl_assets.store.journal.events import Journal
 from tests.support.crawler import page
@@ -61,10 +61,10 @@ def routes():
 def work_on(crawler, crawl):
     with open_home(crawler.home) as home:
         journal = Journal("test", "export", home.lake.free_bytes)
-        with open_work(home, crawl, journal) as work:
-            yield work
+        with open_context(home, crawl, journal) as context:
+            yield context
 
 
 def export(crawler, crawl, to, **keys):
-    with work_on(crawler, crawl) as work:
-        return publish(work, [Export(to=str(to), **keys)])[0]
+    with work_on(crawler, crawl) as context:
+        return publish(context, [Export(to=str(to), **keys)])[0]

@@ -99,7 +99,7 @@ def lake_text(crawler):
 
 def audit(crawler):
     """The short gaps in every cell of every crawl."""
-    with open_home(crawler.home) as home, warehouse.connect(home.presence.scratch) as db:
+    with open_home(crawler.home) as home, warehouse.connect(home.liveness.scratch) as db:
         return [
             short
             for crawl in home.ledger.crawls.all()

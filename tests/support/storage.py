@@ -10,7 +10,7 @@ import pytest
 
 from crawl_assets.engine.retention.evict import policy_of
 from crawl_assets.engine.retention.limits import set_limit
-from crawl_assets.engine.retention.upkeep import tidy
+from crawl_assets.engine.retention.upkeep import evict_and_prune
 from crawl_assets.store.home import open_home
 from crawl_assets.web.warc import read_response
 from tests.support.crawler import page
@@ -25,7 +25,7 @@ def heavy(title, size=20_000):
 
 def evict(crawler, keep=None, history=()):
     with open_home(crawler.home) as home:
-        return tidy(home, policy_of(home, keep, history), at_once=True)
+        return evict_and_prune(home, policy_of(home, keep, history), at_once=True)
 
 
 def limit(crawler, setting, size):

@@ -11,10 +11,10 @@ from fastapi import Depends, FastAPI
 from fastapi.responses import JSONResponse, PlainTextResponse
 from fastapi.security import HTTPBearer
 
-from crawl_assets.app.api.authentication import Callers
+from crawl_assets.app.api.authentication import Authenticator
 from crawl_assets.app.api.crawls import crawl_routes
 from crawl_assets.app.api.errors import answer_errors
-from crawl_assets.app.api.middleware import Gate, RateLimit
+from crawl_assets.app.api.middleware import AccessMiddleware, RateLimit
 from crawl_assets.app.api.pages.operations import operation_routes
 from crawl_assets.app.api.pages.people import people_routes
 from crawl_assets.app.api.pages.sign_in import sign_in_routes
@@ -35,11 +35,11 @@ def create_app(
     rate: RateLimit | None = None,
 ) -> FastAPI:
     # Announced now, since an announcement inside a refused request would be rolled back.
-    home.presence.renew()
+    home.liveness.renew()
     # FastAPI's documentation pages would load their scripts from another site.
     app = FastAPI(title="crawl-assets", version=version("crawl-assets"), openapi_url=None)
-    callers = app.state.callers = Callers(home.ledger)
-    app.add_middleware(Gate, callers=callers, rate=rate or RateLimit())
+    callers = app.state.callers = Authenticator(home.ledger)
+    app.add_middleware(AccessMiddleware, callers=callers, rate=rate or RateLimit())
     answer_errors(app)
     app.include_router(claim_routes(home), dependencies=_BEARER)
     app.include_router(crawl_routes(home, say), dependencies=_BEARER)

@@ -20,7 +20,7 @@ PATIENCE_WITH_COPY_SECONDS = 2
 T = TypeVar("T")
 
 
-class Callers:
+class Authenticator:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._known = ledger.tokens.callers()

@@ -14,7 +14,7 @@ from crawl_assets.app.api.rules import allow, caller_of
 from crawl_assets.app.api.starting import start_crawl
 from crawl_assets.app.api.status import Statuses, overview
 from crawl_assets.engine.lifecycle import cancel_crawl, pause_crawl, unpause_crawl
-from crawl_assets.engine.webhook_levels import ask_to_finish, hand_level, plan_claimed
+from crawl_assets.engine.webhook_levels import ask_to_finish, plan_claimed, submit_level
 from crawl_assets.errors import for_user
 from crawl_assets.jobs.text import brief
 from crawl_assets.store.home import Home
@@ -107,7 +107,7 @@ def crawl_routes(home: Home, say: Callable[[str], None]) -> APIRouter:
         """The same level again is harmless. With other URLs it is a 409."""
         with planning:
             with blaming("urls"), conflicts("level"):
-                hand_level(home, named(crawl).crawl, asked.level, asked.urls)
+                submit_level(home, named(crawl).crawl, asked.level, asked.urls)
             plan(crawl)
         return models.LevelAccepted(crawl=crawl, level=asked.level)
 

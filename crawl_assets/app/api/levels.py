@@ -62,7 +62,7 @@ class LevelReports:
         )
 
     def _compute(self, crawl: str, level: int, version: object) -> tuple[pa.Table, pa.Table]:
-        with warehouse.connect(self._home.presence.scratch) as db:
+        with warehouse.connect(self._home.liveness.scratch) as db:
             store = CrawlStore(self._home, crawl, db)
             _follow_redirects(store, level)
             return _results(store, level), _links(store, level)

@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from crawl_assets.app.api.authentication import Callers
+from crawl_assets.app.api.authentication import Authenticator
 from crawl_assets.app.api.pages.render import SESSION_COOKIE, refusal_page
 from crawl_assets.app.api.rules import REQUESTS_A_SECOND, Rule, routes_of, rule_of
 from crawl_assets.store.ledger.users import Caller
@@ -55,10 +55,10 @@ class RateLimit:
         return max(1 - left, 0) / rate
 
 
-class Gate:
+class AccessMiddleware:
     """It stands before the router, so a new route cannot be left open by mistake."""
 
-    def __init__(self, app: ASGIApp, callers: Callers, rate: RateLimit) -> None:
+    def __init__(self, app: ASGIApp, callers: Authenticator, rate: RateLimit) -> None:
         self._app, self._callers, self._rate = app, callers, rate
         self._routes: list[tuple[Any, set[str] | None, Rule | None]] = []
 

@@ -10,7 +10,7 @@ _NOTICED_UNTIL = "noticed_until"
 OVERLAP_SECONDS = 120.0
 
 
-class Notices:
+class Notifications:
     """Crawls that ended before a home's first `crawl up` are never told of."""
 
     def __init__(self, ledger: Ledger) -> None:
@@ -33,7 +33,7 @@ class Notices:
 
     def _queue_callbacks(self, crawl: Crawl, level: int) -> None:
         ledger, name = self._ledger, crawl.crawl
-        while level < ledger.requests.levels_handed(name) and is_level_done(ledger, name, level):
+        while level < ledger.requests.levels_submitted(name) and is_level_done(ledger, name, level):
             facts = {"event": "level.done", "level": level}
             ledger.outbox.add(Message(f"level:{name}:{level}", "callback", name, facts))
             level += 1

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from crawl_assets.app.api import webhooks
 from crawl_assets.app.api.levels import LevelReports
-from crawl_assets.app.api.notifications import Notices
+from crawl_assets.app.api.notifications import Notifications
 from crawl_assets.app.api.status import Statuses
 from crawl_assets.errors import for_user
 from crawl_assets.store.home import Home
@@ -21,16 +21,16 @@ MAX_WAIT_SECONDS = 3600
 MAX_SENDING = 16
 
 
-class Courier:
+class OutboxSender:
     def __init__(self, home: Home, say: Callable[[str], None]) -> None:
         self._home, self._say = home, say
         self._alert_url = webhooks.alert_url()
         self._key = webhooks.signing_key(home)
-        self._notices = Notices(home.ledger)
+        self._notices = Notifications(home.ledger)
         self._reports, self._statuses = LevelReports(home), Statuses(home)
         self._sending: dict[tuple[str, str | None], threading.Thread] = {}
 
-    def tend(self) -> None:
+    def poll(self) -> None:
         """Call it often. A crawl sends one message at a time, so a dead URL holds up no other."""
         self._notices.queue()
         self._sending = {line: t for line, t in self._sending.items() if t.is_alive()}

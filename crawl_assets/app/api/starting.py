@@ -8,7 +8,7 @@ from crawl_assets.app.api.models import CrawlRequest
 from crawl_assets.app.api.webhooks import guard_of
 from crawl_assets.engine.lifecycle import gather_seeds, request_crawl
 from crawl_assets.engine.scheduled import applied_job
-from crawl_assets.engine.webhook_levels import hand_level
+from crawl_assets.engine.webhook_levels import submit_level
 from crawl_assets.jobs.model import Job
 from crawl_assets.store.home import Home
 from crawl_assets.store.ledger import Ledger
@@ -75,7 +75,7 @@ def start_crawl(
             name = request_crawl(home, job, seeds, driver=driver, options=options).crawl
         if driver == "caller" and urls:
             with blaming("seeds"):
-                hand_level(home, name, 0, urls)
+                submit_level(home, name, 0, urls)
         if key:
             ledger.requests.remember(key, Answered(digest, name))
     return name

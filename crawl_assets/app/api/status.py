@@ -58,7 +58,7 @@ class Statuses:
             began = time.monotonic()
             self._recent = {k: kept for k, kept in self._recent.items() if kept[0] > began}
             if key not in self._recent:
-                with warehouse.connect(home.presence.scratch) as db:
+                with warehouse.connect(home.liveness.scratch) as db:
                     counts = summarise(home, db, crawl.crawl)
                 self._recent[key] = (began + (time.monotonic() - began) / COUNTING_SHARE, counts)
             return self._recent[key][1]

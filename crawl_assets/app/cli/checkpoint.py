@@ -91,12 +91,12 @@ def list_(source: Source, format: FormatOption = Format.table) -> None:
 
     Example: crawl checkpoint list s3://backups/crawl
     """
-    from crawl_assets.engine.checkpoint.repository import DamagedError, Shelf
+    from crawl_assets.engine.checkpoint.repository import DamagedError, Repository
 
-    shelf, rows = Shelf(source), []
-    for name in shelf.ids():
+    repository, rows = Repository(source), []
+    for name in repository.ids():
         try:
-            found = shelf.manifest(name)
+            found = repository.manifest(name)
         except DamagedError as error:
             warn(str(error))
             continue
@@ -110,11 +110,11 @@ def verify_checkpoint(source: Source, which: Which = None) -> None:
 
     Example: crawl checkpoint verify s3://backups/crawl
     """
-    from crawl_assets.engine.checkpoint.repository import DamagedError, Shelf
+    from crawl_assets.engine.checkpoint.repository import DamagedError, Repository
 
-    shelf = Shelf(source)
+    repository = Repository(source)
     try:
-        shelf.verify(manifest := shelf.choose(which))
+        repository.verify(manifest := repository.choose(which))
     except DamagedError as error:
         say(str(error))
         raise typer.Exit(CHECK_FAILED) from None
@@ -134,7 +134,7 @@ def schedule(
     Example: crawl checkpoint schedule s3://backups/crawl --cron "0 * * * *" --keep 48
     """
     from crawl_assets.cron import check_cron, check_timezone
-    from crawl_assets.engine.checkpoint.create import open_shelf
+    from crawl_assets.engine.checkpoint.create import open_repository
     from crawl_assets.engine.checkpoint.plan import Plan, plan_of, set_plan
     from crawl_assets.store.home import open_home
 
@@ -147,7 +147,7 @@ def schedule(
     with open_home(create=destination is not None) as home:
         ledger, now = home.ledger, home.ledger.now()
         if destination is not None:
-            set_plan(ledger, Plan(open_shelf(home, destination).url, *when, keep, now))
+            set_plan(ledger, Plan(open_repository(home, destination).url, *when, keep, now))
         elif off:
             set_plan(ledger, None)
         if plan := plan_of(ledger):

@@ -118,7 +118,7 @@ def cancel(crawl: CrawlArgument = None) -> None:
         print(f"{found.crawl} is cancelled.")
 
 
-def _carry_here(home: "Home", name: str, report: Report) -> "Crawl":
+def _run_here(home: "Home", name: str, report: Report) -> "Crawl":
     with report.attached(home, name) as journal:
         # Imported only now, so that a Ctrl-C meanwhile pauses the crawl like any other.
         from crawl_assets.engine.lifecycle import take_crawl
@@ -140,7 +140,7 @@ def carry(home: "Home", name: str, report: Report) -> None:
 
             crawl = watch_workers(home, name, report)
         else:
-            crawl = _carry_here(home, name, report)
+            crawl = _run_here(home, name, report)
     except CrawlError as error:
         now = home.ledger.crawls.get(name)
         # One that was refused at the door is as it was, and the refusal says what to do.

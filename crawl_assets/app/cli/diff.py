@@ -47,7 +47,7 @@ def diff(
     seconds = None if since is None else _seconds(since)
     with (
         open_home(create=False) as home,
-        warehouse.connect(home.presence.scratch) as db,
+        warehouse.connect(home.liveness.scratch) as db,
         interruptible(db.interrupt),
     ):
         name = _job_name(home, job)

@@ -186,7 +186,7 @@ def _waiting_for_daemon(home: Home) -> list[str]:
     waiting = [f"the schedule of {name}" for name, job in jobs.items() if job.schedule]
     if ledger.targets.jobs():
         waiting.append("the nightly targets")
-    living = home.presence.living()
+    living = home.liveness.living()
     running = ledger.crawls.all(states=["running"])
     return waiting + [crawl.crawl for crawl in running if crawl.owner not in living]
 

@@ -39,7 +39,7 @@ def drift(
     Example: crawl drift shop --accept --host shop.example.com
     """
     from crawl_assets.export.queries import stream
-    from crawl_assets.store.context import open_work
+    from crawl_assets.store.context import open_context
     from crawl_assets.store.home import open_home
     from crawl_assets.store.journal.events import Journal
     from crawl_assets.store.tables.stored import FILL_RATES
@@ -53,9 +53,9 @@ def drift(
         crawl = _newest_done(home, job)
         crawl.require_tables()
         unrecorded = Journal("drift", "drift", home.lake.free_bytes, crawl=crawl.crawl)
-        with open_work(home, crawl, unrecorded) as work:
-            db = work.store.db
-            rows = f"{work.store.source(FILL_RATES)} WHERE "
+        with open_context(home, crawl, unrecorded) as context:
+            db = context.store.db
+            rows = f"{context.store.source(FILL_RATES)} WHERE "
             rows += f"list_contains({literal_list(hosts)}, host)" if hosts else "true"
             if accept:
                 if not scalar(db, f"SELECT count(*) FROM {rows} AND drift = 'fall'"):
@@ -88,11 +88,11 @@ def _newest_done(home: "Home", job: str) -> "Crawl":
 def _accept(home: "Home", crawl: "Crawl", hosts: list[str], report: "Report") -> None:
     from crawl_assets.export.drift.check import accept_drift
     from crawl_assets.export.finish import finish_crawl
-    from crawl_assets.store.context import open_work
+    from crawl_assets.store.context import open_context
 
-    with report.running(home, crawl.crawl) as lines, open_work(home, crawl, lines) as work:
-        accept_drift(work, hosts)
-        summary = finish_crawl(work).summary or {}
+    with report.running(home, crawl.crawl) as lines, open_context(home, crawl, lines) as context:
+        accept_drift(context, hosts)
+        summary = finish_crawl(context).summary or {}
     print(f"The rates of {', '.join(hosts) or 'every host'} in {crawl.crawl} are accepted.")
     for export in summary.get("exports", []):
         print(printable(f"{export['to']}: {export['rows']:,} rows"))

@@ -197,7 +197,7 @@ def rebuild(
     """
     from crawl_assets.export.derived.build import build_alone
     from crawl_assets.export.derived.registry import derived_named
-    from crawl_assets.store.context import open_work
+    from crawl_assets.store.context import open_context
     from crawl_assets.store.home import open_home
     from crawl_assets.store.job_versions import load_version
     from crawl_assets.store.journal.events import Journal
@@ -216,8 +216,10 @@ def rebuild(
         if len(chosen) < max(len(named), 1):
             raise InputError("Only a crawl whose job has entity fields or `graph` can be rebuilt.")
         for one in chosen:
-            with open_work(home, one, Journal("entity", "entity", home.lake.free_bytes)) as work:
-                counts = build_alone(work, graph) or {}
+            with open_context(
+                home, one, Journal("entity", "entity", home.lake.free_bytes)
+            ) as context:
+                counts = build_alone(context, graph) or {}
             publish_snapshot(home)
             print(f"{one.crawl}: " + ", ".join(f"{n:,} {word}" for word, n in counts.items()))
 

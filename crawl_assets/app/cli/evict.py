@@ -44,7 +44,7 @@ def evict(
     from crawl_assets.engine.retention import evict as evicting
     from crawl_assets.engine.retention.disk_reserve import room_to_work
     from crawl_assets.engine.retention.limits import measure
-    from crawl_assets.engine.retention.upkeep import report_victims, tidy
+    from crawl_assets.engine.retention.upkeep import evict_and_prune, report_victims
     from crawl_assets.store.home import has_ledger, home_path, open_home
 
     with ExitStack() as stack:
@@ -61,7 +61,7 @@ def evict(
             eviction = evicting.evict(home, policy, at_once=True)
         if measure(home)[0].amount > _ROOM_TO_REPORT:
             with report.running(home) as lines, lines.phase("evict"):
-                more = tidy(home, policy, at_once=True, check=lines.progress.check)
+                more = evict_and_prune(home, policy, at_once=True, check=lines.progress.check)
                 eviction.victims += more.victims
                 eviction.deleted += more.deleted
                 report_victims(lines, eviction)

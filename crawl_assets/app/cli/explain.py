@@ -55,7 +55,7 @@ def explain(
         spellings = [seed_url(url)]
     if "://" not in url:
         spellings.append(f"http://{url}")
-    with open_home(create=False) as home, warehouse.connect(home.presence.scratch) as db:
+    with open_home(create=False) as home, warehouse.connect(home.liveness.scratch) as db:
         crawls = [crawl_named(home, crawl)] if crawl else home.ledger.crawls.all()
         stories = (explain_url(home, db, one, spelt) for one in crawls for spelt in spellings)
         story = next(filter(None, stories), None)

@@ -65,7 +65,7 @@ def export(
     """
     from crawl_assets.export.publish import publish
     from crawl_assets.export.rows import spans_crawls
-    from crawl_assets.store.context import open_work
+    from crawl_assets.store.context import open_context
     from crawl_assets.store.home import open_home
 
     keys: dict[str, Any] = {"item": item, "table": table, "query": query, "format": format}
@@ -92,9 +92,12 @@ def export(
                 f"{chosen.crawl} is {chosen.state}, so the job's exports stay as they are. "
                 "To take what it has, use --to."
             )
-        with report.running(home, chosen.crawl) as lines, open_work(home, chosen, lines) as work:
-            work.job = job
-            for done in publish(work, exports):
+        with (
+            report.running(home, chosen.crawl) as lines,
+            open_context(home, chosen, lines) as context,
+        ):
+            context.job = job
+            for done in publish(context, exports):
                 count = counted(done["rows"], "row")
                 typer.echo(f"{done['to']}: {count} of {done['table']}, {done['bytes']:,} bytes")
                 if "warning" in done:

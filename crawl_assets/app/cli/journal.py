@@ -28,7 +28,7 @@ def journal(
     from crawl_assets.store.home import open_home
     from crawl_assets.store.tables.journal import journal_rows
 
-    with open_home(create=False) as home, warehouse.connect(home.presence.scratch) as db:
+    with open_home(create=False) as home, warehouse.connect(home.liveness.scratch) as db:
         rows = journal_rows(home)
         if crawl and "." not in crawl:
             crawl = crawl_named(home, crawl).crawl

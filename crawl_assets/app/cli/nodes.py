@@ -14,7 +14,7 @@ def nodes(format: FormatOption = Format.table) -> None:
     from crawl_assets.store.home import open_home
 
     with open_home(create=False) as home, home.ledger.read():
-        live, now = home.ledger.nodes.live(home.presence.living()), home.ledger.now()
+        live, now = home.ledger.nodes.live(home.liveness.living()), home.ledger.now()
     rows = [
         (
             *(node.node, node.role, node.slots, node.cells, node.pid),

@@ -35,7 +35,7 @@ def plan(job_file: JobFile, format: ShapeOption = Shape.table) -> None:
     from crawl_assets.store.home import open_home
 
     job = load_job(job_file)
-    with open_home(create=False) as home, warehouse.connect(home.presence.scratch) as db:
+    with open_home(create=False) as home, warehouse.connect(home.liveness.scratch) as db:
         made = make_plan(home, db, job, warn)
     if format == Shape.json:
         print_object(_as_object(made))

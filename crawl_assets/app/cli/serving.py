@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, ExitStack, closing, contextmanage
 
 from crawl_assets.app.api.app import create_app, serving
 from crawl_assets.app.api.auth.github import configured_github
-from crawl_assets.app.api.outbox_sender import Courier
+from crawl_assets.app.api.outbox_sender import OutboxSender
 from crawl_assets.app.api.webhooks import alert_url
 from crawl_assets.app.cli import terminal
 from crawl_assets.app.up.node import Member
@@ -23,7 +23,7 @@ from crawl_assets.store.home import Home, open_home
 from crawl_assets.store.journal.metrics import home_numbers, serving_metrics
 from crawl_assets.threads import repeating
 
-TEND_SECONDS = 0.25
+POLL_SECONDS = 0.25
 UPKEEP_SECONDS = 2.0
 REPORT_SECONDS = 1.0
 
@@ -89,11 +89,11 @@ def _occupy_home(stack: ExitStack, metrics_addr: str | None) -> Home:
 def _tend_until_stopped(service: Worker | Supervisor, stops: list[int], when_ready: str) -> None:
     is_announced = False
     while not stops:
-        service.tend()
+        service.poll()
         if service.is_ready and not is_announced:
             say(when_ready)
             is_announced = True
-        time.sleep(TEND_SECONDS)
+        time.sleep(POLL_SECONDS)
 
 
 def work(slots: int, name: str | None, metrics_addr: str | None) -> None:
@@ -136,11 +136,11 @@ def serve(
             elif live_nodes(home):
                 raise InputError("This ledger is a fleet's. Give --role control or --role worker.")
         dagster = stack.enter_context(closing(Supervisor(home, port, say)))
-        dagster.tend()
+        dagster.poll()
         if member:
             stack.enter_context(_repeating(lambda: member.report(dagster.is_ready), REPORT_SECONDS))
-        stack.enter_context(_repeating(Courier(home, say).tend, TEND_SECONDS))
-        stack.enter_context(_repeating(Upkeep(home).tend, UPKEEP_SECONDS))
+        stack.enter_context(_repeating(OutboxSender(home, say).poll, POLL_SECONDS))
+        stack.enter_context(_repeating(Upkeep(home).poll, UPKEEP_SECONDS))
         stack.enter_context(serving(create_app(home, say, lambda: dagster.is_ready), listener))
         say(f"Starting Dagster for {home.path}. Its logs are in logs/ there.")
         _tend_until_stopped(

@@ -47,9 +47,9 @@ def _print_one(home: "Home", crawl: "Crawl", format: Format) -> None:
 
     summary = crawl.summary or {}
     if not (summary and crawl.evicted == "tables"):
-        with warehouse.connect(home.presence.scratch) as db:
+        with warehouse.connect(home.liveness.scratch) as db:
             summary = summary | summarise(home, db, crawl.crawl)
-    row = _overview(home, crawl, home.presence.living())
+    row = _overview(home, crawl, home.liveness.living())
     if format != Format.table:
         row |= {"job": crawl.job, "finished_at": moment(crawl.finished_at), **summary}
         print_rows(list(row), [list(row.values())], format)
@@ -80,7 +80,7 @@ def status(
         if crawl:
             _print_one(home, crawl_named(home, crawl), format)
             return
-        living = home.presence.living()
+        living = home.liveness.living()
         rows = [_overview(home, one, living) for one in home.ledger.crawls.all()[: limit or None]]
         if rows or format != Format.table:
             print_rows(list(rows[0]) if rows else [], [list(row.values()) for row in rows], format)

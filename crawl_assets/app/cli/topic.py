@@ -92,9 +92,9 @@ def propose(
         texts = announced(archived_texts(home, crawls_to_read(home, job, crawl), pages))
         labels = labelling.propose(home.ledger, name, wanted, texts, limit)
     _print_labels(labels, format)
-    tally = Counter(one.label for one in labels)
+    counter = Counter(one.label for one in labels)
     say(
-        f"Proposed {tally['yes']:,} yes, {tally['no']:,} no and {tally['skip']:,} skip from "
+        f"Proposed {counter['yes']:,} yes, {counter['no']:,} no and {counter['skip']:,} skip from "
         f"{read:,} pages. Correct them with `crawl topic label`, then `crawl topic train {name}`."
     )
 

@@ -83,7 +83,7 @@ def train(
     with (
         reporting("train", progress, journal, metrics_addr) as report,
         open_home(create=False) as home,
-        warehouse.connect(home.presence.scratch) as db,
+        warehouse.connect(home.liveness.scratch) as db,
     ):
         archive = Archive(home, db, job, crawl)
         examples, shown = _examples(job, Copies(home, db, job), pairs)

@@ -124,7 +124,7 @@ def _page_at(job: "Job", link: "Link", post: str | None, fresh: bool) -> tuple["
             from crawl_assets.extract.trial.copies import Copies
             from crawl_assets.store import warehouse
 
-            with warehouse.connect(home.presence.scratch) as db:
+            with warehouse.connect(home.liveness.scratch) as db:
                 if found := Copies(home, db, job).find(link, post):
                     return found[0], f"the lake's copy in {found[1]}"
         from crawl_assets.fetch.single import fetch_one

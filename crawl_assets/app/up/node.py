@@ -15,7 +15,7 @@ from crawl_assets.store.ledger.nodes import Node
 class Member:
     def __init__(self, home: Home, role: str, slots: int, name: str | None) -> None:
         self.name = name or f"{socket.gethostname()}:{home.path}"
-        self._home, self._role, self._owner = home, role, home.presence.owner
+        self._home, self._role, self._owner = home, role, home.liveness.owner
         self._fault: str | None = "starting"
         if fault := broker_fault():
             raise CrawlError(fault)

@@ -99,7 +99,7 @@ class Service:
         self.due_at = now + min(2 ** min(self.quick_exits, 10) - 1, MAX_RESTART_SECONDS)
         return True
 
-    def obituary(self, has_worked: bool) -> str:
+    def exit_message(self, has_worked: bool) -> str:
         """What to say of its exit. Raises if it has never worked, and keeps exiting."""
         if not has_worked and self.quick_exits >= MAX_EXITS_AT_START:
             raise CrawlError(f"Dagster's {self.name} does not start. See {self.log}.")
@@ -137,7 +137,7 @@ class Supervisor:
         self._daemon = Service("daemon", daemon, logs, env)
         self._services = [self._code, self._daemon, Service("webserver", web, logs, env)]
 
-    def tend(self) -> None:
+    def poll(self) -> None:
         """Start whatever is due. Call it often."""
         for service in self._services:
             if service.has_exited():
@@ -158,7 +158,7 @@ class Supervisor:
 
     def _on_exit(self, service: Service) -> None:
         self.is_ready = False
-        self._say(service.obituary(self._was_ready))
+        self._say(service.exit_message(self._was_ready))
         if service is self._code:
             # The daemon would take up to a minute to find the new code server.
             self._daemon.kill()

@@ -19,7 +19,7 @@ class Worker:
         self._ready_file = folder / READY_FILE
         self._ready_file.unlink(missing_ok=True)
         command = ["celery", "--quiet", "-A", "crawl_assets.defs.instance.celery_app", "worker"]
-        command += ["--concurrency", str(slots), "--hostname", f"{home.presence.owner}@worker"]
+        command += ["--concurrency", str(slots), "--hostname", f"{home.liveness.owner}@worker"]
         command += ["--without-gossip", "--without-mingle", "--without-heartbeat"]
         env = service_env(home, folder) | {NODE_VARIABLE: node}
         self._service = Service("worker", command, home.path / "logs", env)
@@ -28,13 +28,13 @@ class Worker:
     def is_ready(self) -> bool:
         return self._ready_file.exists()
 
-    def tend(self) -> None:
+    def poll(self) -> None:
         """Start it if that is due. Call it often."""
         service = self._service
         self._was_ready |= self.is_ready
         if service.has_exited():
             self._ready_file.unlink(missing_ok=True)
-            self._say(service.obituary(self._was_ready))
+            self._say(service.exit_message(self._was_ready))
         if service.process is None and time.monotonic() >= service.due_at:
             service.start()
 

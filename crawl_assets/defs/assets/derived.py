@@ -6,7 +6,7 @@ import dagster as dg
 
 from crawl_assets.defs.metadata import Metadata
 from crawl_assets.defs.partitions import CRAWLS
-from crawl_assets.defs.stage_runs import asset_work
+from crawl_assets.defs.stage_runs import asset_context
 from crawl_assets.engine import names
 from crawl_assets.export.derived.build import build_alone, built_for
 from crawl_assets.export.derived.registry import DERIVED, Counts, Derived
@@ -38,9 +38,9 @@ def _asset(derived: Derived) -> dg.AssetsDefinition:
         group_name="derived",
     )
     def build(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
-        with asset_work(context, context.partition_key) as work:
-            counts = build_alone(work, derived)
-        unused = _described({}) | {"note": f"Job {work.job.name} does not use this."}
+        with asset_context(context, context.partition_key) as crawl_context:
+            counts = build_alone(crawl_context, derived)
+        unused = _described({}) | {"note": f"Job {crawl_context.job.name} does not use this."}
         return dg.MaterializeResult(metadata=unused if counts is None else _described(counts))
 
     return build

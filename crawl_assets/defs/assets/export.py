@@ -7,12 +7,12 @@ import dagster as dg
 from crawl_assets.defs.assets.derived import OF_ALL_CELLS, derived_events
 from crawl_assets.defs.metadata import describe_drift, describe_finish
 from crawl_assets.defs.partitions import CRAWLS
-from crawl_assets.defs.stage_runs import asset_work
+from crawl_assets.defs.stage_runs import asset_context
 from crawl_assets.engine import names
 from crawl_assets.errors import CrawlError
 from crawl_assets.export.finish import finish_crawl
 from crawl_assets.export.superseded import spare_newer_exports
-from crawl_assets.store.context import Work
+from crawl_assets.store.context import CrawlContext
 
 # A host's rates are known only when all of its cells are, so the check belongs to the crawl.
 NO_DRIFT = dg.AssetCheckSpec(
@@ -23,8 +23,8 @@ NO_DRIFT = dg.AssetCheckSpec(
 )
 
 
-def _mark_rebuilding(work: Work, is_rebuilding: bool) -> None:
-    ledger, name = work.home.ledger, work.crawl.crawl
+def _mark_rebuilding(crawl_context: CrawlContext, is_rebuilding: bool) -> None:
+    ledger, name = crawl_context.home.ledger, crawl_context.crawl.crawl
     with ledger.write():
         options = ledger.crawls.get(name).options
         if options.get("rebuilding", False) != is_rebuilding:
@@ -43,19 +43,19 @@ def exports(
     context: dg.AssetExecutionContext,
 ) -> Iterator[dg.MaterializeResult | dg.AssetMaterialization]:
     """A finished crawl: compacted, with its job's exports published."""
-    with asset_work(context, context.partition_key) as work:
-        work.take([])
+    with asset_context(context, context.partition_key) as crawl_context:
+        crawl_context.take([])
         # Compaction hides that a rebuild is due, so a kill before the exports needs this mark.
-        _mark_rebuilding(work, work.crawl.finished_at is not None)
-        if work.crawl.finished_at is not None:
-            spare_newer_exports(work)
-        crawl = finish_crawl(work)
-        _mark_rebuilding(work, False)
+        _mark_rebuilding(crawl_context, crawl_context.crawl.finished_at is not None)
+        if crawl_context.crawl.finished_at is not None:
+            spare_newer_exports(crawl_context)
+        crawl = finish_crawl(crawl_context)
+        _mark_rebuilding(crawl_context, False)
         if crawl.state == "failed":
             raise CrawlError(crawl.error)
         passed, failures = describe_drift(crawl)
         result: dg.MaterializeResult = dg.MaterializeResult(
-            metadata=describe_finish(work.store, crawl),
+            metadata=describe_finish(crawl_context.store, crawl),
             check_results=[dg.AssetCheckResult(passed=passed, metadata=failures)],
         )
     yield result

@@ -4,7 +4,7 @@ import dagster as dg
 
 from crawl_assets.defs.metadata import EMPTY_CELL, describe_extraction
 from crawl_assets.defs.partitions import CELLS, LEVELS
-from crawl_assets.defs.stage_runs import asset_work
+from crawl_assets.defs.stage_runs import asset_context
 from crawl_assets.defs.stale import CURRENT, adopt_applied, data_version
 from crawl_assets.engine import names
 from crawl_assets.extract.stage import extract_cells
@@ -21,20 +21,20 @@ def extracted_records(context: dg.AssetExecutionContext) -> dg.MaterializeResult
     """The links, records and documents of one cell, computed from the archive with no request."""
     crawl, level, shard = names.parse_cell_key(context.partition_key)
     adopt_applied(crawl)
-    with asset_work(context, crawl) as work:
-        ledger = work.home.ledger
-        cell = work.cell(level, shard)
+    with asset_context(context, crawl) as crawl_context:
+        ledger = crawl_context.home.ledger
+        cell = crawl_context.cell(level, shard)
         if cell is None:
             return dg.MaterializeResult(metadata=EMPTY_CELL)
-        (cell,) = extract_cells(work, [cell])
+        (cell,) = extract_cells(crawl_context, [cell])
         ledger.cells.mark_reported(cell)
         is_level_done = all(other.state == "extracted" for other in ledger.cells.of(crawl, level))
         is_last = ledger.crawls.level(crawl, level + 1) is None
-        if is_level_done and is_last and work.crawl.driver != "caller":
+        if is_level_done and is_last and crawl_context.crawl.driver != "caller":
             context.instance.add_dynamic_partitions(
                 str(LEVELS.name), [names.level_key(crawl, level + 1)]
             )
         return dg.MaterializeResult(
-            metadata=describe_extraction(work.store, work.job, cell),
+            metadata=describe_extraction(crawl_context.store, crawl_context.job, cell),
             data_version=data_version(cell),
         )

@@ -5,12 +5,12 @@ from pydantic import Field
 
 from crawl_assets.defs.metadata import EMPTY_CELL, describe_fetch
 from crawl_assets.defs.partitions import CELLS
-from crawl_assets.defs.stage_runs import alert_if_impolite, asset_work, report_level
+from crawl_assets.defs.stage_runs import alert_if_impolite, asset_context, report_level
 from crawl_assets.engine import names
 from crawl_assets.engine.cells import fetch_cell
 from crawl_assets.fetch.backlog import Again
 from crawl_assets.fetch.politeness.audit import short_gaps
-from crawl_assets.store.context import Work
+from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.ledger.cells import Cell
 
 
@@ -19,16 +19,18 @@ class FetchConfig(dg.Config):
     failed: bool = Field(default=False, description="Fetch again only those that failed.")
 
 
-def _report_handed_level(context: dg.AssetExecutionContext, work: Work, cell: Cell) -> None:
+def _report_submitted_level(
+    context: dg.AssetExecutionContext, crawl_context: CrawlContext, cell: Cell
+) -> None:
     """The API plans a caller's level with no run, so the level's first cell reports it."""
-    ledger = work.home.ledger
+    ledger = crawl_context.home.ledger
     level = ledger.crawls.level(cell.crawl, cell.level)
     if (
         level
         and not level.reported
         and ledger.cells.of(cell.crawl, cell.level)[0].shard == cell.shard
     ):
-        report_level(context, work.store, level)
+        report_level(context, crawl_context.store, level)
         ledger.crawls.mark_reported(level)
 
 
@@ -52,19 +54,19 @@ def fetched_bodies(context: dg.AssetExecutionContext, config: FetchConfig) -> dg
     An unfinished cell resumes. A finished one is fetched again only if the config says so.
     """
     crawl, level, shard = names.parse_cell_key(context.partition_key)
-    with asset_work(context, crawl) as work:
-        cell = work.cell(level, shard)
+    with asset_context(context, crawl) as crawl_context:
+        cell = crawl_context.cell(level, shard)
         if cell is None:
             passed = dg.AssetCheckResult(passed=True)
             return dg.MaterializeResult(metadata=EMPTY_CELL, check_results=[passed])
         again: Again | None = "all" if config.refetch else "failed" if config.failed else None
-        cell = fetch_cell(work, cell, again)
+        cell = fetch_cell(crawl_context, cell, again)
         if cell.state == "fetched":
-            work.home.ledger.cells.mark_reported(cell)
-        short = short_gaps(work.store, cell)
-        alert_if_impolite(work.home, cell, short)
-        _report_handed_level(context, work, cell)
+            crawl_context.home.ledger.cells.mark_reported(cell)
+        short = short_gaps(crawl_context.store, cell)
+        alert_if_impolite(crawl_context.home, cell, short)
+        _report_submitted_level(context, crawl_context, cell)
         check = dg.AssetCheckResult(passed=not short, metadata={"short_gaps": short})
         return dg.MaterializeResult(
-            metadata=describe_fetch(work.store, cell), check_results=[check]
+            metadata=describe_fetch(crawl_context.store, cell), check_results=[check]
         )

@@ -4,17 +4,17 @@ import dagster as dg
 
 from crawl_assets.defs.metadata import describe_level
 from crawl_assets.defs.partitions import LEVELS
-from crawl_assets.defs.stage_runs import asset_work, plain_failures, report_empty_cells
+from crawl_assets.defs.stage_runs import asset_context, plain_failures, report_empty_cells
 from crawl_assets.engine import names
 from crawl_assets.errors import CrawlError
 from crawl_assets.frontier.plan import plan_level
-from crawl_assets.store.context import Work
+from crawl_assets.store.context import CrawlContext
 
 
-def _require_handed(work: Work, level: int) -> None:
-    crawl = work.crawl
+def _require_submitted(crawl_context: CrawlContext, level: int) -> None:
+    crawl = crawl_context.crawl
     is_open = crawl.driver == "caller" and not crawl.options.get("finish")
-    if is_open and level >= work.home.ledger.requests.levels_handed(crawl.crawl):
+    if is_open and level >= crawl_context.home.ledger.requests.levels_submitted(crawl.crawl):
         raise CrawlError(f"The caller of {crawl.crawl} has not handed over level {level} yet.")
 
 
@@ -26,12 +26,12 @@ def frontier_level(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
     """
     with plain_failures():
         crawl, number = names.parse_level_key(context.partition_key)
-    with asset_work(context, crawl) as work:
-        if work.home.ledger.crawls.level(crawl, number) is None:
-            work.take([])
-            _require_handed(work, number)
-        with work.journal.phase("plan", number):
-            level = plan_level(work.store, work.crawl, work.job, number)
-        report_empty_cells(context, work.home, level)
-        work.home.ledger.crawls.mark_reported(level)
-        return dg.MaterializeResult(metadata=describe_level(work.store, level))
+    with asset_context(context, crawl) as crawl_context:
+        if crawl_context.home.ledger.crawls.level(crawl, number) is None:
+            crawl_context.take([])
+            _require_submitted(crawl_context, number)
+        with crawl_context.journal.phase("plan", number):
+            level = plan_level(crawl_context.store, crawl_context.crawl, crawl_context.job, number)
+        report_empty_cells(context, crawl_context.home, level)
+        crawl_context.home.ledger.crawls.mark_reported(level)
+        return dg.MaterializeResult(metadata=describe_level(crawl_context.store, level))

@@ -45,7 +45,7 @@ def _say_ready(**_: Any) -> None:
 
 @signals.task_prerun.connect
 def _take_lease(kwargs: dict[str, Any], **_: Any) -> None:
-    owner = _lease.enter_context(open_home()).presence.owner
+    owner = _lease.enter_context(open_home()).liveness.owner
     run = unpack_value(kwargs["execute_job_args_packed"], ExecuteRunArgs).run_id
     with dg.DagsterInstance.get() as instance:
         instance.add_run_tags(run, {RUNNER_TAG: owner, NODE_TAG: os.environ[NODE_VARIABLE]})

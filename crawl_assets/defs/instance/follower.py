@@ -32,7 +32,7 @@ def _follow(context: dg.OpExecutionContext, home: Home, crawl: str) -> Iterator[
                 end = line if line["event"] == "end" else end
                 # An import makes its crawl only once it has read its files.
                 if store is None and (name := crawl or line.get("crawl")):
-                    db = stack.enter_context(warehouse.connect(home.presence.scratch))
+                    db = stack.enter_context(warehouse.connect(home.liveness.scratch))
                     store = CrawlStore(home, name, db)
                     context.instance.add_run_tags(context.run_id, {names.CRAWL_TAG: name})
             # A new reporter each time, since the command may give the crawl another job version.
@@ -49,7 +49,7 @@ def _command_job(pipeline: str, crawl: str) -> dg.JobDefinition:
     def follow_command(context: dg.OpExecutionContext) -> Iterator[Any]:
         """Logs the command's journal, and reports the partitions that it changes."""
         with plain_failures(), open_home() as home:
-            tags = {names.OWNER_TAG: home.presence.owner} | (
+            tags = {names.OWNER_TAG: home.liveness.owner} | (
                 {names.CRAWL_TAG: crawl} if crawl else {}
             )
             context.instance.add_run_tags(context.run_id, tags)

@@ -19,7 +19,7 @@ MAX_RUNS = 50
 _JOBS = {"carry": "crawl", "plan": "plan_level", "cell": "crawl_cell", "finish": "finish_crawl"}
 
 
-def carry_config(**config: Any) -> dict[str, Any]:
+def crawl_run_config(**config: Any) -> dict[str, Any]:
     """The run config of the job `crawl`."""
     return {"ops": {"carry_levels": {"config": config}}}
 
@@ -55,7 +55,7 @@ def _give_up(home: Home, step: Step, tag: str, last_run: str) -> None:
         return
     with ledger.write():
         crawl = ledger.crawls.get(name)
-        if crawl.state == "running" and step in steps_of(ledger, crawl, home.presence.living()):
+        if crawl.state == "running" and step in steps_of(ledger, crawl, home.liveness.living()):
             ledger.crawls.update(name, state="failed", owner=None, error=error)
 
 
@@ -81,7 +81,7 @@ def _request(instance: dg.DagsterInstance, home: Home, step: Step) -> dg.RunRequ
     tags = {names.CRAWL_TAG: name, names.STEP_TAG: label, names.PROGRESS_TAG: tag}
     common: dict[str, Any] = {"run_key": f"{tag}, run {len(earlier) + 1}", "tags": tags}
     if step.kind == "carry":
-        return dg.RunRequest(job_name="crawl", run_config=carry_config(crawl=name), **common)
+        return dg.RunRequest(job_name="crawl", run_config=crawl_run_config(crawl=name), **common)
     if step.kind == "finish":
         instance.add_dynamic_partitions(names.CRAWL_PARTITIONS, [name])
     else:

@@ -87,7 +87,7 @@ def end_abandoned_runs(instance: dg.DagsterInstance, home: Home, *, at_once: boo
     records = instance.get_run_records(dg.RunsFilter(statuses=_LAUNCHED))
     if not records:
         return
-    living = home.presence.living()
+    living = home.liveness.living()
     if has_broker() and not at_once:
         records = _end_lost_runs(instance, records, living)
     has_workers = is_fleet(home)

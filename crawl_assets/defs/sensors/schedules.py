@@ -7,7 +7,7 @@ from typing import Any
 import dagster as dg
 
 from crawl_assets.cron import next_time
-from crawl_assets.defs.sensors.launch import MAX_TRIES, carry_config
+from crawl_assets.defs.sensors.launch import MAX_TRIES, crawl_run_config
 from crawl_assets.engine import names
 from crawl_assets.engine.overlap import skip_reason
 from crawl_assets.settings import nightly_time
@@ -21,7 +21,7 @@ Answer = list[dg.RunRequest] | dg.SkipReason
 
 
 def _request(job: str, from_targets: bool, tick: str, number: int = 1) -> dg.RunRequest:
-    config = carry_config(applied=job, from_targets=from_targets, once=tick)
+    config = crawl_run_config(applied=job, from_targets=from_targets, once=tick)
     return dg.RunRequest(f"{tick}, run {number}", config, tags={TICK_TAG: tick})
 
 

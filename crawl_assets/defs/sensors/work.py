@@ -23,7 +23,7 @@ ON = dg.DefaultSensorStatus.RUNNING
 def _requests(instance: dg.DagsterInstance, home: Home, find: Finder) -> list[dg.RunRequest]:
     def due() -> list[Step]:
         with home.ledger.read():
-            return list(find(home.ledger, home.presence.living()))
+            return list(find(home.ledger, home.liveness.living()))
 
     if has_broker() and not ready_slots(home):
         return []

@@ -23,7 +23,7 @@ from crawl_assets.store.tables.stored import SCOPE, SEEDS
 def apply_job(home: Home, job: Job, warn: Callable[[str], None]) -> tuple[Plan, str]:
     """Gives what was done, and the version. One transaction does all of it, or nothing is done."""
     ledger = home.ledger
-    with warehouse.connect(home.presence.scratch) as db:
+    with warehouse.connect(home.liveness.scratch) as db:
         while True:
             # Counting may take a while, and must not hold up the crawl's own commits.
             plan = make_plan(home, db, job, warn)

@@ -14,7 +14,7 @@ from crawl_assets.engine.checkpoint.repository import (
     LEDGER,
     Entry,
     Manifest,
-    Shelf,
+    Repository,
     digest_of,
     in_parallel,
     temporary,
@@ -36,23 +36,23 @@ class Taken(NamedTuple):
     removed: list[str]
 
 
-def open_shelf(home: Home, url: str) -> Shelf:
-    shelf = Shelf(url)
-    if f"{shelf.url}/".startswith(f"{home.lake.url}/"):
-        raise InputError(f"{shelf.url} lies inside the lake. Name a place outside it.")
-    if isinstance(shelf.store, FolderLake) and any(
-        path.is_file() for path in (shelf.store.root, *shelf.store.root.parents)
+def open_repository(home: Home, url: str) -> Repository:
+    repository = Repository(url)
+    if f"{repository.url}/".startswith(f"{home.lake.url}/"):
+        raise InputError(f"{repository.url} lies inside the lake. Name a place outside it.")
+    if isinstance(repository.store, FolderLake) and any(
+        path.is_file() for path in (repository.store.root, *repository.store.root.parents)
     ):
-        raise InputError(f"{shelf.url} is a file, or lies in one. Name a folder.")
-    return shelf
+        raise InputError(f"{repository.url} is a file, or lies in one. Name a folder.")
+    return repository
 
 
 @contextmanager
 def _alone(home: Home) -> Iterator[None]:
     """One that prunes must not remove the files of another that has yet to list them."""
-    ledger, owner = home.ledger, home.presence.owner
+    ledger, owner = home.ledger, home.liveness.owner
     with ledger.write():
-        if ledger.settings.get(_TAKER) in home.presence.living():
+        if ledger.settings.get(_TAKER) in home.liveness.living():
             raise CrawlError("Another checkpoint is being taken. Try again when it ends.")
         ledger.settings.put(_TAKER, owner)
     try:
@@ -64,9 +64,9 @@ def _alone(home: Home) -> Iterator[None]:
 
 
 class _Copier:
-    def __init__(self, home: Home, shelf: Shelf, earlier: list[Entry] | None) -> None:
-        self._home, self._shelf = home, shelf
-        self._present = set() if earlier is None else set(shelf.store.walk("files"))
+    def __init__(self, home: Home, repository: Repository, earlier: list[Entry] | None) -> None:
+        self._home, self._repository = home, repository
+        self._present = set() if earlier is None else set(repository.store.walk("files"))
         self._guard = threading.Lock()
         # A file is never rewritten, so its path and length stand for its content.
         self.known = {(e.path, e.bytes): e for e in earlier or () if e.place in self._present}
@@ -75,7 +75,7 @@ class _Copier:
     def copy(self, file: tuple[str, int | None]) -> Entry | None:
         """None if it is no longer whole in the lake."""
         path, length = file
-        with temporary(self._home.presence.scratch) as local:
+        with temporary(self._home.liveness.scratch) as local:
             try:
                 length = self._home.lake.size(path) if length is None else length
                 if known := self.known.get((path, length)):
@@ -91,7 +91,7 @@ class _Copier:
                 self._present.add(entry.place)
                 self.copied_bytes += length * is_new
             if is_new:
-                self._shelf.store.put(entry.place, local)
+                self._repository.store.put(entry.place, local)
         return entry
 
 
@@ -131,24 +131,26 @@ def create_checkpoint(
     home: Home, url: str, *, keep: int | None = None, full: bool = False
 ) -> Taken:
     """`full` copies every file anew, which also mends those that earlier checkpoints share."""
-    shelf, scratch = open_shelf(home, url), home.presence.scratch
+    repository, scratch = open_repository(home, url), home.liveness.scratch
     identity = home.ledger.settings.fix("home_id", secrets.token_hex(8))
     with _alone(home), temporary(scratch) as database, temporary(scratch) as packed:
-        last = shelf.newest_readable()
+        last = repository.newest_readable()
         if last and last.home != identity:
-            raise InputError(f"{shelf.url} holds another home's checkpoints. Name another place.")
-        copier = _Copier(home, shelf, None if full else last.files if last else [])
+            raise InputError(
+                f"{repository.url} holds another home's checkpoints. Name another place."
+            )
+        copier = _Copier(home, repository, None if full else last.files if last else [])
         files, crawls = _copy_state(home, copier, database)
         now = home.ledger.now()
-        name = _free_id(now, shelf.ids())
+        name = _free_id(now, repository.ids())
         with database.open("rb") as source, packed.open("wb") as target:
             zstandard.ZstdCompressor(level=9).copy_stream(source, target)
         length, digest = digest_of(FolderLake(packed.parent).chunks(packed.name))
         ledger = Entry(path=f"checkpoints/{name}/{LEDGER}", bytes=length, sha256=digest)
-        shelf.store.put(ledger.path, packed)
+        repository.store.put(ledger.path, packed)
         manifest = Manifest(
             id=name, home=identity, created_at=now, crawls=crawls, ledger=ledger, files=files
         )
-        shelf.commit(manifest, scratch)
-        removed = shelf.keep_newest(keep) if keep else []
+        repository.commit(manifest, scratch)
+        removed = repository.keep_newest(keep) if keep else []
     return Taken(manifest, copier.copied_bytes + length, removed)

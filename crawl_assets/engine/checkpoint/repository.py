@@ -96,7 +96,7 @@ def _sums(manifest: Manifest, text: bytes) -> bytes:
     return "".join(f"{digest}  {place}\n" for place, digest in lines.items()).encode()
 
 
-class Shelf:
+class Repository:
     def __init__(self, url: str) -> None:
         if not url.strip():
             raise InputError("Name a folder, or a bucket such as s3://backups/crawl.")

@@ -5,7 +5,13 @@ from pathlib import Path
 
 import zstandard
 
-from crawl_assets.engine.checkpoint.repository import Entry, Manifest, Shelf, in_parallel, temporary
+from crawl_assets.engine.checkpoint.repository import (
+    Entry,
+    Manifest,
+    Repository,
+    in_parallel,
+    temporary,
+)
 from crawl_assets.errors import InputError
 from crawl_assets.store.home import Home, ledger_location, open_home, requested_shards
 from crawl_assets.store.lake_identity import LAKE_MARK
@@ -21,7 +27,7 @@ def _require_empty(home: Home) -> None:
             f"The ledger {home.ledger.name} is not empty: it holds {', '.join(filled[:3])}. "
             "Restore into a new CRAWL_HOME, or a new database."
         )
-    if home.presence.living() - {home.presence.owner}:
+    if home.liveness.living() - {home.liveness.owner}:
         raise InputError("Another process is using this home. Stop `crawl up`, then restore.")
 
 
@@ -37,10 +43,10 @@ def _require_empty_lake(home: Home, manifest: Manifest) -> None:
             )
 
 
-def _install(home: Home, shelf: Shelf, manifest: Manifest, saved: Ledger) -> None:
+def _install(home: Home, repository: Repository, manifest: Manifest, saved: Ledger) -> None:
     def install(entry: Entry) -> None:
-        with temporary(home.presence.scratch) as local:
-            shelf.fetch(manifest, entry, local)
+        with temporary(home.liveness.scratch) as local:
+            repository.fetch(manifest, entry, local)
             home.lake.put(entry.path, local)
 
     _require_empty(home)
@@ -51,20 +57,22 @@ def _install(home: Home, shelf: Shelf, manifest: Manifest, saved: Ledger) -> Non
         _require_empty(home)
         copy_ledger(saved, home.ledger)
         home.ledger.settings.put(LAKE_MARK, home.lake_mark)
-        home.ledger.audit.add(local_actor(), "checkpoint.restore", f"{shelf.url} {manifest.id}")
+        home.ledger.audit.add(
+            local_actor(), "checkpoint.restore", f"{repository.url} {manifest.id}"
+        )
 
 
 def restore_checkpoint(path: Path, url: str, wanted: str | None = None) -> Manifest:
     """Nothing is made or changed until every byte of the checkpoint has been verified."""
-    shelf = Shelf(url)
-    manifest = shelf.choose(wanted)
+    repository = Repository(url)
+    manifest = repository.choose(wanted)
     location = ledger_location(path)
     if isinstance(location, Path) and location.exists():  # told now, not after hours of reading
         with open_home(path) as home:
             _require_empty(home)
-    shelf.verify(manifest)
+    repository.verify(manifest)
     with temporary(None) as packed, temporary(None) as database:
-        shelf.fetch(manifest, manifest.ledger, packed)
+        repository.fetch(manifest, manifest.ledger, packed)
         with packed.open("rb") as source, database.open("wb") as target:
             zstandard.ZstdDecompressor().copy_stream(source, target)
         # Opening it brings an older format up to date, and refuses a newer one.
@@ -74,7 +82,7 @@ def restore_checkpoint(path: Path, url: str, wanted: str | None = None) -> Manif
                 raise InputError(f"The checkpoint has {shards} shards. Unset CRAWL_SHARDS.")
             advance(saved)
             with open_home(path) as home:
-                _install(home, shelf, manifest, saved)
+                _install(home, repository, manifest, saved)
     with open_home(path) as home, suppress(OSError):
         publish_snapshot(home)
     return manifest

@@ -45,7 +45,7 @@ def _check(home: Home, path: str, file: File | None, deep: bool) -> Finding | No
         if size < file.bytes or (size > file.bytes and not file.writer):
             return Finding(path, "size", f"{size:,} bytes, and the ledger says {file.bytes:,}")
         if deep:
-            with temporary(home.presence.scratch) as local:
+            with temporary(home.liveness.scratch) as local:
                 digest_of(home.lake.chunks(path, file.bytes), local)
                 if cause := _content_problem(local, file):
                     return Finding(path, "unreadable", cause)
@@ -60,7 +60,7 @@ def verify_lake(home: Home, *, deep: bool = False) -> tuple[int, list[Finding]]:
     # Listed first, as for a sweep: the writer of a file seen here is known when it is judged.
     listed = [path for path in home.lake.walk("") if path.startswith("crawl=")]
     with ledger.read():
-        paths, living = committed_files(ledger), home.presence.living()
+        paths, living = committed_files(ledger), home.liveness.living()
         files = {file.path: file for file in ledger.files.live()}
         known = files.keys() | {file.path for file in ledger.files.retired_before(float("inf"))}
     found = in_parallel(lambda path: _check(home, path, files.get(path), deep), paths)

@@ -8,21 +8,21 @@ from pathlib import Path
 
 from crawl_assets.store.tables.snapshot import SNAPSHOT_FILE
 
-BALLAST_FILE = ".ballast"
-BALLAST_BYTES = 2 * 2**20
+RESERVE_FILE = ".ballast"
+RESERVE_BYTES = 2 * 2**20
 
 
 def is_full(path: Path) -> bool:
-    return path.is_dir() and shutil.disk_usage(path).free < BALLAST_BYTES // 2
+    return path.is_dir() and shutil.disk_usage(path).free < RESERVE_BYTES // 2
 
 
-def lay_ballast(path: Path) -> None:
-    file = path / BALLAST_FILE
+def keep_reserve(path: Path) -> None:
+    file = path / RESERVE_FILE
     with suppress(OSError):
-        is_laid = file.exists() and file.stat().st_size == BALLAST_BYTES
-        if not is_laid and shutil.disk_usage(path).free > BALLAST_BYTES:
+        is_laid = file.exists() and file.stat().st_size == RESERVE_BYTES
+        if not is_laid and shutil.disk_usage(path).free > RESERVE_BYTES:
             # Random, since a file system that compresses would store zeros in no space.
-            file.write_bytes(os.urandom(BALLAST_BYTES))
+            file.write_bytes(os.urandom(RESERVE_BYTES))
 
 
 @contextmanager
@@ -30,7 +30,7 @@ def room_to_work(path: Path) -> Iterator[bool]:
     """Enter it before the home is opened. Gives whether the disk was full."""
     was_full = is_full(path)
     if was_full:
-        (path / BALLAST_FILE).unlink(missing_ok=True)
+        (path / RESERVE_FILE).unlink(missing_ok=True)
         # Something else took that space. The snapshot is made again by the next command.
         if is_full(path):
             (path / SNAPSHOT_FILE).unlink(missing_ok=True)
@@ -38,4 +38,4 @@ def room_to_work(path: Path) -> Iterator[bool]:
         yield was_full
     finally:
         if was_full:
-            lay_ballast(path)
+            keep_reserve(path)

@@ -11,7 +11,7 @@ import duckdb
 from crawl_assets.engine.retention.inventory import (
     CLOSED_WARC,
     HISTORY_KINDS,
-    Holdings,
+    Inventory,
     References,
     Victim,
 )
@@ -28,7 +28,7 @@ from crawl_assets.store.tables.snapshot import SNAPSHOT_FILE, publish_snapshot
 from crawl_assets.store.tables.store import RETIRED_SECONDS
 from crawl_assets.store.tables.sweep import delete_files
 
-# Victims to a transaction, so that the ballast's space is enough for one.
+# Victims to a transaction, so that the disk reserve is enough for one.
 ROUND = 100
 # A crawl's own processes may be about to read a file that it has just replaced.
 BUSY_GRACE_SECONDS = 10.0
@@ -65,7 +65,7 @@ def _deletable(home: Home, *, at_once: bool) -> list[File]:
     ledger = home.ledger
     with ledger.read():
         now = ledger.now()
-        busy = ledger.space.in_hand(home.presence.living())
+        busy = ledger.space.in_hand(home.liveness.living())
         retired = ledger.files.retired_before(now - (0 if at_once else RETIRED_SECONDS))
     return [
         file
@@ -94,7 +94,7 @@ def delete_unreachable(home: Home, *, at_once: bool) -> list[File]:
 
 def preview(home: Home, policy: Policy) -> Eviction:
     """What `evict` would do at once."""
-    victims = list(choose_victims(Holdings(home, References(home)), policy))
+    victims = list(choose_victims(Inventory(home, References(home)), policy))
     files = [file for victim in victims for file in victim.files]
     return Eviction(victims, _deletable(home, at_once=True) + files)
 
@@ -102,10 +102,10 @@ def preview(home: Home, policy: Policy) -> Eviction:
 def _retire_round(home: Home, policy: Policy, references: References) -> list[Victim]:
     ledger = home.ledger
     # The first choice reads the files, so that the second holds the ledger's lock only briefly.
-    if not list(islice(choose_victims(Holdings(home, references), policy), ROUND)):
+    if not list(islice(choose_victims(Inventory(home, references), policy), ROUND)):
         return []
     with ledger.write():
-        victims = list(islice(choose_victims(Holdings(home, references), policy), ROUND))
+        victims = list(islice(choose_victims(Inventory(home, references), policy), ROUND))
         for victim in victims:
             ledger.space.set_kind(victim.closing, CLOSED_WARC)
             ledger.files.retire(victim.files)

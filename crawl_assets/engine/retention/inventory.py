@@ -48,7 +48,7 @@ class References:
         unread = {crawl: key for crawl, key in keys.items() if key and key not in self._known}
         if unread:
             files = [file for crawl in unread for file in attempts[crawl]]
-            with warehouse.connect(self._home.presence.scratch) as db:
+            with warehouse.connect(self._home.liveness.scratch) as db:
                 rows = db.execute(f"""
                     SELECT crawl, body_file, sum(body_length)
                     FROM {source(self._home.lake, ATTEMPTS, files)}
@@ -59,7 +59,7 @@ class References:
         return {crawl: self._known.get(key, {}) for crawl, key in keys.items()}
 
 
-class Holdings:
+class Inventory:
     """One reading of the ledger. `take` changes only this copy."""
 
     def __init__(self, home: Home, references: References) -> None:
@@ -69,7 +69,7 @@ class Holdings:
         with ledger.read():
             self.now = ledger.now()
             self.crawls = {crawl.crawl: crawl for crawl in reversed(ledger.crawls.all())}
-            self.busy = ledger.space.in_hand(home.presence.living())
+            self.busy = ledger.space.in_hand(home.liveness.living())
             self._chosen = ledger.space.pins()
             for file in ledger.files.live():
                 self._files[file.crawl].append(file)

@@ -23,7 +23,7 @@ def prune_ledger(home: Home, emptied: Collection[str] = ()) -> None:
     """`emptied` are the crawls whose files have just been deleted."""
     ledger = home.ledger
     with ledger.write():
-        busy = ledger.space.in_hand(home.presence.living())
+        busy = ledger.space.in_hand(home.liveness.living())
         crawls = ledger.crawls.all()
         idle = {crawl.crawl for crawl in crawls if crawl.finished_at} - busy
         # An ended crawl's own attempts say exactly what it points to.
@@ -52,7 +52,7 @@ def prune_journal(home: Home) -> None:
         crawl IS NULL, epoch(ts) > {ledger.now() - LOOSE_LINE_SECONDS},
         crawl IN (SELECT unnest(string_split({literal(kept)}, ' ')))
     )"""
-    with warehouse.connect(home.presence.scratch) as db:
+    with warehouse.connect(home.liveness.scratch) as db:
         store = CrawlStore(home, FILED_UNDER, db)
         for file in files:
             rows = f"FROM {store.over(JOURNAL, [file])} WHERE {is_kept}"

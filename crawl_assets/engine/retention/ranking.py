@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from crawl_assets.engine.retention.inventory import Holdings, Victim
+from crawl_assets.engine.retention.inventory import Inventory, Victim
 from crawl_assets.engine.retention.limits import EVICT_ABOVE
 from crawl_assets.jobs.retention import Retention
 from crawl_assets.jobs.values import parse_seconds
@@ -23,75 +23,75 @@ class Policy:
     worth: Callable[[], Mapping[str, float]] = dict
 
 
-def choose_victims(holdings: Holdings, policy: Policy) -> Iterator[Victim]:
+def choose_victims(inventory: Inventory, policy: Policy) -> Iterator[Victim]:
     """Least valuable first. Each is safe to evict once those before it have been."""
-    spared = _spared(holdings, keeps_newest=policy.keep != 0)
-    expired = {name: why for name, why in _expired(holdings, policy) if name not in spared}
-    holdings.expired = set(expired)
-    for job in holdings.jobs:
-        yield from holdings.take_leftovers(job)
-    by_value = [name for name in holdings.crawls if name not in spared]
+    spared = _spared(inventory, keeps_newest=policy.keep != 0)
+    expired = {name: why for name, why in _expired(inventory, policy) if name not in spared}
+    inventory.expired = set(expired)
+    for job in inventory.jobs:
+        yield from inventory.take_leftovers(job)
+    by_value = [name for name in inventory.crawls if name not in spared]
     for name in by_value:
-        if name in expired and holdings.crawls[name].evicted != "tables":
-            yield holdings.take(holdings.crawls[name], "tables", expired[name])
+        if name in expired and inventory.crawls[name].evicted != "tables":
+            yield inventory.take(inventory.crawls[name], "tables", expired[name])
     # A crawl's value is the rank of the pages that it has the last copy of, then its recency.
-    if policy.budget and holdings.used > policy.budget * EVICT_ABOVE:
+    if policy.budget and inventory.used > policy.budget * EVICT_ABOVE:
         worth = policy.worth()
         by_value.sort(key=lambda name: worth.get(name, 0))
     steps: list[tuple[Literal["bodies", "tables"], list[str], float]] = [
         ("bodies", by_value, EVICT_ABOVE),
-        ("bodies", list(_being_replaced(holdings)), LAST_RESORT_ABOVE),
+        ("bodies", list(_being_replaced(inventory)), LAST_RESORT_ABOVE),
         ("tables", by_value, LAST_RESORT_ABOVE),
     ]
     for part, names, share in steps:
         for name in names:
-            is_over = policy.budget and holdings.used > policy.budget * share
-            if is_over and holdings.crawls[name].evicted not in (part, "tables"):
-                yield holdings.take(holdings.crawls[name], part, "budget")
-    yield from holdings.take_history(policy.history)
+            is_over = policy.budget and inventory.used > policy.budget * share
+            if is_over and inventory.crawls[name].evicted not in (part, "tables"):
+                yield inventory.take(inventory.crawls[name], part, "budget")
+    yield from inventory.take_history(policy.history)
 
 
-def _spared(holdings: Holdings, *, keeps_newest: bool) -> set[str]:
+def _spared(inventory: Inventory, *, keeps_newest: bool) -> set[str]:
     """Crawls at work, the ones that they will be compared with, and each job's last good one."""
-    spared = set(holdings.busy)
-    for names in holdings.jobs.values():
+    spared = set(inventory.busy)
+    for names in inventory.jobs.values():
         last_done = ""
         for name in names:
-            if holdings.crawls[name].finished_at is None:
+            if inventory.crawls[name].finished_at is None:
                 spared.add(last_done)
-            if holdings.crawls[name].state == "done":
+            if inventory.crawls[name].state == "done":
                 last_done = name
         if keeps_newest:
             spared.add(last_done)
     return spared
 
 
-def _being_replaced(holdings: Holdings) -> Iterator[str]:
+def _being_replaced(inventory: Inventory) -> Iterator[str]:
     """A job's last crawl pins closed archives, whose pages its next crawl is storing again."""
-    for names in holdings.jobs.values():
+    for names in inventory.jobs.values():
         last_done = ""
-        for crawl in (holdings.crawls[name] for name in names):
+        for crawl in (inventory.crawls[name] for name in names):
             if crawl.state == "done":
-                last_done = "" if crawl.crawl in holdings.busy else crawl.crawl
+                last_done = "" if crawl.crawl in inventory.busy else crawl.crawl
             elif last_done and (crawl.state == "running" or crawl.is_waiting_for_space):
                 yield last_done
 
 
-def _expired(holdings: Holdings, policy: Policy) -> Iterator[tuple[str, str]]:
-    for job, names in holdings.jobs.items():
+def _expired(inventory: Inventory, policy: Policy) -> Iterator[tuple[str, str]]:
+    for job, names in inventory.jobs.items():
         retention = policy.retention.get(job, Retention())
         keep, age = retention.crawls, parse_seconds(retention.age) if retention.age else None
         if policy.keep is not None:
             keep, age = policy.keep, None
         newer_done = newer_ended = 0
-        for crawl in (holdings.crawls[name] for name in reversed(names)):
+        for crawl in (inventory.crawls[name] for name in reversed(names)):
             if crawl.finished_at is None:
                 continue
             # A run of failures must not push out the good crawls.
             newer = newer_done if crawl.state == "done" else newer_ended
             if keep is not None and newer >= keep:
                 yield crawl.crawl, f"keep {keep}"
-            elif age is not None and crawl.finished_at < holdings.now - age:
+            elif age is not None and crawl.finished_at < inventory.now - age:
                 yield crawl.crawl, f"older than {retention.age}"
             newer_done += crawl.state == "done"
             newer_ended += 1

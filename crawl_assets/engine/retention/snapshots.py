@@ -17,7 +17,7 @@ class Upkeep:
         self._published: object = None
         self._rest_until = 0.0
 
-    def tend(self) -> None:
+    def poll(self) -> None:
         """Call it often. Runs publish their own work; this shows what happens between them."""
         home, began = self._home, time.monotonic()
         if began < self._rest_until:

@@ -12,7 +12,7 @@ from crawl_assets.engine.retention.evict import evict, policy_of
 from crawl_assets.engine.retention.limits import Room, measure, tightest
 from crawl_assets.errors import DiskFullError
 from crawl_assets.jobs.values import readable
-from crawl_assets.store.context import Work
+from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.home import Home
 from crawl_assets.store.tables.snapshot import publish_snapshot
 
@@ -32,7 +32,7 @@ _ADVICE = {
 
 def make_room(home: Home) -> None:
     """Evict only what a job's retention or the budget already allows."""
-    # On a full disk this may fail. The wait goes on, and `crawl evict` has the ballast.
+    # On a full disk this may fail. The wait goes on, and `crawl evict` has the reserve.
     with suppress(SQLAlchemyError, OSError, duckdb.Error):
         evict(home, policy_of(home), at_once=True)
 
@@ -45,9 +45,9 @@ class Throttle:
     """For the thread that drives a fetcher. `admit` is told how many more bytes may be archived."""
 
     def __init__(
-        self, work: Work, admit: Callable[[int], None], unsealed: Callable[[], int]
+        self, context: CrawlContext, admit: Callable[[int], None], unsealed: Callable[[], int]
     ) -> None:
-        self._work, self._admit, self._unsealed = work, admit, unsealed
+        self._context, self._admit, self._unsealed = context, admit, unsealed
         self._check_at = self._evict_at = 0.0
         self._share = 1.0
         self._allowance = 0
@@ -66,7 +66,7 @@ class Throttle:
             self._allowance = 0
 
     def _measure(self) -> list[Room]:
-        home, began = self._work.home, time.thread_time()
+        home, began = self._context.home, time.thread_time()
         rooms = measure(home, self._unsealed())
         pause = max(CHECK_SECONDS, (time.thread_time() - began) / CHECK_SHARE)
         self._check_at = time.monotonic() + pause
@@ -92,10 +92,10 @@ class Throttle:
         self._allowance = max(min(each.left for each in rooms) // 4, 1)
         if room.share < 1 and not self._has_warned:
             self._has_warned = True
-            self._work.journal.warn(room.reason, f"Slowing down: {room}.")
+            self._context.journal.warn(room.reason, f"Slowing down: {room}.")
 
     def _wait(self, room: Room, settle: Callable[[], None]) -> list[Room]:
-        home, journal = self._work.home, self._work.journal
+        home, journal = self._context.home, self._context.journal
         if room.reason == "disk" and is_full(home.path):
             # Too late for a pause: not even the requests under way could be kept.
             raise DiskFullError(
@@ -120,7 +120,7 @@ class Throttle:
 
     def _record(self, reason: str | None, text: str | None) -> None:
         """A state that anybody else has set stays as it is."""
-        home, name = self._work.home, self._work.crawl.crawl
+        home, name = self._context.home, self._context.crawl.crawl
         with home.ledger.write():
             crawl = home.ledger.crawls.get(name)
             if crawl.state == "running" or crawl.is_waiting_for_space:
@@ -135,7 +135,7 @@ def revive_waiting(home: Home) -> list[str]:
     ledger = home.ledger
 
     def deserted() -> list[str]:
-        busy = ledger.space.in_hand(home.presence.living())
+        busy = ledger.space.in_hand(home.liveness.living())
         paused = ledger.crawls.all(states=["paused"])
         return [one.crawl for one in paused if one.is_waiting_for_space and one.crawl not in busy]
 

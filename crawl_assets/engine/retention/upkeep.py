@@ -6,7 +6,7 @@ from contextlib import suppress
 import duckdb
 from sqlalchemy.exc import SQLAlchemyError
 
-from crawl_assets.engine.retention.disk_reserve import lay_ballast
+from crawl_assets.engine.retention.disk_reserve import keep_reserve
 from crawl_assets.engine.retention.evict import Eviction, delete_unreachable, evict, policy_of
 from crawl_assets.engine.retention.limits import measure, tightest
 from crawl_assets.engine.retention.prune import prune_journal, prune_ledger
@@ -14,7 +14,7 @@ from crawl_assets.engine.retention.ranking import Policy
 from crawl_assets.engine.retention.usage import sample_use
 from crawl_assets.errors import StaleWriterError, for_user
 from crawl_assets.export.compact import compact
-from crawl_assets.store.context import open_work
+from crawl_assets.store.context import open_context
 from crawl_assets.store.home import Home
 from crawl_assets.store.journal.events import Journal
 from crawl_assets.store.tables.stored import SEEN, URLS
@@ -26,7 +26,7 @@ def is_short(home: Home) -> bool:
 
 
 def before_crawl(home: Home) -> None:
-    lay_ballast(home.path)
+    keep_reserve(home.path)
     sample_use(home)
     delete_unreachable(home, at_once=False)
 
@@ -53,7 +53,7 @@ def report_victims(journal: Journal, eviction: Eviction) -> None:
             journal.emit("item", phase="evict", name=name, status="ok", bytes=victim.bytes)
 
 
-def tidy(
+def evict_and_prune(
     home: Home, policy: Policy, *, at_once: bool, check: Callable[[], None] = lambda: None
 ) -> Eviction:
     """Evict, and then do what needs space."""
@@ -62,7 +62,7 @@ def tidy(
         compact_cancelled(home, check)
         prune_journal(home)
         eviction.deleted += delete_unreachable(home, at_once=at_once)
-    lay_ballast(home.path)
+    keep_reserve(home.path)
     sample_use(home)
     return eviction
 
@@ -70,12 +70,12 @@ def tidy(
 def compact_cancelled(home: Home, check: Callable[[], None]) -> None:
     """They never reach the last stage, where other crawls are compacted."""
     ledger = home.ledger
-    busy = ledger.space.in_hand(home.presence.living())
+    busy = ledger.space.in_hand(home.liveness.living())
     for crawl in ledger.crawls.all(states=["cancelled"]):
         kinds = {file.kind for file in ledger.files.live(crawl.crawl, [SEEN.name, URLS.name])}
         if kinds == {SEEN.name} and crawl.crawl not in busy:
             check()
             sweep_crawl(home, crawl.crawl)
             unheard = Journal("evict", "evict", home.lake.free_bytes)
-            with open_work(home, crawl, unheard) as work, suppress(StaleWriterError):
-                compact(work)
+            with open_context(home, crawl, unheard) as context, suppress(StaleWriterError):
+                compact(context)

@@ -9,7 +9,7 @@ import pyarrow as pa
 from crawl_assets.engine.warc_import.answers import Answer, parse_answer
 from crawl_assets.engine.warc_import.spool import BATCH_ROWS, Spool, record_fields, response_record
 from crawl_assets.fetch.archive import Archive
-from crawl_assets.fetch.counts import TALLIED, Tally
+from crawl_assets.fetch.counts import COUNTED, CellCounter
 from crawl_assets.fetch.task import Row
 from crawl_assets.frontier.admit import TARGET_COLUMNS
 from crawl_assets.frontier.rules import BARE_HOST
@@ -144,9 +144,9 @@ class Loader:
             for shard, size in db.execute(sizes).fetchall():
                 own = f"FROM attempts WHERE level = {level} AND shard = {shard}"
                 files.append(store.write_query(ATTEMPTS, own, level, shard))
-                tally = Tally()
-                for rows in self._batches(f"SELECT {', '.join(TALLIED)} {own}"):
-                    tally.add(rows)
-                fetched = tally.counts(size)
+                counter = CellCounter()
+                for rows in self._batches(f"SELECT {', '.join(COUNTED)} {own}"):
+                    counter.add(rows)
+                fetched = counter.counts(size)
                 cells.append(Cell(store.crawl, level, shard, size, "fetched", fetch_counts=fetched))
         return levels, cells, files

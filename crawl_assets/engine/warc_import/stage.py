@@ -8,7 +8,7 @@ from itertools import groupby
 from pathlib import Path
 
 from crawl_assets.engine.lifecycle import cancel_crawl, request_crawl
-from crawl_assets.engine.loop import let_go, watching_state
+from crawl_assets.engine.loop import release, watching_state
 from crawl_assets.engine.warc_import.choose import choose
 from crawl_assets.engine.warc_import.load import Loader
 from crawl_assets.engine.warc_import.spool import Spool
@@ -18,7 +18,7 @@ from crawl_assets.extract.stage import ExtractStage
 from crawl_assets.frontier.plan import plan_level
 from crawl_assets.jobs.model import Job
 from crawl_assets.store import warehouse
-from crawl_assets.store.context import Work, open_work
+from crawl_assets.store.context import CrawlContext, open_context
 from crawl_assets.store.home import Home
 from crawl_assets.store.journal.cells import reporting_cells
 from crawl_assets.store.journal.events import Journal
@@ -51,16 +51,16 @@ def import_archives(
         name_crawl(home, journal, crawl.crawl)
         with _owning(home, crawl, journal), journal.phase("load"):
             Loader(spool, CrawlStore(home, crawl.crawl, spool.db), journal.progress).load(crawl)
-    with _owning(home, crawl, journal), open_work(home, crawl, journal) as work:
-        _carry(work)
-    let_go(home, crawl)
+    with _owning(home, crawl, journal), open_context(home, crawl, journal) as context:
+        _carry(context)
+    release(home, crawl)
     return home.ledger.crawls.get(crawl.crawl)
 
 
 @contextmanager
 def _spooling(home: Home, job: Job, journal: Journal) -> Iterator[Spool]:
     """In this process's scratch folder, which the next process clears after a kill."""
-    scratch = home.presence.scratch
+    scratch = home.liveness.scratch
     with (
         warehouse.connect(scratch, memory_limit=MEMORY_LIMIT) as db,
         tempfile.TemporaryFile(dir=scratch, buffering=2**20) as file,
@@ -92,26 +92,26 @@ def _owning(home: Home, crawl: Crawl, journal: Journal) -> Iterator[None]:
         if journal.progress.stop_requested:
             if not is_loaded:
                 cancel_crawl(home, crawl.crawl)
-            let_go(home, crawl, state="paused", stopped_by="interrupt")
+            release(home, crawl, state="paused", stopped_by="interrupt")
             raise
         failure = for_user(error)
-        let_go(home, crawl, state="failed", error=str(failure))
+        release(home, crawl, state="failed", error=str(failure))
         if is_loaded:
             raise CrawlError(f"{failure}\nContinue it with: crawl resume {crawl.crawl}") from error
         raise
 
 
-def _carry(work: Work) -> None:
-    journal, cells = work.journal, work.home.ledger.cells.of(work.crawl.crawl)
+def _carry(context: CrawlContext) -> None:
+    journal, cells = context.journal, context.home.ledger.cells.of(context.crawl.crawl)
     progress = journal.progress
     progress.done, progress.total = 0, sum(cell.planned for cell in cells)
-    with closing(ExtractStage(work)) as extraction:
+    with closing(ExtractStage(context)) as extraction:
         for level, of_level in groupby(cells, key=lambda cell: cell.level):
-            taken = work.take(list(of_level))
+            taken = context.take(list(of_level))
             with reporting_cells(journal, taken) as committed, journal.phase("extract", level):
                 committed += extraction.extract(taken)
             progress.done += sum(cell.planned for cell in taken)
             progress.counts["fetch_failed"] += sum(cell.fetch_counts["failed"] for cell in taken)
     with journal.phase("plan", level + 1):
-        plan_level(work.store, work.crawl, work.job, level + 1)
-    finish_crawl(work)
+        plan_level(context.store, context.crawl, context.job, level + 1)
+    finish_crawl(context)

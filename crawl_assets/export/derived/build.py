@@ -4,21 +4,21 @@ import pkgutil
 
 from crawl_assets.errors import InputError
 from crawl_assets.export.derived.registry import DERIVED, Counts, Derived
-from crawl_assets.store.context import Work
+from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.ledger.crawls import Crawl
 from crawl_assets.store.tables.stored import URLS
 
 
-def build_used(work: Work, *, feeding_exports: bool) -> dict[str, Counts]:
+def build_used(context: CrawlContext, *, feeding_exports: bool) -> dict[str, Counts]:
     """And what was built of the crawl before is built again or dropped, so that none is stale."""
-    built, before, files = {}, built_for(work.crawl), work.home.ledger.files
+    built, before, files = {}, built_for(context.crawl), context.home.ledger.files
     for one in (one for one in DERIVED if one.feeds_exports == feeding_exports):
-        if one.is_used(work.job) or (one.suits_any_job and one.name in before):
-            built[one.name] = one.build(work)
+        if one.is_used(context.job) or (one.suits_any_job and one.name in before):
+            built[one.name] = one.build(context)
         elif one.name in before and one.tables:
-            files.retire(files.live(work.crawl.crawl, one.tables))
+            files.retire(files.live(context.crawl.crawl, one.tables))
             if one.forgetter:
-                pkgutil.resolve_name(one.forgetter)(work.home, [work.job.name])
+                pkgutil.resolve_name(one.forgetter)(context.home, [context.job.name])
     return built
 
 
@@ -26,19 +26,19 @@ def built_for(crawl: Crawl) -> dict[str, Counts]:
     return dict((crawl.summary or {}).get("derived", {}))
 
 
-def build_alone(work: Work, derived: Derived) -> Counts | None:
+def build_alone(context: CrawlContext, derived: Derived) -> Counts | None:
     """For a crawl that has finished. None when its job has no use for the asset."""
-    ledger, name = work.home.ledger, work.crawl.crawl
-    if work.crawl.state != "done":
-        raise InputError(f"{name} is {work.crawl.state}, and {derived.name} needs a done crawl.")
-    if not work.store.files(URLS):
+    ledger, name = context.home.ledger, context.crawl.crawl
+    if context.crawl.state != "done":
+        raise InputError(f"{name} is {context.crawl.state}, and {derived.name} needs a done crawl.")
+    if not context.store.files(URLS):
         raise InputError(
             f"Cells of {name} have been done again. Materialise its `exports` first, "
             "or let `crawl up` do so."
         )
-    if not (derived.suits_any_job or derived.is_used(work.job)):
+    if not (derived.suits_any_job or derived.is_used(context.job)):
         return None
-    counts = derived.build(work)
+    counts = derived.build(context)
     with ledger.write():
         current = ledger.crawls.get(name)
         built = built_for(current) | {derived.name: counts}

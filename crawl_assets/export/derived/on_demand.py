@@ -5,7 +5,7 @@ from contextlib import suppress
 from crawl_assets.errors import CrawlError
 from crawl_assets.export.derived.build import build_alone
 from crawl_assets.export.derived.registry import derived_named
-from crawl_assets.store.context import open_work
+from crawl_assets.store.context import open_context
 from crawl_assets.store.home import Home
 from crawl_assets.store.journal.events import Journal
 from crawl_assets.store.ledger.crawls import Crawl
@@ -16,8 +16,8 @@ from crawl_assets.store.tables.snapshot import publish_snapshot
 def rank_crawl(home: Home, crawl: Crawl) -> None:
     """Does nothing to one that has its ranks."""
     if not home.ledger.files.live(crawl.crawl, [RANKS.name]):
-        with open_work(home, crawl, Journal("rank", "rank", home.lake.free_bytes)) as work:
-            build_alone(work, derived_named("link_graph"))
+        with open_context(home, crawl, Journal("rank", "rank", home.lake.free_bytes)) as context:
+            build_alone(context, derived_named("link_graph"))
         publish_snapshot(home)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.records import uses_graph
-from crawl_assets.store.context import Work
+from crawl_assets.store.context import CrawlContext
 
 Counts = dict[str, int]
 
@@ -25,9 +25,9 @@ class Derived:
     feeds_exports: bool = True  # otherwise it comes after them, and cannot hold them up
     suits_any_job: bool = False  # by hand, it is built even for a job that does not use it
 
-    def build(self, work: Work) -> Counts:
-        with work.journal.phase(self.name):
-            counts: Counts = pkgutil.resolve_name(self.builder)(work)
+    def build(self, context: CrawlContext) -> Counts:
+        with context.journal.phase(self.name):
+            counts: Counts = pkgutil.resolve_name(self.builder)(context)
         return counts
 
 

@@ -9,7 +9,7 @@ from crawl_assets.export.drift.kept import good_records, write_kept
 from crawl_assets.export.drift.messages import messages
 from crawl_assets.extract.fill_counts import SAMPLES
 from crawl_assets.jobs.records import item_variants, record_columns
-from crawl_assets.store.context import Work
+from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables.outcomes import HOST_OF
 from crawl_assets.store.tables.records import record_table
@@ -43,65 +43,65 @@ _FIELD_FELL = f"""field NOT NULL AND {_HAS_FALLEN} AND earlier_filled > 0 AND (
 _PAGES_FELL = f"field IS NULL AND {_HAS_FALLEN} AND earlier_records >= {FEW}"
 
 
-def check_drift(work: Work) -> list[str]:
+def check_drift(context: CrawlContext) -> list[str]:
     """Judge a compacted crawl, replacing any earlier verdict. Gives a message for each failure."""
-    store, ledger = work.store, work.home.ledger
+    store, ledger = context.store, context.home.ledger
     old = [file for file in ledger.files.live(store.crawl) if _is_verdict(file.kind)]
-    if not work.job.items and not old:
+    if not context.job.items and not old:
         return []
-    previous = _previous_crawl(work)
-    store.db.execute(f"CREATE OR REPLACE TEMP TABLE rates AS {_rates(work, previous)}")
+    previous = _previous_crawl(context)
+    store.db.execute(f"CREATE OR REPLACE TEMP TABLE rates AS {_rates(context, previous)}")
     if previous:
-        _find_falls(work, previous)
-    _find_floors(work)
-    new = _keep_last_good(work, previous) if previous and work.job.on_drift == "keep" else []
+        _find_falls(context, previous)
+    _find_floors(context)
+    new = _keep_last_good(context, previous) if previous and context.job.on_drift == "keep" else []
     new += [
         store.write_query(FILL_RATES, f"SELECT *, {literal(store.crawl)} AS crawl FROM rates"),
-        store.write_query(BASELINES, _baseline(work, previous)),
+        store.write_query(BASELINES, _baseline(context, previous)),
     ]
-    found = messages(store.db, "rates", work.job)
+    found = messages(store.db, "rates", context.job)
     store.db.execute("DROP TABLE temp.rates")
     with ledger.write():
-        ledger.crawls.require_epoch(work.crawl)
+        ledger.crawls.require_epoch(context.crawl)
         ledger.files.replace(old, new)
     return found
 
 
-def accept_drift(work: Work, hosts: list[str]) -> None:
+def accept_drift(context: CrawlContext, hosts: list[str]) -> None:
     """From its next check on, the crawl starts a new baseline for these hosts, or for all."""
-    ledger = work.home.ledger
+    ledger = context.home.ledger
     with ledger.write():
-        options = ledger.crawls.require_epoch(work.crawl).options
+        options = ledger.crawls.require_epoch(context.crawl).options
         accepted = sorted({*options.get(ACCEPTED, []), *(hosts or [EVERY_HOST])})
-        ledger.crawls.update(work.crawl.crawl, options=options | {ACCEPTED: accepted})
+        ledger.crawls.update(context.crawl.crawl, options=options | {ACCEPTED: accepted})
 
 
 def _is_verdict(kind: str) -> bool:
     return kind in (FILL_RATES.name, BASELINES.name) or kind.startswith(KEPT_PREFIX)
 
 
-def _previous_crawl(work: Work) -> str | None:
-    ledger = work.home.ledger
-    for other in ledger.crawls.all(job=work.crawl.job, states=["done"]):
-        is_earlier = other.started_at < work.crawl.started_at
+def _previous_crawl(context: CrawlContext) -> str | None:
+    ledger = context.home.ledger
+    for other in ledger.crawls.all(job=context.crawl.job, states=["done"]):
+        is_earlier = other.started_at < context.crawl.started_at
         if is_earlier and ledger.files.live(other.crawl, [BASELINES.name]):
             return other.crawl
     # With those evicted, its own baseline and copies still hold the past of the hosts that failed.
-    return work.crawl.crawl if work.store.files(BASELINES) else None
+    return context.crawl.crawl if context.store.files(BASELINES) else None
 
 
-def _earlier(work: Work, previous: str | None) -> str:
-    files = work.home.ledger.files.live(previous, [BASELINES.name]) if previous else []
-    rows = work.store.over(BASELINES, files)
-    return f"(FROM {rows} WHERE good_crawl IS DISTINCT FROM {literal(work.crawl.crawl)})"
+def _earlier(context: CrawlContext, previous: str | None) -> str:
+    files = context.home.ledger.files.live(previous, [BASELINES.name]) if previous else []
+    rows = context.store.over(BASELINES, files)
+    return f"(FROM {rows} WHERE good_crawl IS DISTINCT FROM {literal(context.crawl.crawl)})"
 
 
-def _is_accepted(work: Work) -> str:
-    hosts = work.home.ledger.crawls.get(work.crawl.crawl).options.get(ACCEPTED, [])
+def _is_accepted(context: CrawlContext) -> str:
+    hosts = context.home.ledger.crawls.get(context.crawl.crawl).options.get(ACCEPTED, [])
     return "true" if EVERY_HOST in hosts else f"list_contains({literal_list(hosts)}, host)"
 
 
-def _rates(work: Work, previous: str | None) -> str:
+def _rates(context: CrawlContext, previous: str | None) -> str:
     """An accepted host starts afresh. A field that the job no longer has gets no row."""
     return f"""
         SELECT n.*, n.filled / n.total AS rate, b.filled / b.total AS earlier_rate,
@@ -112,20 +112,20 @@ def _rates(work: Work, previous: str | None) -> str:
             SELECT item, host, field, sum(total)::BIGINT AS total, sum(filled)::BIGINT AS filled,
                 sum(records)::BIGINT AS records,
                 list_sort(list_distinct(flatten(list(samples))))[:{SAMPLES}] AS samples
-            FROM {work.store.source(FILLS)} GROUP BY ALL
-        ) n LEFT JOIN (FROM {_earlier(work, previous)} WHERE NOT {_is_accepted(work)}) b
+            FROM {context.store.source(FILLS)} GROUP BY ALL
+        ) n LEFT JOIN (FROM {_earlier(context, previous)} WHERE NOT {_is_accepted(context)}) b
         ON b.item = n.item AND b.host = n.host AND b.field IS NOT DISTINCT FROM n.field"""
 
 
-def _find_falls(work: Work, previous: str) -> None:
-    store, db = work.store, work.store.db
+def _find_falls(context: CrawlContext, previous: str) -> None:
+    store, db = context.store, context.store.db
     db.execute(f"""
         UPDATE rates SET drift = 'fall'
         WHERE ({_FIELD_FELL}) OR ({_PAGES_FELL} AND filled = 0 AND {_IS_BEYOND_CHANCE})""")
     for (item,) in db.execute(f"SELECT DISTINCT item FROM rates WHERE {_PAGES_FELL}").fetchall():
         is_item = f"item = {literal(item)}"
         hosts = f"SELECT host, good_crawl FROM rates WHERE {is_item} AND {_PAGES_FELL}"
-        records = store.source(record_table(item, record_columns(work.job, item)))
+        records = store.source(record_table(item, record_columns(context.job, item)))
         db.execute(f"""
             UPDATE rates SET drift = 'fall', samples = same.samples FROM (
                 SELECT {HOST_OF.format("url")} AS host, count(*) AS pages,
@@ -138,17 +138,17 @@ def _find_falls(work: Work, previous: str) -> None:
                     ) AS is_lost
                     FROM {store.source(URLS)}
                     WHERE outcome = 'fetched' AND (status < 300 OR status = 304)
-                        AND url IN (SELECT url FROM {good_records(work, previous, item, hosts)})
+                        AND url IN (SELECT url FROM {good_records(context, previous, item, hosts)})
                 ) GROUP BY ALL
             ) same
             WHERE {is_item} AND {_PAGES_FELL} AND rates.host = same.host AND lost > 0
                 AND (filled = 0 OR (lost >= {SEVERAL} AND lost >= {1 - SHARP_FALL} * pages))""")
 
 
-def _floors(work: Work) -> Iterator[tuple[str, str, float]]:
+def _floors(context: CrawlContext) -> Iterator[tuple[str, str, float]]:
     """Each floor's item, and the SQL condition for the rows that it holds for."""
-    for item in work.job.items:
-        variants = item_variants(work.job, item)
+    for item in context.job.items:
+        variants = item_variants(context.job, item)
         special = literal_list(host for host in variants if host)
         for host, variant in variants.items():
             here = f"host = {literal(host)}" if host else f"NOT list_contains({special}, host)"
@@ -157,8 +157,8 @@ def _floors(work: Work) -> Iterator[tuple[str, str, float]]:
                     yield item, f"field = {literal(name)} AND {here}", field.min_fill
 
 
-def _find_floors(work: Work) -> None:
-    db, floors = work.store.db, list(_floors(work))
+def _find_floors(context: CrawlContext) -> None:
+    db, floors = context.store.db, list(_floors(context))
     for item, where, floor in floors:
         db.execute(f"""
             UPDATE rates SET min_fill = {floor},
@@ -171,8 +171,8 @@ def _find_floors(work: Work) -> None:
                 AND (SELECT sum(records) FROM rates WHERE item = {literal(item)}) = 0""")
 
 
-def _keep_last_good(work: Work, previous: str) -> list[File]:
-    db = work.store.db
+def _keep_last_good(context: CrawlContext, previous: str) -> list[File]:
+    db = context.store.db
     if not db.execute("FROM rates WHERE drift NOT NULL LIMIT 1").fetchall():
         return []
     # Records from before a floor was set may be no better than these.
@@ -182,8 +182,8 @@ def _keep_last_good(work: Work, previous: str) -> list[File]:
         FROM rates GROUP BY ALL
         HAVING bool_or(drift = 'fall' OR (drift = 'floor' AND earlier_rate >= min_fill))""")
     files = []
-    for item, file in write_kept(work, previous, "held"):
-        kept = work.store.over(record_table(item, record_columns(work.job, item)), [file])
+    for item, file in write_kept(context, previous, "held"):
+        kept = context.store.over(record_table(item, record_columns(context.job, item)), [file])
         db.execute(f"""
             UPDATE rates SET kept_from = kept.good_crawl FROM (
                 SELECT DISTINCT {HOST_OF.format("url")} AS host, crawl AS good_crawl FROM {kept}
@@ -193,7 +193,7 @@ def _keep_last_good(work: Work, previous: str) -> list[File]:
     return files
 
 
-def _baseline(work: Work, previous: str | None) -> str:
+def _baseline(context: CrawlContext, previous: str | None) -> str:
     """A host that failed, or gave nothing to count, keeps its old rows. The others' are blended."""
     blended = ", ".join(
         f"{name} + {MEMORY} * coalesce(earlier_{name}, 0) AS {name}" for name in ("total", "filled")
@@ -201,10 +201,10 @@ def _baseline(work: Work, previous: str | None) -> str:
     return f"""
         WITH passed AS (
             SELECT item, host FROM rates GROUP BY ALL
-            HAVING count(drift) = 0 AND (max(records) > 0 OR {_is_accepted(work)})
+            HAVING count(drift) = 0 AND (max(records) > 0 OR {_is_accepted(context)})
         )
-        SELECT item, host, field, {blended}, records, {literal(work.crawl.crawl)} AS good_crawl
+        SELECT item, host, field, {blended}, records, {literal(context.crawl.crawl)} AS good_crawl
         FROM rates SEMI JOIN passed USING (item, host)
         UNION ALL BY NAME
-        FROM {_earlier(work, previous)} ANTI JOIN passed USING (item, host)
-        WHERE list_contains({literal_list(work.job.items)}, item)"""
+        FROM {_earlier(context, previous)} ANTI JOIN passed USING (item, host)
+        WHERE list_contains({literal_list(context.job.items)}, item)"""

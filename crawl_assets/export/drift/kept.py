@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from crawl_assets.jobs.records import record_columns
-from crawl_assets.store.context import Work
+from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables.columns import Table
 from crawl_assets.store.tables.outcomes import HOST_OF
@@ -15,8 +15,8 @@ from crawl_assets.store.tables.stored import FILL_RATES, KEPT_PREFIX
 from crawl_assets.store.warehouse import identifier, literal
 
 
-def _tables(work: Work, item: str) -> tuple[Table, Table]:
-    records = record_table(item, record_columns(work.job, item))
+def _tables(context: CrawlContext, item: str) -> tuple[Table, Table]:
+    records = record_table(item, record_columns(context.job, item))
     return records, replace(records, name=KEPT_PREFIX + item)
 
 
@@ -28,17 +28,17 @@ def _as_type(column: str, kind: str) -> str:
     return f"{value} AS {column}"
 
 
-def good_records(work: Work, previous: str, item: str, hosts: str) -> str:
+def good_records(context: CrawlContext, previous: str, item: str, hosts: str) -> str:
     """SQL for the records of `hosts`, a query of (host, good_crawl), in the item's present columns.
 
     Where the good crawl has been deleted, the copy that the previous crawl kept serves.
     """
-    db, (records, kept) = work.store.db, _tables(work, item)
+    db, (records, kept) = context.store.db, _tables(context, item)
     named = db.execute(f"SELECT DISTINCT good_crawl FROM ({hosts}) WHERE good_crawl NOT NULL")
-    stores = [CrawlStore(work.home, crawl, db) for (crawl,) in named.fetchall()]
+    stores = [CrawlStore(context.home, crawl, db) for (crawl,) in named.fetchall()]
     stores = [store for store in stores if store.files(records)]
     present = ", ".join(["''", *(literal(store.crawl) for store in stores)])
-    copies = CrawlStore(work.home, previous, db).source(kept)
+    copies = CrawlStore(context.home, previous, db).source(kept)
     sources = [f"{copies} WHERE crawl NOT IN ({present})", *(s.source(records) for s in stores)]
     columns = ", ".join(_as_type(identifier(name), kind) for name, kind in records.types.items())
     rows = " UNION ALL ".join(f"SELECT {columns} FROM {source}" for source in sources)
@@ -48,17 +48,17 @@ def good_records(work: Work, previous: str, item: str, hosts: str) -> str:
     )"""
 
 
-def write_kept(work: Work, previous: str, held: str) -> Iterator[tuple[str, File]]:
+def write_kept(context: CrawlContext, previous: str, held: str) -> Iterator[tuple[str, File]]:
     """A copy for each item in `held`, a table of (item, host, good_crawl)."""
-    for (item,) in work.store.db.execute(f"SELECT DISTINCT item FROM {held}").fetchall():
+    for (item,) in context.store.db.execute(f"SELECT DISTINCT item FROM {held}").fetchall():
         hosts = f"SELECT host, good_crawl FROM {held} WHERE item = {literal(item)}"
-        rows = good_records(work, previous, item, hosts)
-        yield item, work.store.write_query(_tables(work, item)[1], f"FROM {rows}")
+        rows = good_records(context, previous, item, hosts)
+        yield item, context.store.write_query(_tables(context, item)[1], f"FROM {rows}")
 
 
-def with_last_good(work: Work, item: str, view: str, *, is_latest: bool = False) -> str:
+def with_last_good(context: CrawlContext, item: str, view: str, *, is_latest: bool = False) -> str:
     """What to read in place of the item's view: the same, unless a host of it has drifted."""
-    store, (_, kept) = work.store, _tables(work, item)
+    store, (_, kept) = context.store, _tables(context, item)
     if not (files := store.files(kept)):
         return view
     held = f"""(
@@ -77,7 +77,7 @@ def with_last_good(work: Work, item: str, view: str, *, is_latest: bool = False)
     good = f"{others} UNION ALL BY NAME {copies} ANTI JOIN ({others}) USING (_key)"
     # A key that the good crawl did not reach has its record in a still earlier one.
     older = f"""
-        SELECT r.* FROM {identifier(work.job.schema_name)}.{identifier(item)} r
+        SELECT r.* FROM {identifier(context.job.schema_name)}.{identifier(item)} r
         SEMI JOIN {held} h ON h.host = {HOST_OF.format("r.url")} AND r.crawl < h.kept_from
         WHERE _key IN (SELECT _key FROM {view} EXCEPT SELECT _key FROM good)
         QUALIFY row_number() OVER (PARTITION BY _key ORDER BY fetched_at DESC, url) = 1"""

@@ -3,9 +3,9 @@
 from crawl_assets.export.entities.linking import note_names_in_texts
 from crawl_assets.export.entities.pages import note_pages
 from crawl_assets.export.entities.records import note_records, text_fields
-from crawl_assets.export.entities.staging import Notebook, open_notebook
+from crawl_assets.export.entities.staging import Staging, open_staging
 from crawl_assets.jobs.graph import Graph
-from crawl_assets.store.context import Work
+from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.tables.assertions import ASSERTIONS, IDENTIFIED, NAMED, RELATED
 from crawl_assets.store.tables.identity import with_identity
 from crawl_assets.store.warehouse import scalar
@@ -13,13 +13,15 @@ from crawl_assets.store.warehouse import scalar
 _COUNTED = {"mentions": NAMED, "relations": RELATED, "identifiers": IDENTIFIED}
 
 
-def _note_elders(notes: Notebook) -> None:
+def _note_elders(notes: Staging) -> None:
     """Each crawl hands on the ids that it found, so they last when older crawls have gone."""
-    db, noted = notes.work.store.db, notes.source(IDENTIFIED)
+    db, noted = notes.context.store.db, notes.source(IDENTIFIED)
     if not scalar(db, f"SELECT count(*) FROM {noted}"):
         return
     # A merge keeps its id itself, and must leave no trace when it is undone.
-    splits = [d for d in notes.work.home.ledger.entity_decisions.standing() if d.action == "split"]
+    splits = [
+        d for d in notes.context.home.ledger.entity_decisions.standing() if d.action == "split"
+    ]
     named, identified = notes.with_stored(NAMED), notes.with_stored(IDENTIFIED, own_too=True)
     db.execute(f"""
         UPDATE {noted} SET elder = entity, elder_since = entity_since
@@ -27,11 +29,11 @@ def _note_elders(notes: Notebook) -> None:
         WHERE found.name_id = {noted}.name_id AND entity_since NOT NULL""")
 
 
-def build_graph(work: Work) -> dict[str, int]:
-    job, store, ledger = work.job, work.store, work.home.ledger
+def build_graph(context: CrawlContext) -> dict[str, int]:
+    job, store, ledger = context.job, context.store, context.home.ledger
     graph = job.graph or Graph()
     articles = graph.text is None and not any(text_fields(job, item) for item in job.items)
-    with open_notebook(work) as notes:
+    with open_staging(context) as notes:
         note_records(notes)
         if graph.schema_org or articles:
             note_pages(notes, schema_org=graph.schema_org, articles=articles)
@@ -43,9 +45,9 @@ def build_graph(work: Work) -> dict[str, int]:
         }
     for file in new.values():
         if not file.rows:
-            work.home.lake.delete(file.path)
+            context.home.lake.delete(file.path)
     with ledger.write():
-        ledger.crawls.require_epoch(work.crawl)
+        ledger.crawls.require_epoch(context.crawl)
         old = ledger.files.live(store.crawl, list(ASSERTIONS))
         ledger.files.replace(old, [file for file in new.values() if file.rows])
     return {word: file.rows for word, file in new.items()} | +notes.left_out

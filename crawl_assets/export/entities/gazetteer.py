@@ -19,7 +19,7 @@ def _word(token: str) -> str:
     return folded(token).translate(_STRAIGHT)
 
 
-class KnownNames:
+class Gazetteer:
     def __init__(self, names: Iterable[Name]) -> None:
         # By its words: a name, or None if it is of several kinds.
         self._names: dict[str, Name | None] = {}

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 
-from crawl_assets.export.entities.gazetteer import KnownNames
+from crawl_assets.export.entities.gazetteer import Gazetteer
 from crawl_assets.export.entities.names import PERSON, Name, Span, folded, name_of
 from crawl_assets.export.entities.ner import Model
-from crawl_assets.export.entities.staging import TEXTS, Notebook
+from crawl_assets.export.entities.staging import TEXTS, Staging
 from crawl_assets.jobs.graph import PAGE_KIND, model_source
 from crawl_assets.store.tables.assertions import NAMED
 from crawl_assets.store.tables.identity import MAKES_KNOWN
@@ -18,12 +18,12 @@ MAX_MODEL_CHARS = 100_000
 Link = tuple[Span, Name, str]  # and what found it
 
 
-def known_names(notes: Notebook) -> KnownNames:
+def known_names(notes: Staging) -> Gazetteer:
     """Of every job."""
     query = f"""
         SELECT DISTINCT name_id, kind, name FROM {notes.with_stored(NAMED)}
         WHERE kind != '{PAGE_KIND}' AND {MAKES_KNOWN}"""
-    return KnownNames(map(Name._make, chain.from_iterable(notes.read(query, 10_000))))
+    return Gazetteer(map(Name._make, chain.from_iterable(notes.read(query, 10_000))))
 
 
 def link(text: str, known: Mapping[Span, Name], guessed: Sequence[Span]) -> list[Link]:
@@ -53,16 +53,16 @@ def _with_full_names(links: list[Link]) -> Iterator[Link]:
         yield span, fitting[0] if len(fitting) == 1 else name, found_by
 
 
-def note_names_in_texts(notes: Notebook, model_name: str | None) -> None:
-    work, source = notes.work, notes.source(TEXTS)
-    if not work.store.db.execute(f"SELECT 1 FROM {source} LIMIT 1").fetchall():
+def note_names_in_texts(notes: Staging, model_name: str | None) -> None:
+    context, source = notes.context, notes.source(TEXTS)
+    if not context.store.db.execute(f"SELECT 1 FROM {source} LIMIT 1").fetchall():
         return
     known = known_names(notes)
-    model = Model(model_source(model_name, work.job.path("."))) if model_name else None
+    model = Model(model_source(model_name, context.job.path("."))) if model_name else None
     most = MAX_MODEL_CHARS if model else MAX_TEXT_CHARS
     for batch in notes.read(f"FROM {source}", 32):
         texts = [text[:most] for *_, text in batch]
-        guesses = model.find(texts, work.journal.progress.check) if model else [[]] * len(texts)
+        guesses = model.find(texts, context.journal.progress.check) if model else [[]] * len(texts)
         for (url, item, field, text), guessed in zip(batch, guesses, strict=True):
             notes.left_out["texts_cut_short"] += len(text) > most
             by_model = set(guessed)

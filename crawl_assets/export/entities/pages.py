@@ -4,7 +4,7 @@ import re
 from itertools import chain
 
 from crawl_assets.export.entities.schema_org import MAY_HAVE_DATA, note_schema_org
-from crawl_assets.export.entities.staging import Notebook
+from crawl_assets.export.entities.staging import Staging
 from crawl_assets.extract.archived import Fetched, load_page
 from crawl_assets.extract.formats import is_html
 from crawl_assets.extract.links.directives import read_directives
@@ -16,22 +16,22 @@ from crawl_assets.store.tables.stored import ATTEMPTS, PROBLEMS
 from crawl_assets.web.urls import host_of
 
 
-def note_pages(notes: Notebook, *, schema_org: bool, articles: bool) -> None:
+def note_pages(notes: Staging, *, schema_org: bool, articles: bool) -> None:
     """A page that stopped the parser during extraction is not tried again."""
-    work = notes.work
-    work.crawl.require_bodies()
+    context = notes.context
+    context.crawl.require_bodies()
     query = f"""
-        SELECT {FETCHED_COLUMNS} FROM {work.store.source(ATTEMPTS)}
+        SELECT {FETCHED_COLUMNS} FROM {context.store.source(ATTEMPTS)}
         WHERE {IS_PAGE} AND {MAY_BE_HTML} AND key NOT IN (
-            SELECT key FROM {work.store.source(PROBLEMS)} WHERE reason != 'too_many_links'
+            SELECT key FROM {context.store.source(PROBLEMS)} WHERE reason != 'too_many_links'
         ) QUALIFY row_number() OVER (PARTITION BY key ORDER BY finished_at DESC) = 1"""
     for fetched in map(Fetched._make, chain.from_iterable(notes.read(query, 64))):
         if not fetched.has_content:
             continue
-        page = load_page(work.home.lake, fetched)
+        page = load_page(context.home.lake, fetched)
         if not is_html(page) or not (articles or MAY_HAVE_DATA.search(page.text)):
             continue
-        agent = work.job.fetch_for(host_of(page.url)).user_agent
+        agent = context.job.fetch_for(host_of(page.url)).user_agent
         if read_directives(page, re.split(r"[^\w.-]", agent.strip().lower())[0], True).noindex:
             continue
         try:

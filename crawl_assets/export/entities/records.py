@@ -5,7 +5,7 @@ from itertools import chain, islice, product
 from typing import Any
 
 from crawl_assets.export.entities.names import Name, name_of, page_name
-from crawl_assets.export.entities.staging import Notebook
+from crawl_assets.export.entities.staging import Staging
 from crawl_assets.jobs.fields import ItemField
 from crawl_assets.jobs.graph import PAGE_END, Graph, Relation, fields_of_type
 from crawl_assets.jobs.model import Job
@@ -43,8 +43,8 @@ def _values(value: Any, path: Path) -> Iterator[Any]:
 
 
 class _ItemReader:
-    def __init__(self, notes: Notebook, item: str) -> None:
-        job = notes.work.job
+    def __init__(self, notes: Staging, item: str) -> None:
+        job = notes.context.job
         fields = record_fields(job, item)
         self._notes, self._item, self._relations = notes, item, job.items[item].relations
         self._kinds = {path: f.entity or "" for path, f in fields_of_type("entity", fields).items()}
@@ -89,8 +89,8 @@ class _ItemReader:
                     yield subject, to
 
 
-def note_records(notes: Notebook) -> None:
-    job, store = notes.work.job, notes.work.store
+def note_records(notes: Staging) -> None:
+    job, store = notes.context.job, notes.context.store
     for item in job.items:
         reader, types = _ItemReader(notes, item), record_columns(job, item)
         if not reader.columns:

@@ -13,9 +13,9 @@ from crawl_assets.export.entities.names import (
     name_of,
     page_name,
 )
-from crawl_assets.export.entities.staging import Notebook
+from crawl_assets.export.entities.staging import Staging
 from crawl_assets.extract.page import Page
-from crawl_assets.extract.structured_data import Thing, semantics_of
+from crawl_assets.extract.structured_data import Thing, structured_data_of
 from crawl_assets.extract.structured_data.names import ARTICLE_TYPES, PRODUCT_TYPES
 from crawl_assets.jobs.graph import PAGE_KIND
 from crawl_assets.web.urls import join_url
@@ -48,18 +48,18 @@ def _kind_of(thing: Thing) -> str | None:
 
 
 class _PageData:
-    def __init__(self, page: Page, notes: Notebook) -> None:
-        self._page, self._notes, self._semantics = page, notes, semantics_of(page)
-        self._things = [(thing, _kind_of(thing)) for thing in self._semantics.things()]
+    def __init__(self, page: Page, notes: Staging) -> None:
+        self._page, self._notes, self._structured_data = page, notes, structured_data_of(page)
+        self._things = [(thing, _kind_of(thing)) for thing in self._structured_data.things()]
         self._noted: set[int] = set()  # of things
-        articles = self._semantics.things("Article")
+        articles = self._structured_data.things("Article")
         # One article is this page's own, whichever of the page's addresses it gives.
         self._lists_articles = len({self._address(thing) for thing in articles} - {None}) > 1
         titles = (self._text(thing, "headline") for thing in articles)
         self._title = None if self._lists_articles else next(filter(None, titles), None)
 
     def _texts(self, thing: Thing, path: str) -> Iterator[str]:
-        return (one for one in self._semantics.values(thing, path) if isinstance(one, str))
+        return (one for one in self._structured_data.values(thing, path) if isinstance(one, str))
 
     def _text(self, thing: Thing, path: str) -> str | None:
         return next(self._texts(thing, path), None)
@@ -103,7 +103,7 @@ class _PageData:
                 continue
             is_related = False
             for predicate, usual in PREDICATES.items():
-                for value in self._semantics.values(thing, predicate):
+                for value in self._structured_data.values(thing, predicate):
                     stated = _kind_of(value) if isinstance(value, dict) else None
                     name = self._name(value, stated or usual)
                     if name and not stated:
@@ -120,6 +120,6 @@ class _PageData:
                 self._mention(thing, subject, thing["@type"][0][:100])
 
 
-def note_schema_org(page: Page, notes: Notebook) -> None:
+def note_schema_org(page: Page, notes: Staging) -> None:
     if MAY_HAVE_DATA.search(page.text):
         _PageData(page, notes).note()

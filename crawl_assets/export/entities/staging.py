@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from crawl_assets.export.entities.names import Name, name_of, short_forms
-from crawl_assets.store.context import Work
+from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.tables.assertions import ASSERTIONS, IDENTIFIED, NAMED, RELATED
 from crawl_assets.store.tables.columns import TEXT, Column, Table
 from crawl_assets.store.tables.identity import unretracted
@@ -22,11 +22,11 @@ TEXTS = Table(
 _BATCH_ROWS = {TEXTS.name: 200} | dict.fromkeys(ASSERTIONS, 20_000)
 
 
-class Notebook:
-    def __init__(self, work: Work) -> None:
-        self.work = work
+class Staging:
+    def __init__(self, context: CrawlContext) -> None:
+        self.context = context
         self.left_out: Counter[str] = Counter()  # by the limit that was passed
-        self._source = work.job.name, work.crawl.crawl
+        self._source = context.job.name, context.crawl.crawl
         self._rows: dict[str, list[tuple[Any, ...]]] = {name: [] for name in _BATCH_ROWS}
 
     def name(self, kind: str, text: str) -> Name | None:
@@ -48,7 +48,7 @@ class Notebook:
     ) -> None:
         """A borrowed name was found only because other rows have made it known."""
         place = field, surface or name.text, item, found_by, position
-        since = None if is_borrowed else self.work.crawl.started_at
+        since = None if is_borrowed else self.context.crawl.started_at
         self._add(NAMED, (*self._source, url, *name, *place, *short_forms(name), since))
 
     def relation(self, url: str, subject: Name, predicate: str, to: Name, found_by: str) -> None:
@@ -69,32 +69,32 @@ class Notebook:
         """SQL for all that has been noted in a table."""
         if rows := self._rows[table.name]:
             batch = pa.table(list(map(list, zip(*rows, strict=True))), schema=table.arrow)
-            self.work.store.db.from_arrow(batch).insert_into(f"noted_{table.name}")
+            self.context.store.db.from_arrow(batch).insert_into(f"noted_{table.name}")
             rows.clear()
         return f"noted_{table.name}"
 
     def with_stored(self, table: Table, *, own_too: bool = False) -> str:
         """SQL for what has been noted, and what other crawls said, less what is retracted."""
-        ledger, crawl = self.work.home.ledger, self.work.crawl.crawl
+        ledger, crawl = self.context.home.ledger, self.context.crawl.crawl
         files = [f for f in ledger.files.live(kinds=[table.name]) if own_too or f.crawl != crawl]
-        stored = self.work.store.over(table, files)
+        stored = self.context.store.over(table, files)
         rows = f"(FROM {stored} UNION ALL BY NAME FROM {self.source(table)})"
         return unretracted(rows, ledger.entity_decisions.standing())
 
     def read(self, query: str, size: int = 256) -> Iterator[list[Any]]:
         """A query's rows in batches, through a connection that noting does not disturb."""
-        with self.work.store.db.cursor() as cursor:
+        with self.context.store.db.cursor() as cursor:
             cursor.execute(query)
             while batch := cursor.fetchmany(size):
-                self.work.journal.progress.check()
+                self.context.journal.progress.check()
                 yield batch
 
 
 @contextmanager
-def open_notebook(work: Work) -> Iterator[Notebook]:
-    tables, db = (TEXTS, *ASSERTIONS.values()), work.store.db
+def open_staging(context: CrawlContext) -> Iterator[Staging]:
+    tables, db = (TEXTS, *ASSERTIONS.values()), context.store.db
     for table in tables:
         db.execute(f"CREATE OR REPLACE TABLE noted_{table.name} AS {no_rows(table)}")
-    yield Notebook(work)
+    yield Staging(context)
     for table in tables:
         db.execute(f"DROP TABLE noted_{table.name}")

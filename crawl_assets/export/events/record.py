@@ -4,7 +4,7 @@ from datetime import datetime
 
 from crawl_assets.export.events.sightings import sightings
 from crawl_assets.jobs.model import Job
-from crawl_assets.store.context import Work
+from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.job_versions import load_version
 from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables.changes import can_be_compared
@@ -34,31 +34,31 @@ def _first_fetch(store: CrawlStore, files: list[File]) -> float:
     return first.timestamp()
 
 
-def record_events(work: Work) -> None:
+def record_events(context: CrawlContext) -> None:
     """Replaces the crawl's events. What is news in a later crawl depends on them, so those follow.
 
     There are later ones after an old crawl is extracted again, or an old archive imported.
     """
-    store, home, ledger = work.store, work.home, work.home.ledger
-    if not any(item.event for item in work.job.items.values()) and not store.files(EVENTS):
+    store, home, ledger = context.store, context.home, context.home.ledger
+    if not any(item.event for item in context.job.items.values()) and not store.files(EVENTS):
         return
     # By the crawl's name, since its events may have outlived its row.
     live = ledger.files.live(kinds=[EVENTS.name])
-    before = history = [file for file in live if file.crawl.startswith(f"{work.job.name}.")]
+    before = history = [file for file in live if file.crawl.startswith(f"{context.job.name}.")]
 
     def renewed(own: CrawlStore, job: Job) -> list[File]:
         others = [file for file in history if file.crawl != own.crawl]
         return others + _write_news(own, job, history)
 
-    history = renewed(store, work.job)
+    history = renewed(store, context.job)
     if touched := list(set(before) ^ set(history)):
         since = _first_fetch(store, touched)
-        for crawl in reversed(ledger.crawls.all(job=work.job.name, states=["done"])):
+        for crawl in reversed(ledger.crawls.all(job=context.job.name, states=["done"])):
             is_later = crawl.crawl != store.crawl and (crawl.finished_at or 0) > since
             if is_later and can_be_compared(home, crawl):
-                work.journal.progress.check()
+                context.journal.progress.check()
                 later = CrawlStore(home, crawl.crawl, store.db)
                 history = renewed(later, load_version(ledger, crawl.version))
     with ledger.write():
-        ledger.crawls.require_epoch(work.crawl)
+        ledger.crawls.require_epoch(context.crawl)
         ledger.files.replace(list(set(before) - set(history)), set(history) - set(before))

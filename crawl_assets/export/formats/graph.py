@@ -81,7 +81,7 @@ class GraphmlExporter(Exporter):
 
     def write(self, delivery: Delivery) -> int:
         write = write_parquet_pair if self.writes_folder else write_graphml
-        queries = nodes_and_edges(delivery.work.job.name, delivery.query)
+        queries = nodes_and_edges(delivery.context.job.name, delivery.query)
         return write(delivery.db, *queries, delivery.path, delivery.check)[1]
 
 

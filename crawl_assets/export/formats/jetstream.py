@@ -62,7 +62,7 @@ def _messages(delivery: Delivery, subject: str) -> Iterator[tuple[str, bytes]]:
     names = list(delivery.columns)
     for *row, digest, repeat in delivery.rows(query):
         (text,) = json_objects(names, [row])
-        identity = as_json([subject, delivery.work.crawl.crawl, delivery.name, digest, repeat])
+        identity = as_json([subject, delivery.context.crawl.crawl, delivery.name, digest, repeat])
         yield hashlib.sha256(identity.encode()).hexdigest()[:32], text.encode()
 
 

@@ -47,7 +47,7 @@ class MarkdownExporter(Exporter):
     needed_columns = ("url", "markdown")
 
     def write(self, delivery: Delivery) -> int:
-        if delivery.name == "documents" and not delivery.work.job.keeps_documents:
+        if delivery.name == "documents" and not delivery.context.job.keeps_documents:
             delivery.warnings.append("The job keeps no documents: set `documents: true`.")
         return (_write_files if delivery.options.layout == "files" else _write_shards)(delivery)
 

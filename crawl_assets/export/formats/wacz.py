@@ -70,7 +70,7 @@ class _Archive:
 
     def _read(self, path: str, offset: int, length: int) -> bytes:
         try:
-            record = self._delivery.work.home.lake.read(path, offset, length)
+            record = self._delivery.context.home.lake.read(path, offset, length)
         except FileNotFoundError:
             record = b""
         if len(record) != length:
@@ -98,7 +98,7 @@ class _Archive:
     def _records(self) -> Iterator[bytes]:
         from crawl_assets.web.warc import warcinfo
 
-        crawl = self._delivery.work.crawl
+        crawl = self._delivery.context.crawl
         yield warcinfo(ARCHIVE, crawl.started_at, crawl.crawl)
         copied, original = None, b""
         for capture in _captures(self._delivery):
@@ -169,7 +169,7 @@ class WaczExporter(Exporter):
     needed_columns = ("warc_file", "warc_offset")
 
     def write(self, delivery: Delivery) -> int:
-        delivery.work.crawl.require_bodies()
+        delivery.context.crawl.require_bodies()
         scratch = delivery.path.parent
         with zipfile.ZipFile(delivery.path, "w") as package:
             with (scratch / "index").open("w") as index, (scratch / "pages").open("w") as pages:
@@ -182,7 +182,7 @@ class WaczExporter(Exporter):
             description = {
                 "profile": "data-package",
                 "wacz_version": "1.1.1",
-                "title": delivery.work.crawl.crawl,
+                "title": delivery.context.crawl.crawl,
                 "created": _stamp(datetime.now(UTC)),
                 "software": f"crawl-assets {version('crawl-assets')}",
                 "resources": resources,

@@ -15,7 +15,7 @@ from crawl_assets.export.ranks.pagerank import (
     pagerank,
     unpack,
 )
-from crawl_assets.store.context import Work
+from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables.columns import Table
 from crawl_assets.store.tables.ranks import HOST_RANKS, RANKS
@@ -29,11 +29,11 @@ _SCRATCH = ("rank_pages", "rank_hosts", "rank_landings")
 HAS_CONTENT = "(status BETWEEN 200 AND 299 OR status = 304)"
 
 
-def build_ranks(work: Work) -> dict[str, int]:
-    store, ledger = work.store, work.home.ledger
-    new, links = write_ranks(store, work.journal.progress.check)
+def build_ranks(context: CrawlContext) -> dict[str, int]:
+    store, ledger = context.store, context.home.ledger
+    new, links = write_ranks(store, context.journal.progress.check)
     with ledger.write():
-        ledger.crawls.require_epoch(work.crawl).require_tables()
+        ledger.crawls.require_epoch(context.crawl).require_tables()
         ledger.files.replace([*store.files(RANKS), *store.files(HOST_RANKS)], new)
     return {"pages": new[0].rows, "links": links, "hosts": new[1].rows}
 

@@ -13,7 +13,7 @@ from crawl_assets.store.ledger.crawls import Crawl
 
 def report_html(home: Home, crawl: Crawl) -> str:
     crawl.require_tables()
-    with warehouse.connect(home.presence.scratch) as db:
+    with warehouse.connect(home.liveness.scratch) as db:
         return render(gather(home, db, crawl))
 
 

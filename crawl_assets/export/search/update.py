@@ -11,7 +11,7 @@ from crawl_assets.export.search.place import open_index
 from crawl_assets.export.search.query import STEPS_A_DOUBLING
 from crawl_assets.export.search.text import plain_text, terms
 from crawl_assets.store import warehouse
-from crawl_assets.store.context import Work
+from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.home import Home
 from crawl_assets.store.tables.columns import INT, TEXT, TIME, Column, Table
 from crawl_assets.store.tables.outcomes import results
@@ -32,14 +32,16 @@ MAX_INDEXED_CHARACTERS = 2_000_000
 BATCH_PAGES = 64
 
 
-def build_index(work: Work) -> dict[str, int]:
-    store, ledger = work.store, work.home.ledger
+def build_index(context: CrawlContext) -> dict[str, int]:
+    store, ledger = context.store, context.home.ledger
     new = store.write_query(SEARCHABLE, _seen_by(store))
     with ledger.write():
-        ledger.crawls.require_epoch(work.crawl).require_tables()
+        ledger.crawls.require_epoch(context.crawl).require_tables()
         ledger.files.replace(store.files(SEARCHABLE), [new])
-    with open_index(work.home.path) as index:
-        return update_job(work.home, store.db, index, work.job.name, work.journal.progress.check)
+    with open_index(context.home.path) as index:
+        return update_job(
+            context.home, store.db, index, context.job.name, context.journal.progress.check
+        )
 
 
 def _seen_by(store: CrawlStore) -> str:
@@ -120,7 +122,7 @@ def _new_entries(
 
 def update_jobs(home: Home, jobs: Collection[str] | None = None) -> dict[str, dict[str, int]]:
     """By default, of every job that the index or the lake has pages of."""
-    with open_index(home.path) as index, warehouse.connect(home.presence.scratch) as db:
+    with open_index(home.path) as index, warehouse.connect(home.liveness.scratch) as db:
         files = home.ledger.files.live(kinds=[SEARCHABLE.name])
         known = {file.crawl.rpartition(".")[0] for file in files} | set(index.jobs())
         chosen = known if jobs is None else known.intersection(jobs)

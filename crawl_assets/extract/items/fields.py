@@ -168,7 +168,7 @@ def _ways(name: str, path: str, field: ItemField, scope: Scope, notes: Notes) ->
     for way, query, hits in find(field, scope, wants_all):
         yield way, query, marked(way, hits)
     if isinstance(field.semantic, str) and field.semantic:
-        yield from _semantics(field.semantic, scope)
+        yield from _structured_data(field.semantic, scope)
     elif field.semantic or not field.has_way:
         yield from _by_name(name, path, field, scope, notes)
     if field.carried and scope.page.carry:
@@ -187,7 +187,7 @@ def _by_name(name: str, path: str, field: ItemField, scope: Scope, notes: Notes)
     elif scope.data is not NO_DATA:
         yield "json", name, marked("json", _members(name, scope))
     elif scope.is_whole:
-        yield from _semantics(name, scope)
+        yield from _structured_data(name, scope)
     else:  # what the page as a whole says would be wrong for one of its parts
         query = f"[itemprop~={json.dumps(name, ensure_ascii=False)} i]"
         yield "microdata", query, scope.css(query)
@@ -216,11 +216,11 @@ def _members(name: str, scope: Scope) -> list[Any]:
     return [] if member is None else scope.shared.capped(flattened([member]))
 
 
-def _semantics(name: str, scope: Scope) -> Iterator[Way]:
+def _structured_data(name: str, scope: Scope) -> Iterator[Way]:
     if not scope.shared.is_html:
         return
-    from crawl_assets.extract.structured_data import semantics_of
+    from crawl_assets.extract.structured_data import structured_data_of
 
-    if found := semantics_of(scope.page).lookup(name):
+    if found := structured_data_of(scope.page).lookup(name):
         texts = ((Machine if one.machine else str)(storable(str(one.value))) for one in found)
         yield found[0].source, name, texts

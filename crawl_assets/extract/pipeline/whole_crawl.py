@@ -16,7 +16,7 @@ from typing import Any
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.pipeline import split_steps
 from crawl_assets.jobs.records import item_specs
-from crawl_assets.store.context import Work
+from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.job_versions import load_version
 from crawl_assets.store.ledger.cells import Cell
 from crawl_assets.store.ledger.files import File
@@ -37,9 +37,9 @@ class Refined:
     new: list[File] = field(default_factory=list)
 
 
-def refine(work: Work, files: Sequence[File], redone: Sequence[Cell]) -> Refined:
+def refine(context: CrawlContext, files: Sequence[File], redone: Sequence[Cell]) -> Refined:
     refined = Refined([file for file in files if file.columns == _LATE_REJECTS])
-    jobs = _jobs_by_spec(work)
+    jobs = _jobs_by_spec(context)
     staged = {f.kind.removeprefix(STAGED_PREFIX) for f in files if f.kind.startswith(STAGED_PREFIX)}
     waiting = {item for (item, _), job in jobs.items() if split_steps(job.items[item].pipeline)[1]}
     for item in sorted(staged | waiting):
@@ -47,31 +47,31 @@ def refine(work: Work, files: Sequence[File], redone: Sequence[Cell]) -> Refined
         refined.old += own
         if item in staged:  # then the compacted records are the steps' earlier result
             own = [f for f in own if f.level is not None or f.kind.startswith(STAGED_PREFIX)]
-        for table, spec, rows in _by_spec(work, own, redone):
+        for table, spec, rows in _by_spec(context, own, redone):
             job = jobs.get((item, spec))
             if item in waiting:
                 kept = replace(table, name=STAGED_PREFIX + item)
-                refined.new.append(work.store.write_query(kept, rows))
+                refined.new.append(context.store.write_query(kept, rows))
             if job and split_steps(job.items[item].pipeline)[1]:
-                refined.new += _run_steps(work, job, item, table, rows)
+                refined.new += _run_steps(context, job, item, table, rows)
             else:
-                refined.new.append(work.store.write_query(table, rows))
+                refined.new.append(context.store.write_query(table, rows))
     return refined
 
 
-def _jobs_by_spec(work: Work) -> dict[tuple[str, str], Job]:
+def _jobs_by_spec(context: CrawlContext) -> dict[tuple[str, str], Job]:
     """Records that an earlier version of an item made go through that version's steps."""
-    ledger = work.home.ledger
+    ledger = context.home.ledger
     wanted = {
         pair
-        for cell in ledger.cells.of(work.crawl.crawl)
+        for cell in ledger.cells.of(context.crawl.crawl)
         for pair in cell.extract_counts.get("specs", {}).items()
     }
     found: dict[tuple[str, str], Job] = {}
 
     def versions() -> Iterator[Job]:
-        yield work.job
-        yield from (load_version(ledger, name) for name in ledger.jobs.versions(work.crawl.job))
+        yield context.job
+        yield from (load_version(ledger, name) for name in ledger.jobs.versions(context.crawl.job))
 
     for job in versions():
         found = {pair: job for pair in item_specs(job).items() if pair in wanted} | found
@@ -81,7 +81,7 @@ def _jobs_by_spec(work: Work) -> dict[tuple[str, str], Job]:
 
 
 def _by_spec(
-    work: Work, files: list[File], redone: Sequence[Cell]
+    context: CrawlContext, files: list[File], redone: Sequence[Cell]
 ) -> Iterator[tuple[Table, str, str]]:
     """Fields that were only reordered have another layout, and the same fingerprint."""
     alike: dict[str, list[File]] = defaultdict(list)
@@ -89,8 +89,8 @@ def _by_spec(
         alike[_unordered(file.columns or "")].append(file)
     for group in alike.values():
         table = table_of(group[0])
-        rows = work.store.over(table, group, redone)
-        for (spec,) in work.store.db.execute(f"SELECT DISTINCT _spec FROM {rows}").fetchall():
+        rows = context.store.over(table, group, redone)
+        for (spec,) in context.store.db.execute(f"SELECT DISTINCT _spec FROM {rows}").fetchall():
             yield table, spec, f"FROM {rows} WHERE _spec = {literal(spec)}"
 
 
@@ -99,18 +99,18 @@ def _unordered(layout: str) -> str:
     return json.dumps(json.loads(layout), sort_keys=True)
 
 
-def _run_steps(work: Work, job: Job, item: str, table: Table, rows: str) -> list[File]:
+def _run_steps(context: CrawlContext, job: Job, item: str, table: Table, rows: str) -> list[File]:
     from crawl_assets.extract.pipeline.passes import run_passes
 
-    store = work.store
-    work.home.presence.scratch.mkdir(exist_ok=True)
-    with TemporaryDirectory(dir=work.home.presence.scratch) as folder:
+    store = context.store
+    context.home.liveness.scratch.mkdir(exist_ok=True)
+    with TemporaryDirectory(dir=context.home.liveness.scratch) as folder:
         # An order that neither levels nor timing can change. `_key` ends in the place on the page.
         fields = ", ".join(identifier(name) for name in sorted(table.types) if name not in _TIMED)
         ordered = f"{rows} ORDER BY url, length(_key), _key, hash({fields})"
         first = Path(folder) / "records.parquet"
         store.db.execute(f"COPY ({ordered}) TO {literal(str(first))} (ROW_GROUP_SIZE 2048)")
-        last, rejects = run_passes(job, item, first, work.journal.progress.check)
+        last, rejects = run_passes(job, item, first, context.journal.progress.check)
         new = []
         for kind, path in ((table, last), (REJECTS, rejects)):
             # DuckDB reads every path as a glob, and a home may have brackets in its name.
@@ -123,9 +123,9 @@ def _run_steps(work: Work, job: Job, item: str, table: Table, rows: str) -> list
 _TIMED = ("crawl", "level", "shard", "fetched_at")
 
 
-def recount(work: Work, summary: dict[str, Any]) -> None:
+def recount(context: CrawlContext, summary: dict[str, Any]) -> None:
     """Correct a compacted crawl's summary, whose cells counted their records before these steps."""
-    files = work.home.ledger.files.live(work.crawl.crawl)
+    files = context.home.ledger.files.live(context.crawl.crawl)
     for kind in {file.kind for file in files if file.kind.startswith(STAGED_PREFIX)}:
         item = kind.removeprefix(STAGED_PREFIX)
         summary["records"][item] = sum(f.rows for f in files if f.kind == RECORDS_PREFIX + item)

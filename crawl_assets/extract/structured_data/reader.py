@@ -16,11 +16,11 @@ _ENUMERATED = {"availability", "itemcondition", "eventstatus", "eventattendancem
 
 
 @once_a_page
-def semantics_of(page: Page) -> "Semantics":
-    return Semantics(page)
+def structured_data_of(page: Page) -> "StructuredData":
+    return StructuredData(page)
 
 
-class Semantics:
+class StructuredData:
     def __init__(self, page: Page) -> None:
         # Not the page itself: a cycle would keep its tree alive until the next collection.
         self._tree = page.tree

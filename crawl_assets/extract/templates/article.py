@@ -32,10 +32,14 @@ def read_article(page: Page) -> dict[str, Found] | None:
     if title is None or kinds.is_utility(view) or is_product(view):
         return None
     own = _own_articles(view, title.value)
-    things = own + view.semantics.things(*_OTHER_WORKS)[:1] + view.semantics.things(*_PAGES)[:2]
-    things += [thing for thing in view.semantics.things() if not thing["@type"] and len(thing) > 2][
-        :3
-    ]
+    things = (
+        own
+        + view.structured_data.things(*_OTHER_WORKS)[:1]
+        + view.structured_data.things(*_PAGES)[:2]
+    )
+    things += [
+        thing for thing in view.structured_data.things() if not thing["@type"] and len(thing) > 2
+    ][:3]
     content = main_content(page)
     language = language_of(page)
     fields = {
@@ -53,7 +57,7 @@ def read_article(page: Page) -> dict[str, Found] | None:
 
 def _own_articles(view: View, title: str) -> list[Thing]:
     """The nodes for this article, and not for those that it lists."""
-    articles = view.semantics.things("Article")[:100]
+    articles = view.structured_data.things("Article")[:100]
     key = plain(title)
     headlines = [
         plain(next((found.value for found in view.texts([thing], "headline", "name")), ""))
@@ -112,12 +116,16 @@ def _lists_teasers(view: View) -> bool:
 
 def _section(view: View, things: list[Thing]) -> Found | None:
     declared = view.texts(things, "articleSection")
-    declared += view.semantics.meta("article:section", "parsely-section", "section", "category")
+    declared += view.structured_data.meta(
+        "article:section", "parsely-section", "section", "category"
+    )
     if declared:
         return declared[0]
     title = plain(view.title.found.value) if view.title.found else ""
-    for trail in view.semantics.things("BreadcrumbList")[:1]:
-        steps = view.semantics.values(trail, "itemListElement")[1:20]  # the first is the home page
+    for trail in view.structured_data.things("BreadcrumbList")[:1]:
+        steps = view.structured_data.values(trail, "itemListElement")[
+            1:20
+        ]  # the first is the home page
         names = view.texts([step for step in steps if isinstance(step, dict)], "name", "item.name")
         for found in reversed(names):
             if plain(found.value) not in title and title not in plain(found.value):

@@ -62,11 +62,11 @@ def read_authors(view: View, things: list[Thing]) -> Found | None:
 def _candidates(view: View, things: list[Thing]) -> Iterator[Found]:
     for thing in things:
         yield from _declared(
-            view.semantics.texts(thing, "author") or view.texts([thing], "creator")
+            view.structured_data.texts(thing, "author") or view.texts([thing], "creator")
         )
     for tag in _CITATION_TAGS:
-        yield from _declared(view.semantics.meta(tag))
-    tagged = [found for tag in _TAGS for found in _declared(view.semantics.meta(tag))]
+        yield from _declared(view.structured_data.meta(tag))
+    tagged = [found for tag in _TAGS for found in _declared(view.structured_data.meta(tag))]
     for shown in chain(_from_lines(view), _from_elements(view)):
         # The tag has the cleaner spelling when both name the same person.
         yield from (
@@ -78,7 +78,7 @@ def _candidates(view: View, things: list[Thing]) -> Iterator[Found]:
         if re.match(
             "written by|(?:verfasst|geschrieben) von", view.meta(f"twitter:label{number}"), re.I
         ):
-            yield from _declared(view.semantics.meta(f"twitter:data{number}"))
+            yield from _declared(view.structured_data.meta(f"twitter:data{number}"))
     for line in view.lines_after(200):
         if len(line.text) < 120 and (signed := _SIGNED.match(line.text)):
             if not _is_credit(view, line):

@@ -55,7 +55,7 @@ def read_sku(view: View, things: list[Thing], offers: list[Thing]) -> Found | No
     if shown := shown_code(view, NEAR_LINES if marked else MAX_LINES):
         return shown
     marked += view.texts(things, "productID", "productGroupID")
-    marked += view.semantics.meta("product:retailer_item_id", "product:sku", "og:sku")
+    marked += view.structured_data.meta("product:retailer_item_id", "product:sku", "og:sku")
     return next(chain(map(_trimmed, marked), _unlabelled(view), view.texts(things, "mpn")), None)
 
 

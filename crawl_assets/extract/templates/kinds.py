@@ -55,6 +55,6 @@ def is_at_home(view: View) -> bool:
 def is_declared_listing(view: View) -> bool:
     return bool(
         view.body_classes & _LISTING_CLASSES
-        or view.semantics.things("CollectionPage", "SearchResultsPage")
+        or view.structured_data.things("CollectionPage", "SearchResultsPage")
         or _LISTING_PATH.search(view.url.path)
     )

@@ -57,8 +57,12 @@ def is_product(view: View) -> bool:
     kind = view.meta("og:type").lower()
     is_declared = kind in ("product", "og:product", "product.item")
     is_declared = is_declared or bool(view.body_classes & _PRODUCT_CLASSES)
-    is_written = bool(view.semantics.things("Article")) or "single-post" in view.body_classes
-    if is_written and things and not view.texts(view.semantics.things("Article"), "datePublished"):
+    is_written = bool(view.structured_data.things("Article")) or "single-post" in view.body_classes
+    if (
+        is_written
+        and things
+        and not view.texts(view.structured_data.things("Article"), "datePublished")
+    ):
         is_written = not _offers(view, things)
     if is_written and not is_declared:
         # A review describes a product, and may quote offers, but does not sell it.
@@ -79,7 +83,7 @@ def is_product(view: View) -> bool:
             )
     if is_aside and not kinds.is_at_home(view):
         return False
-    if is_declared and view.semantics.meta(*_PRICE_TAGS):
+    if is_declared and view.structured_data.meta(*_PRICE_TAGS):
         return True
     if kind == "article" and view.meta("article:published_time") and not is_declared:
         return False
@@ -108,9 +112,9 @@ def _looks_like_product(view: View, *, is_declared: bool) -> bool:
 
 def _own_products(view: View) -> list[Thing]:
     """The nodes for the page's own product, and not for those that it lists or recommends."""
-    products = view.semantics.things("Product")[:MAX_PRODUCTS]
+    products = view.structured_data.things("Product")[:MAX_PRODUCTS]
     if not products:
-        others = view.semantics.things("Book", "SoftwareApplication", "VideoGame", "Movie")
+        others = view.structured_data.things("Book", "SoftwareApplication", "VideoGame", "Movie")
         products = [thing for thing in others[:MAX_PRODUCTS] if "offers" in thing]
     title = view.title.found.value if view.title.found else ""
     scores = [_likeness(view, thing, title) for thing in products]
@@ -121,8 +125,8 @@ def _own_products(view: View) -> list[Thing]:
         ]
     names = {plain(found.value) for found in view.texts(products, "name")}
     is_listed = any(
-        view.semantics.values(thing, "itemListElement")
-        for thing in view.semantics.things("ItemList")
+        view.structured_data.values(thing, "itemListElement")
+        for thing in view.structured_data.things("ItemList")
     )
     return products if (len(names) <= 1 or len(products) == 1) and not is_listed else []
 
@@ -130,11 +134,11 @@ def _own_products(view: View) -> list[Thing]:
 def _likeness(view: View, thing: Thing, title: str) -> float:
     words = set(re.findall(r"\w+", title.casefold()))
     likeness = 0.0
-    for found in view.semantics.texts(thing, "name")[:3]:
+    for found in view.structured_data.texts(thing, "name")[:3]:
         own = set(re.findall(r"\w+", found.value[:400].casefold()))
         shared = len(words & own)
         likeness = max(likeness, 2 * shared / (len(words) + len(own) or 1))
-    for found in view.semantics.texts(thing, "url")[:1]:
+    for found in view.structured_data.texts(thing, "url")[:1]:
         if url := join_url(view.base_url, found.value):
             if urlsplit(url)[2:4] == view.url[2:4] and "#" not in found.value:
                 return max(likeness, 0.6) + 0.04
@@ -149,25 +153,27 @@ def _offers(view: View, things: list[Thing]) -> list[Thing]:
         offer
         for thing in things
         for path in ("offers", "offers.offers", "offerDetails", "hasVariant.offers")
-        for offer in view.semantics.values(thing, path)
+        for offer in view.structured_data.values(thing, path)
         if isinstance(offer, dict)
     ]
     offers += [thing for thing in things if "price" in thing]
     offers = list({id(offer): offer for offer in offers}.values())  # variants may share one
-    if things and not offers and len(loose := view.semantics.things("Offer")) == 1:
+    if things and not offers and len(loose := view.structured_data.things("Offer")) == 1:
         return loose
     query = view.url.query
     chosen = [
         offer
         for offer in (offers[:MAX_PRODUCTS] if query else [])
-        if any(found.value.endswith(f"?{query}") for found in view.semantics.texts(offer, "url"))
+        if any(
+            found.value.endswith(f"?{query}") for found in view.structured_data.texts(offer, "url")
+        )
     ]
     return chosen or offers[:MAX_PRODUCTS]
 
 
 def _price(view: View, offers: list[Thing]) -> dict[str, Found | None]:
     stated = view.texts(offers, "priceCurrency", "priceSpecification.priceCurrency", "currency")
-    stated += view.semantics.meta(*_CURRENCY_TAGS)
+    stated += view.structured_data.meta(*_CURRENCY_TAGS)
     codes = (found._replace(value=currency_of(found.value, view.locale)) for found in stated)
     currency = next((found for found in codes if found.value), None)
     for found, code in _prices(view, offers):
@@ -185,13 +191,13 @@ def _prices(view: View, offers: list[Thing]) -> Iterator[tuple[Found, str | None
     for offer in offers:
         current = [
             part
-            for part in view.semantics.values(offer, "priceSpecification")
+            for part in view.structured_data.values(offer, "priceSpecification")
             if isinstance(part, dict)
             and not re.search("List|Strike|MSRP", str(part.get("priceType")))
         ]
         marked += view.texts([offer, *current], "price") + view.texts([offer], "lowPrice")
     # Shops write a price of 0 for "ask us".
-    for found in marked[:MAX_PRODUCTS] + view.semantics.meta(*_PRICE_TAGS):
+    for found in marked[:MAX_PRODUCTS] + view.structured_data.meta(*_PRICE_TAGS):
         with suppress(Unconvertible):
             amount, code = to_money(found.value, view.locale_for(found))
             if amount > 0 and not (found.source == "opengraph" and _is_belied(view, amount)):
@@ -209,7 +215,7 @@ def _is_belied(view: View, amount: Decimal) -> bool:
 
 def _brands(view: View, things: list[Thing]) -> Iterator[Found]:
     marked = view.texts(things, "brand", "manufacturer")
-    marked += view.semantics.meta("product:brand", "og:brand")
+    marked += view.structured_data.meta("product:brand", "og:brand")
     yield from (found for found in marked if not found.value.startswith("http"))
     previous = ""
     for line in view.lines_after(150):

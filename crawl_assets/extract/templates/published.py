@@ -105,7 +105,7 @@ def _local_day(view: View, found: Found, moment: datetime, locale: Locale) -> Fo
 
 def _candidates(view: View, things: list[Thing], locale: Locale) -> Iterator[Found]:
     yield from view.texts(things, "datePublished")
-    yield from view.semantics.meta(*_TAGS)
+    yield from view.structured_data.meta(*_TAGS)
     yield from view.texts(things, "dateCreated", "uploadDate", "issued", "created", "date")
     in_path = _IN_PATH.search(view.url.path) or _IN_PATH.search(view.meta("og:url"))
     if in_path and in_path[2]:
@@ -118,8 +118,10 @@ def _candidates(view: View, things: list[Thing], locale: Locale) -> Iterator[Fou
     title = view.title.found.value if view.title.found else ""
     yield from (f for f in _dates_in(title, locale, edited=False) if title.startswith(f.value))
     yield from _elements(view, locale, edited=False)
-    yield from view.semantics.meta(*filter(_PUBLISHING_TAG.search, view.semantics.meta_tags))
-    yield from view.semantics.meta(*_VAGUE_TAGS)
+    yield from view.structured_data.meta(
+        *filter(_PUBLISHING_TAG.search, view.structured_data.meta_tags)
+    )
+    yield from view.structured_data.meta(*_VAGUE_TAGS)
     yield from _datelines(view, locale, edited=True)
     yield from _labelled(view, locale, _PUBLISHED)
     for script in view.tree.css("script:not([src])")[:100]:
@@ -129,9 +131,9 @@ def _candidates(view: View, things: list[Thing], locale: Locale) -> Iterator[Fou
         yield Found(f"{in_path[1]}-{in_path[3]}-{in_path[4]}", "structure", in_path[0])
     yield from _elements(view, locale, edited=True)
     yield from view.texts(things, "dateModified")
-    yield from view.semantics.meta(*_EDIT_TAGS)
+    yield from view.structured_data.meta(*_EDIT_TAGS)
     yield from _labelled(view, locale, _EDITED)
-    yield from view.texts(view.semantics.things("VideoObject")[:1], "uploadDate")
+    yield from view.texts(view.structured_data.things("VideoObject")[:1], "uploadDate")
     for line in chain(view.lines_after(80), view.lines_before, view.lines_after(250)):
         for found in _dates_in(line.text[:50], locale, edited=False):
             stands_out = len(line.text) < 50 or line.text.find(found.value) < 20

@@ -68,7 +68,7 @@ def buy_control(view: View) -> Found | None:
 
 def read_availability(view: View, offers: list[Thing]) -> Found | None:
     marked = view.texts(offers, "availability")
-    marked = marked or view.semantics.meta("product:availability", "og:availability")
+    marked = marked or view.structured_data.meta("product:availability", "og:availability")
     states = [found._replace(value=state) for found in marked if (state := _state(found.value))]
     if states:  # a product can be had if any of its variants can
         return next((found for found in states if found.value == "InStock"), states[0])

@@ -11,7 +11,7 @@ from selectolax.lexbor import LexborNode
 
 from crawl_assets.extract.convert import Locale, page_language
 from crawl_assets.extract.page import Page, once_a_page
-from crawl_assets.extract.structured_data import Found, Thing, semantics_of
+from crawl_assets.extract.structured_data import Found, Thing, structured_data_of
 from crawl_assets.extract.templates.nearby import Line, ancestors, hints, is_elsewhere, lines, walk
 from crawl_assets.extract.templates.titles import Title, is_site, parts_of, plain, read_title
 from crawl_assets.extract.text import node_text
@@ -38,7 +38,7 @@ def view_of(page: Page) -> "View":
 class View:
     def __init__(self, page: Page) -> None:
         self.tree = page.tree
-        self.semantics = semantics_of(page)
+        self.structured_data = structured_data_of(page)
         self.url = urlsplit(page.url)
         self.base_url = page.base_url
         self.fetched_on = page.fetched_at.date()
@@ -49,10 +49,10 @@ class View:
         return replace(self.locale, machine=found.machine)
 
     def meta(self, *names: str) -> str:
-        return next((found.value for found in self.semantics.meta(*names)), "")
+        return next((found.value for found in self.structured_data.meta(*names)), "")
 
     def texts(self, things: list[Thing], *paths: str) -> list[Found]:
-        return [found for thing in things for found in self.semantics.texts(thing, *paths)]
+        return [found for thing in things for found in self.structured_data.texts(thing, *paths)]
 
     @cached_property
     def body_classes(self) -> set[str]:
@@ -63,8 +63,8 @@ class View:
     def sites(self) -> set[str]:
         """The site's names, as `plain` gives them."""
         host = (self.url.hostname or "").removeprefix("www.")
-        declared = self.semantics.meta("og:site_name", "application-name")
-        declared += self.texts(self.semantics.things("WebSite"), "name")
+        declared = self.structured_data.meta("og:site_name", "application-name")
+        declared += self.texts(self.structured_data.things("WebSite"), "name")
         names = [host, *(label for label in host.split(".")[:-1] if len(label) > 2)]
         # Some sites put each page's title where their own name belongs.
         titles = {self.tab_title, self.meta("og:title")}
@@ -90,11 +90,11 @@ class View:
 
     @cached_property
     def title(self) -> Title:
-        articles = self.semantics.things("Article")
+        articles = self.structured_data.things("Article")
         declared = self.texts(articles if len(articles) == 1 else [], "headline")[:1]
-        declared += self.semantics.meta("og:title", "twitter:title", "citation_title", "dc.title")[
-            :4
-        ]
+        declared += self.structured_data.meta(
+            "og:title", "twitter:title", "citation_title", "dc.title"
+        )[:4]
         if self.tab_title:
             declared.append(Found(self.tab_title, "structure", self.tab_title))
         return read_title(self.tree, declared, self.sites)
@@ -151,7 +151,7 @@ class View:
 
     def image(self, things: list[Thing]) -> Found | None:
         declared = self.texts(things, "image", "thumbnailUrl")
-        declared += self.semantics.meta("og:image", "og:image:url", "twitter:image")
+        declared += self.structured_data.meta("og:image", "og:image:url", "twitter:image")
         for found in declared:
             if url := join_url(self.base_url, found.value):
                 return found._replace(value=url)

@@ -37,7 +37,7 @@ def archived_texts(
         WHERE {IS_PAGE} AND {MAY_BE_HTML} AND {is_wanted}
         QUALIFY row_number() OVER (PARTITION BY url ORDER BY finished_at DESC) = 1
         ORDER BY md5(url) LIMIT {most}"""
-    with warehouse.connect(home.presence.scratch) as db:
+    with warehouse.connect(home.liveness.scratch) as db:
         rows = db.execute(query, [] if urls is None else [list(urls)]).fetchall()
     for fetched in map(Fetched._make, rows):
         page = archived_page(home, fetched)

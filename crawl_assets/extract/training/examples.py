@@ -38,7 +38,7 @@ class Way(NamedTuple):
 
 
 @dataclass
-class Lesson:
+class WorkedExample:
     """The place of one record, and the values that its field should get there."""
 
     scope: Scope
@@ -80,9 +80,9 @@ def meanings(text: str, field: ItemField, scope: Scope) -> list[Any]:
     return [value for value in dict.fromkeys(both) if value is not None]
 
 
-def holders(lesson: Lesson, field: ItemField) -> list[tuple[LexborNode, Way, float]]:
-    """The elements that give the lesson's first value: each with how, and at what extra cost."""
-    found = list(_holders(lesson.scope, lesson.values[0], field))
+def holders(worked: WorkedExample, field: ItemField) -> list[tuple[LexborNode, Way, float]]:
+    """The elements that give the example's first value: each with how, and at what extra cost."""
+    found = list(_holders(worked.scope, worked.values[0], field))
     # A box around the value may hold more than that on another page.
     boxes = {node.parent.mem_id for node, way, _ in found if node.parent and not way.attr}
     found = [(node, way, cost + 2 * (node.mem_id in boxes)) for node, way, cost in found]

@@ -3,36 +3,46 @@
 from collections.abc import Sequence
 
 from crawl_assets.extract.items.finding import Scope
-from crawl_assets.extract.training.examples import Lesson, Way, comparable, holders, values_of
+from crawl_assets.extract.training.examples import (
+    Way,
+    WorkedExample,
+    comparable,
+    holders,
+    values_of,
+)
 from crawl_assets.extract.training.selectors import selectors_for
 from crawl_assets.jobs.fields import ItemField
 
-LESSONS_SEARCHED = 4
+EXAMPLES_SEARCHED = 4
 MAX_CANDIDATES = 400
 FINALISTS = 40
 AMBIGUITY_COST, GAP_COST, SAMENESS_COST = 3.5, 6.0, 3.0
 
 
-def count_right(name: str, field: ItemField, way: Way, lessons: Sequence[Lesson]) -> int:
+def count_right(
+    name: str, field: ItemField, way: Way, worked_examples: Sequence[WorkedExample]
+) -> int:
     trained = way.applied_to(field)
     return sum(
-        lesson.is_met_by([comparable(one) for one in values_of(name, trained, lesson.scope)])
-        for lesson in lessons
+        worked.is_met_by([comparable(one) for one in values_of(name, trained, worked.scope)])
+        for worked in worked_examples
     )
 
 
-def _candidates(name: str, field: ItemField, lessons: Sequence[Lesson]) -> dict[Way, float]:
+def _candidates(
+    name: str, field: ItemField, worked_examples: Sequence[WorkedExample]
+) -> dict[Way, float]:
     costs: dict[Way, float] = {}
     searched = 0
-    for lesson in lessons[: 3 * LESSONS_SEARCHED]:
-        within = None if lesson.scope.is_whole else lesson.scope.node
-        found = holders(lesson, field)
+    for worked in worked_examples[: 3 * EXAMPLES_SEARCHED]:
+        within = None if worked.scope.is_whole else worked.scope.node
+        found = holders(worked, field)
         for node, how, extra in found:
             for css, cost in selectors_for(node, within, name):
                 way = how._replace(css=css)
                 costs[way] = min(cost + extra, costs.get(way, cost + extra))
         searched += bool(found)
-        if searched == LESSONS_SEARCHED:
+        if searched == EXAMPLES_SEARCHED:
             break
     ranked = sorted(costs, key=lambda way: (costs[way], len(way.css), way.css))
     by_position = [way for way in ranked if ":nth-" in way.css]
@@ -41,17 +51,17 @@ def _candidates(name: str, field: ItemField, lessons: Sequence[Lesson]) -> dict[
 
 
 def induce(
-    name: str, field: ItemField, lessons: Sequence[Lesson], others: Sequence[Scope]
+    name: str, field: ItemField, worked_examples: Sequence[WorkedExample], others: Sequence[Scope]
 ) -> list[Way]:
-    """The ways that meet the most lessons, the best first.
+    """The ways that meet the most examples, the best first.
 
     `others` are places whose values are not known. They show which selectors fit one page only.
     """
-    costs = _candidates(name, field, lessons)
-    right = {way: count_right(name, field, way, lessons) for way in costs}
+    costs = _candidates(name, field, worked_examples)
+    right = {way: count_right(name, field, way, worked_examples) for way in costs}
     most = max(right.values(), default=0)
     finalists = [way for way in costs if right[way] == most > 0][:FINALISTS]
-    scopes = [*(lesson.scope for lesson in lessons), *others]
+    scopes = [*(worked.scope for worked in worked_examples), *others]
     for way in finalists:
         every = way.applied_to(field).model_copy(update={"many": True})
         found = [values_of(name, every, scope) for scope in scopes]

@@ -1,4 +1,4 @@
-"""Training one item on one host: gathering lessons, learning from some and testing on the rest."""
+"""Training one item on one host: learning from some examples and testing on the rest."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -11,8 +11,8 @@ from crawl_assets.extract.items.records import template_values
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.training.examples import (
     MAX_TEXT_CHARS,
-    Lesson,
     Way,
+    WorkedExample,
     comparable,
     holders,
     meanings,
@@ -93,15 +93,15 @@ class HostTrainer:
         # Every third page is held out, and of a few examples none can be spared.
         urls = list(known)
         held_out = urls[2::3] or ([] if examples else urls[1:])
-        lessons = [one for url in urls if url not in held_out for one in known[url]]
+        worked_examples = [one for url in urls if url not in held_out for one in known[url]]
         tests = [one for url in held_out for one in known[url]]
         unknown = [sheet for sheet in self._with_records if sheet.url not in known]
-        result.ways = induce(name, own, lessons, _places(unknown[1::2]))
+        result.ways = induce(name, own, worked_examples, _places(unknown[1::2]))
         if not result.ways:
             result.refusal = "no element holds the value"
             return result
         way = result.ways[0]
-        result.learned = count_right(name, own, way, lessons), len(lessons)
+        result.learned = count_right(name, own, way, worked_examples), len(worked_examples)
         result.tested = count_right(name, own, way, tests), len(tests)
         unseen = [*(test.scope for test in tests), *_places(unknown[::2])]
         found = [values_of(name, way.applied_to(own), scope) for scope in unseen]
@@ -109,15 +109,15 @@ class HostTrainer:
         result.samples = [values if own.many else values[0] for values in found if values][:SAMPLES]
         if any(right < ENOUGH_RIGHT * total for right, total in (result.learned, result.tested)):
             result.refusal = f"right in less than {ENOUGH_RIGHT:.0%} of the records"
-        elif len(found) >= SAMPLES and not any(found) and len(lessons) == 1:
+        elif len(found) >= SAMPLES and not any(found) and len(worked_examples) == 1:
             result.refusal = "it finds nothing on other pages; give a second example"
         return result
 
-    def _from_hits(self, name: str) -> dict[str, list[Lesson]]:
+    def _from_hits(self, name: str) -> dict[str, list[WorkedExample]]:
         own = self._field(name)
         keys = dict.fromkeys((*WAY_KEYS, "attr", "default")) | {"semantic": own.semantic or True}
         semantic = own.model_copy(update=keys)
-        known: dict[str, list[Lesson]] = {}
+        known: dict[str, list[WorkedExample]] = {}
         for sheet in self._with_records:
             for scope in sheet.scopes[:PARTS_A_PAGE]:
                 notes = Notes(self._item.template, sheet.template or {})
@@ -125,23 +125,23 @@ class HostTrainer:
                 # A selector would give an article's text as one line, with its clutter.
                 is_prose = any("\n" in v or len(v) > MAX_TEXT_CHARS for v in map(str, values))
                 if values and not is_prose:
-                    lesson = Lesson(scope, [comparable(value) for value in values])
-                    known.setdefault(sheet.url, []).append(lesson)
+                    worked = WorkedExample(scope, [comparable(value) for value in values])
+                    known.setdefault(sheet.url, []).append(worked)
         return known
 
     def _from_examples(
         self, own: ItemField, examples: Sequence[Example], result: Result
-    ) -> dict[str, list[Lesson]]:
-        known: dict[str, list[Lesson]] = {}
+    ) -> dict[str, list[WorkedExample]]:
+        known: dict[str, list[WorkedExample]] = {}
         for example in examples:
             sheet = next(sheet for sheet in self._sheets if sheet.url == example.url)
             readings = (
-                Lesson(scope, [value], is_partial=True)
+                WorkedExample(scope, [value], is_partial=True)
                 for scope in sheet.scopes[:MAX_PARTS_SEARCHED]
                 for value in meanings(example.text, own, scope)
             )
-            if lesson := next((one for one in readings if holders(one, own)), None):
-                known.setdefault(example.url, []).append(lesson)
+            if worked := next((one for one in readings if holders(one, own)), None):
+                known.setdefault(example.url, []).append(worked)
             else:
                 where = "no match of `each` in" if self._item.each else "no element of"
                 result.refusal = f"{where} {example.url} holds {example.text!r} as {own.type}"

@@ -27,7 +27,7 @@ from crawl_assets.fetch.browser.traffic import Network, Traffic, reply
 
 START_SECONDS = 60
 CONNECT_SECONDS = 30
-TIDY_SECONDS = 15
+CLEANUP_SECONDS = 15
 PAGES_A_TAB = 20  # its process grows by about 2 MB with each
 # This list replaces Playwright's own, so it starts with those of them that matter here.
 _FEATURES_OFF = (
@@ -89,7 +89,7 @@ def cause_of(error: BaseException) -> str:
 
 async def _tidily(work: Awaitable[Any]) -> bool:
     with suppress(Exception):  # a dead driver raises a bare Exception
-        await asyncio.wait_for(work, TIDY_SECONDS)
+        await asyncio.wait_for(work, CLEANUP_SECONDS)
         return True
     return False
 

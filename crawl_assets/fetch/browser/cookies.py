@@ -11,7 +11,7 @@ from contextlib import suppress
 from playwright.async_api import BrowserContext
 from playwright.async_api import Error as PlaywrightError
 
-from crawl_assets.fetch.browser.chromium import TIDY_SECONDS
+from crawl_assets.fetch.browser.chromium import CLEANUP_SECONDS
 from crawl_assets.web.cookies import Cookie, CookieJar
 from crawl_assets.web.urls import domain_of
 
@@ -68,7 +68,7 @@ async def _set(context: BrowserContext, cookie: Cookie) -> None:
 async def lend_cookies(jar: CookieJar, host: str, context: BrowserContext) -> Cookies | None:
     """Gives those that the browser then holds. None if it is lost, as the capture will find."""
     with suppress(Exception):
-        async with asyncio.timeout(TIDY_SECONDS):
+        async with asyncio.timeout(CLEANUP_SECONDS):
             held = await _held(context, host)
             changes = _changes(held, {cookie.key: cookie for cookie in jar.of_site(host)})
             for cookie in changes:
@@ -79,5 +79,5 @@ async def lend_cookies(jar: CookieJar, host: str, context: BrowserContext) -> Co
 
 async def take_cookies(jar: CookieJar, host: str, context: BrowserContext, lent: Cookies) -> None:
     with suppress(Exception):
-        for cookie in _changes(lent, await asyncio.wait_for(_held(context, host), TIDY_SECONDS)):
+        for cookie in _changes(lent, await asyncio.wait_for(_held(context, host), CLEANUP_SECONDS)):
             jar.keep(cookie)

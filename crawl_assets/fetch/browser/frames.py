@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable
 
 from crawl_assets.fetch.politeness.leases import Pace
-from crawl_assets.fetch.politeness.robots_cache import Origin, Origins
+from crawl_assets.fetch.politeness.robots_cache import Origin, RobotsLookup
 from crawl_assets.fetch.recorder import Recorder
 from crawl_assets.fetch.sender import Exchange, Sender
 from crawl_assets.fetch.task import Refusal, Task
@@ -43,7 +43,7 @@ class FrameRules:
         self._domains = tuple(f".{domain}" for domain in job.scope.domains)
         self._seeds = {host_of(url).removeprefix("www.") for url in job.start_urls}
         self._include, self._exclude = Globs(job.scope.include), Globs(job.scope.exclude)
-        self._origins = Origins(ledger, _WithinTurn(sender), recorder)
+        self._origins = RobotsLookup(ledger, _WithinTurn(sender), recorder)
         self._known: dict[str, asyncio.Future[Origin]] = {}
 
     def _in_scope(self, url: str, page_host: str) -> bool:

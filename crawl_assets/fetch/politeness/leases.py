@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from crawl_assets.errors import StaleWriterError
-from crawl_assets.fetch.connection_slots import Places
+from crawl_assets.fetch.connection_slots import ConnectionSlots
 from crawl_assets.fetch.politeness.spacing import Spacing
 from crawl_assets.store.home import Home
 from crawl_assets.store.ledger.hosts import HostTimes, Rival
@@ -147,13 +147,13 @@ class Leases:
 
     def __init__(self, home: Home, max_connections: int) -> None:
         self._home = home
-        self._owner = home.presence.owner
+        self._owner = home.liveness.owner
         self._wanted: dict[str, Pace] = {}
         self._held: dict[str, Pace] = {}
         self._noted: set[Pace] = set()
         self._standing_by: dict[str, float] = {}  # by host, until when
         self._closing = False
-        self.connections = Places(max_connections)
+        self.connections = ConnectionSlots(max_connections)
         self.wake = asyncio.Event()
         self.synced_at = time.time()  # when its hosts and its lease were both last known good
 
@@ -173,7 +173,7 @@ class Leases:
         turns = asyncio.ensure_future(self._take_turns())
         try:
             while not (await asyncio.wait([turns], timeout=1))[0]:
-                silence = time.time() - self._home.presence.renewed_at
+                silence = time.time() - self._home.liveness.renewed_at
                 if silence > ABANDON_SECONDS and self._home.ledger.is_shared:
                     raise StaleWriterError("This process could not renew its lease in time.")
             turns.result()
@@ -231,7 +231,7 @@ class Leases:
         granted, rivals = await asyncio.to_thread(
             self._exchange, _Changes(notes, releases, claims, paused, left), has_lapsed
         )
-        self.synced_at = min(now, self._home.presence.renewed_at)
+        self.synced_at = min(now, self._home.liveness.renewed_at)
         for times in granted:
             pace = self._held[times.host] = self._wanted.pop(times.host)
             pace.spacing.inherit(times.ended_at, times.gap, times.rest_until)
@@ -256,9 +256,9 @@ class Leases:
     def _exchange(
         self, changes: _Changes, has_lapsed: bool
     ) -> tuple[list[HostTimes], dict[str, list[Rival]]]:
-        ledger, presence, granted = self._home.ledger, self._home.presence, []
+        ledger, liveness, granted = self._home.ledger, self._home.liveness, []
         if has_lapsed:
-            presence.renew()
+            liveness.renew()
         if any(changes):
             with ledger.write():
                 skew = self._skew()
@@ -267,10 +267,10 @@ class Leases:
                 ledger.hosts.stand_by(self._owner, changes.paused)
                 ledger.hosts.stop_waiting(self._owner, changes.left)
                 if changes.claims:
-                    granted = ledger.hosts.claim(self._owner, changes.claims, presence.living())
+                    granted = ledger.hosts.claim(self._owner, changes.claims, liveness.living())
                     granted = _shifted(granted, -skew.least)
         rivals = ledger.hosts.rivals_of(self._owner)
-        living = presence.living() if any(not rival.is_waiting for rival in rivals) else ()
+        living = liveness.living() if any(not rival.is_waiting for rival in rivals) else ()
         by_host: dict[str, list[Rival]] = {}
         for rival in rivals:
             if rival.is_waiting or rival.owner in living:

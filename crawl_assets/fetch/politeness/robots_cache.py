@@ -61,7 +61,7 @@ def _unreachable(row: Row) -> Refusal:
     return Refusal("failed", reason, f"{row['url']}: {row['error']}")
 
 
-class Origins:
+class RobotsLookup:
     def __init__(self, ledger: Ledger, sender: Sender, recorder: Recorder) -> None:
         self._ledger = ledger
         self._sender = sender

@@ -2,15 +2,15 @@
 
 import time
 
-from crawl_assets.store.context import Work
+from crawl_assets.store.context import CrawlContext
 
 QUIET_SECONDS = 5.0
 TEXT = "Waiting for workers. They need `crawl up` here, and run `crawl worker --server URL`."
 
 
 class Notice:
-    def __init__(self, work: Work) -> None:
-        self._home, self._journal = work.home, work.journal
+    def __init__(self, context: CrawlContext) -> None:
+        self._home, self._journal = context.home, context.journal
         self._look_at = time.monotonic() + QUIET_SECONDS
 
     def update(self, *, has_news: bool) -> None:
@@ -19,7 +19,7 @@ class Notice:
             return
         self._look_at, text = now + QUIET_SECONDS, ""
         if not has_news:
-            ledger, own = self._home.ledger, self._home.presence.owner
+            ledger, own = self._home.ledger, self._home.liveness.owner
             if shards := {shard for owner, shard in ledger.claims.unattended() if owner == own}:
                 is_closed = shards <= ledger.shards.closed()
                 text = f"Waiting for `crawl shard resume {min(shards)}`." if is_closed else TEXT

@@ -14,7 +14,7 @@ from crawl_assets.store.home import Home
 from crawl_assets.store.ledger.claims import Answer, Offer
 
 FIRST_POLL_SECONDS, LAST_POLL_SECONDS = 0.004, 0.1
-TEND_SECONDS = 0.5
+POLL_SECONDS = 0.5
 # A request that nobody has claimed for this long gives its host up to a job that waits for it.
 YIELD_SECONDS = 2.0
 _NUMBERS_AT_ONCE = 1_000
@@ -32,7 +32,7 @@ class Reply(NamedTuple):
 
 @dataclass(slots=True)
 class Posting:
-    offer: Offer  # the board fills in its generation, and the id of a first attempt
+    offer: Offer  # the queue fills in its generation, and the id of a first attempt
     is_contested: Callable[[], bool]
     reply: "asyncio.Future[Reply]"
     since: float
@@ -42,19 +42,19 @@ def end_dead_generations(home: Home) -> None:
     """A crawl that was killed offers nothing more, and what it had out is stale."""
     ledger = home.ledger
     owners = ledger.claims.owners()
-    living = home.presence.living() if owners else set()
+    living = home.liveness.living() if owners else set()
     for generation, owner in owners.items():
         if owner not in living:
             ledger.claims.end(generation)
     ledger.claims.free_rested_hosts()
 
 
-class Board:
+class OfferQueue:
     """For one event loop. Its generation ends when the task that runs it is cancelled."""
 
     def __init__(self, home: Home) -> None:
         self._home, self._claims = home, home.ledger.claims
-        self._owner = home.presence.owner
+        self._owner = home.liveness.owner
         end_dead_generations(home)
         self._generation = self._claims.begin(self._owner)
         self._numbers: Iterator[int] = iter(())
@@ -113,7 +113,7 @@ class Board:
 
     def _exchange(self, new: list[Posting]) -> dict[int, Reply]:
         """In a thread, while the loop leaves `_posted` alone."""
-        replies = self._tend() if time.monotonic() - self._tended_at > TEND_SECONDS else {}
+        replies = self._tend() if time.monotonic() - self._tended_at > POLL_SECONDS else {}
         for posting in new:
             number = posting.offer.id or self._number()
             posting.offer = posting.offer._replace(id=number, generation=self._generation)
@@ -146,7 +146,7 @@ class Board:
         claims, now = self._claims, time.monotonic()
         self._tended_at = now
         if self._generation not in claims.owners():  # this process slept, and was taken for dead
-            self._home.presence.renew()
+            self._home.liveness.renew()
             claims.end(self._generation)
             self._generation = claims.begin(self._owner)
             return dict.fromkeys(self._posted, Reply(None, reason="yielded"))

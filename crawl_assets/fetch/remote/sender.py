@@ -9,7 +9,7 @@ from typing import Any, cast, get_args
 
 from crawl_assets.fetch.politeness.leases import Leases
 from crawl_assets.fetch.remote.models import SiteFault
-from crawl_assets.fetch.remote.offers import Board, Reply
+from crawl_assets.fetch.remote.offers import OfferQueue, Reply
 from crawl_assets.fetch.remote.records import read_record
 from crawl_assets.fetch.sender import Exchange, Sender
 from crawl_assets.fetch.settings import JobSettings
@@ -45,7 +45,7 @@ class _Relay:
 
     def __init__(self, home: Home, settings: JobSettings, sender: Sender, client: Client) -> None:
         self._home, self._sender, self._client = home, sender, client
-        self._board = Board(home)
+        self._board = OfferQueue(home)
         # By host. A worker whose own network is at fault fails fastest, and would get every retry.
         self.failed_by: dict[str, str] = {}
         job = settings.job

@@ -87,7 +87,7 @@ class _Keeper:
         ledger = self._home.ledger
         # The work itself meets and reports the same fault. The lines wait for the next try.
         with suppress(SQLAlchemyError, OSError, duckdb.Error):
-            owner = self._home.presence.owner
+            owner = self._home.liveness.owner
             with ledger.write():
                 ledger.journal.append(lines)
                 ledger.journal.count(self._pipeline, gains)

@@ -86,7 +86,7 @@ class _SpooledAppender(Appender):
 
     def close(self) -> None:
         self._file.close()
-        self._lake.let_go(self._path, self.length)
+        self._lake.release(self._path, self.length)
 
 
 class ObjectLake(Lake):
@@ -142,7 +142,7 @@ class ObjectLake(Lake):
     def spooled(self, path: str) -> Path:
         return self._scratch() / "spool" / hashlib.sha256(path.encode()).hexdigest()[:32]
 
-    def let_go(self, path: str, size: int) -> None:
+    def release(self, path: str, size: int) -> None:
         with self._guard:
             self._spool[path] = size
             while sum(self._spool.values()) > SPOOL_BYTES:

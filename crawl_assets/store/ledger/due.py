@@ -37,7 +37,7 @@ def steps_of(ledger: "Ledger", crawl: Crawl, living: Collection[str]) -> list[St
     last = ledger.crawls.last_level(crawl.crawl)
     following = last.level + 1 if last else 0
     if crawl.driver == "caller":
-        handed = ledger.requests.levels_handed(crawl.crawl)
+        handed = ledger.requests.levels_submitted(crawl.crawl)
         if following >= handed and not crawl.options.get("finish"):
             return []
         # A handed level may plan nothing. Only an empty plan past the last one ends the crawl.

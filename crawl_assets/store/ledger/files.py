@@ -69,7 +69,7 @@ def _oldest_first(rows: Iterable[sa.Row[Any]]) -> list[File]:
 
 
 class Files(Store):
-    # Raises if this process's files may have been swept as a dead writer's. `Presence` sets it.
+    # Raises if this process's files may have been swept as a dead writer's. `Liveness` sets it.
     check_writer = staticmethod(lambda: None)
 
     def add(self, new: Iterable[File]) -> None:

@@ -13,7 +13,7 @@ request_keys = sa.Table(
     sa.Column("digest", sa.Text, nullable=False),
     sa.Column("crawl", sa.Text, nullable=False),
 )
-handed_levels = sa.Table(
+submitted_levels = sa.Table(
     "handed_levels",
     metadata,
     sa.Column("crawl", sa.Text, primary_key=True),
@@ -35,15 +35,15 @@ class Requests(Store):
     def remember(self, key: str, answered: Answered) -> None:
         self.db.upsert(request_keys, [{"key": key, **answered._asdict()}])
 
-    def levels_handed(self, crawl: str) -> int:
+    def levels_submitted(self, crawl: str) -> int:
         """They are handed over in order, so this is also the next one's number."""
-        query = sa.select(sa.func.count()).where(handed_levels.c.crawl == crawl)
+        query = sa.select(sa.func.count()).where(submitted_levels.c.crawl == crawl)
         return self.db.rows(query)[0][0]
 
     def level_digest(self, crawl: str, level: int) -> str | None:
-        this = (handed_levels.c.crawl == crawl, handed_levels.c.level == level)
-        rows = self.db.rows(handed_levels.select().where(*this))
+        this = (submitted_levels.c.crawl == crawl, submitted_levels.c.level == level)
+        rows = self.db.rows(submitted_levels.select().where(*this))
         return rows[0].digest if rows else None
 
     def add_level(self, crawl: str, level: int, digest: str) -> None:
-        self.db.insert(handed_levels, [{"crawl": crawl, "level": level, "digest": digest}])
+        self.db.insert(submitted_levels, [{"crawl": crawl, "level": level, "digest": digest}])

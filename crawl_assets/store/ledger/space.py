@@ -13,7 +13,7 @@ from crawl_assets.store.ledger.files import files
 from crawl_assets.store.ledger.hosts import hosts
 from crawl_assets.store.ledger.journal import journal_lines
 from crawl_assets.store.ledger.outbox import outbox
-from crawl_assets.store.ledger.requests import handed_levels, request_keys
+from crawl_assets.store.ledger.requests import request_keys, submitted_levels
 from crawl_assets.store.ledger.robots import robots
 
 pins = sa.Table(
@@ -26,7 +26,7 @@ pins = sa.Table(
 RETIRED = "retired"
 # These name what is dropped, so a table that is added later is kept until it is listed.
 _WORK_OF_A_CRAWL = (cookies, cells, levels, pins)
-_RECORD_OF_A_CRAWL = (crawls, handed_levels, request_keys, outbox)
+_RECORD_OF_A_CRAWL = (crawls, submitted_levels, request_keys, outbox)
 _ALSO_RESET = (robots, journal_lines)
 
 

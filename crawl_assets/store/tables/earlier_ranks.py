@@ -32,7 +32,7 @@ def last_copy_ranks(home: Home) -> dict[str, float]:
     if not files:
         return {}
     names = [crawl.crawl for crawl in reversed(home.ledger.crawls.all())]
-    with warehouse.connect(home.presence.scratch) as db:
+    with warehouse.connect(home.liveness.scratch) as db:
         query = f"""
             SELECT last.crawl, sum(last.pagerank) FROM (
                 SELECT arg_max({{'crawl': crawl, 'pagerank': pagerank}}, place) AS last

@@ -94,10 +94,10 @@ def journal_rows(home: Home) -> str:
 def end_killed_runs(home: Home) -> None:
     """Write the `end` line of each run that could not, from the last that it said."""
     tail = home.ledger.journal
-    if not {writer.owner for writer in tail.writers()} - home.presence.living():
+    if not {writer.owner for writer in tail.writers()} - home.liveness.living():
         return
     with home.ledger.write():
-        living = home.presence.living()
+        living = home.liveness.living()
         for writer, owner, state in tail.writers():
             if owner not in living:
                 line = state | {"event": "end", "status": "failed", "error": KILLED}
@@ -111,7 +111,7 @@ def move_to_lake(home: Home) -> None:
     if ledger.journal.length() < MOVE_AT or not (lines := ledger.journal.lines()):
         return
     sweep_crawl(home, FILED_UNDER)
-    with warehouse.connect(home.presence.scratch) as db, suppress(StaleWriterError):
+    with warehouse.connect(home.liveness.scratch) as db, suppress(StaleWriterError):
         store = CrawlStore(home, FILED_UNDER, db)
         file = store.write_query(JOURNAL, f"FROM {_parsed(lines)}")
         with ledger.write():

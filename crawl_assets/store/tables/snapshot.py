@@ -85,9 +85,9 @@ def _discard(draft: Path) -> None:
 
 def publish_snapshot(home: Home) -> None:
     """Replaced by rename, so a reader that has the old one open is neither blocked nor blocking."""
-    draft = home.presence.scratch / SNAPSHOT_FILE
+    draft = home.liveness.scratch / SNAPSHOT_FILE
     target = home.path / SNAPSHOT_FILE
-    home.presence.scratch.mkdir(exist_ok=True)
+    home.liveness.scratch.mkdir(exist_ok=True)
     # One publisher at a time, so that an older reading never replaces a newer one.
     with (home.path / ".snapshot.lock").open("a+") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

@@ -36,7 +36,7 @@ class CrawlStore:
     ) -> str:
         """The name holds its writer's, which tells a sweep whose unfinished work it is."""
         place = ("" if level is None else f"L{level:03}-") + ("" if shard is None else f"s{shard}-")
-        name = f"{place}{next(_serial):05}-{self.home.presence.owner}.{suffix}"
+        name = f"{place}{next(_serial):05}-{self.home.liveness.owner}.{suffix}"
         return f"crawl={self.crawl}/{kind}/{name}"
 
     def _file(

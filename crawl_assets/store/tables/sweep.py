@@ -27,7 +27,7 @@ def sweep_crawl(home: Home, crawl: str) -> None:
     # Listed first: a file that is seen here has a writer that is known by the time it is judged.
     paths = list(home.lake.walk(f"crawl={crawl}"))
     with home.ledger.write():
-        living = home.presence.living()
+        living = home.liveness.living()
         named = {file.path: file for file in home.ledger.files.named(crawl)}
         loose = {p: p.rpartition("-")[2].partition(".")[0] for p in paths if p not in named}
         # One that is only frozen must not commit what is deleted here.

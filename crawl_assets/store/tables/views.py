@@ -262,6 +262,6 @@ def open_tables(
         query, described = None, True
     # A query that names no table may have misspelt one, and should be told of the nearest.
     views = catalog.views(query) or catalog.views()
-    with warehouse.connect(home.presence.scratch) as db:
+    with warehouse.connect(home.liveness.scratch) as db:
         create_views(db, views, described=described)
         yield db

@@ -9,7 +9,7 @@ import dagster as dg
 import polars as pl
 
 import crawl_assets
-from analytics.resources import Shelf
+from analytics.resources import Repository
 
 
 @dg.asset(
@@ -17,7 +17,7 @@ from analytics.resources import Shelf
     partitions_def=crawl_assets.crawl_partitions(),
     group_name="analytics",
 )
-def site_health(context: dg.AssetExecutionContext, shelf: Shelf) -> dg.MaterializeResult:
+def site_health(context: dg.AssetExecutionContext, repository: Repository) -> dg.MaterializeResult:
     """For each host of one crawl, how many of its URLs answered and how many are broken."""
     urls = crawl_assets.open_crawl(context.partition_key).table("urls")
     health = (
@@ -29,7 +29,7 @@ def site_health(context: dg.AssetExecutionContext, shelf: Shelf) -> dg.Materiali
         )
         .sort("host")
     )
-    path = shelf.put(context.partition_key, health)
+    path = repository.put(context.partition_key, health)
     return dg.MaterializeResult(metadata={"dagster/row_count": len(health), "path": str(path)})
 
 
@@ -53,7 +53,7 @@ defs = dg.Definitions.merge(
         jobs=[health_job],
         sensors=[finished_crawls],
         resources={
-            "shelf": Shelf(folder=os.environ.get("SHELF", "shelf")),
+            "shelf": Repository(folder=os.environ.get("SHELF", "shelf")),
             "io_manager": dg.FilesystemIOManager(),
         },
         executor=dg.multiprocess_executor.configured({"max_concurrent": 2}),

@@ -6,7 +6,7 @@ import dagster as dg
 import polars as pl
 
 
-class Shelf(dg.ConfigurableResource):
+class Repository(dg.ConfigurableResource):
     folder: str
 
     def put(self, name: str, frame: pl.DataFrame) -> Path:

@@ -1,6 +1,6 @@
 """An exporter. It has a module of its own, so that the other plugins load without it."""
 
-from crawl_assets.errors import InputError
+from crawl_assets import InputError
 from crawl_assets.export.exporter import Delivery, Exporter
 from crawl_assets.plugins import Settings
 

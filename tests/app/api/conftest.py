@@ -7,14 +7,14 @@ import pytest
 
 from crawl_assets.app.api.app import create_app, serving
 from crawl_assets.app.api.middleware import RateLimit
-from crawl_assets.app.api.outbox_sender import Courier
+from crawl_assets.app.api.outbox_sender import OutboxSender
 from crawl_assets.engine.cells import fetch_cell
 from crawl_assets.engine.lifecycle import take_crawl
 from crawl_assets.engine.loop import run_crawl
 from crawl_assets.export.finish import finish_crawl
 from crawl_assets.extract.stage import extract_cells
 from crawl_assets.frontier.plan import plan_level
-from crawl_assets.store.context import open_work
+from crawl_assets.store.context import open_context
 from crawl_assets.store.home import open_home
 from crawl_assets.store.journal.events import Journal
 from crawl_assets.store.ledger.due import due_steps
@@ -42,12 +42,12 @@ class Api:
 
     def work(self):
         with open_home(self.home.path) as home:
-            while step := next(due_steps(home.ledger, home.presence.living()), None):
+            while step := next(due_steps(home.ledger, home.liveness.living()), None):
                 journal = Journal("test", "crawl", home.lake.free_bytes)
                 if step.kind == "carry":
                     run_crawl(home, take_crawl(home, step.crawl.crawl), journal)
                     continue
-                with open_work(home, step.crawl, journal) as work:
+                with open_context(home, step.crawl, journal) as work:
                     if step.kind == "plan":
                         plan_level(work.store, work.crawl, work.job, step.level)
                     elif step.kind == "cell":
@@ -55,13 +55,13 @@ class Api:
                     else:
                         finish_crawl(work)
 
-    def start_courier(self):
-        return Courier(self.home, self.said.append)
+    def start_outbox_sender(self):
+        return OutboxSender(self.home, self.said.append)
 
     def deliver_until(self, condition):
         """Each call is a restart."""
-        courier = self.start_courier()
-        return wait_until(lambda: courier.tend() or condition())
+        outbox_sender = self.start_outbox_sender()
+        return wait_until(lambda: outbox_sender.poll() or condition())
 
 
 @pytest.fixture

@@ -34,7 +34,7 @@ def test_callback_is_signed_and_retried_across_a_restart_under_one_id(api, serve
 def test_crawl_that_finds_its_own_levels_calls_back_when_it_ends(api, serve):
     site, hook = serve({"/": page()}), serve(fallback="ok")
     api.apply(site.url())
-    api.start_courier()
+    api.start_outbox_sender()
     crawl = api.post(job="test", callback_url=hook.url())["crawl"]
     api.work()
     (hit,) = api.deliver_until(lambda: hook.hits)
@@ -46,7 +46,7 @@ def test_crawl_that_finds_its_own_levels_calls_back_when_it_ends(api, serve):
 def test_callbacks_stay_behind_the_address_guard(api, serve):
     site, hook = serve({"/": page()}, host="127.0.0.2"), serve(fallback="ok")
     api.apply(site.url())
-    api.start_courier()
+    api.start_outbox_sender()
     assert api.post(expect=422, job="test", callback_url=hook.url())["field"] == "callback_url"
     crawl = api.post(job="test", callback_url=f"http://localhost:{hook.port}/")["crawl"]
     api.work()
@@ -65,7 +65,7 @@ def test_failed_crawls_and_checks_alert_once_each(api, serve, monkeypatch):
     site, hook = serve({"/": page(), "/down": Reply(status=500)}), serve(fallback="ok")
     monkeypatch.setenv("CRAWL_ALERT_URL", hook.url())
     api.crawler.run(site.url("/down"), name="before", fetch={"retries": 0})
-    api.start_courier()
+    api.start_outbox_sender()
     failed = api.crawler.run(site.url("/down"), fetch={"retries": 0})
     api.crawler.run(site.url())
     checked = api.crawler.run(site.url())
@@ -73,7 +73,7 @@ def test_failed_crawls_and_checks_alert_once_each(api, serve, monkeypatch):
     api.home.ledger.crawls.update(checked.crawl, summary=summary)
 
     api.deliver_until(lambda: len(hook.hits) == 2 and not api.home.ledger.outbox.due())
-    api.start_courier().tend()
+    api.start_outbox_sender().poll()
 
     told = {(body["event"], body["crawl"]) for body in (json.loads(h.body) for h in hook.hits)}
     assert told == {("crawl.failed", failed.crawl), ("check.failed", checked.crawl)}

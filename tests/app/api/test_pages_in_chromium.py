@@ -6,7 +6,7 @@ import pytest
 
 from crawl_assets.app.api.auth.accounts import Accounts
 from crawl_assets.engine.checkpoint.plan import Plan, set_plan
-from crawl_assets.engine.checkpoint.repository import Shelf
+from crawl_assets.engine.checkpoint.repository import Repository
 from tests.support.github import mock_github
 from tests.support.needs import program
 
@@ -112,7 +112,7 @@ def test_a_volunteer_and_an_admin(api, new_tab, tmp_path):
     set_plan(ledger, Plan(str(tmp_path / "copies"), "0 2 * * *", "UTC", 7, 0))
     follow(admin, "Checkpoints")
     send(admin, "Take checkpoint", reason="before an upgrade")
-    (taken,) = Shelf(str(tmp_path / "copies")).ids()
+    (taken,) = Repository(str(tmp_path / "copies")).ids()
     assert taken in shown(admin, "checkpoints")
 
     follow(admin, "Audit log")

@@ -47,10 +47,10 @@ def apply(up, name, *start, fetch=(), **keys):
 
 def held_site(serve, pages=6):
     """A chain of pages, whose /3 does not answer until it is let go."""
-    let_go = threading.Event()
+    release = threading.Event()
     routes = {f"/{n}": page(f"/{n + 1}") for n in range(pages)} | {f"/{pages}": page()}
-    routes["/3"] = lambda hit: let_go.wait(900) and page("/4")
-    return serve(routes), let_go
+    routes["/3"] = lambda hit: release.wait(900) and page("/4")
+    return serve(routes), release
 
 
 def test_caller_drives_three_levels_and_the_hosts_gap_is_kept_between_them(up, serve):
@@ -175,14 +175,14 @@ def test_backfill_of_one_shard_through_graphql_rebuilds_the_exports(up, serve):
 
 
 def test_paused_crawl_rests_until_it_is_resumed(up, serve):
-    site, let_go = held_site(serve)
+    site, release = held_site(serve)
     apply(up, "pausing", site.url("/0"))
     crawl = up.post("", job="pausing")["crawl"]
     eventually(lambda: "/3" in site.paths())
 
     assert up.post(f"/{crawl}/pause", 200)["state"] == "paused"
     assert len(up.settled_runs("crawl", crawl)) == 1
-    let_go.set()
+    release.set()
     assert "/4" not in site.paths()
     up.post(f"/{crawl}/resume", 200)
 
@@ -190,14 +190,14 @@ def test_paused_crawl_rests_until_it_is_resumed(up, serve):
 
 
 def test_daemon_and_webserver_killed_mid_crawl_are_restarted_and_nothing_is_doubled(up, serve):
-    site, let_go = held_site(serve, pages=4)
+    site, release = held_site(serve, pages=4)
     apply(up, "daemon", site.url("/2"))
     crawl = up.post("", job="daemon", driver="sensors")["crawl"]
     eventually(lambda: "/3" in site.paths())
 
     for service in [up.service("dagster._daemon"), up.service("dagster_webserver")]:
         service.kill()
-    let_go.set()
+    release.set()
 
     up.reaching(f"/{crawl}", "done")
     assert site.paths() == ["/2", "/3", "/4"]
@@ -228,7 +228,7 @@ def test_second_crawl_up_for_a_home_is_refused(up):
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
 def test_stopped_mid_crawl_it_leaves_no_process_and_goes_on_when_restarted(up, serve, number):
-    site, let_go = held_site(serve)
+    site, release = held_site(serve)
     apply(up, "stopped", site.url("/0"))
     crawl = up.post("", job="stopped")["crawl"]
     eventually(lambda: "/3" in site.paths())
@@ -238,7 +238,7 @@ def test_stopped_mid_crawl_it_leaves_no_process_and_goes_on_when_restarted(up, s
 
     assert up.process.wait(120) == (-number if number == signal.SIGKILL else 0)
     eventually(lambda: not any(map(is_alive, family)), 30)
-    let_go.set()
+    release.set()
     # As a script's background job starts, which is how the next case finds it.
     up.start(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN))
     assert up.reaching(f"/{crawl}", "done")["fetched"] == 7

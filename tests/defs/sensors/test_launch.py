@@ -26,7 +26,7 @@ def request_one(crawler, home):
 def tick(home, instance):
     def tick(find=due_steps):
         return launch.run_requests(
-            instance, home, lambda: list(find(home.ledger, home.presence.living()))
+            instance, home, lambda: list(find(home.ledger, home.liveness.living()))
         )
 
     return tick
@@ -79,7 +79,7 @@ def test_run_is_ended_only_when_its_owner_is_dead_and_it_is_silent(home, instanc
     def started(tags):
         return create_run_for_test(instance, "crawl_cell", tags=tags, status=Status.STARTED)
 
-    made = [started({names.OWNER_TAG: owner}) for owner in (home.presence.owner, "dead")]
+    made = [started({names.OWNER_TAG: owner}) for owner in (home.liveness.owner, "dead")]
     made.append(started({}))
 
     def failed():
@@ -106,7 +106,7 @@ def test_rebuild_is_due_from_a_cells_change_until_the_exports_are_out(crawler, h
     assert due() == ["finish_crawl"]
     ledger.crawls.update(crawl, options={})
     ledger.files.retire(ledger.files.live(crawl, ["urls"]))
-    ledger.cells.update(cell, state="fetched", owner=home.presence.owner)
+    ledger.cells.update(cell, state="fetched", owner=home.liveness.owner)
     assert due() == []
     ledger.cells.update(cell, owner="dead")
     assert due() == ["crawl_cell"]

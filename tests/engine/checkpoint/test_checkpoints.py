@@ -10,7 +10,7 @@ import pytest
 from crawl_assets.defs.checkpoints import checkpoint_job, checkpoint_schedule
 from crawl_assets.engine.checkpoint import create
 from crawl_assets.engine.checkpoint.plan import Plan, plan_of, set_plan
-from crawl_assets.engine.checkpoint.repository import DamagedError, Shelf
+from crawl_assets.engine.checkpoint.repository import DamagedError, Repository
 from crawl_assets.engine.checkpoint.restore import restore_checkpoint
 from crawl_assets.engine.checkpoint.verify import verify_lake
 from crawl_assets.engine.lifecycle import take_crawl
@@ -29,7 +29,7 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
-def shelf(tmp_path):
+def repository(tmp_path):
     return tmp_path / "back ups"
 
 
@@ -73,12 +73,12 @@ def crawl_with_checkpoint_midway(crawler, serve, place):
 
 @pytest.mark.parametrize("stores", [(), *services.slow(("postgres", "s3"))])
 def test_a_blank_home_finishes_the_crawl_that_was_under_way(
-    crawler, blank, serve, shelf, monkeypatch, stores
+    crawler, blank, serve, repository, monkeypatch, stores
 ):
-    site, crawl = crawl_with_checkpoint_midway(crawler, serve, shelf)
+    site, crawl = crawl_with_checkpoint_midway(crawler, serve, repository)
     expected = contents(crawler)
     move_to(monkeypatch, blank, *stores)
-    restore_checkpoint(blank.home, str(shelf))
+    restore_checkpoint(blank.home, str(repository))
     with open_home(blank.home) as home:
         restored = home.ledger.crawls.get(crawl.crawl)
         assert (restored.state, restored.owner, restored.epoch) == (
@@ -109,50 +109,52 @@ def test_a_home_on_servers_comes_back_to_a_laptop_through_a_bucket(
     assert (blank.home / "crawl.duckdb").exists()
 
 
-def test_one_flipped_bit_or_one_lost_file_is_refused_and_makes_no_home(crawler, site, blank, shelf):
-    take(crawler, shelf)
-    chance, paths = random.Random(1), [path for path in shelf.rglob("*") if path.is_file()]
+def test_one_flipped_bit_or_one_lost_file_is_refused_and_makes_no_home(
+    crawler, site, blank, repository
+):
+    take(crawler, repository)
+    chance, paths = random.Random(1), [path for path in repository.rglob("*") if path.is_file()]
     assert len(paths) > 6
     for path in paths:
         whole = path.read_bytes()
         for _ in range(3 if "files" in path.parts else 40):
             flip(path, chance)
             with pytest.raises(DamagedError, match="is damaged"):
-                restore_checkpoint(blank.home, str(shelf))
+                restore_checkpoint(blank.home, str(repository))
             path.write_bytes(whole)
         path.unlink()
         with pytest.raises(InputError, match=r"is missing|no checkpoint"):
-            restore_checkpoint(blank.home, str(shelf))
+            restore_checkpoint(blank.home, str(repository))
         path.write_bytes(whole)
     assert not blank.home.exists()
 
 
-def test_only_what_is_new_is_copied_and_old_ones_are_pruned(crawler, site, blank, shelf):
-    first, again = take(crawler, shelf), take(crawler, shelf)
+def test_only_what_is_new_is_copied_and_old_ones_are_pruned(crawler, site, blank, repository):
+    first, again = take(crawler, repository), take(crawler, repository)
     assert again.copied_bytes == again.manifest.ledger.bytes < first.copied_bytes
-    (shelf / "files/notes.txt").write_text("somebody else's")
+    (repository / "files/notes.txt").write_text("somebody else's")
     crawler.run(site.url("/0"), **JOB)
     evict(crawler, keep=1)
-    last = take(crawler, shelf, keep=1)
+    last = take(crawler, repository, keep=1)
     assert last.removed == [first.manifest.id, again.manifest.id]
-    left = {str(path.relative_to(shelf)) for path in shelf.glob("files/*/*")}
+    left = {str(path.relative_to(repository)) for path in repository.glob("files/*/*")}
     assert left == {file.place for file in last.manifest.files}
-    assert (shelf / "files/notes.txt").exists()
+    assert (repository / "files/notes.txt").exists()
     sums = f"checkpoints/{last.manifest.id}/SHA256SUMS"
-    subprocess.run([program("sha256sum"), "--check", "--quiet", sums], cwd=shelf, check=True)
-    restore_checkpoint(blank.home, str(shelf))
+    subprocess.run([program("sha256sum"), "--check", "--quiet", sums], cwd=repository, check=True)
+    restore_checkpoint(blank.home, str(repository))
     assert contents(blank) == contents(crawler)
 
 
-def test_a_full_checkpoint_mends_a_file_that_others_share(crawler, site, shelf):
-    first = take(crawler, shelf).manifest
-    flip(shelf / first.files[0].place)
-    take(crawler, shelf, full=True)
-    Shelf(str(shelf)).verify(first)
+def test_a_full_checkpoint_mends_a_file_that_others_share(crawler, site, repository):
+    first = take(crawler, repository).manifest
+    flip(repository / first.files[0].place)
+    take(crawler, repository, full=True)
+    Repository(str(repository)).verify(first)
 
 
 def test_files_that_are_evicted_during_the_copy_do_not_spoil_it(
-    crawler, site, blank, shelf, monkeypatch
+    crawler, site, blank, repository, monkeypatch
 ):
     crawler.run(site.url("/0"), **JOB)
     copy_all, rounds = create.in_parallel, []
@@ -162,14 +164,16 @@ def test_files_that_are_evicted_during_the_copy_do_not_spoil_it(
         return copy_all(*arguments)
 
     monkeypatch.setattr(create, "in_parallel", evicting_first)
-    take(crawler, shelf)
+    take(crawler, repository)
     assert len(rounds) == 2
-    restore_checkpoint(blank.home, str(shelf))
+    restore_checkpoint(blank.home, str(repository))
     assert contents(blank) == contents(crawler)
 
 
-def test_a_restore_that_was_interrupted_can_be_run_again(crawler, site, blank, shelf, monkeypatch):
-    take(crawler, shelf)
+def test_a_restore_that_was_interrupted_can_be_run_again(
+    crawler, site, blank, repository, monkeypatch
+):
+    take(crawler, repository)
     put = FolderLake.put
 
     def failing(lake, path, source):
@@ -179,38 +183,38 @@ def test_a_restore_that_was_interrupted_can_be_run_again(crawler, site, blank, s
 
     with monkeypatch.context() as broken, pytest.raises(OSError, match="unplugged"):
         broken.setattr(FolderLake, "put", failing)
-        restore_checkpoint(blank.home, str(shelf))
+        restore_checkpoint(blank.home, str(repository))
     assert blank.sql("FROM crawls") == []
-    restore_checkpoint(blank.home, str(shelf))
+    restore_checkpoint(blank.home, str(repository))
     assert contents(blank) == contents(crawler)
 
 
-def test_places_that_are_in_use_are_refused(crawler, site, blank, shelf, monkeypatch):
-    take(crawler, shelf)
+def test_places_that_are_in_use_are_refused(crawler, site, blank, repository, monkeypatch):
+    take(crawler, repository)
     with pytest.raises(InputError, match="is not empty"):
-        restore_checkpoint(crawler.home, str(shelf))
+        restore_checkpoint(crawler.home, str(repository))
     with pytest.raises(InputError, match="has no checkpoint 'yesterday'"):
-        restore_checkpoint(blank.home, str(shelf), "yesterday")
+        restore_checkpoint(blank.home, str(repository), "yesterday")
     with pytest.raises(InputError, match="inside the lake"):
         take(crawler, crawler.home / "lake/copies")
     with pytest.raises(InputError, match="is a file"):
         take(crawler, crawler.folder / "test.yaml")
     with pytest.raises(InputError, match="another home's checkpoints"):
-        take(blank, shelf)
+        take(blank, repository)
     with open_home(blank.home) as serving, pytest.raises(InputError, match="Another process"):
-        assert serving.presence.owner
-        restore_checkpoint(blank.home, str(shelf))
+        assert serving.liveness.owner
+        restore_checkpoint(blank.home, str(repository))
     crawler.run(site.url("/0"), **JOB)
     monkeypatch.setenv("CRAWL_LAKE_URL", str(crawler.home / "lake"))
     with pytest.raises(InputError, match=r"The lake .* is not empty"):
-        restore_checkpoint(blank.home, str(shelf))
+        restore_checkpoint(blank.home, str(repository))
 
 
-def test_secrets_stay_sealed_and_open_with_their_key(crawler, blank, shelf, monkeypatch):
+def test_secrets_stay_sealed_and_open_with_their_key(crawler, blank, repository, monkeypatch):
     with open_home(crawler.home) as home:
         home.vault.store("acme", "s3cret")
-    take(crawler, shelf)
-    restore_checkpoint(blank.home, str(shelf))
+    take(crawler, repository)
+    restore_checkpoint(blank.home, str(repository))
     with open_home(blank.home) as home:
         assert [secret.name for secret in home.vault.unreadable()] == ["acme"]
     monkeypatch.setenv("CRAWL_SECRET_KEY_FILE", str(crawler.home / "secret.key"))
@@ -218,7 +222,7 @@ def test_secrets_stay_sealed_and_open_with_their_key(crawler, blank, shelf, monk
         assert home.vault.reveal("acme", "any") == "s3cret"
 
 
-def test_verify_names_each_kind_of_fault_and_no_checkpoint_hides_one(crawler, site, shelf):
+def test_verify_names_each_kind_of_fault_and_no_checkpoint_hides_one(crawler, site, repository):
     lake = crawler.home / "lake"
     with open_home(crawler.home) as home:
         missing, short, flipped = (
@@ -233,18 +237,20 @@ def test_verify_names_each_kind_of_fault_and_no_checkpoint_hides_one(crawler, si
         deep = {f.path: f.problem for f in verify_lake(home, deep=True)[1]}
         assert deep == quick | {flipped: "unreadable"}
     with pytest.raises(CrawlError, match="missing from the lake or is cut short"):
-        take(crawler, shelf)
-    assert Shelf(str(shelf)).ids() == []
+        take(crawler, repository)
+    assert Repository(str(repository)).ids() == []
 
 
-def test_the_schedule_asks_once_for_a_run_that_takes_a_checkpoint_or_alerts(crawler, blank, shelf):
+def test_the_schedule_asks_once_for_a_run_that_takes_a_checkpoint_or_alerts(
+    crawler, blank, repository
+):
     with open_home(crawler.home) as home:
-        set_plan(home.ledger, Plan(str(shelf), "0 0 1 1 *", "UTC", 2, since=1.0))
+        set_plan(home.ledger, Plan(str(repository), "0 0 1 1 *", "UTC", 2, since=1.0))
     context = dg.build_sensor_context()
     assert isinstance(checkpoint_schedule(context), dg.RunRequest)
     assert isinstance(checkpoint_schedule(context), dg.SkipReason)
     assert checkpoint_job.execute_in_process().success
-    restore_checkpoint(blank.home, str(shelf))
+    restore_checkpoint(blank.home, str(repository))
     with open_home(blank.home) as copy:
         assert plan_of(copy.ledger) is None
     with open_home(crawler.home) as home:
@@ -254,26 +260,26 @@ def test_the_schedule_asks_once_for_a_run_that_takes_a_checkpoint_or_alerts(craw
 
 
 def test_the_commands_move_a_crawl_under_way_to_postgres_and_s3(
-    crawler, blank, serve, shelf, monkeypatch
+    crawler, blank, serve, repository, monkeypatch
 ):
     def on_hit(hit):
         if hit.path == "/25" and not done.is_set():
             done.set()
-            crawler.cli("checkpoint", "create", shelf)
+            crawler.cli("checkpoint", "create", repository)
 
     done = threading.Event()
     site = tree_site(serve, on_hit=on_hit)
     crawl = crawler.run(site.url("/0"), **JOB, fetch={"timeout": "280s"})
     expected = contents(crawler)
     move_to(monkeypatch, blank, "postgres", "s3")
-    victim = next(shelf.glob("files/*/*"))
+    victim = next(repository.glob("files/*/*"))
     flip(victim)
-    assert "does not match" in blank.cli("checkpoint", "restore", shelf, exits=2).stderr
-    blank.cli("checkpoint", "verify", shelf, exits=3)
+    assert "does not match" in blank.cli("checkpoint", "restore", repository, exits=2).stderr
+    blank.cli("checkpoint", "verify", repository, exits=3)
     assert not blank.home.exists()
     flip(victim)
 
-    restored = blank.cli("checkpoint", "restore", shelf)
+    restored = blank.cli("checkpoint", "restore", repository)
     assert f"crawl resume {crawl.crawl}" in restored.stderr and "Warning" not in restored.stderr
     with dg.DagsterInstance.from_config(str(blank.home / "dagster")) as instance:
         shown = instance.get_materialized_partitions(dg.AssetKey("extracted_records"))

@@ -91,7 +91,7 @@ def ended(fleet, name):
 def held_cells(fleet, crawl):
     """Each cell that is being fetched, by shard: its node and generation."""
     ledger = fleet.home.ledger
-    living = fleet.home.presence.living()
+    living = fleet.home.liveness.living()
     machines = ledger.owners.beating_since(0)
     names = {node.machine: node.node for node in ledger.nodes.live(living)}
     return {

@@ -39,7 +39,7 @@ def end_leases(home):
 
 
 def written(home):
-    path = f"crawl=c/links/a-{home.presence.owner}.parquet"
+    path = f"crawl=c/links/a-{home.liveness.owner}.parquet"
     with home.lake.create(path) as local:
         local.write_text("rows")
     return File(path, "c", "links", 0, 0, rows=1, bytes=4)
@@ -47,39 +47,39 @@ def written(home):
 
 def test_machine_with_the_same_name_and_paths_is_not_taken_for_dead(machines):
     here, there = machines
-    there.presence._machine = here.presence._machine
-    assert there.presence.owner in here.presence.living()
+    there.liveness._machine = here.liveness._machine
+    assert there.liveness.owner in here.liveness.living()
 
 
 def test_lapsed_lease_is_renewed_if_nobody_touched_its_work(no_heartbeats, machines):
     here, there = machines
-    with here.presence.working():
+    with here.liveness.working():
         file = written(here)
         end_leases(there)
         sweep_crawl(there, "another")
-        here.presence.renew()
+        here.liveness.renew()
         here.ledger.files.add([file])
-    assert here.presence.owner in there.presence.living()
+    assert here.liveness.owner in there.liveness.living()
 
 
 @pytest.mark.parametrize("act", ["sweep", "take"])
 def test_late_commit_is_refused_once_its_work_was_touched(no_heartbeats, machines, act):
     here, there = machines
     here.ledger.cells.add([cell := Cell("c", 0, 0, 1)])
-    with here.presence.working():
-        here.ledger.cells.take(cell, here.presence.owner, ())
+    with here.liveness.working():
+        here.ledger.cells.take(cell, here.liveness.owner, ())
         file = written(here)
         end_leases(there)
         if act == "sweep":
             sweep_crawl(there, "c")
         else:
-            there.ledger.cells.take(cell, there.presence.owner, there.presence.living())
+            there.ledger.cells.take(cell, there.liveness.owner, there.liveness.living())
         with pytest.raises(StaleWriterError):
-            here.presence.renew()
+            here.liveness.renew()
         with pytest.raises(StaleWriterError):
             here.ledger.files.add([file])
     assert there.ledger.files.live() == []
-    here.presence.renew()  # for new work
+    here.liveness.renew()  # for new work
 
 
 def test_fetching_stops_when_the_lease_cannot_be_renewed(

@@ -98,7 +98,7 @@ def test_scheduled_and_paused_crawls_go_to_the_workers(join, crawler):
     name = start_applied(home, "test", from_targets=False, once="tick", warn=print)
 
     def due():
-        return [step.kind for step in due_steps(home.ledger, home.presence.living())]
+        return [step.kind for step in due_steps(home.ledger, home.liveness.living())]
 
     hand_to_workers(home, name)
     assert due() == ["plan"]
@@ -160,7 +160,7 @@ def test_run_is_ended_if_its_worker_has_gone_or_the_broker_lost_it(join, monkeyp
             runs.end_abandoned_runs(instance, home)
             return [instance.get_run_by_id(run.run_id).is_failure for run in made]
 
-        made = [launched({names.RUNNER_TAG: owner}) for owner in (home.presence.owner, "dead")]
+        made = [launched({names.RUNNER_TAG: owner}) for owner in (home.liveness.owner, "dead")]
         for priority in (0, 5):
             task = launcher.celery.send_task("any", priority=priority, ignore_result=True)
             made.append(launched({DAGSTER_CELERY_TASK_ID_TAG: task.id}))

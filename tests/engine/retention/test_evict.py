@@ -10,12 +10,12 @@ from crawl_assets.engine.backfill import choose_cells
 from crawl_assets.engine.lifecycle import cancel_crawl
 from crawl_assets.engine.retention import evict as evicting
 from crawl_assets.engine.retention import prune
-from crawl_assets.engine.retention.disk_reserve import lay_ballast
+from crawl_assets.engine.retention.disk_reserve import keep_reserve
 from crawl_assets.engine.retention.usage import DAY, lake_use, sample_use
 from crawl_assets.errors import InputError
 from crawl_assets.extract.stage import extract_cells
 from crawl_assets.jobs.load import load_job
-from crawl_assets.store.context import open_work
+from crawl_assets.store.context import open_context
 from crawl_assets.store.home import open_home
 from crawl_assets.store.job_versions import record_job
 from crawl_assets.store.journal.events import Journal
@@ -148,8 +148,11 @@ def test_a_crawl_without_bodies_is_not_extracted_again(crawler, three_crawls):
         with pytest.raises(InputError, match=r"bodies of .* have been evicted"):
             choose_cells(home, second, (), (), None)
         journal = Journal("test", "test", home.lake.free_bytes)
-        with open_work(home, stale, journal) as work, pytest.raises(InputError, match="evicted"):
-            extract_cells(work, home.ledger.cells.of(second))
+        with (
+            open_context(home, stale, journal) as context,
+            pytest.raises(InputError, match="evicted"),
+        ):
+            extract_cells(context, home.ledger.cells.of(second))
     assert crawler.sql("SELECT count(*) FROM test.page") == [(6,)]
     evict(crawler, keep=1)
     with open_home(crawler.home) as home:
@@ -237,7 +240,7 @@ def test_a_kill_at_any_step_leaves_whole_crawls_and_the_next_run_ends_it(crawler
 def test_the_command_frees_space_on_a_disk_with_none(crawler, three_crawls):
     with small_disk(crawler.home, "16m"):
         first, _, last = three_crawls()
-        lay_ballast(crawler.home)
+        keep_reserve(crawler.home)
         fill(crawler.home)
         assert shutil.disk_usage(crawler.home).free == 0
         assert "Freed" in crawler.cli("evict", "--keep", 1).stdout

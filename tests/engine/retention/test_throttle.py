@@ -14,7 +14,7 @@ from crawl_assets.engine.retention.limits import Room, parse_limit
 from crawl_assets.errors import DiskFullError, InputError
 from crawl_assets.frontier.plan import plan_level
 from crawl_assets.jobs.load import load_job
-from crawl_assets.store.context import open_work
+from crawl_assets.store.context import open_context
 from crawl_assets.store.home import open_home
 from crawl_assets.store.journal.events import Journal
 from tests.support.crawler import page, wait_until
@@ -91,9 +91,11 @@ def test_a_cell_that_a_sensor_launched_waits_too(crawler, serve, background):
         job = load_job(crawler.job_file(site.url()))
         with open_home(crawler.home) as home:
             crawl = request_crawl(home, job, gather_seeds(job, print), driver="sensors")
-            with open_work(home, crawl, Journal("test", "cell", home.lake.free_bytes)) as work:
-                plan_level(work.store, crawl, job, 0)
-                return fetch_cell(work, home.ledger.cells.of(crawl.crawl)[0])
+            with open_context(
+                home, crawl, Journal("test", "cell", home.lake.free_bytes)
+            ) as context:
+                plan_level(context.store, crawl, job, 0)
+                return fetch_cell(context, home.ledger.cells.of(crawl.crawl)[0])
 
     running = background(fetch_one_cell)
     assert paused(crawler).stopped_by == "disk"
@@ -151,9 +153,9 @@ def test_the_nearer_the_limit_the_less_of_each_second_admits(monkeypatch, left, 
     monkeypatch.setattr(throttle, "time", fake)
     monkeypatch.setattr(throttle, "measure", lambda *_: [Room("disk", left, 1000, 0, 0)])
     monkeypatch.setattr(throttle, "make_room", lambda _: None)
-    work = SimpleNamespace(home=None, journal=SimpleNamespace(warn=lambda *_: None))
+    context = SimpleNamespace(home=None, journal=SimpleNamespace(warn=lambda *_: None))
     admitted, open_ticks = [], 0
-    regulator = throttle.Throttle(work, admitted.append, lambda: 0)
+    regulator = throttle.Throttle(context, admitted.append, lambda: 0)
     for tick in range(1000):
         clock.now = 100 + tick / 100
         regulator.regulate(lambda: None)

@@ -14,7 +14,7 @@ from crawl_assets.engine.loop import run_crawl
 from crawl_assets.errors import CrawlError, InputError
 from crawl_assets.fetch.politeness.audit import short_gaps
 from crawl_assets.jobs.load import load_job
-from crawl_assets.store.context import open_work
+from crawl_assets.store.context import open_context
 from crawl_assets.store.home import open_home
 from crawl_assets.store.journal.events import Journal
 from crawl_assets.store.journal.progress import Progress, Stopped
@@ -283,8 +283,8 @@ def test_it_is_extracted_again_and_revalidated_but_never_fetched_itself(crawler,
         run_backfill(home, choose_crawl(home, job, None), journal_of(home))
         with pytest.raises(InputError, match="never makes a request"):
             run_backfill(home, choose_cells(home, crawl.crawl, (), (), "all"), journal_of(home))
-        with open_work(home, crawl, journal_of(home)) as work:
-            assert [short_gaps(work.store, c) for c in home.ledger.cells.of(crawl.crawl)] == [[]]
+        with open_context(home, crawl, journal_of(home)) as context:
+            assert [short_gaps(context.store, c) for c in home.ledger.cells.of(crawl.crawl)] == [[]]
     assert sorted(titles(crawler).values()) == ["A", "Archived"]
     assert site.connections == 0
     live = crawler.run(site.url("/"), **TITLES)
@@ -313,8 +313,8 @@ def test_a_crawls_own_archive_gives_the_same_tables(crawler, serve):
     ]:
         query = f"SELECT {columns} FROM {table} WHERE crawl = $1 ORDER BY ALL"
         assert crawler.sql(query, imported.crawl) == crawler.sql(query, live.crawl) != []
-    with open_home(crawler.home) as home, open_work(home, live, journal_of(home)) as work:
-        assert not any(short_gaps(work.store, cell) for cell in home.ledger.cells.of(live.crawl))
+    with open_home(crawler.home) as home, open_context(home, live, journal_of(home)) as context:
+        assert not any(short_gaps(context.store, cell) for cell in home.ledger.cells.of(live.crawl))
 
 
 DYING = """

@@ -9,7 +9,7 @@ from crawl_assets.export.drift.check import accept_drift
 from crawl_assets.export.finish import finish_crawl
 from crawl_assets.extract.stage import extract_cells
 from crawl_assets.jobs.load import load_job
-from crawl_assets.store.context import open_work
+from crawl_assets.store.context import open_context
 from crawl_assets.store.home import open_home
 from crawl_assets.store.job_versions import record_job
 from crawl_assets.store.journal.events import Journal
@@ -60,12 +60,12 @@ def finish_again(crawler, crawl, job_file=None, accept=None):
             version = record_job(home.ledger, load_job(job_file))
             home.ledger.crawls.update(crawl.crawl, version=version)
         journal = Journal("test", "crawl", home.lake.free_bytes)
-        with open_work(home, home.ledger.crawls.get(crawl.crawl), journal) as work:
+        with open_context(home, home.ledger.crawls.get(crawl.crawl), journal) as context:
             if job_file:
-                extract_cells(work, home.ledger.cells.of(crawl.crawl))
+                extract_cells(context, home.ledger.cells.of(crawl.crawl))
             if accept is not None:
-                accept_drift(work, accept)
-            return finish_crawl(work)
+                accept_drift(context, accept)
+            return finish_crawl(context)
 
 
 @pytest.mark.slow

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from crawl_assets.errors import CrawlError, InputError
-from crawl_assets.export.entities.gazetteer import KnownNames
+from crawl_assets.export.entities.gazetteer import Gazetteer
 from crawl_assets.export.entities.labels import Scheme, Word
 from crawl_assets.export.entities.linking import link
 from crawl_assets.export.entities.names import Span, name_of
@@ -14,7 +14,7 @@ from tests.support.graph import crawl_pages, story
 from tests.support.needs import missing
 
 MODEL = "dslim/bert-base-NER"
-KNOWN = KnownNames(
+KNOWN = Gazetteer(
     name_of(*typed.split(":"))
     for typed in (
         *("person:Alex Doe", "person:Sean O'Neil", "person:Jordan", "place:Jordan", "place:東京"),

@@ -8,7 +8,7 @@ import httpx
 import pytest
 from typer.testing import CliRunner
 
-from crawl_assets.app.api.workers.claims import Desk
+from crawl_assets.app.api.workers.claims import ClaimService
 from crawl_assets.app.api.workers.receivers import set_receiver
 from crawl_assets.app.cli.main import app
 from crawl_assets.fetch.remote.offers import end_dead_generations
@@ -26,14 +26,14 @@ def later(project, monkeypatch):
     def move(seconds):
         now = ledger.now
         monkeypatch.setattr(ledger, "now", lambda: now() + seconds)
-        project.home.presence.renew()
+        project.home.liveness.renew()
 
     return move
 
 
 def offer(project, count=1, owner=None):
     claims = project.home.ledger.claims
-    generation, first = claims.begin(owner or project.home.presence.owner), claims.reserve(count)
+    generation, first = claims.begin(owner or project.home.liveness.owner), claims.reserve(count)
     told = {"job": "j", "method": "GET", "headers": [], "body": "", "timeout": 9, "max_body": 5000}
     hosts = [f"h{n}.example" for n in range(count)]
     claims.offer(
@@ -169,7 +169,7 @@ def test_a_url_takes_one_exact_file_for_a_time_and_a_receipt_is_needed(project, 
     assert put(record) == 403
     assert ann.complete(receipt).accepted == 0
     later(7200)
-    Desk(project.home).uploads.sweep()
+    ClaimService(project.home).uploads.sweep()
     assert list(lake.walk("uploads")) == []
 
 

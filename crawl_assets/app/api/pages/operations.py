@@ -10,7 +10,7 @@ from crawl_assets.app.api.pages.render import render, see
 from crawl_assets.engine import shards
 from crawl_assets.engine.checkpoint.create import create_checkpoint
 from crawl_assets.engine.checkpoint.plan import plan_of
-from crawl_assets.engine.checkpoint.repository import DamagedError, Shelf
+from crawl_assets.engine.checkpoint.repository import DamagedError, Repository
 from crawl_assets.errors import CrawlError, InputError
 from crawl_assets.store.home import Home
 
@@ -21,11 +21,11 @@ CHECKPOINTS_SHOWN = 20
 def _checkpoints_in(place: str) -> dict[str, Any]:
     rows, faults, ids = [], [], []
     try:
-        shelf = Shelf(place)
-        ids = shelf.ids()
+        repository = Repository(place)
+        ids = repository.ids()
         for name in reversed(ids[-CHECKPOINTS_SHOWN:]):
             try:
-                found = shelf.manifest(name)
+                found = repository.manifest(name)
             except DamagedError as error:
                 faults.append(str(error))
             else:
@@ -42,7 +42,7 @@ def operation_routes(home: Home) -> APIRouter:
     @router.get("/shards")
     @page_for("admin")
     def shard_list(request: Request) -> Response:
-        nodes = ledger.nodes.live(home.presence.living())
+        nodes = ledger.nodes.live(home.liveness.living())
         return render(request, "shards", shards=shards.list_shards(home), nodes=nodes)
 
     @router.post("/shards/{shard}/{action}")

@@ -10,7 +10,7 @@ from crawl_assets.fetch.remote.offers import end_dead_generations
 from crawl_assets.store.home import Home
 from crawl_assets.store.ledger.claims import Key
 
-TEND_SECONDS = 0.5
+POLL_SECONDS = 0.5
 SWEEP_SECONDS = 600.0
 
 
@@ -19,7 +19,7 @@ def _verdict(asked: Iterable[Key], accepted: set[Key]) -> models.Verdict:
     return models.Verdict(accepted=len(accepted), stale=attempts_of(stale))
 
 
-class Desk:
+class ClaimService:
     def __init__(self, home: Home) -> None:
         self._home, self._ledger = home, home.ledger
         self._signer = Signer(home.ledger)
@@ -28,7 +28,7 @@ class Desk:
 
     def _tend(self) -> None:
         if (now := time.monotonic()) > self._tend_at:
-            self._tend_at = now + TEND_SECONDS
+            self._tend_at = now + POLL_SECONDS
             end_dead_generations(self._home)
             if now > self._sweep_at:
                 self._sweep_at = now + SWEEP_SECONDS

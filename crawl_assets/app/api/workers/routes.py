@@ -13,7 +13,7 @@ from starlette.concurrency import run_in_threadpool
 
 from crawl_assets.app.api.errors import Refused
 from crawl_assets.app.api.rules import allow, caller_of
-from crawl_assets.app.api.workers.claims import Desk
+from crawl_assets.app.api.workers.claims import ClaimService
 from crawl_assets.app.api.workers.receivers import receive
 from crawl_assets.app.api.workers.signing import Rejected
 from crawl_assets.fetch.remote import models
@@ -37,20 +37,20 @@ def _refusing() -> Iterator[None]:
 class _Lookout:
     """Waiting workers take turns to look at the ledger, so a crowd costs no more than one."""
 
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, service: ClaimService) -> None:
+        self._service = service
         self._turn = asyncio.Lock()
         self._pause = LOOK_SECONDS
 
     async def finds_offers(self, request: Request, seconds: float) -> bool:
         worker, deadline = caller_of(request).name, time.monotonic() + seconds
-        if await run_in_threadpool(self._desk.has_offers, worker):
+        if await run_in_threadpool(self._service.has_offers, worker):
             return True
         with suppress(TimeoutError):
             while (left := deadline - time.monotonic()) > 0 and not await request.is_disconnected():
                 async with asyncio.timeout(left), self._turn:
                     await asyncio.sleep(self._pause)
-                    if await run_in_threadpool(self._desk.has_offers, worker):
+                    if await run_in_threadpool(self._service.has_offers, worker):
                         self._pause = LOOK_SECONDS
                         return True
                     self._pause = min(self._pause * 1.1, IDLE_LOOK_SECONDS)
@@ -58,8 +58,8 @@ class _Lookout:
 
 
 def claim_routes(home: Home) -> APIRouter:
-    router, desk = APIRouter(prefix="/api", tags=["workers"]), Desk(home)
-    lookout, checks = _Lookout(desk), threading.BoundedSemaphore(CHECKS_AT_ONCE)
+    router, service = APIRouter(prefix="/api", tags=["workers"]), ClaimService(home)
+    lookout, checks = _Lookout(service), threading.BoundedSemaphore(CHECKS_AT_ONCE)
 
     @router.get("/offers")
     @_for_workers
@@ -73,51 +73,53 @@ def claim_routes(home: Home) -> APIRouter:
     @_for_workers
     def claim(request: Request, asked: models.ClaimRequest | None = None) -> Response:
         """Requests whose turn has come. The list may be empty."""
-        batch = desk.claim(caller_of(request).name, asked or models.ClaimRequest())
+        batch = service.claim(caller_of(request).name, asked or models.ClaimRequest())
         return Response(batch, media_type="application/json")
 
     @router.post("/claims/extend")
     @_for_workers
     def extend(asked: models.Extension, request: Request) -> models.Verdict:
-        return desk.extend(caller_of(request).name, asked)
+        return service.extend(caller_of(request).name, asked)
 
     @router.post("/claims/fail")
     @_for_workers
     def fail(asked: models.Failures, request: Request) -> models.Verdict:
         """For attempts that brought no response. A 404 or a 500 is a response."""
-        return desk.fail(caller_of(request).name, asked)
+        return service.fail(caller_of(request).name, asked)
 
     @router.post("/claims/complete")
     @_for_workers
     def complete(asked: models.Receipt, request: Request) -> models.Verdict:
         """Completes each attempt that the receipt names."""
         with _refusing():
-            return desk.complete(caller_of(request).name, asked.receipt)
+            return service.complete(caller_of(request).name, asked.receipt)
 
     @router.post("/uploads")
     @_for_workers
     def grant_upload(asked: models.UploadRequest, request: Request) -> models.Grant:
         with _refusing():
-            return desk.uploads.grant(caller_of(request).name, asked)
+            return service.uploads.grant(caller_of(request).name, asked)
 
     @router.put("/uploads/{signed}", status_code=204)
     @allow("anyone", per_second=REQUESTS_A_SECOND, max_bytes=models.MAX_UPLOAD_BYTES)
     async def upload(signed: str, request: Request) -> None:
         """The URL is its own permission."""
         with _refusing(), tempfile.SpooledTemporaryFile(2**20) as file:
-            place = await run_in_threadpool(desk.uploads.place_of, signed)
+            place = await run_in_threadpool(service.uploads.place_of, signed)
             async for chunk in request.stream():
                 if file.tell() + len(chunk) > place.size:
                     raise Refused(413, f"This URL was granted for {place.size:,} bytes.")
                 file.write(chunk)
-            await run_in_threadpool(desk.uploads.store, place, file)
+            await run_in_threadpool(service.uploads.store, place, file)
 
     @router.post("/receipts")
     @_for_workers
     def check_upload(asked: models.Ticket, request: Request) -> models.Receipt:
         """Checks the upload's size and digests, and that its records are those claimed."""
         with _refusing(), checks:
-            return models.Receipt(receipt=desk.uploads.check(caller_of(request).name, asked.ticket))
+            return models.Receipt(
+                receipt=service.uploads.check(caller_of(request).name, asked.ticket)
+            )
 
     @router.post("/receivers/{name}", status_code=201)
     @allow("worker")

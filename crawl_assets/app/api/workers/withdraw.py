@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from crawl_assets.engine.backfill import Backfill, owning, require_idle, run_backfill
 from crawl_assets.errors import CrawlError, InputError
-from crawl_assets.fetch.counts import TALLIED, Tally
+from crawl_assets.fetch.counts import COUNTED, CellCounter
 from crawl_assets.store import warehouse
 from crawl_assets.store.home import Home
 from crawl_assets.store.journal.events import Journal
@@ -43,7 +43,7 @@ def withdraw(
         raise InputError("Give a reason. It goes into the audit log.")
     journal = journal or Journal("withdraw", "backfill", home.lake.free_bytes)
     results = 0
-    with warehouse.connect(home.presence.scratch) as db:
+    with warehouse.connect(home.liveness.scratch) as db:
         crawls = _find(home, db, worker)
         evicted = [crawl.crawl for crawl in crawls if crawl.evicted]
         names = [crawl.crawl for crawl in crawls if not crawl.evicted]
@@ -133,9 +133,9 @@ def _strike_out(store: CrawlStore, worker: str) -> int:
     for cell in ledger.cells.of(store.crawl):
         if (cell.level, cell.shard) in places and cell.state != "planned":
             own = f"level = {cell.level} AND shard = {cell.shard}"
-            query = f"SELECT {', '.join(TALLIED)} FROM {after} WHERE {own} ORDER BY finished_at"
-            (tally := Tally()).add(db.sql(query).to_arrow_table().to_pylist())
-            recounted.append((cell, tally.counts(cell.planned)))
+            query = f"SELECT {', '.join(COUNTED)} FROM {after} WHERE {own} ORDER BY finished_at"
+            (counter := CellCounter()).add(db.sql(query).to_arrow_table().to_pylist())
+            recounted.append((cell, counter.counts(cell.planned)))
     with ledger.write():
         ledger.files.replace([*old, *store.files(URLS)], new)
         for cell, counts in recounted:
