@@ -21,6 +21,7 @@ from crawl_assets.store import warehouse
 from crawl_assets.store.home import open_home
 from crawl_assets.store.job_versions import load_version, record_job
 from crawl_assets.store.ledger.cells import Cell
+from crawl_assets.store.ledger.crawl_options import CrawlOptions
 from crawl_assets.store.ledger.crawls import Crawl, Level
 from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables import stored
@@ -50,7 +51,9 @@ def generate(folder: Path, urls: int, unseen_percent: int, link_levels: int) -> 
             columns = ", ".join(f'{values.get(name, "NULL")} AS "{name}"' for name in table.types)
             return store.write_query(table, f"SELECT {columns} FROM {rows}", level)
 
-        ledger.crawls.add(Crawl(CRAWL, job.name, record_job(ledger, job), "running", "run", {}, 0))
+        ledger.crawls.add(
+            Crawl(CRAWL, job.name, record_job(ledger, job), "running", "run", CrawlOptions(), 0)
+        )
         bare_host = f"({host('n')})[5:]"
         files = [write(stored.SCOPE, f"range({hosts}) t(n)", 0, host=bare_host)]
         for level in range(LEVELS):

@@ -63,7 +63,7 @@ def generate(home: Home, links: int) -> None:
         for table, query in queries.items():
             whole = f"FROM {no_rows(table)} UNION ALL BY NAME ({query})"
             home.ledger.files.add([store.write_query(table, whole)])
-    home.ledger.crawls.update(crawl, state="done", finished_at=home.ledger.now())
+    home.ledger.crawls.finish(crawl, {}, None, None)
 
 
 def compare(home: Home, links: int) -> None:

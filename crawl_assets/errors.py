@@ -23,6 +23,10 @@ class StaleWriterError(CrawlError):
     """Another process took this work over, so the ledger refused the write."""
 
 
+class RevisedError(StaleWriterError):
+    """The job changed while a plan was finding that the crawl had nothing left to do."""
+
+
 class DiskFullError(CrawlError):
     """Nothing more can be written. What was committed is whole."""
 

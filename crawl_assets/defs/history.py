@@ -62,7 +62,7 @@ def show_staleness(home: Home, job: str) -> int:
     crawls = [
         crawl
         for crawl in home.ledger.crawls.all(job=job)
-        if not {"superseded", "revision"}.isdisjoint(crawl.options)
+        if crawl.options.superseded or crawl.options.revision.number
     ]
     if not crawls or not has_dagster(home.path):
         return 0

@@ -78,9 +78,7 @@ def _pausing_if_terminated(context: Context, home: Home, name: str) -> Iterator[
         yield
     except BaseException:
         if names.STEP_TAG in context.run.tags and was_terminated(context):
-            with home.ledger.write():
-                if home.ledger.crawls.get(name).state == "running":
-                    home.ledger.crawls.update(name, state="paused", stopped_by="interrupt")
+            home.ledger.crawls.pause(name, "interrupt")
         raise
 
 

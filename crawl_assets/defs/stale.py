@@ -20,7 +20,6 @@ from crawl_assets.store.job_versions import load_version
 from crawl_assets.store.ledger import Ledger
 from crawl_assets.store.ledger.cells import Cell
 from crawl_assets.store.ledger.crawls import Crawl
-from crawl_assets.store.revision import wanted_version
 
 CURRENT = "the job's present items"
 CODE_VERSION = "dagster/code_version"
@@ -29,7 +28,7 @@ MAX_MARKED = 2_000
 
 
 def wanted_specs(ledger: Ledger, crawl: Crawl) -> dict[str, str]:
-    return item_specs(load_version(ledger, wanted_version(crawl)))
+    return item_specs(load_version(ledger, crawl.wanted_version))
 
 
 def data_version(cell: Cell) -> dg.DataVersion:
@@ -93,5 +92,5 @@ def adopt_applied(name: str) -> None:
     """Materialising a stale partition extracts it under the version that made it stale."""
     with open_home() as home, home.ledger.write():
         crawl = home.ledger.crawls.find(name)
-        if crawl and not crawl.evicted and wanted_version(crawl) != crawl.version:
-            home.ledger.crawls.update(name, version=wanted_version(crawl))
+        if crawl and not crawl.evicted and crawl.wanted_version != crawl.version:
+            home.ledger.crawls.set_version(name, crawl.wanted_version)

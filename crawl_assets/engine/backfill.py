@@ -7,7 +7,6 @@ from itertools import groupby
 
 from sqlalchemy.exc import SQLAlchemyError
 
-from crawl_assets.engine.lifecycle import is_unfinished
 from crawl_assets.engine.retention.throttle import Throttle
 from crawl_assets.errors import CrawlError, InputError
 from crawl_assets.export.finish import finish_crawl, levels_are_done
@@ -86,7 +85,7 @@ def choose_crawl(home: Home, job: Job, name: str | None) -> Backfill:
         raise InputError(f"Job {job.name} has no crawl to extract. Start one with `crawl run`.")
     if crawl.job != job.name:
         raise InputError(f"{crawl.crawl} is a crawl of {crawl.job}, not of {job.name}.")
-    if is_unfinished(crawl):
+    if crawl.is_unfinished:
         raise InputError(
             f"{crawl.crawl} has not ended ({crawl.state}). Let it end, or `crawl resume` it, "
             "or name another crawl with --crawl."
@@ -101,13 +100,13 @@ def owning(home: Home, name: str) -> Iterator[Crawl]:
     with ledger.write():
         crawl = ledger.crawls.get(name)
         require_idle(home, crawl)
-        ledger.crawls.update(name, owner=owner)
+        ledger.crawls.set_owner(name, owner)
     try:
         yield replace(crawl, owner=owner)
     finally:
         with suppress(SQLAlchemyError), ledger.write():
             if ledger.crawls.get(name).owner == owner:
-                ledger.crawls.update(name, owner=crawl.owner)
+                ledger.crawls.set_owner(name, crawl.owner)
 
 
 def run_backfill(home: Home, backfill: Backfill, journal: Journal) -> Crawl:
@@ -187,7 +186,7 @@ def _extract_again(
                 ledger.files.retire([f for f in files if f.level is None and is_extracted(f.kind)])
             if job:
                 context.crawl = replace(context.crawl, version=record_job(ledger, job))
-                ledger.crawls.update(name, version=context.crawl.version)
+                ledger.crawls.set_version(name, context.crawl.version)
         committed += done
 
 

@@ -1,7 +1,7 @@
 """A crawl's row in the ledger: requesting, owning, pausing and cancelling it."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from crawl_assets.errors import InputError
 from crawl_assets.jobs.model import Job
@@ -9,6 +9,7 @@ from crawl_assets.store import warehouse
 from crawl_assets.store.fleet import is_fleet
 from crawl_assets.store.home import Home
 from crawl_assets.store.job_versions import record_job
+from crawl_assets.store.ledger.crawl_options import CrawlOptions
 from crawl_assets.store.ledger.crawls import UNFINISHED, Crawl
 from crawl_assets.store.tables.store import CrawlStore
 
@@ -36,7 +37,7 @@ def request_crawl(
     seeds: "Sequence[pa.Table]",
     *,
     driver: str = "run",
-    options: dict[str, Any] | None = None,
+    options: CrawlOptions | None = None,
     owned: bool = False,
 ) -> Crawl:
     """Make a new crawl durable. With `owned`, no sensor can start it before this process does."""
@@ -56,7 +57,7 @@ def request_crawl(
             version,
             "running",
             driver,
-            options or {},
+            options or CrawlOptions(),
             ledger.now(),
             owner=owner if owned else None,
         )
@@ -65,12 +66,8 @@ def request_crawl(
     return crawl
 
 
-def is_unfinished(crawl: Crawl) -> bool:
-    return crawl.state in UNFINISHED and crawl.finished_at is None
-
-
 def newest_unfinished(home: Home, *, idle_first: bool = False) -> Crawl | None:
-    crawls = list(filter(is_unfinished, home.ledger.crawls.all(states=UNFINISHED)))
+    crawls = [one for one in home.ledger.crawls.all(states=UNFINISHED) if one.is_unfinished]
     if idle_first:
         living = home.liveness.living()
         crawls.sort(key=lambda crawl: crawl.owner in living)
@@ -87,8 +84,7 @@ def take_crawl(
     ledger, owner = home.ledger, home.liveness.owner
     with ledger.write():
         crawl = ledger.crawls.get(name)
-        if not is_unfinished(crawl):
-            raise InputError(f"{name} has ended ({crawl.state}), so it cannot be continued.")
+        crawl.require_unfinished()
         if crawl.driver == "caller":
             raise InputError(
                 f"{name} gets its levels through the API, so it needs `crawl up`. "
@@ -100,10 +96,7 @@ def take_crawl(
             raise InputError(f"{name} is already running in another process.")
         if crawl.owner and crawl.owner not in (owner, handed_by):
             ledger.owners.remove(crawl.owner)  # so that it stops, if it is only frozen
-        ledger.crawls.update(
-            name, state="running", owner=owner, epoch=crawl.epoch + 1, stopped_by=None, error=None
-        )
-        return ledger.crawls.get(name)
+        return ledger.crawls.take(name, owner)
 
 
 def hand_to_workers(home: Home, name: str, *, may_revive: bool = True) -> None:
@@ -115,54 +108,21 @@ def hand_to_workers(home: Home, name: str, *, may_revive: bool = True) -> None:
         if (crawl.driver, crawl.state, crawl.owner) == ("sensors", "running", None):
             return  # a new epoch would shut out the runs that it has
         if may_revive:
-            unpause_crawl(home, name)
+            ledger.crawls.resume(name)
         take_crawl(home, name, may_revive=may_revive)
-        driver = "sensors" if crawl.driver == "run" else crawl.driver
-        ledger.crawls.update(name, driver=driver, owner=None)
+        ledger.crawls.leave_to_sensors(name)
 
 
 def pause_crawl(home: Home, name: str) -> Crawl:
     """Whatever is working on it seals what it has, and stops."""
-    ledger = home.ledger
-    with ledger.write():
-        crawl = ledger.crawls.get(name)
-        if crawl.state == "running" or crawl.is_waiting_for_space:
-            ledger.crawls.update(name, state="paused", stopped_by="pause", error=None)
-        elif crawl.state != "paused":
-            raise InputError(f"{name} is not running ({crawl.state}), so it cannot be paused.")
-        return ledger.crawls.get(name)
-
-
-def unpause_crawl(home: Home, name: str) -> Crawl:
-    """Leave a paused or failed crawl for the sensors to continue, with its tries made new."""
-    ledger = home.ledger
-    with ledger.write():
-        crawl = ledger.crawls.get(name)
-        if not is_unfinished(crawl):
-            raise InputError(f"{name} has ended ({crawl.state}), so it cannot be continued.")
-        if crawl.state != "running":
-            ledger.crawls.update(
-                name,
-                state="running",
-                stopped_by=None,
-                error=None,
-                # An owner that is still stopping must not record the pause over this.
-                epoch=crawl.epoch + 1,
-                options=crawl.options | {"resumed": crawl.options.get("resumed", 0) + 1},
-            )
-        return ledger.crawls.get(name)
+    crawl = home.ledger.crawls.pause(name, "pause")
+    if crawl.state != "paused":
+        raise InputError(f"{name} is not running ({crawl.state}), so it cannot be paused.")
+    return crawl
 
 
 def cancel_crawl(home: Home, name: str) -> Crawl:
     """Its owner, if it has one, sees the new state and stops. What it has stored stays."""
-    ledger = home.ledger
-    with ledger.write():
-        crawl = ledger.crawls.get(name)
-        if is_unfinished(crawl):
-            ledger.cookies.drop(name)
-            ledger.crawls.update(
-                name, state="cancelled", stopped_by="cancel", finished_at=ledger.now()
-            )
-        elif crawl.state != "cancelled":
-            raise InputError(f"{name} has already ended ({crawl.state}).")
-        return ledger.crawls.get(name)
+    with home.ledger.write():
+        home.ledger.cookies.drop(name)
+        return home.ledger.crawls.cancel(name)

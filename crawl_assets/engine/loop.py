@@ -7,7 +7,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from crawl_assets.engine.retention.throttle import Throttle
 from crawl_assets.engine.retention.upkeep import after_crawl, before_crawl
 from crawl_assets.engine.shards import wait_for_shards
-from crawl_assets.errors import CrawlError, DiskFullError, StaleWriterError, for_user
+from crawl_assets.errors import CrawlError, DiskFullError, RevisedError, StaleWriterError, for_user
 from crawl_assets.export.finish import finish_crawl, levels_are_done
 from crawl_assets.extract.revision import follow_revision, is_revised
 from crawl_assets.extract.stage import ExtractStage
@@ -20,7 +20,6 @@ from crawl_assets.store.journal.events import Journal
 from crawl_assets.store.journal.progress import Stopped
 from crawl_assets.store.ledger.cells import Cell
 from crawl_assets.store.ledger.crawls import Crawl
-from crawl_assets.store.revision import RevisedError
 from crawl_assets.store.tables.snapshot import publish_snapshot, refreshing_snapshot
 from crawl_assets.store.tables.sweep import sweep_crawl
 from crawl_assets.threads import repeating
@@ -49,14 +48,10 @@ def run_crawl(home: Home, crawl: Crawl, journal: Journal) -> Crawl:
                 if ended.state == "failed":
                     raise CrawlError(ended.error)
                 after_crawl(home, journal)
-    except Stopped:
-        release(home, crawl, state="paused", stopped_by="interrupt")
+    except Stopped as stop:
+        release(home, crawl, stop)
     except Exception as error:
-        failure = for_user(error)
-        if isinstance(failure, DiskFullError):
-            release(home, crawl, state="paused", stopped_by="disk", error=str(failure))
-        else:
-            release(home, crawl, state="failed", error=str(failure))
+        release(home, crawl, failure := for_user(error))
         if failure is error:
             raise
         raise failure from error
@@ -65,16 +60,23 @@ def run_crawl(home: Home, crawl: Crawl, journal: Journal) -> Crawl:
     return home.ledger.crawls.get(crawl.crawl)
 
 
-def release(home: Home, crawl: Crawl, **ending: str) -> None:
-    ledger = home.ledger
+def release(home: Home, crawl: Crawl, cause: BaseException | None = None) -> None:
+    """Give up a crawl, recording what ended the work early."""
+    crawls, name = home.ledger.crawls, crawl.crawl
     # On a full disk even this may fail. The crawl is then resumed as after a kill.
-    with suppress(SQLAlchemyError, StaleWriterError), ledger.write():
-        is_running = ledger.crawls.require_epoch(crawl).state == "running"
-        ledger.crawls.update(crawl.crawl, owner=None, **(ending if is_running else {}))
+    with suppress(SQLAlchemyError, StaleWriterError), home.ledger.write():
+        if crawls.require_epoch(crawl).state == "running":
+            if isinstance(cause, Stopped):
+                crawls.pause(name, "interrupt")
+            elif isinstance(cause, DiskFullError):
+                crawls.pause(name, "disk", str(cause))
+            elif cause:
+                crawls.fail(name, str(cause))
+        crawls.set_owner(name, None)
     try:
         publish_snapshot(home)
     except Exception:
-        if not ending:
+        if not cause:
             raise
 
 

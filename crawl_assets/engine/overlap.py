@@ -8,6 +8,6 @@ def skip_reason(ledger: Ledger, job: str, from_targets: bool) -> str | None:
     for crawl in ledger.crawls.all(job=job, states=["running", "paused"]):
         if crawl.state == "paused" and not crawl.is_waiting_for_space:
             continue
-        if crawl.driver != "caller" and bool(crawl.options.get("from_targets")) == from_targets:
+        if crawl.driver != "caller" and crawl.options.from_targets == from_targets:
             return f"Skipped {job}: {crawl.crawl} is still running."
     return None

@@ -22,10 +22,7 @@ def _obey_parent(home: Home, crawl: Crawl, journal: Journal) -> None:
     """A byte asks for a stop. With the parent gone, the crawl is left for another to take."""
     while order := os.read(0, 1):
         if order == HAND_ON:
-            # Under a new epoch this process can still seal, but cannot record a pause.
-            with home.ledger.write():
-                if home.ledger.crawls.get(crawl.crawl).epoch == crawl.epoch:
-                    home.ledger.crawls.update(crawl.crawl, epoch=crawl.epoch + 1)
+            home.ledger.crawls.fence(crawl)
         journal.progress.request_stop()
     os._exit(1)
 

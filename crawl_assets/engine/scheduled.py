@@ -10,6 +10,7 @@ from crawl_assets.jobs.text import brief, suggest
 from crawl_assets.store.home import Home
 from crawl_assets.store.job_versions import load_version
 from crawl_assets.store.ledger import Ledger
+from crawl_assets.store.ledger.crawl_options import CrawlOptions
 from crawl_assets.store.ledger.requests import Answered
 from crawl_assets.store.ledger.targets import BUILT_IN_JOB
 from crawl_assets.web.urls import host_of
@@ -51,7 +52,7 @@ def start_applied(
                 raise Skipped(f"Skipped {name}: {once} has started {before.crawl} already.")
             if reason := skip_reason(ledger, name, from_targets):
                 raise Skipped(reason)
-            options = {"from_targets": True, "max_depth": 0} if from_targets else {}
+            options = CrawlOptions(from_targets=True, max_depth=0) if from_targets else None
             crawl = request_crawl(home, job, seeds, options=options, owned=True).crawl
             if once:
                 ledger.requests.remember(once, Answered("", crawl))

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from crawl_assets.engine.lifecycle import is_unfinished
 from crawl_assets.errors import InputError
 from crawl_assets.frontier.plan import plan_level
 from crawl_assets.frontier.seeds.stored import write_seeds
@@ -61,7 +60,7 @@ def submit_level(home: Home, name: str, level: int, urls: Sequence[str]) -> None
                 raise ConflictError(f"Level {level} was handed over before, with other URLs.")
             return
         crawl = ledger.crawls.get(name)
-        if not is_unfinished(crawl) or crawl.options.get("finish"):
+        if not crawl.is_unfinished or crawl.options.finish:
             raise ConflictError(f"{name} has been ended, so it takes no more levels.")
         if level != (expected := ledger.requests.levels_submitted(name)):
             raise ConflictError(f"Levels go in order from 0, and the next is {expected}.")
@@ -77,8 +76,8 @@ def ask_to_finish(home: Home, name: str) -> None:
         crawl = _caller_driven(home, name)
         if crawl.state == "cancelled":
             raise ConflictError(f"{name} has been cancelled.")
-        if not crawl.options.get("finish"):
-            ledger.crawls.update(name, options=crawl.options | {"finish": True})
+        if not crawl.options.finish:
+            ledger.crawls.set_options(name, finish=True)
             _claim_plan(home, name)
 
 
@@ -88,7 +87,7 @@ def _claim_plan(home: Home, name: str) -> None:
     crawl = ledger.crawls.get(name)
     is_free = crawl.state == "running" and crawl.owner not in living
     if is_free and [step.kind for step in steps_of(ledger, crawl, living)] == ["plan"]:
-        ledger.crawls.update(name, owner=home.liveness.owner)
+        ledger.crawls.set_owner(name, home.liveness.owner)
 
 
 def plan_claimed(home: Home, name: str) -> None:
@@ -104,4 +103,4 @@ def plan_claimed(home: Home, name: str) -> None:
                     job = load_version(ledger, crawl.version)
                     plan_level(CrawlStore(home, name, db), crawl, job, step.level)
     finally:
-        ledger.crawls.update(name, owner=None)
+        ledger.crawls.set_owner(name, None)

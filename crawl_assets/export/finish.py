@@ -22,7 +22,7 @@ def levels_are_done(ledger: Ledger, crawl: Crawl) -> bool:
     last = ledger.crawls.last_level(crawl.crawl)
     if last is None or last.planned:
         return False
-    if crawl.driver == "caller" and not crawl.options.get("finish"):
+    if crawl.driver == "caller" and not crawl.options.finish:
         return False
     return all(cell.state == "extracted" for cell in ledger.cells.uncompacted(crawl.crawl))
 
@@ -73,13 +73,5 @@ def finish_crawl(context: CrawlContext) -> Crawl:
     with ledger.write():
         current = ledger.crawls.require_epoch(context.crawl)
         ledger.cookies.drop(name)
-        if current.state != "cancelled":
-            ledger.crawls.update(
-                name,
-                state="done" if summary["pages"] else "failed",
-                error=None if summary["pages"] else _nothing_fetched(current, summary),
-                finished_at=current.finished_at or ledger.now(),
-                stopped_by=_limit_reached(context, summary),
-                summary=summary,
-            )
-        return ledger.crawls.get(name)
+        error = None if summary["pages"] else _nothing_fetched(current, summary)
+        return ledger.crawls.finish(name, summary, _limit_reached(context, summary), error)

@@ -7,7 +7,6 @@ from crawl_assets.jobs.records import item_specs
 from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.job_versions import load_version
 from crawl_assets.store.ledger.cells import Cell
-from crawl_assets.store.revision import revision_of
 from crawl_assets.store.tables.records import table_of
 from crawl_assets.store.tables.stored import RECORDS_PREFIX, REJECTS, STAGED_PREFIX, URLS
 from crawl_assets.store.warehouse import literal, literal_list
@@ -17,9 +16,8 @@ GROUP_CELLS = 16
 
 
 def is_revised(context: CrawlContext) -> bool:
-    return revision_of(context.home.ledger.crawls.get(context.crawl.crawl)) != revision_of(
-        context.crawl
-    )
+    now = context.home.ledger.crawls.get(context.crawl.crawl)
+    return now.options.revision != context.crawl.options.revision
 
 
 def follow_revision(context: CrawlContext) -> None:
@@ -31,9 +29,9 @@ def follow_revision(context: CrawlContext) -> None:
     crawl = ledger.crawls.require_epoch(context.crawl)
     if crawl.finished_at is not None:
         return
-    if revision_of(crawl) != revision_of(context.crawl):
+    if crawl.options.revision != context.crawl.options.revision:
         context.crawl, context.job = crawl, load_version(ledger, crawl.version)
-    policies = revision_of(crawl).records
+    policies = crawl.options.revision.records
     if not policies:
         return
     specs = item_specs(context.job)

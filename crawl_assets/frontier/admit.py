@@ -21,7 +21,7 @@ _FLAWS = """if(kind = 'page', 0, 16) + if(seed, 0, 8) + if(moved, 0, 4)
 
 
 def max_depth_of(crawl: Crawl, job: Job) -> int:
-    override = crawl.options.get("max_depth")
+    override = crawl.options.max_depth
     return job.frontier.max_depth if override is None else override
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from crawl_assets.errors import CrawlError
+from crawl_assets.errors import CrawlError, RevisedError
 from crawl_assets.frontier.admit import TARGET_COLUMNS, Admission, link_offers, seed_offers
 from crawl_assets.frontier.revision import Revisions
 from crawl_assets.frontier.rules import fetch_order, matches_any
@@ -14,7 +14,6 @@ from crawl_assets.jobs.model import Job
 from crawl_assets.store.ledger.cells import Cell
 from crawl_assets.store.ledger.crawls import Crawl, Level
 from crawl_assets.store.ledger.files import File
-from crawl_assets.store.revision import RevisedError, revision_of
 from crawl_assets.store.tables.outcomes import IS_TARGET
 from crawl_assets.store.tables.store import CrawlStore
 from crawl_assets.store.tables.stored import ATTEMPTS, LINKS, PLANNED, QUEUE, SEEDS, SEEN, SPENT
@@ -245,7 +244,7 @@ class _Plan:
         level = Level(self.crawl.crawl, self.level, size, self.counts)
         with ledger.write():
             now = ledger.crawls.require_epoch(self.crawl)
-            if not size and revision_of(now).number != self.revisions.number:
+            if not size and now.options.revision.number != self.revisions.number:
                 raise RevisedError(f"The job of {now.crawl} changed, so it is planned again.")
             ledger.crawls.add_level(level)
             ledger.cells.add(self.cells)

@@ -9,7 +9,6 @@ from crawl_assets.frontier.admit import (
 from crawl_assets.frontier.rules import matches_any
 from crawl_assets.store.job_versions import load_version
 from crawl_assets.store.ledger.crawls import Crawl, Level
-from crawl_assets.store.revision import planned_under, revision_of
 from crawl_assets.store.tables.outcomes import latest_seen
 from crawl_assets.store.tables.store import CrawlStore
 from crawl_assets.store.tables.stored import ATTEMPTS, LINKS, PLANNED, SEEDS, SEEN
@@ -31,7 +30,7 @@ class Revisions:
 
     def __init__(self, store: CrawlStore, crawl: Crawl, before: Level | None) -> None:
         self._store = store
-        notes, obeyed = revision_of(crawl), planned_under(before)
+        notes, obeyed = crawl.options.revision, before.revision if before else 0
         self.number = notes.number
         self._is_due = notes.number > obeyed
         self._drops = notes.dropped > obeyed
@@ -81,15 +80,16 @@ class Withdrawals:
         ledger = self._store.ledger
         crawl = ledger.crawls.get(self._store.crawl)
         ignored = list(ledger.rules.ignored())
-        if self._looked_at == (now := (level, revision_of(crawl).number, ignored)):
+        if self._looked_at == (now := (level, crawl.options.revision.number, ignored)):
             return None
         self._looked_at = now
         return self._out_of_scope(crawl, level) | self._ignored(ignored, level)
 
     def _out_of_scope(self, crawl: Crawl, level: int) -> dict[str, str]:
         store, ledger = self._store, self._store.ledger
-        dropped = revision_of(crawl).dropped
-        if not dropped or dropped <= planned_under(ledger.crawls.level(store.crawl, level)):
+        dropped = crawl.options.revision.dropped
+        planned = dropped and ledger.crawls.level(store.crawl, level)
+        if dropped <= (planned.revision if planned else 0):
             return {}
         verdict = Admission(store, crawl, load_version(ledger, crawl.version), level).verdict()
         judged = judged_again(store.source(PLANNED, level), verdict)

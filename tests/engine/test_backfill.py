@@ -16,6 +16,7 @@ from crawl_assets.store.journal.keeper import open_journal
 from tests.support import needs
 from tests.support.crawler import page
 from tests.support.journal import dagster_runs, materialised
+from tests.support.ledger import force_crawl
 from tests.support.nginx import serve_folder
 from tests.support.server import Reply, Site
 
@@ -160,7 +161,7 @@ def test_bad_choices_are_refused_with_their_cause(crawler, site):
             choose_crawl(home, load_job(other), None)
         with pytest.raises(InputError, match="not of other"):
             choose_crawl(home, load_job(other), crawl.crawl)
-        home.ledger.crawls.update(crawl.crawl, owner=home.liveness.owner)
+        force_crawl(home.ledger, crawl.crawl, owner=home.liveness.owner)
         with pytest.raises(InputError, match="being worked on"):
             redo(crawler, crawl)
 

@@ -10,6 +10,7 @@ from crawl_assets.engine.lifecycle import gather_seeds, request_crawl, take_craw
 from crawl_assets.jobs.load import load_job
 from crawl_assets.store.home import open_home
 from crawl_assets.store.journal.events import Journal
+from tests.support.ledger import force_crawl
 
 
 @pytest.mark.parametrize("watching", [loop.watching_state, stage_runs._stopping_with_crawl])
@@ -24,6 +25,6 @@ def test_a_pause_interrupts_the_work_only_once(crawler, serve, monkeypatch, watc
         interrupts = threading.Semaphore(0)
         with journal.progress.interrupting(interrupts.release), watching(home, crawl, journal):
             with home.ledger.write():
-                home.ledger.crawls.update(crawl.crawl, state="paused", stopped_by="interrupt")
+                force_crawl(home.ledger, crawl.crawl, state="paused", stopped_by="interrupt")
             assert interrupts.acquire(timeout=30)
             assert not interrupts.acquire(timeout=0.3)

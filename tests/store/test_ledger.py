@@ -3,16 +3,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
 
 from crawl_assets.errors import CrawlError, InputError, StaleWriterError
 from crawl_assets.store.home import Home, open_home
 from crawl_assets.store.ledger.cells import Cell
 from crawl_assets.store.ledger.crawls import Level
-from crawl_assets.store.ledger.database import Database, metadata
 from crawl_assets.store.ledger.files import File
-from crawl_assets.store.ledger.migrate import upgrade
 
 
 @pytest.fixture
@@ -21,17 +17,11 @@ def home(tmp_path):
         yield opened
 
 
-def test_the_migrations_carry_the_first_format_to_the_declared_tables(tmp_path):
-    with closing(Database(tmp_path / "ledger.sqlite")) as first:
-        upgrade(first, "0001")
-    with open_home(tmp_path) as home, home.ledger.read() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
-
-
-def test_a_newer_ledger_is_refused(home):
+@pytest.mark.parametrize(("found", "cause"), [("9999", ", newer"), ("0009", ", which no release")])
+def test_a_ledger_of_an_unknown_format_is_refused(home, found, cause):
     with closing(sqlite3.connect(home.path / "ledger.sqlite")) as db, db:
-        db.execute("UPDATE alembic_version SET version_num = '9999'")
-    with pytest.raises(InputError, match="format 9999, newer"):
+        db.execute("UPDATE alembic_version SET version_num = ?", [found])
+    with pytest.raises(InputError, match=f"format {found}{cause}"):
         Home(home.path)
 
 

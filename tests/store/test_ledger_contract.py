@@ -14,14 +14,15 @@ from alembic.migration import MigrationContext
 from crawl_assets.errors import InputError, StaleWriterError
 from crawl_assets.store.ledger import Ledger
 from crawl_assets.store.ledger.cells import Cell
+from crawl_assets.store.ledger.crawl_options import CrawlOptions
 from crawl_assets.store.ledger.crawls import Crawl, crawls
-from crawl_assets.store.ledger.database import Database, metadata
+from crawl_assets.store.ledger.database import metadata
 from crawl_assets.store.ledger.files import File
 from crawl_assets.store.ledger.hosts import HostTimes
-from crawl_assets.store.ledger.migrate import upgrade
 from crawl_assets.store.ledger.robots import RobotsFile
 from crawl_assets.store.ledger.transfer import copy_ledger
 from tests.support import services
+from tests.support.ledger import force_crawl, make_released_ledger
 
 
 @pytest.fixture(params=["sqlite", *services.slow("postgres")])
@@ -36,8 +37,7 @@ def ledger(location):
 
 
 def test_the_migrations_carry_the_first_format_to_the_declared_tables(location):
-    with closing(Database(location)) as first:
-        upgrade(first, "0001")
+    make_released_ledger(location)
     options = {"include_name": lambda name, *_: name != "commit_receipts"}
     with closing(Ledger(location)) as ledger, ledger.read() as connection:
         context = MigrationContext.configure(connection, opts=options)
@@ -92,9 +92,11 @@ def test_a_stale_writer_is_refused_with_all_of_its_transaction(ledger):
 
 def test_values_come_back_as_they_went_in(ledger):
     text = "100% 'quoted' \\ :name %(x)s é 🙂"
-    crawl = Crawl("c", "j", "v", "running", "run", {text: [1.5, None]}, 1798213062.123456)
+    crawl = Crawl(
+        "c", "j", "v", "running", "run", CrawlOptions(left_out={text: 1}), 1798213062.123456
+    )
     ledger.crawls.add(crawl)
-    ledger.crawls.update("c", error=text)
+    force_crawl(ledger, "c", error=text)
     assert ledger.crawls.get("c") == Crawl(**vars(crawl) | {"error": text})
     robots = RobotsFile("https://a.example", 200, bytes(range(256)), math.inf)
     empty = RobotsFile("https://b.example", 404, b"", math.inf)
@@ -131,8 +133,8 @@ def test_the_clock_runs_forward(ledger):
 
 def test_a_copy_holds_the_same_rows_and_counts_on_from_them(ledger, tmp_path):
     with closing(Ledger(tmp_path / "source")) as source, closing(Ledger(tmp_path / "back")) as back:
-        source.crawls.add(Crawl("c", "j", "v", "done", "run", {"a": "é"}, 1.0))
-        source.crawls.update("c", summary=sa.null())
+        source.crawls.add(Crawl("c", "j", "v", "done", "run", CrawlOptions(files=["é"]), 1.0))
+        force_crawl(source, "c", summary=sa.null())
         source.robots.keep([RobotsFile("https://a.example", 200, b"\0\xff", math.inf)])
         source.journal.append(["one", "two"])
         source.audit.add("me", "thing.do", "first")

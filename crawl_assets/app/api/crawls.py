@@ -13,7 +13,7 @@ from crawl_assets.app.api.levels import PAGE_SIZE, LevelReports
 from crawl_assets.app.api.rules import allow, caller_of
 from crawl_assets.app.api.starting import start_crawl
 from crawl_assets.app.api.status import Statuses, overview
-from crawl_assets.engine.lifecycle import cancel_crawl, pause_crawl, unpause_crawl
+from crawl_assets.engine.lifecycle import cancel_crawl, pause_crawl
 from crawl_assets.engine.webhook_levels import ask_to_finish, plan_claimed, submit_level
 from crawl_assets.errors import for_user
 from crawl_assets.jobs.text import brief
@@ -99,7 +99,7 @@ def crawl_routes(home: Home, say: Callable[[str], None]) -> APIRouter:
     @allow("operator")
     def resume(crawl: str) -> models.CrawlStatus:
         """Continues a crawl that is paused, or that an error stopped."""
-        return change(crawl, unpause_crawl)
+        return change(crawl, lambda home, name: home.ledger.crawls.resume(name))
 
     @router.post("/{crawl}/levels", status_code=202)
     @allow("operator")

@@ -24,7 +24,7 @@ class Notifications:
         crawls = ledger.crawls.active_since(max(self._until - OVERLAP_SECONDS, self._first))
         told, self._levels_told = self._levels_told, {}
         for crawl in crawls:
-            if crawl.options.get("callback_url"):
+            if crawl.options.callback_url:
                 self._queue_callbacks(crawl, told.get(crawl.crawl, 0))
             self._queue_alerts(crawl)
         if now - self._until > OVERLAP_SECONDS:

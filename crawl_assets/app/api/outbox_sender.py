@@ -66,7 +66,7 @@ class OutboxSender:
             guard = AddressGuard([host_of(url)])
         else:
             crawl = ledger.crawls.get(str(message.crawl))
-            url = crawl.options["callback_url"]
+            url = str(crawl.options.callback_url)
             guard = webhooks.guard_of(load_version(ledger, crawl.version))
             is_level = "level" in body
             report = (

@@ -12,6 +12,7 @@ from crawl_assets.engine.webhook_levels import submit_level
 from crawl_assets.jobs.model import Job
 from crawl_assets.store.home import Home
 from crawl_assets.store.ledger import Ledger
+from crawl_assets.store.ledger.crawl_options import CrawlOptions
 from crawl_assets.store.ledger.requests import Answered
 from crawl_assets.store.ledger.targets import BUILT_IN_JOB
 from crawl_assets.web.urls import host_of, is_address, seed_url
@@ -59,13 +60,12 @@ def start_crawl(
     with blaming("job"):
         job = applied_job(ledger, asked.job)
     urls = _urls(ledger, asked)
-    options = {
-        "max_depth": asked.max_depth,
-        "from_targets": asked.from_targets or None,
-        "own_seeds": bool(urls) or None,
-        "callback_url": asked.callback_url and _callback_url(job, asked.callback_url),
-    }
-    options = {name: value for name, value in options.items() if value is not None}
+    options = CrawlOptions(
+        max_depth=asked.max_depth,
+        from_targets=bool(asked.from_targets),
+        own_seeds=bool(urls),
+        callback_url=asked.callback_url and _callback_url(job, asked.callback_url),
+    )
     with blaming("seeds"):
         seeds = [] if driver == "caller" else gather_seeds(job, warn, urls and map(seed_url, urls))
     with ledger.write():

@@ -129,7 +129,6 @@ def _run_here(home: "Home", name: str, report: Report) -> "Crawl":
 
 def carry(home: "Home", name: str, report: Report) -> None:
     from crawl_assets.app.cli.live.summary import conclude
-    from crawl_assets.engine.lifecycle import is_unfinished
     from crawl_assets.store.fleet import is_fleet
 
     again = f"Continue it with: crawl resume {name}"
@@ -145,7 +144,7 @@ def carry(home: "Home", name: str, report: Report) -> None:
         now = home.ledger.crawls.get(name)
         # One that was refused at the door is as it was, and the refusal says what to do.
         was_refused = isinstance(error, InputError) and now.epoch == epoch
-        if is_unfinished(now) and not was_refused:
+        if now.is_unfinished and not was_refused:
             raise CrawlError(f"{error}\n{again}") from error
         raise
     if crawl.state == "cancelled":

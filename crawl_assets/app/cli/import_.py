@@ -47,7 +47,7 @@ def import_(
         on_damage = partial(report.warn, "damage") if salvage else None
         with report.running(home) as lines:
             crawl = import_archives(home, job, files, lines, on_damage)
-        if left_out := crawl.options["left_out"]:
+        if left_out := crawl.options.left_out:
             causes = ", ".join(f"{cause} {count:,}" for cause, count in left_out.items())
             print(f"Records left out: {causes}")
     conclude(crawl, report)

@@ -7,15 +7,18 @@ from crawl_assets.errors import InputError
 
 
 def _change(name: str | None, states: list[str], verb: str) -> str:
-    from crawl_assets.engine.lifecycle import is_unfinished, pause_crawl, unpause_crawl
+    from crawl_assets.engine.lifecycle import pause_crawl
     from crawl_assets.store.home import open_home
     from crawl_assets.store.tables.snapshot import publish_snapshot
 
     with open_home(create=False) as home:
-        found = filter(is_unfinished, home.ledger.crawls.all(states=states))
+        found = (one for one in home.ledger.crawls.all(states=states) if one.is_unfinished)
         if not (crawl := crawl_named(home, name) if name else next(found, None)):
             raise InputError(f"There is no {states[0]} crawl to {verb}.")
-        (pause_crawl if verb == "pause" else unpause_crawl)(home, crawl.crawl)
+        if verb == "pause":
+            pause_crawl(home, crawl.crawl)
+        else:
+            home.ledger.crawls.resume(crawl.crawl)
         publish_snapshot(home)
     return crawl.crawl
 

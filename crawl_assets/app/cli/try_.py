@@ -75,11 +75,11 @@ def try_(
 
 def _topics_of(job: "Job") -> dict[str, str]:
     from crawl_assets.jobs.topics import topics_named
-    from crawl_assets.store.job_versions import topic_models
 
     if not topics_named(job):  # a saved page needs no home
         return {}
     from crawl_assets.store.home import open_home
+    from crawl_assets.store.job_versions import topic_models
 
     with open_home(create=False) as home:
         return topic_models(home.ledger, job)

@@ -12,7 +12,6 @@ from crawl_assets.engine import names
 from crawl_assets.errors import CrawlError
 from crawl_assets.export.finish import finish_crawl
 from crawl_assets.export.superseded import spare_newer_exports
-from crawl_assets.store.context import CrawlContext
 
 # A host's rates are known only when all of its cells are, so the check belongs to the crawl.
 NO_DRIFT = dg.AssetCheckSpec(
@@ -21,14 +20,6 @@ NO_DRIFT = dg.AssetCheckSpec(
     description="On no host has a field's fill rate fallen sharply, or below its min_fill.",
     partitions_def=CRAWLS,
 )
-
-
-def _mark_rebuilding(crawl_context: CrawlContext, is_rebuilding: bool) -> None:
-    ledger, name = crawl_context.home.ledger, crawl_context.crawl.crawl
-    with ledger.write():
-        options = ledger.crawls.get(name).options
-        if options.get("rebuilding", False) != is_rebuilding:
-            ledger.crawls.update(name, options=options | {"rebuilding": is_rebuilding})
 
 
 @dg.asset(  # type: ignore[call-overload]
@@ -46,11 +37,11 @@ def exports(
     with asset_context(context, context.partition_key) as crawl_context:
         crawl_context.take([])
         # Compaction hides that a rebuild is due, so a kill before the exports needs this mark.
-        _mark_rebuilding(crawl_context, crawl_context.crawl.finished_at is not None)
         if crawl_context.crawl.finished_at is not None:
+            crawl_context.home.ledger.crawls.set_options(context.partition_key, rebuilding=True)
             spare_newer_exports(crawl_context)
         crawl = finish_crawl(crawl_context)
-        _mark_rebuilding(crawl_context, False)
+        crawl_context.home.ledger.crawls.set_options(context.partition_key, rebuilding=False)
         if crawl.state == "failed":
             raise CrawlError(crawl.error)
         passed, failures = describe_drift(crawl)

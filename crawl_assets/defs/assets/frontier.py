@@ -13,7 +13,7 @@ from crawl_assets.store.context import CrawlContext
 
 def _require_submitted(crawl_context: CrawlContext, level: int) -> None:
     crawl = crawl_context.crawl
-    is_open = crawl.driver == "caller" and not crawl.options.get("finish")
+    is_open = crawl.driver == "caller" and not crawl.options.finish
     if is_open and level >= crawl_context.home.ledger.requests.levels_submitted(crawl.crawl):
         raise CrawlError(f"The caller of {crawl.crawl} has not handed over level {level} yet.")
 

@@ -56,7 +56,7 @@ def _give_up(home: Home, step: Step, tag: str, last_run: str) -> None:
     with ledger.write():
         crawl = ledger.crawls.get(name)
         if crawl.state == "running" and step in steps_of(ledger, crawl, home.liveness.living()):
-            ledger.crawls.update(name, state="failed", owner=None, error=error)
+            ledger.crawls.fail(name, error)
 
 
 def _request(instance: dg.DagsterInstance, home: Home, step: Step) -> dg.RunRequest | None:

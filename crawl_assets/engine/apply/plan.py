@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 
 from crawl_assets.engine.apply.difference import Change, changed_items, changes
-from crawl_assets.engine.lifecycle import is_unfinished
 from crawl_assets.frontier.admit import max_depth_of
 from crawl_assets.frontier.revision import judged_again
 from crawl_assets.frontier.rules import BARE_HOST, verdict
@@ -68,7 +67,7 @@ class Plan:
 
 def open_crawls(home: Home, job: str) -> list[Crawl]:
     crawls = home.ledger.crawls.all(job=job)
-    return [crawl for crawl in crawls if is_unfinished(crawl) and crawl.driver != "import"]
+    return [crawl for crawl in crawls if crawl.is_unfinished and crawl.driver != "import"]
 
 
 def make_plan(home: Home, db: Connection, job: Job, warn: Callable[[str], None]) -> Plan:
@@ -120,8 +119,8 @@ def _carried(store: CrawlStore, crawl: Crawl, job: Job, seeds: pa.Table) -> Carr
 
 def _new_seeds(store: CrawlStore, crawl: Crawl, seeds: pa.Table) -> pa.Table:
     """None for a crawl that was given URLs of its own, or that has planned its last level."""
-    has_own = crawl.driver == "caller" or crawl.options.get("from_targets")
-    if has_own or crawl.options.get("own_seeds") or has_last_level(store.home, crawl):
+    has_own = crawl.driver == "caller" or crawl.options.from_targets
+    if has_own or crawl.options.own_seeds or has_last_level(store.home, crawl):
         return seeds[:0]
     store.db.register("wanted_seeds", seeds)
     query = f"FROM wanted_seeds ANTI JOIN {store.source(SEEDS)} USING (key)"

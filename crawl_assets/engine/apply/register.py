@@ -14,7 +14,6 @@ from crawl_assets.store.home import Home
 from crawl_assets.store.job_versions import record_job
 from crawl_assets.store.ledger.crawls import Crawl
 from crawl_assets.store.ledger.targets import BUILT_IN_JOB
-from crawl_assets.store.revision import revision_of
 from crawl_assets.store.tables.snapshot import publish_snapshot
 from crawl_assets.store.tables.store import CrawlStore
 from crawl_assets.store.tables.stored import SCOPE, SEEDS
@@ -48,12 +47,12 @@ def apply_job(home: Home, job: Job, warn: Callable[[str], None]) -> tuple[Plan, 
 
 
 def _standing(crawl: Crawl) -> tuple[str, str, int]:
-    return crawl.crawl, crawl.version, revision_of(crawl).number
+    return crawl.crawl, crawl.version, crawl.options.revision.number
 
 
 def _carry(store: CrawlStore, one: Carried, job: Job) -> None:
     crawl, old, ledger = one.crawl, one.old, store.ledger
-    if job.name == BUILT_IN_JOB and crawl.options.get("from_targets"):
+    if job.name == BUILT_IN_JOB and crawl.options.from_targets:
         job = job.model_copy(update={"start": old.start})  # which makes its hosts trusted
     version = record_job(ledger, job)
     if version == crawl.version and not len(one.seeds):
@@ -62,7 +61,7 @@ def _carry(store: CrawlStore, one: Carried, job: Job) -> None:
         ledger.files.add([store.write_rows(SEEDS, one.seeds)])
     if not job.scope.domains and (len(one.seeds) or old.scope.domains):
         ledger.files.add([store.write_query(SCOPE, f"FROM {seed_hosts(store, one.seeds)}")])
-    notes = revision_of(crawl)
+    notes = crawl.options.revision
     number, policy = notes.number + 1, job.on_change.records
     added = item_specs(job).keys() - old.items.keys() if policy == "extract" else ()
     records = notes.records | dict.fromkeys([*one.records, *added], policy or "keep")
@@ -73,12 +72,12 @@ def _carry(store: CrawlStore, one: Carried, job: Job) -> None:
         widened=number if may_widen(old, job) or len(one.seeds) else notes.widened,
         records={item: policy for item, policy in records.items() if policy != "keep"},
     )
-    ledger.crawls.update(crawl.crawl, version=version, options=notes.noted_on(crawl))
+    ledger.crawls.set_version(crawl.crawl, version)
+    ledger.crawls.set_options(crawl.crawl, revision=notes)
 
 
 def _supersede(home: Home, version: str, plan: Plan) -> None:
     """A finished crawl keeps its version until one of its cells is extracted again."""
     for crawl in home.ledger.crawls.all(job=plan.job.name):
-        if crawl.crawl in plan.stale or "superseded" in crawl.options:
-            options = crawl.options | {"superseded": [crawl.version, version]}
-            home.ledger.crawls.update(crawl.crawl, options=options)
+        if crawl.crawl in plan.stale or crawl.options.superseded:
+            home.ledger.crawls.set_options(crawl.crawl, superseded=[crawl.version, version])

@@ -110,7 +110,7 @@ def _retire_round(home: Home, policy: Policy, references: References) -> list[Vi
             ledger.space.set_kind(victim.closing, CLOSED_WARC)
             ledger.files.retire(victim.files)
             if victim.part in ("bodies", "tables"):
-                ledger.crawls.update(victim.crawl, evicted=victim.part)
+                ledger.crawls.mark_evicted(victim.crawl, victim.part)
         ledger.space.drop_work([victim.crawl for victim in victims if victim.part == "tables"])
     return victims
 

@@ -73,7 +73,7 @@ def _being_replaced(inventory: Inventory) -> Iterator[str]:
         for crawl in (inventory.crawls[name] for name in names):
             if crawl.state == "done":
                 last_done = "" if crawl.crawl in inventory.busy else crawl.crawl
-            elif last_done and (crawl.state == "running" or crawl.is_waiting_for_space):
+            elif last_done and (crawl.is_active):
                 yield last_done
 
 

@@ -119,13 +119,11 @@ class Throttle:
         return rooms
 
     def _record(self, reason: str | None, text: str | None) -> None:
-        """A state that anybody else has set stays as it is."""
         home, name = self._context.home, self._context.crawl.crawl
-        with home.ledger.write():
-            crawl = home.ledger.crawls.get(name)
-            if crawl.state == "running" or crawl.is_waiting_for_space:
-                state = "paused" if reason else "running"
-                home.ledger.crawls.update(name, state=state, stopped_by=reason, error=text)
+        if reason:
+            home.ledger.crawls.pause(name, reason, text)
+        else:
+            home.ledger.crawls.end_wait_for_space(name)
         with suppress(OSError, duckdb.Error):
             publish_snapshot(home)
 
@@ -146,9 +144,5 @@ def revive_waiting(home: Home) -> list[str]:
         return []
     with ledger.write():
         for name in (names := deserted()):
-            options = ledger.crawls.get(name).options
-            options |= {"resumed": options.get("resumed", 0) + 1}
-            ledger.crawls.update(
-                name, state="running", stopped_by=None, error=None, options=options
-            )
+            ledger.crawls.resume(name)
     return names

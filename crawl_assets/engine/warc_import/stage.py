@@ -23,6 +23,8 @@ from crawl_assets.store.home import Home
 from crawl_assets.store.journal.cells import reporting_cells
 from crawl_assets.store.journal.events import Journal
 from crawl_assets.store.journal.keeper import name_crawl
+from crawl_assets.store.journal.progress import Stopped
+from crawl_assets.store.ledger.crawl_options import CrawlOptions
 from crawl_assets.store.ledger.crawls import Crawl
 from crawl_assets.store.tables.store import CrawlStore
 
@@ -46,7 +48,7 @@ def import_archives(
             )
             _require_a_page(spool, left_out)
         files = [str(path.absolute()).encode(errors="replace").decode() for path in paths]
-        options = {"files": files, "left_out": dict(left_out)}
+        options = CrawlOptions(files=files, left_out=dict(left_out))
         crawl = request_crawl(home, job, [], driver="import", options=options, owned=True)
         name_crawl(home, journal, crawl.crawl)
         with _owning(home, crawl, journal), journal.phase("load"):
@@ -92,10 +94,10 @@ def _owning(home: Home, crawl: Crawl, journal: Journal) -> Iterator[None]:
         if journal.progress.stop_requested:
             if not is_loaded:
                 cancel_crawl(home, crawl.crawl)
-            release(home, crawl, state="paused", stopped_by="interrupt")
+            release(home, crawl, Stopped())
             raise
         failure = for_user(error)
-        release(home, crawl, state="failed", error=str(failure))
+        release(home, crawl, CrawlError(str(failure)))
         if is_loaded:
             raise CrawlError(f"{failure}\nContinue it with: crawl resume {crawl.crawl}") from error
         raise

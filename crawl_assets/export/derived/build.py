@@ -42,5 +42,5 @@ def build_alone(context: CrawlContext, derived: Derived) -> Counts | None:
     with ledger.write():
         current = ledger.crawls.get(name)
         built = built_for(current) | {derived.name: counts}
-        ledger.crawls.update(name, summary=(current.summary or {}) | {"derived": built})
+        ledger.crawls.add_to_summary(name, derived=built)
     return counts

@@ -23,7 +23,6 @@ from crawl_assets.store.tables.stored import (
 )
 from crawl_assets.store.warehouse import literal, literal_list
 
-ACCEPTED = "accepted_drift"  # in a crawl's options: the hosts whose change is real
 EVERY_HOST = "*"
 SHARP_FALL = 0.7  # of the earlier rate
 STANDARD_ERRORS = 3
@@ -72,8 +71,8 @@ def accept_drift(context: CrawlContext, hosts: list[str]) -> None:
     ledger = context.home.ledger
     with ledger.write():
         options = ledger.crawls.require_epoch(context.crawl).options
-        accepted = sorted({*options.get(ACCEPTED, []), *(hosts or [EVERY_HOST])})
-        ledger.crawls.update(context.crawl.crawl, options=options | {ACCEPTED: accepted})
+        accepted = sorted({*options.accepted_drift, *(hosts or [EVERY_HOST])})
+        ledger.crawls.set_options(context.crawl.crawl, accepted_drift=accepted)
 
 
 def _is_verdict(kind: str) -> bool:
@@ -97,7 +96,7 @@ def _earlier(context: CrawlContext, previous: str | None) -> str:
 
 
 def _is_accepted(context: CrawlContext) -> str:
-    hosts = context.home.ledger.crawls.get(context.crawl.crawl).options.get(ACCEPTED, [])
+    hosts = context.home.ledger.crawls.get(context.crawl.crawl).options.accepted_drift
     return "true" if EVERY_HOST in hosts else f"list_contains({literal_list(hosts)}, host)"
 
 

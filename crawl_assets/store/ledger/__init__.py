@@ -6,7 +6,7 @@ from crawl_assets.store.ledger.audit import Audit
 from crawl_assets.store.ledger.cells import Cells
 from crawl_assets.store.ledger.claims import Claims
 from crawl_assets.store.ledger.cookies import Cookies
-from crawl_assets.store.ledger.crawls import Crawls
+from crawl_assets.store.ledger.crawl_states import CrawlStates
 from crawl_assets.store.ledger.database import Database
 from crawl_assets.store.ledger.entities import EntityDecisions
 from crawl_assets.store.ledger.files import Files
@@ -42,7 +42,7 @@ class Ledger(Database):
         self.settings = Settings(self)
         self.owners = Owners(self)
         self.jobs = Jobs(self)
-        self.crawls = Crawls(self)
+        self.crawls = CrawlStates(self)
         self.cells = Cells(self)
         self.files = Files(self)
         self.hosts = Hosts(self)

@@ -9,6 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from crawl_assets.errors import InputError, StaleWriterError
+from crawl_assets.store.ledger.crawl_options import CrawlOptions, OptionsColumn
 from crawl_assets.store.ledger.database import Store, metadata
 
 UNFINISHED = ("running", "paused", "failed")
@@ -21,7 +22,7 @@ crawls = sa.Table(
     sa.Column("version", sa.Text, nullable=False),
     sa.Column("state", sa.Text, nullable=False, index=True),
     sa.Column("driver", sa.Text, nullable=False),
-    sa.Column("options", sa.JSON, nullable=False),
+    sa.Column("options", OptionsColumn, nullable=False),
     sa.Column("started_at", sa.Double, nullable=False),
     sa.Column("finished_at", sa.Double),
     sa.Column("stopped_by", sa.Text),
@@ -49,7 +50,7 @@ class Crawl:
     version: str
     state: str
     driver: str  # "run": one run carries every level. "sensors", "caller": a run for each cell
-    options: dict[str, Any]
+    options: CrawlOptions
     started_at: float
     finished_at: float | None = None
     stopped_by: str | None = None
@@ -63,6 +64,24 @@ class Crawl:
     def is_waiting_for_space(self) -> bool:
         """Paused by nobody's wish, so it goes on by itself."""
         return self.state == "paused" and self.stopped_by in ("disk", "lake_budget")
+
+    @property
+    def is_active(self) -> bool:
+        return self.state == "running" or self.is_waiting_for_space
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.state in UNFINISHED and self.finished_at is None
+
+    @property
+    def wanted_version(self) -> str:
+        """The version that its records should have: one applied since it finished, or its own."""
+        own, applied = self.options.superseded or (None, "")
+        return applied if own == self.version else self.version
+
+    def require_unfinished(self) -> None:
+        if not self.is_unfinished:
+            raise InputError(f"{self.crawl} has ended ({self.state}), so it cannot be continued.")
 
     def require_tables(self) -> None:
         if self.evicted == "tables":
@@ -85,8 +104,15 @@ class Level:
     counts: dict[str, Any]
     reported: bool = False  # to Dagster
 
+    @property
+    def revision(self) -> int:
+        """The number of the crawl's revision that the plan saw."""
+        return int(self.counts.get("revision", 0))
+
 
 class Crawls(Store):
+    """`CrawlStates` adds the changes that a row may go through."""
+
     def free_name(self, job: str) -> str:
         """Call it inside the transaction that adds the crawl."""
         stem = f"{job}.{datetime.fromtimestamp(self.db.now(), UTC):%Y%m%dT%H%M%SZ}"
@@ -132,9 +158,6 @@ class Crawls(Store):
     def active_since(self, moment: float) -> list[Crawl]:
         recent = crawls.c.finished_at.is_(None) | (crawls.c.finished_at >= moment)
         return [Crawl(**row._mapping) for row in self.db.rows(crawls.select().where(recent))]
-
-    def update(self, crawl: str, **values: Any) -> None:
-        self.db.update(crawls, {"crawl": crawl}, **values)
 
     def require_epoch(self, crawl: Crawl) -> Crawl:
         """The crawl as it is now, provided that nobody has taken it over."""

@@ -38,7 +38,7 @@ def steps_of(ledger: "Ledger", crawl: Crawl, living: Collection[str]) -> list[St
     following = last.level + 1 if last else 0
     if crawl.driver == "caller":
         handed = ledger.requests.levels_submitted(crawl.crawl)
-        if following >= handed and not crawl.options.get("finish"):
+        if following >= handed and not crawl.options.finish:
             return []
         # A handed level may plan nothing. Only an empty plan past the last one ends the crawl.
         if following <= handed:
@@ -83,7 +83,7 @@ def progress_of(ledger: "Ledger", step: Step) -> str:
     else:
         generations = sa.select(sa.func.sum(cells.c.generation)).where(cells.c.crawl == name)
         others = ledger.rows(generations)[0][0] or 0
-    return f"{step.crawl.options.get('resumed', 0)}.{ledger.rows(rows)[0][0] or 0}.{others}"
+    return f"{step.crawl.options.resumed}.{ledger.rows(rows)[0][0] or 0}.{others}"
 
 
 def _cells(ledger: "Ledger", crawl: Crawl, condition: sa.ColumnElement[bool]) -> list[Cell]:

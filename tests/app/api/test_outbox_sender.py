@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support.crawler import page
+from tests.support.ledger import force_crawl
 from tests.support.server import Reply
 
 
@@ -70,7 +71,7 @@ def test_failed_crawls_and_checks_alert_once_each(api, serve, monkeypatch):
     api.crawler.run(site.url())
     checked = api.crawler.run(site.url())
     summary = checked.summary | {"failed_checks": ["titles have gone"]}
-    api.home.ledger.crawls.update(checked.crawl, summary=summary)
+    force_crawl(api.home.ledger, checked.crawl, summary=summary)
 
     api.deliver_until(lambda: len(hook.hits) == 2 and not api.home.ledger.outbox.due())
     api.start_outbox_sender().poll()

@@ -1,16 +1,10 @@
 import re
-from contextlib import closing
 
 import pytest
-import sqlalchemy as sa
 
 from crawl_assets.app.api.auth.accounts import Accounts
-from crawl_assets.store.home import open_home
-from crawl_assets.store.ledger.database import Database
-from crawl_assets.store.ledger.migrate import upgrade
 from crawl_assets.store.ledger.sessions import SESSION_SECONDS
 from crawl_assets.store.ledger.tokens import digest_of
-from crawl_assets.store.ledger.users import Caller
 from tests.support.visitor import Visitor
 
 
@@ -23,14 +17,6 @@ def token(api):
 def admin(api, token):
     with Visitor(api.client.base_url, token) as visitor:
         yield visitor
-
-
-def test_a_token_from_before_roles_is_an_operator(tmp_path):
-    with closing(Database(tmp_path / "ledger.sqlite")) as old:
-        upgrade(old, "0005")
-        old.change(sa.text(f"INSERT INTO tokens VALUES ('old', '{digest_of('secret')}', 1)"))
-    with open_home(tmp_path) as home:
-        assert home.ledger.tokens.caller(digest_of("secret")) == Caller("old", "operator")
 
 
 def test_signing_in_gives_a_new_cookie_and_signing_out_ends_it(api, token):

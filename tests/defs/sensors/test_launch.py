@@ -4,11 +4,13 @@ from dagster._core.test_utils import create_run_for_test
 
 from crawl_assets.defs.sensors import launch, runs
 from crawl_assets.engine import names
-from crawl_assets.engine.lifecycle import gather_seeds, request_crawl, unpause_crawl
+from crawl_assets.engine.lifecycle import gather_seeds, request_crawl
 from crawl_assets.jobs.load import load_job
 from crawl_assets.store.home import open_home
+from crawl_assets.store.ledger.crawl_options import CrawlOptions
 from crawl_assets.store.ledger.due import due_rebuilds, due_steps
 from tests.support.crawler import page
+from tests.support.ledger import force_crawl
 
 Status = dg.DagsterRunStatus
 
@@ -42,7 +44,7 @@ def test_crawl_is_taken_over_only_when_its_owner_has_gone(home, request_one, tic
         assert tick() == []
     (request,) = tick()
     assert (request.job_name, request.tags["crawl"]) == ("crawl", crawl)
-    home.ledger.crawls.update(crawl, state="paused", stopped_by="interrupt")
+    force_crawl(home.ledger, crawl, state="paused", stopped_by="interrupt")
     assert tick() == []
 
 
@@ -71,7 +73,7 @@ def test_crawl_that_keeps_crashing_fails_until_resumed(
     assert tick() == []
     assert home.ledger.crawls.get(crawl).state == "failed"
     assert "5 runs in a row" in home.ledger.crawls.get(crawl).error
-    unpause_crawl(home, crawl)
+    home.ledger.crawls.resume(crawl)
     assert len(tick()) == 1
 
 
@@ -102,9 +104,9 @@ def test_rebuild_is_due_from_a_cells_change_until_the_exports_are_out(crawler, h
         return [request.job_name for request in tick(due_rebuilds)]
 
     assert due() == []
-    ledger.crawls.update(crawl, options={"rebuilding": True})
+    force_crawl(ledger, crawl, options=CrawlOptions(rebuilding=True))
     assert due() == ["finish_crawl"]
-    ledger.crawls.update(crawl, options={})
+    force_crawl(ledger, crawl, options=CrawlOptions())
     ledger.files.retire(ledger.files.live(crawl, ["urls"]))
     ledger.cells.update(cell, state="fetched", owner=home.liveness.owner)
     assert due() == []

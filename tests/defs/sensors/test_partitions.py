@@ -1,4 +1,5 @@
 from crawl_assets.defs.sensors import partitions
+from crawl_assets.store.ledger.crawl_options import CrawlOptions
 from crawl_assets.store.ledger.crawls import Crawl
 
 
@@ -13,7 +14,9 @@ def test_only_old_finished_crawls_lose_their_keys(home, instance, monkeypatch):
     ]:
         at = now - days * 86_400
         home.ledger.crawls.add(
-            Crawl(name, name[0], "v", "done", "run", {}, at, at if is_finished else None)
+            Crawl(
+                name, name[0], "v", "done", "run", CrawlOptions(), at, at if is_finished else None
+            )
         )
         instance.add_dynamic_partitions("crawl", [name])
         instance.add_dynamic_partitions("level", [f"{name}.L000", f"{name}.L001"])

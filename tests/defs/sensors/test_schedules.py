@@ -10,6 +10,7 @@ from crawl_assets.engine.scheduled import Skipped, start_applied
 from crawl_assets.errors import InputError
 from crawl_assets.store.ledger.database import Database
 from tests.support.applying import apply_job
+from tests.support.ledger import force_crawl
 
 URL = "https://a.example/"
 
@@ -64,9 +65,9 @@ def test_nightly_starts_one_crawl_a_job_and_skips_those_still_running(crawler, h
 
     shop, built_in = (start(home, request) for request in nightly_tick(instance).run_requests)
 
-    assert home.ledger.crawls.get(shop).options["max_depth"] == 0
+    assert home.ledger.crawls.get(shop).options.max_depth == 0
     assert f"{shop} is still running" in nightly_tick(instance, 2).skip_message
-    home.ledger.crawls.update(built_in, state="done")
+    force_crawl(home.ledger, built_in, state="done")
     assert [asked_by(r)["applied"] for r in nightly_tick(instance, 3).run_requests] == ["targets"]
 
 
@@ -93,7 +94,7 @@ def test_tick_makes_one_crawl_even_if_its_run_is_killed_or_repeated(
     assert second.run_key != first.run_key
     assert tick_at("01-01T01:02").run_requests == []
     assert f"{crawl} is still running" in tick_at("01-01T02:00").skip_message
-    home.ledger.crawls.update(crawl, state="done")
+    force_crawl(home.ledger, crawl, state="done")
     with pytest.raises(Skipped, match="already"):
         start(home, first)
 

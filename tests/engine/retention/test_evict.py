@@ -25,6 +25,7 @@ from crawl_assets.store.ledger.due import due_rebuilds
 from crawl_assets.store.tables import journal as journal_table
 from crawl_assets.store.tables.views import open_tables
 from tests.support.crawler import page
+from tests.support.ledger import force_crawl
 from tests.support.server import Reply
 from tests.support.storage import (
     ITEMS,
@@ -42,7 +43,7 @@ from tests.support.storage import (
 
 def update(crawler, name, **values):
     with open_home(crawler.home) as home:
-        home.ledger.crawls.update(name, **values)
+        force_crawl(home.ledger, name, **values)
 
 
 def retain(crawler, **retention):
@@ -144,7 +145,7 @@ def test_a_crawl_without_bodies_is_not_extracted_again(crawler, three_crawls):
     _, second, _ = three_crawls()
     with open_home(crawler.home) as home:
         stale = home.ledger.crawls.get(second)
-        home.ledger.crawls.update(second, evicted="bodies")
+        force_crawl(home.ledger, second, evicted="bodies")
         with pytest.raises(InputError, match=r"bodies of .* have been evicted"):
             choose_cells(home, second, (), (), None)
         journal = Journal("test", "test", home.lake.free_bytes)

@@ -78,7 +78,7 @@ def test_an_archive_becomes_a_finished_crawl_with_its_own_times(crawler, level_s
         None,
         None,
     )
-    assert crawl.options["left_out"] == {"not a web address": 1, "not a capture": 1}
+    assert crawl.options.left_out == {"not a web address": 1, "not a capture": 1}
     outcomes = {u.removeprefix(SITE): o for u, o in crawler.outcomes(whole_urls=True).items()}
     assert outcomes == {
         **dict.fromkeys(["/", "/a", "/moved", "/gone", "/logo.png"], "fetched"),
@@ -191,7 +191,7 @@ def test_the_newest_whole_capture_of_a_url_counts_and_exact_copies_are_dropped(c
         (2, 200),
         (3, 500),
     ]
-    assert crawl.options["left_out"] == {"duplicate": 3}
+    assert crawl.options.left_out == {"duplicate": 3}
 
 
 def test_an_answer_to_another_method_never_passes_for_the_page(crawler):
@@ -209,7 +209,7 @@ def test_an_answer_to_another_method_never_passes_for_the_page(crawler):
         response("/", "", LATER),
         **TITLES,
     )
-    assert crawl.options["left_out"] == {"neither GET nor POST": 1}
+    assert crawl.options.left_out == {"neither GET nor POST": 1}
     assert crawler.sql("SELECT title, _key = url FROM test.page ORDER BY 1") == [
         ("Got", True),
         ("Posted", False),
@@ -243,7 +243,7 @@ def test_a_damaged_file_is_refused_by_record_unless_it_is_salvaged(crawler):
     warnings = []
     crawl = import_files(crawler, path, on_damage=warnings.append)
     assert crawler.outcomes() == {"/a": "fetched", "/c": "fetched"}
-    assert crawl.options["left_out"] == {"damaged": 2}
+    assert crawl.options.left_out == {"damaged": 2}
     assert "record 4 (http://old.example/d) is damaged: the file is cut short" in warnings[1]
 
 

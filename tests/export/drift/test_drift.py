@@ -14,6 +14,7 @@ from crawl_assets.store.home import open_home
 from crawl_assets.store.job_versions import record_job
 from crawl_assets.store.journal.events import Journal
 from tests.support.crawler import page
+from tests.support.ledger import force_crawl
 
 EXPORTS = [
     {"item": "product", "to": "out.csv"},
@@ -58,7 +59,7 @@ def finish_again(crawler, crawl, job_file=None, accept=None):
     with open_home(crawler.home) as home:
         if job_file:
             version = record_job(home.ledger, load_job(job_file))
-            home.ledger.crawls.update(crawl.crawl, version=version)
+            force_crawl(home.ledger, crawl.crawl, version=version)
         journal = Journal("test", "crawl", home.lake.free_bytes)
         with open_context(home, home.ledger.crawls.get(crawl.crawl), journal) as context:
             if job_file:

@@ -533,49 +533,55 @@ SHOWN_ELSEWHERE = {
         "test_slots_are_used_and_each_keeps_the_gap",
     ),
     "Fetch.via": (
-        "volunteers/test_crawls.py",
+        "fetch/remote/test_crawls.py",
         "test_a_login_on_a_workers_host_stays_with_the_crawl",
     ),
     "Capture.wait_for Capture.patience Capture.timeout": (
-        "render/test_troubles.py",
+        "fetch/browser/test_troubles.py",
         "test_a_hung_page_a_missing_selector_and_a_failing_script_are_told_apart",
     ),
     "Job.browser Browser.recycle_after": (
-        "render/test_troubles.py",
+        "fetch/browser/test_troubles.py",
         "test_a_browser_is_replaced_after_its_share_of_pages",
     ),
     "Browser.endpoints": (
-        "render/test_endpoints.py",
+        "fetch/browser/test_endpoints.py",
         "test_two_crawls_wait_for_one_browser_past_a_full_endpoint",
     ),
     "Browser.executable": (
-        "render/test_choice.py",
+        "fetch/browser/test_choice.py",
         "test_auto_starts_no_browser_for_a_static_site_with_scripts",
     ),
     "Job.schedule Schedule.cron Schedule.timezone": (
-        "sensors/test_schedules.py",
+        "defs/sensors/test_schedules.py",
         "test_jobs_schedule_follows_its_zone_and_makes_up_for_downtime_once",
     ),
     "Retention.age": (
-        "storage/test_evict.py",
+        "engine/retention/test_evict.py",
         "test_age_evicts_old_crawls_but_not_the_last_good_one",
     ),
-    "Job.on_drift": ("extract/drift/test_drift.py", "test_a_job_may_ask_for_the_drifted_records"),
+    "Job.on_drift": ("export/drift/test_drift.py", "test_a_job_may_ask_for_the_drifted_records"),
     "ItemField.min_fill": (
-        "extract/drift/test_drift.py",
+        "export/drift/test_drift.py",
         "test_a_floor_holds_from_the_first_crawl_and_a_site_may_lower_it",
     ),
     "Job.on_change OnChange.urls": (
-        "revise/test_apply.py",
+        "engine/apply/test_apply.py",
         "test_on_change_decides_what_is_queued_or_already_planned",
     ),
-    "OnChange.records": ("revise/test_apply.py", "test_on_change_decides_the_records_made_so_far"),
+    "OnChange.records": (
+        "engine/apply/test_apply.py",
+        "test_on_change_decides_the_records_made_so_far",
+    ),
     "Item.topic": (
-        "topics/test_topics.py",
+        "extract/topics/test_topics.py",
         "test_a_topic_filters_pages_and_the_parts_of_a_listing",
     ),
-    "Frontier.topic": ("topics/test_topics.py", "test_anchor_text_url_and_linking_page_each_steer"),
-    "Graph.model": ("graph/test_recognition.py", "test_a_real_model_finds_new_names"),
+    "Frontier.topic": (
+        "extract/topics/test_topics.py",
+        "test_anchor_text_url_and_linking_page_each_steer",
+    ),
+    "Graph.model": ("export/entities/test_recognition.py", "test_a_real_model_finds_new_names"),
     "NatsOptions.stream NatsOptions.duplicate_window": (
         "export/test_formats.py",
         "test_equal_rows_are_each_sent_once_to_the_named_stream",

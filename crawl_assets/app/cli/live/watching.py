@@ -52,9 +52,7 @@ def _follow(home: Home, name: str, journal: Journal) -> None:
     progress.phase, progress.done_before = "workers", progress.done
     while (crawl := ledger.crawls.get(name)).state == "running" or crawl.is_waiting_for_space:
         if progress.stop_requested:
-            with ledger.write():
-                if ledger.crawls.get(name).state == "running":
-                    ledger.crawls.update(name, state="paused", stopped_by="interrupt")
+            ledger.crawls.pause(name, "interrupt")
             raise Stopped
         _count(home, name, progress)
         progress.waiting = _holdup(home, name)
