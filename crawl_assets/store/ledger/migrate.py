@@ -8,6 +8,7 @@ from crawl_assets.errors import CrawlError, InputError
 from crawl_assets.store.ledger.database import Database, metadata
 
 MIGRATIONS = Path(__file__).parent / "migrations"
+FIRST_RELEASED = "0010"
 FORMAT_VERSION = max(path.name[:4] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
 
 
@@ -32,6 +33,8 @@ def migrate(database: Database) -> None:
         )
     if found is None:
         _create(database)
+    elif found < FIRST_RELEASED:
+        raise InputError(f"The ledger {database.name} has format {found}, which no release wrote.")
     else:
         upgrade(database)
 
@@ -47,7 +50,7 @@ def _create(database: Database) -> None:
             connection.exec_driver_sql(f"INSERT INTO alembic_version VALUES ('{FORMAT_VERSION}')")
 
 
-def upgrade(database: Database, revision: str = "head") -> None:
+def upgrade(database: Database) -> None:
     from alembic import command
     from alembic.config import Config
 
@@ -55,4 +58,4 @@ def upgrade(database: Database, revision: str = "head") -> None:
     with database.write() as connection:
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-        command.upgrade(config, revision)
+        command.upgrade(config, "head")
