@@ -5,8 +5,10 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
 BIN = .venv/bin
 PACKAGES = crawl_assets
 PIP = -m pip install --quiet --disable-pip-version-check
+TIERS = slow services browser fleet models
+SLOWER = $(subst $() , or ,$(TIERS))
 
-.PHONY: setup demo cluster test test-all lint lock bench-setup
+.PHONY: setup demo cluster test $(TIERS:%=test-%) test-slower test-all lint lock bench-setup
 
 setup: .venv/installed
 
@@ -17,10 +19,16 @@ cluster: setup
 	@$(BIN)/python -m deploy.local $(ARGS)
 
 test: setup
-	$(BIN)/pytest -n 2 --dist loadfile -m "not slow" $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile -m "not ($(SLOWER))" $(ARGS)
 
-test-all: setup
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+$(TIERS:%=test-%): test-%: setup
+	$(BIN)/pytest -n 2 --dist loadfile -m $* $(ARGS)
+
+# These wait for leases, daemons and gaps much of the time, so more of them fit on a core.
+test-slower: setup
+	$(BIN)/pytest -n 3 --dist loadfile -m "$(SLOWER)" $(ARGS)
+
+test-all: test test-slower
 
 lint: setup
 	$(BIN)/ruff check $(PACKAGES) tests benchmarks examples deploy

@@ -69,3 +69,20 @@ def test_its_paused_crawl_goes_on_and_its_archive_is_extracted_again(old):
     makers = old.sql("SELECT maker FROM shop.product WHERE crawl = $1 ORDER BY name", second)
     assert makers == [("Acme",), ("Acme Works",), ("Brio",)]
     assert listed("entity", "show", "Acme Works")["name"] == "Acme"
+
+
+def test_its_edited_dagster_settings_still_load(old):
+    from crawl_assets.defs.history import own_instance
+
+    edited = (
+        "# Mine\nstorage:\n  custom:\n    module: resources.dagster_storage\n"
+        "    class: HomeStorage\n    config: {}\nconcurrency: {runs: {max_concurrent_runs: 3}}\n"
+    )
+    settings = old.home / "dagster/dagster.yaml"
+    settings.parent.mkdir(exist_ok=True)
+    settings.write_text(edited)
+    with own_instance(old.home) as instance:
+        assert instance.get_runs() == []
+        assert instance.get_concurrency_config().run_queue_config.max_concurrent_runs == 3
+    assert (old.home / "dagster/history").is_dir()
+    assert settings.read_text().startswith("# Mine\n")

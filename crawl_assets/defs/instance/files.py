@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -12,6 +13,12 @@ READY_FILE = "worker.ready"
 NODE_VARIABLE = "CRAWL_NODE"
 _PACKAGE = Path(__file__).parents[2]
 _MARK = "# Written by crawl-assets. Delete this line to keep changes of your own.\n"
+# A file with the user's own changes is kept, and only these names from 0.1.0 are migrated in it.
+_MOVED = {
+    "resources.dagster_storage": "crawl_assets.defs.instance.storage",
+    "resources.launcher": "crawl_assets.defs.instance.launcher",
+}
+_MODULE_OF_0_1 = re.compile(rf"(?<![\w.])({'|'.join(map(re.escape, _MOVED))})(?![\w.])")
 
 
 def packaged(name: str) -> Path:
@@ -43,7 +50,9 @@ def prepare_dagster_home(home: Path) -> Path:
         "config: {}", f"config: {json.dumps({'home': str(home)}, ensure_ascii=False)}", 1
     )
     present = settings.read_text() if settings.exists() else _MARK
-    if present != text and present.startswith(_MARK):
+    if not present.startswith(_MARK):
+        text = _MODULE_OF_0_1.sub(lambda found: _MOVED[found[0]], present)
+    if present != text:
         folder.mkdir(parents=True, exist_ok=True)
         draft = settings.with_suffix(f".{os.getpid()}")
         draft.write_text(text)
