@@ -14,6 +14,8 @@ Connection = duckdb.DuckDBPyConnection
 MEMORY_LIMIT = "1250MB"
 # Each thread holds memory that cannot spill, so many cores would use up the limit.
 MAX_THREADS = 8
+# The oldest DuckDB that opens the files which this program writes.
+STORAGE_VERSION = "v1.4.0"
 
 
 def literal(text: str) -> str:
@@ -39,6 +41,7 @@ def connect(
             "temp_directory": spill,
             "autoinstall_known_extensions": False,
             "python_enable_replacements": False,
+            "storage_compatibility_version": STORAGE_VERSION,
         }
         if memory_limit:
             config["memory_limit"] = memory_limit

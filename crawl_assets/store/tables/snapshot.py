@@ -14,7 +14,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from crawl_assets.store import warehouse
 from crawl_assets.store.home import Home
 from crawl_assets.store.tables.views import Catalog, View, create_views
-from crawl_assets.store.warehouse import identifier
+from crawl_assets.store.warehouse import STORAGE_VERSION, identifier, literal
 from crawl_assets.threads import repeating
 
 SNAPSHOT_FILE = "crawl.duckdb"
@@ -40,9 +40,13 @@ def _macro(view: View) -> str:
     return f"{identifier(view.schema)}.{identifier(f'_rows_of_{view.table.name}')}()"
 
 
+def _definition(view: View) -> str:
+    """The query is kept as text, since one DuckDB's parse of it need not bind in another."""
+    return f"CREATE OR REPLACE MACRO {_macro(view)} AS TABLE FROM query({literal(view.query)})"
+
+
 def _define_rows(db: warehouse.Connection, views: list[View]) -> None:
-    macros = (f"CREATE OR REPLACE MACRO {_macro(view)} AS TABLE {view.query}" for view in views)
-    db.execute(";\n".join(["BEGIN", *macros, "COMMIT"]))
+    db.execute(";\n".join(["BEGIN", *map(_definition, views), "COMMIT"]))
 
 
 def _write(draft: Path, views: list[View], shapes: Path) -> None:
@@ -51,7 +55,8 @@ def _write(draft: Path, views: list[View], shapes: Path) -> None:
     So each view reads a macro. A file of the described views is kept until their shape changes,
     and only the macros are replaced in a copy of it.
     """
-    shape = _digest(duckdb.__version__, [(view.name, view.table, view.layouts) for view in views])
+    columns = [(view.name, view.table, view.layouts) for view in views]
+    shape = _digest(duckdb.__version__, STORAGE_VERSION, columns)
     described = shapes / f"{shape}.duckdb"
     if described.exists():
         shutil.copyfile(described, draft)
@@ -67,7 +72,7 @@ def _write(draft: Path, views: list[View], shapes: Path) -> None:
         for schema in {view.schema for view in views}:
             db.execute(f"CREATE SCHEMA IF NOT EXISTS {identifier(schema)}")
         for view in views:
-            db.execute(f"CREATE MACRO {_macro(view)} AS TABLE {view.query}")
+            db.execute(_definition(view))
             create_views(db, [replace(view, query=f"FROM {_macro(view)}")])
         # Closing would do this too, but would not tell of a full disk.
         db.execute("CHECKPOINT")
@@ -92,7 +97,7 @@ def publish_snapshot(home: Home) -> None:
     with (home.path / ".snapshot.lock").open("a+") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         views = Catalog(home).views()
-        content = _digest(views)
+        content = _digest(STORAGE_VERSION, views)
         lock.seek(0)
         if lock.read() != _stamp(target, content):
             lock.truncate(0)
@@ -105,15 +110,19 @@ def publish_snapshot(home: Home) -> None:
             finally:
                 _discard(draft)
             lock.write(_stamp(target, content))
-    if home.ledger.settings.get("snapshot_lake") != home.lake.url:
-        home.ledger.settings.put("snapshot_lake", home.lake.url)
+    if home.ledger.settings.get("snapshot_lake") != _made_for(home):
+        home.ledger.settings.put("snapshot_lake", _made_for(home))
+
+
+def _made_for(home: Home) -> str:
+    return f"{STORAGE_VERSION} {home.lake.url}"
 
 
 def repair_snapshot(home: Home) -> None:
-    """Publish again if the file is missing, or names the paths of a home that has moved."""
+    """Publish again if the file is missing, of another format, or of a home that has moved."""
     published_for = home.ledger.settings.get("snapshot_lake")
     if published_for and (
-        published_for != home.lake.url or not (home.path / SNAPSHOT_FILE).exists()
+        published_for != _made_for(home) or not (home.path / SNAPSHOT_FILE).exists()
     ):
         _publish_if_possible(home)
 
