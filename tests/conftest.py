@@ -1,7 +1,15 @@
 import os
+import subprocess
 from contextlib import ExitStack, closing
 
 import pytest
+
+from crawl_assets.processes import tune_process
+from tests.support import forkserver
+
+
+def pytest_configure():
+    tune_process()
 
 
 def pytest_make_parametrize_id(val, argname):
@@ -16,6 +24,19 @@ def own_environment(monkeypatch, tmp_path_factory):
         if name.startswith(("CRAWL_", "DAGSTER_")) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("CRAWL_HOME", str(tmp_path_factory.getbasetemp() / "unused-home"))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def forked_helpers():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("crawl_assets.processes.subprocess", forkserver.FORKING)
+        yield
+
+
+@pytest.fixture
+def real_children(monkeypatch):
+    """For a test that looks for this process's helpers among its children."""
+    monkeypatch.setattr("crawl_assets.processes.subprocess", subprocess)
 
 
 @pytest.fixture

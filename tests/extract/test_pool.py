@@ -2,8 +2,11 @@ import os
 import signal
 
 import psutil
+import pytest
 
 from tests.support.crawler import page
+
+pytestmark = pytest.mark.usefixtures("real_children")
 
 
 def workers():

@@ -15,6 +15,7 @@ from crawl_assets.store.home import open_home
 from crawl_assets.store.journal.events import Journal
 from crawl_assets.store.tables.views import open_tables
 from crawl_assets.web.urls import target_of
+from tests.support import forkserver
 
 CRAWL = str(Path(sys.executable).with_name("crawl"))
 
@@ -77,16 +78,16 @@ class Crawler:
         assert len(found) == len(rows)
         return found
 
-    def start(self, *arguments, **options):
+    def start(self, *arguments, popen=subprocess.Popen, **options):
         """The real command, in the background. It is killed when the test ends."""
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         options = {"env": self.env, "cwd": self.folder, "text": True, **pipes, **options}
-        process = subprocess.Popen([CRAWL, *map(str, arguments)], **options)
+        process = popen([CRAWL, *map(str, arguments)], **options)
         self._processes.append(process)
         return process
 
     def cli(self, *arguments, exits=0, input="", **options):
-        process = self.start(*arguments, stdin=subprocess.PIPE, **options)
+        process = self.start(*arguments, popen=forkserver.popen, stdin=subprocess.PIPE, **options)
         out, err = process.communicate(input, timeout=300)
         assert exits is None or process.returncode == exits, (process.returncode, out, err)
         assert "Traceback" not in err, err
