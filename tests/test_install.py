@@ -20,6 +20,7 @@ from packaging.requirements import Requirement
 
 from tests.support import crawler as crawling
 from tests.support.crawler import Crawler, page
+from tests.support.reading import ARTICLE
 from tests.support.unattended import Up, eventually, free_ports
 
 pytestmark = pytest.mark.slow
@@ -80,13 +81,12 @@ def installed(environment, tmp_path, monkeypatch):
         yield made
 
 
-def test_the_wheel_holds_every_file_of_the_packages(wheel):
+def test_the_wheel_holds_every_file_of_the_package_and_no_other(wheel):
     with zipfile.ZipFile(wheel) as archive:
         held = {name for name in archive.namelist() if ".dist-info/" not in name}
     files = {
         str(path.relative_to(ROOT))
-        for package in ("crawl_assets", "resources", "sensors")
-        for path in (ROOT / package).rglob("*")
+        for path in (ROOT / "crawl_assets").rglob("*")
         if path.is_file() and "__pycache__" not in path.parts
     }
     settings = ("dagster.yaml", "deploy/dagster.yaml", "workspace.yaml")
@@ -114,6 +114,29 @@ def test_it_crawls_queries_and_serves_from_any_folder(installed, serve):
     assert up.api.get(f"http://127.0.0.1:{up.port}/").is_success
     assets = "{ assetNodes { assetKey { path } } }"
     assert {"assetKey": {"path": ["exports"]}} in eventually(lambda: up.graphql(assets))
+
+
+@pytest.mark.parametrize("files", [["resources.py", "sensors.py"], ["resources/own.py"]])
+def test_a_project_keeps_its_own_resources_and_sensors(files, installed, environment, serve):
+    for name in files:
+        (installed.folder / name).parent.mkdir(exist_ok=True)
+        (installed.folder / name).write_text("MINE = True")
+    modules = [name.removesuffix(".py").replace("/", ".") for name in files]
+    script = f"""
+import sys, crawl_assets, {", ".join(modules)}
+assert {" and ".join(f"{module}.MINE" for module in modules)}
+crawl_assets.dagster_definitions().get_repository_def()
+print(crawl_assets.run(sys.argv[1]).table("documents")["title"][0])
+"""
+    site = serve({"/": ARTICLE})
+    command = [
+        environment / "bin/python",
+        "-c",
+        script,
+        installed.job_file(site.url(), documents=True),
+    ]
+    printed = subprocess.check_output(command, cwd=installed.folder, env=installed.env, text=True)
+    assert f"<h1>{printed.strip()}</h1>" in ARTICLE
 
 
 def packages_of(extra):

@@ -1,0 +1,22 @@
+"""What the contracts in pyproject.toml cannot say about imports."""
+
+import re
+from graphlib import TopologicalSorter
+
+import grimp
+
+from tests.support.manual import ROOT
+
+PACKAGE = ROOT / "crawl_assets"
+
+
+def test_no_module_imports_itself_through_others():
+    graph = grimp.build_graph("crawl_assets", exclude_type_checking_imports=True, cache_dir=None)
+    imports = {name: graph.find_modules_directly_imported_by(name) for name in graph.modules}
+    TopologicalSorter(imports).prepare()  # raises with the circle
+
+
+def test_dagsters_private_modules_are_imported_in_one_folder():
+    private = re.compile(r"^\s*(from|import) dagster\w*(\.\w+)*\._", re.MULTILINE)
+    users = {path.parent for path in PACKAGE.rglob("*.py") if private.search(path.read_text())}
+    assert users == {PACKAGE / "defs/instance"}
