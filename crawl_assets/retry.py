@@ -1,15 +1,40 @@
-"""Waiting out the restart of a server."""
+"""Trying again after a failure that may pass."""
 
 import logging
 import math
+import sys
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
+
+import tenacity
 
 OUTAGE_SECONDS = 120.0
 # For a server that has never answered, where a wrong address is likelier than a restart.
 FIRST_SECONDS = 8.0
 T = TypeVar("T")
+
+
+def backoff(failures: int, first: float, longest: float) -> float:
+    """The wait after so many failures, also for tries that are queued and not looped over."""
+    return min(first * 2 ** min(failures - 1, 64), longest)
+
+
+def retrying(
+    may_pass: Callable[[Any], bool],
+    *,
+    tries: int = sys.maxsize,
+    seconds: float = math.inf,
+    first: float = 0.05,
+    longest: float = 1.0,
+) -> Callable[[Callable[..., T]], Callable[..., T]]:
+    """Decorates a function or a coroutine function. The last error is raised as it was."""
+    return tenacity.retry(
+        retry=tenacity.retry_if_exception(may_pass),
+        stop=tenacity.stop_after_attempt(tries) | tenacity.stop_after_delay(seconds),
+        wait=lambda state: backoff(state.attempt_number, first, longest),
+        reraise=True,
+    )
 
 
 class Patience:
@@ -24,28 +49,27 @@ class Patience:
         self.is_first_contact = False
 
     def call(self, action: Callable[[], T]) -> T:
-        pause, since = 0.05, math.inf
+        since = math.inf
         # Nobody was watching in between, so this may well be another outage.
         if time.monotonic() - self._failed_at > OUTAGE_SECONDS:
             self._failing_since = None
-        while True:
-            try:
-                result = action()
-            except Exception as error:
-                if not self._is_passing(error):
-                    raise
-                now = self._failed_at = time.monotonic()
-                self._failing_since = self._failing_since or now
-                # Other calls may be getting through, as reads do on a server that takes no writes.
-                since = min(since, self._failing_since)
-                if now - since >= (FIRST_SECONDS if self.is_first_contact else OUTAGE_SECONDS):
-                    raise
-                if now - since > FIRST_SECONDS and self._told_of != since:
-                    self._told_of = since
-                    told = "%s does not answer. Waiting up to %.0f s for it."
-                    logging.getLogger(__name__).warning(told, self._name, OUTAGE_SECONDS)
-                time.sleep(pause)
-                pause = min(2 * pause, 1.0)
-            else:
-                self._failing_since = None
-                return result
+
+        def is_worth_waiting(error: BaseException) -> bool:
+            nonlocal since
+            if not (isinstance(error, Exception) and self._is_passing(error)):
+                return False
+            now = self._failed_at = time.monotonic()
+            self._failing_since = self._failing_since or now
+            # Other calls may be getting through, as reads do on a server that takes no writes.
+            since = min(since, self._failing_since)
+            if now - since >= (FIRST_SECONDS if self.is_first_contact else OUTAGE_SECONDS):
+                return False
+            if now - since > FIRST_SECONDS and self._told_of != since:
+                self._told_of = since
+                told = "%s does not answer. Waiting up to %.0f s for it."
+                logging.getLogger(__name__).warning(told, self._name, OUTAGE_SECONDS)
+            return True
+
+        result = retrying(is_worth_waiting)(action)()
+        self._failing_since = None
+        return result

@@ -13,7 +13,6 @@ from crawl_assets.defs.reports import Reporter
 from crawl_assets.defs.stage_runs import plain_failures
 from crawl_assets.engine.checkpoint.plan import plan_of
 from crawl_assets.errors import InputError, for_user
-from crawl_assets.settings import days_kept
 from crawl_assets.store import warehouse
 from crawl_assets.store.home import open_home
 from crawl_assets.store.tables.store import CrawlStore
@@ -64,7 +63,10 @@ def checkpoint_schedule(context: dg.SensorEvaluationContext) -> dg.RunRequest | 
 def report_ledger(context: dg.OpExecutionContext) -> Iterator[Any]:
     """Reports what the ledger has committed, for the crawls that belong on the partition lists."""
     with plain_failures(), open_home() as home, warehouse.connect(home.liveness.scratch) as db:
-        crawls, oldest = home.ledger.crawls.all(), home.ledger.now() - days_kept() * 86_400
+        crawls, oldest = (
+            home.ledger.crawls.all(),
+            home.ledger.now() - home.settings.days_kept() * 86_400,
+        )
         newest = {crawl.job: crawl for crawl in reversed(crawls)}
         for crawl in reversed(crawls):
             is_old = crawl.finished_at is not None and crawl.finished_at < oldest

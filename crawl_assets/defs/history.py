@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from crawl_assets.defs.instance.files import prepare_dagster_home
 from crawl_assets.engine import names
+from crawl_assets.settings import read_settings
 from crawl_assets.store.home import DAGSTER_FOLDER, Home
 
 if TYPE_CHECKING:
@@ -37,8 +38,7 @@ def forget_crawls(instance: "dg.DagsterInstance", home: Home) -> None:
 
 
 def has_dagster(path: Path) -> bool:
-    is_in_postgres = os.environ.get("CRAWL_LEDGER_URL", "").startswith("postgres")
-    return is_in_postgres or (path / DAGSTER_FOLDER / "history").exists()
+    return read_settings().has_postgres or (path / DAGSTER_FOLDER / "history").exists()
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from crawl_assets.fetch.recorder import Recorder
 from crawl_assets.fetch.sender import REDIRECTS, Exchange, Sender
 from crawl_assets.fetch.task import Refusal, Row, Task, side_task
 from crawl_assets.jobs.posts import redirected
+from crawl_assets.retry import backoff
 from crawl_assets.web.urls import AS_WRITTEN, Link, UrlRules, origin_of
 
 if TYPE_CHECKING:
@@ -145,7 +146,7 @@ class HostQueue:
             task.failed_in_browser |= row["reason"] == "render"
             row["final"] = False
             task.tries += 1
-            wait = min(FIRST_RETRY_SECONDS * 2 ** (task.tries - 1), MAX_RETRY_SECONDS)
+            wait = backoff(task.tries, FIRST_RETRY_SECONDS, MAX_RETRY_SECONDS)
             task.not_before = exchange.finished_at + wait
             self.tasks.append(task)
         if row["reason"] != "login":

@@ -1,29 +1,26 @@
 """What makes a fleet: a broker, and a ledger, lake and key that all of its nodes share."""
 
 import json
-import os
 from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, urlsplit
 
 from crawl_assets.errors import InputError, require_extra
+from crawl_assets.settings import read_settings, variable
 from crawl_assets.store.home import Home
 from crawl_assets.store.ledger.nodes import Node
-from crawl_assets.store.passwords import password_in
 
-BROKER_URL = "CRAWL_BROKER_URL"
-BROKER_PASSWORD_FILE = "CRAWL_BROKER_PASSWORD_FILE"
 QUEUE = "dagster"
 _NEEDED = {
-    "CRAWL_LEDGER_URL": "postgresql://…",
-    "CRAWL_LAKE_URL": "s3://…, gs://… or a folder that every node mounts",
-    BROKER_URL: "redis://…",
-    "CRAWL_SECRET_KEY_FILE": "a file that holds the same key on every node",
+    "ledger_url": "postgresql://…",
+    "lake_url": "s3://…, gs://… or a folder that every node mounts",
+    "broker_url": "redis://…",
+    "secret_key_file": "a file that holds the same key on every node",
 }
 
 
 def has_broker() -> bool:
-    return bool(os.environ.get(BROKER_URL))
+    return bool(read_settings().broker_url)
 
 
 def live_nodes(home: Home) -> list[Node]:
@@ -45,14 +42,15 @@ def ready_slots(home: Home) -> int:
 
 def broker_url() -> str:
     """With the password that CRAWL_BROKER_PASSWORD_FILE holds."""
+    settings = read_settings()
     try:
-        parts = urlsplit(os.environ.get(BROKER_URL, ""))
+        parts = urlsplit(settings.broker_url)
         is_valid = parts.scheme in ("redis", "rediss") and parts.hostname and parts.port != 0
     except ValueError:
         is_valid = False
     if not is_valid or not (parts.path.strip("/") or "0").isdecimal():
-        raise InputError(f"{BROKER_URL} cannot be read. Write redis://HOST:PORT/NUMBER.")
-    if (password := password_in(BROKER_PASSWORD_FILE)) is not None:
+        raise InputError("CRAWL_BROKER_URL cannot be read. Write redis://HOST:PORT/NUMBER.")
+    if (password := settings.broker_password()) is not None:
         place = parts.netloc.rpartition("@")[2]
         parts = parts._replace(netloc=f"{parts.username or ''}:{quote(password, safe='')}@{place}")
     return parts.geturl()
@@ -90,11 +88,12 @@ def queued_tasks() -> set[str]:
 
 def check_settings() -> None:
     """Half a configuration would give each node a ledger, lake or key of its own."""
-    missing = [name for name in _NEEDED if not os.environ.get(name)]
-    if not missing and not os.environ["CRAWL_LEDGER_URL"].startswith("postgres"):
-        missing = ["CRAWL_LEDGER_URL"]
+    settings = read_settings()
+    missing = [name for name in _NEEDED if not getattr(settings, name)]
+    if not missing and not settings.has_postgres:
+        missing = ["ledger_url"]
     if missing:
-        wanted = "".join(f"\n  {name}: {_NEEDED[name]}" for name in missing)
+        wanted = "".join(f"\n  {variable(name)}: {_NEEDED[name]}" for name in missing)
         raise InputError(f"A node of a fleet needs these variables too:{wanted}")
     for module in ("dagster_celery", "dagster_postgres", "redis"):
         require_extra(module, "fleet", "A node of a fleet")

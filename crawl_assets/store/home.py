@@ -1,12 +1,12 @@
 """The home: the folder that holds the embedded ledger, lake and Dagster instance."""
 
-import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from crawl_assets.errors import InputError
+from crawl_assets.settings import read_settings
 from crawl_assets.store.lake import open_lake
 from crawl_assets.store.lake_identity import pair
 from crawl_assets.store.ledger import Ledger
@@ -14,32 +14,24 @@ from crawl_assets.store.liveness import Liveness
 from crawl_assets.store.vault import Vault
 
 DEFAULT_SHARDS = 8
-MAX_SHARDS = 100
 LEDGER_FILE = "ledger.sqlite"
 DAGSTER_FOLDER = "dagster"
 
 
 def home_path() -> Path:
-    return Path(os.environ.get("CRAWL_HOME") or "crawl-data").expanduser().resolve()
+    return Path(read_settings().home).expanduser().resolve()
 
 
 def lake_url(path: Path) -> str:
-    return os.environ.get("CRAWL_LAKE_URL") or str(path / "lake")
+    return read_settings().lake_url or str(path / "lake")
 
 
 def ledger_location(path: Path) -> str | Path:
-    return os.environ.get("CRAWL_LEDGER_URL") or path / LEDGER_FILE
+    return read_settings().ledger_url or path / LEDGER_FILE
 
 
 def has_ledger(path: Path) -> bool:
-    return bool(os.environ.get("CRAWL_LEDGER_URL")) or (path / LEDGER_FILE).exists()
-
-
-def requested_shards() -> int | None:
-    text = os.environ.get("CRAWL_SHARDS")
-    if text and not (text.isdecimal() and 1 <= int(text) <= MAX_SHARDS):
-        raise InputError(f"CRAWL_SHARDS is {text!r}. Give a number from 1 to {MAX_SHARDS}.")
-    return int(text) if text else None
+    return bool(read_settings().ledger_url) or (path / LEDGER_FILE).exists()
 
 
 class Home:
@@ -47,7 +39,8 @@ class Home:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        requested = requested_shards()
+        self.settings = read_settings()
+        requested = self.settings.shard_count()
         self.lake = open_lake(lake_url(path), lambda: self.liveness.scratch)
         try:
             path.mkdir(parents=True, exist_ok=True)

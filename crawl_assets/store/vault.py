@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from crawl_assets.errors import InputError
+from crawl_assets.settings import read_settings
 from crawl_assets.store.lake import sync_path
 from crawl_assets.store.ledger import Ledger
 from crawl_assets.store.ledger.secrets import Secret
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 class Vault:
     def __init__(self, ledger: Ledger, home: Path) -> None:
         self._ledger = ledger
-        named = os.environ.get("CRAWL_SECRET_KEY_FILE")
+        named = read_settings().secret_key_file
         self.key_file = Path(named).expanduser() if named else home / "secret.key"
 
     def _write_key(self, key: bytes) -> None:

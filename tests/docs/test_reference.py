@@ -4,6 +4,7 @@ Elsewhere: columns in tests/store/tables/test_reference.py, flags in tests/app/c
 defaults in tests/jobs/test_load.py, and events and metrics in tests/store/journal.
 """
 
+import dataclasses
 import re
 import tomllib
 
@@ -13,6 +14,7 @@ from crawl_assets.app.api.app import create_app
 from crawl_assets.app.api.models import CrawlRequest
 from crawl_assets.jobs.exports import EXPORTERS
 from crawl_assets.jobs.plugins import STEPS, TRANSFORMS
+from crawl_assets.settings import Settings, variable
 from crawl_assets.store.home import open_home
 from crawl_assets.store.tables.outcomes import REASONS
 from tests.support.manual import PAGES, ROOT, source_text
@@ -74,10 +76,9 @@ def test_the_extras_are_listed():
 
 
 def test_the_variables_are_listed():
-    read = set(re.findall(r'"(CRAWL_[A-Z_]*[A-Z])"', re.sub(r"__all__ = .*", "", SOURCE)))
-    read |= set(re.findall(r"CRAWL_GITHUB_[A-Z_]+", SOURCE))  # their names are put together
+    read = {variable(field.name) for field in dataclasses.fields(Settings)}
     read |= set(re.findall(r"\$\{(CRAWL_\w+)", (ROOT / "deploy/compose.yaml").read_text()))
-    read.remove("CRAWL_NODE")  # which a worker sets for its own processes
+    assert not re.findall(r"(?:environ\.get|getenv)\(f?\"CRAWL_\w+", SOURCE)
     assert listed("variables.md", "Variable") == read
     named = {word for page in PAGES for word in re.findall(r"\bCRAWL_\w+", page.read_text())}
     assert named <= read

@@ -9,6 +9,7 @@ from crawl_assets.app.api.levels import LevelReports
 from crawl_assets.app.api.notifications import Notifications
 from crawl_assets.app.api.status import Statuses
 from crawl_assets.errors import for_user
+from crawl_assets.retry import backoff
 from crawl_assets.store.home import Home
 from crawl_assets.store.job_versions import load_version
 from crawl_assets.store.ledger.outbox import Message
@@ -50,7 +51,7 @@ class OutboxSender:
         state = "sent"
         if failure:
             state = "pending" if failure.may_pass and tries < MAX_TRIES else "failed"
-        due_at = ledger.now() + min(2**message.tries, MAX_WAIT_SECONDS)
+        due_at = ledger.now() + backoff(tries, 1, MAX_WAIT_SECONDS)
         cause = failure.error if failure else None
         ledger.outbox.update(message.key, state=state, tries=tries, due_at=due_at, error=cause)
         if state == "failed":

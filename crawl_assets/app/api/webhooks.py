@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from crawl_assets.errors import InputError
+from crawl_assets.settings import read_settings
 from crawl_assets.store.home import Home
 from crawl_assets.web.http import AddressGuard, HttpFailure
 from crawl_assets.web.urls import host_of, seed_url
@@ -19,7 +20,6 @@ from crawl_assets.web.urls import host_of, seed_url
 if TYPE_CHECKING:
     from crawl_assets.jobs.model import Job
 
-ALERT_URL = "CRAWL_ALERT_URL"
 TIMEOUT_SECONDS = 10.0
 MAX_ANSWER_BYTES = 2**20
 _KEY_PREFIX = "whsec_"
@@ -36,12 +36,12 @@ def guard_of(job: "Job") -> AddressGuard:
 
 
 def alert_url() -> str | None:
-    text = os.environ.get(ALERT_URL)
+    text = read_settings().alert_url
     try:
         return seed_url(text) if text else None
     except ValueError:
         # A chat service's URL is itself a secret, so it is not repeated.
-        raise InputError(f"{ALERT_URL} is not an http or https URL.") from None
+        raise InputError("CRAWL_ALERT_URL is not an http or https URL.") from None
 
 
 def signing_key(home: Home) -> str:

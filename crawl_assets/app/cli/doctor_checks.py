@@ -18,7 +18,7 @@ from crawl_assets.errors import for_user
 from crawl_assets.fetch.settings import JobSettings
 from crawl_assets.frontier.seeds.reader import read_seeds, seed_file
 from crawl_assets.jobs.values import SecretRef
-from crawl_assets.settings import days_kept, nightly_time
+from crawl_assets.settings import read_settings
 from crawl_assets.store import lake
 from crawl_assets.store.home import DAGSTER_FOLDER, Home, has_ledger, home_path, open_home
 from crawl_assets.store.job_versions import load_version
@@ -93,8 +93,9 @@ def _proxy() -> str:
 
 
 def _settings() -> str:
+    settings = read_settings()
     return "nightly is at '{}' in {}; partition keys stay {} days".format(
-        *nightly_time(), days_kept()
+        *settings.nightly_time(), settings.days_kept()
     )
 
 

@@ -1,6 +1,5 @@
 """Where the `crawl` command starts."""
 
-import os
 import sys
 from typing import Annotated
 
@@ -10,6 +9,7 @@ from crawl_assets.app.cli.parser.root import Root
 from crawl_assets.app.cli.terminal import INTERRUPTED, say
 from crawl_assets.errors import for_user
 from crawl_assets.processes import tune_process
+from crawl_assets.settings import read_settings
 
 app = typer.Typer(
     cls=Root,
@@ -44,7 +44,7 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
     except Exception as error:
-        if os.environ.get("CRAWL_DEBUG"):
+        if read_settings().debug:
             raise
         failure = for_user(error)
         say(f"Error: {failure}")

@@ -17,8 +17,8 @@ from crawl_assets.app.up.supervisor import LOOPBACK, Supervisor
 from crawl_assets.app.up.worker import Worker
 from crawl_assets.engine.retention.snapshots import Upkeep
 from crawl_assets.errors import InputError, for_user
-from crawl_assets.settings import days_kept, nightly_time
-from crawl_assets.store.fleet import BROKER_URL, check_settings, has_broker, live_nodes
+from crawl_assets.settings import read_settings
+from crawl_assets.store.fleet import check_settings, has_broker, live_nodes
 from crawl_assets.store.home import Home, open_home
 from crawl_assets.store.journal.metrics import home_numbers, serving_metrics
 from crawl_assets.threads import repeating
@@ -120,8 +120,9 @@ def serve(
     if is_control:
         check_settings()
     elif has_broker():
-        raise InputError(f"{BROKER_URL} is set, so give --role control or --role worker.")
-    for check_setting in (nightly_time, days_kept, configured_github, alert_url):
+        raise InputError("CRAWL_BROKER_URL is set, so give --role control or --role worker.")
+    settings = read_settings()
+    for check_setting in (settings.nightly_time, settings.days_kept, configured_github, alert_url):
         check_setting()
     if port == api_port:
         raise InputError(f"--port and --api-port are both {port}. Give each its own.")

@@ -1,12 +1,12 @@
 """`crawl storage`: what the lake holds, and the limits on it."""
 
-import os
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from crawl_assets.app.cli.output import Format, FormatOption, print_rows
 from crawl_assets.app.cli.terminal import warn
+from crawl_assets.settings import variable
 
 if TYPE_CHECKING:
     from crawl_assets.store.home import Home
@@ -26,7 +26,7 @@ def storage(
     Example: crawl storage --budget 50GB
     """
     from crawl_assets.engine.retention.disk_reserve import room_to_work
-    from crawl_assets.engine.retention.limits import VARIABLES, parse_limit, set_limit
+    from crawl_assets.engine.retention.limits import parse_limit, set_limit
     from crawl_assets.store.home import home_path, open_home
 
     given = {"lake_budget": ("--budget", budget), "min_free": ("--min-free", min_free)}
@@ -38,8 +38,8 @@ def storage(
     with room_to_work(home_path()), open_home(create=bool(limits)) as home:
         for setting, size in limits.items():
             set_limit(home, setting, size)
-            if os.environ.get(VARIABLES[setting]):
-                warn(f"{VARIABLES[setting]} is set, and wins over this setting.")
+            if getattr(home.settings, setting):
+                warn(f"{variable(setting)} is set, and wins over this setting.")
         print_use(home, format)
 
 

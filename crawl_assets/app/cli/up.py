@@ -41,10 +41,9 @@ def up(
     import os
 
     from crawl_assets.app.cli.serving import serve, work
-    from crawl_assets.settings import NIGHTLY_AT, NIGHTLY_TIMEZONE
 
     # Dagster's processes read them from there, as they do under `dagster dev`.
-    for variable, value in ((NIGHTLY_AT, nightly_at), (NIGHTLY_TIMEZONE, timezone)):
+    for variable, value in (("CRAWL_NIGHTLY_AT", nightly_at), ("CRAWL_NIGHTLY_TIMEZONE", timezone)):
         if value is not None:
             os.environ[variable] = value
     if role == Role.worker:

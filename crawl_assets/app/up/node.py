@@ -1,6 +1,5 @@
 """A `crawl up` as a member of a fleet: it joins only if it shares the others' stores and key."""
 
-import os
 import socket
 from contextlib import suppress
 
@@ -19,7 +18,7 @@ class Member:
         self._fault: str | None = "starting"
         if fault := broker_fault():
             raise CrawlError(fault)
-        search = "shared" if os.environ.get("CRAWL_SEARCH_URL") else ""
+        search = "shared" if home.settings.search_url else ""
         self._setup = {"key": home.vault.fingerprint(), "lake": home.lake_mark, "search": search}
         with home.ledger.write():
             for other in live_nodes(home):

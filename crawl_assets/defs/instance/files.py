@@ -6,6 +6,7 @@ import re
 from importlib.util import find_spec
 from pathlib import Path
 
+from crawl_assets.settings import read_settings
 from crawl_assets.store.fleet import has_broker
 from crawl_assets.store.home import DAGSTER_FOLDER
 
@@ -28,7 +29,7 @@ def packaged(name: str) -> Path:
 
 def _compute_logs(folder: Path) -> str:
     """With a lake on S3, the runs' output goes there too, where every machine can read it."""
-    scheme, _, place = os.environ.get("CRAWL_LAKE_URL", "").partition("://")
+    scheme, _, place = read_settings().lake_url.partition("://")
     if scheme != "s3" or not find_spec("dagster_aws"):
         return ""
     bucket, _, prefix = place.partition("/")

@@ -1,7 +1,6 @@
 """Dagster's SQLite storage, kept in the crawl home and made fast enough for a crawl's events."""
 
 import fcntl
-import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -19,6 +18,7 @@ from dagster._core.storage.schedules import SqliteScheduleStorage
 from dagster._core.storage.sqlite import create_db_conn_string
 from dagster._serdes import ConfigurableClassData
 
+from crawl_assets.settings import read_settings
 from crawl_assets.store.home import DAGSTER_FOLDER, home_path
 
 
@@ -110,10 +110,10 @@ class HomeStorage(CompositeStorage):
     def from_config_value(
         cls, inst_data: ConfigurableClassData | None, config_value: Mapping[str, Any]
     ) -> Self:
-        if (ledger := os.environ.get("CRAWL_LEDGER_URL", "")).startswith("postgres"):
+        if (settings := read_settings()).has_postgres:
             from crawl_assets.defs.instance.postgres import open_storages
 
-            return cls(*open_storages(ledger), inst_data=inst_data)
+            return cls(*open_storages(settings.ledger_url), inst_data=inst_data)
         folder = Path(config_value.get("home") or home_path()) / DAGSTER_FOLDER / "history"
         if not folder.exists():
             _create(folder)

@@ -5,7 +5,6 @@ from collections import Counter
 import dagster as dg
 
 from crawl_assets.engine import names
-from crawl_assets.settings import days_kept
 from crawl_assets.store.home import Home, open_home
 
 MAX_CELLS = 50_000
@@ -18,7 +17,7 @@ def prune_partitions(instance: dg.DagsterInstance, home: Home) -> int:
     crawl_keys = instance.get_dynamic_partitions(names.CRAWL_PARTITIONS)
     level_keys = instance.get_dynamic_partitions(names.LEVEL_PARTITIONS)
     levels = Counter(key.rpartition(".L")[0] for key in level_keys)
-    oldest = home.ledger.now() - days_kept() * 86_400
+    oldest = home.ledger.now() - home.settings.days_kept() * 86_400
     kept, jobs, cells = set(), set(), 0
     for crawl in home.ledger.crawls.all():
         cells += levels[crawl.crawl] * home.shards

@@ -10,7 +10,7 @@ from crawl_assets.cron import next_time
 from crawl_assets.defs.sensors.launch import MAX_TRIES, crawl_run_config
 from crawl_assets.engine import names
 from crawl_assets.engine.overlap import skip_reason
-from crawl_assets.settings import nightly_time
+from crawl_assets.settings import read_settings
 from crawl_assets.store.home import open_home
 from crawl_assets.store.ledger import Ledger
 
@@ -58,7 +58,7 @@ def _lost_ticks(instance: dg.DagsterInstance, ledger: Ledger) -> list[dg.RunRequ
 
 
 def nightly_schedule(crawl: dg.JobDefinition) -> dg.ScheduleDefinition:
-    cron, timezone = nightly_time()
+    cron, timezone = read_settings().nightly_time()
 
     @dg.schedule(
         cron,

@@ -13,7 +13,8 @@ from crawl_assets.engine.checkpoint.repository import (
     temporary,
 )
 from crawl_assets.errors import InputError
-from crawl_assets.store.home import Home, ledger_location, open_home, requested_shards
+from crawl_assets.settings import read_settings
+from crawl_assets.store.home import Home, ledger_location, open_home
 from crawl_assets.store.lake_identity import LAKE_MARK
 from crawl_assets.store.ledger import Ledger
 from crawl_assets.store.ledger.audit import local_actor
@@ -78,7 +79,7 @@ def restore_checkpoint(path: Path, url: str, wanted: str | None = None) -> Manif
         # Opening it brings an older format up to date, and refuses a newer one.
         with closing(Ledger(database)) as saved:
             shards = int(saved.settings.get("shards") or 0)
-            if requested_shards() not in (None, shards):
+            if read_settings().shard_count() not in (None, shards):
                 raise InputError(f"The checkpoint has {shards} shards. Unset CRAWL_SHARDS.")
             advance(saved)
             with open_home(path) as home:

@@ -1,17 +1,15 @@
 """A home's limits on space, and how near it is to them."""
 
-import os
 import re
 import shutil
 from dataclasses import dataclass
 
 from crawl_assets.errors import InputError
 from crawl_assets.jobs.values import parse_bytes, readable
+from crawl_assets.settings import variable
 from crawl_assets.store.home import Home
 from crawl_assets.store.lake import FolderLake
 
-# Each setting's variable, which wins over the ledger's value.
-VARIABLES = {"lake_budget": "CRAWL_LAKE_BUDGET", "min_free": "CRAWL_MIN_FREE"}
 UNSET_WORDS = ("none", "auto")
 # By default an eighth of the volume stays free, and at most this much.
 MAX_DEFAULT_MIN_FREE = 2**30
@@ -35,8 +33,9 @@ def parse_limit(text: str, name: str) -> int | None:
 
 
 def limit(home: Home, setting: str) -> int | None:
-    if text := os.environ.get(VARIABLES[setting], "").strip():
-        return parse_limit(text, VARIABLES[setting])
+    """Its variable wins over the ledger's value."""
+    if text := getattr(home.settings, setting):
+        return parse_limit(text, variable(setting))
     stored = home.ledger.settings.get(setting)
     return int(stored) if stored else None
 

@@ -1,24 +1,23 @@
 """Where a home's index is. Finding it takes no ledger."""
 
-import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from crawl_assets.errors import InputError
 from crawl_assets.export.search.index import Index
+from crawl_assets.settings import read_settings
 
-VARIABLE = "CRAWL_SEARCH_URL"
 FOLDER = "search"
 
 
 def may_have_index(home_path: Path) -> bool:
-    return bool(os.environ.get(VARIABLE)) or (home_path / FOLDER).exists()
+    return bool(read_settings().search_url) or (home_path / FOLDER).exists()
 
 
 @contextmanager
 def open_index(home_path: Path) -> Iterator[Index]:
-    url = os.environ.get(VARIABLE, "").strip()
+    url = read_settings().search_url
     index: Index
     if not url:
         from crawl_assets.export.search.embedded import TantivyIndex
@@ -30,7 +29,7 @@ def open_index(home_path: Path) -> Iterator[Index]:
         index = OpenSearchIndex(url)
     else:
         raise InputError(
-            f"{VARIABLE} must be an OpenSearch address, such as http://localhost:9200/pages. "
+            "CRAWL_SEARCH_URL must be an OpenSearch address, such as http://localhost:9200/pages. "
             "Unset it to keep the index in the home."
         )
     with closing(index):

@@ -24,6 +24,7 @@ from playwright.async_api import (
 
 from crawl_assets.fetch.browser.endpoints import Place
 from crawl_assets.fetch.browser.traffic import Network, Traffic, reply
+from crawl_assets.settings import read_settings
 
 START_SECONDS = 60
 CONNECT_SECONDS = 30
@@ -238,7 +239,7 @@ class Chromium:
 
 def _is_sandboxed() -> bool:
     """Chromium refuses to run its sandbox as root."""
-    return os.geteuid() != 0 and os.environ.get("CRAWL_BROWSER_SANDBOX") != "0"
+    return os.geteuid() != 0 and read_settings().browser_sandbox != "0"
 
 
 async def _close_popup(page: Page) -> None:

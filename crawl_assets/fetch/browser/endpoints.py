@@ -1,11 +1,11 @@
 """Where browsers are: a program on this machine, or remote CDP endpoints."""
 
-import os
 import shutil
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from crawl_assets.errors import InputError
+from crawl_assets.settings import read_settings
 
 _PROGRAMS = (
     *("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"),
@@ -31,7 +31,7 @@ class Place:
 
 
 def local_chromium(named: str | None) -> Place:
-    named = named or os.environ.get("CRAWL_BROWSER")
+    named = named or read_settings().browser
     for program in [named] if named else _PROGRAMS:
         if path := shutil.which(program):
             return Place(path, is_remote=False)

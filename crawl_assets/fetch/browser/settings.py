@@ -1,7 +1,6 @@
 """A job's browser settings made ready to use. Making them starts no browser."""
 
 import hashlib
-import os
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from crawl_assets.jobs.browser import check_endpoint
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.text import sniff_encoding
 from crawl_assets.jobs.values import Sensitive
+from crawl_assets.settings import read_settings
 
 MAX_SCRIPT_BYTES = 8 * 2**20
 
@@ -38,7 +38,7 @@ def _places(job: Job, reveal: Callable[[Sensitive], str]) -> list[Place]:
     endpoints = [reveal(endpoint).strip() for endpoint in browser.endpoints]
     if not endpoints and not browser.executable:
         origin = "CRAWL_BROWSER_ENDPOINTS"
-        endpoints = os.environ.get(origin, "").replace(",", " ").split()
+        endpoints = read_settings().browser_endpoints.replace(",", " ").split()
     for endpoint in endpoints:
         try:
             check_endpoint(endpoint)

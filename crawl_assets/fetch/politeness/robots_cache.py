@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from crawl_assets.fetch.recorder import Recorder
 from crawl_assets.fetch.sender import Exchange, Sender
 from crawl_assets.fetch.task import Refusal, Row, Task, refusal_row, side_task
+from crawl_assets.retry import backoff
 from crawl_assets.store.ledger import Ledger
 from crawl_assets.store.ledger.robots import RobotsFile
 from crawl_assets.web.codings import decode_start
@@ -160,4 +161,4 @@ class RobotsLookup:
                 hop, hops = own, 0
             self._recorder.rows.append(row | {"final": False})
             if hop is own and own.tries:
-                await asyncio.sleep(min(FIRST_BACKOFF_SECONDS * 2 ** (own.tries - 1), 30))
+                await asyncio.sleep(backoff(own.tries, FIRST_BACKOFF_SECONDS, 30))

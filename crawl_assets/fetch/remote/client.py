@@ -1,6 +1,5 @@
 """A worker's connection to a server."""
 
-import asyncio
 import hashlib
 import ipaddress
 import os
@@ -16,13 +15,13 @@ from pydantic_core import from_json, to_json
 
 from crawl_assets.errors import CrawlError, InputError
 from crawl_assets.fetch.remote import models
+from crawl_assets.retry import retrying
 from crawl_assets.web.http import AddressGuard, Client, HttpFailure, Request, Route, check_route
 
 M = TypeVar("M", bound=BaseModel)
 TIMEOUT_SECONDS = 60.0
 UPLOAD_SECONDS = 900.0
 MAX_ANSWER_BYTES = 64 * 2**20
-WAITS_SECONDS = (0, 0.1, 1.0)  # before each try
 
 
 class ServerError(CrawlError):
@@ -108,28 +107,25 @@ class Server:
     async def __aexit__(self, *_: object) -> None:
         await self._client.close()
 
+    @retrying(lambda error: isinstance(error, Unreachable), tries=3, first=0.35)
     async def _send(
         self, method: str, url: str, headers: list[tuple[str, str]], body: bytes, timeout: float
     ) -> bytes:
         is_near = _is_loopback(_host_of(url, self._allow_http))
         route = Route(self._ca_file, "none" if is_near else None)
-        request, cause = Request(url, headers, method, body, route), ""
-        for wait in WAITS_SECONDS:
-            if wait:
-                await asyncio.sleep(wait)
-            try:
-                got = await self._client.send(request, timeout=timeout, max_body=MAX_ANSWER_BYTES)
-            except HttpFailure as failure:
-                if failure.reason in ("address", "tls"):
-                    raise InputError(f"{urlsplit(url).netloc}: {failure}") from None
-                cause = str(failure)
-                continue
-            if 200 <= got.status < 300 and not got.cut:
-                return got.body
-            if 300 <= got.status < 500 and got.status not in (408, 429):
-                raise ServerError(got.status, _error_in(got.body))
-            cause = f"it answered {got.status}: {got.cut or _error_in(got.body)}"
-        raise Unreachable(f"{urlsplit(url).netloc} cannot be reached: {cause}")
+        request, place = Request(url, headers, method, body, route), urlsplit(url).netloc
+        try:
+            got = await self._client.send(request, timeout=timeout, max_body=MAX_ANSWER_BYTES)
+        except HttpFailure as failure:
+            if failure.reason in ("address", "tls"):
+                raise InputError(f"{place}: {failure}") from None
+            raise Unreachable(f"{place} cannot be reached: {failure}") from None
+        if 200 <= got.status < 300 and not got.cut:
+            return got.body
+        if 300 <= got.status < 500 and got.status not in (408, 429):
+            raise ServerError(got.status, _error_in(got.body))
+        cause = got.cut or _error_in(got.body)
+        raise Unreachable(f"{place} cannot be reached: it answered {got.status}: {cause}")
 
     async def _call(self, path: str, body: Mapping[str, Any] | None, answer: type[M]) -> M:
         method, data = ("GET", b"") if body is None else ("POST", to_json(body))

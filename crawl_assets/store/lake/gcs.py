@@ -15,7 +15,8 @@ from google.cloud.storage import Client
 from google.cloud.storage.exceptions import DataCorruption
 
 from crawl_assets.errors import InputError
-from crawl_assets.store.lake.objects import Bucket, may_use_machine_identity
+from crawl_assets.settings import read_settings
+from crawl_assets.store.lake.objects import Bucket
 
 _ONE_TRY = {"retry": None, "timeout": (5, 30)}  # the lake has its own patience
 _NO_ANSWER = (
@@ -29,7 +30,9 @@ _NO_ANSWER = (
 def _credentials(url: str) -> Any:
     if os.environ.get("STORAGE_EMULATOR_HOST"):
         return AnonymousCredentials()
-    if not (os.environ.get("GOOGLE_APPLICATION_CREDENTIALS") or may_use_machine_identity()):
+    if not (
+        os.environ.get("GOOGLE_APPLICATION_CREDENTIALS") or read_settings().may_use_machine_identity
+    ):
         raise InputError(
             f"{url} needs a key. Point GOOGLE_APPLICATION_CREDENTIALS at its file, "
             "or set CRAWL_MACHINE_IDENTITY=1 for the machine's own account."

@@ -33,11 +33,6 @@ def remote_lakes() -> list["ObjectLake"]:
         return list(_opened)
 
 
-def may_use_machine_identity() -> bool:
-    """Asking a cloud's metadata server is slow to fail elsewhere, so it is never done unasked."""
-    return os.environ.get("CRAWL_MACHINE_IDENTITY", "").lower() in ("1", "true", "yes")
-
-
 class Bucket(ABC):
     """Each call is one try, and raises its library's own errors."""
 

@@ -10,7 +10,8 @@ from botocore.config import Config
 from botocore.loaders import Loader
 
 from crawl_assets.errors import InputError
-from crawl_assets.store.lake.objects import Bucket, may_use_machine_identity
+from crawl_assets.settings import read_settings
+from crawl_assets.store.lake.objects import Bucket
 
 # A larger file is sent in parts.
 _ONE_REQUEST_BYTES = 128 * 2**20
@@ -48,7 +49,7 @@ class S3Bucket(Bucket):
         try:
             core = botocore.session.get_session()
             core.register_component("data_loader", _MODELS)
-            if not may_use_machine_identity():
+            if not read_settings().may_use_machine_identity:
                 for source in ("iam-role", "container-role"):
                     core.get_component("credential_provider").remove(source)
             if core.get_credentials() is None:

@@ -13,8 +13,8 @@ from sqlalchemy.dialects.postgresql.psycopg2 import PGDialect_psycopg2
 
 from crawl_assets.errors import CrawlError, InputError
 from crawl_assets.retry import Patience
+from crawl_assets.settings import read_settings
 from crawl_assets.store.ledger.replay import RECEIPTS, Connection, LostConnection
-from crawl_assets.store.passwords import password_in
 
 # Dagster's storage has tables of the same names, and may share the database.
 SCHEMA = "crawl"
@@ -65,7 +65,7 @@ def connection_settings(url: str) -> dict[str, str]:
             "CRAWL_LEDGER_URL cannot be read. Write postgresql://USER@HOST:PORT/DATABASE, "
             "with any special character as %XX."
         ) from None
-    if (password := password_in("CRAWL_LEDGER_PASSWORD_FILE")) is not None:
+    if (password := read_settings().ledger_password()) is not None:
         settings["password"] = password
     return settings
 

@@ -5,21 +5,20 @@ import time
 
 import sqlalchemy as sa
 
+from crawl_assets.retry import retrying
+
 BUSY_SECONDS = 60
 
 
+def _is_busy(error: BaseException) -> bool:
+    return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_LOCKED"))
+
+
+# SQLite does not wait for the journal mode's lock when two processes make a ledger at once.
+@retrying(_is_busy, seconds=BUSY_SECONDS, first=0.02, longest=0.1)
 def _prepare(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None
-    deadline = time.monotonic() + BUSY_SECONDS
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode = WAL")
-            break
-        except sqlite3.OperationalError as error:
-            # SQLite does not wait for this lock when two processes make a ledger at once.
-            if "locked" not in str(error) or time.monotonic() > deadline:
-                raise
-            time.sleep(0.02)
+    connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA synchronous = FULL")
 
 

@@ -1,12 +1,12 @@
 """Sign-in with GitHub. Its access token lives only within `identify`."""
 
-import os
 import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from crawl_assets.errors import CrawlError, InputError, require_extra
+from crawl_assets.settings import read_settings
 
 CALLBACK_PATH = "/sign-in/github/callback"
 TIMEOUT_SECONDS = 20
@@ -80,10 +80,8 @@ def _body_of(answer: Any) -> Any:
     return answer.json()
 
 
-def _origin_setting(name: str) -> str | None:
-    """A scheme, host and port from the environment. Secrets travel to it, hence the TLS."""
-    if not (text := os.environ.get(name, "").strip().rstrip("/")):
-        return None
+def _origin(text: str) -> str:
+    """A scheme, host and port. Secrets travel to it, hence the TLS."""
     try:
         parts = urlsplit(text)
         is_safe = parts.scheme == "https" or (
@@ -94,15 +92,14 @@ def _origin_setting(name: str) -> str | None:
     except ValueError:
         pass
     raise InputError(
-        f"{name} is {text!r}. Give https://HOST, with no path (http only on loopback)."
+        f"CRAWL_GITHUB_URL is {text!r}. Give https://HOST, with no path (http only on loopback)."
     )
 
 
 def configured_github() -> GitHub | None:
-    client_id, secret, team, sign_up = (
-        os.environ.get(f"CRAWL_GITHUB_{name}", "").strip()
-        for name in ("CLIENT_ID", "CLIENT_SECRET", "ADMIN_TEAM", "SIGN_UP")
-    )
+    settings = read_settings()
+    client_id, secret = settings.github_client_id, settings.github_client_secret
+    team, sign_up = settings.github_admin_team, settings.github_sign_up
     if not (client_id or secret or team):
         return None
     if not (client_id and secret):
@@ -111,9 +108,9 @@ def configured_github() -> GitHub | None:
         )
     if team and not re.fullmatch(r"[\w-]+/\w[\w.-]*", team, re.ASCII):
         raise InputError(f"CRAWL_GITHUB_ADMIN_TEAM is {team!r}. Give ORGANISATION/TEAM-SLUG.")
-    if sign_up not in ("", "approved", "open"):
+    if sign_up not in ("approved", "open"):
         raise InputError(f"CRAWL_GITHUB_SIGN_UP is {sign_up!r}. Give approved or open.")
     require_extra("authlib", "github", "GitHub sign-in")
-    site = _origin_setting("CRAWL_GITHUB_URL") or "https://github.com"
+    site = _origin(settings.github_url.rstrip("/"))
     api = "https://api.github.com" if site == "https://github.com" else f"{site}/api/v3"
     return GitHub(client_id, secret, site, api, team or None, sign_up != "open")
