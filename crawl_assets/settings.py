@@ -44,6 +44,7 @@ class Settings:
     broker_password_file: str = ""
     search_url: str = ""
     alert_url: str = ""
+    allowed_hosts: str = ""
     nightly_at: str = "04:00"
     nightly_timezone: str = "UTC"
     partition_days: str = "30"

@@ -23,6 +23,7 @@ from crawl_assets.app.api.search import search_routes
 from crawl_assets.app.api.workers.routes import claim_routes
 from crawl_assets.store.home import Home
 from crawl_assets.store.journal.metrics import home_metrics
+from crawl_assets.web.own_pages import OwnPagesOnly
 
 # The gate checks tokens. This only tells OpenAPI of them.
 _BEARER = [Depends(HTTPBearer(auto_error=False))]
@@ -40,6 +41,7 @@ def create_app(
     app = FastAPI(title="crawl-assets", version=version("crawl-assets"), openapi_url=None)
     callers = app.state.callers = Authenticator(home.ledger)
     app.add_middleware(AccessMiddleware, callers=callers, rate=rate or RateLimit())
+    app.add_middleware(OwnPagesOnly, has_login=True)
     answer_errors(app)
     app.include_router(claim_routes(home), dependencies=_BEARER)
     app.include_router(crawl_routes(home, say), dependencies=_BEARER)

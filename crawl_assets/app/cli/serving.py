@@ -22,6 +22,7 @@ from crawl_assets.store.fleet import check_settings, has_broker, live_nodes
 from crawl_assets.store.home import Home, open_home
 from crawl_assets.store.journal.metrics import home_numbers, serving_metrics
 from crawl_assets.threads import repeating
+from crawl_assets.web.own_pages import allowed_hosts
 
 POLL_SECONDS = 0.25
 UPKEEP_SECONDS = 2.0
@@ -124,6 +125,7 @@ def serve(
     settings = read_settings()
     for check_setting in (settings.nightly_time, settings.days_kept, configured_github, alert_url):
         check_setting()
+    allowed_hosts()
     if port == api_port:
         raise InputError(f"--port and --api-port are both {port}. Give each its own.")
     stops = _catch_stops()

@@ -132,7 +132,8 @@ class Supervisor:
         code += ["-m", "crawl_assets.defs.definitions", "--empty-working-directory"]
         code += ["--location-name", LOCATION, "--log-level", "warning"]
         daemon = ["dagster._daemon", "run", "-w", str(workspace), "--log-level", "warning"]
-        web = ["dagster_webserver", "-h", LOOPBACK, "-p", str(port), "-w", str(workspace)]
+        web = ["crawl_assets.defs.instance.webserver", "-h", LOOPBACK, "-p", str(port)]
+        web += ["-w", str(workspace)]
         self._code = Service("code-server", code, logs, env)
         self._daemon = Service("daemon", daemon, logs, env)
         self._services = [self._code, self._daemon, Service("webserver", web, logs, env)]

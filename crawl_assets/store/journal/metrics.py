@@ -1,10 +1,12 @@
 """The journal's numbers for Prometheus: of one run, or of all the runs of a home."""
 
+import ipaddress
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import accumulate
+from typing import Any
 
 from prometheus_client import CollectorRegistry, generate_latest, start_http_server
 from prometheus_client.core import (
@@ -20,6 +22,7 @@ from crawl_assets.store.home import Home
 from crawl_assets.store.journal.counters import PHASE_BUCKETS
 from crawl_assets.store.journal.events import Journal, Line
 from crawl_assets.store.tables.journal import end_killed_runs
+from crawl_assets.web.own_pages import allowed_hosts, host_objection
 
 _STATUSES = ("ok", "failed", "skipped")
 # Each with its label, and the values that show as 0 before they have happened.
@@ -118,6 +121,18 @@ def home_metrics(home: Home) -> bytes:
     return generate_latest(_registry(lambda: home_numbers(home)))
 
 
+def _under_own_name(app: Any, allowed: frozenset[str]) -> Any:
+    """So that no site reads the numbers by pointing a name of its own at loopback."""
+
+    def checked(environ: dict[str, Any], start_response: Any) -> Any:
+        if objection := host_objection(environ.get("HTTP_HOST", ""), allowed):
+            start_response("403 Forbidden", [("Content-Type", "text/plain")])
+            return [objection.encode()]
+        return app(environ, start_response)
+
+    return checked
+
+
 @contextmanager
 def serving_metrics(address: str, read: Callable[[], Numbers]) -> Iterator[None]:
     """Binds at once. An address with no host means loopback."""
@@ -125,6 +140,7 @@ def serving_metrics(address: str, read: Callable[[], Numbers]) -> Iterator[None]
     if not match or not 0 < int(match[3]) < 2**16:
         raise InputError(f"--metrics-addr is {address!r}. Give HOST:PORT, such as 127.0.0.1:9464.")
     host = match[1] or match[2] or "127.0.0.1"
+    allowed = allowed_hosts()
     try:
         server, _ = start_http_server(int(match[3]), host, _registry(read))
     except (OSError, UnicodeError) as error:
@@ -132,6 +148,8 @@ def serving_metrics(address: str, read: Callable[[], Numbers]) -> Iterator[None]
         raise InputError(
             f"Metrics cannot be served on {address}: {cause}. Choose another --metrics-addr."
         ) from error
+    if ipaddress.ip_address(server.server_address[0]).is_loopback:
+        server.set_app(_under_own_name(server.get_app(), allowed))
     try:
         yield
     finally:

@@ -169,13 +169,11 @@ def test_every_form_needs_its_csrf_token_and_every_change_a_reason(served):
                 for answer in (
                     admin.post(path, data=fields),
                     admin.submit(path, **fields, csrf=other.csrf()),
-                    admin.post(
-                        path,
-                        data={**fields, "csrf": admin.csrf()},
-                        headers={"Sec-Fetch-Site": "same-site"},
-                    ),
                 ):
                     assert (answer.status_code, "CSRF" in answer.text) == (403, True), route
+                proven, elsewhere = fields | {"csrf": admin.csrf()}, {"Sec-Fetch-Site": "same-site"}
+                answer = admin.post(path, data=proven, headers=elsewhere)
+                assert (answer.status_code, "own pages" in answer.text) == (403, True), route
                 if least != "anyone":
                     answer = admin.submit(path, **fields | {"reason": " "})
                     assert (answer.status_code, "a reason" in answer.text) == (422, True), route

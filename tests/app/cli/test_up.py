@@ -19,6 +19,7 @@ from tests.support.server import Reply, Site
 from tests.support.unattended import Up, eventually, free_ports
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
+WEBSERVER = "crawl_assets.defs.instance.webserver"
 TITLES = {"page": {"fields": {"title": {"css": "h1"}}}}
 
 
@@ -195,7 +196,7 @@ def test_daemon_and_webserver_killed_mid_crawl_are_restarted_and_nothing_is_doub
     crawl = up.post("", job="daemon", driver="sensors")["crawl"]
     eventually(lambda: "/3" in site.paths())
 
-    for service in [up.service("dagster._daemon"), up.service("dagster_webserver")]:
+    for service in [up.service("dagster._daemon"), up.service(WEBSERVER)]:
         service.kill()
     release.set()
 

@@ -98,9 +98,26 @@ def test_proxy_asks_for_a_login_over_tls(deploy, password, serve, tmp_path):
             assert client.get(origin, auth=("admin", "wrong")).status_code == 401
             foreign = {"Origin": "https://other.example"}
             assert client.post(origin, auth=login, headers=foreign).status_code == 403
+            image = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "image"}
+            link = {"Sec-Fetch-Site": "same-site", "Sec-Fetch-Dest": "document"}
+            for method, path, headers in (
+                ("GET", "/", image),
+                ("GET", "/", link | {"Sec-Fetch-Dest": "iframe"}),
+                ("POST", "/", link),
+                ("GET", "/graphql", link),
+                ("GET", "/graphql", foreign | {"Upgrade": "websocket"}),
+                ("GET", "/graph%71l?query=%6dutation", {}),
+            ):
+                answer = client.request(method, origin + path, auth=login, headers=headers)
+                assert answer.status_code == 403, (method, path, headers)
             assert not ui.hits
+            linked = client.get(origin, auth=login, headers=link)
+            assert (linked.text, linked.headers["x-frame-options"]) == ("the UI", "SAMEORIGIN")
             assert client.get(origin, auth=login).text == "the UI"
             assert client.post(origin, auth=login, headers={"Origin": origin}).text == "the UI"
+            # What the UI's own guard needs, whatever name the proxy has.
+            assert ui.hits[-1].headers["host"] == ui.origin.removeprefix("http://")
+            assert "origin" not in ui.hits[-1].headers
             token = {"Authorization": "Bearer token"}
             assert client.get(f"https://localhost:{api_port}", headers=token).text == "the API"
             assert api.hits[0].headers["authorization"] == "Bearer token"

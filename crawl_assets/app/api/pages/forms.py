@@ -20,10 +20,8 @@ def page_for(role: Role | Literal["anyone"]) -> Callable[[Endpoint], Endpoint]:
 
 async def _fields(request: Request) -> dict[str, str]:
     fields = dict(parse_qsl((await request.body()).decode(errors="replace")))
-    # Cookies are shared among a host's ports, so the browser's own word on the origin counts too.
-    is_foreign = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
     cookie = request.cookies.get(SESSION_COOKIE)
-    if is_foreign or not is_proven(fields.get("csrf", ""), cookie, "csrf"):
+    if not is_proven(fields.get("csrf", ""), cookie, "csrf"):
         error = "The form's CSRF token is missing or stale. Load its page again, and send it anew."
         raise HTTPException(403, error)
     return fields
