@@ -2,20 +2,23 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from crawl_assets.errors import InputError
 from crawl_assets.settings import read_settings
-from crawl_assets.store.lake import open_lake
+from crawl_assets.store.lake import LAKE_ENTRIES, open_lake
 from crawl_assets.store.lake_identity import pair
 from crawl_assets.store.ledger import Ledger
 from crawl_assets.store.liveness import Liveness
+from crawl_assets.store.privacy import make_private, private_folder
 from crawl_assets.store.vault import Vault
 
 DEFAULT_SHARDS = 8
 LEDGER_FILE = "ledger.sqlite"
 DAGSTER_FOLDER = "dagster"
+_OWN = (f"{LEDGER_FILE}*", "crawl.duckdb*", DAGSTER_FOLDER, "lake", "logs", "run", "search")
+_OWN += ("secret.key", "webhook.key", ".ballast", ".snapshot.lock", ".up.lock")
 
 
 def home_path() -> Path:
@@ -43,12 +46,16 @@ class Home:
         requested = self.settings.shard_count()
         self.lake = open_lake(lake_url(path), lambda: self.liveness.scratch)
         try:
-            path.mkdir(parents=True, exist_ok=True)
+            private_folder(path, _OWN)
         except (FileExistsError, NotADirectoryError, PermissionError) as error:
             raise InputError(f"CRAWL_HOME {path} cannot be used: {error.strerror}.") from error
         self.ledger = Ledger(ledger_location(path))
+        if not self.ledger.is_shared:  # CRAWL_LEDGER_URL may put it outside the home
+            for suffix in ("", "-wal", "-shm"):
+                make_private(Path(self.ledger.name + suffix))
         self.liveness = Liveness(self.ledger, path / "run")
         self.lake.reach()
+        self.lake.keep_private(LAKE_ENTRIES)
         self.lake_mark = pair(self.ledger, self.lake, self.liveness)
         self.lake.check_format()
         self.shards = int(self.ledger.settings.fix("shards", str(requested or DEFAULT_SHARDS)))
@@ -62,6 +69,9 @@ class Home:
     def close(self) -> None:
         self.liveness.leave()
         self.ledger.close()
+        with suppress(OSError):  # for what was added to a folder that is not ours alone
+            if self.path.exists():
+                private_folder(self.path, _OWN)
 
 
 @contextmanager

@@ -1,7 +1,8 @@
+import asyncio
+
 import httpx
 import pytest
 from starlette.responses import PlainTextResponse
-from starlette.testclient import TestClient
 
 from crawl_assets.errors import InputError
 from crawl_assets.store.journal.metrics import Numbers, serving_metrics
@@ -12,8 +13,9 @@ LINK = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}
 
 
 def status_of(request, headers, **options):
-    client = TestClient(OwnPagesOnly(PlainTextResponse("ok"), **options), "http://127.0.0.1:3000")
-    return client.request(*request.split(), headers=headers).status_code
+    transport = httpx.ASGITransport(OwnPagesOnly(PlainTextResponse("ok"), **options))
+    client = httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1:3000")
+    return asyncio.run(client.request(*request.split(), headers=headers)).status_code
 
 
 @pytest.mark.parametrize(

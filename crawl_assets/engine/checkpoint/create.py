@@ -132,6 +132,7 @@ def create_checkpoint(
 ) -> Taken:
     """`full` copies every file anew, which also mends those that earlier checkpoints share."""
     repository, scratch = open_repository(home, url), home.liveness.scratch
+    repository.store.keep_private(("files", "checkpoints"))
     identity = home.ledger.settings.fix("home_id", secrets.token_hex(8))
     with _alone(home), temporary(scratch) as database, temporary(scratch) as packed:
         last = repository.newest_readable()

@@ -3,11 +3,12 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from crawl_assets.store.lake.interface import Appender, Lake
+from crawl_assets.store.privacy import private_folder
 
 
 def sync_path(path: Path) -> None:
@@ -42,6 +43,11 @@ class FolderLake(Lake):
     def __init__(self, root: Path) -> None:
         self.root = root
         self.url = str(root)
+        self._is_among_others = False
+
+    def keep_private(self, own: Sequence[str]) -> None:
+        private_folder(self.root, own)
+        self._is_among_others = bool(self.root.stat().st_mode & 0o007)
 
     def sql_path(self, path: str) -> str:
         # DuckDB reads every path as a glob.
@@ -50,6 +56,8 @@ class FolderLake(Lake):
     def _prepare(self, path: str) -> Path:
         local = self.root / path
         if not local.parent.is_dir():
+            if self._is_among_others and "/" in path:
+                private_folder(self.root / path.partition("/")[0])
             local.parent.mkdir(parents=True, exist_ok=True)
             for folder in Path(path).parent.parents:
                 sync_path(self.root / folder)

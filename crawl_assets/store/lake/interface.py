@@ -1,7 +1,7 @@
 """What every lake does, wherever its files lie."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from crawl_assets.errors import InputError
 CHUNK_BYTES = 8 * 2**20
 FORMAT_VERSION = 1
 FORMAT_FILE = "FORMAT"
+LAKE_ENTRIES = (FORMAT_FILE, "crawl=*", "_ledger")
 
 
 class Appender(ABC):
@@ -95,6 +96,9 @@ class Lake(ABC):
 
     def prune(self, prefix: str) -> None:  # noqa: B027
         """Remove the empty folders of a crawl that nobody is writing, where there are folders."""
+
+    def keep_private(self, own: Sequence[str]) -> None:  # noqa: B027
+        """Closes a folder to other users, as `private_folder` does. A bucket has its own policy."""
 
     def reach(self, path: str = FORMAT_FILE) -> None:  # noqa: B027
         """Refuses, and soon, a store that is absent or will not let this process in."""

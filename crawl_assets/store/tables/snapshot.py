@@ -13,6 +13,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from crawl_assets.store import warehouse
 from crawl_assets.store.home import Home
+from crawl_assets.store.privacy import make_private
 from crawl_assets.store.tables.views import Catalog, View, create_views
 from crawl_assets.store.warehouse import STORAGE_VERSION, identifier, literal
 from crawl_assets.threads import repeating
@@ -106,6 +107,8 @@ def publish_snapshot(home: Home) -> None:
                 # A client that wrote to the old file may have left a log that does not fit.
                 with suppress(FileNotFoundError):
                     target.with_suffix(".duckdb.wal").replace(target.with_suffix(".duckdb.wal.old"))
+                if home.path.stat().st_mode & 0o007:  # the folder is not ours alone
+                    make_private(draft)
                 draft.replace(target)
             finally:
                 _discard(draft)
