@@ -1,12 +1,10 @@
 """The Python API: running a job, and reading crawls as polars frames."""
 
 import os
-import time
-import uuid
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -208,55 +206,22 @@ def _described(home: Home, row: ledger_crawls.Crawl) -> Crawl:
 
 
 def _carry(home: Home, name: str) -> Crawl:
-    from crawl_assets.store.fleet import is_fleet
+    from crawl_assets.engine.running import Run
 
-    ended = _wait_for_workers(home, name) if is_fleet(home) else _run_here(home, name)
-    if ended.state != "done":
-        raise CrawlError(ended.error or f"{name} is {ended.state}.")
-    return _described(home, ended)
-
-
-def _wait_for_workers(home: Home, name: str) -> ledger_crawls.Crawl:
-    from crawl_assets.engine.lifecycle import hand_to_workers, pause_crawl
-
-    hand_to_workers(home, name)
-    try:
-        while True:
-            crawl = home.ledger.crawls.get(name)
-            if crawl.state != "running" and not crawl.is_waiting_for_space:
-                return crawl
-            time.sleep(_POLL_SECONDS)
-    except KeyboardInterrupt:
-        with suppress(InputError):  # it has just ended
-            pause_crawl(home, name)
-        raise
-
-
-def _run_here(home: Home, name: str) -> ledger_crawls.Crawl:
-    from crawl_assets.engine.dagster_run import DagsterRun
-    from crawl_assets.engine.lifecycle import take_crawl
-    from crawl_assets.engine.loop import run_crawl
-    from crawl_assets.store.journal.keeper import open_journal
-
-    journal, dagster = open_journal(home, str(uuid.uuid4()), "crawl", name), DagsterRun(home)
-    journal.sinks.append(dagster)
-    crawl = take_crawl(home, name)
+    started = Run(home, "crawl", name)
     # The work has a thread of its own, so that an interrupt lands here and never in mid-commit.
     try:
         with ThreadPoolExecutor(1, "crawl") as threads:
-            work = threads.submit(run_crawl, home, crawl, journal)
+            work = threads.submit(started.carry)
             try:
                 while not work.done():
                     wait([work], timeout=_POLL_SECONDS)
             except BaseException:
-                journal.progress.request_stop()
+                started.journal.progress.request_stop()
                 raise
     finally:
-        dagster.end()
-    while (status := dagster.wait(_POLL_SECONDS)) is None:
-        pass
-    if status:
-        warnings.warn(
-            f"Dagster's record of this run is incomplete: {dagster.log_path}", stacklevel=4
-        )
-    return work.result()
+        if fault := started.close():
+            warnings.warn(fault, stacklevel=3)
+    if (ended := work.result()).state != "done":
+        raise CrawlError(ended.error or f"{name} is {ended.state}.")
+    return _described(home, ended)

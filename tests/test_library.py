@@ -135,7 +135,7 @@ def test_a_dict_names_a_secret_as_a_file_does():
 
 
 def test_in_a_fleet_a_crawl_is_left_to_the_workers(crawler, serve, monkeypatch):
-    monkeypatch.setattr("crawl_assets.store.fleet.is_fleet", lambda home: True)
+    monkeypatch.setattr("crawl_assets.engine.running.is_fleet", lambda home: True)
     site = serve({"/": page(title="Home")})
     job = {"name": "a", "start": [site.url()], "fetch": {"delay": 0}, "items": ITEMS}
     with open_home(crawler.home) as home, ThreadPoolExecutor(1) as threads:

@@ -6,27 +6,25 @@ from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 import dagster as dg
-from sqlalchemy.exc import SQLAlchemyError
 
 from crawl_assets.defs.metadata import EMPTY_CELL, describe_level
 from crawl_assets.defs.partitions import LEVELS, cell_partition
 from crawl_assets.engine import names
+from crawl_assets.engine.lifecycle import watching_state
 from crawl_assets.engine.names import RUNNER_TAG
 from crawl_assets.errors import CrawlError
 from crawl_assets.store.context import CrawlContext, open_context
 from crawl_assets.store.home import Home, open_home
-from crawl_assets.store.journal.events import Journal, Line
+from crawl_assets.store.journal.events import Line
 from crawl_assets.store.journal.keeper import open_journal
 from crawl_assets.store.journal.progress import Stopped
 from crawl_assets.store.ledger.cells import Cell
-from crawl_assets.store.ledger.crawls import Crawl, Level
+from crawl_assets.store.ledger.crawls import Level
 from crawl_assets.store.tables.snapshot import publish_snapshot, refreshing_snapshot
 from crawl_assets.store.tables.store import CrawlStore
 from crawl_assets.store.tables.sweep import sweep_crawl
-from crawl_assets.threads import repeating
 
 Context = dg.OpExecutionContext | dg.AssetExecutionContext
-WATCH_SECONDS = 0.25
 
 
 def log_line(context: Context, line: Line) -> None:
@@ -41,6 +39,8 @@ def plain_failures() -> Iterator[None]:
         yield
     except CrawlError as error:
         raise dg.Failure(str(error), allow_retries=False) from None
+    except Stopped:
+        raise dg.Failure("The crawl was paused or cancelled.", allow_retries=False) from None
 
 
 def _status(context: Context) -> dg.DagsterRunStatus | None:
@@ -51,24 +51,6 @@ def _status(context: Context) -> dg.DagsterRunStatus | None:
 def was_terminated(context: Context) -> bool:
     """By a person, as opposed to by a signal."""
     return _status(context) == dg.DagsterRunStatus.CANCELING
-
-
-@contextmanager
-def _stopping_with_crawl(home: Home, crawl: Crawl, journal: Journal) -> Iterator[None]:
-    """Stops the work when its crawl is paused or cancelled from now on."""
-
-    def watch() -> None:
-        with suppress(SQLAlchemyError):
-            now = home.ledger.crawls.get(crawl.crawl)
-            state = "running" if now.is_waiting_for_space else now.state
-            if state != crawl.state and state in ("paused", "cancelled"):
-                journal.progress.request_stop_once()
-
-    try:
-        with repeating(watch, WATCH_SECONDS, "watch"):
-            yield
-    except Stopped:
-        raise CrawlError(f"{crawl.crawl} was paused or cancelled.") from None
 
 
 @contextmanager
@@ -112,7 +94,7 @@ def asset_context(context: dg.AssetExecutionContext, name: str) -> Iterator[Craw
         journal.sinks.append(lambda line: log_line(context, line))
         with (
             _pausing_if_terminated(context, home, name),
-            _stopping_with_crawl(home, crawl, journal),
+            watching_state(home, crawl, journal),
             nullcontext() if is_workers else _shown_in_snapshot(home),
             journal.running(),
             open_context(home, crawl, journal) as crawl_context,

@@ -1,7 +1,10 @@
 """A crawl's row in the ledger: requesting, owning, pausing and cancelling it."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, suppress
 from typing import TYPE_CHECKING
+
+from sqlalchemy.exc import SQLAlchemyError
 
 from crawl_assets.errors import InputError
 from crawl_assets.jobs.model import Job
@@ -9,13 +12,17 @@ from crawl_assets.store import warehouse
 from crawl_assets.store.fleet import is_fleet
 from crawl_assets.store.home import Home
 from crawl_assets.store.job_versions import record_job
+from crawl_assets.store.journal.events import Journal
 from crawl_assets.store.ledger.crawl_options import CrawlOptions
 from crawl_assets.store.ledger.crawls import UNFINISHED, Crawl
 from crawl_assets.store.tables.store import CrawlStore
+from crawl_assets.threads import repeating
 
 # A run that only follows a crawl imports this module, and needs neither Arrow nor the fetcher.
 if TYPE_CHECKING:
     import pyarrow as pa
+
+WATCH_SECONDS = 0.25
 
 
 def gather_seeds(
@@ -97,6 +104,22 @@ def take_crawl(
         if crawl.owner and crawl.owner not in (owner, handed_by):
             ledger.owners.remove(crawl.owner)  # so that it stops, if it is only frozen
         return ledger.crawls.take(name, owner)
+
+
+def watching_state(home: Home, crawl: Crawl, journal: Journal) -> AbstractContextManager[None]:
+    """Stops the work when, from now on, another process pauses, cancels or takes the crawl."""
+
+    def is_halted(one: Crawl) -> bool:
+        return one.state in ("paused", "cancelled") and not one.is_waiting_for_space
+
+    def watch() -> None:
+        with suppress(SQLAlchemyError):
+            now = home.ledger.crawls.find(crawl.crawl)
+            was_so = now and is_halted(crawl) and now.state == crawl.state
+            if now is None or now.epoch != crawl.epoch or (is_halted(now) and not was_so):
+                journal.progress.request_stop_once()
+
+    return repeating(watch, WATCH_SECONDS, "watch")
 
 
 def hand_to_workers(home: Home, name: str, *, may_revive: bool = True) -> None:

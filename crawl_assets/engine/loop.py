@@ -1,9 +1,10 @@
 """The one-run driver: one process carries a crawl through all of its levels."""
 
-from contextlib import AbstractContextManager, closing, suppress
+from contextlib import closing, suppress
 
 from sqlalchemy.exc import SQLAlchemyError
 
+from crawl_assets.engine.lifecycle import watching_state
 from crawl_assets.engine.retention.throttle import Throttle
 from crawl_assets.engine.retention.upkeep import after_crawl, before_crawl
 from crawl_assets.engine.shards import wait_for_shards
@@ -22,9 +23,6 @@ from crawl_assets.store.ledger.cells import Cell
 from crawl_assets.store.ledger.crawls import Crawl
 from crawl_assets.store.tables.snapshot import publish_snapshot, refreshing_snapshot
 from crawl_assets.store.tables.sweep import sweep_crawl
-from crawl_assets.threads import repeating
-
-WATCH_SECONDS = 0.25
 
 
 def run_crawl(home: Home, crawl: Crawl, journal: Journal) -> Crawl:
@@ -78,21 +76,6 @@ def release(home: Home, crawl: Crawl, cause: BaseException | None = None) -> Non
     except Exception:
         if not cause:
             raise
-
-
-def watching_state(home: Home, crawl: Crawl, journal: Journal) -> AbstractContextManager[None]:
-    """Stops the work when another process pauses, cancels or takes over the crawl."""
-
-    def watch() -> None:
-        with suppress(SQLAlchemyError):
-            now = home.ledger.crawls.find(crawl.crawl)
-            is_stopped = (
-                now and now.state in ("paused", "cancelled") and not now.is_waiting_for_space
-            )
-            if now is None or now.epoch != crawl.epoch or is_stopped:
-                journal.progress.request_stop_once()
-
-    return repeating(watch, WATCH_SECONDS, "watch")
 
 
 def _run_levels(context: CrawlContext) -> bool:

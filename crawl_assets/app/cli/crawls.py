@@ -19,7 +19,6 @@ from crawl_assets.errors import CrawlError, InputError
 if TYPE_CHECKING:
     from crawl_assets.jobs.model import Job
     from crawl_assets.store.home import Home
-    from crawl_assets.store.ledger.crawls import Crawl
 
 
 CrawlArgument = Annotated[str | None, crawl_argument("Default: the newest unfinished one.")]
@@ -118,28 +117,17 @@ def cancel(crawl: CrawlArgument = None) -> None:
         print(f"{found.crawl} is cancelled.")
 
 
-def _run_here(home: "Home", name: str, report: Report) -> "Crawl":
-    with report.attached(home, name) as journal:
-        # Imported only now, so that a Ctrl-C meanwhile pauses the crawl like any other.
-        from crawl_assets.engine.lifecycle import take_crawl
-        from crawl_assets.engine.loop import run_crawl
-
-        return run_crawl(home, take_crawl(home, name), journal)
-
-
 def carry(home: "Home", name: str, report: Report) -> None:
     from crawl_assets.app.cli.live.summary import conclude
-    from crawl_assets.store.fleet import is_fleet
+    from crawl_assets.engine.fleet_wait import misplaced
 
     again = f"Continue it with: crawl resume {name}"
     epoch = home.ledger.crawls.get(name).epoch
     try:
-        if is_fleet(home):
-            from crawl_assets.app.cli.live.watching import watch_workers
-
-            crawl = watch_workers(home, name, report)
-        else:
-            crawl = _run_here(home, name, report)
+        with report.attached(home, name) as work:
+            for text in misplaced(home, name):
+                report.warn("fleet", text)
+            crawl = work.carry()
     except CrawlError as error:
         now = home.ledger.crawls.get(name)
         # One that was refused at the door is as it was, and the refusal says what to do.

@@ -7,8 +7,8 @@ from contextlib import closing, contextmanager
 from itertools import groupby
 from pathlib import Path
 
-from crawl_assets.engine.lifecycle import cancel_crawl, request_crawl
-from crawl_assets.engine.loop import release, watching_state
+from crawl_assets.engine.lifecycle import cancel_crawl, request_crawl, watching_state
+from crawl_assets.engine.loop import release
 from crawl_assets.engine.warc_import.choose import choose
 from crawl_assets.engine.warc_import.load import Loader
 from crawl_assets.engine.warc_import.spool import Spool

@@ -13,7 +13,6 @@ def evict(
 
 import json
 import os
-import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -32,6 +31,7 @@ from crawl_assets.app.cli.terminal import INTERRUPTED, say, warn
 from crawl_assets.errors import InputError
 
 if TYPE_CHECKING:
+    from crawl_assets.engine.running import Run
     from crawl_assets.store.home import Home
     from crawl_assets.store.journal.events import Journal, Line
 
@@ -113,25 +113,22 @@ class Report:
             warn(text)
 
     @contextmanager
-    def attached(self, home: "Home", crawl: str | None = None) -> Iterator["Journal"]:
+    def attached(self, home: "Home", crawl: str | None = None) -> Iterator["Run"]:
         """For work that enters `journal.running()` itself. Ctrl-C and SIGTERM ask it to stop."""
-        from crawl_assets.engine.dagster_run import DagsterRun
-        from crawl_assets.store.journal.keeper import open_journal
+        from crawl_assets.engine.running import Run
 
-        journal = self.journal = open_journal(home, str(uuid.uuid4()), self._pipeline, crawl)
-        dagster = DagsterRun(home)
-        journal.sinks += [self.file, dagster] if self.file else [dagster]
+        run = Run(home, self._pipeline, crawl)
+        journal = self.journal = run.journal
+        journal.sinks += [self.file] if self.file else []
         journal.on_start.append(self.release_warnings)
         with stopping_on_signals(journal.progress):
             try:
                 with showing(journal, self.style):
-                    yield journal
+                    yield run
             finally:
-                dagster.end()
-                while (status := dagster.wait(0.1)) is None and not journal.progress.stop_requested:
-                    pass
-        if status:
-            self.warn("dagster", f"Dagster's record of this run is incomplete: {dagster.log_path}")
+                fault = run.close()
+        if fault:
+            self.warn("dagster", fault)
         if self.file and self.file.fault:
             self.warn("journal", f"{self.file.path} lacks some lines: {self.file.fault}.")
 
@@ -141,7 +138,8 @@ class Report:
         from crawl_assets.store.journal.progress import Stopped
         from crawl_assets.store.tables.snapshot import publish_snapshot, refreshing_snapshot
 
-        with self.attached(home, crawl) as journal:
+        with self.attached(home, crawl) as run:
+            journal = run.journal
             try:
                 with journal.running(), refreshing_snapshot(home):
                     yield journal

@@ -1,16 +1,13 @@
-"""Following, from a terminal, a crawl that a fleet's workers carry."""
+"""Waiting for a crawl that a fleet's workers carry."""
 
 import time
-import uuid
 from collections.abc import Iterator
 from contextlib import suppress
 
-from crawl_assets.app.cli.live.progress import showing, stopping_on_signals
-from crawl_assets.app.cli.live.reporting import Report
 from crawl_assets.engine.lifecycle import hand_to_workers
 from crawl_assets.engine.shards import held_up_by
 from crawl_assets.errors import CrawlError
-from crawl_assets.store.fleet import live_nodes
+from crawl_assets.store.fleet import is_fleet, live_nodes
 from crawl_assets.store.home import Home
 from crawl_assets.store.job_versions import load_version
 from crawl_assets.store.journal.events import Journal
@@ -46,7 +43,7 @@ def _count(home: Home, name: str, progress: Progress) -> None:
     progress.counts["rows"] = sum(sum(c.extract_counts.get("records", {}).values()) for c in cells)
 
 
-def _follow(home: Home, name: str, journal: Journal) -> None:
+def _poll(home: Home, name: str, journal: Journal) -> None:
     ledger, progress, told = home.ledger, journal.progress, None
     _count(home, name, progress)
     progress.phase, progress.done_before = "workers", progress.done
@@ -67,8 +64,10 @@ def _follow(home: Home, name: str, journal: Journal) -> None:
         raise CrawlError(crawl.error)
 
 
-def _misplaced(home: Home, name: str) -> Iterator[str]:
+def misplaced(home: Home, name: str) -> Iterator[str]:
     """What the job would leave on the disk of whichever worker finishes it."""
+    if not is_fleet(home):
+        return
     job = load_version(home.ledger, home.ledger.crawls.get(name).version)
     for export in job.exports:
         if "://" not in export.to:
@@ -77,15 +76,8 @@ def _misplaced(home: Home, name: str) -> Iterator[str]:
         yield "The search index will be on a worker's disk. Give the nodes a CRAWL_SEARCH_URL."
 
 
-def watch_workers(home: Home, name: str, report: Report) -> Crawl:
-    """The workers' runs write the home's journal. This one is only for the terminal."""
-    journal = report.journal = Journal(str(uuid.uuid4()), "crawl", home.lake.free_bytes, crawl=name)
-    journal.sinks += [report.file] if report.file else []
-    journal.on_start.append(report.release_warnings)
-    with stopping_on_signals(journal.progress), showing(journal, report.style):
-        hand_to_workers(home, name)
-        with suppress(Stopped), journal.running():
-            for text in _misplaced(home, name):
-                report.warn("fleet", text)
-            _follow(home, name, journal)
+def wait_for_workers(home: Home, name: str, journal: Journal) -> Crawl:
+    hand_to_workers(home, name)
+    with suppress(Stopped), journal.running():
+        _poll(home, name, journal)
     return home.ledger.crawls.get(name)
