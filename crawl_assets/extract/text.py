@@ -4,6 +4,8 @@ import re
 
 from selectolax.lexbor import LexborNode
 
+from crawl_assets.extract.notation import shifted, tex_of
+
 UNSEEN = frozenset({"script", "style", "template", "noscript", "iframe", "noembed", "noframes"})
 BLOCKS = frozenset(
     "address article aside blockquote body br caption center dd details dialog dir div dl dt "  # noqa: SIM905
@@ -11,6 +13,7 @@ BLOCKS = frozenset(
     "main menu nav ol optgroup option p pre section summary table tbody td tfoot th thead "
     "title tr ul".split()
 )
+_NOTATION = frozenset({"sup", "sub", "math"})
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -18,26 +21,40 @@ def node_text(node: LexborNode, max_elements: int = -1) -> str:
     """One line: blocks are parted by a space, inline tags are not, and scripts are left out.
 
     The node itself always gives its text, so that a selector may pick a script. With
-    `max_elements`, those after so many are passed over.
+    `max_elements`, those after so many are passed over. Raised and lowered text inside the node
+    stays so (`10⁶`, `H₂O`), and a formula is its TeX.
     """
     child = node.child
     if child is None:
         return " ".join((node.text_content or "").split())
     if child.next is None and (only_text := child.text_content) is not None:
         return " ".join(only_text.split())
+    if node.tag == "math":
+        return tex_of(node)
     parts: list[str] = []
     # No recursion, since pages nest deeper than Python's stack.
     resume: list[tuple[LexborNode | None, bool]] = []
+    shifts: list[tuple[int, int, str]] = []  # each open <sup> or <sub>: depth, first part, tag
+    after_formula = 0
     while True:
         while child is not None:
             tag = child.tag
             if tag == "-text":
                 parts.append(child.text_content or "")
+            elif after_formula and _is_drawn_copy(child, parts, after_formula):
+                pass
             elif max_elements and tag not in UNSEEN:
                 max_elements -= 1
                 is_block = tag in BLOCKS
                 if is_block:
                     parts.append(" ")
+                elif tag in _NOTATION:
+                    if tag == "math":
+                        parts.append(tex_of(child))
+                        after_formula, child = len(parts), child.next
+                        continue
+                    if len(shifts) < 4:
+                        shifts.append((len(resume), len(parts), tag))
                 resume.append((child.next, is_block))
                 child = child.child
                 continue
@@ -47,6 +64,16 @@ def node_text(node: LexborNode, max_elements: int = -1) -> str:
         child, is_block = resume.pop()
         if is_block:
             parts.append(" ")
+        elif shifts and shifts[-1][0] == len(resume):
+            _, start, shift = shifts.pop()
+            parts[start:] = [shifted("".join(parts[start:]), shift)]
+
+
+def _is_drawn_copy(node: LexborNode, parts: list[str], formula_end: int) -> bool:
+    """Typesetters follow a formula with a second one, for the eye."""
+    if len(parts) > formula_end + 2 or "".join(parts[formula_end:]).strip():
+        return False
+    return node.is_element_node and node.attributes.get("aria-hidden") == "true"
 
 
 def storable(text: str) -> str:
