@@ -16,6 +16,7 @@ from crawl_assets.fetch.sender import REDIRECTS, Exchange, Sender
 from crawl_assets.fetch.task import Refusal, Row, Task, side_task
 from crawl_assets.jobs.posts import redirected
 from crawl_assets.retry import backoff
+from crawl_assets.web.unsafe import redirect_sign
 from crawl_assets.web.urls import AS_WRITTEN, Link, UrlRules, origin_of
 
 if TYPE_CHECKING:
@@ -94,8 +95,12 @@ class HostQueue:
         url = task.target["url"]
         if reason := self._services.withdrawn.get(task.target["key"]):
             return Refusal("skipped", reason)
-        if task.target["hops"] and self.site.logs_out(url):  # links are judged as they are read
+        # Links are judged as they are read. Redirects and robots.txt's sitemaps are not links.
+        if task.target["hops"] and self.site.logs_out(url):
             return Refusal("skipped", "logout")
+        is_no_link = task.target["hops"] or task.target["kind"] == "sitemap"
+        if is_no_link and (sign := self._unsafe_sign(url, task.target["via"])):
+            return Refusal("skipped", "unsafe", sign)
         origin = origin_of(url)
         known = self._origins.get(origin)
         if known is None or not known.serves(task) or self._learning.locked():
@@ -108,6 +113,12 @@ class HostQueue:
         if known.refusal is None and self._session:
             return await self._session.open(task)
         return known.refusal
+
+    def _unsafe_sign(self, url: str, via: str | None) -> str | None:
+        settings = self._services.sender.settings
+        if settings.named_actions.matches(url):
+            return None
+        return redirect_sign(via or "", url, settings.job.has_credentials_for(self.host))
 
     async def _send(self, task: Task) -> Exchange:
         if task.not_before:

@@ -8,21 +8,17 @@ from crawl_assets.errors import InputError
 from crawl_assets.fetch.browser.settings import RenderSettings
 from crawl_assets.fetch.hooks import Chain
 from crawl_assets.jobs.model import Fetch, Job, Login
-from crawl_assets.jobs.values import SecretRef, Sensitive
+from crawl_assets.jobs.values import SecretRef, Sensitive, is_private
 from crawl_assets.store.vault import Vault
 from crawl_assets.web.codings import ACCEPT_ENCODING
 from crawl_assets.web.cookies import CookieJar
 from crawl_assets.web.globs import Globs
 from crawl_assets.web.http import AddressGuard, Route, check_route
+from crawl_assets.web.unsafe import naming_globs
 from crawl_assets.web.urls import host_of
 
 ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 SITEMAP_BYTES = 64 * 2**20  # the protocol allows 50 MiB, which is above the default `max_body`
-_CREDENTIAL_NAME = re.compile(r"auth|cookie|key|token|secret|pass|session|signature")
-
-
-def is_credential(header: str) -> bool:
-    return _CREDENTIAL_NAME.search(header.lower()) is not None
 
 
 @dataclass
@@ -63,6 +59,7 @@ class JobSettings:
         self.job = job
         self._vault = vault
         self.jar = CookieJar()
+        self.named_actions = naming_globs(job.url_globs)
         self.guard = AddressGuard(map(host_of, job.start_urls), job.fetch.allow_addresses)
         self.uses_workers = any(job.fetch_for(host).via == "workers" for host in ("", *job.sites))
         self._default = self._prepare("")
@@ -104,8 +101,7 @@ class JobSettings:
         private = {
             name.lower()
             for name, value in given.items()
-            if isinstance(value, SecretRef)
-            or is_credential(name)
+            if is_private(name, value)
             or (site and name in site.fetch.headers and not name.lower().startswith("accept"))
         }
         if fetch.via == "workers":

@@ -17,7 +17,7 @@ from crawl_assets.jobs.retention import Retention
 from crawl_assets.jobs.schedule import Schedule
 from crawl_assets.jobs.selectors import Css, Glob
 from crawl_assets.jobs.topics import TopicVersion
-from crawl_assets.jobs.values import Bytes, Seconds, Section, Sensitive
+from crawl_assets.jobs.values import Bytes, Seconds, Section, Sensitive, is_private
 from crawl_assets.web.urls import UrlRules
 
 DEFAULT_USER_AGENT = "crawl-assets/0.1"
@@ -218,6 +218,17 @@ class Job(Section):
     @property
     def start_urls(self) -> list[str]:
         return [seed if isinstance(seed, str) else seed.url for seed in self.start]
+
+    @property
+    def url_globs(self) -> list[str]:
+        """The globs with which it asks for URLs."""
+        matches = (glob for item in self.items.values() for glob in item.match)
+        return [*self.scope.include, *matches]
+
+    def has_credentials_for(self, host: str) -> bool:
+        site = self.sites.get(host)
+        headers = self.fetch.headers | site.fetch.headers if site else self.fetch.headers
+        return bool(site and site.login) or any(is_private(*pair) for pair in headers.items())
 
     def url_rules(self) -> UrlRules:
         return UrlRules(self.frontier.drop_params, self.frontier.keep_params)

@@ -11,6 +11,7 @@ SECONDS |= {"sec": 1, "secs": 1, "second": 1, "seconds": 1, "mins": 60, "minute"
 SECONDS |= {"hour": 3600, "hours": 3600, "day": 86400, "days": 86400}
 BYTES = {"b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "tb": 10**12}
 BYTES |= {"kib": 2**10, "mib": 2**20, "gib": 2**30, "tib": 2**40}
+_CREDENTIAL_NAME = re.compile(r"auth|cookie|key|token|secret|pass|session|signature")
 _QUANTITY = re.compile(r"(\d+(?:\.\d*)?|\.\d+)\s*([a-z]*)")
 
 
@@ -24,6 +25,15 @@ class SecretRef(Section):
     """`!secret NAME`: a name, whose value is looked up only where it is sent."""
 
     secret: str = Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]*$", max_length=128)
+
+
+def is_credential(name: str) -> bool:
+    """Whether a header or a field of this name is likely to hold one."""
+    return _CREDENTIAL_NAME.search(name.lower()) is not None
+
+
+def is_private(name: str, value: "Sensitive") -> bool:
+    return isinstance(value, SecretRef) or is_credential(name)
 
 
 def _quantity(value: Any, units: dict[str, Any], examples: str) -> float:

@@ -9,10 +9,11 @@ from selectolax.lexbor import LexborNode
 from crawl_assets.extract.items.finding import Scope
 from crawl_assets.extract.links.directives import MAX_REDIRECT_SECONDS, Directives
 from crawl_assets.extract.links.resolve import FoundLink, Resolver
+from crawl_assets.extract.links.unsafe import UnsafeLinks
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.text import node_text
 from crawl_assets.jobs.model import Job
-from crawl_assets.web.globs import Globs
+from crawl_assets.web.unsafe import ACTING_ATTRIBUTES, element_acts
 from crawl_assets.web.urls import Link
 
 if TYPE_CHECKING:
@@ -31,9 +32,7 @@ class LinkFinder:
     def __init__(self, job: Job) -> None:
         self.resolver = Resolver(job.url_rules())
         self._finds_feeds = job.frontier.sitemaps
-        self._logouts = {
-            host: Globs(site.login.logout) for host, site in job.sites.items() if site.login
-        }
+        self._unsafe = UnsafeLinks(job)
 
     def in_page(
         self, root: Scope, directives: Directives, follower: "Follower | None", assets: bool
@@ -57,13 +56,13 @@ class LinkFinder:
             from crawl_assets.extract.links.assets import page_assets
 
             links += _free(page_assets(page.tree), resolve, "asset")
-        return self._without_logouts(links)
+        return self._unsafe.refuse(links, follower.picked if follower else ())
 
     def in_style_sheet(self, page: Page) -> list[FoundLink]:
         from crawl_assets.extract.links.assets import css_assets
 
         hrefs = ((href, "") for href in css_assets(page.text))
-        return self._without_logouts(_free(hrefs, self._resolve_from(page.url), "asset"))
+        return self._unsafe.refuse(_free(hrefs, self._resolve_from(page.url), "asset"))
 
     def in_listing(self, page: Page, nofollow: bool) -> tuple[list[FoundLink], str | None]:
         """Of a sitemap or a feed, with the problem if it could not be read in whole."""
@@ -81,7 +80,7 @@ class LinkFinder:
             for href in hrefs
             if (link := self.resolver.fresh(href, page.url))
         ]
-        return self._without_logouts(links), "too_many_links" if self.resolver.is_spent else None
+        return self._unsafe.refuse(links), "too_many_links" if self.resolver.is_spent else None
 
     def _resolve_from(self, base: str, as_sent: Callable[[str], str] = str) -> Resolve:
         beside = self.resolver.known_beside(base)
@@ -109,24 +108,12 @@ class LinkFinder:
                 rel = " ".join(words)[:MAX_REL_CHARS]
                 if "nofollow" in words:
                     refusal = "nofollow"
+            if not ACTING_ATTRIBUTES.isdisjoint(attributes) and element_acts(attributes):
+                refusal = "unsafe"
             links.append((link, text, rel, "page", 1, refusal, None, None))
             if len(links) > MAX_LINKS:
                 break
         return links
-
-    def _without_logouts(self, links: list[FoundLink]) -> list[FoundLink]:
-        if not self._logouts:
-            return links
-        from crawl_assets.web.forms import is_logout_link
-
-        # A second link to the same address, such as an icon, ends the session just as well.
-        logouts = {
-            link.key
-            for link, text, *_ in links
-            if (globs := self._logouts.get(link.host)) is not None
-            and (globs.matches(link.url) or is_logout_link(link.url, text))
-        }
-        return [(*one[:5], "logout", *one[6:]) if one[0].key in logouts else one for one in links]
 
 
 def _label(node: LexborNode) -> str:

@@ -29,6 +29,7 @@ class Pick(NamedTuple):
 class Follower:
     def __init__(self, rules: list[FollowRule]) -> None:
         self._rules = [(rule, Globs(rule.match)) for rule in rules]
+        self.picked: list[tuple[FollowRule, set[str]]] = []  # each rule's keys on the last page
         self.reads_json = any(
             rule.json_path or (rule.each and rule.each.json_path) or rule.regex or rule.url
             for rule in rules
@@ -37,11 +38,15 @@ class Follower:
     def picks(self, root: Scope, resolve: Callable[[str], Link | None]) -> dict[str, Pick]:
         """By duplicate key. Of several rules for one link, the cheapest step counts."""
         picks: dict[str, Pick] = {}
+        self.picked = []
         for rule, match in self._rules:
             if match and not match.matches(root.page.url):
                 continue
+            keys: set[str] = set()
+            self.picked.append((rule, keys))
             try:
                 for pick in _picks_of(rule, root, resolve):
+                    keys.add(pick.link.key)
                     if earlier := picks.get(pick.link.key):
                         pick = earlier._replace(
                             step=min(earlier.step, pick.step), carry=earlier.carry or pick.carry

@@ -16,10 +16,12 @@ from crawl_assets.fetch.browser.sockets import Relay
 from crawl_assets.fetch.browser.traffic import Answer, Asked
 from crawl_assets.fetch.recorder import Recorder
 from crawl_assets.fetch.sender import Exchange, Sender, review
-from crawl_assets.fetch.settings import SiteSettings, is_credential
+from crawl_assets.fetch.settings import SiteSettings
 from crawl_assets.fetch.task import Refusal, Row, Task, refusal_row, side_task
+from crawl_assets.jobs.values import is_credential
 from crawl_assets.web.globs import Globs
 from crawl_assets.web.http import Response
+from crawl_assets.web.unsafe import request_sign, unsafe_sign
 from crawl_assets.web.urls import MAX_URL_LENGTH, domain_of, host_of, origin_of
 
 MAX_RELOADS = 2
@@ -33,6 +35,16 @@ def for_browser(response: Response, body: bytes, without: Sequence[str] = ()) ->
     dropped = (*_ABOUT_THE_WIRE, *without)
     headers = [pair for pair in response.headers if pair[0].lower() not in dropped]
     return Answer(response.status, headers, body)
+
+
+def _sign_of(asked: Asked) -> str | None:
+    if asked.type == "navigation":  # the page itself, once more
+        return None
+    if asked.type == "frame" and asked.method == "GET":
+        return unsafe_sign(asked.url)
+    is_form = any("x-www-form-urlencoded" in value for _, value in asked.headers)
+    form = (asked.body or b"")[:MAX_POST_KEPT] if is_form else b""
+    return request_sign(asked.method, asked.url, form.decode(errors="replace"))
 
 
 @dataclass
@@ -114,6 +126,8 @@ class PageNetwork:
             return Refusal("skipped", "ignored")
         if self.sender.settings.of(host_of(url)).logs_out(url):
             return Refusal("skipped", "logout")
+        if (sign := _sign_of(asked)) and not self.sender.settings.named_actions.matches(url):
+            return Refusal("skipped", "unsafe", sign)
         return None
 
     async def _admit(self, asked: Asked) -> Task | None:

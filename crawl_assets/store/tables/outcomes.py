@@ -8,6 +8,7 @@ REASONS = {
     "follow": "No `follow` rule picks the link.",
     "nofollow": "The link or its page says nofollow.",
     "logout": "Following it would end the login.",
+    "unsafe": "Requesting it would probably change something, and no seed or rule names it.",
     "ignored": "An operator's `crawl ignore` rule matches it.",
     "depth": "Deeper than `max_depth`.",
     "budget": "A page budget was spent: the crawl's, the host's or the domain's.",
