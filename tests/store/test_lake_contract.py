@@ -1,10 +1,15 @@
 """What every lake promises."""
 
+import base64
+import hashlib
+import io
 import random
+import re
 import threading
 
 import httpx
 import pytest
+from urllib3 import HTTPResponse
 
 from crawl_assets import retry
 from crawl_assets.errors import CrawlError, InputError
@@ -122,11 +127,49 @@ def test_a_signed_url_takes_one_object_of_one_size(monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_large_file_goes_in_parts(monkeypatch):
-    lake = open_lake(address("s3", monkeypatch))
-    monkeypatch.setattr("crawl_assets.store.lake.s3._ONE_REQUEST_BYTES", 0)
-    write(lake, "large", DATA * 4)
-    assert lake.read("large") == DATA * 4
+def test_uploads_to_s3_carry_checksums_and_a_part_that_fails_is_sent_again_alone(monkeypatch):
+    from botocore.awsrequest import AWSResponse
+    from botocore.httpsession import URLLib3Session
+
+    lake, send, sent = open_lake(address("s3", monkeypatch)), URLLib3Session.send, []
+
+    def flaky(session, request):
+        if request.method == "PUT":
+            part = re.search(r"partNumber=(\d)|$", request.url)[1]
+            sent.append((part, request.headers["Content-MD5"]))
+            if part == "2" and sent.count(sent[-1]) == 1:
+                return AWSResponse(request.url, 503, {}, HTTPResponse(io.BytesIO()))
+        return send(session, request)
+
+    def md5(data):
+        return base64.b64encode(hashlib.md5(data).digest())
+
+    monkeypatch.setattr(URLLib3Session, "send", flaky)
+    write(lake, "small", DATA)
+    assert sent.pop() == (None, md5(DATA))
+    write(lake, "large", large := DATA * 6)
+    first, second = md5(large[: objects.PART_BYTES]), md5(large[objects.PART_BYTES :])
+    assert sorted(sent) == [("1", first), ("2", second), ("2", second)]
+    assert lake.read("large") == large
+
+
+@pytest.mark.services
+def test_a_part_that_fails_on_its_way_to_gcs_is_sent_again_alone(monkeypatch):
+    import requests
+
+    lake, send, starts = open_lake(address("gcs", monkeypatch)), requests.Session.send, []
+
+    def flaky(session, request, **options):
+        if request.method == "PUT":
+            starts.append(int(re.search(r"\d+", request.headers["content-range"])[0]))
+            if len(starts) == 2:
+                raise requests.ConnectionError
+        return send(session, request, **options)
+
+    monkeypatch.setattr(requests.Session, "send", flaky)
+    write(lake, "large", DATA * 6)
+    assert starts == [0, objects.PART_BYTES, objects.PART_BYTES]
+    assert lake.read("large") == DATA * 6
 
 
 @pytest.mark.slow

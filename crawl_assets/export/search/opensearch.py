@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from itertools import chain
+from itertools import chain, compress
 from typing import Any
 
 import httpx
@@ -19,6 +19,7 @@ from crawl_assets.export.search.index import (
     Index,
     Match,
 )
+from crawl_assets.retry import OUTAGE_SECONDS, retrying
 
 DEFAULT_NAME = "crawl-assets"
 BULK_BYTES = 4 * 2**20
@@ -40,15 +41,27 @@ _LAYOUT = {
 }
 
 
-def _bulks(actions: Iterable[list[dict[str, Any]]]) -> Iterator[bytes]:
-    body = bytearray()
+class _BusyError(CrawlError):
+    """The server sheds load, or is moving a shard."""
+
+
+def _bulks(actions: Iterable[list[dict[str, Any]]]) -> Iterator[list[bytes]]:
+    bulk, size = [], 0
     for action in actions:
-        body += "".join(f"{json.dumps(line)}\n" for line in action).encode()
-        if len(body) >= BULK_BYTES:
-            yield bytes(body)
-            body.clear()
-    if body:
-        yield bytes(body)
+        bulk.append("".join(f"{json.dumps(line)}\n" for line in action).encode())
+        size += len(bulk[-1])
+        if size >= BULK_BYTES:
+            yield bulk
+            bulk, size = [], 0
+    if bulk:
+        yield bulk
+
+
+def _patiently(action: Callable[..., Any]) -> Callable[..., Any]:
+    """For an update. A search fails at once, since somebody waits for it."""
+    return retrying(
+        lambda error: isinstance(error, _BusyError), seconds=OUTAGE_SECONDS, first=0.1, longest=10
+    )(action)
 
 
 class OpenSearchIndex(Index):
@@ -70,8 +83,9 @@ class OpenSearchIndex(Index):
         auth = (parsed.username, parsed.password) if parsed.username else None
         self._client = httpx.Client(auth=auth, timeout=TIMEOUT)
 
-    def _fault(self, cause: object) -> CrawlError:
-        return CrawlError(f"OpenSearch at {self._url} failed: {str(cause)[:300]}")
+    def _fault(self, cause: object, status: int | None = None) -> CrawlError:
+        kind = _BusyError if status in (429, 502, 503, 504) else CrawlError
+        return kind(f"OpenSearch at {self._url} failed: {str(cause)[:300]}")
 
     def _ask(self, method: str, path: str, body: Any = None, *, harmless: str = "") -> Any:
         """Gives None for the kind of error that is `harmless`."""
@@ -87,13 +101,14 @@ class OpenSearchIndex(Index):
         except ValueError:
             answer = None
         if not isinstance(answer, dict):
-            raise self._fault(f"it answered {reply.status_code}, and not as OpenSearch does.")
+            status = reply.status_code
+            raise self._fault(f"it answered {status}, and not as OpenSearch does.", status)
         if not reply.is_success:
             cause = answer.get("error")
             if isinstance(cause, dict) and cause.get("type") == harmless:
                 return None
             reason = cause.get("reason") if isinstance(cause, dict) else cause
-            raise self._fault(f"{reply.status_code}: {reason}")
+            raise self._fault(f"{reply.status_code}: {reason}", reply.status_code)
         return answer
 
     def _search(self, **body: Any) -> dict[str, Any]:
@@ -115,25 +130,34 @@ class OpenSearchIndex(Index):
 
     def entries(self, job: str) -> Iterator[int]:
         # A writer that was killed may have left changes that no search sees yet.
-        self._ask("POST", "/_refresh", harmless="index_not_found_exception")
+        _patiently(self._ask)("POST", "/_refresh", harmless="index_not_found_exception")
         body = {"query": {"term": {"job": job}}, "sort": ["entry"], "size": PAGE, "_source": False}
-        while hits := self._search(**body)["hits"]["hits"]:
+        while hits := _patiently(self._search)(**body)["hits"]["hits"]:
             yield from (hit["sort"][0] for hit in hits)
             body["search_after"] = hits[-1]["sort"]
 
     def change(self, added: Iterable[Entry], removed: Sequence[int]) -> None:
-        if not self.exists():
-            self._ask("PUT", "", _LAYOUT, harmless="resource_already_exists_exception")
+        if not _patiently(self.exists)():
+            _patiently(self._ask)("PUT", "", _LAYOUT, harmless="resource_already_exists_exception")
         # New versions come first, so that a changed page is never absent.
         actions = chain(
             ([{"index": {"_id": str(entry.entry)}}, entry._asdict()] for entry in added),
             ([{"delete": {"_id": str(entry)}}] for entry in removed),
         )
         for bulk in _bulks(actions):
-            for item in self._ask("POST", "/_bulk", bulk)["items"]:
-                if error := next(iter(item.values())).get("error"):
-                    raise self._fault(error.get("reason"))
-        self._ask("POST", "/_refresh")
+            _patiently(self._send)(bulk)
+        _patiently(self._ask)("POST", "/_refresh")
+
+    def _send(self, bulk: list[bytes]) -> None:
+        """Leaves in `bulk` the actions that failed, for the next try."""
+        items = self._ask("POST", "/_bulk", b"".join(bulk))["items"]
+        results = [next(iter(item.values())) for item in items]
+        bulk[:] = compress(bulk, ["error" in result for result in results])
+        faults = [
+            self._fault(r["error"].get("reason"), r["status"]) for r in results if "error" in r
+        ]
+        if faults:
+            raise min(faults, key=lambda fault: isinstance(fault, _BusyError))
 
     def matches(self, clauses: Sequence[Clause], job: str | None, limit: int) -> list[Match]:
         should = [

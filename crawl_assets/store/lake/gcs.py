@@ -13,12 +13,14 @@ from google.auth import exceptions as auth_failures
 from google.auth.credentials import AnonymousCredentials, Signing
 from google.cloud.storage import Client
 from google.cloud.storage.exceptions import DataCorruption
+from google.cloud.storage.retry import DEFAULT_RETRY
 
 from crawl_assets.errors import InputError
 from crawl_assets.settings import read_settings
-from crawl_assets.store.lake.objects import Bucket
+from crawl_assets.store.lake.objects import PART_BYTES, Bucket
 
-_ONE_TRY = {"retry": None, "timeout": (5, 30)}  # the lake has its own patience
+_ONE_TRY: dict[str, Any] = {"retry": None, "timeout": (5, 30)}  # the lake has its own patience
+_FOR_PARTS = _ONE_TRY | {"retry": DEFAULT_RETRY.with_timeout(60)}
 _NO_ANSWER = (
     requests.RequestException,
     urllib3.exceptions.HTTPError,
@@ -60,8 +62,9 @@ class GcsBucket(Bucket):
         )
 
     def put(self, key: str, source: Path) -> None:
-        self._bucket.blob(key).upload_from_filename(
-            str(source), content_type="application/octet-stream", **_ONE_TRY
+        tries = _FOR_PARTS if source.stat().st_size > PART_BYTES else _ONE_TRY
+        self._bucket.blob(key, chunk_size=PART_BYTES).upload_from_filename(
+            str(source), content_type="application/octet-stream", **tries
         )
 
     def size(self, key: str) -> int:

@@ -22,6 +22,8 @@ SPOOL_BYTES = 256 * 2**20
 # Tables up to the first size are read in one request, and kept in memory up to the second.
 SMALL_BYTES, KEPT_BYTES = 2**20, 64 * 2**20
 READ_AHEAD_BYTES = 2**20
+# A larger file is sent in parts of this size, and the bucket's library retries each on its own.
+PART_BYTES = 16 * 2**20
 T = TypeVar("T")
 _opened: "weakref.WeakSet[ObjectLake]" = weakref.WeakSet()
 _opening = threading.Lock()
@@ -34,7 +36,7 @@ def remote_lakes() -> list["ObjectLake"]:
 
 
 class Bucket(ABC):
-    """Each call is one try, and raises its library's own errors."""
+    """Each call raises its library's own errors. Only the parts of a file are retried."""
 
     url: str
 

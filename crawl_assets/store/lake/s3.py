@@ -1,20 +1,21 @@
 """A bucket of S3, or of a store that speaks its protocol, found by the usual AWS_* variables."""
 
 from pathlib import Path
+from typing import Any
 
 import boto3
 import botocore.session
 from boto3.exceptions import S3UploadFailedError
+from boto3.s3.transfer import TransferConfig
 from botocore import exceptions as failures
 from botocore.config import Config
 from botocore.loaders import Loader
+from botocore.utils import calculate_md5
 
 from crawl_assets.errors import InputError
 from crawl_assets.settings import read_settings
-from crawl_assets.store.lake.objects import Bucket
+from crawl_assets.store.lake.objects import PART_BYTES, Bucket
 
-# A larger file is sent in parts.
-_ONE_REQUEST_BYTES = 128 * 2**20
 _NO_ANSWER = (
     failures.ConnectionError,
     failures.HTTPClientError,
@@ -26,10 +27,21 @@ _CONFIG = Config(
     read_timeout=30,
     retries={"total_max_attempts": 1},  # the lake has its own patience
     max_pool_connections=32,
-    # Not every compatible store takes the checksums that boto3 would otherwise add.
+    # Not every compatible store reads the chunked bodies in which boto3 would send a checksum.
     request_checksum_calculation="when_required",
     response_checksum_validation="when_required",
 )
+_TRANSFER = TransferConfig(
+    multipart_threshold=PART_BYTES,
+    multipart_chunksize=PART_BYTES,
+    preferred_transfer_client="classic",  # the other would bypass the client's settings
+)
+_FOR_PARTS = _CONFIG.merge(Config(retries={"mode": "standard", "total_max_attempts": 6}))
+
+
+def _add_checksum(params: dict[str, Any], **_: Any) -> None:
+    """Every store takes Content-MD5, and a bucket with Object Lock refuses a body with none."""
+    params["headers"]["Content-MD5"] = calculate_md5(params["body"])
 
 
 class _Models(Loader):
@@ -58,7 +70,11 @@ class S3Bucket(Bucket):
                     "AWS_SHARED_CREDENTIALS_FILE, or CRAWL_MACHINE_IDENTITY=1 for the machine's "
                     "own role."
                 )
-            self._client = boto3.Session(botocore_session=core).client("s3", config=_CONFIG)
+            for operation in ("PutObject", "UploadPart"):
+                core.register(f"before-call.s3.{operation}", _add_checksum)
+            session = boto3.Session(botocore_session=core)
+            self._client = session.client("s3", config=_CONFIG)
+            self._parts_client = session.client("s3", config=_FOR_PARTS)
         except (failures.BotoCoreError, ValueError) as error:
             raise InputError(f"{self.url} cannot be opened: {error}.") from error
 
@@ -68,8 +84,8 @@ class S3Bucket(Bucket):
         return self._client.get_object(Bucket=self._name, Key=key, **part)["Body"].read()
 
     def put(self, key: str, source: Path) -> None:
-        if source.stat().st_size > _ONE_REQUEST_BYTES:
-            self._client.upload_file(str(source), self._name, key)
+        if source.stat().st_size > PART_BYTES:
+            self._parts_client.upload_file(str(source), self._name, key, Config=_TRANSFER)
             return
         with source.open("rb") as file:
             self._client.put_object(Bucket=self._name, Key=key, Body=file)
