@@ -77,7 +77,7 @@ class Export(Section):
         scheme, is_address, _ = self.to.lower().partition("://")
         is_address = is_address if scheme not in ("s3", "gs") else ""
         hint = scheme if is_address else self.to.lower().rpartition(".")[2]
-        hint = _OTHER_SUFFIXES.get(hint, hint)
+        hint = "nats" if is_address and hint == "tls" else _OTHER_SUFFIXES.get(hint, hint)
         return hint if (is_address or "." in self.to) and EXPORTERS.knows(hint) else ""
 
     def problems(self, job_keys: dict[str, Any]) -> Iterator[Problem]:

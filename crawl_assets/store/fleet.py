@@ -3,7 +3,7 @@
 import json
 from contextlib import suppress
 from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 from crawl_assets.errors import InputError, require_extra
 from crawl_assets.settings import read_settings, variable
@@ -53,6 +53,9 @@ def broker_url() -> str:
     if (password := settings.broker_password()) is not None:
         place = parts.netloc.rpartition("@")[2]
         parts = parts._replace(netloc=f"{parts.username or ''}:{quote(password, safe='')}@{place}")
+    if parts.scheme == "rediss":  # unless it is told to, Celery checks no certificate
+        checks = {"ssl_cert_reqs": "required", "ssl_check_hostname": "true"}
+        parts = parts._replace(query=urlencode(checks | dict(parse_qsl(parts.query))))
     return parts.geturl()
 
 

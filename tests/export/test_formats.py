@@ -11,6 +11,7 @@ import nats
 import openpyxl
 import pyarrow.parquet as pq
 import pytest
+import trustme
 
 from crawl_assets.errors import CrawlError
 from crawl_assets.export.formats import xlsx
@@ -21,6 +22,7 @@ from crawl_assets.jobs.exports import Export
 from crawl_assets.store.home import open_home
 from crawl_assets.store.journal.progress import Stopped
 from tests.support import exporting
+from tests.support.server import ca_file
 
 
 def export_query(crawled, to, query, **keys):
@@ -101,6 +103,26 @@ def test_nats_logs_in_with_a_secret(crawled, nats_server):
     login = {"user": "ann", "password": {"secret": "nats"}}
     export_query(crawled, f"{server}/a", "SELECT 1", options=login)
     assert stream_info(server, "a", user="ann", password="sesame").state.messages == 1
+
+
+@pytest.mark.services
+def test_nats_over_tls_logs_in_only_to_a_verified_server(
+    crawled, nats_server, tmp_path, monkeypatch
+):
+    authority, pem = trustme.CA(), tmp_path / "nats.pem"
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
+
+    def export_to(server):
+        to = f"{server.replace('nats:', 'tls:')}/a"
+        export_query(crawled, to, "SELECT 1", options={"token": "sesame"})
+
+    with pytest.raises(CrawlError, match="secure connection"):
+        export_to(nats_server("-js", "--auth", "sesame"))
+    secure = nats_server("-js", "--auth", "sesame", "--tls", "--tlscert", pem, "--tlskey", pem)
+    with pytest.raises(CrawlError, match="CERTIFICATE_VERIFY_FAILED"):
+        export_to(secure)
+    monkeypatch.setenv("SSL_CERT_FILE", ca_file(authority, tmp_path))
+    export_to(secure)
 
 
 def test_nats_failures_name_their_cause(crawled, nats_server):

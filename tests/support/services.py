@@ -174,6 +174,32 @@ class Postgres(Service):
         return {"CRAWL_LEDGER_URL": self.database()}
 
 
+class PgBouncer(Service):
+    """In front of `postgres()`. `settings` are lines of its configuration."""
+
+    def __init__(self, *settings):
+        self._program, server = program("pgbouncer"), postgres()
+        super().__init__()
+        self.options = server.options
+        self.folder.chmod(0o755)
+        (self.folder / "users").write_text('"postgres" "sesame"')
+        lines = ["[databases]", f"* = host=127.0.0.1 port={server.port}", "[pgbouncer]"]
+        lines += ["listen_addr = 127.0.0.1", f"listen_port = {self.port}", "unix_socket_dir ="]
+        lines += ["auth_file = users", "auth_type = scram-sha-256", *settings]
+        (self.folder / "pgbouncer.ini").write_text("\n".join(lines))
+
+    def command(self):
+        return [self._program, "pgbouncer.ini"]
+
+    def is_ready(self):
+        socket.create_connection(("127.0.0.1", self.port), timeout=10).close()
+        return True
+
+    def fresh(self):
+        name = postgres().database().rpartition("/")[2]
+        return {"CRAWL_LEDGER_URL": f"postgresql://postgres:sesame@127.0.0.1:{self.port}/{name}"}
+
+
 class SeaweedFS(Service):
     def __init__(self):
         self._program = service_program("seaweedfs", "weed")

@@ -6,7 +6,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from crawl_assets.defs.history import own_instance
-from crawl_assets.errors import for_user
+from crawl_assets.errors import for_user, require_extra
 from crawl_assets.fetch.settings import JobSettings
 from crawl_assets.frontier.seeds.reader import read_seeds, seed_file
 from crawl_assets.jobs.values import SecretRef
@@ -108,6 +108,23 @@ def _ledger(home: Home) -> str:
     if verdict != "ok":
         raise _Fault(f"{home.ledger.name} is damaged: {verdict}", "Restore it from a backup.")
     return f"{home.ledger.name}, format {FORMAT_VERSION}, {home.shards} shards"
+
+
+def _check_pooler(url: str) -> None:
+    import psycopg2
+
+    from crawl_assets.store.ledger.postgres import connection_settings
+
+    settings, backends = {"connect_timeout": "5"} | connection_settings(url), set()
+    with suppress(psycopg2.Error), ExitStack() as stack:  # opening the ledger names other faults
+        for count in (1, 2):
+            connection = stack.enter_context(closing(psycopg2.connect(**settings)))
+            with connection, connection.cursor() as cursor:
+                cursor.execute("SELECT pg_backend_pid()")
+                backends.add(cursor.fetchone())
+            if len(backends) < count:
+                fix = "Set its pool_mode to session, or connect to PostgreSQL directly."
+                raise _Fault("a pooler gives one server connection to several clients", fix)
 
 
 def _lake(home: Home) -> str:
@@ -225,23 +242,30 @@ def _dagster(home: Home) -> Iterator[Finding]:
         return f"it beat {time.time() - max(beat.timestamp for beat in beats.values()):.0f} s ago"
 
     fix = f"Move {home.path / DAGSTER_FOLDER} aside. It holds only the UI's history."
+    if home.ledger.is_shared:
+        settings = home.path / DAGSTER_FOLDER / "dagster.yaml"
+        fix = f"Check {settings}, and that the ledger's user may make and use the schema dagster."
     yield (opened := _run("dagster", instance, fix))
     if opened.status == "ok":
         yield _run("daemon", daemon, "Start `crawl up`.")
 
 
 def examine() -> Iterator[Finding]:
-    path = home_path()
+    path, settings = home_path(), read_settings()
     restore = "Do as it says, or restore the home from a backup."
     yield _run("home", partial(_folder, path), "Set CRAWL_HOME to a folder that you can write.")
     with ExitStack() as stack:
         homes: list[Home] = []
 
         def ledger() -> str:
+            if settings.has_postgres:
+                require_extra("psycopg2", "postgres", "A ledger in PostgreSQL")
+                _check_pooler(settings.ledger_url)
             homes.append(stack.enter_context(open_home(create=False)))
             return _ledger(homes[0]) if has_ledger(path) else "none yet"
 
-        yield _run("ledger", ledger, restore)
+        reach = "Check that the server is up, and the variables that name the ledger and the lake."
+        yield _run("ledger", ledger, reach if settings.has_postgres else restore)
         home = homes[0] if homes and has_ledger(path) else None
         yield _run("disk", partial(_disk, path, home), "Check that the disk is mounted.")
         yield _run("open files", _open_files, "Run `ulimit -n 4096` first.")

@@ -1,25 +1,49 @@
 """Dagster's storage in the ledger's PostgreSQL database, under a schema of its own."""
 
 from functools import cache
+from typing import Any
 
 import sqlalchemy as sa
 from dagster_postgres import PostgresEventLogStorage, PostgresRunStorage, PostgresScheduleStorage
+from sqlalchemy.dialects import registry
+from sqlalchemy.dialects.postgresql.psycopg2 import PGDialect_psycopg2
 
 from crawl_assets.store.ledger.postgres import connection_settings
 
 SCHEMA = "dagster"
 # A process that is frozen inside a transaction must not keep its rows from the others.
-_OPTIONS = f"-c search_path={SCHEMA} -c idle_in_transaction_session_timeout=20s"
+_SESSION = f"SET search_path = {SCHEMA}; SET idle_in_transaction_session_timeout = '20s'"
 _LOCK = int.from_bytes(b"dagster")
 _MADE = "made by crawl-assets"
 Storages = tuple[PostgresRunStorage, PostgresEventLogStorage, PostgresScheduleStorage]
 
 
+def _run(connection: Any, statement: str) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(statement)
+    connection.commit()
+
+
+class Dialect(PGDialect_psycopg2):
+    """The stock classes take only a URL, and a pooler refuses settings among its `options`."""
+
+    supports_statement_cache = True
+
+    def connect(self, *arguments: Any, **keywords: Any) -> Any:
+        connection = super().connect(*arguments, **keywords)
+        _run(connection, _SESSION)
+        return connection
+
+
+registry.register("postgresql.crawl_history", __name__, "Dialect")
+
+
 def _url(ledger_url: str) -> str:
     query = {"connect_timeout": "10", "tcp_user_timeout": "25000"} | connection_settings(ledger_url)
-    query["options"] = f"{query.get('options', '')} {_OPTIONS}".strip()
     user, password, name = (query.pop(key, None) for key in ("user", "password", "dbname"))
-    url = sa.URL.create("postgresql+psycopg2", user or "", password, database=name, query=query)
+    url = sa.URL.create(
+        "postgresql+crawl_history", user or "", password, database=name, query=query
+    )
     return url.render_as_string(hide_password=False)
 
 
@@ -30,9 +54,9 @@ class _Pooled:
         self, statement_timeout: int, pool_recycle: int, max_overflow: int
     ) -> None:
         """The stock pool would answer with an error for each connection that a restart had cut."""
-        url = sa.make_url(self.postgres_url)
-        options = f"{url.query['options']} -c statement_timeout={statement_timeout}"
-        self._engine = _pool(url.update_query_dict({"options": options}))
+        self._engine = _pool(self.postgres_url)
+        limit = f"SET statement_timeout = {int(statement_timeout)}"
+        sa.event.listen(self._engine, "connect", lambda connection, _: _run(connection, limit))
 
 
 class _Runs(_Pooled, PostgresRunStorage):
@@ -49,7 +73,7 @@ class _Schedules(_Pooled, PostgresScheduleStorage):
     pass
 
 
-def _pool(url: str | sa.URL) -> sa.Engine:
+def _pool(url: str) -> sa.Engine:
     return sa.create_engine(
         url, isolation_level="AUTOCOMMIT", pool_size=2, max_overflow=-1, pool_pre_ping=True
     )

@@ -1,5 +1,6 @@
 """The ledger in PostgreSQL: one writer at a time, as in SQLite, and the server's clock."""
 
+import os
 import re
 import time
 from contextlib import closing
@@ -67,6 +68,10 @@ def connection_settings(url: str) -> dict[str, str]:
         ) from None
     if (password := read_settings().ledger_password()) is not None:
         settings["password"] = password
+    # libpq would hand the password itself to any server that asks for it, verified or not.
+    is_verified = settings.get("sslmode", os.environ.get("PGSSLMODE", "")).startswith("verify")
+    if not (is_verified or settings.get("sslrootcert") == "system" or os.getenv("PGREQUIREAUTH")):
+        settings.setdefault("require_auth", "!password")
     return settings
 
 
@@ -85,6 +90,8 @@ class Postgres:
         except psycopg2.Error as error:
             kind = CrawlError if isinstance(error, LostConnection) else InputError
             cause = str(error).strip().partition("\n")[0].rpartition("failed: ")[2]
+            if "cleartext" in cause:
+                cause += ". Add ?sslmode=verify-full, or ?require_auth=password to send it anyway"
             raise kind(
                 f"The ledger {self.name} cannot be opened: {cause}. Check CRAWL_LEDGER_URL."
             ) from error
