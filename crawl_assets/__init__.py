@@ -13,12 +13,14 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from crawl_assets.defs.project import crawl_partitions, dagster_definitions
+    from crawl_assets.defs.resource import CrawlResource
     from crawl_assets.errors import CrawlError, InputError
     from crawl_assets.library import Crawl, crawls, open_crawl, resume, run, sql
 
 __all__ = [
     "Crawl",
     "CrawlError",
+    "CrawlResource",
     "InputError",
     "crawl_partitions",
     "crawls",
@@ -30,6 +32,7 @@ __all__ = [
 ]
 _ELSEWHERE = {
     "CrawlError": "crawl_assets.errors",
+    "CrawlResource": "crawl_assets.defs.resource",
     "InputError": "crawl_assets.errors",
     "crawl_partitions": "crawl_assets.defs.project",
     "dagster_definitions": "crawl_assets.defs.project",

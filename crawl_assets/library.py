@@ -155,7 +155,14 @@ def _opened(home: PathLike | None, *, create: bool = False) -> Iterator[Home]:
 def _answer(
     home: PathLike | None, crawl: str | None, query: str, parameters: Parameters
 ) -> "pl.DataFrame":
-    with _opened(home) as opened, open_tables(opened, crawl, query=query) as db:
+    with _opened(home) as opened:
+        return frame_of(opened, query, parameters, crawl)
+
+
+def frame_of(
+    home: Home, query: str, parameters: Parameters, crawl: str | None = None
+) -> "pl.DataFrame":
+    with _plain_errors(), open_tables(home, crawl, query=query) as db:
         return _frame(db, query, parameters)
 
 

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,24 +10,26 @@ from typing import Any
 import dagster as dg
 
 from crawl_assets.defs.instance.files import prepare_dagster_home
+from crawl_assets.defs.ownership import OWN_OP, claim_run
+from crawl_assets.defs.prune import listed_crawls
 from crawl_assets.defs.reports import Reporter
+from crawl_assets.defs.resource import OpJob, home_of
 from crawl_assets.defs.stage_runs import plain_failures
 from crawl_assets.engine.checkpoint.plan import plan_of
 from crawl_assets.errors import InputError, for_user
 from crawl_assets.store import warehouse
-from crawl_assets.store.home import open_home
 from crawl_assets.store.tables.store import CrawlStore
 
-_NO_OUTPUTS = {"io_manager": dg.mem_io_manager}
 _NO_PLAN = "No checkpoint is scheduled: `crawl checkpoint schedule DEST`."
 
 
-@dg.op(out=dg.Out(dg.Nothing))
+@dg.op(out=dg.Out(dg.Nothing), tags=OWN_OP)
 def take_checkpoint(context: dg.OpExecutionContext) -> None:
     """Takes a checkpoint to the scheduled place. A failure is sent as an alert."""
     from crawl_assets.engine.checkpoint.create import create_checkpoint
 
-    with plain_failures(), open_home() as home:
+    with plain_failures(), home_of(context) as home:
+        claim_run(context, home)
         if (plan := plan_of(home.ledger)) is None:
             raise InputError(_NO_PLAN)
         try:
@@ -38,10 +41,9 @@ def take_checkpoint(context: dg.OpExecutionContext) -> None:
     context.add_output_metadata({"id": taken.manifest.id, "copied_bytes": taken.copied_bytes})
 
 
-@dg.job(name="checkpoint", resource_defs=_NO_OUTPUTS)
-def checkpoint_job() -> None:
-    """Take the checkpoint that `crawl checkpoint schedule` describes."""
-    take_checkpoint()
+checkpoint_job = OpJob(
+    "checkpoint", take_checkpoint, "Take the checkpoint that `crawl checkpoint schedule` describes."
+)
 
 
 @dg.sensor(
@@ -49,7 +51,7 @@ def checkpoint_job() -> None:
 )
 def checkpoint_schedule(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
     """Starts each scheduled checkpoint. Times that were missed give one checkpoint in all."""
-    with open_home() as home:
+    with home_of(context) as home:
         plan, now = plan_of(home.ledger), home.ledger.now()
     if plan is None:
         return dg.SkipReason(_NO_PLAN)
@@ -59,19 +61,12 @@ def checkpoint_schedule(context: dg.SensorEvaluationContext) -> dg.RunRequest | 
     return dg.RunRequest(f"checkpoint {due:.0f}")
 
 
-@dg.op(out=dg.Out(dg.Nothing))
+@dg.op(out=dg.Out(dg.Nothing), tags=OWN_OP)
 def report_ledger(context: dg.OpExecutionContext) -> Iterator[Any]:
     """Reports what the ledger has committed, for the crawls that belong on the partition lists."""
-    with plain_failures(), open_home() as home, warehouse.connect(home.liveness.scratch) as db:
-        crawls, oldest = (
-            home.ledger.crawls.all(),
-            home.ledger.now() - home.settings.days_kept() * 86_400,
-        )
-        newest = {crawl.job: crawl for crawl in reversed(crawls)}
-        for crawl in reversed(crawls):
-            is_old = crawl.finished_at is not None and crawl.finished_at < oldest
-            if crawl.evicted == "tables" or (is_old and newest[crawl.job] is not crawl):
-                continue
+    with plain_failures(), home_of(context) as home, warehouse.connect(home.liveness.scratch) as db:
+        claim_run(context, home)
+        for crawl in reversed(listed_crawls(home, Counter())):
             reporter = Reporter(context, CrawlStore(home, crawl.crawl, db))
             yield from reporter.catch_up()
             if crawl.state == "done":
@@ -79,10 +74,9 @@ def report_ledger(context: dg.OpExecutionContext) -> Iterator[Any]:
     yield dg.Output(None)
 
 
-@dg.job(name="rebuild_partitions", resource_defs=_NO_OUTPUTS)
-def rebuild_partitions_job() -> None:
-    """Show a restored home's partitions as its ledger has them."""
-    report_ledger()
+rebuild_partitions_job = OpJob(
+    "rebuild_partitions", report_ledger, "Show a restored home's partitions as its ledger has them."
+)
 
 
 def rebuild_partitions(home: Path) -> bool:

@@ -1,18 +1,22 @@
 """The Dagster job `crawl`: one run that carries every level and reports each partition."""
 
 import json
+import os
 import queue
 import subprocess
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 import dagster as dg
 from pydantic import Field
 
+from crawl_assets.defs.ownership import OWN_OP, claim_run
 from crawl_assets.defs.reports import Reporter
+from crawl_assets.defs.resource import OpJob, home_of
 from crawl_assets.defs.sensors.runs import end_abandoned_runs
 from crawl_assets.defs.stage_runs import log_line, plain_failures, was_terminated
 from crawl_assets.engine import names
@@ -24,11 +28,13 @@ from crawl_assets.jobs.load import job_for_urls, load_job
 from crawl_assets.processes import start_module
 from crawl_assets.store import warehouse
 from crawl_assets.store.fleet import has_broker
-from crawl_assets.store.home import Home, open_home
+from crawl_assets.store.home import Home
 from crawl_assets.store.journal.events import Line
 from crawl_assets.store.tables.store import CrawlStore
 
 REPORT_SECONDS = 0.5
+# Set where the crawl is already under way, in the process that writes this journal.
+command_journal: ContextVar[Iterable[bytes] | None] = ContextVar("journal", default=None)
 
 
 class CrawlConfig(dg.Config):
@@ -65,9 +71,14 @@ def _crawl_named_by(config: CrawlConfig, home: Home, context: dg.OpExecutionCont
 def _engine(context: dg.OpExecutionContext, home: Home, name: str) -> Iterator[Iterable[bytes]]:
     launched_by = "sensor" if names.STEP_TAG in context.run.tags else "hand"
     arguments = (name, context.run_id, home.liveness.owner, launched_by)
-    process = start_module("crawl_assets.engine.process", *arguments, stdout=subprocess.PIPE)
+    env = os.environ | home.variables()
+    process = start_module(
+        "crawl_assets.engine.process", *arguments, stdout=subprocess.PIPE, env=env
+    )
     assert process.stdin and process.stdout
     try:
+        process.stdin.write(json.dumps(home.vault.given).encode() + b"\n")
+        process.stdin.flush()
         yield process.stdout
     except BaseException:
         # Terminating the run pauses the crawl. A shutdown leaves it for the sensor to take over.
@@ -126,9 +137,9 @@ def fail_abandoned_runs(context: dg.OpExecutionContext, home: Home) -> None:
 
 
 def _carry(context: dg.OpExecutionContext, home: Home, name: str) -> Iterator[Any]:
-    context.instance.add_run_tags(context.run_id, {names.CRAWL_TAG: name})
+    claim_run(context, home, home.ledger.crawls.get(name))
     fail_abandoned_runs(context, home)
-    if (stream := context.resources.journal_stream) is not None:
+    if (stream := command_journal.get()) is not None:
         yield from _follow(context, home, name, stream)
     elif has_broker():
         hand_to_workers(home, name, may_revive=names.STEP_TAG not in context.run.tags)
@@ -138,11 +149,11 @@ def _carry(context: dg.OpExecutionContext, home: Home, name: str) -> Iterator[An
             yield from _follow(context, home, name, stream)
 
 
-@dg.op(required_resource_keys={"journal_stream"}, out=dg.Out(dg.Nothing))
+@dg.op(out=dg.Out(dg.Nothing), tags=OWN_OP)
 def carry_levels(context: dg.OpExecutionContext, config: CrawlConfig) -> Iterator[Any]:
     """Plans, fetches and extracts each level in turn, then publishes the exports."""
-    with plain_failures(), open_home() as home:
-        context.instance.add_run_tags(context.run_id, {names.OWNER_TAG: home.liveness.owner})
+    with plain_failures(), home_of(context) as home:
+        claim_run(context, home)
         try:
             name = _crawl_named_by(config, home, context)
         except Skipped as skip:
@@ -152,18 +163,8 @@ def carry_levels(context: dg.OpExecutionContext, config: CrawlConfig) -> Iterato
     yield dg.Output(None)
 
 
-@dg.graph(name="crawl")
-def crawl_graph() -> None:
-    """Run a whole crawl. In the Launchpad, set `job` to the path of a job file."""
-    carry_levels()
-
-
-def crawl_job(journal_stream: Iterable[bytes] | None = None) -> dg.JobDefinition:
-    """With a `journal_stream`, the crawl is already under way in the process that writes it."""
-    return crawl_graph.to_job(
-        resource_defs={
-            "journal_stream": dg.ResourceDefinition.hardcoded_resource(journal_stream),
-            "io_manager": dg.mem_io_manager,
-        },
-        executor_def=dg.in_process_executor,
-    )
+crawl_job = OpJob(
+    "crawl",
+    carry_levels,
+    "Run a whole crawl. In the Launchpad, set `job` to the path of a job file.",
+)

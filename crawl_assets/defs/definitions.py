@@ -13,12 +13,12 @@ from crawl_assets.defs.checkpoints import (
     rebuild_partitions_job,
 )
 from crawl_assets.defs.crawl_job import crawl_job
-from crawl_assets.defs.retention import evict_hourly, evict_job, space_returned
-from crawl_assets.defs.sensors.partitions import old_partitions
+from crawl_assets.defs.retention import evict_hourly, evict_job
 from crawl_assets.defs.sensors.schedules import job_schedules_sensor, nightly_schedule
+from crawl_assets.defs.sensors.upkeep import old_partitions, space_returned
 from crawl_assets.defs.sensors.work import work_sensors
 
-crawl = crawl_job()
+crawl = crawl_job
 # One run cannot hold assets that are partitioned differently, hence three jobs.
 steps = [
     dg.define_asset_job("plan_level", [frontier_level]),

@@ -1,4 +1,4 @@
-"""Taking crawls whose tables have gone out of Dagster's runs and partitions."""
+"""What commands tell the home's own Dagster instance. Dagster is loaded only if there is one."""
 
 import os
 import warnings
@@ -8,33 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from crawl_assets.defs.instance.files import prepare_dagster_home
-from crawl_assets.engine import names
 from crawl_assets.settings import read_settings
 from crawl_assets.store.home import DAGSTER_FOLDER, Home
 
 if TYPE_CHECKING:
     import dagster as dg
-
-
-def forget_crawls(instance: "dg.DagsterInstance", home: Home) -> None:
-    """Deleting a run deletes its log and its materialisations."""
-    import dagster as dg
-
-    partitions = {
-        name: instance.get_dynamic_partitions(name)
-        for name in (names.LEVEL_PARTITIONS, names.CRAWL_PARTITIONS)
-    }
-    tagged = {name for _, values in instance.get_run_tags([names.CRAWL_TAG]) for name in values}
-    # Read last, so that a crawl which has just begun is not taken for one that has gone.
-    kept = {crawl.crawl for crawl in home.ledger.crawls.all() if crawl.evicted != "tables"}
-    for name, keys in partitions.items():
-        for key in keys:
-            crawl = key.rpartition(".L")[0] if name == names.LEVEL_PARTITIONS else key
-            if crawl not in kept:
-                instance.delete_dynamic_partition(name, key)
-    for crawl in tagged - kept:
-        for run_id in instance.get_run_ids(dg.RunsFilter(tags={names.CRAWL_TAG: crawl})):
-            instance.delete_run(run_id)
 
 
 def has_dagster(path: Path) -> bool:
@@ -53,8 +31,10 @@ def own_instance(path: Path) -> Iterator["dg.DagsterInstance"]:
 
 def forget_in_own_instance(home: Home) -> None:
     if has_dagster(home.path):
+        from crawl_assets.defs.prune import prune_history
+
         with own_instance(home.path) as instance:
-            forget_crawls(instance, home)
+            prune_history(instance, home)
 
 
 def show_staleness(home: Home, job: str) -> int:

@@ -21,7 +21,6 @@ Metadata = dict[str, Any]
 SAMPLE_ROWS = 5
 SAMPLE_CHARACTERS = 120
 MAX_FILL_HOSTS = 50
-EMPTY_CELL: Metadata = {"dagster/row_count": 0}
 _LEVEL_COLUMNS = (
     *(column for column in SEEN.columns if column.name in ("url", "host", "kind")),
     Column("depth", "INTEGER", "Links from a seed."),

@@ -1,20 +1,91 @@
-"""The partitions: crawls, their levels, and each level's shards."""
+"""The partitions: crawls, their levels, and each level's shards.
+
+A shard is listed once a crawl has used it. So loading needs no ledger to learn the count, and a
+home with few sites has few empty cells to report.
+"""
 
 import warnings
+from collections import defaultdict
+from collections.abc import Iterator
 
 import dagster as dg
 
-from crawl_assets.engine.names import CRAWL_PARTITIONS, LEVEL_PARTITIONS, level_key, shard_key
-from crawl_assets.store.home import shard_count
+from crawl_assets.engine import names
+from crawl_assets.store.home import Home
+from crawl_assets.store.ledger.crawls import Level
 
 # The checks are partitioned like their assets, which Dagster announces at every start.
 warnings.filterwarnings("ignore", "Specifying a partitions_def on an AssetCheckSpec")
 
-CRAWLS = dg.DynamicPartitionsDefinition(name=CRAWL_PARTITIONS)
-LEVELS = dg.DynamicPartitionsDefinition(name=LEVEL_PARTITIONS)
-SHARDS = dg.StaticPartitionsDefinition([shard_key(shard) for shard in range(shard_count())])
+CRAWLS = dg.DynamicPartitionsDefinition(name=names.CRAWL_PARTITIONS)
+LEVELS = dg.DynamicPartitionsDefinition(name=names.LEVEL_PARTITIONS)
+SHARDS = dg.DynamicPartitionsDefinition(name=names.SHARD_PARTITIONS)
 CELLS = dg.MultiPartitionsDefinition({"level": LEVELS, "shard": SHARDS})
+EMPTY_CELL = {"dagster/row_count": 0}
+# No built-in mapping names just one crawl's cells. An empty one keeps the edge in the graph, and
+# keeps a backfill of one cell from targeting every crawl.
+OF_ALL_CELLS = dg.AssetDep(
+    names.EXTRACTED_RECORDS, partition_mapping=dg.SpecificPartitionsPartitionMapping([])
+)
+_CELL_ASSETS = (names.FETCHED_BODIES, names.EXTRACTED_RECORDS)
 
 
 def cell_partition(crawl: str, level: int, shard: int) -> dg.MultiPartitionKey:
-    return dg.MultiPartitionKey({"level": level_key(crawl, level), "shard": shard_key(shard)})
+    return dg.MultiPartitionKey(
+        {"level": names.level_key(crawl, level), "shard": names.shard_key(shard)}
+    )
+
+
+def _shards(instance: dg.DagsterInstance) -> set[int]:
+    return {int(key[1:]) for key in instance.get_dynamic_partitions(names.SHARD_PARTITIONS)}
+
+
+def _list_shards(instance: dg.DagsterInstance, shards: set[int]) -> bool:
+    """Whether any was new."""
+    if new := sorted(shards - _shards(instance)):
+        instance.add_dynamic_partitions(names.SHARD_PARTITIONS, list(map(names.shard_key, new)))
+    return bool(new)
+
+
+def list_level(instance: dg.DagsterInstance, home: Home, crawl: str, level: int) -> None:
+    """Makes the keys of a level and of its cells valid."""
+    if _list_shards(instance, {cell.shard for cell in home.ledger.cells.of(crawl, level)}):
+        fill_gaps(instance, home)
+    instance.add_dynamic_partitions(names.LEVEL_PARTITIONS, [names.level_key(crawl, level)])
+
+
+def empty_cells(
+    instance: dg.DagsterInstance, home: Home, level: Level
+) -> Iterator[dg.AssetMaterialization]:
+    """A listed shard with nothing to fetch is done, and must not look missing."""
+    busy = {cell.shard for cell in home.ledger.cells.of(level.crawl, level.level)}
+    for shard in sorted(_shards(instance) - busy):
+        partition = cell_partition(level.crawl, level.level, shard)
+        for asset in _CELL_ASSETS:
+            yield dg.AssetMaterialization(asset, None, EMPTY_CELL, partition)
+
+
+def fill_gaps(instance: dg.DagsterInstance, home: Home) -> None:
+    """Lists the shards of the home's listed levels, and reports the empty cells that this adds."""
+    numbers = defaultdict(set)
+    for key in instance.get_dynamic_partitions(names.LEVEL_PARTITIONS):
+        crawl, _, digits = key.rpartition(".L")
+        if digits.isdecimal():
+            numbers[crawl].add(int(digits))
+    busy: dict[tuple[str, int], set[int]] = {}
+    for crawl, listed in numbers.items():
+        for level in home.ledger.crawls.levels(crawl):
+            if level.reported and level.level in listed:
+                cells = home.ledger.cells.of(crawl, level.level)
+                busy[crawl, level.level] = {cell.shard for cell in cells}
+    if not busy:
+        return
+    _list_shards(instance, set().union(*busy.values()))
+    shards = _shards(instance)
+    for asset in _CELL_ASSETS:
+        shown = instance.get_materialized_partitions(dg.AssetKey(asset))
+        for (crawl, number), own in busy.items():
+            for shard in sorted(shards - own):
+                if (partition := cell_partition(crawl, number, shard)) not in shown:
+                    empty = dg.AssetMaterialization(asset, None, EMPTY_CELL, partition)
+                    instance.report_runless_asset_event(empty)

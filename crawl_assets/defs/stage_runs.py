@@ -7,14 +7,16 @@ from typing import Any
 
 import dagster as dg
 
-from crawl_assets.defs.metadata import EMPTY_CELL, describe_level
-from crawl_assets.defs.partitions import LEVELS, cell_partition
+from crawl_assets.defs.metadata import describe_level
+from crawl_assets.defs.ownership import claim_run
+from crawl_assets.defs.partitions import empty_cells, list_level
+from crawl_assets.defs.resource import home_of
 from crawl_assets.engine import names
 from crawl_assets.engine.lifecycle import watching_state
 from crawl_assets.engine.names import RUNNER_TAG
 from crawl_assets.errors import CrawlError
 from crawl_assets.store.context import CrawlContext, open_context
-from crawl_assets.store.home import Home, open_home
+from crawl_assets.store.home import Home
 from crawl_assets.store.journal.events import Line
 from crawl_assets.store.journal.keeper import open_journal
 from crawl_assets.store.journal.progress import Stopped
@@ -79,7 +81,7 @@ def _shown_in_snapshot(home: Home) -> Iterator[None]:
 
 @contextmanager
 def asset_context(context: dg.AssetExecutionContext, name: str) -> Iterator[CrawlContext]:
-    with plain_failures(), open_home() as home:
+    with plain_failures(), home_of(context) as home:
         crawl = home.ledger.crawls.get(name)
         if crawl.state == "cancelled":
             raise CrawlError(f"{name} has been cancelled.")
@@ -88,8 +90,7 @@ def asset_context(context: dg.AssetExecutionContext, name: str) -> Iterator[Craw
         is_workers = RUNNER_TAG in context.run.tags
         if is_workers and _status(context) == dg.DagsterRunStatus.FAILURE:
             raise CrawlError("This run was given up for lost, and another has its work.")
-        tags = {names.CRAWL_TAG: name, names.OWNER_TAG: home.liveness.owner}
-        context.instance.add_run_tags(context.run.run_id, tags)
+        claim_run(context, home, crawl)
         journal = open_journal(home, context.run.run_id, context.op_def.name, name)
         journal.sinks.append(lambda line: log_line(context, line))
         with (
@@ -106,7 +107,6 @@ def asset_context(context: dg.AssetExecutionContext, name: str) -> Iterator[Craw
 def report_level(context: Context, store: CrawlStore, level: Level) -> None:
     """Tell Dagster of a level that was planned outside its asset."""
     key = names.level_key(level.crawl, level.level)
-    context.instance.add_dynamic_partitions(str(LEVELS.name), [key])
     facts = describe_level(store, level)
     context.log_event(dg.AssetMaterialization(names.FRONTIER_LEVEL, None, facts, key))
     report_empty_cells(context, store.home, level)
@@ -120,9 +120,6 @@ def alert_if_impolite(home: Home, cell: Cell, short_gaps: list[dict[str, Any]]) 
 
 
 def report_empty_cells(context: Context, home: Home, level: Level) -> None:
-    """A shard with nothing to fetch is done, and must not look missing."""
-    busy = {cell.shard for cell in home.ledger.cells.of(level.crawl, level.level)}
-    for shard in sorted(set(range(home.shards)) - busy):
-        partition = cell_partition(level.crawl, level.level, shard)
-        for asset in (names.FETCHED_BODIES, names.EXTRACTED_RECORDS):
-            context.log_event(dg.AssetMaterialization(asset, None, EMPTY_CELL, partition))
+    list_level(context.instance, home, level.crawl, level.level)
+    for event in empty_cells(context.instance, home, level):
+        context.log_event(event)

@@ -15,7 +15,7 @@ from crawl_assets.defs.partitions import cell_partition
 from crawl_assets.engine import names
 from crawl_assets.engine.names import CRAWL_PARTITIONS
 from crawl_assets.jobs.records import item_specs
-from crawl_assets.store.home import Home, open_home
+from crawl_assets.store.home import Home
 from crawl_assets.store.job_versions import load_version
 from crawl_assets.store.ledger import Ledger
 from crawl_assets.store.ledger.cells import Cell
@@ -88,9 +88,9 @@ def mark_stale(instance: dg.DagsterInstance, home: Home, crawls: Iterable[Crawl]
     return stale
 
 
-def adopt_applied(name: str) -> None:
+def adopt_applied(home: Home, name: str) -> None:
     """Materialising a stale partition extracts it under the version that made it stale."""
-    with open_home() as home, home.ledger.write():
+    with home.ledger.write():
         crawl = home.ledger.crawls.find(name)
         if crawl and not crawl.evicted and crawl.wanted_version != crawl.version:
             home.ledger.crawls.set_version(name, crawl.wanted_version)

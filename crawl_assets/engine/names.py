@@ -9,6 +9,10 @@ EXPORTS = "exports"
 POLITE = "polite"
 NO_DRIFT = "no_drift"
 CRAWL_TAG = "crawl"
+GUEST_TAG = "crawl/name"  # in its place, on a run that also holds a project's own steps
+HOME_TAG = "crawl/home"  # the id of the home whose run it is
+JOB_TAG = "crawl/job"
+JOB_RUN_TAG = "crawl/assets"  # on every run of a job's own asset job
 OWNER_TAG = "crawl/owner"
 RUNNER_TAG = "crawl/runner"  # the lease of the worker's process that took the run
 NODE_TAG = "crawl/node"  # that worker
@@ -17,6 +21,7 @@ STEP_TAG = "crawl/step"  # the step that a sensor launched the run for
 PROGRESS_TAG = "crawl/progress"  # that step, and how far it had got
 CRAWL_PARTITIONS = "crawl"
 LEVEL_PARTITIONS = "level"
+SHARD_PARTITIONS = "crawl_shard"
 # A ledger setting: when `crawl up` last started the process that launches runs.
 LAUNCHER_STARTED = "launcher_started_at"
 

@@ -28,7 +28,9 @@ def _obey_parent(home: Home, crawl: Crawl, journal: Journal) -> None:
 
 
 def main(name: str, run_id: str, handed_by: str, launched_by: str) -> None:
-    with open_home() as home:
+    with open(0, "rb", buffering=0, closefd=False) as orders:
+        secrets = json.loads(orders.readline())
+    with open_home(secrets=secrets) as home:
         journal = open_journal(home, run_id, "crawl", name)
         journal.sinks.append(lambda line: print(json.dumps(line), flush=True))
         crawl = take_crawl(home, name, handed_by=handed_by, may_revive=launched_by == "hand")

@@ -58,7 +58,7 @@ class Run:
                 self._crawl,
                 stdout=log,
                 stderr=log,
-                env=os.environ | {"CRAWL_HOME": str(self._home.path)},
+                env=os.environ | self._home.variables(),
             )
         threading.Thread(target=self._write, args=(process,), name="dagster", daemon=True).start()
 

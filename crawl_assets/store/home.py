@@ -1,12 +1,14 @@
 """The home: the folder that holds the embedded ledger, lake and Dagster instance."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
+from secrets import token_hex
 
 from crawl_assets.errors import InputError
-from crawl_assets.settings import read_settings
+from crawl_assets.settings import Settings, read_settings
 from crawl_assets.store.lake import LAKE_ENTRIES, open_lake
 from crawl_assets.store.lake_identity import pair
 from crawl_assets.store.ledger import Ledger
@@ -21,42 +23,42 @@ _OWN = (f"{LEDGER_FILE}*", "crawl.duckdb*", DAGSTER_FOLDER, "lake", "logs", "run
 _OWN += ("secret.key", "webhook.key", ".ballast", ".snapshot.lock", ".up.lock")
 
 
-def home_path() -> Path:
-    return Path(read_settings().home).expanduser().resolve()
+def home_path(settings: Settings | None = None) -> Path:
+    return Path((settings or read_settings()).home).expanduser().resolve()
 
 
-def lake_url(path: Path) -> str:
-    return read_settings().lake_url or str(path / "lake")
+def ledger_location(path: Path, settings: Settings | None = None) -> str | Path:
+    return (settings or read_settings()).ledger_url or path / LEDGER_FILE
 
 
-def ledger_location(path: Path) -> str | Path:
-    return read_settings().ledger_url or path / LEDGER_FILE
-
-
-def has_ledger(path: Path) -> bool:
-    return bool(read_settings().ledger_url) or (path / LEDGER_FILE).exists()
+def has_ledger(path: Path, settings: Settings | None = None) -> bool:
+    return bool((settings or read_settings()).ledger_url) or (path / LEDGER_FILE).exists()
 
 
 class Home:
     """Everything that a crawl stores, opened once for a process."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(
+        self, path: Path, settings: Settings | None = None, secrets: Mapping[str, str] | None = None
+    ) -> None:
         self.path = path
-        self.settings = read_settings()
+        self.settings = settings or read_settings()
         requested = self.settings.shard_count()
-        self.lake = open_lake(lake_url(path), lambda: self.liveness.scratch)
+        self.lake = open_lake(
+            self.settings.lake_url or str(path / "lake"), lambda: self.liveness.scratch
+        )
         try:
             private_folder(path, _OWN)
         except (FileExistsError, NotADirectoryError, PermissionError) as error:
             raise InputError(f"CRAWL_HOME {path} cannot be used: {error.strerror}.") from error
-        self.ledger = Ledger(ledger_location(path))
+        self.ledger = Ledger(ledger_location(path, self.settings))
         if not self.ledger.is_shared:  # CRAWL_LEDGER_URL may put it outside the home
             for suffix in ("", "-wal", "-shm"):
                 make_private(Path(self.ledger.name + suffix))
         self.liveness = Liveness(self.ledger, path / "run")
         self.lake.reach()
         self.lake.keep_private(LAKE_ENTRIES)
-        self.lake_mark = pair(self.ledger, self.lake, self.liveness)
+        self.lake_mark = pair(self.ledger, self.lake, self.liveness, bool(self.settings.lake_url))
         self.lake.check_format()
         self.shards = int(self.ledger.settings.fix("shards", str(requested or DEFAULT_SHARDS)))
         if requested and requested != self.shards:
@@ -64,7 +66,20 @@ class Home:
                 f"CRAWL_SHARDS is {requested}, but this home was made with {self.shards} shards. "
                 "The count is set once: unset the variable or use a new CRAWL_HOME."
             )
-        self.vault = Vault(self.ledger, path)
+        self.vault = Vault(self.ledger, path, secrets or {})
+
+    @cached_property
+    def id(self) -> str:
+        """Marks what this home makes in a Dagster instance, which may be shared."""
+        return self.ledger.settings.fix("home.id", token_hex(6))
+
+    def variables(self) -> dict[str, str]:
+        """With these in its environment, another process opens this home."""
+        return {
+            "CRAWL_HOME": str(self.path),
+            "CRAWL_LEDGER_URL": self.settings.ledger_url,
+            "CRAWL_LAKE_URL": self.settings.lake_url,
+        }
 
     def close(self) -> None:
         self.liveness.leave()
@@ -75,18 +90,18 @@ class Home:
 
 
 @contextmanager
-def open_home(path: Path | None = None, *, create: bool = True) -> Iterator[Home]:
+def open_home(
+    path: Path | None = None,
+    *,
+    create: bool = True,
+    settings: Settings | None = None,
+    secrets: Mapping[str, str] | None = None,
+) -> Iterator[Home]:
     """With `create` off, a home that does not exist reads as empty and is not made."""
-    path = path or home_path()
+    path = path or home_path(settings)
     with ExitStack() as stack:
-        if not create and not has_ledger(path):
+        if not create and not has_ledger(path, settings):
             path = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        home = Home(path)
+        home = Home(path, settings, secrets)
         stack.callback(home.close)
         yield home
-
-
-def shard_count() -> int:
-    """The present home's count, or the one that it will be made with."""
-    with open_home(create=False) as home:
-        return home.shards

@@ -7,7 +7,6 @@ the same one, and one bucket can have several.
 import secrets
 
 from crawl_assets.errors import InputError
-from crawl_assets.settings import read_settings
 from crawl_assets.store.lake import Lake
 from crawl_assets.store.ledger import Ledger
 from crawl_assets.store.liveness import Liveness
@@ -35,10 +34,10 @@ def _require_unused(ledger: Ledger, lake: Lake, liveness: Liveness, mark: str) -
             )
 
 
-def pair(ledger: Ledger, lake: Lake, liveness: Liveness) -> str:
+def pair(ledger: Ledger, lake: Lake, liveness: Liveness, is_named: bool) -> str:
     """Gives the mark, or "" for an embedded ledger. One that is not in use yet takes any lake."""
     if not ledger.is_shared:
-        is_new = read_settings().lake_url and not ledger.files.names_any()
+        is_new = is_named and not ledger.files.names_any()
         if is_new and any(lake.walk(_MARKS)):
             raise InputError(
                 f"The lake {lake.url} goes with a ledger in PostgreSQL. Set CRAWL_LEDGER_URL too, "

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 
 class Vault:
-    def __init__(self, ledger: Ledger, home: Path) -> None:
+    def __init__(self, ledger: Ledger, home: Path, given: Mapping[str, str]) -> None:
+        self.given = given  # by a Dagster resource. They come first, and are never stored.
         self._ledger = ledger
         named = read_settings().secret_key_file
         self.key_file = Path(named).expanduser() if named else home / "secret.key"
@@ -96,6 +97,8 @@ class Vault:
     def reveal(self, name: str, job: str) -> str:
         from cryptography.fernet import InvalidToken
 
+        if name in self.given:
+            return self.given[name]
         sealed = self._ledger.secrets.sealed(name, job)
         if sealed is None:
             raise InputError(

@@ -4,12 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-import dagster as dg
 import pytest
 
-from crawl_assets.defs.sensors import runs
-from crawl_assets.engine import names
-from crawl_assets.store.home import open_home
 from tests.support.crawler import page
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "dagster_project"
@@ -63,26 +59,3 @@ def test_the_example_project_materialises_its_asset_from_a_real_crawl(crawler, s
     assert found["processes"] == 2  # the project's own executor ran the step
     written = crawler.folder / "shelf" / f"{found['crawl']}.csv"
     assert written.read_text() == "host,urls,broken\n127.0.0.1,3,1\n"
-
-
-def test_the_other_projects_silent_runs_are_never_ended(crawler, monkeypatch):
-    monkeypatch.setattr(runs, "SILENT_SECONDS", -60)
-    monkeypatch.setattr(runs, "STARTING_SECONDS", -60)
-    gone = {names.OWNER_TAG: "gone"}
-    cases = {
-        "ours": ("__ASSET_JOB", ["exports"], gone),
-        "theirs": ("__ASSET_JOB", ["site_health"], {}),
-        "both": ("__ASSET_JOB", ["exports", "site_health"], gone),
-        "named": ("health_job", [], gone),
-    }
-    with dg.DagsterInstance.ephemeral() as instance, open_home(crawler.home) as home:
-        for case, (job, assets, tags) in cases.items():
-            run = dg.DagsterRun(
-                job,
-                asset_selection=set(map(dg.AssetKey, assets)) or None,
-                status=dg.DagsterRunStatus.STARTED,
-                tags=tags | {"case": case},
-            )
-            instance.add_run(run)
-        runs.end_abandoned_runs(instance, home)
-        assert [run.tags["case"] for run in instance.get_runs() if run.is_finished] == ["ours"]

@@ -5,18 +5,13 @@ from collections.abc import Iterator
 import dagster as dg
 
 from crawl_assets.defs.metadata import Metadata
-from crawl_assets.defs.partitions import CRAWLS
+from crawl_assets.defs.ownership import OWN_OP
+from crawl_assets.defs.partitions import CRAWLS, OF_ALL_CELLS
 from crawl_assets.defs.stage_runs import asset_context
 from crawl_assets.engine import names
 from crawl_assets.export.derived.build import build_alone, built_for
 from crawl_assets.export.derived.registry import DERIVED, Counts, Derived
 from crawl_assets.store.ledger.crawls import Crawl
-
-# No built-in mapping names just one crawl's cells. An empty one keeps the edge in the graph, and
-# keeps a backfill of one cell from targeting every crawl.
-OF_ALL_CELLS = dg.AssetDep(
-    names.EXTRACTED_RECORDS, partition_mapping=dg.SpecificPartitionsPartitionMapping([])
-)
 
 
 def _described(counts: Counts) -> Metadata:
@@ -35,6 +30,7 @@ def _asset(derived: Derived) -> dg.AssetsDefinition:
         partitions_def=CRAWLS,
         # `exports` compacts the crawl, which a run by hand needs first.
         deps=[OF_ALL_CELLS, names.EXPORTS, *derived.needs],
+        op_tags=OWN_OP,
         group_name="derived",
     )
     def build(context: dg.AssetExecutionContext) -> dg.MaterializeResult:

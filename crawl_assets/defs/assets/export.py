@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import dagster as dg
 
-from crawl_assets.defs.assets.derived import OF_ALL_CELLS, derived_events
+from crawl_assets.defs.assets.derived import derived_events
 from crawl_assets.defs.metadata import describe_drift, describe_finish
-from crawl_assets.defs.partitions import CRAWLS
+from crawl_assets.defs.ownership import OWN_OP
+from crawl_assets.defs.partitions import CRAWLS, OF_ALL_CELLS
 from crawl_assets.defs.stage_runs import asset_context
 from crawl_assets.engine import names
 from crawl_assets.errors import CrawlError
@@ -25,6 +26,7 @@ NO_DRIFT = dg.AssetCheckSpec(
 @dg.asset(  # type: ignore[call-overload]
     partitions_def=CRAWLS,
     deps=[OF_ALL_CELLS],
+    op_tags=OWN_OP,
     group_name="crawl",
     kinds={"duckdb"},
     check_specs=[NO_DRIFT],

@@ -2,8 +2,10 @@
 
 import dagster as dg
 
-from crawl_assets.defs.metadata import EMPTY_CELL, describe_extraction
-from crawl_assets.defs.partitions import CELLS, LEVELS
+from crawl_assets.defs.metadata import describe_extraction
+from crawl_assets.defs.ownership import OWN_OP
+from crawl_assets.defs.partitions import CELLS, EMPTY_CELL, LEVELS
+from crawl_assets.defs.resource import home_of
 from crawl_assets.defs.stage_runs import asset_context
 from crawl_assets.defs.stale import CURRENT, adopt_applied, data_version
 from crawl_assets.engine import names
@@ -13,6 +15,7 @@ from crawl_assets.extract.stage import extract_cells
 @dg.asset(
     partitions_def=CELLS,
     deps=[names.FETCHED_BODIES],
+    op_tags=OWN_OP,
     group_name="crawl",
     kinds={"parquet"},
     code_version=CURRENT,
@@ -20,7 +23,8 @@ from crawl_assets.extract.stage import extract_cells
 def extracted_records(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
     """The links, records and documents of one cell, computed from the archive with no request."""
     crawl, level, shard = names.parse_cell_key(context.partition_key)
-    adopt_applied(crawl)
+    with home_of(context) as home:
+        adopt_applied(home, crawl)
     with asset_context(context, crawl) as crawl_context:
         ledger = crawl_context.home.ledger
         cell = crawl_context.cell(level, shard)

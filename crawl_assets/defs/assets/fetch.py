@@ -3,8 +3,9 @@
 import dagster as dg
 from pydantic import Field
 
-from crawl_assets.defs.metadata import EMPTY_CELL, describe_fetch
-from crawl_assets.defs.partitions import CELLS
+from crawl_assets.defs.metadata import describe_fetch
+from crawl_assets.defs.ownership import OWN_OP
+from crawl_assets.defs.partitions import CELLS, EMPTY_CELL
 from crawl_assets.defs.stage_runs import alert_if_impolite, asset_context, report_level
 from crawl_assets.engine import names
 from crawl_assets.engine.cells import fetch_cell
@@ -37,6 +38,7 @@ def _report_submitted_level(
 @dg.asset(
     partitions_def=CELLS,
     deps=[names.FRONTIER_LEVEL],
+    op_tags=OWN_OP,
     group_name="crawl",
     kinds={"python"},
     check_specs=[

@@ -3,6 +3,7 @@
 import dagster as dg
 
 from crawl_assets.defs.metadata import describe_level
+from crawl_assets.defs.ownership import OWN_OP
 from crawl_assets.defs.partitions import LEVELS
 from crawl_assets.defs.stage_runs import asset_context, plain_failures, report_empty_cells
 from crawl_assets.engine import names
@@ -18,7 +19,7 @@ def _require_submitted(crawl_context: CrawlContext, level: int) -> None:
         raise CrawlError(f"The caller of {crawl.crawl} has not handed over level {level} yet.")
 
 
-@dg.asset(partitions_def=LEVELS, group_name="crawl", kinds={"duckdb"})
+@dg.asset(partitions_def=LEVELS, op_tags=OWN_OP, group_name="crawl", kinds={"duckdb"})
 def frontier_level(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
     """The URLs that one level fetches: new links, less those seen, through scope and budgets.
 

@@ -11,11 +11,11 @@ import dagster as dg
 from dagster._core.instance.ref import InstanceRef
 from dagster._core.storage.noop_compute_log_manager import NoOpComputeLogManager
 
-from crawl_assets.defs.crawl_job import arriving, crawl_job, fail_abandoned_runs
+from crawl_assets.defs.crawl_job import arriving, command_journal, crawl_job, fail_abandoned_runs
 from crawl_assets.defs.instance.files import prepare_dagster_home
+from crawl_assets.defs.ownership import OWN_OP, claim_run
 from crawl_assets.defs.reports import Reporter
 from crawl_assets.defs.stage_runs import log_line, plain_failures
-from crawl_assets.engine import names
 from crawl_assets.errors import CrawlError
 from crawl_assets.store import warehouse
 from crawl_assets.store.home import Home, home_path, open_home
@@ -34,7 +34,7 @@ def _follow(context: dg.OpExecutionContext, home: Home, crawl: str) -> Iterator[
                 if store is None and (name := crawl or line.get("crawl")):
                     db = stack.enter_context(warehouse.connect(home.liveness.scratch))
                     store = CrawlStore(home, name, db)
-                    context.instance.add_run_tags(context.run_id, {names.CRAWL_TAG: name})
+                    claim_run(context, home, home.ledger.crawls.find(name))
             # A new reporter each time, since the command may give the crawl another job version.
             if store and any(line["event"] in ("shard", "end") for line in lines):
                 yield from Reporter(context, store).catch_up()
@@ -45,14 +45,11 @@ def _follow(context: dg.OpExecutionContext, home: Home, crawl: str) -> Iterator[
 
 
 def _command_job(pipeline: str, crawl: str) -> dg.JobDefinition:
-    @dg.op(out=dg.Out(dg.Nothing))
+    @dg.op(out=dg.Out(dg.Nothing), tags=OWN_OP)
     def follow_command(context: dg.OpExecutionContext) -> Iterator[Any]:
         """Logs the command's journal, and reports the partitions that it changes."""
         with plain_failures(), open_home() as home:
-            tags = {names.OWNER_TAG: home.liveness.owner} | (
-                {names.CRAWL_TAG: crawl} if crawl else {}
-            )
-            context.instance.add_run_tags(context.run_id, tags)
+            claim_run(context, home, home.ledger.crawls.find(crawl))
             fail_abandoned_runs(context, home)
             yield from _follow(context, home, crawl)
         yield dg.Output(None)
@@ -70,7 +67,8 @@ def main(run_id: str, pipeline: str, crawl: str) -> None:
     folder = os.environ["DAGSTER_HOME"] = str(prepare_dagster_home(home_path()))
     config: dict[str, Any] = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
     if pipeline == "crawl":
-        job = crawl_job(sys.stdin.buffer)
+        job: dg.JobDefinition = crawl_job
+        command_journal.set(sys.stdin.buffer)
         config["ops"] = {"carry_levels": {"config": {"crawl": crawl}}}
     else:
         job = _command_job(pipeline, crawl)

@@ -6,6 +6,8 @@ from typing import Any
 
 import dagster as dg
 
+from crawl_assets.defs.ownership import is_another_homes, run_tags
+from crawl_assets.defs.partitions import list_level
 from crawl_assets.defs.sensors.runs import runs_under_way
 from crawl_assets.engine import names
 from crawl_assets.store.home import Home
@@ -68,6 +70,7 @@ def _request(instance: dg.DagsterInstance, home: Home, step: Step) -> dg.RunRequ
         record
         for record in instance.get_run_records(dg.RunsFilter(tags={names.PROGRESS_TAG: tag}))
         if record.dagster_run.status != dg.DagsterRunStatus.NOT_STARTED
+        and not is_another_homes(record.dagster_run, home)
     ]
     if not all(record.dagster_run.is_finished for record in earlier):
         return None
@@ -78,14 +81,14 @@ def _request(instance: dg.DagsterInstance, home: Home, step: Step) -> dg.RunRequ
     wait = FIRST_WAIT_SECONDS * (2 ** (len(failed) - 1) - 1)
     if failed and time.time() < (failed[0].end_time or 0) + wait:
         return None
-    tags = {names.CRAWL_TAG: name, names.STEP_TAG: label, names.PROGRESS_TAG: tag}
+    tags = run_tags(home, step.crawl) | {names.STEP_TAG: label, names.PROGRESS_TAG: tag}
     common: dict[str, Any] = {"run_key": f"{tag}, run {len(earlier) + 1}", "tags": tags}
     if step.kind == "carry":
         return dg.RunRequest(job_name="crawl", run_config=crawl_run_config(crawl=name), **common)
     if step.kind == "finish":
         instance.add_dynamic_partitions(names.CRAWL_PARTITIONS, [name])
     else:
-        instance.add_dynamic_partitions(names.LEVEL_PARTITIONS, [names.level_key(name, step.level)])
+        list_level(instance, home, name, step.level)
     return dg.RunRequest(job_name=_JOBS[step.kind], partition_key=partition, **common)
 
 
@@ -95,6 +98,6 @@ def run_requests(
     if not due():
         return []
     # Read again after the runs, so that a run which ends in between has left its step done.
-    runs = runs_under_way(instance)
+    runs = [run for run in runs_under_way(instance) if not is_another_homes(run, home)]
     requests = (_request(instance, home, step) for step in due() if not _is_in_hand(step, runs))
     return [request for request in requests if request]

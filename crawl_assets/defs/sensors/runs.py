@@ -6,6 +6,7 @@ from functools import cache
 
 import dagster as dg
 
+from crawl_assets.defs.ownership import is_ours, own_tag
 from crawl_assets.engine import names
 from crawl_assets.store.fleet import has_broker, is_fleet, queued_tasks
 from crawl_assets.store.home import Home
@@ -22,22 +23,11 @@ _LAUNCHED = [
     dg.DagsterRunStatus.CANCELING,
 ]
 _ASSET_JOBS = ("plan_level", "crawl_cell", "finish_crawl", "__ASSET_JOB")
-_ASSETS = {"frontier_level", "fetched_bodies", "extracted_records", "exports"}
-_ASSETS |= {"entity_graph", "link_graph", "search_index"}
 
 
 def runs_under_way(instance: dg.DagsterInstance) -> list[dg.DagsterRun]:
     statuses = [dg.DagsterRunStatus.QUEUED, *_LAUNCHED]
     return list(instance.get_runs(dg.RunsFilter(statuses=statuses)))
-
-
-def _is_ours(run: dg.DagsterRun) -> bool:
-    """Another project may share the instance, and its steps may be silent for long."""
-    if run.job_name == "__ASSET_JOB":
-        chosen = {key.to_user_string() for key in run.asset_selection or ()}
-        return bool(chosen) and chosen <= _ASSETS
-    is_command = run.job_name.startswith(("crawl_", "evict")) and names.OWNER_TAG in run.tags
-    return is_command or run.job_name in ("crawl", *_ASSET_JOBS)
 
 
 def _last_heard(instance: dg.DagsterInstance, record: dg.RunRecord) -> float:
@@ -64,7 +54,7 @@ def _end_lost_runs(
     others, queued = [], cache(queued_tasks)
     for record in records:
         run = record.dagster_run
-        if runner := run.tags.get(names.RUNNER_TAG):
+        if runner := own_tag(instance, run, names.RUNNER_TAG):
             # Read again: a run that has ended since it was listed has given up its lease too.
             now = None if runner in living else instance.get_run_by_id(run.run_id)
             if now and not now.is_finished:
@@ -79,12 +69,15 @@ def _end_lost_runs(
     return others
 
 
-def end_abandoned_runs(instance: dg.DagsterInstance, home: Home, *, at_once: bool = False) -> None:
+def end_abandoned_runs(
+    instance: dg.DagsterInstance, home: Home, location: str | None = None, *, at_once: bool = False
+) -> None:
     """So that they free their places in the run queue, and their work can be launched again.
 
     `at_once` is for a command, which cannot come back later. It spares only runs of assets.
     """
-    records = instance.get_run_records(dg.RunsFilter(statuses=_LAUNCHED))
+    launched = instance.get_run_records(dg.RunsFilter(statuses=_LAUNCHED))
+    records = [record for record in launched if is_ours(record.dagster_run, home, location)]
     if not records:
         return
     living = home.liveness.living()
@@ -94,8 +87,8 @@ def end_abandoned_runs(instance: dg.DagsterInstance, home: Home, *, at_once: boo
     launcher_started = float(home.ledger.settings.get(names.LAUNCHER_STARTED) or 0)
     for record in records:
         run = record.dagster_run
-        owner = run.tags.get(names.OWNER_TAG)
-        if owner in living or (has_workers and run.job_code_origin) or not _is_ours(run):
+        owner = own_tag(instance, run, names.OWNER_TAG)
+        if owner in living or (has_workers and run.job_code_origin):
             continue
         patience = SILENT_SECONDS if owner else STARTING_SECONDS
         heard = _last_heard(instance, record)

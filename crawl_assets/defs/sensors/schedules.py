@@ -7,11 +7,11 @@ from typing import Any
 import dagster as dg
 
 from crawl_assets.cron import next_time
+from crawl_assets.defs.resource import home_of
 from crawl_assets.defs.sensors.launch import MAX_TRIES, crawl_run_config
 from crawl_assets.engine import names
 from crawl_assets.engine.overlap import skip_reason
 from crawl_assets.settings import read_settings
-from crawl_assets.store.home import open_home
 from crawl_assets.store.ledger import Ledger
 
 TICK_TAG = "crawl/tick"
@@ -68,7 +68,7 @@ def nightly_schedule(crawl: dg.JobDefinition) -> dg.ScheduleDefinition:
     )
     def nightly(context: dg.ScheduleEvaluationContext) -> Answer:
         """Crawls the enabled targets at depth 0, with one crawl for each job."""
-        with open_home() as home:
+        with home_of(context) as home:
             moment = context.scheduled_execution_time.timestamp()
             due = dict.fromkeys(home.ledger.targets.jobs(), moment)
             requests, skips = _start(context, home.ledger, due, from_targets=True)
@@ -84,7 +84,7 @@ def job_schedules_sensor(crawl: dg.JobDefinition) -> dg.SensorDefinition:
         """Starts each applied job at the times that its `schedule` gives."""
         known = json.loads(context.cursor or "{}")
         upcoming, due = {}, {}
-        with open_home() as home:
+        with home_of(context) as home:
             ledger = home.ledger
             now = ledger.now()
             for job, version in ledger.jobs.applied().items():

@@ -6,10 +6,12 @@ from typing import Any
 
 import dagster as dg
 
+from crawl_assets.defs.partitions import SHARDS, fill_gaps
+from crawl_assets.defs.resource import home_of
 from crawl_assets.defs.sensors.launch import run_requests
 from crawl_assets.defs.sensors.runs import end_abandoned_runs
 from crawl_assets.store.fleet import has_broker, ready_slots
-from crawl_assets.store.home import Home, open_home
+from crawl_assets.store.home import Home
 from crawl_assets.store.ledger import Ledger
 from crawl_assets.store.ledger.due import Step, due_rebuilds, due_steps
 
@@ -35,8 +37,11 @@ def work_sensors(jobs: Sequence[Any]) -> list[dg.SensorDefinition]:
     def due_work(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
         """Starts requested crawls, levels and cells, and takes over from owners that have gone."""
         deadline = time.monotonic() + WAIT_SECONDS
-        with open_home() as home:
-            end_abandoned_runs(context.instance, home)
+        with home_of(context) as home:
+            origin = context.code_location_origin
+            end_abandoned_runs(context.instance, home, origin.location_name if origin else None)
+            if not context.instance.get_dynamic_partitions(str(SHARDS.name)):
+                fill_gaps(context.instance, home)  # the first release listed levels alone
             while not (requests := _requests(context.instance, home, due_steps)):
                 if time.monotonic() + POLL_SECONDS > deadline:
                     is_stalled = has_broker() and not ready_slots(home)
@@ -48,7 +53,7 @@ def work_sensors(jobs: Sequence[Any]) -> list[dg.SensorDefinition]:
     @dg.sensor(jobs=jobs, minimum_interval_seconds=10, default_status=ON)
     def changed_cells(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
         """Rebuilds what lies downstream when a finished crawl's cell has been done again."""
-        with open_home() as home:
+        with home_of(context) as home:
             requests = _requests(context.instance, home, due_rebuilds)
         return requests or dg.SkipReason("No finished crawl is waiting to be rebuilt.")
 

@@ -22,7 +22,15 @@ pins = sa.Table(
     sa.Column("crawl", sa.Text, primary_key=True),
     sa.Column("path", sa.Text, primary_key=True),
 )
+# Their runs and partitions may outlive them in Dagster, where nothing else shows whose they are.
+removed_crawls = sa.Table(
+    "removed_crawls",
+    metadata,
+    sa.Column("crawl", sa.Text, primary_key=True),
+    sa.Column("removed_at", sa.Double, nullable=False),
+)
 
+REMEMBERED_SECONDS = 90 * 86_400
 RETIRED = "retired"
 # These name what is dropped, so a table that is added later is kept until it is listed.
 _WORK_OF_A_CRAWL = (cookies, cells, levels, pins)
@@ -82,6 +90,16 @@ class Space(Store):
 
     def drop_crawls(self, names: Sequence[str]) -> None:
         self._drop([*_WORK_OF_A_CRAWL, *_RECORD_OF_A_CRAWL], names)
+        now = self.db.now()
+        self.db.upsert(removed_crawls, [{"crawl": name, "removed_at": now} for name in names])
+        forgotten = removed_crawls.c.removed_at < now - REMEMBERED_SECONDS
+        self.db.change(removed_crawls.delete().where(forgotten))
+
+    def removed(self, names: Collection[str]) -> set[str]:
+        """Those of these that were once this ledger's crawls."""
+        column = removed_crawls.c.crawl
+        queries = (sa.select(column).where(column.in_(batch)) for batch in batches(list(names)))
+        return {row.crawl for query in queries for row in self.db.rows(query)}
 
     def drop_corpus(self) -> None:
         self.drop_crawls([row.crawl for row in self.db.rows(sa.select(crawls.c.crawl))])

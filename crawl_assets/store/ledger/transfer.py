@@ -19,11 +19,11 @@ _PASSING_TABLES = (
 )
 # A copy must not sign for the original, nor prune its checkpoints.
 _PASSING_SETTINGS = (
-    *("snapshot_lake", "launcher_started_at", "claims.key"),
+    *("snapshot_lake", "launcher_started_at", "claims.key", "home.id"),
     *("checkpoint.taker", "checkpoint.schedule"),
 )
 # Merely opening or serving a home writes these.
-_UNPROMPTED_TABLES = ("settings", "shards", "journal_lines", "journal_counters")
+_UNPROMPTED_TABLES = ("settings", "shards", "journal_lines", "journal_counters", "removed_crawls")
 
 
 def _lasting() -> list[sa.Table]:

@@ -42,8 +42,8 @@ def test_a_run_is_summed_up_explained_and_shown_in_dagster(crawler, serve):
         assert [run.status.name for run in instance.get_runs()] == ["SUCCESS"]
         expected = {
             "frontier_level": 3,
-            "fetched_bodies": 24,
-            "extracted_records": 24,
+            "fetched_bodies": 3,
+            "extracted_records": 3,
             "exports": 1,
         }
         for asset, count in expected.items():

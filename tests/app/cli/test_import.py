@@ -47,7 +47,7 @@ def test_wgets_archive_is_imported_shown_in_dagster_and_reported(crawler, serve)
     with dg.DagsterInstance.from_config(str(prepare_dagster_home(crawler.home))) as instance:
         (run,) = instance.get_runs()
         assert (run.is_success, run.tags["crawl"]) == (True, name)
-        for asset, count in {"frontier_level": 1, "extracted_records": 8, "exports": 1}.items():
+        for asset, count in {"frontier_level": 1, "extracted_records": 1, "exports": 1}.items():
             assert len(instance.get_materialized_partitions(dg.AssetKey(asset))) == count
     assert crawler.cli("report").stdout == f"{name}.html\n"
     assert "/lost" in (crawler.folder / f"{name}.html").read_text()

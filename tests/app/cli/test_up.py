@@ -87,7 +87,7 @@ def test_caller_drives_three_levels_and_the_hosts_gap_is_kept_between_them(up, s
     ]
     stats = """query($key: AssetKeyInput!) { assetNodeOrError(assetKey: $key) { ... on AssetNode {
         partitionStats { numMaterialized numPartitions } } } }"""
-    for asset, count in (("frontier_level", 3), ("extracted_records", 24), ("exports", 1)):
+    for asset, count in (("frontier_level", 3), ("extracted_records", 3), ("exports", 1)):
         found = up.graphql(stats, key={"path": [asset]})["partitionStats"]
         assert found["numMaterialized"] == found["numPartitions"] >= count
 

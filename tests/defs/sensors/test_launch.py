@@ -79,6 +79,7 @@ def test_crawl_that_keeps_crashing_fails_until_resumed(
 
 def test_run_is_ended_only_when_its_owner_is_dead_and_it_is_silent(home, instance, monkeypatch):
     def started(tags):
+        tags = tags | {names.HOME_TAG: home.id}
         return create_run_for_test(instance, "crawl_cell", tags=tags, status=Status.STARTED)
 
     made = [started({names.OWNER_TAG: owner}) for owner in (home.liveness.owner, "dead")]

@@ -28,12 +28,12 @@ def start(home, request):
 
 def nightly_tick(instance, day=1):
     context = dg.build_schedule_context(instance, datetime(2030, 1, day, 4, tzinfo=UTC))
-    return nightly_schedule(crawl_job()).evaluate_tick(context)
+    return nightly_schedule(crawl_job).evaluate_tick(context)
 
 
 @pytest.fixture
 def tick_at(instance, monkeypatch):
-    sensor, cursor = job_schedules_sensor(crawl_job()), None
+    sensor, cursor = job_schedules_sensor(crawl_job), None
 
     def tick_at(moment):
         nonlocal cursor
@@ -48,7 +48,7 @@ def tick_at(instance, monkeypatch):
 
 def test_nightly_is_at_four_unless_configured(monkeypatch):
     def when():
-        schedule = nightly_schedule(crawl_job())
+        schedule = nightly_schedule(crawl_job)
         return schedule.cron_schedule, schedule.execution_timezone
 
     assert when() == ("0 4 * * *", "UTC")

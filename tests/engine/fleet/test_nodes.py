@@ -153,7 +153,7 @@ def test_run_is_ended_if_its_worker_has_gone_or_the_broker_lost_it(join, monkeyp
     with dg.DagsterInstance.ephemeral() as instance:
 
         def launched(tags):
-            status = dg.DagsterRunStatus.STARTING
+            status, tags = dg.DagsterRunStatus.STARTING, tags | {names.HOME_TAG: home.id}
             return create_run_for_test(instance, "crawl_cell", tags=tags, status=status)
 
         def failed():

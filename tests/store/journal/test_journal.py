@@ -196,13 +196,14 @@ def test_an_assets_own_run_is_in_the_snapshot_even_when_it_fails(crawler, serve)
     import dagster as dg
 
     from crawl_assets.defs.assets.extract import extracted_records
-    from crawl_assets.defs.partitions import LEVELS, cell_partition
+    from crawl_assets.defs.partitions import LEVELS, SHARDS, cell_partition
 
     crawl = crawler.run(serve({"/": page()}).url()).crawl
     ((shard,),) = crawler.sql("SELECT shard FROM pages")
     next(crawler.home.rglob("*.warc.gz")).unlink()
     instance = dg.DagsterInstance.ephemeral()
     instance.add_dynamic_partitions(LEVELS.name, [f"{crawl}.L000"])
+    instance.add_dynamic_partitions(SHARDS.name, [f"s{shard:02}"])
     run = dg.materialize(
         [extracted_records],
         partition_key=cell_partition(crawl, 0, shard),

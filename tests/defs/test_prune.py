@@ -1,4 +1,4 @@
-from crawl_assets.defs.sensors import partitions
+from crawl_assets.defs import prune
 from crawl_assets.store.ledger.crawl_options import CrawlOptions
 from crawl_assets.store.ledger.crawls import Crawl
 
@@ -21,11 +21,11 @@ def test_only_old_finished_crawls_lose_their_keys(home, instance, monkeypatch):
         instance.add_dynamic_partitions("crawl", [name])
         instance.add_dynamic_partitions("level", [f"{name}.L000", f"{name}.L001"])
 
-    assert partitions.prune_partitions(instance, home) == 3
+    assert prune.prune_history(instance, home) == 3
     kept = ["a.new", "a.recent", "a.paused", "b.newest"]
     assert instance.get_dynamic_partitions("crawl") == kept
     assert {key[:-5] for key in instance.get_dynamic_partitions("level")} == set(kept)
 
-    monkeypatch.setattr(partitions, "MAX_CELLS", 3 * home.shards)
-    partitions.prune_partitions(instance, home)
+    monkeypatch.setattr(prune, "MAX_CELLS", 3 * home.shards)
+    prune.prune_history(instance, home)
     assert instance.get_dynamic_partitions("crawl") == ["a.new", "a.paused", "b.newest"]
