@@ -14,9 +14,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin
 
+from frostwork.encoding import resolve_label
 from protego import Protego
 
-from crawl_assets.web.charset import encoding_named, sniff_encoding
+from crawl_assets.web.charset import sniff_encoding
 from crawl_assets.web.robots import Robots
 from crawl_assets.web.urls import join_url
 
@@ -50,7 +51,7 @@ def score_urls(folder: Path) -> None:
 def encoding_cases(folder: Path) -> Iterator[Case]:
     for path in sorted(folder.glob("*.dat")):
         for body, label in re.findall(rb"(?s)#data\n(.*?)\n#encoding\n(\S+)", path.read_bytes()):
-            yield {"encoding": encoding_named(label.decode()), "body": body}
+            yield {"encoding": resolve_label(label.decode()), "body": body}
 
 
 def score_encodings(folder: Path) -> None:

@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
-from crawl_assets.web.charset import codec_of, decode_text, sniff_encoding
+from crawl_assets.web.charset import decode_as, output_codec, sniff_encoding
 from crawl_assets.web.urls import join_url
 
 _XML_TYPE = re.compile(r"[^;]*[/+]xml\s*(?:;|$)", re.IGNORECASE)
@@ -20,7 +20,6 @@ _EMPTY_ELEMENT = re.compile(
     r"""([a-z][\w:.-]*+)((?:[^<>"'/]++|"[^"<]*+"|'[^'<]*+')*+)/>"""
 )
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
-_UTF8_QUERIES = ("utf-8", "utf-16le", "utf-16be", "replacement")
 
 T = TypeVar("T")
 
@@ -39,7 +38,7 @@ class Page:
 
     @cached_property
     def text(self) -> str:
-        text = decode_text(self.body, self.content_type)
+        text = decode_as(self.body, self._encoding)
         if _XML_TYPE.match(self.content_type):
             # To an HTML parser, XHTML's <script/> would stay open and swallow the page.
             return _EMPTY_ELEMENT.sub(r"<\1\2></\1>", text)
@@ -51,14 +50,13 @@ class Page:
 
     def as_sent(self, href: str) -> str:
         """A browser escapes a link's query in the page's encoding, and the site expects that."""
-        if href.isascii() or "?" not in href or self._encoding in _UTF8_QUERIES:
+        if href.isascii() or "?" not in href or (codec := output_codec(self._encoding)) == "utf-8":
             return href
         rest, hash_mark, fragment = href.partition("#")
         path, mark, query = rest.partition("?")
-        encode = codec_of(self._encoding).encode
 
         def escape(run: re.Match[str]) -> str:
-            return quote(encode(run[0], "xmlcharrefreplace")[0], safe="")
+            return quote(run[0].encode(codec, "xmlcharrefreplace"), safe="")
 
         return path + mark + _NOT_ASCII.sub(escape, query) + hash_mark + fragment
 
@@ -73,7 +71,7 @@ class Page:
         """Whether the body is just what the parser would encode the text to."""
         if self.text.isascii() or self.body.startswith(BOM_UTF8) or "\ufffd" in self.text:
             return False
-        return not _XML_TYPE.match(self.content_type) and self._encoding == "utf-8"
+        return not _XML_TYPE.match(self.content_type) and self._encoding == "UTF-8"
 
     @cached_property
     def base_url(self) -> str:

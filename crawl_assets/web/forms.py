@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import quote_plus, unquote, unquote_plus
 
+from frostwork.encoding import resolve_label
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
-from crawl_assets.web.charset import codec_of, encoding_named, sniff_encoding
+from crawl_assets.web.charset import output_codec, sniff_encoding
 from crawl_assets.web.urls import join_url, target_of
 
 _CONTROLS = "input, button, select, textarea"
@@ -220,11 +221,11 @@ def _action_url(page: LexborHTMLParser, page_url: str, action: str) -> str:
 
 
 def _form_encoding(form: _Form, html: str) -> str:
-    accepted = map(encoding_named, _get(form.node, "accept-charset").replace(",", " ").split())
+    accepted = map(resolve_label, _get(form.node, "accept-charset").replace(",", " ").split())
     # The é makes a page that declares nothing read as UTF-8.
     declared = sniff_encoding(f"{html}é".encode(errors="replace"), "text/html")
     encoding = next(filter(None, accepted), declared)
-    return "utf-8" if encoding in ("utf-16le", "utf-16be", "replacement") else encoding
+    return "UTF-8" if output_codec(encoding) == "utf-8" else encoding
 
 
 def _entries(
@@ -240,7 +241,7 @@ def _entries(
         elif name in unsent:
             yield name, unsent.pop(name)
         elif name == "_charset_" and kind == "hidden":
-            yield name, encoding.upper() if encoding == "utf-8" else encoding
+            yield name, encoding
         elif name and name not in values:
             yield from ((name, value) for value in _default_values(control))
     yield from unsent.items()
@@ -266,7 +267,7 @@ def _default_values(control: LexborNode) -> list[str]:
 
 
 def _to_bytes(text: str, encoding: str) -> bytes:
-    return codec_of(encoding).encode(re.sub(r"\r\n?|\n", "\r\n", text), "xmlcharrefreplace")[0]
+    return re.sub(r"\r\n?|\n", "\r\n", text).encode(output_codec(encoding), "xmlcharrefreplace")
 
 
 def _multipart(entries: list[tuple[bytes, bytes]]) -> tuple[str, bytes]:

@@ -1,11 +1,11 @@
 import random
 
 import pytest
-import webencodings
 
 from crawl_assets.web.charset import MAX_META_BYTES, decode_text, sniff_encoding
 
 HTML = "text/html"
+LABELS = "utf-8 utf-16be sjis euc-jp iso-2022-jp gbk big5 euc-kr tis-620 hz-gb-2312 x-user-defined"
 PADDING = b"<!--" + b"x" * 3000 + b"-->"
 
 
@@ -30,6 +30,9 @@ PADDING = b"<!--" + b"x" * 3000 + b"-->"
         (b'"\xc3\xa9"', "application/ld+json; charset=iso-8859-1", '"é"'),
         (b"caf\xe9 cr\xe8me", "", "café crème"),
         (b"caf\xe9", "", "café"),
+        (b"<li>\xa320<li>\x93\xa9 Acme\x94 \xab5\xb0\xbb", HTML, "£20<li>“© Acme” «5°»"),
+        ('<html lang="pl"><p>Zażółć'.encode("cp1250"), HTML, "Zażółć"),
+        (b"<p><meta", HTML, "<meta"),
         ("éèàùç".encode() + b"\xff", HTML, "éèàùç\ufffd"),
     ],
 )
@@ -48,6 +51,8 @@ def test_bom_beats_the_header_and_is_dropped(codec):
         ("Сегодня в городе открылась новая библиотека, и жители пришли на праздник.", "cp1251"),
         ("今日は町に新しい図書館ができて、たくさんの人がお祝いに集まりました。", "cp932"),
         ("今天城里新开了一家图书馆，很多居民都来参加庆祝活动，大家非常高兴。", "gbk"),
+        ("Příliš žluťoučký kůň úpěl ďábelské ódy. ", "cp1250"),
+        ("Şehirde yeni bir kütüphane açıldı ve İzmirliler şenliğe geldi. ", "cp1254"),
         ("Größere Änderungen für die Straße müssen später geprüft werden. ", "cp1252"),
         ("A informação e a educação são condições da população. ", "cp1252"),
     ],
@@ -65,7 +70,7 @@ def test_unclosed_markup_does_not_stall_the_scan(opening):
 
 def test_any_bytes_under_any_label_give_storable_text():
     rng = random.Random(1)
-    for label in [*webencodings.LABELS, "utf-7", "unicode_escape", "é", ""]:
+    for label in [*LABELS.split(), "utf-7", "unicode_escape", "é", ""]:
         for size in (0, 1, 7, 300):
             text = decode_text(rng.randbytes(size), f"text/html; charset={label}")
             assert text.encode().decode() == text

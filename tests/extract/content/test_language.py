@@ -9,6 +9,8 @@ TEXTS = {
     "und den Kai mit der Zeit lohnt.",
     "fr": "Les bateaux sont dans le port, et il est dit que le quai sera ouvert pour les pêcheurs.",
     "es": "Los barcos están en el puerto y se dice que el muelle abrirá para los pescadores.",
+    "ca": "Els vaixells han tornat al port, i es diu que el moll obrirà per a tots els pescadors.",
+    "sr": "Бродови су се вратили у луку, а кажу да ће кеј бити отворен за све рибаре.",
     "ru": "Лодки вернулись в порт, и это значит, что причал был открыт для всех из города.",
     "ja": "船は港に戻り、岸壁は冬の終わりまでに修理されるそうです。",
     "zh": "船只已经回到港口，码头将在冬季结束之前修好。",
@@ -36,7 +38,7 @@ def test_text_overrules_a_declaration_that_it_plainly_contradicts(code):
     assert language(f'<html lang="en"><p>{TEXTS[code]}') == code
 
 
-def test_a_declared_language_without_a_word_list_is_believed():
+def test_a_declared_language_is_not_taken_for_its_larger_relative():
     assert language(f'<html lang="gl"><p>{TEXTS["es"] * 3}') == "gl"
 
 
