@@ -2,6 +2,7 @@
 
 import errno
 import importlib.util
+import os
 import shlex
 import shutil
 import sys
@@ -32,14 +33,22 @@ class DiskFullError(CrawlError):
 
 
 _FULL_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-# DuckDB, Arrow and SQLite give the cause only in words.
-_FULL_WORDS = (
-    "No space left",
-    "quota exceeded",
-    "File too large",
-    "disk is full",
-    "disk I/O error",
-)
+
+
+def _is_full(error: BaseException, text: str) -> bool:
+    """By the error's code. Its words may be a server's, a page's or a plugin's."""
+    code = getattr(error, "sqlite_errorname", None) or getattr(error, "pgcode", None) or ""
+    if code.startswith(("SQLITE_FULL", "SQLITE_IOERR", "53100")):
+        return True
+    # DuckDB gives only the system's words for the code, and libraries in Rust add its number.
+    is_duckdbs = type(error).__name__ in ("IOException", "TransactionException", "FatalException")
+    return any(
+        getattr(error, "errno", None) == number
+        or f"(os error {number})" in text
+        or f"Os {{ code: {number}," in text
+        or (is_duckdbs and os.strerror(number) in text)
+        for number in _FULL_ERRNOS
+    )
 
 
 def for_user(error: BaseException) -> CrawlError:
@@ -48,7 +57,7 @@ def for_user(error: BaseException) -> CrawlError:
         return error
     cause = getattr(error, "orig", None) or error
     text = str(cause).strip().partition("\n")[0]
-    if getattr(cause, "errno", None) in _FULL_ERRNOS or any(word in text for word in _FULL_WORDS):
+    if _is_full(cause, text):
         return DiskFullError(f"The disk is full, or cannot be written: {text}. Free some space.")
     if isinstance(cause, OSError):
         return CrawlError(text)
