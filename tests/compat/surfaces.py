@@ -16,13 +16,13 @@ from pathlib import Path
 import crawl_assets
 from crawl_assets import plugins, sdk
 from crawl_assets.app.api.app import create_app
-from crawl_assets.app.cli.parser import help
 from crawl_assets.app.cli.parser.reference import every_command
 from crawl_assets.jobs.schema import job_schema
 from crawl_assets.store.home import open_home
 from crawl_assets.store.tables.outcomes import REASONS
 from crawl_assets.store.tables.records import record_table
 from crawl_assets.store.tables.reference import fixed_tables
+from tests.support import parser
 
 SNAPSHOTS = Path(__file__).with_name("snapshots")
 _LIMITS = ("minimum", "exclusiveMinimum", "maximum", "minLength", "maxLength", "maxItems")
@@ -34,14 +34,14 @@ def _needs(place, names):
 
 def commands():
     for name, command in every_command():
-        arguments = help.parameters(command, "argument")
+        arguments = parser.parameters(command, "argument")
         spellings = {one: [f"argument {n}"] for n, one in enumerate(arguments, 1)}
-        spellings |= {one: one.opts for one in help.parameters(command, "option")}
+        spellings |= {one: one.opts for one in parser.parameters(command, "option")}
         yield _needs(name, [spelt[0] for one, spelt in spellings.items() if one.required])
         for one, spelt in spellings.items():
-            kind = help.value_type(command, one).__name__
+            kind = parser.value_type(command, one).__name__
             for spelling in spelt:
-                for takes in help.choices(command, one) or [kind]:
+                for takes in parser.choices(command, one) or [kind]:
                     yield f"{name} {spelling} takes {takes}"
             if one.multiple or one.nargs != 1:
                 yield f"{name} {spelt[0]} may be repeated"

@@ -123,7 +123,7 @@ def verify_checkpoint(source: Source, which: Which = None) -> None:
 
 @checkpoint.command()
 def schedule(
-    destination: Annotated[str | None, typer.Argument(metavar="[DEST]", help=_PLACE)] = None,
+    destination: Annotated[str | None, typer.Argument(metavar="DEST", help=_PLACE)] = None,
     cron: Annotated[str, typer.Option(help="When, as a cron expression.")] = "0 2 * * *",
     timezone: Annotated[str, typer.Option(metavar="ZONE", help="The zone of --cron.")] = "UTC",
     keep: Annotated[int, typer.Option(min=1, help=_KEEP)] = 7,

@@ -39,7 +39,7 @@ def _job_named_by(targets: list[str]) -> "Job":
 
 def run(
     targets: Annotated[
-        list[str], typer.Argument(metavar="JOB.yaml | URL...", help="A job file, or URLs.")
+        list[str], typer.Argument(metavar="JOB.yaml | URL", help="A job file, or URLs.")
     ],
     progress: ProgressOption = None,
     journal: JournalOption = None,

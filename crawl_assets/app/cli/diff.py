@@ -21,7 +21,7 @@ def diff(
     job: JobOrFile,
     crawls: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[A B]", help="Two crawls to compare.", autocompletion=crawl_names),
+        typer.Argument(metavar="CRAWL", help="Two crawls to compare.", autocompletion=crawl_names),
     ] = None,
     since: Annotated[
         str | None,

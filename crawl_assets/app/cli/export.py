@@ -28,7 +28,7 @@ def export(
     source: Annotated[
         str | None,
         typer.Argument(
-            metavar="[JOB | JOB.yaml | CRAWL]",
+            metavar="JOB | JOB.yaml | CRAWL",
             help="A job stands for its newest finished crawl. Default: the newest of any job.",
             autocompletion=crawl_names,
         ),

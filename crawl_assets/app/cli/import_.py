@@ -19,7 +19,7 @@ from crawl_assets.errors import InputError
 def import_(
     job_file: JobFile,
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="WARC files, gzipped or not.")
+        list[Path], typer.Argument(metavar="FILE", help="WARC files, gzipped or not.")
     ],
     salvage: Annotated[
         bool, typer.Option("--salvage", help="Keep the whole records of a damaged file.")

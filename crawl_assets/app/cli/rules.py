@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from crawl_assets.app.cli.output import Format, FormatOption, print_rows
-from crawl_assets.app.cli.parser.options import Reason, refusing
+from crawl_assets.app.cli.parser.options import refusing
 from crawl_assets.errors import InputError
 
 ignore = typer.Typer(help="URLs that no crawl may fetch.")
@@ -32,7 +32,13 @@ def _checked_domain(domain: str) -> str:
 
 
 @ignore.command("add")
-def add_ignore(pattern: Pattern, reason: Reason = "") -> None:
+def add_ignore(
+    pattern: Pattern,
+    reason: Annotated[
+        str,
+        typer.Option("--reason", "--note", metavar="TEXT", help="Why. It is kept with the rule."),
+    ] = "",
+) -> None:
     """Skip matching URLs, seeds included.
 
     Example: crawl ignore add 'https://example.com/calendar/*' --reason 'the owner asked'

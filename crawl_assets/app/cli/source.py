@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
-from crawl_assets.app.cli.parser.help import Command
 from crawl_assets.app.cli.terminal import say
 from crawl_assets.errors import InputError
 
@@ -23,7 +23,7 @@ class JobType(StrEnum):
     asset = "asset"
 
 
-class _ManyInputs(Command):
+class _ManyInputs(TyperCommand):
     """Lets one --input take all the files that a shell's pattern gives."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 target = typer.Typer(help="URLs that are crawled every night, at depth 0.")
 
-Urls = Annotated[list[str], typer.Argument(metavar="URL...", help="The targets.")]
+Urls = Annotated[list[str], typer.Argument(metavar="URL", help="The targets.")]
 NewJob = Annotated[
     str | None, job_option("The applied job that crawls them. Default: a built-in one.")
 ]

@@ -116,7 +116,7 @@ def label(
     name: Name,
     words: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[LABEL URL...]", help="yes, no or skip, then archived pages."),
+        typer.Argument(metavar="LABEL URL", help="yes, no or skip, then archived pages."),
     ] = None,
     file: Annotated[
         Path | None, typer.Option(help="CSV, TSV or xlsx, with the columns url and label.")
@@ -177,7 +177,7 @@ def train(name: Name, format: ShapeOption = Shape.table) -> None:
 
 @topic.command("list")
 def list_topics(
-    name: Annotated[str | None, typer.Argument(metavar="[TOPIC]", help="Only this one.")] = None,
+    name: Annotated[str | None, typer.Argument(metavar="TOPIC", help="Only this one.")] = None,
     labels: Annotated[bool, typer.Option("--labels", help="List its labels instead.")] = False,
     format: FormatOption = Format.table,
 ) -> None:

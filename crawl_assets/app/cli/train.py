@@ -34,7 +34,7 @@ def train(
     job_file: JobFile,
     values: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[FIELD=VALUE]...", help="What an --example page shows."),
+        typer.Argument(metavar="FIELD=VALUE", help="What an --example page shows."),
     ] = None,
     example: Annotated[
         list[str] | None,

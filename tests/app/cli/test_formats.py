@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from crawl_assets.app.cli.parser import help
 from crawl_assets.app.cli.parser.reference import every_command
 from tests.compat.make_home import HOMES, HOST, PORT, command, unpack
+from tests.support.parser import choices
 
 URL = f"http://{HOST}:{PORT}/p/kettle"
 ARGUMENTS = {
@@ -45,7 +45,7 @@ def test_json_is_all_that_reaches_standard_output(home):
         name: printed(*name.split(), *ARGUMENTS.get(name, []))
         for full, one in every_command()
         for option in one.params
-        if option.name == "format" and "json" in help.choices(one, option)
+        if option.name == "format" and "json" in choices(one, option)
         if (name := full.removeprefix("crawl ")) not in LEARNING
     }
     assert len(results) > 25

@@ -11,14 +11,14 @@ import pytest
 from typer.testing import CliRunner
 
 from crawl_assets.app.cli.main import app
-from crawl_assets.app.cli.parser import help
-from crawl_assets.app.cli.parser.reference import brought_up_to_date, every_command
+from crawl_assets.app.cli.parser.reference import brought_up_to_date, every_command, examples
 from crawl_assets.app.cli.parser.tasks import ENTRIES, TASKS
+from tests.support import parser
 
 ROOT = Path(__file__).parents[3]
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")]
 EVERY = dict(every_command())
-COMMANDS = {name: command for name, command in EVERY.items() if not help.subcommands(command)}
+COMMANDS = {name: command for name, command in EVERY.items() if not hasattr(command, "commands")}
 
 _WORD = r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s|;&<>()'"\\])+"""
 _TOKEN = re.compile(rf"#[^\n]*|\d?[<>]+&?[ ]*{_WORD}|(?P<word>{_WORD})|(?P<end>[\n|;&()])")
@@ -105,8 +105,8 @@ def test_a_command_explains_itself_with_an_example_that_parses(name):
     command = COMMANDS[name]
     assert [one.name for one in command.params if not one.help] == []
     shown = CliRunner().invoke(app, [*name.split()[1:], "--help"], catch_exceptions=False).stdout
-    assert help.examples(command)
-    for example in help.examples(command):
+    assert examples(command)
+    for example in examples(command):
         assert f"  {example}\n" in shown
         lines = list(command_lines(example))
         assert name in [descend(words)[0] for words in lines]
@@ -134,9 +134,11 @@ def test_the_reference_is_current():
 def test_a_flag_has_one_spelling():
     spellings, longs = defaultdict(set), defaultdict(set)
     for name, command in COMMANDS.items():
-        for option in help.parameters(command, "option"):
-            *short, long = help.shown_names(option)
-            if name not in ("crawl search", "crawl source pack"):  # a query's `-rf`; `--output`
+        for option in parser.parameters(command, "option"):
+            long = next(flag for flag in option.opts if flag.startswith("--"))
+            short = [flag for flag in option.opts if not flag.startswith("--")]
+            # A query's `-rf`, and the manual's `--output` and `--note`.
+            if name not in ("crawl search", "crawl source pack", "crawl ignore add"):
                 spellings[long].add(frozenset(option.opts))
                 longs[tuple(short)].add(long)
     assert {long: found for long, found in spellings.items() if len(found) > 1} == {}
@@ -144,23 +146,23 @@ def test_a_flag_has_one_spelling():
     assert not spellings.keys() & {"--output", "--out", "--note", "--count", "--force", "--json"}
 
 
-def test_a_second_spelling_works_unseen():
+def test_no_spelling_is_hidden():
     command = COMMANDS["crawl ignore add"]
     context = command.make_context("add", ["/cart", "--note", "asked"])
     assert context.params["reason"] == "asked"
-    assert "--note" not in command.get_help(context)
+    assert "--reason, --note" in command.get_help(context)
 
 
 def test_whatever_lists_something_can_print_json():
     def can(command):
         return any(
-            o.name == "format" and "json" in help.choices(command, o) for o in command.params
+            o.name == "format" and "json" in parser.choices(command, o) for o in command.params
         )
 
     listing = {
         name
         for name, command in COMMANDS.items()
-        if name.endswith(" list") or re.search(r"\b[Ll]ist\b(?! of)", help.paragraphs(command)[0])
+        if name.endswith(" list") or re.search(r"\b[Ll]ist\b(?! of)", command.short_help)
     }
     assert len(listing) > 15
     listing |= {f"crawl {word}" for word in ("evict", "journal", "plan", "doctor", "topic train")}

@@ -23,9 +23,7 @@ class Style(StrEnum):
 
 ProgressOption = Annotated[
     Style | None,
-    typer.Option(
-        metavar="STYLE", help="Progress on stderr: by default text on a terminal, else json."
-    ),
+    typer.Option(help="Progress on stderr: by default text on a terminal, else json."),
 ]
 
 

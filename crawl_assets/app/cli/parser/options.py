@@ -43,7 +43,7 @@ JobOrFile = Annotated[
 Limit = Annotated[int, typer.Option(min=0, max=10**15, help="The most rows to list, or 0 for all.")]
 Reason = Annotated[
     str,
-    typer.Option("--reason", "--note", metavar="TEXT", help="Why. It is kept with the change."),
+    typer.Option("--reason", metavar="TEXT", help="Why. It is kept with the change."),
 ]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 Drop = Annotated[

@@ -6,9 +6,8 @@ from importlib import import_module
 from typing import Any
 
 import typer
-from typer.core import TyperCommand, TyperGroup
+from typer.core import TyperGroup
 
-from crawl_assets.app.cli.parser.help import Command, Group, Helpful, option_rows, write_rows
 from crawl_assets.app.cli.parser.tasks import ENTRIES, TASKS
 
 _ANY_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
@@ -20,14 +19,21 @@ def _load(name: str) -> Any:
     found = module.get(f"{name}_") or module[name]  # `try_` and `import_`
     holder = typer.Typer(rich_markup_mode=None)
     if isinstance(found, typer.Typer):
-        for subcommand in found.registered_commands:
-            if subcommand.cls is TyperCommand:
-                subcommand.cls = Command
-        holder.add_typer(found, name=name, cls=Group, no_args_is_help=True)
+        holder.add_typer(found, name=name, no_args_is_help=True)
     else:
         settings = _ANY_TEXT if ENTRIES[name].takes_any_text else None
-        holder.command(name, cls=Command, context_settings=settings)(found)
-    return typer.main.get_group(holder).commands[name]
+        holder.command(name, context_settings=settings)(found)
+    return _with_examples(typer.main.get_group(holder).commands[name])
+
+
+def _with_examples(command: Any) -> Any:
+    """A docstring's `Example: ` lines go last, where \\b keeps them from being wrapped."""
+    command.help, *examples = (part.strip() for part in command.help.split("\nExample: "))
+    command.short_help = " ".join(command.help.partition("\n\n")[0].split())
+    command.epilog = "\n  ".join(["\b\nExamples:", *examples]) if examples else None
+    for inner in getattr(command, "commands", {}).values():
+        _with_examples(inner)
+    return command
 
 
 class _Commands(Mapping[str, Any]):
@@ -41,7 +47,7 @@ class _Commands(Mapping[str, Any]):
         return len(ENTRIES)
 
 
-class Root(Helpful, TyperGroup):
+class Root(TyperGroup):
     def __init__(self, **settings: Any) -> None:
         settings["commands"] = _Commands()
         super().__init__(**settings)
@@ -49,11 +55,10 @@ class Root(Helpful, TyperGroup):
     def list_commands(self, ctx: Any) -> list[str]:
         return list(ENTRIES)
 
-    def format_options(self, ctx: Any, formatter: Any) -> None:
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
         width = max(map(len, ENTRIES))
         for task in TASKS:
-            rows = [(name.ljust(width), entry.summary) for name, entry in task.commands.items()]
-            write_rows(formatter, task.title, rows)
-            formatter.write(f"  Example: {task.example}\n")
-        write_rows(formatter, "Options", option_rows(self))
+            with formatter.section(task.title):
+                formatter.write_dl([(n.ljust(width), e.summary) for n, e in task.commands.items()])
+                formatter.write(f"  Example: {task.example}\n")
         formatter.write("\n`crawl COMMAND --help` gives a command's options and examples.\n")
