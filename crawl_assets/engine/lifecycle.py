@@ -48,11 +48,13 @@ def request_crawl(
     owned: bool = False,
 ) -> Crawl:
     """Make a new crawl durable. With `owned`, no sensor can start it before this process does."""
+    from crawl_assets.engine.outbox.destinations import check_job
     from crawl_assets.fetch.settings import JobSettings
     from crawl_assets.frontier.seeds.stored import write_seeds
 
     if driver != "import":  # which makes no request, and so needs no secret
         JobSettings(job, home.vault)
+        check_job(home, job)
     if driver == "run" and not owned and is_fleet(home):
         driver = "sensors"
     ledger, owner = home.ledger, home.liveness.owner

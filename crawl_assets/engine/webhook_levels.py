@@ -12,6 +12,7 @@ from crawl_assets.jobs.model import Job
 from crawl_assets.store import warehouse
 from crawl_assets.store.home import Home
 from crawl_assets.store.job_versions import load_version
+from crawl_assets.store.ledger import Ledger
 from crawl_assets.store.ledger.crawls import Crawl
 from crawl_assets.store.ledger.due import steps_of
 from crawl_assets.store.tables.store import CrawlStore
@@ -104,3 +105,10 @@ def plan_claimed(home: Home, name: str) -> None:
                     plan_level(CrawlStore(home, name, db), crawl, job, step.level)
     finally:
         ledger.crawls.set_owner(name, None)
+
+
+def is_level_done(ledger: Ledger, crawl: str, level: int) -> bool:
+    with ledger.read():
+        cells = ledger.cells.of(crawl, level)
+        # A cell that is being fetched again by hand keeps its earlier rows meanwhile.
+        return bool(ledger.crawls.level(crawl, level)) and all(c.extract_counts for c in cells)

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, FiniteFloat, field_validator, model_validator
 
 from crawl_assets.jobs import checks
+from crawl_assets.jobs.alerts import Alerts
 from crawl_assets.jobs.browser import Browser, Capture, Render
 from crawl_assets.jobs.exports import Export
 from crawl_assets.jobs.graph import GraphEntry
@@ -198,6 +199,7 @@ class Job(Section):
     on_change: OnChange = Field(
         OnChange(), description="What `crawl apply` does to an unfinished crawl at a costly change."
     )
+    alerts: Alerts = Field(Alerts(), description="Which changes raise an alert, and who is told.")
     retention: Retention = Field(Retention(), description="Which of its old crawls are kept.")
     # Not a key of the document.
     folder: str = Field(".", description="The folder that relative paths start from.")

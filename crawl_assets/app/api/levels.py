@@ -6,10 +6,10 @@ from functools import lru_cache
 import pyarrow as pa
 
 from crawl_assets.app.api.models import LevelReport, Result
+from crawl_assets.engine.webhook_levels import is_level_done
 from crawl_assets.frontier.rules import MAX_REDIRECTS
 from crawl_assets.store import warehouse
 from crawl_assets.store.home import Home
-from crawl_assets.store.ledger import Ledger
 from crawl_assets.store.ledger.crawls import Crawl
 from crawl_assets.store.tables.outcomes import latest_seen, results
 from crawl_assets.store.tables.store import CrawlStore
@@ -17,13 +17,6 @@ from crawl_assets.store.tables.stored import ATTEMPTS, LINKS, PROBLEMS, SEEDS, S
 
 PAGE_SIZE = 10_000
 REPORTS_KEPT = 4
-
-
-def is_level_done(ledger: Ledger, crawl: str, level: int) -> bool:
-    with ledger.read():
-        cells = ledger.cells.of(crawl, level)
-        # A cell that is being fetched again by hand keeps its earlier rows meanwhile.
-        return bool(ledger.crawls.level(crawl, level)) and all(c.extract_counts for c in cells)
 
 
 class LevelReports:

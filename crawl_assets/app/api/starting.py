@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from crawl_assets.app.api.errors import Refused, blaming
 from crawl_assets.app.api.models import CrawlRequest
-from crawl_assets.app.api.webhooks import guard_of
 from crawl_assets.engine.lifecycle import gather_seeds, request_crawl
+from crawl_assets.engine.outbox.webhooks import guard_of
 from crawl_assets.engine.scheduled import applied_job
 from crawl_assets.engine.webhook_levels import submit_level
 from crawl_assets.jobs.model import Job

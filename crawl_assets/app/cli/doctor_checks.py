@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from crawl_assets.defs.history import own_instance
+from crawl_assets.engine.outbox import destinations
 from crawl_assets.errors import for_user, require_extra
 from crawl_assets.fetch.settings import JobSettings
 from crawl_assets.frontier.seeds.reader import read_seeds, seed_file
@@ -93,6 +94,7 @@ def _proxy() -> str:
 
 
 def _settings() -> str:
+    destinations.check_environment(read_settings())
     settings = read_settings()
     return "nightly is at '{}' in {}; partition keys stay {} days".format(
         *settings.nightly_time(), settings.days_kept()
@@ -181,6 +183,13 @@ def _secrets_in(value: Any) -> Iterator[str]:
             yield from _secrets_in(inner)
 
 
+def _alerts(home: Home) -> str:
+    if stuck := home.ledger.outbox.undelivered_alerts(since=home.ledger.now() - 86400):
+        detail = f"{len(stuck):,} not delivered, such as {stuck[-1].key}: {stuck[-1].error}"
+        raise _Fault(detail, "Correct that URL, or wait until its service is back.", "warning")
+    return "none has failed to go out in the last day"
+
+
 def _job(home: Home, version: str) -> str:
     job = load_version(home.ledger, version)
     names = sorted(set(_secrets_in(job)))
@@ -188,6 +197,7 @@ def _job(home: Home, version: str) -> str:
         commands = "; ".join(f"crawl secret set {name} --job {job.name}" for name in unset)
         raise _Fault(f"it uses secrets that are not set: {', '.join(unset)}", commands)
     JobSettings(job, home.vault)
+    destinations.check_job(home, job)
     if job.start_file:
         seed = next(read_seeds(seed_file(job), lambda _: None), None)
         if not (seed or job.start):
@@ -279,6 +289,7 @@ def examine() -> Iterator[Finding]:
         )
         yield _run("lake files", partial(_files, home), restore)
         yield _run("secrets", partial(_secrets, home), restore)
+        yield _run("alerts", partial(_alerts, home), restore)
         try:
             applied = home.ledger.jobs.applied()
         except Exception as error:

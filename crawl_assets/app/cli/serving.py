@@ -1,4 +1,4 @@
-"""What `crawl up` does: bind, start the services, and look after the home until it is stopped."""
+"""What `crawl up` and `crawl serve` do: bind, start the services, and tend them until stopped."""
 
 import fcntl
 import signal
@@ -9,12 +9,13 @@ from contextlib import AbstractContextManager, ExitStack, closing, contextmanage
 
 from crawl_assets.app.api.app import create_app, serving
 from crawl_assets.app.api.auth.github import configured_github
-from crawl_assets.app.api.outbox_sender import OutboxSender
-from crawl_assets.app.api.webhooks import alert_url
+from crawl_assets.app.api.callbacks import CallbackSender
 from crawl_assets.app.cli import terminal
 from crawl_assets.app.up.node import Member
 from crawl_assets.app.up.supervisor import LOOPBACK, Supervisor
 from crawl_assets.app.up.worker import Worker
+from crawl_assets.engine.outbox.destinations import check_environment
+from crawl_assets.engine.outbox.sender import AlertSender
 from crawl_assets.engine.retention.snapshots import Upkeep
 from crawl_assets.errors import InputError, for_user
 from crawl_assets.settings import read_settings
@@ -25,6 +26,7 @@ from crawl_assets.threads import repeating
 from crawl_assets.web.own_pages import allowed_hosts
 
 POLL_SECONDS = 0.25
+ALERT_SECONDS = 1.0
 UPKEEP_SECONDS = 2.0
 REPORT_SECONDS = 1.0
 
@@ -35,9 +37,10 @@ def say(text: str) -> None:
         terminal.say(text)
 
 
-def _listen(port: int, option: str) -> socket.socket:
+def _listen(port: int, option: str, host: str = LOOPBACK) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((LOOPBACK, port))
+        return socket.create_server((host, port), family=family)
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0]
         raise InputError(f"Port {port} cannot be used: {cause}. Choose another {option}.") from None
@@ -110,7 +113,23 @@ def work(slots: int, name: str | None, metrics_addr: str | None) -> None:
         say("Stopping. Other workers take over its cells.")
 
 
-def serve(
+def serve_api(host: str, port: int) -> None:
+    configured_github()
+    allowed_hosts()
+    stops = _catch_stops()
+    with (
+        _listen(port, "--host or --port", host) as listener,
+        open_home() as home,
+        _repeating(CallbackSender(home, say).poll, POLL_SECONDS),
+        serving(create_app(home, say, lambda: True), listener),
+    ):
+        say(f"API: http://{f'[{host}]' if ':' in host else host}:{port}")
+        say(f"Crawls start when a Dagster daemon runs this library's sensors on {home.path}.")
+        while not stops:
+            time.sleep(POLL_SECONDS)
+
+
+def run_all(
     port: int,
     api_port: int,
     metrics_addr: str | None,
@@ -123,9 +142,10 @@ def serve(
     elif has_broker():
         raise InputError("CRAWL_BROKER_URL is set, so give --role control or --role worker.")
     settings = read_settings()
-    for check_setting in (settings.nightly_time, settings.days_kept, configured_github, alert_url):
+    for check_setting in (settings.nightly_time, settings.days_kept, configured_github):
         check_setting()
     allowed_hosts()
+    check_environment(settings)
     if port == api_port:
         raise InputError(f"--port and --api-port are both {port}. Give each its own.")
     stops = _catch_stops()
@@ -142,7 +162,9 @@ def serve(
         dagster.poll()
         if member:
             stack.enter_context(_repeating(lambda: member.report(dagster.is_ready), REPORT_SECONDS))
-        stack.enter_context(_repeating(OutboxSender(home, say).poll, POLL_SECONDS))
+        stack.enter_context(_repeating(CallbackSender(home, say).poll, POLL_SECONDS))
+        # Here and not by the sensor, so that alerts are printed, and go out while Dagster is down.
+        stack.enter_context(_repeating(AlertSender(home, say).poll, ALERT_SECONDS))
         stack.enter_context(_repeating(Upkeep(home).poll, UPKEEP_SECONDS))
         stack.enter_context(serving(create_app(home, say, lambda: dagster.is_ready), listener))
         say(f"Starting Dagster for {home.path}. Its logs are in logs/ there.")

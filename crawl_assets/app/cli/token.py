@@ -55,7 +55,7 @@ def print_signing_key() -> None:
 
     Example: crawl token signing-key
     """
-    from crawl_assets.app.api.webhooks import signing_key
+    from crawl_assets.engine.outbox.webhooks import signing_key
     from crawl_assets.store.home import open_home
 
     with open_home() as home:

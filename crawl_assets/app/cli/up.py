@@ -1,4 +1,4 @@
-"""`crawl up`: Dagster's UI and daemon, and the HTTP API."""
+"""`crawl up`: Dagster's UI and daemon, and the HTTP API. `crawl serve`: the API alone."""
 
 from enum import StrEnum
 from typing import Annotated
@@ -40,7 +40,7 @@ def up(
     """
     import os
 
-    from crawl_assets.app.cli.serving import serve, work
+    from crawl_assets.app.cli.serving import run_all, work
 
     # Dagster's processes read them from there, as they do under `dagster dev`.
     for variable, value in (("CRAWL_NIGHTLY_AT", nightly_at), ("CRAWL_NIGHTLY_TIMEZONE", timezone)):
@@ -49,4 +49,19 @@ def up(
     if role == Role.worker:
         work(slots, name, metrics_addr)
     else:
-        serve(port, api_port, metrics_addr, is_control=role == Role.control, name=name)
+        run_all(port, api_port, metrics_addr, is_control=role == Role.control, name=name)
+
+
+def serve(
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The API's port.")] = 3001,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Where to listen. Beyond loopback, add TLS.")
+    ] = "127.0.0.1",
+) -> None:
+    """Serve the HTTP API and its pages alone, beside a Dagster deployment of your own.
+
+    Example: crawl serve --port 3001
+    """
+    from crawl_assets.app.cli.serving import serve_api
+
+    serve_api(host, port)

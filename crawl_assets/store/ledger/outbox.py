@@ -24,7 +24,8 @@ outbox = sa.Table(
 @dataclass(frozen=True)
 class Message:
     key: str
-    channel: str  # "callback" or "alert"
+    # "callback", "alert", or "alert PLACE" for its copy to one destination. A "mark" is not sent.
+    channel: str
     crawl: str | None
     facts: dict[str, Any]
     state: str = "pending"  # then "sent" or "failed"
@@ -38,12 +39,14 @@ class Outbox(Store):
         query = outbox.select().where(*conditions).order_by(outbox.c.due_at)
         return [Message(*row) for row in self.db.rows(query)]
 
+    def has(self, key: str) -> bool:
+        return bool(self._where(outbox.c.key == key))
+
     def add(self, message: Message) -> None:
-        this = outbox.c.key == message.key
-        if self._where(this):
+        if self.has(message.key):
             return
         with self.db.write():
-            if not self._where(this):
+            if not self.has(message.key):
                 self.db.insert(outbox, [vars(message) | {"due_at": self.db.now()}])
 
     def alert(self, key: str, event: str, text: str, crawl: str | None, **facts: Any) -> None:
@@ -53,6 +56,10 @@ class Outbox(Store):
 
     def due(self) -> list[Message]:
         return self._where(outbox.c.state == "pending", outbox.c.due_at <= self.db.now())
+
+    def undelivered_alerts(self, since: float) -> list[Message]:
+        has_failed = outbox.c.error.is_not(None) & (outbox.c.due_at >= since)
+        return self._where(outbox.c.channel.startswith("alert"), has_failed)
 
     def callbacks(self, crawl: str) -> list[Message]:
         return self._where(outbox.c.crawl == crawl, outbox.c.channel == "callback")

@@ -6,8 +6,8 @@ import httpx
 import pytest
 
 from crawl_assets.app.api.app import create_app, serving
+from crawl_assets.app.api.callbacks import CallbackSender
 from crawl_assets.app.api.middleware import RateLimit
-from crawl_assets.app.api.outbox_sender import OutboxSender
 from crawl_assets.engine.cells import fetch_cell
 from crawl_assets.engine.lifecycle import take_crawl
 from crawl_assets.engine.loop import run_crawl
@@ -56,7 +56,7 @@ class Api:
                         finish_crawl(work)
 
     def start_outbox_sender(self):
-        return OutboxSender(self.home, self.said.append)
+        return CallbackSender(self.home, self.said.append)
 
     def deliver_until(self, condition):
         """Each call is a restart."""

@@ -590,6 +590,10 @@ SHOWN_ELSEWHERE = {
         "export/test_formats.py",
         "test_nats_logs_in_with_a_secret",
     ),
+    "Job.alerts Alerts.to Alerts.when": (
+        "engine/outbox/test_alerts.py",
+        "test_a_price_that_fell_is_told_to_the_jobs_own_destination",
+    ),
     "NatsOptions.token": ("export/test_formats.py", "test_nats_failures_name_their_cause"),
     "NatsOptions.timeout": (
         "export/test_formats.py",

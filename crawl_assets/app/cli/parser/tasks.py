@@ -75,6 +75,7 @@ TASKS = (
         "crawl apply shop.yaml && crawl up",
         {
             "up": Entry("up", "Run Dagster's UI and daemon, and the HTTP API"),
+            "serve": Entry("up", "Run the HTTP API alone, beside your own Dagster"),
             "plan": Entry("plan", "Show what applying a job would change"),
             "apply": Entry("apply", "Register a job for schedules and the API"),
             "job": Entry("job", "List, show and delete the jobs of this home"),

@@ -11,11 +11,9 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from crawl_assets.errors import InputError
-from crawl_assets.settings import read_settings
 from crawl_assets.store.home import Home
 from crawl_assets.web.http import AddressGuard, HttpFailure
-from crawl_assets.web.urls import host_of, seed_url
+from crawl_assets.web.urls import host_of
 
 if TYPE_CHECKING:
     from crawl_assets.jobs.model import Job
@@ -33,15 +31,6 @@ class Failure(NamedTuple):
 def guard_of(job: "Job") -> AddressGuard:
     """A callback may go wherever the job's own requests may."""
     return AddressGuard(map(host_of, job.start_urls), job.fetch.allow_addresses)
-
-
-def alert_url() -> str | None:
-    text = read_settings().alert_url
-    try:
-        return seed_url(text) if text else None
-    except ValueError:
-        # A chat service's URL is itself a secret, so it is not repeated.
-        raise InputError("CRAWL_ALERT_URL is not an http or https URL.") from None
 
 
 def signing_key(home: Home) -> str:

@@ -5,7 +5,6 @@ import json
 import pytest
 
 from tests.support.crawler import page
-from tests.support.ledger import force_crawl
 from tests.support.server import Reply
 
 
@@ -59,23 +58,3 @@ def test_callbacks_stay_behind_the_address_guard(api, serve):
     api.post(job="test", callback_url=hook.url())
     api.work()
     api.deliver_until(lambda: hook.hits)
-
-
-@pytest.mark.slow
-def test_failed_crawls_and_checks_alert_once_each(api, serve, monkeypatch):
-    site, hook = serve({"/": page(), "/down": Reply(status=500)}), serve(fallback="ok")
-    monkeypatch.setenv("CRAWL_ALERT_URL", hook.url())
-    api.crawler.run(site.url("/down"), name="before", fetch={"retries": 0})
-    api.start_outbox_sender()
-    failed = api.crawler.run(site.url("/down"), fetch={"retries": 0})
-    api.crawler.run(site.url())
-    checked = api.crawler.run(site.url())
-    summary = checked.summary | {"failed_checks": ["titles have gone"]}
-    force_crawl(api.home.ledger, checked.crawl, summary=summary)
-
-    api.deliver_until(lambda: len(hook.hits) == 2 and not api.home.ledger.outbox.due())
-    api.start_outbox_sender().poll()
-
-    told = {(body["event"], body["crawl"]) for body in (json.loads(h.body) for h in hook.hits)}
-    assert told == {("crawl.failed", failed.crawl), ("check.failed", checked.crawl)}
-    assert (len(hook.hits), api.home.ledger.outbox.due()) == (2, [])

@@ -1,21 +1,24 @@
 """Finding what should be told. It is read from the ledger, so no kill can lose a notice."""
 
-from crawl_assets.app.api.levels import is_level_done
-from crawl_assets.store.ledger import Ledger
+from crawl_assets.engine.outbox.conditions import queue_changes
+from crawl_assets.engine.webhook_levels import is_level_done
+from crawl_assets.store.home import Home
 from crawl_assets.store.ledger.crawls import Crawl
 from crawl_assets.store.ledger.outbox import Message
 
 _NOTICED_UNTIL = "noticed_until"
 # A crawl's time of ending is taken a little before it is committed.
 OVERLAP_SECONDS = 120.0
+# Crawls that ended longer than this before a home's first sender started are no longer news.
+FIRST_LOOK_SECONDS = 3600.0
 
 
-class Notifications:
-    """Crawls that ended before a home's first `crawl up` are never told of."""
-
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
-        self._first = float(ledger.settings.fix("noticed_from", str(ledger.now())))
+class Notices:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        ledger = self._ledger = home.ledger
+        first = str(ledger.now() - FIRST_LOOK_SECONDS)
+        self._first = float(ledger.settings.fix("noticed_from", first))
         self._until = float(ledger.settings.get(_NOTICED_UNTIL) or self._first)
         self._levels_told: dict[str, int] = {}
 
@@ -27,6 +30,8 @@ class Notifications:
             if crawl.options.callback_url:
                 self._queue_callbacks(crawl, told.get(crawl.crawl, 0))
             self._queue_alerts(crawl)
+            if crawl.state == "done":
+                queue_changes(self._home, crawl)
         if now - self._until > OVERLAP_SECONDS:
             ledger.settings.put(_NOTICED_UNTIL, str(now))
             self._until = now

@@ -1,0 +1,1 @@
+"""Alerts and callbacks: finding what should be told, and delivering it."""

@@ -1,0 +1,120 @@
+import json
+
+import pytest
+
+from crawl_assets.app.cli import doctor_checks
+from crawl_assets.engine.outbox.sender import AlertSender
+from crawl_assets.errors import InputError
+from crawl_assets.jobs.load import load_job
+from crawl_assets.store.home import open_home
+from tests.support.crawler import page, wait_until
+from tests.support.ledger import force_crawl
+from tests.support.server import Reply
+
+ITEMS = {
+    "product": {
+        "match": ["/p/*"],
+        "fields": {"name": "h1", "price": {"css": "b", "type": "money"}},
+    }
+}
+FELL = "field = 'price' AND new::DOUBLE < old::DOUBLE"
+
+
+def send(crawler):
+    """As a process that does not stay. Gives what it said."""
+    said = []
+    with open_home(crawler.home) as home:
+        AlertSender(home, said.append).drain(120)
+    return said
+
+
+def bodies(site):
+    return [json.loads(hit.body) for hit in site.hits]
+
+
+def through_apprise(site):
+    return site.url("/in").replace("http://", "json://")
+
+
+def test_failed_crawls_and_checks_alert_once_each(crawler, serve, monkeypatch):
+    site, hook = serve({"/": page(), "/down": Reply(status=500)}), serve(fallback="ok")
+    monkeypatch.setenv("CRAWL_ALERT_URL", hook.url())
+    old = crawler.run(site.url("/down"), name="before", fetch={"retries": 0})
+    failed = crawler.run(site.url("/down"), name="down", fetch={"retries": 0})
+    crawler.run(site.url())
+    checked = crawler.run(site.url())
+    with open_home(crawler.home) as home:
+        force_crawl(home.ledger, old.crawl, finished_at=old.finished_at - 7200)
+        summary = checked.summary | {"failed_checks": ["titles have gone"]}
+        force_crawl(home.ledger, checked.crawl, summary=summary)
+
+    assert (len(send(crawler)), send(crawler)) == (2, [])
+    told = sorted((body["event"], body["crawl"]) for body in bodies(hook))
+    assert told == [("check.failed", checked.crawl), ("crawl.failed", failed.crawl)]
+    assert all(hit.headers["webhook-signature"] for hit in hook.hits)
+
+
+def test_a_price_that_fell_is_told_to_the_jobs_own_destination(crawler, serve):
+    site, chat, hook = serve(), serve(fallback="ok"), serve(fallback="ok")
+    with open_home(crawler.home) as home:
+        home.vault.store("chat", through_apprise(chat))
+    when = {"price fell": FELL, "renamed": "field = 'name'", "never": "new::INT > 1000"}
+    alerts = {"to": [{"secret": "chat"}, hook.url()], "when": when}
+    for kettle, whisk, name in ((10, 9, "Whisk"), (9, 10, "<!channel> @everyone")):
+        site.routes["/"] = page("/p/kettle", "/p/whisk")
+        site.routes["/p/kettle"] = f"<h1>Kettle</h1><b>€{kettle}.50</b>"
+        site.routes["/p/whisk"] = f"<h1>{name.replace('<', '&lt;')}</h1><b>€{whisk}.50</b>"
+        assert not chat.hits
+        crawler.run(site.url(), items=ITEMS, alerts=alerts)
+        send(crawler)
+    assert send(crawler) == []
+
+    read = {body["title"]: body["message"] for body in bodies(chat)}
+    assert read.keys() == {"test: price fell (1)", "test: renamed (1)"}
+    assert read["test: price fell (1)"] == f"price 10.5 → 9.5  {site.url('/p/kettle')}"
+    assert "Whisk → <\u200b!channel> @\u200beveryone" in read["test: renamed (1)"]
+    (renamed,) = (body for body in bodies(hook) if body["name"] == "renamed")
+    assert [row["new"] for row in renamed["changes"]] == ["<!channel> @everyone"]
+
+
+def test_a_destination_that_fails_is_tried_again_alone(crawler, serve, monkeypatch):
+    good, down, mended = serve(fallback="ok"), serve(fallback=Reply(status=503)), serve(fallback="")
+    monkeypatch.setenv("CRAWL_ALERT_URL", f"{good.url()} {through_apprise(down)}")
+    with open_home(crawler.home) as home:
+        home.ledger.outbox.alert("one", "schedule.failed", "It did not start.", None, job="shop")
+    assert "503" in send(crawler)[-1]
+    (warning,) = (found for found in doctor_checks.examine() if found.check == "alerts")
+    assert (warning.status, "CRAWL_ALERT_URL[1]" in warning.detail) == ("warning", True)
+
+    monkeypatch.setenv("CRAWL_ALERT_URL", f"{good.url()} {through_apprise(mended)}")
+    (told,) = wait_until(lambda: send(crawler) or bodies(mended))
+    assert (told["title"], told["message"]) == ("shop schedule.failed", "It did not start.")
+    assert len(good.hits) == 1
+
+
+def test_one_process_sends_at_a_time(crawler):
+    with open_home(crawler.home) as home:
+        AlertSender(home, print).poll()
+        home.ledger.outbox.alert("one", "schedule.failed", "It did not start.", None)
+        assert send(crawler) == []
+    assert send(crawler) == ["Alert: It did not start."]
+
+
+@pytest.mark.parametrize(
+    ("alerts", "cause"),
+    [
+        ({"when": {"a": "new < old"}}, "compares texts"),
+        ({"when": {"a": "new <= '20'"}}, "compares texts"),
+        ({"when": {"a": "prize = 1"}}, "prize"),
+        ({"when": {"a": "true) OR (true"}}, "alerts.when.a"),
+        ({"to": ["nothing://sesame"]}, "Apprise"),
+    ],
+)
+def test_a_wrong_condition_or_destination_is_refused_with_the_job(crawler, alerts, cause):
+    with pytest.raises(InputError, match=cause):
+        load_job(crawler.job_file("http://127.0.0.1/", alerts=alerts))
+
+
+def test_a_destination_whose_secret_is_not_set_refuses_the_crawl(crawler, serve):
+    with pytest.raises(InputError, match="crawl secret set chat"):
+        crawler.run(serve().url(), alerts={"to": [{"secret": "chat"}]})
