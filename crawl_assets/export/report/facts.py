@@ -100,6 +100,7 @@ def gather(home: Home, db: Connection, crawl: Crawl) -> Facts:
         bars=rows(f"""
             SELECT greatest(floor((ended - {totals["first"] or 0}::DOUBLE) / {bar_seconds}), 0)::INT
                     AS bar,
+                count(*) AS requests,
                 count(*) FILTER (outcome = 'fetched' AND status < 400) AS good,
                 count(*) FILTER (outcome = 'fetched' AND status >= 400) AS refused,
                 count(*) FILTER (outcome != 'fetched') AS failed

@@ -5,7 +5,7 @@ from selectolax.lexbor import LexborHTMLParser
 from crawl_assets.engine.lifecycle import request_crawl
 from crawl_assets.errors import InputError
 from crawl_assets.export.report import facts
-from crawl_assets.export.report.markup import percent
+from crawl_assets.export.report.page import percent
 from crawl_assets.export.report.write import report_html, write_report
 from crawl_assets.jobs.load import load_job
 from crawl_assets.store.home import open_home
