@@ -87,6 +87,7 @@ class BatchReader:
         rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
         links: list[Any] = []
         link_ends = []
+        marked: list[tuple[int, Reading]] = []  # by the place of its first link
         cell = dict(zip(("crawl", "level", "shard"), place, strict=True))
         fills = FillCounter(self._reader)
         for fetched in batch:
@@ -94,6 +95,8 @@ class BatchReader:
             result.counts["convert_us"] += int(reading.convert_seconds * 1e6)
             if self._has_items and fetched.kind == "page" and fetched.has_content:
                 fills.add(fetched.url, reading)
+            if reading.roles.of:
+                marked.append((len(links), reading))
             links += reading.links
             link_ends.append(len(links))
             page = cell | {"url": fetched.url, "fetched_at": fetched.finished_at}
@@ -120,13 +123,17 @@ class BatchReader:
                 earlier = result.tables.get("rejects", rejects[:0])
                 result.tables["rejects"] = pa.concat_tables([earlier, rejects])
         if links:
-            result.tables[LINKS.name] = _links_table(place, batch, links, link_ends)
+            result.tables[LINKS.name] = _links_table(place, batch, links, link_ends, marked)
         result.counts["extract_us"] = int((time.perf_counter() - began) * 1e6)
         return result
 
 
 def _links_table(
-    place: Place, batch: Sequence[Fetched], links: list[Any], ends: list[int]
+    place: Place,
+    batch: Sequence[Fetched],
+    links: list[Any],
+    ends: list[int],
+    marked: list[tuple[int, Reading]],
 ) -> pa.Table:
     """Built by column, since links outnumber pages many times."""
     sources: list[str] = []
@@ -143,4 +150,17 @@ def _links_table(
     schema = LINKS.arrow
     fixed = [pa.repeat(pa.scalar(v, kind), len(links)) for v, kind in zip(place, schema.types)]  # noqa: B905
     columns = [*fixed, sources, source_keys, urls, keys, hosts, positions, *rest]
-    return pa.table(columns, schema=schema)
+    return pa.table([*columns, *_role_columns(len(links), marked)], schema=schema)
+
+
+def _role_columns(count: int, marked: list[tuple[int, Reading]]) -> list[Any]:
+    if not marked:
+        return [pa.nulls(count, kind) for kind in LINKS.arrow.types[-3:]]
+    columns: list[list[Any]] = [[None] * count for _ in range(3)]
+    for start, reading in marked:
+        roles = reading.roles
+        for at, (link, *_) in enumerate(reading.links, start):
+            if role := roles.of.get(link.key):
+                columns[0][at], columns[2][at] = role, roles.dates.get(link.key)
+                columns[1][at] = roles.gist if role in ("next", "page") else None
+    return columns

@@ -13,6 +13,7 @@ from crawl_assets.extract.items.records import ItemReader, item_readers
 from crawl_assets.extract.links.directives import read_directives
 from crawl_assets.extract.links.finder import MAX_LINKS, LinkFinder
 from crawl_assets.extract.links.resolve import FoundLink
+from crawl_assets.extract.links.roles import Roles, gist_of
 from crawl_assets.extract.page import Page
 from crawl_assets.jobs.model import Job
 from crawl_assets.web.urls import host_of
@@ -28,6 +29,7 @@ _PLAINLY_HTML = re.compile(rb"\s*+(?:<\?xml[^>]*+>\s*+)?<(?:!doctype )?html", re
 @dataclass(slots=True)
 class Reading:
     links: list[FoundLink] = field(default_factory=list)
+    roles: Roles = field(default_factory=Roles)
     records: list[tuple[str, dict[str, Any]]] = field(default_factory=list)  # item, row
     rejects: list[tuple[str, str, str]] = field(default_factory=list)  # item, reason, JSON
     document: dict[str, Any] | None = None
@@ -44,6 +46,7 @@ class Reading:
 
 class _SiteRules(NamedTuple):
     token: str
+    obeys: bool  # noindex and nofollow
     assets: bool
     follower: "Follower | None"
     items: list[ItemReader]
@@ -88,8 +91,8 @@ class PageReader:
                 wanted = rules.assets or page.kind == "asset"
                 reading.links = self._links.in_style_sheet(page) if wanted else []
         elif page.kind == "sitemap" or _is_listing(page, form):
-            nofollow = read_directives(page, rules.token, is_html=False).nofollow
-            reading.links, reading.problem = self._links.in_listing(page, nofollow)
+            nofollow = read_directives(page, rules.token, False, rules.obeys).nofollow
+            reading.links, reading.problem = self._links.in_listing(page, nofollow, reading.roles)
             return reading  # a listing has its own, higher, limit on links
         elif form == "json" or (form == "html" and looks_like_json(page.body)):
             self._read_json(page, rules, reading)
@@ -118,8 +121,12 @@ class PageReader:
         self, root: Scope, rules: _SiteRules, items: list[ItemReader], reading: Reading
     ) -> None:
         page, is_html = root.page, root.shared.is_html
-        directives = read_directives(page, rules.token, is_html)
-        reading.links = self._links.in_page(root, directives, rules.follower, rules.assets)
+        directives = read_directives(page, rules.token, is_html, rules.obeys)
+        if directives.noindex and any(item.names(page.url) for item in items):
+            directives.noindex = False
+        reading.links = self._links.in_page(
+            root, directives, rules.follower, rules.assets, reading.roles
+        )
         reading.noindex = directives.noindex
         for item in () if directives.noindex else items:
             for record in item.records(root) if item.applies_to(page.url) else ():
@@ -130,6 +137,9 @@ class PageReader:
                 else:
                     reading.records.append((item.name, record.row))
                     reading.origins.append(record.origins)
+        if is_html and not {"next", "page"}.isdisjoint(reading.roles.of.values()):
+            records = (repr(row) for _, row in reading.records)
+            reading.roles.gist = gist_of(page, reading.links, records)
         reading.problem = root.shared.problem
         if directives.noindex and (items or self._job.keeps_documents):
             reading.problem = reading.problem or "noindex"
@@ -161,7 +171,7 @@ def _site_rules(job: Job, host: str | None, items: list[ItemReader]) -> _SiteRul
 
         follower = Follower(follow)
     token = re.split(r"[^\w.-]", fetch.user_agent.strip().lower())[0] or "robots"
-    return _SiteRules(token, fetch.assets, follower, items)
+    return _SiteRules(token, fetch.meta_robots == "obey", fetch.assets, follower, items)
 
 
 def _is_listing(page: Page, form: str) -> bool:

@@ -257,4 +257,4 @@ def redirect_target(row: Row, link: Link) -> Row:
     link, post = redirected(link, row["status"], row["key"], row["post"])
     kept = {name: row[name] for name in ("host", "kind", "depth", "seed", "carry", "shard")}
     moved = {"key": link.key, "url": row["location"], "via": row["url"], "hops": row["hops"] + 1}
-    return kept | moved | {"post": post}
+    return kept | moved | {"post": post, "gist": row.get("gist")}

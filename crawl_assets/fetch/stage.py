@@ -143,7 +143,9 @@ class FetchStage:
         planned = self._store.ledger.crawls.level(self._crawl.crawl, level)
         if (planned and planned.counts["queued"]) or self._job.follow or self._job.sites:
             return True
-        return any(task.target["depth"] < max_depth for task in tasks)
+        return any(
+            task.target["depth"] < max_depth or task.target["gist"] is not None for task in tasks
+        )
 
     def _run(self, level: int, may_carry_over: bool) -> None:
         fetcher = self._fetcher

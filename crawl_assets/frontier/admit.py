@@ -1,5 +1,6 @@
 """Admission: judging offered URLs against the rules and against what the crawl has seen."""
 
+from crawl_assets.frontier.folders import seed_folders
 from crawl_assets.frontier.rules import BARE_HOST, verdict
 from crawl_assets.jobs.model import Job
 from crawl_assets.store.ledger.crawls import Crawl
@@ -29,22 +30,26 @@ def seed_offers(seeds: str, depth: int) -> str:
     return f"""(
         SELECT key, url, {HOST_OF.format("url")} AS host, (row_number() OVER ())::INT AS position,
             'page' AS kind, {depth} AS depth, NULL::VARCHAR AS via, 0 AS hops,
-            true AS seed, post, NULL::VARCHAR AS carry, false AS moved, false AS paged,
+            true AS seed, post, NULL::VARCHAR AS carry, NULL::BIGINT AS gist,
+            false AS moved, false AS paged,
             NULL::VARCHAR AS refusal
         FROM {seeds}
     )"""
 
 
-def link_offers(links: str, sources: str, refusal: str = "l.refusal") -> str:
+def link_offers(links: str, sources: str, max_depth: int, refusal: str = "l.refusal") -> str:
     """The links of `sources`, each at the depth that its source has now."""
+    # Another page of a series costs no depth, unless this one had nothing that the last had not.
+    is_free = "l.gist != coalesce(s.gist, 0)" if max_depth else "false"
     return f"""(
         SELECT coalesce(l.dst_key, l.dst) AS key, l.dst AS url, l.dst_host AS host, l.position,
             l.kind IN ('redirect', 'refresh') AS moved,
             CASE WHEN moved THEN s.kind WHEN l.kind = 'robots' THEN 'sitemap' ELSE l.kind END
                 AS kind,
-            s.depth + l.step AS depth, l.src AS via,
+            s.depth + if({is_free}, 0, l.step) AS depth, l.src AS via,
             if(moved OR l.kind = s.kind AND l.kind != 'page', s.hops + 1, 0) AS hops,
             moved AND s.seed AS seed, l.post, if(moved, s.carry, l.carry) AS carry,
+            if(moved, s.gist, l.gist) AS gist,
             l.kind = 'page' AND l.step = 0 AS paged, {refusal} AS refusal
         FROM {links} l JOIN {sources} s ON s.key = coalesce(l.src_key, l.src)
     )"""
@@ -59,6 +64,7 @@ class Admission:
         self._crawl = crawl
         self._job = job
         self._level = level
+        self.max_depth = max_depth_of(crawl, job)
         self.seen_files = store.files(SEEN)
         self._seen = store.over(SEEN, self.seen_files)
         self._rounds = 0
@@ -67,13 +73,18 @@ class Admission:
 
     def verdict(self) -> str:
         scope = self._store.over(SCOPE, [*self._store.files(SCOPE), *self.new_files])
-        return verdict(self._job, max_depth_of(self._crawl, self._job), self.ignored, scope)
+        return verdict(self._job, self.max_depth, self.ignored, scope)
 
     def widen_scope(self, offers: str) -> None:
         """The default scope is the hosts of the seeds and of their redirects."""
         if not self._job.scope.domains:
-            hosts = f"SELECT DISTINCT {BARE_HOST} AS host FROM {offers} WHERE seed"
+            hosts = f"SELECT DISTINCT {BARE_HOST} AS host, NULL AS folder FROM {offers} WHERE seed"
             self.new_files.append(self._store.write_query(SCOPE, hosts, self._level))
+
+    def add_folders(self, results: str, links: str) -> None:
+        if self._job.scope.seed_folders:
+            folders = seed_folders(results, links)
+            self.new_files.append(self._store.write_query(SCOPE, folders, self._level))
 
     def _decisions(self) -> str:
         rows = f"SELECT key, depth, reason, level FROM {self._seen}"
@@ -166,7 +177,7 @@ class Admission:
     def expand_lowered(self) -> None:
         """Offer the stored links of pages whose depth fell, until no depth falls."""
         links = self._store.source(LINKS)
-        while self.offer(link_offers(links, "lowered")):
+        while self.offer(link_offers(links, "lowered", self.max_depth)):
             pass
 
     def rows(self, skipped_later: str | None) -> str:

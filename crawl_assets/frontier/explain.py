@@ -62,6 +62,8 @@ def _scope_rule(job: Job, url: str, host: str) -> str:
         return f"{host} is not under scope.domains: {', '.join(scope.domains)}"
     if scope.include and not Globs(scope.include).matches(url):
         return f"no glob of scope.include matches: {', '.join(scope.include)}"
+    if scope.seed_folders:
+        return "scope.seed_folders: it is in no folder that a seed led to"
     return f"{host} is not the host of a seed, and scope.domains is not set"
 
 

@@ -76,7 +76,7 @@ class _Plan:
 
     def admit(self) -> None:
         admission = self.admission
-        sources = f"SELECT key, kind, depth, hops, seed, carry FROM {self.planned}"
+        sources = f"SELECT key, kind, depth, hops, seed, carry, gist FROM {self.planned}"
         if self.last["followed"]:
             followed = f"""(
                 SELECT {TARGET_COLUMNS}, 0 AS position, true AS moved, false AS paged,
@@ -84,12 +84,12 @@ class _Plan:
             self.lowered |= admission.offer(followed, settled=True) > 0
             self.db.execute(f"""
                 CREATE OR REPLACE TEMP TABLE taken AS
-                SELECT DISTINCT ON (key) key, kind, old_depth AS depth, hops, seed, carry
+                SELECT DISTINCT ON (key) key, kind, old_depth AS depth, hops, seed, carry, gist
                 FROM {admission.with_known(followed)}""")
             sources += " ANTI JOIN taken USING (key) UNION ALL FROM taken"
         if self.job.frontier.sitemaps:
             sources += f"""
-                UNION ALL SELECT DISTINCT key, kind, 0, 0, false, NULL
+                UNION ALL SELECT DISTINCT key, kind, 0, 0, false, NULL, NULL
                 FROM {self.attempts} WHERE kind = 'robots'"""
         by_caller = self.crawl.driver == "caller"
         refusal = "'caller'" if by_caller else "l.refusal"
@@ -97,14 +97,16 @@ class _Plan:
         if self.crawl.driver == "import":
             # All its levels came from the archive, and this plan refuses whatever they link to.
             links, refusal = self.store.source(LINKS), "coalesce(l.refusal, 'not_archived')"
-        offers = link_offers(links, f"({sources})", refusal)
+        offers = link_offers(links, f"({sources})", admission.max_depth, refusal)
         seeds = self.store.files(SEEDS, self.level)
         if seeds:
             handed = seed_offers(self.store.over(SEEDS, seeds), self.level)
             offers = f"({offers} UNION ALL BY NAME {handed})"
         if seeds or self.last["seeds"]:
             admission.widen_scope(offers)
-        if admission.offer(self.revisions.with_offers(offers)):
+        if self.last["seeds"]:
+            admission.add_folders(self.results, links)
+        if admission.offer(self.revisions.with_offers(offers, admission.max_depth)):
             self.lowered = True
             if not by_caller:
                 admission.expand_lowered()

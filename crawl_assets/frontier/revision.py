@@ -36,14 +36,14 @@ class Revisions:
         self._drops = notes.dropped > obeyed
         self._widens = notes.widened > obeyed and crawl.driver != "caller"
 
-    def with_offers(self, offers: str) -> str:
+    def with_offers(self, offers: str, max_depth: int) -> str:
         """Seeds that were added belong to no level. A wider scope reads every stored link again."""
         store, parts = self._store, [offers]
         if self._is_due and (added := store.ledger.files.spanning(store.crawl, SEEDS.name)):
             parts.append(seed_offers(store.over(SEEDS, added), 0))
         if self._widens:
             admitted = f"(FROM {latest_seen(store.source(SEEN))} WHERE reason IS NULL)"
-            parts.append(link_offers(store.source(LINKS), admitted))
+            parts.append(link_offers(store.source(LINKS), admitted, max_depth))
         return f"({' UNION ALL BY NAME '.join(parts)})" if parts[1:] else offers
 
     def judge(self, admission: Admission, queued: str, planned: str, results: str) -> str | None:

@@ -6,6 +6,7 @@ refresh), `paged` (by a pagination rule) and `refusal` (what the linking page sa
 
 from collections.abc import Iterable
 
+from crawl_assets.frontier.folders import in_folders
 from crawl_assets.frontier.steering import by_promise
 from crawl_assets.jobs.model import Job, Traps
 from crawl_assets.store.tables.earlier_ranks import by_earlier_rank
@@ -70,6 +71,8 @@ def verdict(job: Job, max_depth: int, ignored: Iterable[str], scope_hosts: str) 
     else:
         in_domains = f"(seed OR {BARE_HOST} IN (SELECT host FROM {scope_hosts}))"
     included = matches_any(scope.include) if scope.include else "true"
+    if scope.seed_folders:
+        included = f"({included} AND {in_folders(scope_hosts)})"
     return f"""CASE
         WHEN strlen(url) > {MAX_URL_LENGTH} THEN 'url_too_long'
         WHEN {matches_any(ignored)} THEN 'ignored'

@@ -18,7 +18,7 @@ from crawl_assets.jobs.records import item_problems
 from crawl_assets.jobs.shape import Shaper
 from crawl_assets.jobs.text import sniff_encoding
 from crawl_assets.jobs.tree import Problem, UnreadableError, parse_tree
-from crawl_assets.web.urls import UrlRules, is_bucket, seed_url
+from crawl_assets.web.urls import is_bucket, seed_url
 
 MAX_FILE_BYTES = 2 * 2**20
 MAX_PROBLEMS_SHOWN = 100
@@ -149,7 +149,8 @@ def job_for_urls(urls: list[str]) -> Job:
     document = {
         "name": _name_for(urlsplit(seeds[0]).hostname or ""),
         "start": list(dict.fromkeys(seeds)),
-        "scope": {"include": _folder_globs(seeds)},
+        # Whole sites need no folder, and so may also redirect to another domain.
+        "scope": {"seed_folders": any(urlsplit(seed).path.strip("/") for seed in seeds)},
         "documents": True,
         "folder": str(Path.cwd()),
     }
@@ -165,18 +166,3 @@ def _name_for(host: str) -> str:
     if not name[:1].isalpha() or name in RESERVED_NAMES:
         name = f"site_{name}"
     return name[:MAX_NAME_LENGTH].rstrip("_")
-
-
-def _folder_globs(seeds: list[str]) -> list[str]:
-    parts = [urlsplit(link.url) for link in map(UrlRules().link, seeds) if link]
-    folders = [(url, url.path.rpartition("/")[0] + "/") for url in parts]
-    # Whole sites need no glob, and so may also redirect to another domain.
-    if all(folder == "/" for _, folder in folders):
-        return []
-    globs: list[str] = []
-    for url, folder in folders:
-        site = url.netloc.removeprefix("www.")
-        is_address = re.fullmatch(r"\[.*|[\d.]+(:\d+)?", site)
-        for host in [site] if is_address else [site, f"www.{site}"]:
-            globs += [f"{scheme}://{host}{folder}*" for scheme in ("http", "https")]
-    return list(dict.fromkeys(globs))

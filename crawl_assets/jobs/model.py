@@ -32,6 +32,7 @@ class Scope(Section):
     )
     include: list[Glob] = Field([], description="If given, a URL must match one of these globs.")
     exclude: list[Glob] = Field([], description="Globs to skip. They win over `include`.")
+    seed_folders: bool = Field(False, description="Stays in the folders that the seeds lead to.")
 
 
 class Traps(Section):
@@ -102,6 +103,9 @@ class Fetch(Section):
     render: Render = Field("never", description="Which pages go through a browser.")
     capture: Capture = Field(Capture(), description="What the browser does with each of them.")
     cookies: bool = Field(True, description="Keeps the cookies that each site sets.")
+    meta_robots: Literal["obey", "ignore"] = Field(
+        "obey", description="What to do about noindex and nofollow. robots.txt is always obeyed."
+    )
     revalidate: bool = Field(
         True, description="Sends If-None-Match and If-Modified-Since for pages crawled before."
     )

@@ -19,6 +19,8 @@ MAX_BASE_LENGTH = 1024
 _SNIFF_BYTES = 4096
 _ROOTS = ("urlset", "sitemapindex", "rss", "rdf", "feed")
 _ENTRIES = ("url", "sitemap", "item", "entry")
+_DATES = ("lastmod", "updated")  # not a date of publication, which an edit leaves as it is
+_MAX_DATE_CHARS = 64
 _ROOT = re.compile(r"(?:\s|<\?.*?\?>|<!--.*?-->|<![^>]*>|\]>)*+<(?:[\w.-]+:)?([\w.-]+)", re.DOTALL)
 _TEXT_URL = re.compile(r"(?:^|[\r\n])[ \t]*+(https?://[^\r\n]*)", re.IGNORECASE)
 _CDATA_OR_BARE_AMPERSAND = re.compile(
@@ -35,6 +37,7 @@ class Listing:
 
     pages: list[str] = field(default_factory=list)
     sitemaps: list[str] = field(default_factory=list)
+    dates: dict[str, str] = field(default_factory=dict)  # of pages' last changes, as written
 
 
 def read_listing(body: bytes, content_type: str, url: str) -> Listing:
@@ -147,14 +150,14 @@ class _XmlReader:
             if name in _ENTRIES and depth <= 3:
                 self._entry_depth, self._entry_prefix, self._found = depth, prefix, {}
         # An extension such as <image:loc> has another prefix than its entry.
-        elif depth == self._entry_depth + 1 and prefix == self._entry_prefix:
+        elif depth == self._entry_depth + 1 and (prefix == self._entry_prefix or name in _DATES):
             self._start_field(name, attributes)
 
     def _start_field(self, name: str, attributes: dict[str, str]) -> None:
         if name == "link" and "href" in attributes:
             if attributes.get("rel", "alternate") == "alternate":
                 self._keep(name, attributes["href"])
-        elif name in ("loc", "link") or (
+        elif name in ("loc", "link", *_DATES) or (
             name == "guid" and attributes.get("isPermaLink", "true") == "true"
         ):
             self._field, self._text = name, []
@@ -165,7 +168,9 @@ class _XmlReader:
 
     def _keep(self, name: str, written: str) -> None:
         url = written.strip()
-        if url and (name != "guid" or url.startswith(("http://", "https://"))):
+        if name in _DATES:
+            self._found["date"] = url[:_MAX_DATE_CHARS]
+        elif url and (name != "guid" or url.startswith(("http://", "https://"))):
             base = self._bases[-1]
             self._found.setdefault(name, (join_url(base, url) or url) if base else url)
 
@@ -180,5 +185,7 @@ class _XmlReader:
             if url := found.get("loc") or found.get("link") or found.get("guid"):
                 is_sitemap = tag.lower().endswith("sitemap")
                 _add(self._listing.sitemaps if is_sitemap else self._listing.pages, url)
+                if found.get("date") and not is_sitemap:
+                    self._listing.dates[url] = found["date"]
         self._bases.pop()
         self._is_complete = depth == 1

@@ -11,7 +11,6 @@ from crawl_assets.jobs.names import RESERVED_NAMES
 from crawl_assets.jobs.shape import alternatives, is_section, keys_of
 from crawl_assets.jobs.show import show_job
 from crawl_assets.jobs.values import SecretRef
-from crawl_assets.web.globs import Globs
 
 MANUAL = (Path(__file__).parents[2] / "docs/jobs.md").read_text()
 CLEAN = """\
@@ -237,12 +236,11 @@ def test_every_keyword_that_is_allowed_works_as_a_schema():
             assert database.sql(f"select * from {word}.item").fetchall() == [(1,)]
 
 
-def test_bare_urls_stay_in_their_folder_across_the_usual_redirects():
+def test_bare_urls_stay_in_their_folders_unless_all_are_whole_sites():
     job = job_for_urls(["http://www.a.example/docs/intro.html?x=/y", "b.example"])
     assert (job.name, job.documents, job.folder) == ("a_example", True, str(Path.cwd()))
-    inside = Globs(job.scope.include).matches
-    assert inside("https://a.example/docs/b/c") and inside("https://www.b.example/any")
-    assert not inside("https://a.example/docs2/") and not inside("https://c.example/docs/")
+    assert job.scope.seed_folders
+    assert not job_for_urls(["b.example", "http://a.example/?x=/y"]).scope.seed_folders
 
 
 def test_any_host_gives_a_name_and_a_bad_url_an_error():

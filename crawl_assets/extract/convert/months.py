@@ -21,6 +21,12 @@ def month_number(word: str, locale: Locale, *, any_language: bool = True) -> int
     return _built_in().get(key) or (_elsewhere().get(key) if any_language else None)
 
 
+@lru_cache(maxsize=2**16)
+def is_month(word: str) -> bool:
+    """In any of the languages that are known without being named."""
+    return (key := _fold(word)) in _built_in() or key in _elsewhere()
+
+
 def _fold(word: str) -> str:
     word = word.casefold().rstrip(".")
     if word.isascii():

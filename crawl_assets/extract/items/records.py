@@ -48,6 +48,10 @@ class ItemReader:
     def applies_to(self, url: str) -> bool:
         return not self._match or self._match.matches(url)
 
+    def names(self, url: str) -> bool:
+        """Whether its `match` asks for this page, rather than for any."""
+        return bool(self._match) and self._match.matches(url)
+
     def records(self, root: Scope) -> Iterator[Record]:
         item, page = self._item, root.page
         found = template_values(item.template, page) if item.template else {}

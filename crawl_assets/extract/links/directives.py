@@ -17,12 +17,15 @@ _VALUED_RULES = ("unavailable_after", "max-snippet", "max-image-preview", "max-v
 
 @dataclass(slots=True)
 class Directives:
+    is_obeyed: bool = True  # whether noindex and nofollow count
     noindex: bool = False
     nofollow: bool = False
     refresh: str | None = None  # an href
     refresh_seconds: int = 0
 
     def obey(self, rules: str) -> None:
+        if not self.is_obeyed:
+            return
         # `max-image-preview: none` is not the rule `none`.
         words = re.split(r"[\s,;]+", re.sub(r":\s+", ":", rules.lower()))
         self.noindex |= "noindex" in words or "none" in words
@@ -39,9 +42,9 @@ class Directives:
         self.refresh, self.refresh_seconds = href.strip(), int(parts[1] or 0)
 
 
-def read_directives(page: Page, token: str, is_html: bool) -> Directives:
+def read_directives(page: Page, token: str, is_html: bool, is_obeyed: bool = True) -> Directives:
     """`token` is the crawler's name, in lower case."""
-    directives = Directives()
+    directives = Directives(is_obeyed)
     for name, value in page.headers:
         if name == "x-robots-tag":
             directives.obey(_rules_for(token, value))

@@ -1,5 +1,6 @@
 """Every link of a page, each with what it costs and whether it is to be followed."""
 
+import re
 from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -8,7 +9,9 @@ from selectolax.lexbor import LexborNode
 
 from crawl_assets.extract.items.finding import Scope
 from crawl_assets.extract.links.directives import MAX_REDIRECT_SECONDS, Directives
+from crawl_assets.extract.links.pagination import Anchor, may_turn_page
 from crawl_assets.extract.links.resolve import FoundLink, Resolver
+from crawl_assets.extract.links.roles import Roles, head_links, mark_pages
 from crawl_assets.extract.links.unsafe import UnsafeLinks
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.text import node_text
@@ -25,6 +28,11 @@ MAX_REL_CHARS = 100
 _MAX_LINK_ELEMENTS = 200  # links can hold links, by way of tables
 _ANCHORS = "a, area, frame, iframe"
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/rdf+xml")
+_OF_COMMENTS = re.compile(
+    r"comments|kommentar|comentari|comentári|commentaires|commenti|reacties|komentar|коммент"
+    r"|yorum|コメント|评论|留言|댓글",
+    re.IGNORECASE,
+)
 Resolve = Callable[[str], Link | None]
 
 
@@ -35,15 +43,32 @@ class LinkFinder:
         self._unsafe = UnsafeLinks(job)
 
     def in_page(
-        self, root: Scope, directives: Directives, follower: "Follower | None", assets: bool
+        self,
+        root: Scope,
+        directives: Directives,
+        follower: "Follower | None",
+        assets: bool,
+        roles: Roles,
     ) -> list[FoundLink]:
-        """Of an HTML page or a JSON response."""
+        """Of an HTML page or a JSON response. Fills in `roles`."""
         page, base = root.page, root.shared.base_url
         resolve = self._resolve_from(base, page.as_sent if root.node else str)
         refusal = "nofollow" if directives.nofollow else None
-        links = self._anchors(page, refusal) if root.node else []
+        links: list[FoundLink] = []
+        if root.node:
+            links, turners = self._anchors(page, refusal, directives.is_obeyed)
+            if named := dict(head_links(page, resolve, roles)):
+                for one in links:
+                    named.pop(one[0], None)
+                links += (
+                    (to, "", rel, "page", 1, refusal, None, None) for to, rel in named.items()
+                )
+            mark_pages(page, turners, resolve, roles)
         if follower:
-            links = _under_rules(links, follower.picks(root, resolve), refusal)
+            links = _under_rules(links, follower.picks(root, resolve))
+            for rule, keys in follower.picked:
+                if rule.pagination and len(keys) == 1:
+                    roles.of[next(iter(keys))] = "next"
         if directives.refresh and (link := resolve(directives.refresh)):
             if directives.refresh_seconds > MAX_REDIRECT_SECONDS:
                 unpicked = "follow" if follower else None
@@ -64,7 +89,9 @@ class LinkFinder:
         hrefs = ((href, "") for href in css_assets(page.text))
         return self._unsafe.refuse(_free(hrefs, self._resolve_from(page.url), "asset"))
 
-    def in_listing(self, page: Page, nofollow: bool) -> tuple[list[FoundLink], str | None]:
+    def in_listing(
+        self, page: Page, nofollow: bool, roles: Roles
+    ) -> tuple[list[FoundLink], str | None]:
         """Of a sitemap or a feed, with the problem if it could not be read in whole."""
         from crawl_assets.web.codings import BodyError
         from crawl_assets.web.sitemaps import read_listing
@@ -74,21 +101,27 @@ class LinkFinder:
         except BodyError as error:
             return [], error.reason
         refusal = "nofollow" if nofollow else None
-        links: list[FoundLink] = [
-            (link, "", "", kind, step, refusal, None, None)
-            for hrefs, kind, step in ((listing.pages, "page", 1), (listing.sitemaps, "sitemap", 0))
-            for href in hrefs
-            if (link := self.resolver.fresh(href, page.url))
-        ]
+        links: list[FoundLink] = []
+        for hrefs, kind, step in ((listing.pages, "page", 1), (listing.sitemaps, "sitemap", 0)):
+            for href in hrefs:
+                if link := self.resolver.fresh(href, page.url):
+                    links.append((link, "", "", kind, step, refusal, None, None))
+                    roles.of[link.key] = "listed"
+                    if href in listing.dates:
+                        roles.dates[link.key] = listing.dates[href]
         return self._unsafe.refuse(links), "too_many_links" if self.resolver.is_spent else None
 
     def _resolve_from(self, base: str, as_sent: Callable[[str], str] = str) -> Resolve:
         beside = self.resolver.known_beside(base)
         return lambda href: self.resolver.resolve(as_sent(href), base, beside)
 
-    def _anchors(self, page: Page, page_refusal: str | None) -> list[FoundLink]:
+    def _anchors(
+        self, page: Page, page_refusal: str | None, obeys: bool
+    ) -> tuple[list[FoundLink], list[Anchor]]:
+        """The links, and those of them that may lead to another page of a series."""
         # A crawl spends more time in this loop than in any other, hence the inlined cache.
         links: list[FoundLink] = []
+        turners: list[Anchor] = []
         base = page.base_url
         beside = self.resolver.known_beside(base)
         for node in page.tree.css(_ANCHORS):
@@ -106,14 +139,16 @@ class LinkFinder:
             if "rel" in attributes:
                 words = (attributes["rel"] or "").lower().replace(",", " ").split()
                 rel = " ".join(words)[:MAX_REL_CHARS]
-                if "nofollow" in words:
+                if obeys and "nofollow" in words:
                     refusal = "nofollow"
             if not ACTING_ATTRIBUTES.isdisjoint(attributes) and element_acts(attributes):
                 refusal = "unsafe"
             links.append((link, text, rel, "page", 1, refusal, None, None))
+            if may_turn_page(text):
+                turners.append(Anchor(node, link.url, text))
             if len(links) > MAX_LINKS:
                 break
-        return links
+        return links, turners
 
 
 def _label(node: LexborNode) -> str:
@@ -125,18 +160,18 @@ def _label(node: LexborNode) -> str:
     return " ".join((label or "").split())[:MAX_LINK_TEXT_CHARS]
 
 
-def _under_rules(
-    links: list[FoundLink], picks: dict[str, "Pick"], page_refusal: str | None
-) -> list[FoundLink]:
+def _under_rules(links: list[FoundLink], picks: dict[str, "Pick"]) -> list[FoundLink]:
+    """What a rule picks is followed, though the page or the link says nofollow."""
     ruled: list[FoundLink] = []
     for link, text, rel, kind, step, refusal, _, _ in links:
         if pick := picks.get(link.key):
+            refusal = None if refusal == "nofollow" else refusal
             ruled.append((link, text, rel, kind, pick.step, refusal, None, pick.carry))
         else:
             ruled.append((link, text, rel, kind, step, refusal or "follow", None, None))
     anchored = {one[0].key for one in links}
     ruled += (
-        (pick.link, "", "", "page", pick.step, page_refusal, pick.post, pick.carry)
+        (pick.link, "", "", "page", pick.step, None, pick.post, pick.carry)
         for key, pick in picks.items()
         if key not in anchored
     )
@@ -164,5 +199,8 @@ def _feeds(page: Page) -> Iterable[tuple[str, str]]:
         attributes = node.attributes
         rels = (attributes.get("rel") or "").lower().split()
         is_feed = (attributes.get("type") or "").lower().startswith(_FEED_TYPES)
+        href = attributes.get("href") or ""
+        # A feed of comments lists nothing but places on pages that are known already.
+        is_feed = is_feed and not _OF_COMMENTS.search(f"{attributes.get('title')} {href}")
         if "sitemap" in rels or ("alternate" in rels and is_feed):
-            yield attributes.get("href") or "", " ".join(rels)
+            yield href, " ".join(rels)

@@ -86,7 +86,7 @@ def next_link(page: Page, anchors: Sequence[Anchor] | None = None) -> Anchor | N
     return next((first[url] for url, score in scores.most_common(1) if score >= _ENOUGH), None)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**14)
 def may_turn_page(text: str) -> bool:
     """Whether a link's text is a label, an arrow or a page's number."""
     return len(text) <= MAX_LABEL_CHARS and (text in _ARROWS or _TURNS.match(text) is not None)

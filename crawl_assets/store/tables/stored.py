@@ -29,6 +29,7 @@ TARGET = (
     Column("seed", BOOL),  # a seed, or where one redirects
     Column("post", TEXT),
     Column("carry", TEXT),
+    Column("gist", BIGINT),  # of the page before it in a series, if that led here
 )
 
 SEEDS = Table(
@@ -36,7 +37,11 @@ SEEDS = Table(
     "A URL handed to a level.",
     (Column("key", TEXT), Column("url", TEXT), Column("post", TEXT)),
 )
-SCOPE = Table("scope", "A host of the default scope, without www.", (Column("host", TEXT),))
+SCOPE = Table(
+    "scope",
+    "A host of the default scope, without www., or a folder that a seed led to.",
+    (Column("host", TEXT), Column("folder", TEXT)),
+)
 SEEN = Table(
     "seen",
     "What a plan decided about a URL. The latest level's row holds.",
@@ -115,6 +120,14 @@ LINKS = Table(
         Column("refusal", TEXT),
         Column("post", TEXT),
         Column("carry", TEXT),
+        Column(
+            "role",
+            TEXT,
+            "next (the next page of a listing or article), page (another of its pages), "
+            "canonical, listed (by a sitemap or feed), or null.",
+        ),
+        Column("gist", BIGINT),  # of the linking page, on a link to another page of its series
+        Column("lastmod", TEXT),
     ),
 )
 PROBLEMS = Table(

@@ -107,7 +107,7 @@ def test_a_prompt_meta_refresh_is_a_redirect(content, expected):
 
 def test_assets_are_found_only_when_asked_for():
     page = (
-        "<link rel=stylesheet href=/1><link rel='shortcut icon' href=/2><link rel=next href=/no>"
+        "<link rel=stylesheet href=/1><link rel='shortcut icon' href=/2><link rel=edit href=/no>"
         "<script src=/3></script><style>@import '/4'; /* url(/no) */ a{b:url( \"/5\" )}</style>"
         "<img src=/6 srcset='/7,a 1x,/8 2x, /9'><img src='data:,x'><img src=/6>"
         "<video poster=/10></video><p style='background:url(/11)'><svg><use href='#no'/></svg>"
@@ -126,8 +126,19 @@ def test_a_style_sheets_links_start_from_its_own_folder():
     assert followed(read(page, **ASSETS), "asset") == ["/css/b.css", "/f%201.woff"]
 
 
+def test_a_link_element_that_names_another_page_of_the_site_is_a_link():
+    reading = read(
+        "<link rel=next href='y?page=2'><link rel=alternate hreflang=de href=/de>"
+        "<link rel=canonical href=/y><link rel=shortlink href='/?p=1'><link rel=up href=//b.org>"
+        "<link rel=alternate type=application/json href=/api><link rel=first href=/x/y/>"
+    )
+    assert followed(reading) == ["/x/y?page=2", "/de", "/y"]
+    assert list(reading.roles.of.values()) == ["canonical", "next"]
+
+
 def test_feeds_are_found_only_with_sitemaps_on():
-    page = "<link rel=alternate type=application/rss+xml href=/feed><link rel=alternate href=/de>"
+    page = "<link rel=alternate type=application/rss+xml href=/feed>"
+    page += "<link rel=alternate type=application/rss+xml title='Comments on it' href=/y/feed>"
     assert read(page).links == []
     assert followed(read(page, frontier={"sitemaps": True}), "sitemap") == ["/feed"]
 

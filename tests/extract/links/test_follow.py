@@ -1,6 +1,8 @@
 import json
 from decimal import Decimal
 
+import pytest
+
 from tests.support.reading import followed, page_of, read, refusals
 
 LISTING = (
@@ -33,8 +35,20 @@ def test_a_sites_rules_replace_the_jobs_and_match_confines_a_rule():
     assert followed(elsewhere) == ["http://b.example/?page=2"]
 
 
-def test_a_rule_does_not_overrule_nofollow():
-    assert refusals(read("<a href=/a rel=nofollow>", follow=["a"])) == {"/a": "nofollow"}
+@pytest.mark.parametrize("head", ["", "<meta name=robots content=nofollow>"])
+def test_what_a_rule_picks_is_followed_despite_nofollow(head):
+    page = f"{head}<a class=x href=/a rel=nofollow></a><a href=/b rel=nofollow></a>"
+    assert refusals(read(page, follow=["a.x"])) == {"/a": None, "/b": "nofollow"}
+
+
+def test_noindex_gives_way_to_an_items_match_and_to_meta_robots():
+    page = "<meta name=robots content=none><h1>Kettle</h1><a href=/a rel=nofollow>a</a>"
+    item = {"fields": {"name": "h1"}}
+    assert read(page, items={"it": item}).problem == "noindex"
+    named = read(page, items={"it": item | {"match": ["/x/*"]}})
+    assert (len(named.records), named.problem, followed(named)) == (1, None, [])
+    ignoring = read(page, items={"it": item}, fetch={"meta_robots": "ignore"})
+    assert (len(ignoring.records), ignoring.problem, followed(ignoring)) == (1, None, ["/a"])
 
 
 def test_values_are_carried_from_each_row_to_its_own_page():

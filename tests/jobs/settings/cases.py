@@ -310,6 +310,8 @@ CASES = [
         {},
         {"domains": ["a.example"], "include": ["/a"], "exclude": ["/a"]},
     ),
+    Case("Scope", crawl, {"scope": HERE, "start": ["SITE/shy/"]}, {}, {"seed_folders": True}),
+    Case("Fetch", crawl, {"fetch": HERE, "start": ["SITE/shy/"]}, {}, {"meta_robots": "ignore"}),
     Case(
         "Frontier",
         crawl,

@@ -97,6 +97,7 @@ ROUTES = {
         headers={"Set-Cookie": "visitor=1"},
     ),
     "/a": page("/e"),
+    "/shy/": page("/e") + "<a href=/shy/a rel=nofollow>a</a>",
     "/many": page(*(f"/n{n}" for n in range(200))),
     "/sitemap.xml": Reply(
         "<urlset><url><loc>/mapped</loc></url></urlset>", headers={"Content-Type": "text/xml"}
