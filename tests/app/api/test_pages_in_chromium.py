@@ -1,10 +1,13 @@
 """The pages as people use them. PAGE_PICTURES=FOLDER keeps a picture of each."""
 
 import os
+import time
 
 import pytest
 
 from crawl_assets.app.api.auth.accounts import Accounts
+from crawl_assets.app.api.pages import forms
+from crawl_assets.engine import shards
 from crawl_assets.engine.checkpoint.plan import Plan, set_plan
 from crawl_assets.engine.checkpoint.repository import Repository
 from tests.support.github import mock_github
@@ -47,6 +50,10 @@ def shown(tab, name=None):
     if name and (folder := os.environ.get("PAGE_PICTURES")):
         tab.screenshot(path=f"{folder}/{name}.png", full_page=True)
     assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert tab.evaluate(
+        "[...document.querySelectorAll('button, input, select, a')]"
+        ".every(control => control.getBoundingClientRect().right <= innerWidth)"
+    )
     return " ".join(tab.inner_text("main").split())
 
 
@@ -120,3 +127,51 @@ def test_a_volunteer_and_an_admin(api, new_tab, tmp_path):
     send(admin, "Sign out")
     admin.goto("/admin/audit")
     assert admin.url.endswith("/sign-in")
+
+
+def test_a_slip_of_the_hand_on_a_phone_changes_nothing_more(api, new_tab, monkeypatch):
+    ledger, tab = api.home.ledger, new_tab(width=390)
+    send(tab, "Sign in", token=Accounts(ledger, "cli:test").bootstrap("admin"))
+
+    def done(action):
+        return sum(entry.action == action for entry in ledger.audit.entries())
+
+    send(tab, "Replace token", reason="lost")
+    token = tab.inner_text("#token")
+    tab.reload()
+    assert (tab.inner_text("#token"), done("token.replace")) == (token, 1)
+    # And once the first answer has been forgotten.
+    monkeypatch.setattr(forms, "REPEAT_SECONDS", 0)
+    follow(tab, "Account")
+    send(tab, "Replace token", reason="lost again")
+    assert (tab.reload().status, done("token.replace")) == (409, 2)
+    monkeypatch.setattr(forms, "REPEAT_SECONDS", 60)
+
+    # The first click's answer is held back until the second has been sent.
+    change, posts = shards.change_shard, []
+    tab.on("request", lambda request: request.method == "POST" and posts.append(request))
+
+    def slowly(*arguments, **options):
+        changed = change(*arguments, **options)
+        time.sleep(1)
+        return changed
+
+    monkeypatch.setattr(shards, "change_shard", slowly)
+    follow(tab, "Shards")
+    row = tab.locator("tbody tr").first
+    row.get_by_label("Reason").fill("a new disk")
+    twice = "button => { button.click(); setTimeout(() => button.click(), 300) }"
+    with tab.expect_event("load"):
+        row.get_by_role("button", name="Drain").evaluate(twice)
+    assert "0 draining 1" in shown(tab, "shards-on-a-phone")
+    assert (len(posts), done("shard.drain")) == (2, 1)
+
+    row.get_by_label("Reason").fill("not needed after all")
+    row.get_by_label("Reason").press("Enter")
+    send(tab, "Resume")
+    assert (len(posts), done("shard.pause"), done("shard.resume")) == (3, 0, 1)
+
+    ledger.workers.add("admin", completed=12_345)
+    for page in ("Users", "Workers", "Checkpoints", "Audit log"):
+        follow(tab, page)
+        shown(tab, f"{page}-on-a-phone")

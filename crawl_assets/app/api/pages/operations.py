@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
-from crawl_assets.app.api.pages.forms import Change, page_for
+from crawl_assets.app.api.pages.forms import Change, FormRoute, page_for
 from crawl_assets.app.api.pages.people import PAGE_ROWS
 from crawl_assets.app.api.pages.render import render, see
 from crawl_assets.engine import shards
@@ -37,7 +37,7 @@ def _checkpoints_in(place: str) -> dict[str, Any]:
 
 
 def operation_routes(home: Home) -> APIRouter:
-    router, ledger = APIRouter(prefix="/admin"), home.ledger
+    router, ledger = APIRouter(prefix="/admin", route_class=FormRoute), home.ledger
 
     @router.get("/shards")
     @page_for("admin")

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
 from crawl_assets.app.api.auth.accounts import Accounts, checked_role, list_accounts
-from crawl_assets.app.api.pages.forms import Change, Submitted, page_for
+from crawl_assets.app.api.pages.forms import Change, FormRoute, Submitted, page_for
 from crawl_assets.app.api.pages.render import SESSION_COOKIE, render, see
 from crawl_assets.app.api.pages.sign_in import origin_of
 from crawl_assets.app.api.rules import caller_of
@@ -23,16 +23,24 @@ def _page_of(rows: Sequence[Any], offset: int) -> dict[str, Any]:
 
 
 def people_routes(home: Home) -> APIRouter:
-    router, ledger = APIRouter(), home.ledger
+    router, ledger = APIRouter(route_class=FormRoute), home.ledger
 
     def accounts(change: Submitted) -> Accounts:
         return Accounts(ledger, change.actor, change.reason)
 
     def token_page(request: Request, name: str, token: str) -> Response:
-        """The one time that a token is shown."""
         if name == caller_of(request).name:
             ledger.sessions.follow_token(request.cookies[SESSION_COOKIE], token)
         return render(request, "token", name=name, token=token, origin=origin_of(request))
+
+    def new_token(request: Request, name: str, change: Submitted) -> Response:
+        """The form says which token it was shown with, so an old page replaces no newer one."""
+        with ledger.write():
+            if change["replaces"] not in ("", str(ledger.tokens.all().get(name))):
+                error = "The token has been replaced since that form was shown, and stays as it is."
+                raise HTTPException(409, error)
+            token = accounts(change).replace_token(name)
+            return token_page(request, name, token)
 
     def back_to(name: str) -> Response:
         return see(f"/admin/users/{quote(name)}")
@@ -52,7 +60,7 @@ def people_routes(home: Home) -> APIRouter:
     @router.post("/account/token")
     @page_for("worker")
     def replace_own_token(request: Request, change: Change) -> Response:
-        return token_page(request, change.actor, accounts(change).replace_token(change.actor))
+        return new_token(request, change.actor, change)
 
     @router.get("/admin/users")
     @page_for("admin")
@@ -72,7 +80,8 @@ def people_routes(home: Home) -> APIRouter:
         if not account and name not in {worker.name for worker in ledger.workers.all()}:
             raise HTTPException(404, f"There is no user or token named {name[:80]!r}.")
         work, entries = ledger.workers.of(name), ledger.audit.entries(subject=name, limit=20)
-        return render(request, "user", name=name, account=account, work=work, entries=entries)
+        facts = {"account": account, "work": work, "made_at": ledger.tokens.all().get(name)}
+        return render(request, "user", name=name, entries=entries, **facts)
 
     @router.post("/admin/users/{name}/role")
     @page_for("admin")
@@ -95,7 +104,7 @@ def people_routes(home: Home) -> APIRouter:
     @router.post("/admin/users/{name}/token")
     @page_for("admin")
     def replace_token(request: Request, name: str, change: Change) -> Response:
-        return token_page(request, name, accounts(change).replace_token(name))
+        return new_token(request, name, change)
 
     @router.post("/admin/users/{name}/remove")
     @page_for("admin")

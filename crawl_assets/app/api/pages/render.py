@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+from markupsafe import Markup, escape
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
@@ -35,13 +36,22 @@ def _listed(value: object) -> object:
     return ", ".join(map(str, value)) if isinstance(value, list) else value
 
 
+def _labelled(row: Markup, headings: list[str]) -> Markup:
+    """A narrow screen has no row of headings, so each cell carries its own."""
+    first, *cells = str(row).split("<td")
+    labels = (f'<td data-label="{escape(heading.lstrip("#"))}"' for heading in headings)
+    return Markup(first + "".join(map("".join, zip(labels, cells, strict=True))))
+
+
 @cache
 def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    templates.filters.update(moment=_moment, listed=_listed, number="{:,}".format)
-    templates.globals.update(roles=ROLES, max_reason=MAX_REASON_CHARACTERS)
+    templates.filters.update(
+        moment=_moment, listed=_listed, labelled=_labelled, number="{:,}".format
+    )
+    templates.globals.update(roles=ROLES, nonce=secrets.token_hex, max_reason=MAX_REASON_CHARACTERS)
     return templates
 
 
