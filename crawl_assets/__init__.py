@@ -15,13 +15,14 @@ if TYPE_CHECKING:
     from crawl_assets.defs.project import crawl_partitions, dagster_definitions
     from crawl_assets.defs.resource import CrawlResource
     from crawl_assets.errors import CrawlError, InputError
-    from crawl_assets.library import Crawl, crawls, open_crawl, resume, run, sql
+    from crawl_assets.library import Crawl, crawl_pages, crawls, open_crawl, resume, run, sql
 
 __all__ = [
     "Crawl",
     "CrawlError",
     "CrawlResource",
     "InputError",
+    "crawl_pages",
     "crawl_partitions",
     "crawls",
     "dagster_definitions",

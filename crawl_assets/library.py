@@ -23,6 +23,8 @@ from crawl_assets.store.tables.views import Catalog, create_views, open_tables
 if TYPE_CHECKING:
     import polars as pl
 
+    from crawl_assets.engine.given_pages import Page
+
 PathLike = str | os.PathLike[str]
 JobLike = PathLike | Mapping[str, Any] | Sequence[str]
 Parameters = Sequence[object] | Mapping[str, object] | None
@@ -97,6 +99,22 @@ def run(job: JobLike, *, home: PathLike | None = None) -> Crawl:
         name = request_crawl(opened, loaded, seeds, owned=True).crawl
         del seeds
         return _carry(opened, name)
+
+
+def crawl_pages(job: JobLike, pages: "Mapping[str, Page]", *, home: PathLike) -> Crawl:
+    """For tests: crawl with no network, as if `pages` were the whole web.
+
+    Each URL's value is its text or bytes, a saved file's Path, or a status such as 503. The job's
+    exports and alerts are not delivered. Call it again with the same `home` for the next night.
+    """
+    from crawl_assets.engine.given_pages import crawl_given_pages
+    from crawl_assets.settings import read_settings, variable
+
+    for name in ("ledger_url", "lake_url", "search_url"):
+        if getattr(read_settings(), name):
+            raise InputError(f"Unset {variable(name)}, or the made-up pages would be stored there.")
+    with _opened(home, create=True) as opened:
+        return _described(opened, crawl_given_pages(opened, _job_of(job), pages))
 
 
 def resume(crawl: str | Crawl | None = None, *, home: PathLike | None = None) -> Crawl:

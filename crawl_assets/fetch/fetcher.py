@@ -57,7 +57,7 @@ class Fetcher:
         self._call(self._start, home, settings)
 
     def _start(self, home: Home, settings: JobSettings) -> None:
-        self._client = Client(settings.guard)
+        self._client = home.client or Client(settings.guard)
         if settings.uses_workers:
             from crawl_assets.fetch.remote.sender import MAX_OFFERS, WorkerSender
 

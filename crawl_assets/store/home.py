@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from secrets import token_hex
+from typing import TYPE_CHECKING
 
 from crawl_assets.errors import InputError
 from crawl_assets.settings import Settings, read_settings
@@ -15,6 +16,9 @@ from crawl_assets.store.ledger import Ledger
 from crawl_assets.store.liveness import Liveness
 from crawl_assets.store.privacy import make_private, private_folder
 from crawl_assets.store.vault import Vault
+
+if TYPE_CHECKING:
+    from crawl_assets.web.http import Client
 
 DEFAULT_SHARDS = 8
 LEDGER_FILE = "ledger.sqlite"
@@ -37,6 +41,8 @@ def has_ledger(path: Path, settings: Settings | None = None) -> bool:
 
 class Home:
     """Everything that a crawl stores, opened once for a process."""
+
+    client: "Client | None" = None  # answers in place of the network, in a user's test
 
     def __init__(
         self, path: Path, settings: Settings | None = None, secrets: Mapping[str, str] | None = None
