@@ -14,6 +14,7 @@ from crawl_assets.defs.checkpoints import (
 )
 from crawl_assets.defs.crawl_job import crawl_job
 from crawl_assets.defs.retention import evict_hourly, evict_job
+from crawl_assets.defs.sensors.alerts import crawl_alerts
 from crawl_assets.defs.sensors.schedules import job_schedules_sensor, nightly_schedule
 from crawl_assets.defs.sensors.upkeep import old_partitions, space_returned
 from crawl_assets.defs.sensors.work import work_sensors
@@ -33,6 +34,7 @@ defs = dg.Definitions(
         job_schedules_sensor(crawl),
         old_partitions,
         space_returned,
+        crawl_alerts,
         checkpoint_schedule,
     ],
     schedules=[nightly_schedule(crawl), evict_hourly],

@@ -12,6 +12,7 @@ import threading
 import uuid
 from contextlib import suppress
 
+from crawl_assets.engine.outbox.parting import send_alerts
 from crawl_assets.processes import start_module
 from crawl_assets.store.fleet import is_fleet
 from crawl_assets.store.home import DAGSTER_FOLDER, Home
@@ -72,6 +73,8 @@ class Run:
     def close(self) -> str | None:
         """Gives a warning if Dagster's run went wrong. After a stop, that run ends by itself."""
         self._lines.put(None)
+        if self._crawl and not self.journal.progress.stop_requested:
+            send_alerts(self._home, self._crawl)
         while self._process and not self.journal.progress.stop_requested:
             with suppress(subprocess.TimeoutExpired):
                 failed = self._process.wait(0.1)

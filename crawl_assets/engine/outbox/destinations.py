@@ -17,6 +17,7 @@ from crawl_assets.store.ledger.outbox import Message
 from crawl_assets.web.http import AddressGuard
 from crawl_assets.web.urls import host_of
 
+JOB_KEY = "alerts.to"
 # What chat services would read as a mention or a disguised link, though a page wrote it.
 _MARKUP = re.compile(r"<(?=[!@#]|\w+:)|(?<![\w/])@(?=\w)|\](?=\()")
 
@@ -33,7 +34,7 @@ def _of_environment(settings: Settings) -> dict[str, Sensitive]:
 
 
 def _of_job(job: Job) -> dict[str, Sensitive]:
-    return {f"alerts.to[{n}]": url for n, url in enumerate(job.alerts.to)}
+    return {f"{JOB_KEY}[{n}]": url for n, url in enumerate(job.alerts.to)}
 
 
 def check_environment(settings: Settings) -> None:

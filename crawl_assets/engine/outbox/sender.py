@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
 
-from crawl_assets.engine.outbox.destinations import destinations, send_alert
+from crawl_assets.engine.outbox.destinations import JOB_KEY, destinations, send_alert
 from crawl_assets.engine.outbox.notices import Notices
 from crawl_assets.engine.outbox.webhooks import Failure
 from crawl_assets.errors import for_user
@@ -98,7 +98,20 @@ class AlertSender(Sender):
         if place := message.channel.partition(" ")[2]:
             return send_alert(self._home, message, place)
         self._say(f"Alert: {message.facts['text']}")
-        for place in destinations(self._home, message):
-            key, channel = f"{message.key} to {place}", f"{self.channel} {place}"
-            self._home.ledger.outbox.add(replace(message, key=key, channel=channel, tries=0))
+        self._copy(message)
         return None
+
+    def _copy(self, alert: Message) -> None:
+        for place in destinations(self._home, alert):
+            key, channel = f"{alert.key} to {place}", f"{self.channel} {place}"
+            self._home.ledger.outbox.add(replace(alert, key=key, channel=channel, tries=0))
+
+
+class JobsAlertSender(AlertSender):
+    """Sends to the jobs' own destinations, and leaves each alert for one that has the variable."""
+
+    def _due(self) -> list[Message]:
+        for message in super()._due():
+            if message.channel == self.channel:
+                self._copy(message)
+        return [one for one in super()._due() if one.channel.startswith(f"alert {JOB_KEY}")]

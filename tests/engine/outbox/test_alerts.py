@@ -1,6 +1,8 @@
+import email.policy
 import json
 
 import pytest
+import trustme
 
 from crawl_assets.app.cli import doctor_checks
 from crawl_assets.engine.outbox.sender import AlertSender
@@ -9,7 +11,7 @@ from crawl_assets.jobs.load import load_job
 from crawl_assets.store.home import open_home
 from tests.support.crawler import page, wait_until
 from tests.support.ledger import force_crawl
-from tests.support.server import Reply
+from tests.support.server import LoopbackServer, Reply
 
 ITEMS = {
     "product": {
@@ -118,3 +120,63 @@ def test_a_wrong_condition_or_destination_is_refused_with_the_job(crawler, alert
 def test_a_destination_whose_secret_is_not_set_refuses_the_crawl(crawler, serve):
     with pytest.raises(InputError, match="crawl secret set chat"):
         crawler.run(serve().url(), alerts={"to": [{"secret": "chat"}]})
+
+
+def test_the_sensor_sends_for_the_home_that_its_resource_names(crawler, serve, monkeypatch):
+    import dagster as dg
+
+    from crawl_assets import CrawlResource, dagster_definitions
+
+    site, hook = serve(fallback=Reply(status=500)), serve(fallback="ok")
+    failed = crawler.run(site.url(), fetch={"retries": 0})
+    monkeypatch.setenv("CRAWL_ALERT_URL", hook.url())
+    monkeypatch.setenv("CRAWL_HOME", str(crawler.folder / "another"))
+    own = dg.Definitions(resources={"crawler": CrawlResource(home=str(crawler.home))})
+    repository = dg.Definitions.merge(dagster_definitions(), own).get_repository_def()
+    context = dg.build_sensor_context(repository_def=repository)
+    tick = repository.get_sensor_def("crawl_alerts").evaluate_tick(context)
+    assert failed.crawl in tick.skip_message
+    assert [body["event"] for body in bodies(hook)] == ["crawl.failed"]
+
+
+@pytest.mark.slow
+def test_a_command_tells_its_jobs_destination_and_leaves_the_alert_for_a_daemon(
+    crawler, serve, monkeypatch
+):
+    site, own, hook = serve(fallback=Reply(status=500)), serve(fallback=""), serve(fallback="")
+    job = crawler.job_file(site.url(), fetch={"retries": 0}, alerts={"to": [own.url()]})
+    crawler.cli("run", job, exits=1)
+    assert [body["event"] for body in bodies(own)] == ["crawl.failed"]
+    monkeypatch.setenv("CRAWL_ALERT_URL", hook.url())
+    send(crawler)
+    assert (len(own.hits), bodies(hook)) == (1, bodies(own))
+
+
+class MailServer(LoopbackServer):
+    """Enough of SMTP. `hits` are the messages."""
+
+    def serve(self, connection, lines, number):
+        connection.sendall(b"220 ready\r\n")
+        for line in lines:
+            if line.upper().startswith(b"DATA"):
+                connection.sendall(b"354 go on\r\n")
+                text = b"".join(iter(lines.readline, b".\r\n"))
+                self.hits.append(email.message_from_bytes(text, policy=email.policy.default))
+            connection.sendall(b"250 ok\r\n")
+
+
+def test_a_mail_keeps_a_pages_text_as_text_and_needs_a_verified_server(crawler, monkeypatch):
+    with MailServer() as plain, MailServer(tls=trustme.CA()) as unknown:
+        people = "from=bot@a.example&to=ann@a.example"
+        urls = f"mailto://127.0.0.1:{plain.port}?{people} "
+        urls += f"mailtos://bot:sesame@127.0.0.1:{unknown.port}?mode=ssl&{people}"
+        monkeypatch.setenv("CRAWL_ALERT_URL", urls)
+        with open_home(crawler.home) as home:
+            home.ledger.outbox.alert("one", "changes.matched", "shop: new\n<img src=x> é", None)
+        said = send(crawler)
+    (mail,) = plain.hits
+    assert mail["Subject"] == "shop: new"
+    assert (mail.get_content_type(), mail.get_content().strip()) == ("text/plain", "<img src=x> é")
+    assert not unknown.hits
+    assert "CRAWL_ALERT_URL[1] will be tried again" in said[-1]
+    assert "sesame" not in said[-1]
