@@ -136,7 +136,10 @@ class HostQueue:
                 extra.append(("If-Modified-Since", capture.last_modified))
         body = None if post is None else post.encode()
         max_body = self.site.max_body_of(target["kind"])
-        return await self._services.sender.send(target["url"], self.host, extra, body, max_body)
+        via = None if target["hops"] else target["via"]
+        return await self._services.sender.send(
+            target["url"], self.host, extra, body, max_body, linked_from=via
+        )
 
     async def _request(self, task: Task) -> bool:
         recorder = self._services.recorder

@@ -9,6 +9,7 @@ from crawl_assets.fetch.politeness.leases import Leases, Pace
 from crawl_assets.fetch.politeness.spacing import Spacing
 from crawl_assets.fetch.settings import JobSettings, SiteSettings
 from crawl_assets.web.http import Client, HttpFailure, Request, Response
+from crawl_assets.web.preferences import is_switch, without_preferences
 from crawl_assets.web.renderings import Rendering
 from crawl_assets.web.urls import location_url
 
@@ -95,13 +96,17 @@ class Sender:
         body: bytes | None = None,
         max_body: int | None = None,
         is_robots: bool = False,
+        *,
+        linked_from: str | None = None,
     ) -> Exchange:
         """Headers are chosen for this host alone, so none follows a redirect elsewhere."""
         site, pace = self.settings.of(host), self.pace(host)
         await pace.start()
         slots = pace.spacing.slots
         try:
-            exchange = await self.ask(url, site, extra, body, max_body, is_robots)
+            exchange = await self.ask(
+                url, site, extra, body, max_body, is_robots, linked_from=linked_from
+            )
         except BaseException:
             pace.finish(time.time())
             raise
@@ -124,8 +129,15 @@ class Sender:
         *,
         method: str | None = None,
         uses_jar: bool = True,
+        linked_from: str | None = None,
     ) -> Exchange:
-        """The request itself, for a caller that has taken a turn."""
+        """The request itself, for a caller that has taken a turn.
+
+        A link must not change the currency or language of later pages. A site may keep those in
+        its session, so a switch is asked as a stranger, unless that would leave a login.
+        """
+        if linked_from and not site.login and is_switch(url, linked_from):
+            uses_jar = False
         jar, keeps_cookies = self.settings.jar, uses_jar and site.keeps_cookies
         max_body = max_body or site.fetch.max_body
         response, failure = None, None
@@ -152,7 +164,8 @@ class Sender:
             finished_at = time.time()
             self.inflight -= 1
         if response and keeps_cookies and "set-cookie" in response.fields:
-            jar.store(url, response.all("set-cookie"))
+            cookies = response.all("set-cookie")
+            jar.store(url, without_preferences(cookies, url) if linked_from else cookies)
         return Exchange(
             request, site, started_at, finished_at, None, None, max_body, response, failure
         )

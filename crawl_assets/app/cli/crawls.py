@@ -1,10 +1,10 @@
 """Commands that start, continue and cancel a crawl."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from crawl_assets.app.cli import url_jobs
 from crawl_assets.app.cli.live.reporting import (
     JournalOption,
     MetricsOption,
@@ -12,35 +12,28 @@ from crawl_assets.app.cli.live.reporting import (
     Report,
     reporting,
 )
-from crawl_assets.app.cli.parser.options import JOB_SUFFIXES, crawl_argument, crawl_named
+from crawl_assets.app.cli.parser.options import crawl_argument, crawl_named
 from crawl_assets.app.cli.terminal import INTERRUPTED, say
 from crawl_assets.errors import CrawlError, InputError
 
 if TYPE_CHECKING:
-    from crawl_assets.jobs.model import Job
     from crawl_assets.store.home import Home
 
 
 CrawlArgument = Annotated[str | None, crawl_argument("Default: the newest unfinished one.")]
 
 
-def _job_named_by(targets: list[str]) -> "Job":
-    from crawl_assets.jobs.load import job_for_urls, load_job
-
-    files = [
-        target
-        for target in targets
-        if "://" not in target and (target.lower().endswith(JOB_SUFFIXES) or Path(target).is_file())
-    ]
-    if files and len(targets) > 1:
-        raise InputError("Give either one job file, or one or more URLs.")
-    return load_job(Path(files[0])) if files else job_for_urls(targets)
-
-
 def run(
     targets: Annotated[
         list[str], typer.Argument(metavar="JOB.yaml | URL", help="A job file, or URLs.")
     ],
+    delay: url_jobs.DelayOption = None,
+    max_pages: url_jobs.MaxPagesOption = None,
+    depth: url_jobs.DepthOption = None,
+    include: url_jobs.IncludeOption = None,
+    exclude: url_jobs.ExcludeOption = None,
+    meta_robots: url_jobs.MetaRobotsOption = None,
+    to: url_jobs.ToOption = None,
     progress: ProgressOption = None,
     journal: JournalOption = None,
     metrics_addr: MetricsOption = None,
@@ -50,12 +43,13 @@ def run(
     Bare URLs are each crawled within their own folder, and kept as Markdown documents.
 
     Example: crawl run news.yaml
-    Example: crawl run https://example.com/docs/
+    Example: crawl run https://example.com/docs/ --max-pages 200 --to docs-md
     """
     from crawl_assets.engine.lifecycle import gather_seeds, request_crawl
     from crawl_assets.store.home import open_home
 
-    job = _job_named_by(targets)
+    flags = url_jobs.Flags(delay, max_pages, depth, include, exclude, meta_robots, to)
+    job = url_jobs.job_named_by(targets, flags)
     with reporting("crawl", progress, journal, metrics_addr) as report:
         seeds = gather_seeds(job, lambda line: report.warn("seeds", line))
         with open_home() as home:

@@ -1,0 +1,119 @@
+"""The job that a command makes from bare URLs and its flags."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+
+import typer
+
+from crawl_assets.app.cli.parser.options import JOB_SUFFIXES
+from crawl_assets.errors import InputError
+
+if TYPE_CHECKING:
+    from crawl_assets.jobs.model import Job
+
+DelayOption = Annotated[
+    str | None, typer.Option(metavar="TIME", help="The gap between requests. Default: 1s.")
+]
+MaxPagesOption = Annotated[
+    int | None, typer.Option(metavar="N", help="The most pages to fetch. Default: 10,000.")
+]
+DepthOption = Annotated[
+    int | None, typer.Option(metavar="N", help="The most links from a URL to a page. Default: 10.")
+]
+IncludeOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="GLOB", help="Only URLs like this, such as '/docs/*', not the folder."),
+]
+ExcludeOption = Annotated[
+    list[str] | None, typer.Option(metavar="GLOB", help="No URLs like this, such as '*.zip'.")
+]
+ToOption = Annotated[
+    str | None,
+    typer.Option(metavar="PATH", help="A folder for Markdown files, or a file such as out.jsonl."),
+]
+MetaRobotsOption = Annotated[
+    str | None,
+    typer.Option(metavar="obey|ignore", help="What to do about noindex and nofollow."),
+]
+
+# Each flag's place in a job.
+KEYS = {
+    "delay": "fetch.delay",
+    "max_pages": "frontier.max_pages",
+    "depth": "frontier.max_depth",
+    "include": "scope.include",
+    "exclude": "scope.exclude",
+    "meta_robots": "fetch.meta_robots",
+    "to": "exports",
+}
+
+
+class Flags(NamedTuple):
+    delay: str | None = None
+    max_pages: int | None = None
+    depth: int | None = None
+    include: list[str] | None = None
+    exclude: list[str] | None = None
+    meta_robots: str | None = None
+    to: str | None = None
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in self._asdict().items() if value not in (None, [])}
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def job_file_in(targets: list[str]) -> Path | None:
+    files = [
+        target
+        for target in targets
+        if "://" not in target and (target.lower().endswith(JOB_SUFFIXES) or Path(target).is_file())
+    ]
+    if files and len(targets) > 1:
+        raise InputError("Give either one job file, or one or more URLs.")
+    return Path(files[0]) if files else None
+
+
+def job_named_by(targets: list[str], flags: Flags) -> "Job":
+    from crawl_assets.jobs.load import load_job
+
+    if (file := job_file_in(targets)) is None:
+        return job_with_flags(targets, flags)
+    for name in flags.given:
+        raise InputError(f"{flag_of(name)} is for bare URLs. In {file}, set {KEYS[name]}.")
+    return load_job(file)
+
+
+def job_with_flags(urls: list[str], flags: Flags) -> "Job":
+    from crawl_assets.jobs.load import job_for_urls, job_from_mapping
+
+    job, given = job_for_urls(urls), flags.given
+    if not given:
+        return job
+    document = job.model_dump(mode="json", exclude_unset=True, exclude={"folder"})
+    if "to" in given:
+        document["exports"] = [_export_to(given.pop("to"))]
+    for name, value in given.items():
+        section, key = KEYS[name].split(".")
+        document.setdefault(section, {})[key] = value
+    if flags.include:
+        document["scope"]["seed_folders"] = False
+    try:
+        return job_from_mapping(document)
+    except InputError as error:
+        flags_by_key = {key: flag_of(name) for name, key in KEYS.items()}
+        problems = (line.partition(": ") for line in str(error).splitlines())
+        lines = (
+            f"{flags_by_key.get(key.partition('[')[0], key)}: {cause}" for key, _, cause in problems
+        )
+        raise InputError("\n".join(lines)) from None
+
+
+def _export_to(path: str) -> dict[str, str]:
+    export = {"table": "documents", "to": path}
+    is_folder = path.endswith(("/", os.sep)) or Path(path).is_dir() or not Path(path).suffix
+    return export | {"format": "markdown"} if is_folder else export
