@@ -23,7 +23,7 @@ def row_problems(
         yield ("table",), "cannot go with `item`; write one export for each"
     elif not (export.item or name):
         yield (), "needs an `item` or a `table`"
-    elif not export.item or export.where is not None or needed:
+    elif not export.item or export.where is not None or export.columns or needed:
         # Importing the tables takes a while, so the plainest export goes without.
         yield from _against_tables(export, job_keys, name or "", needed)
 
@@ -31,6 +31,7 @@ def row_problems(
 def _against_tables(
     export: Export, job_keys: dict[str, Any], name: str, needed: Sequence[str]
 ) -> Iterator[Problem]:
+    from crawl_assets.export.columns import column_problems
     from crawl_assets.store.tables.records import record_table
     from crawl_assets.store.tables.reference import fixed_tables
 
@@ -48,6 +49,7 @@ def _against_tables(
     if lacking := [column for column in needed if column not in columns]:
         lack = f"has no column {lacking[0]}, which {export.format_name} needs"
         yield ("item" if export.item else "table",), f"{export.item or name} {lack}"
+    yield from column_problems(export, columns, needed)
     if not export.item and export.rows == "latest" and f"{name}_latest" not in tables:
         yield ("rows",), "latest is for an item, or for the table documents"
     if export.rows == "changed" and columns.isdisjoint(PAGE_COLUMNS):

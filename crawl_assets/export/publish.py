@@ -11,6 +11,7 @@ import duckdb
 
 from crawl_assets.errors import CrawlError, DiskFullError, InputError, for_user
 from crawl_assets.export.atomic_write import files_in, replacing, uploading
+from crawl_assets.export.columns import with_columns
 from crawl_assets.export.exporter import Delivery, Exporter
 from crawl_assets.export.queries import plain_message
 from crawl_assets.export.rows import QueryExport, export_rows, source_name, spans_crawls
@@ -151,6 +152,7 @@ def _deliver(
     delivery = Delivery(
         context, *tables.of(export), export_rows(context, export), name, options, to, draft
     )
+    delivery.query = with_columns(delivery.db, export, delivery.query)
     if isinstance(export, QueryExport):
         for column in set(exporter.needed_columns) - delivery.columns.keys():
             raise InputError(f"{export.format_name} needs a column named {column}")

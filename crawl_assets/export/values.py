@@ -102,9 +102,9 @@ def as_array(objects: Iterable[str]) -> Iterator[str]:
     yield "[]\n" if before == "[\n" else "\n]\n"
 
 
-def _csv_cell(value: Any) -> str:
+def _csv_cell(value: Any, guarded: bool) -> str:
     text = as_text(value)
-    if isinstance(value, str) and _FORMULA.match(text):
+    if guarded and isinstance(value, str) and _FORMULA.match(text):
         text = f"'{text}"
     # Quotes also tell empty text from null.
     if _NEEDS_QUOTES.search(text) or value == "":
@@ -113,10 +113,14 @@ def _csv_cell(value: Any) -> str:
 
 
 def csv_lines(
-    names: Sequence[str], rows: Iterable[Row], delimiter: str = ",", end: str = "\n"
+    names: Sequence[str],
+    rows: Iterable[Row],
+    delimiter: str = ",",
+    end: str = "\n",
+    guarded: bool = True,
 ) -> Iterator[str]:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    yield delimiter.join(map(_csv_cell, names)) + end
+    yield delimiter.join(_csv_cell(name, guarded) for name in names) + end
     for row in rows:
         # Readers skip a blank line, which a lone null would be.
-        yield (delimiter.join(map(_csv_cell, row)) or '""') + end
+        yield (delimiter.join([_csv_cell(value, guarded) for value in row]) or '""') + end

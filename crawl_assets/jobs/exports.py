@@ -67,6 +67,10 @@ class Export(Section):
         "the newest for each key, or those of every crawl of the job.",
     )
     where: str | None = Field(None, description="A SQL condition that each row must meet.")
+    columns: list[str] | None = Field(
+        None, min_length=1, description="The columns to deliver, in order. Default: all."
+    )
+    join: str | None = Field(None, description="Makes each list one text, with this between.")
     options: dict[str, Any] = Field({}, description="The exporter's own settings.")
 
     @property

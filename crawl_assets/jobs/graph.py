@@ -2,18 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator
 
 from crawl_assets.errors import InputError, require_extra
 from crawl_assets.jobs.sources import as_list
 from crawl_assets.jobs.values import Section
-
-if TYPE_CHECKING:
-    from crawl_assets.jobs.fields import ItemField
 
 PAGE_KIND = "page"
 PAGE_END = "url"  # as one end of a relation, the record's own page
@@ -98,18 +94,3 @@ def _spell_out(value: Any) -> Any:
 
 
 GraphEntry = Annotated[Graph | None, BeforeValidator(_spell_out)]
-
-
-def fields_of_type(kind: str, fields: Mapping[str, "ItemField"]) -> dict[str, "ItemField"]:
-    """By path: a nested one is `outer.inner`."""
-    return dict(_leaves(kind, fields, ""))
-
-
-def _leaves(
-    kind: str, fields: Mapping[str, "ItemField"], prefix: str
-) -> Iterator[tuple[str, "ItemField"]]:
-    for name, field in fields.items():
-        if field.fields:
-            yield from _leaves(kind, field.fields, f"{prefix}{name}.")
-        elif field.type == kind:
-            yield prefix + name, field

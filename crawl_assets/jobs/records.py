@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any
 
-from crawl_assets.jobs.fields import ItemField, check_no_clash
-from crawl_assets.jobs.graph import PAGE_END, fields_of_type
+from crawl_assets.jobs.fields import ItemField, check_no_clash, fields_of_type
+from crawl_assets.jobs.graph import PAGE_END
 from crawl_assets.jobs.items import FollowRule, Item, check_item_name, shape
 from crawl_assets.jobs.pipeline import added_fields, column_problems, in_order
 from crawl_assets.jobs.plugins import Problem
@@ -242,3 +242,7 @@ def _not_carried(
 def _unknown(kind: str, name: str, known: list[str]) -> str:
     nearest = get_close_matches(name, known, n=1)
     return f"no {kind} is named {name!r}" + (f". Did you mean {nearest[0]!r}?" if nearest else "")
+
+
+def topics_named(job: "Job") -> list[str]:
+    return sorted(set(filter(None, [job.frontier.topic, *(i.topic for i in job.items.values())])))

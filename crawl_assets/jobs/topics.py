@@ -1,14 +1,11 @@
 """How a job names a topic: always one version, so that the job keeps its meaning."""
 
 import re
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import AfterValidator
 
 from crawl_assets.jobs.text import brief
-
-if TYPE_CHECKING:
-    from crawl_assets.jobs.model import Job
 
 _NAME = r"[a-z][a-z0-9_-]{0,62}"
 
@@ -31,7 +28,3 @@ def _check_version(text: str) -> str:
 
 
 TopicVersion = Annotated[str, AfterValidator(_check_version)]
-
-
-def topics_named(job: "Job") -> list[str]:
-    return sorted(set(filter(None, [job.frontier.topic, *(i.topic for i in job.items.values())])))

@@ -4,8 +4,8 @@ from functools import lru_cache
 
 from crawl_assets.errors import InputError
 from crawl_assets.jobs.model import Job
+from crawl_assets.jobs.records import topics_named
 from crawl_assets.jobs.text import suggest
-from crawl_assets.jobs.topics import topics_named
 from crawl_assets.store.ledger import Ledger
 
 

@@ -50,6 +50,12 @@ def export(
         str | None, typer.Option(metavar="SQL", help="A SQL condition on the rows.")
     ] = None,
     rows: Annotated[str | None, typer.Option(help="crawl, changed, latest or all.")] = None,
+    columns: Annotated[
+        str | None, typer.Option(metavar="A,B", help="The columns, in order. Default: all.")
+    ] = None,
+    join: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Makes each list one text, with this.")
+    ] = None,
     option: Annotated[
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="A setting of the format.")
     ] = None,
@@ -69,7 +75,8 @@ def export(
     from crawl_assets.store.home import open_home
 
     keys: dict[str, Any] = {"item": item, "table": table, "query": query, "format": format}
-    keys |= {"where": where, "rows": rows, "options": _options(option)}
+    keys |= {"where": where, "rows": rows, "options": _options(option), "join": join}
+    keys["columns"] = columns and [name.strip() for name in columns.split(",")]
     keys = {name: value for name, value in keys.items() if value is not None}
     if keys and to is None:
         raise InputError("Say where the export goes, as in --to out.csv")

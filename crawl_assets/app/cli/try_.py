@@ -74,7 +74,7 @@ def try_(
 
 
 def _topics_of(job: "Job") -> dict[str, str]:
-    from crawl_assets.jobs.topics import topics_named
+    from crawl_assets.jobs.records import topics_named
 
     if not topics_named(job):  # a saved page needs no home
         return {}

@@ -6,8 +6,8 @@ from typing import Any
 
 from crawl_assets.export.entities.names import Name, name_of, page_name
 from crawl_assets.export.entities.staging import Staging
-from crawl_assets.jobs.fields import ItemField
-from crawl_assets.jobs.graph import PAGE_END, Graph, Relation, fields_of_type
+from crawl_assets.jobs.fields import ItemField, fields_of_type
+from crawl_assets.jobs.graph import PAGE_END, Graph, Relation
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.records import record_columns, record_fields
 from crawl_assets.store.tables.records import record_table

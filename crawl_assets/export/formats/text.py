@@ -19,6 +19,7 @@ def _write(delivery: Delivery, lines: Iterable[str], encoding: str = "utf-8") ->
 class CsvOptions(Section):
     delimiter: Literal[",", ";", "\t"] = Field(",", description="What stands between cells.")
     bom: bool = Field(True, description="Starts with the mark by which Excel knows UTF-8.")
+    guard_formulas: bool = Field(True, description="Puts ' before text that looks like a formula.")
 
 
 class CsvExporter(Exporter):
@@ -26,7 +27,8 @@ class CsvExporter(Exporter):
 
     def write(self, delivery: Delivery) -> int:
         options = delivery.options
-        lines = csv_lines(list(delivery.columns), delivery.rows(), options.delimiter, "\r\n")
+        names, rows = list(delivery.columns), delivery.rows()
+        lines = csv_lines(names, rows, options.delimiter, "\r\n", options.guard_formulas)
         return _write(delivery, lines, "utf-8-sig" if options.bom else "utf-8")
 
 

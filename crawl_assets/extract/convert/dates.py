@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from crawl_assets.extract.convert.locale import Locale, Unconvertible, cldr, tidy
 from crawl_assets.extract.convert.months import month_number
-from crawl_assets.extract.convert.times import moment_on
+from crawl_assets.extract.convert.relative import Relative, find_relative
+from crawl_assets.extract.convert.times import moment_on, zones_of
 
 _WORD = r"(?:[^\W\d_]|[\u0900-\u0dff\u0e31-\u0e4e]){2,14}"
 _ORDINAL = r"(?:st|nd|rd|th|er|\.?[º°ª]|-?го)?"
@@ -45,14 +46,21 @@ def to_date(raw: str, locale: Locale) -> date:
     text = _prepare(raw)
     if moment := _from_epoch(text, locale):
         return moment.date()
+    if counted := _from_relative(text, locale):
+        return counted[1].date()
     return _only_date(text, locale).day
 
 
 def to_datetime(raw: str, locale: Locale) -> datetime:
-    """The instant in UTC. A time with no zone is in the locale's, or else taken as UTC."""
+    """The instant in UTC. A time with no zone is in the locale's, its region's, or else UTC."""
     text = _prepare(raw)
     if moment := _from_epoch(text, locale):
         return moment
+    if counted := _from_relative(text, locale):
+        relative, moment = counted
+        if relative.is_timed:
+            return moment.astimezone(UTC)
+        return moment_on(moment.date(), relative.clock, locale)
     stated = _only_date(text, locale)
     return moment_on(stated.day, f"{text[: stated.start]} {text[stated.end :]}", locale)
 
@@ -75,6 +83,18 @@ def _from_epoch(text: str, locale: Locale) -> datetime | None:
         return None
     moment = datetime.fromtimestamp(int(match[1]), UTC)
     return moment.replace(microsecond=int(match[2] or 0) * 1000)
+
+
+def _from_relative(text: str, locale: Locale) -> tuple[Relative, datetime] | None:
+    """With the moment that it names, on the clocks of the middle of the page's region."""
+    if not locale.now or not (relative := find_relative(text, locale)):
+        return None
+    now = locale.now
+    clocks = sorted(map(now.astimezone, zones_of(locale)), key=lambda at: at.replace(tzinfo=None))
+    clock = clocks[len(clocks) // 2]
+    if relative.is_timed:  # hours pass at one pace, whatever the clocks do
+        return relative, relative.counted_from(now).astimezone(clock.tzinfo)
+    return relative, relative.counted_from(clock)
 
 
 def _only_date(text: str, locale: Locale) -> Stated:

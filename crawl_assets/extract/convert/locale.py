@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from datetime import datetime
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,13 @@ MAX_CHARACTERS = 1_000
 
 _TAG = re.compile(r"([a-z]{2,3})(?:[-_]([a-z]{4}))?(?:[-_]([a-z]{2}|\d{3}))?(?![a-z0-9])", re.I)
 _NO_LANGUAGE = {"und", "zxx", "mul", "mis"}
+_GENERIC_ENDINGS = {"io", "co", "tv", "me", "ai", "fm", "eu", "cc", "ly", "to", "nu", "ws"}
+_COUNTRY_LANGUAGES = {
+    "AT": "de", "CH": "de", "BR": "pt", "GB": "en", "IE": "en", "AU": "en", "NZ": "en", "IN": "en",
+    "AR": "es", "CL": "es", "MX": "es", "SE": "sv", "DK": "da", "CZ": "cs", "JP": "ja", "KR": "ko",
+    "CN": "zh", "TW": "zh", "UA": "uk", "GR": "el",
+    **{code.upper(): code for code in ("de", "fr", "it", "es", "nl", "pl", "pt", "ru", "tr", "fi")},
+}  # fmt: skip
 _FOREIGN_DIGIT = re.compile(r"(?![0-9])\d")
 _PLAIN = str.maketrans(
     "−‐‑，．：／＋－＄￥￡￦",
@@ -37,6 +45,8 @@ class Locale:
     date_order: str | None = None  # dmy, mdy or ymd
     timezone: str | None = None  # an IANA name, for times that state no zone
     machine: bool = False  # the value was written for programs, with a decimal point
+    now: datetime | None = None  # when the page was fetched, from which relative dates count
+    country: str | None = None  # whose clocks apply, if not the language's region
 
     @property
     def tongue(self) -> str | None:
@@ -60,6 +70,20 @@ def page_language(page: "Page") -> str | None:
             declared.append(node.attributes.get("content") or "")
     # A list of languages names the audience, and does not say how numbers are written.
     return next((tag for text in declared if "," not in text and (tag := language_tag(text))), None)
+
+
+def site_locale(language: str | None, host: str) -> Locale:
+    """A country's domain stands in for a region, or a language, that the page does not declare."""
+    ending = host.rpartition(".")[2]
+    if len(ending) != 2 or not ending.isalpha() or ending in _GENERIC_ENDINGS:
+        return Locale(language)
+    country = "GB" if ending == "uk" else ending.upper()
+    declared = Locale(language)
+    tongue = declared.tongue or _COUNTRY_LANGUAGES.get(country)
+    # Themes ship as en-US, and many sites never change that.
+    if not tongue or (declared.region and language not in ("en-US", "es-ES")):
+        return declared
+    return Locale(f"{tongue}-{country}")
 
 
 def language_tag(text: str | None) -> str | None:

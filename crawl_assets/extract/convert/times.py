@@ -34,6 +34,11 @@ _PLACES = {
     "MT": "America/Denver",
     "PT": "America/Los_Angeles",
 }
+# Countries whose other zones are those of outlying parts.
+_MAIN_ZONES = {
+    "ES": "Europe/Madrid", "PT": "Europe/Lisbon", "NZ": "Pacific/Auckland", "CN": "Asia/Shanghai",
+    "CL": "America/Santiago", "EC": "America/Guayaquil", "UA": "Europe/Kyiv",
+}  # fmt: skip
 
 
 def moment_on(day: date, rest: str, locale: Locale) -> datetime:
@@ -53,7 +58,7 @@ def moment_on(day: date, rest: str, locale: Locale) -> datetime:
     if hour > 24 or minute > 59 or second > 60 or (hour == 24 and minute + second):
         raise Unconvertible("no such time of day")
     microseconds = int((match["fraction"] or "").ljust(6, "0")[:6])
-    zone = _zone(match, locale)
+    zone = _zone(match, locale, day)
     try:
         local = datetime.combine(day, time(), zone) + timedelta(
             hours=hour, minutes=minute, seconds=second, microseconds=microseconds
@@ -73,7 +78,7 @@ def _is_span(match: re.Match[str]) -> bool:
     return offset.startswith("-") and ":" in offset and not is_marked
 
 
-def _zone(match: re.Match[str], locale: Locale) -> tzinfo:
+def _zone(match: re.Match[str], locale: Locale, day: date) -> tzinfo:
     if offset := match["offset"]:
         digits = offset[1:].replace(":", "")
         hours, minutes = (int(digits), 0) if len(digits) < 3 else divmod(int(digits), 100)
@@ -92,7 +97,24 @@ def _zone(match: re.Match[str], locale: Locale) -> tzinfo:
         return _named_zone(locale.timezone)
     if len(name) > 2 and name.endswith("T"):
         raise Unconvertible(f"ambiguous: {name} names no single time zone; set a timezone")
-    return UTC
+    zones = zones_of(locale)
+    noon = datetime.combine(day, time(12))
+    if len({zone.utcoffset(noon) for zone in zones}) > 1:
+        country = locale.country or locale.region
+        raise Unconvertible(f"ambiguous: {country} has several time zones; set a timezone")
+    return zones[0]
+
+
+def zones_of(locale: Locale) -> list[tzinfo]:
+    """Those that a time with no zone may be in. UTC stands in where no region is known."""
+    if locale.timezone:
+        return [_named_zone(locale.timezone)]
+    if not (country := locale.country or locale.region):
+        return [UTC]
+    from babel.core import get_global
+
+    names = [_MAIN_ZONES[country]] if country in _MAIN_ZONES else None
+    return list(map(_named_zone, names or get_global("territory_zones").get(country, ()))) or [UTC]
 
 
 def _named_zone(name: str) -> tzinfo:

@@ -26,6 +26,8 @@ def typed(text: str, field: ItemField, shared: Shared, is_price: bool = False) -
         field.date_order and field.date_order.lower(),
         field.timezone,
         isinstance(text, Exact if field.locale else Machine),
+        shared.page.fetched_at,
+        None if field.locale else shared.country,
     )
     if field.type == "money":
         amount, currency = convert.to_money(text, locale)

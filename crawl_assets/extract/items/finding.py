@@ -14,6 +14,7 @@ from crawl_assets.extract.items.json_data import NO_DATA, embedded_json, json_te
 from crawl_assets.extract.page import Page
 from crawl_assets.jobs.selectors import REGEX_SECONDS, compile_json_path, compile_regex
 from crawl_assets.jobs.sources import Embedded, Selector
+from crawl_assets.web.urls import host_of
 
 if TYPE_CHECKING:
     from crawl_assets.extract.items.xpath import XPathView
@@ -45,6 +46,12 @@ class Shared:
             return page_language(self.page)
         declared = dict(self.page.headers).get("content-language", "")
         return declared if declared and "," not in declared else None
+
+    @cached_property
+    def country(self) -> str | None:
+        from crawl_assets.extract.convert.locale import site_locale
+
+        return site_locale(self.language, host_of(self.page.url)).region
 
     @cached_property
     def xpath(self) -> "XPathView":

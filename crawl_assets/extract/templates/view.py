@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from selectolax.lexbor import LexborNode
 
 from crawl_assets.extract.convert import Locale, page_language
+from crawl_assets.extract.convert.locale import site_locale
 from crawl_assets.extract.page import Page, once_a_page
 from crawl_assets.extract.structured_data import Found, Thing, structured_data_of
 from crawl_assets.extract.templates.nearby import Line, ancestors, hints, is_elsewhere, lines, walk
@@ -20,13 +21,6 @@ from crawl_assets.web.urls import join_url
 LINES_BEFORE = 12
 MAX_LINES = 600
 
-_GENERIC_ENDINGS = {"io", "co", "tv", "me", "ai", "fm", "eu", "cc", "ly", "to", "nu", "ws"}
-_COUNTRY_LANGUAGES = {
-    "AT": "de", "CH": "de", "BR": "pt", "GB": "en", "IE": "en", "AU": "en", "NZ": "en", "IN": "en",
-    "AR": "es", "CL": "es", "MX": "es", "SE": "sv", "DK": "da", "CZ": "cs", "JP": "ja", "KR": "ko",
-    "CN": "zh", "TW": "zh", "UA": "uk", "GR": "el",
-    **{code.upper(): code for code in ("de", "fr", "it", "es", "nl", "pl", "pt", "ru", "tr", "fi")},
-}  # fmt: skip
 _DECORATION = re.compile(r"logo|avatar|icon|sprite|emoji|pixel|spacer|badge|\.svg|\.gif", re.I)
 
 
@@ -42,7 +36,7 @@ class View:
         self.url = urlsplit(page.url)
         self.base_url = page.base_url
         self.fetched_on = page.fetched_at.date()
-        self.locale = _locale(page_language(page), self.url.hostname or "")
+        self.locale = site_locale(page_language(page), self.url.hostname or "")
         self._after: list[Line] = []
 
     def locale_for(self, found: Found) -> Locale:
@@ -177,17 +171,3 @@ def _is_teaser(node: LexborNode) -> bool:
     return (node.tag in ("article", "li") or "teaser" in hints(node)) and (
         node.css_first(":is(h2, h3, h4) > a[href*='/'], a[href*='/'] > :is(h2, h3, h4)") is not None
     )
-
-
-def _locale(language: str | None, host: str) -> Locale:
-    """A country's domain stands in for a region, or a language, that the page does not declare."""
-    ending = host.rpartition(".")[2]
-    if len(ending) != 2 or not ending.isalpha() or ending in _GENERIC_ENDINGS:
-        return Locale(language)
-    country = "GB" if ending == "uk" else ending.upper()
-    declared = Locale(language)
-    tongue = declared.tongue or _COUNTRY_LANGUAGES.get(country)
-    # Themes ship as en-US, and many sites never change that.
-    if not tongue or (declared.region and language not in ("en-US", "es-ES")):
-        return declared
-    return Locale(f"{tongue}-{country}")

@@ -108,3 +108,36 @@ def test_no_time_zone_shifts_a_bare_date():
 def test_a_time_with_no_single_reading_is_refused(raw, timezone, cause):
     with pytest.raises(Unconvertible, match=cause):
         to_datetime(raw, Locale(None, timezone=timezone))
+
+
+FETCHED = datetime(2024, 3, 31, 20, 0, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("raw", "language", "moment"),
+    [
+        ("2 days ago", None, "2024-03-29T00:00"),
+        ("Posted an hour ago", "en-US", "2024-03-31T19:00"),
+        ("3h ago", "en", "2024-03-31T17:00"),
+        ("1 month ago", "en", "2024-02-29T00:00"),
+        ("in 2 weeks", "en", "2024-04-14T00:00"),
+        ("vor 3 Tagen", "de", "2024-03-28T00:00"),
+        ("il y a 5 minutes", "fr", "2024-03-31T19:55"),
+        ("3日前", "ja-JP", "2024-03-29T00:00"),  # it is April there
+        ("Gestern, 14:30 Uhr", "de-DE", "2024-03-30T13:30"),
+        ("2024-03-01 10:00", "ja-JP", "2024-03-01T01:00"),
+        ("2024-07-01 10:00", "en-GB", "2024-07-01T09:00"),
+        ("2024-03-01 10:00", "en", "2024-03-01T10:00"),
+    ],
+)
+def test_times_count_from_the_fetch_and_follow_the_regions_clocks(raw, language, moment):
+    expected = datetime.fromisoformat(moment + "Z")
+    assert to_datetime(raw, Locale(language, now=FETCHED)) == expected
+
+
+@pytest.mark.parametrize(
+    "raw", ["2024-03-01 10:00", "over 2 years ago", "30+ days ago", "1-2 days ago", "Order today"]
+)
+def test_a_time_in_a_land_of_many_zones_or_a_vague_age_is_refused(raw):
+    with pytest.raises(Unconvertible):
+        to_datetime(raw, Locale("en-US", now=FETCHED))

@@ -513,6 +513,29 @@ CASES = [
         {"item": "it", "to": "out/a.csv"},
         {"rows": "all"},
     ),
+    Case(
+        "Export",
+        crawl,
+        LISTED | {"exports": [HERE]},
+        {"item": "it", "to": "out/a.csv"},
+        {"columns": ["n"]},
+    ),
+    Case(
+        "Export",
+        crawl,
+        STORY | item(fields={"n": {"css": "li", "many": True}}) | {"exports": [HERE]},
+        {"item": "it", "to": "out/a.jsonl", "columns": ["n"]},
+        {"join": "+"},
+    ),
+    Case(
+        "CsvOptions",
+        crawl,
+        STORY
+        | item(fields={"=n": "h1"})
+        | {"exports": [{"item": "it", "to": "out/a.csv", "columns": ["=n"], "options": HERE}]},
+        {},
+        {"guard_formulas": False},
+    ),
     Case("CsvOptions", crawl, exporting("out/a.csv"), {}, {"delimiter": ";", "bom": False}),
     Case("ParquetOptions", crawl, exporting("out/a.parquet"), {}, {"compression": "gzip"}),
     Case("MarkdownOptions", crawl, exporting("out/a", "markdown"), {}, {"layout": "parquet"}),

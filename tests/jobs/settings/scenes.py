@@ -162,7 +162,7 @@ def _exported(folder):
             outline = pq.read_metadata(path).row_group(0).column(0).compression
         else:
             lines = path.read_bytes().splitlines()
-            outline = len(lines), lines[0][:60].partition(b'":')[0]
+            outline = len(lines), lines[0][:60].partition(b'":')[0], b'": [' in lines[0]
         found.append((str(path.relative_to(folder)), outline))
     return found
 
