@@ -45,6 +45,19 @@ TEMPLATES: dict[str, dict[str, dict[str, Any]]] = {
         "image": {"type": "url"},
     },
 }
+# The columns of `each: auto`, for an item that names none.
+LIST_FIELDS: dict[str, dict[str, Any]] = {
+    "title": {},
+    "link": {"type": "url"},
+    "description": {},
+    "date": {"type": "date"},
+    "author": {},
+    "price": {"type": "decimal"},
+    "currency": {},
+    "availability": {},
+    "image": {"type": "url"},
+    "other": {},
+}
 _FINDING_KEYS = (*WAY_KEYS, "embedded", "attr", "html", "join", "transform")
 Globs = Annotated[list[Glob], BeforeValidator(as_list)]
 
@@ -106,8 +119,11 @@ class FollowRule(Source):
         except (ValueError, TypeError):
             raise ValueError("`post` must be plain JSON. A secret goes in a header") from None
         uses_value = bool(self.param) or "{value}" in request
-        if not self.selects and (uses_value or not self.makes_requests):
-            raise ValueError("a follow rule needs css, xpath, json or regex")
+        is_found = self.pagination or bool(self.each and self.each.auto)
+        if not self.selects and (uses_value or not (self.makes_requests or is_found)):
+            raise ValueError(
+                "a follow rule needs css, xpath, json or regex, or `each: auto` or `pagination`"
+            )
         if self.selects and self.url and not uses_value:
             raise ValueError("`url` needs {value}, to show where the value that is found goes")
         if self.add and not uses_value:
@@ -155,22 +171,33 @@ class Item(Section):
     ) -> dict[str, ItemField]:
         # Done at once, so that the job still means the same with its defaults written out.
         template = _template_fields(info.data.get("template"))
+        if (each := info.data.get("each")) and each.auto:
+            found = {name for name, field in fields.items() if not field.has_way}
+            listed = {name: one for name, one in _fields(LIST_FIELDS).items() if name in found}
+        else:
+            listed = {}
         return {
-            name: _merged(template.get(name), field, name in template)
+            name: _merged((listed | template).get(name), field, name in template)
             for name, field in fields.items()
         }
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        if not self.template and not self.fields:
-            raise ValueError("an item needs `fields` or a `template`")
+        if not self.template and not self.fields and not self.is_auto:
+            raise ValueError("an item needs `fields` or a `template`, or `each: auto`")
         self.resolved()
         return self
+
+    @property
+    def is_auto(self) -> bool:
+        return bool(self.each and self.each.auto)
 
     def resolved(self, override: ItemOverride | None = None) -> "Item":
         """With its template's fields, and a site's changes, spelled out."""
         template = _template_fields(self.template)
-        fields = template | self.fields
+        if self.is_auto and template:
+            template["link"] = ItemField(type="url")
+        fields = template | self.fields or _fields(LIST_FIELDS)
         changes: dict[str, Any] = {"fields": fields}
         if override:
             for name, field in override.fields.items():
@@ -186,8 +213,8 @@ class Item(Section):
             if "each" in override.model_fields_set:
                 changes["each"] = override.each
         item = self.model_copy(update=changes)
-        if item.template and item.each:
-            raise ValueError("a template reads a whole page, so it cannot go with `each`")
+        if item.template and item.each and not item.is_auto:
+            raise ValueError("a template cannot go with `each`, unless that has `auto`")
         check_no_clash(fields)
         _check_resolved(fields)
         return item
@@ -200,7 +227,11 @@ def shape(field: ItemField) -> tuple[Any, ...]:
 
 
 def _template_fields(template: str | None) -> dict[str, ItemField]:
-    return {name: ItemField(**keys) for name, keys in TEMPLATES.get(template or "", {}).items()}
+    return _fields(TEMPLATES.get(template or "", {}))
+
+
+def _fields(keys_of: dict[str, dict[str, Any]]) -> dict[str, ItemField]:
+    return {name: ItemField(**keys) for name, keys in keys_of.items()}
 
 
 def _merged(base: ItemField | None, field: ItemField, is_templates: bool) -> ItemField:

@@ -60,13 +60,21 @@ class Selector(Section):
         return bool(self.css or self.xpath or self.json_path)
 
 
+class Repeated(Selector):
+    """Where a page's records are. `auto` alone stands for `{auto: true}`."""
+
+    auto: bool = Field(
+        False, description="Finds the records where no selector does, and their fields by name."
+    )
+
+
 def _must_select(value: Any) -> Any:
-    if isinstance(value, dict) and not any(map(value.get, ("css", "xpath", "json"))):
-        raise ValueError("`each` needs a selector: css, xpath or json")
-    return spell_out(value)
+    if isinstance(value, dict) and not any(map(value.get, ("css", "xpath", "json", "auto"))):
+        raise ValueError("`each` needs `auto`, or a selector: css, xpath or json")
+    return {"auto": True} if value == "auto" else spell_out(value)
 
 
-Each = Annotated[Selector | None, BeforeValidator(_must_select)]
+Each = Annotated[Repeated | None, BeforeValidator(_must_select)]
 
 
 class Transform(Use):

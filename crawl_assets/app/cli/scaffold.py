@@ -1,4 +1,4 @@
-"""`crawl init`: a commented job to start from."""
+"""`crawl init`: a commented job, fitted to a site or of a ready-made kind."""
 
 import json
 from pathlib import Path
@@ -22,7 +22,7 @@ start:
 #   exclude: ["*?sort=*"]
 
 frontier:
-  max_pages: 100  # small, for a first look. Raise it once the records are right
+  max_pages: $max_pages
   sitemaps: $sitemaps  # true: also take URLs from the site's sitemaps and feeds
 
 fetch:
@@ -42,19 +42,16 @@ items:
       sections: {css: h2, many: true}
 """,
     "listing": """\
-# Only the links that these rules pick are followed. Fit the selectors to the site.
-follow:
-  - css: "a[rel~=next], link[rel~=next], a.next, .next a"
-    pagination: true  # further pages of the listing cost no depth
+follow:  # only these links are followed
+  - pagination: true  # the listing's next page
 
 items:
   entry:  # in the table $name.entry
-    each: "article, .product, .card, .teaser, .result, .item"  # one record for each match
-    key: [link]  # what makes it the same record in another crawl
-    fields:  # looked for inside each match
-      title: {css: "h1, h2, h3, h4, .title", xpath: ".//a"}  # the first way that finds it
-      link: {css: a, attr: href, type: url, required: true}
-      price: {css: .price, type: money}  # gives price and price_currency
+    # Gives title, link, description, date, author, price, currency, availability, image and other.
+    each: auto  # or a selector, with one match for each record
+    # fields:  # in place of those. Each is found by its name, or by a selector within the record
+    #   title: {}
+    #   colour: {css: .swatch}
 """,
     "news": """\
 items:
@@ -80,44 +77,90 @@ items:
 }
 _TAIL = """
 exports:
-  - {item: $item, format: csv, to: "out/$name-{date}.csv"}
+  - {item: $item, format: csv, to: "out/$name-{date}.csv"$columns}
 """
 _ITEMS = {"basic": "page", "listing": "entry", "news": "article", "product": "product"}
 
 
 def init(
-    kind: Annotated[str, typer.Argument(help="basic, listing, news or product.")] = "basic",
-    url: Annotated[str | None, typer.Argument(help="Where the crawl starts.")] = None,
+    kind: Annotated[
+        str,
+        typer.Argument(
+            metavar="[URL | KIND]",
+            help="A site to look at. Or, with no request: basic, listing, news or product.",
+        ),
+    ] = "basic",
+    url: Annotated[str | None, typer.Argument(help="After a kind: where the crawl starts.")] = None,
     to: Annotated[Path | None, to_option("The file to write. Default: NAME.yaml.")] = None,
 ) -> None:
-    """Write a commented job to start from.
+    """Write a job that suits a site, from a look at a few of its pages.
 
-    Example: crawl init product https://shop.example.com/ --to shop.yaml
+    Example: crawl init https://shop.example.com/ --to shop.yaml
+    Example: crawl init product https://shop.example.com/
     """
-    if kind not in _BODIES:
+    if kind in _BODIES:
+        path = _of_kind(kind, url, to)
+    elif url is None and ("." in kind or ":" in kind):
+        path, url = _for_site(kind, to), kind
+    else:
         raise InputError(
-            f"{kind!r} is not a kind of job. Write `crawl init KIND [URL]`, "
+            f"{kind!r} is not a kind of job. Write `crawl init URL`, or `crawl init KIND [URL]` "
             f"where KIND is one of {', '.join(_BODIES)}."
         )
-    name, start = kind, "https://example.com/"
-    if url is not None:
-        from crawl_assets.jobs.load import job_for_urls
+    typer.echo(path)
+    typer.echo(f"Next: {'' if url else 'set its `start`, then '}crawl run {path}", err=True)
 
+
+def _of_kind(kind: str, url: str | None, to: Path | None) -> Path:
+    from crawl_assets.jobs.items import TEMPLATES
+    from crawl_assets.jobs.load import job_for_urls
+
+    name, start, item = kind, "https://example.com/", _ITEMS[kind]
+    if url is not None:
         site = job_for_urls([url])
         name, start = f"{site.name[:40].rstrip('_')}_{kind}", site.start_urls[0]
+    columns = [*TEMPLATES[item], "url"] if item in TEMPLATES else []
     text = Template(_HEAD + _BODIES[kind] + _TAIL).substitute(
         name=name,
         url=json.dumps(start) + ("" if url else "  # put your own site here"),
+        max_pages="1000  # for a first look. Raise it once the records are right",
         sitemaps=json.dumps(kind in ("news", "product")),
-        item=_ITEMS[kind],
+        item=item,
+        columns=f",\n     columns: [{', '.join(columns)}]" if columns else "",
     )
+    return _written(to or Path(f"{name}.yaml"), text)
+
+
+def _for_site(url: str, to: Path | None) -> Path:
+    from crawl_assets.app.cli.init_site import job_body, show, survey_site
+    from crawl_assets.jobs.load import job_for_urls, load_job
+
+    site = job_for_urls([url])
+    name = site.name[:40].rstrip("_")
     path = to or Path(f"{name}.yaml")
+    if path.exists():  # before any request
+        raise _exists(path)
+    found = survey_site(site)
+    head = Template(_HEAD).substitute(
+        name=name,
+        url=json.dumps(found.start),
+        max_pages="10000  # a limit, should the site prove endless",
+        sitemaps=json.dumps(found.is_whole_site),
+    )
+    show(found, load_job(_written(path, head + job_body(found, name))))
+    return path
+
+
+def _exists(path: Path) -> InputError:
+    return InputError(f"{path} exists already. Name another file with --to.")
+
+
+def _written(path: Path, text: str) -> Path:
     try:
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
     except FileExistsError:
-        raise InputError(f"{path} exists already. Name another file with --to.") from None
+        raise _exists(path) from None
     except OSError as error:
         raise InputError(f"{path}: cannot write the job: {error.strerror}") from None
-    typer.echo(path)
-    typer.echo(f"Next: {'' if url else 'set its `start`, then '}crawl run {path}", err=True)
+    return path

@@ -28,7 +28,7 @@ Way = tuple[str, str, Iterable[Any]]  # its name, its query and its hits
 class Origin(NamedTuple):
     """Where a field's value came from."""
 
-    way: str  # css, xpath, json, regex, a kind of semantics such as json-ld, carried or default
+    way: str  # css, xpath, json, regex, auto, semantics such as json-ld, carried or default
     query: str  # the selector, or the name that was looked up
     raw: str  # the text as it was found
 
@@ -167,7 +167,9 @@ def _ways(name: str, path: str, field: ItemField, scope: Scope, notes: Notes) ->
     wants_all = field.many or field.join is not None or bool(field.transform)
     for way, query, hits in find(field, scope, wants_all):
         yield way, query, marked(way, hits)
-    if isinstance(field.semantic, str) and field.semantic:
+    if isinstance(field.semantic, str) and field.semantic and scope.entry:
+        yield from _by_name(field.semantic, path, field, scope, notes)
+    elif isinstance(field.semantic, str) and field.semantic:
         yield from _structured_data(field.semantic, scope)
     elif field.semantic or not field.has_way:
         yield from _by_name(name, path, field, scope, notes)
@@ -177,7 +179,12 @@ def _ways(name: str, path: str, field: ItemField, scope: Scope, notes: Notes) ->
 
 
 def _by_name(name: str, path: str, field: ItemField, scope: Scope, notes: Notes) -> Iterator[Way]:
-    if notes.template and path in TEMPLATES[notes.template]:
+    if scope.entry is not None:
+        if field.many and (members := _members(name, scope)):
+            yield "json", name, marked("json", members)
+        elif (text := scope.entry.lookup(name, field.type)) is not None:
+            yield "auto", name, [text]
+    elif notes.template and path in TEMPLATES[notes.template]:
         if found := notes.template_values.get(path):
             yield (
                 found.source,

@@ -18,6 +18,7 @@ from crawl_assets.web.urls import host_of
 
 if TYPE_CHECKING:
     from crawl_assets.extract.items.xpath import XPathView
+    from crawl_assets.extract.lists.entry import Entry
 
 MAX_MATCHES = 100_000
 # Only whole entities: in a URL, &copy=1 is no copyright sign.
@@ -97,13 +98,19 @@ class Shared:
 class Scope:
     """Where selectors look: a whole page, one element, or one JSON value."""
 
-    __slots__ = ("_embedded", "data", "is_whole", "node", "page", "shared")
+    __slots__ = ("_embedded", "data", "entry", "is_whole", "node", "page", "shared")
 
     def __init__(
-        self, shared: Shared, node: LexborNode | None, data: Any = NO_DATA, is_whole: bool = False
+        self,
+        shared: Shared,
+        node: LexborNode | None,
+        data: Any = NO_DATA,
+        is_whole: bool = False,
+        entry: "Entry | None" = None,
     ) -> None:
         self.shared, self.page = shared, shared.page
         self.node, self.data, self.is_whole = node, data, is_whole
+        self.entry = entry  # what `each: auto` found here
         self._embedded: dict[Embedded | None, list[Any]] = {}
 
     def part(self, hit: Any) -> "Scope":

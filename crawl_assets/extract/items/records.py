@@ -1,6 +1,7 @@
 """An item's records on one page, each with its key and the notes on how it was found."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from crawl_assets.jobs.items import Item
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.posts import post_hash
 from crawl_assets.jobs.records import item_fingerprint, item_variants, record_columns
+from crawl_assets.jobs.sources import Repeated
 from crawl_assets.web.globs import Globs
 
 
@@ -54,14 +56,17 @@ class ItemReader:
 
     def records(self, root: Scope) -> Iterator[Record]:
         item, page = self._item, root.page
-        found = template_values(item.template, page) if item.template else {}
+        found = template_values(item.template, page) if item.template and not item.each else {}
         if found is None:
             return
         try:
-            scopes = parts_of(item.each, root)[2] if item.each else [root]
+            scopes = places_of(item.each, root)
         except TimeoutError:
             root.shared.problem = "regex_timeout"
             return
+        if item.template and item.each and not _are_of_kind(item.template, scopes):
+            return
+        links = Counter(scope.entry.roles.get("link") for scope in scopes if scope.entry)
         for position, scope in enumerate(scopes, 1):
             notes = Notes(item.template, found)
             row = self._blank | read_fields(item.fields, scope, notes)
@@ -70,7 +75,9 @@ class ItemReader:
             if is_blank and self._reads_only_json and root.shared.is_html:
                 continue  # an item for an API has nothing to say about the pages beside it
             refusal, lacking = "required", missing(item.fields, row)
-            key = self._key_of(row, page, position)
+            link = scope.entry and scope.entry.roles.get("link")
+            is_own = link and links[link] == 1 and not self._key
+            key = link if is_own else self._key_of(row, page, position)
             if key is None and not lacking:
                 refusal, lacking = "key", self._key
             row["_key"], row["_spec"] = key, self._spec
@@ -83,6 +90,25 @@ class ItemReader:
             request = f"{page.url}#{post_hash(page.post)}" if page.post else page.url
             return f"{request}#{position}" if self._item.each else request
         return key_text([page.url if name == "url" else row[name] for name in self._key])
+
+
+def places_of(each: Repeated | None, root: Scope) -> list[Scope]:
+    """The place of each record on a page."""
+    if each is None:
+        return [root]
+    scopes = parts_of(each, root)[2]
+    if not each.auto:
+        return scopes
+    from crawl_assets.extract.lists.find import with_entries
+
+    return with_entries(scopes, root)
+
+
+def _are_of_kind(template: str, scopes: list[Scope]) -> bool:
+    """A list of categories or posts is none of products, and products are no articles."""
+    roles = [scope.entry.roles for scope in scopes if scope.entry]
+    offered = sum(not one.keys().isdisjoint(("price", "sku", "availability")) for one in roles)
+    return offered >= len(roles) / 4 if template == "product" else offered < len(roles) / 2
 
 
 def key_text(values: list[Any]) -> str | None:
@@ -123,7 +149,7 @@ def _reads_json(item: Item) -> bool:
         return bool(field.json_path) or any(map(has_path, field.fields.values()))
 
     if item.each:
-        return bool(item.each.json_path)
+        return bool(item.each.json_path) or item.each.auto
     return not item.template and any(map(has_path, item.fields.values()))
 
 

@@ -8,9 +8,11 @@ from urllib.parse import quote, unquote_plus
 
 from selectolax.lexbor import LexborNode
 
-from crawl_assets.extract.items.finding import Scope, find, parts_of
+from crawl_assets.extract.items.finding import Scope, find
 from crawl_assets.extract.items.json_data import json_text
+from crawl_assets.extract.items.records import places_of
 from crawl_assets.extract.items.texts import first_texts, href_of, texts_of, to_carry
+from crawl_assets.extract.links.pagination import next_page
 from crawl_assets.jobs.items import FollowRule
 from crawl_assets.jobs.posts import body_text, with_post
 from crawl_assets.web.globs import Globs
@@ -31,7 +33,10 @@ class Follower:
         self._rules = [(rule, Globs(rule.match)) for rule in rules]
         self.picked: list[tuple[FollowRule, set[str]]] = []  # each rule's keys on the last page
         self.reads_json = any(
-            rule.json_path or (rule.each and rule.each.json_path) or rule.regex or rule.url
+            rule.json_path
+            or (rule.each and (rule.each.json_path or rule.each.auto))
+            or rule.regex
+            or rule.url
             for rule in rules
         )
 
@@ -61,15 +66,26 @@ def _picks_of(
     rule: FollowRule, root: Scope, resolve: Callable[[str], Link | None]
 ) -> Iterator[Pick]:
     step = 0 if rule.pagination else 1
-    for scope in parts_of(rule.each, root)[2] if rule.each else (root,):
+    for scope in places_of(rule.each, root):
         if rule.when and not any(scope.json_values(rule.when, rule.embedded)):
             continue
-        values = _values(rule, scope) if rule.selects else [""]
+        values = _values(rule, scope) if rule.selects else _found(rule, scope)
         carry = _carry(rule, scope) if values and rule.carry else None
         for value in values:
             href, post = _request(rule, value, root.page.url)
             if link := resolve(href):
                 yield Pick(with_post(link, post) if post else link, step, post, carry)
+
+
+def _found(rule: FollowRule, scope: Scope) -> list[Any]:
+    """With no selector: a fixed request, a record's own link, or the next page."""
+    if rule.makes_requests:
+        return [""]
+    if scope.entry:
+        href = scope.entry.roles.get("link")
+    else:
+        href = next_page(scope.page) if scope.shared.is_html else None
+    return [href] if href else []
 
 
 def _values(rule: FollowRule, scope: Scope) -> list[Any]:

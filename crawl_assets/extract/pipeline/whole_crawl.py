@@ -13,6 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from crawl_assets.extract.pipeline.repeats import may_repeat, split_repeats
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.pipeline import split_steps
 from crawl_assets.jobs.records import item_specs
@@ -41,7 +42,11 @@ def refine(context: CrawlContext, files: Sequence[File], redone: Sequence[Cell])
     refined = Refined([file for file in files if file.columns == _LATE_REJECTS])
     jobs = _jobs_by_spec(context)
     staged = {f.kind.removeprefix(STAGED_PREFIX) for f in files if f.kind.startswith(STAGED_PREFIX)}
-    waiting = {item for (item, _), job in jobs.items() if split_steps(job.items[item].pipeline)[1]}
+    waiting = {
+        item
+        for (item, _), job in jobs.items()
+        if split_steps(job.items[item].pipeline)[1] or may_repeat(job.items[item])
+    }
     for item in sorted(staged | waiting):
         own = [f for f in files if f.kind in (RECORDS_PREFIX + item, STAGED_PREFIX + item)]
         refined.old += own
@@ -52,6 +57,13 @@ def refine(context: CrawlContext, files: Sequence[File], redone: Sequence[Cell])
             if item in waiting:
                 kept = replace(table, name=STAGED_PREFIX + item)
                 refined.new.append(context.store.write_query(kept, rows))
+            if job and may_repeat(job.items[item]):
+                rows, repeats = split_repeats(item, job.items[item], table, rows)
+                rejects = context.store.write_query(REJECTS, repeats)
+                if rejects.rows:
+                    refined.new.append(replace(rejects, columns=_LATE_REJECTS))
+                else:
+                    context.home.lake.delete(rejects.path)
             if job and split_steps(job.items[item].pipeline)[1]:
                 refined.new += _run_steps(context, job, item, table, rows)
             else:

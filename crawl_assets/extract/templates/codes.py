@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, pairwise
 from urllib.parse import unquote
 
 from crawl_assets.extract.structured_data import Found, Thing
@@ -14,7 +14,7 @@ NEAR_LINES = 150
 
 _CODE = r"(?=[A-Za-z._/-]{0,20}\d)[A-Za-z\d][A-Za-z\d._/-]{1,38}[A-Za-z\d]"
 _SHOP_LABEL = (
-    r"sku(?: ?(?:id|code|number|no))?|asin|(?:item|product|article"
+    r"sku(?: ?(?:id|code|number|no))?|asin|style(?=:)|(?:item|product|article"
     r"|art|stock|catalog(?:ue)?|cat|style"
     r"|order|web|ad|listing|lot)[. -]{0,2}(?:number|no|nr|code|id|ref\w*|(?=#))"
     r"|(?:artikel|bestell|produkt|art|best|anzeigen|vare"
@@ -30,6 +30,13 @@ _SHOP_LABEL = (
 _LABELLED = re.compile(
     rf"(?<![^\W\d])(?:{_SHOP_LABEL})[\s.:：#№\u200e\u200f-]+({_CODE})(?!\w)", re.I
 )
+# The trade's codes name the product too, where the shop shows none of its own.
+_TRADE_CODE = re.compile(
+    r"(?<![^\W\d])(?:upc(?:-a)?|ean|gtin|isbn|jan|barcode|штрих-?код)(?:[- ]?(?:8|1[0-4])(?!\w))?"
+    rf"(?:[ -]?(?:code|number|nr|no|コード))?[\s.:：#\u200e\u200f]+({_CODE})(?!\w)",
+    re.I,
+)
+_EMPTY_LABEL = re.compile(r"sku ?:(?: ?n/a)?", re.I)
 _NOT_THE_SHOPS = re.compile(
     r"manufacturer|hersteller|fabrica|supplier|model|promo|coupon"
     r"|voucher|discount|postal|use |with ",
@@ -56,7 +63,19 @@ def read_sku(view: View, things: list[Thing], offers: list[Thing]) -> Found | No
         return shown
     marked += view.texts(things, "productID", "productGroupID")
     marked += view.structured_data.meta("product:retailer_item_id", "product:sku", "og:sku")
-    return next(chain(map(_trimmed, marked), _unlabelled(view), view.texts(things, "mpn")), None)
+    trade = view.texts(
+        [*things, *offers[:1]], "gtin13", "gtin", "gtin12", "gtin14", "gtin8", "isbn"
+    )
+    ways = (map(_trimmed, marked), trade_codes(view), _unlabelled(view), trade)
+    return next(chain(*ways, view.texts(things, "mpn")), None)
+
+
+def trade_codes(view: View) -> Iterator[Found]:
+    for before, line in pairwise(chain([Line("", [])], view.lines_after())):
+        text = f"{before.text} {line.text}" if len(before.text) < 30 else line.text
+        found = len(text) <= 200 and labelled_code(text, _TRADE_CODE)
+        if found and not view.is_aside(line.runs[0].parent):
+            yield found
 
 
 def _trimmed(found: Found) -> Found:
@@ -87,7 +106,7 @@ def shown_code(view: View, limit: int = MAX_LINES) -> Found | None:
         previous = line.text
         if len(text) > 200 or not _ONE_CODE.search(line.text):
             continue
-        found = _labelled(text) or _named(line)
+        found = labelled_code(text) or _named(line)
         if found is None or (line.runs and view.is_aside(line.runs[0].parent)):
             continue
         if found.value in address:
@@ -98,8 +117,8 @@ def shown_code(view: View, limit: int = MAX_LINES) -> Found | None:
     return first
 
 
-def _labelled(text: str) -> Found | None:
-    for match in _LABELLED.finditer(text):
+def labelled_code(text: str, labelled: re.Pattern[str] = _LABELLED) -> Found | None:
+    for match in labelled.finditer(text):
         is_others = _NOT_THE_SHOPS.search(text[max(match.start() - 14, 0) : match.start(1)])
         if not is_others:
             return Found(match[1], "structure", match[0])
@@ -116,6 +135,8 @@ def _named(line: Line) -> Found | None:
 def _unlabelled(view: View) -> Iterator[Found]:
     if match := _IN_QUERY.search(view.url.query) or _IN_PATH.search(view.url.path):
         yield Found(match[1], "structure", match[0])
+    if any(_EMPTY_LABEL.fullmatch(line.text) for line in view.lines_after(NEAR_LINES)):
+        return  # the shop says that it has none, so its form holds only a row's number
     for node in view.tree.css(_ID_INPUTS)[:1]:
         if (value := node.attributes.get("value")) and not view.is_aside(node):
             yield Found(value, "structure", value)

@@ -1,17 +1,17 @@
 """The price that a page shows for its product, among old prices, savings and shipping costs."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 from itertools import islice
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from crawl_assets.extract.convert import Unconvertible
+from crawl_assets.extract.convert import Locale, Unconvertible
 from crawl_assets.extract.convert.money import find_amounts, prepare, read_amount
 from crawl_assets.extract.templates.nearby import Line, Run, hints
-from crawl_assets.extract.templates.view import View
+from crawl_assets.extract.templates.view import View, is_teaser
 
 PRICE_LINES = 120
 
@@ -68,17 +68,29 @@ def shown_prices(view: View, limit: int = PRICE_LINES) -> list[Price]:
 
 
 def _in_line(view: View, line: Line, previous: str, distance: float) -> Iterator[Price]:
+    for price in prices_in_line(line, previous, view.locale, view.branch):
+        if not is_in_card(view, price.node):
+            yield price._replace(score=price.score - distance)
+
+
+def prices_in_line(
+    line: Line,
+    previous: str,
+    locale: Locale,
+    branch_of: Callable[[LexborNode], Iterator[LexborNode]],
+) -> Iterator[Price]:
+    """`branch_of` gives the elements around a node that may say what kind of amount it holds."""
     if len(line.text) > 160 or not _DIGIT.search(line.text):
         return
     try:
         pieces = [(prepare(text), run) for text, run in _with_cents_joined(line.runs)]
         text = " ".join(piece for piece, _ in pieces)
-        amounts = find_amounts(text, view.locale)
+        amounts = find_amounts(text, locale)
     except Unconvertible:
         return
     for amount in amounts:
         node = _node_at(pieces, amount.digits.start())
-        branch = list(islice(view.branch(node), 4))
+        branch = list(islice(branch_of(node), 4))
         words = " ".join(map(hints, branch))
         before = text[: amount.start] or (previous[-30:] if len(previous) < 30 else "")
         is_named, is_labelled = bool(_PRICE_HINT.search(words)), bool(_LABEL.search(before))
@@ -91,12 +103,12 @@ def _in_line(view: View, line: Line, previous: str, distance: float) -> Iterator
             continue
         try:
             own = text[amount.start : amount.end]
-            value, currency = read_amount(own, find_amounts(own, view.locale)[0], view.locale)
+            value, currency = read_amount(own, find_amounts(own, locale)[0], locale)
         except Unconvertible:
             continue
-        score = 2.5 * is_named + is_labelled + (len(text) < 30) + bool(amount.signs) - distance
+        score = 2.5 * is_named + is_labelled + (len(text) < 30) + bool(amount.signs)
         score += 0.7 * bool(_CURRENT_HINT.search(words)) - 2 * bool(_OTHER_HINT.search(words))
-        if value > 0 and not is_in_card(view, node):
+        if value > 0:
             yield Price(value, currency, own, score, node)
 
 
@@ -140,6 +152,8 @@ def is_in_card(view: View, node: LexborNode) -> bool:
         link = _card_link(around)
         if link is None:
             continue
+        if is_teaser(around):  # which may be the only one
+            return True
         kind = (around.tag, hints(around).split()[:1])
         for neighbour in (_beside(around, "next"), _beside(around, "prev")):
             if neighbour is None or (neighbour.tag, hints(neighbour).split()[:1]) != kind:

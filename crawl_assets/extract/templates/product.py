@@ -4,10 +4,13 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
+
+from selectolax.lexbor import LexborNode
 
 from crawl_assets.extract.convert import Unconvertible, to_money
 from crawl_assets.extract.convert.currencies import currency_of
+from crawl_assets.extract.lists.repeats import layout_of
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.structured_data import Found, Thing
 from crawl_assets.extract.templates import kinds
@@ -15,7 +18,7 @@ from crawl_assets.extract.templates.codes import read_sku, shown_code
 from crawl_assets.extract.templates.prices import PRICE_LINES, shown_prices
 from crawl_assets.extract.templates.stock import buy_control, read_availability, shown_availability
 from crawl_assets.extract.templates.titles import plain
-from crawl_assets.extract.templates.view import View, view_of
+from crawl_assets.extract.templates.view import MAX_LINES, View, view_of
 from crawl_assets.web.urls import join_url
 
 MAX_PRODUCTS = 200
@@ -39,10 +42,12 @@ def read_product(page: Page) -> dict[str, Found] | None:
         return None
     things = _own_products(view)
     offers = _offers(view, things)
+    variant = _variants_by_offer(view, things).get(id(offers[0]), []) if offers else []
+    coded = variant if view.url.query and view.texts(variant, "sku") else things
     fields = {
         "name": next(iter(view.texts(things, "name")), view.title.found),
         **_price(view, offers),
-        "sku": read_sku(view, things, offers),
+        "sku": read_sku(view, coded, offers),
         "brand": next(_brands(view, things), None),
         "availability": read_availability(view, offers),
         "image": view.image(things),
@@ -102,12 +107,26 @@ def _looks_like_product(view: View, *, is_declared: bool) -> bool:
     best = prices[0].score if prices else -10
     if best < 1:
         is_offered = can_buy or is_declared or bool(shown_availability(view, 25))
-        return is_offered and bool(shown_code(view))
+        return bool(shown_code(view, MAX_LINES if is_offered else 5)) and not _lists_prices(view)
+    if not is_declared and _lists_prices(view, prices[0].node):
+        return False
     if kinds.is_at_home(view):
         return can_buy and best >= 3 and view.title.heading is not None
     if can_buy or is_declared:
         return True
     return best >= 1.5 and bool(shown_code(view) or shown_availability(view))
+
+
+def _lists_prices(view: View, price: LexborNode | None = None) -> bool:
+    """Whether the price is that of one record in a list, or the page little else than the list."""
+    repeat = layout_of(view.tree).repeat
+    if not repeat or not repeat.is_priced or repeat.is_table:
+        return False
+    if price is None:
+        return repeat.share > 0.4
+    around = {node.mem_id for node in view.branch(price)}
+    linked = (nodes[0] for nodes in repeat.records if nodes[0].css_first("a[href*='/']"))
+    return any(node.mem_id in around for node in linked)
 
 
 def _own_products(view: View) -> list[Thing]:
@@ -160,15 +179,31 @@ def _offers(view: View, things: list[Thing]) -> list[Thing]:
     offers = list({id(offer): offer for offer in offers}.values())  # variants may share one
     if things and not offers and len(loose := view.structured_data.things("Offer")) == 1:
         return loose
-    query = view.url.query
-    chosen = [
-        offer
-        for offer in (offers[:MAX_PRODUCTS] if query else [])
-        if any(
-            found.value.endswith(f"?{query}") for found in view.structured_data.texts(offer, "url")
+    offers = offers[:MAX_PRODUCTS]
+    if not (asked := set(parse_qsl(view.url.query))):
+        return offers
+    owners = _variants_by_offer(view, things)
+
+    def is_selected(offer: Thing) -> bool:
+        about = [offer, *owners.get(id(offer), ())]
+        queries = (parse_qsl(f.value.partition("?")[2]) for f in view.texts(about, "url", "@id"))
+        codes = {found.value for found in view.texts(about, "sku")}
+        return any(query and asked.issuperset(query) for query in queries) or any(
+            value in codes for _, value in asked
         )
-    ]
-    return chosen or offers[:MAX_PRODUCTS]
+
+    return list(filter(is_selected, offers)) or offers
+
+
+def _variants_by_offer(view: View, things: list[Thing]) -> dict[int, list[Thing]]:
+    values = view.structured_data.values
+    variants = [*things, *(one for thing in things for one in values(thing, "hasVariant"))]
+    return {
+        id(offer): [variant]
+        for variant in variants[:MAX_PRODUCTS]
+        if isinstance(variant, dict)
+        for offer in values(variant, "offers")
+    }
 
 
 def _price(view: View, offers: list[Thing]) -> dict[str, Found | None]:
@@ -202,8 +237,9 @@ def _prices(view: View, offers: list[Thing]) -> Iterator[tuple[Found, str | None
             amount, code = to_money(found.value, view.locale_for(found))
             if amount > 0 and not (found.source == "opengraph" and _is_belied(view, amount)):
                 yield found._replace(value=amount), code
+    # Where the markup's offer names no price, one far down the page is another product's.
     for price in shown_prices(view):
-        if price.score >= 1:
+        if price.score >= (2.5 if offers else 1):
             yield Found(price.amount, "structure", price.raw), price.currency
 
 

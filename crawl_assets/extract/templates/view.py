@@ -119,7 +119,7 @@ class View:
         branch = list(self.branch(node))
         if self.title.heading is None:
             return any(is_elsewhere(around) for around in branch[:5])
-        return any(is_elsewhere(around) or _is_teaser(around) for around in branch)
+        return any(is_elsewhere(around) or is_teaser(around) for around in branch)
 
     def lines_after(self, limit: int = MAX_LINES) -> Iterator[Line]:
         """The lines below the heading, read only as far as they are asked for."""
@@ -167,7 +167,7 @@ class View:
         return None
 
 
-def _is_teaser(node: LexborNode) -> bool:
+def is_teaser(node: LexborNode) -> bool:
     return (node.tag in ("article", "li") or "teaser" in hints(node)) and (
         node.css_first(":is(h2, h3, h4) > a[href*='/'], a[href*='/'] > :is(h2, h3, h4)") is not None
     )

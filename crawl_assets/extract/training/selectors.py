@@ -45,6 +45,11 @@ def is_generated(name: str) -> bool:
     return False
 
 
+def is_layout(name: str) -> bool:
+    """Whether a class says how an element looks, and not what it is."""
+    return bool(_LOOKS.fullmatch(name))
+
+
 def _own(node: LexborNode, field: str) -> list[Costed]:
     """What describes the element by itself, cheapest first."""
     tag, attributes = node.tag or "", node.attributes
@@ -60,7 +65,7 @@ def _own(node: LexborNode, field: str) -> list[Costed]:
     for name in filter(_NAME.fullmatch, (attributes.get("class") or "").split()[:30]):
         stem = _WITH_A_HASH.fullmatch(name)
         if not is_generated(name):
-            classes.append((f".{name}", 7.0 if _LOOKS.fullmatch(name) else 2.0))
+            classes.append((f".{name}", 7.0 if is_layout(name) else 2.0))
         elif stem and not is_generated(stem[1]):
             found.append((f"[class*='{stem[1]}']", 4.0))
     classes = sorted(classes, key=lambda one: one[1])[:MAX_CLASSES]

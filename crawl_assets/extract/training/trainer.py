@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from crawl_assets.extract.items.fields import Notes
-from crawl_assets.extract.items.finding import Scope, Shared, parts_of
-from crawl_assets.extract.items.records import template_values
+from crawl_assets.extract.items.finding import Scope, Shared
+from crawl_assets.extract.items.records import places_of, template_values
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.training.examples import (
     MAX_TEXT_CHARS,
@@ -54,8 +54,10 @@ class _Sheet:
     def __init__(self, page: Page, item: Item) -> None:
         root = Scope(Shared(page, is_html=True), page.tree.root, is_whole=True)
         self.url = page.url
-        self.template = template_values(item.template, page) if item.template else {}
-        self.scopes = parts_of(item.each, root)[2] if item.each else [root]
+        self.template = (
+            template_values(item.template, page) if item.template and not item.each else {}
+        )
+        self.scopes = places_of(item.each, root)
 
 
 class HostTrainer:

@@ -84,6 +84,8 @@ def _why_none(reader: ItemReader, item: Item, page: Page, reading: Reading) -> s
         return "the page says noindex"
     if reading.problem:
         return f"{reading.problem}: {REASONS.get(reading.problem, '')}".rstrip(".")
+    if item.is_auto:
+        return f"`each: auto` finds no list of {item.template or 'record'}s on this page"
     if item.template:
         return f"the template finds no {item.template} on this page"
     if each := item.each:

@@ -9,7 +9,7 @@ from crawl_assets.extract.reader import PageReader
 from crawl_assets.jobs.load import load_job
 from tests.support.reading import ARTICLE, PRODUCT, page_of
 
-LISTING = "<title>Shop</title><div class=card><a href=/1>Kettle</a></div>"
+LISTING = "<title>Shop</title><div class=card><h2><a href=/1>Kettle</a></h2>£9.50</div>"
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""Finding the repeated records of a page with no selector, for `each: auto`."""

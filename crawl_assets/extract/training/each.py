@@ -1,0 +1,55 @@
+"""Selectors for the records of a list, and for a link."""
+
+from collections.abc import Sequence
+
+from selectolax.lexbor import LexborNode
+
+from crawl_assets.extract.lists.repeats import layout_of
+from crawl_assets.extract.page import Page
+from crawl_assets.extract.templates.nearby import ancestors
+from crawl_assets.extract.training.selectors import selectors_for
+
+Wanted = Sequence[tuple[Page, Sequence[LexborNode]]]
+
+
+def selector_of(wanted: Wanted, name: str, *, may_add: bool = False) -> str | None:
+    """The sturdiest that gives these elements of each page and, unless it may, no others."""
+    first = next((nodes[0] for _, nodes in wanted if nodes), None)
+    costs = dict(sorted(selectors_for(first, None, name), key=lambda x: -x[1])) if first else {}
+    fitting = []
+    for css, cost in costs.items():
+        extra = 0
+        for page, nodes in wanted:
+            found, own = ({n.mem_id for n in group} for group in (page.tree.css(css), nodes))
+            if not own <= found or (found != own and not may_add):
+                break
+            extra += len(found - own)
+        else:
+            fitting.append((":nth-" in css, extra, cost, css))
+    return min(fitting)[-1] if fitting else None
+
+
+def records_around(page: Page, shown: Sequence[LexborNode]) -> list[LexborNode]:
+    """All the records of the list in which each of these elements lies. Empty if there is none."""
+    paths = [list(ancestors(node)) for node in shown]
+    repeat = layout_of(page.tree).repeat
+    found = [nodes[0] for nodes in repeat.records] if repeat else []
+    ids = {node.mem_id for node in found}
+    if all(any(node.mem_id in ids for node in path) for path in paths):
+        return found
+    # Not the page's main list. The widest box that has a twin and holds one example is a record.
+    others = {node.mem_id for path in paths[1:] for node in path}
+    own = [node for node in paths[0] if node.mem_id not in others]
+    for node in own[::-1] if others else own:
+        twins = [one for one in node.parent.iter() if _are_alike(one, node)] if node.parent else []
+        if len(twins) > 1:
+            return twins
+    return []
+
+
+def _are_alike(one: LexborNode, other: LexborNode) -> bool:
+    def outline(node: LexborNode) -> tuple[object, ...]:
+        inner = next(node.iter(), None)
+        return node.tag, (node.attributes.get("class") or "").split()[:1], inner and inner.tag
+
+    return outline(one) == outline(other)

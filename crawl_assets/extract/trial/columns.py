@@ -1,0 +1,76 @@
+"""The fields that a list's records have, each with a name and a type."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from crawl_assets.extract import convert
+from crawl_assets.extract.convert import Locale, Unconvertible
+from crawl_assets.extract.items.json_data import NO_DATA
+from crawl_assets.extract.items.texts import Machine
+from crawl_assets.extract.lists.entry import ROLE_OF, ROLES, Entry
+from crawl_assets.jobs.fields import BUILT_IN_COLUMNS
+from crawl_assets.jobs.items import LIST_FIELDS
+
+MAX_FIELDS = 30
+_NUMBER = re.compile(r"[-−+]?(?!0\d)\d[\d.,'’\s]*")
+_AMOUNT = re.compile(r"(?:\S{1,3} ?)?\d[\d.,'’\s]*(?: ?\S{1,3})?")
+# Digits that are a name, and no quantity.
+_CODE = re.compile(r"(?:^|_)(?:id|code|zip|postcode|phone|tel|fax|sku|upc|ean|isbn|version)(?:_|$)")
+_NO_VALUE = {"-", "–", "—", "n/a", "N/A", "?"}
+
+
+def fields_of(entries: Sequence[Entry], locale: Locale) -> dict[str, dict[str, Any]]:
+    """As a job writes them."""
+    first = entries[0]
+    is_row = first.node is not None and first.node.tag == "tr" and bool(first.named)
+    is_named_by_site = is_row or first.data is not NO_DATA
+    roles = Counter(role for entry in entries for role in entry.roles)
+    names = Counter(name for entry in entries for name in entry.named)
+    fields: dict[str, dict[str, Any]] = {}
+    for role in ("link",) if is_row else ROLES:
+        if roles[role] >= 0.25 * len(entries):
+            fields[role] = dict(LIST_FIELDS.get(role, {}))
+    if "availability" in fields or "price" in fields:
+        fields.pop("date", None)  # a day of delivery
+    for name, count in names.items():
+        texts = [entry.named[name] for entry in entries if name in entry.named]
+        is_said = name in fields or (not is_row and ROLE_OF.get(name) in fields)
+        tells_apart = is_named_by_site or (len(set(texts)) > 1 and count >= len(entries) / 2)
+        if tells_apart and not is_said and len(fields) < MAX_FIELDS:
+            keys = {"type": kind} if (kind := _type_of(name, texts, locale)) else {}
+            if name in BUILT_IN_COLUMNS or name.endswith("_currency"):
+                fields[f"{name}_value"] = keys | {"semantic": name}
+            else:
+                fields[name] = keys or ({"type": "text"} if name in LIST_FIELDS else {})
+    return {
+        name: fields[name] for name in sorted(fields, key=lambda name: is_row and name == "link")
+    }
+
+
+def _type_of(name: str, texts: list[str], locale: Locale) -> str | None:
+    """One that every value fits."""
+    texts = [text for text in texts if text not in _NO_VALUE]
+
+    def all_are(read: Callable[[str, Locale], Any]) -> bool:
+        try:
+            own = (replace(locale, machine=isinstance(text, Machine)) for text in texts)
+            return all(value is not None for value in map(read, texts, own))
+        except Unconvertible:
+            return False
+
+    if not texts or _CODE.search(name) or max(map(len, texts)) > 40:
+        return None
+    if all(map(_NUMBER.fullmatch, texts)):
+        is_whole = all_are(convert.to_integer) and not any(
+            re.search(r"[.,]\d\d?$", t) for t in texts
+        )
+        return "integer" if is_whole else "decimal" if all_are(convert.to_decimal) else None
+    if all(map(_AMOUNT.fullmatch, texts)) and all_are(lambda *text: convert.to_money(*text)[1]):
+        return "money"
+    if all_are(convert.to_date):
+        is_timed = any(re.search(r"\d:\d\d", text) for text in texts)
+        return "datetime" if is_timed and all_are(convert.to_datetime) else "date"
+    return "boolean" if all_are(convert.to_boolean) else None
