@@ -1,4 +1,7 @@
-"""Fills in a login form as a browser would, and recognises links that end a session."""
+"""Fills in a login form as a browser would, and recognises links that end a session.
+
+form2request sends no multipart form, only UTF-8, and no field that lies outside its form.
+"""
 
 import re
 import secrets

@@ -82,6 +82,14 @@ def test_a_frozen_writer_is_cut_off_and_cannot_act_on_what_it_read(ledger, url, 
         assert ledger.settings.get("holder") == "other"
 
 
+def test_a_slow_writer_that_is_cut_off_goes_on_if_nothing_changed(ledger, url, monkeypatch):
+    monkeypatch.setattr(postgres, "IDLE_WRITER_SECONDS", 0.1)
+    with closing(Ledger(url)) as other, ledger.write():
+        ledger.settings.put("holder", "slow")
+        other.settings.put("word", "other")  # waits until the server ends the first
+    assert ledger.settings.get("holder") == "slow"
+
+
 def test_a_long_outage_is_an_error_and_leaves_the_ledger_usable(ledger, url, monkeypatch):
     monkeypatch.setattr(retry, "OUTAGE_SECONDS", 0.2)
     monkeypatch.setattr(retry, "FIRST_SECONDS", 0.2)

@@ -1,4 +1,7 @@
-"""Works out from a seed file's first rows how it is split, and which column holds the URLs."""
+"""Works out from a seed file's first rows how it is split, and which column holds the URLs.
+
+CSV sniffers take the commas and semicolons within a list of URLs for separators.
+"""
 
 import re
 from dataclasses import dataclass

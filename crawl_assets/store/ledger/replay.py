@@ -3,6 +3,9 @@
 It keeps each statement of the open transaction with its answer. When the connection is lost it
 connects again and repeats them. If every answer is the same, the caller cannot tell this from a
 transaction that began later, and goes on. Otherwise the transaction fails, with nothing written.
+
+Reconnecting between transactions would not do. A busy crawl has one open a quarter of the time, and
+a writer that waits for the lake is cut off after 10 s, as a frozen one is.
 """
 
 import secrets
