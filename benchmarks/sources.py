@@ -14,7 +14,7 @@ from itertools import islice, zip_longest
 from pathlib import Path
 
 from benchmarks.harness import hardware, measure
-from crawl_assets.frontier.seeds.packed.format import job_from, read_source, write_source
+from crawl_assets.frontier.seeds.packed.format import job_from, source_lines, write_lines
 
 CRAWL = Path(sys.executable).with_name("crawl")
 OPTIONS = {
@@ -35,7 +35,7 @@ def distinct(lines: int) -> Iterator[int]:
 def merged_urls(folder: Path) -> Iterator[str]:
     for path in sorted(folder.glob("part-*")):
         with path.open("rb") as file:
-            yield from (job.url for job in read_source(file, path.name))
+            yield from (job.url for *_, job in source_lines(file, path.name))
 
 
 def make(folder: Path, lines: int) -> None:
@@ -44,7 +44,7 @@ def make(folder: Path, lines: int) -> None:
         file.writelines(f"{url}\n" for url in urls(numbers))
     with (folder / "again").open("wb") as again:
         repeats = urls(islice(distinct(lines), lines // 10))
-        write_source(again, (job_from({"url": url}) for url in repeats))
+        write_lines(again, (job_from({"url": url}).line() for url in repeats))
 
 
 def run(step: str, folder: Path, lines: int) -> None:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 
 from crawl_assets.errors import InputError
+from crawl_assets.files import file_text
 
 MAX_SHARDS = 100
 
@@ -20,7 +21,7 @@ def variable(field: str) -> str:
 
 def _password(field: str, named: str) -> str | None:
     try:
-        return Path(named).expanduser().read_text("utf-8-sig").strip("\r\n") if named else None
+        return file_text(Path(named).expanduser().read_bytes()).strip("\r\n") if named else None
     except (OSError, UnicodeError) as error:
         cause = getattr(error, "strerror", "it is not UTF-8 text")
         raise InputError(f"{variable(field)} {named}: {cause}.") from error

@@ -7,6 +7,7 @@ from crawl_assets.fetch.recorder import Recorder
 from crawl_assets.fetch.sender import Exchange, Sender
 from crawl_assets.fetch.task import Refusal, Row, Task, side_task
 from crawl_assets.jobs.model import FormLogin
+from crawl_assets.retry import retrying
 from crawl_assets.web.charset import decode_text
 from crawl_assets.web.urls import AS_WRITTEN, domain_of, host_of
 
@@ -50,16 +51,14 @@ class FormSession:
     async def open(self, task: Task) -> Refusal | None:
         """Log in unless the session is open. A refused password is not tried again."""
         async with self._lock:
-            for tries_left in reversed(range(TRIES)):
-                if self._is_open or self._refusal:
-                    break
+            if not (self._is_open or self._refusal):
+                again = retrying(lambda error: getattr(error, "may_pass", False), tries=TRIES)
                 try:
-                    await self._log_in(task)
+                    await again(self._log_in)(task)
                     self._is_open = True
                     self.logins += 1
                 except _LoginError as error:
-                    if not (error.may_pass and tries_left):
-                        self._refusal = Refusal("failed", "login", f"{self._form.url}: {error}")
+                    self._refusal = Refusal("failed", "login", f"{self._form.url}: {error}")
         return self._refusal
 
     def must_repeat(

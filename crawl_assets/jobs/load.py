@@ -11,12 +11,12 @@ from urllib.parse import urlsplit
 from pydantic import ValidationError
 
 from crawl_assets.errors import InputError
+from crawl_assets.files import file_text, read_file
 from crawl_assets.jobs.checks import KeyPath, dig, keys_at
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.names import MAX_NAME_LENGTH, RESERVED_NAMES
 from crawl_assets.jobs.records import item_problems
 from crawl_assets.jobs.shape import Shaper
-from crawl_assets.jobs.text import sniff_encoding
 from crawl_assets.jobs.tree import Problem, UnreadableError, parse_tree
 from crawl_assets.web.urls import is_bucket, seed_url
 
@@ -76,18 +76,9 @@ def _parse_job(text: str, path: Path | None, folder: Path) -> Job:
 
 
 def _read(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            raw = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: cannot read the job file: {error.strerror}") from None
-    if len(raw) > MAX_FILE_BYTES:
-        raise InputError(
-            f"{path}: a job file is at most {MAX_FILE_BYTES >> 20} MiB; "
-            "a long list of URLs belongs in start_file"
-        )
+    advice = "; a long list of URLs belongs in start_file"
     # A stray byte does no harm in a comment. In a value it is reported with its line.
-    return raw.decode(sniff_encoding(raw[:512]), "replace").lstrip("\ufeff")
+    return file_text(read_file(path, "job file", MAX_FILE_BYTES, advice), "replace")
 
 
 def _refusal(path: Path | None, problems: list[Problem]) -> InputError:

@@ -1,25 +1,11 @@
-"""Text as people save and type it: its encoding, its quotes and its near misses."""
+"""Text as people save and type it: its quotes and its near misses."""
 
-import codecs
 import difflib
 from collections.abc import Iterable
 
 UNREADABLE = "\ufffd"
 NOT_UTF8 = "has characters that are not UTF-8; save the file as UTF-8"
 CURLY_QUOTES = "“”„‘’‚«»"
-
-
-def sniff_encoding(head: bytes) -> str:
-    """The codec for a file that starts with these bytes. It drops a byte order mark."""
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    # Without a mark, UTF-16 shows as a zero beside each ASCII character.
-    for codec, half in (("utf-16-le", head[1::2]), ("utf-16-be", head[::2])):
-        if half.count(0) * 2 > len(half):
-            return codec
-    return "utf-8-sig"
 
 
 def brief(text: str) -> str:

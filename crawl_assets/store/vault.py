@@ -1,14 +1,13 @@
 """Secrets, sealed in the ledger with a key that is kept outside it."""
 
 import hashlib
-import os
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from crawl_assets.errors import InputError
+from crawl_assets.files import write_once
 from crawl_assets.settings import read_settings
 from crawl_assets.store.lake import sync_path
 from crawl_assets.store.ledger import Ledger
@@ -26,16 +25,10 @@ class Vault:
         self.key_file = Path(named).expanduser() if named else home / "secret.key"
 
     def _write_key(self, key: bytes) -> None:
-        """Readable by its owner alone, whole or absent, and never in place of another."""
         folder = self.key_file.parent
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=folder) as draft:
-                draft.write(key)
-                draft.flush()
-                os.fsync(draft.fileno())
-                with suppress(FileExistsError):
-                    os.link(draft.name, self.key_file)
+            write_once(self.key_file, key)
             sync_path(folder)
         except OSError as error:
             raise InputError(

@@ -54,6 +54,7 @@ def test_address_has_no_parent_domain():
         ("Max-Age=0", None),
         ("Expires=Thu, 01 Jan 1970 00:00:00 GMT", None),
         ("expires=Sunday, 06-Nov-94 08:49:37 GMT", None),
+        ("expires=Thu, 01-Jan-1970 00:00:01 UTC", None),
         ("Expires=Sun Nov  6 08:49:37 2033", "k=new"),
         ("Max-Age=9; Expires=Thu, 01 Jan 1970 00:00:00 GMT", "k=new"),
         ("Expires=31 Feb 2001 00:00:00; Max-Age=soon", "k=new"),
@@ -132,7 +133,7 @@ def test_export_gives_only_the_live_cookies_of_the_host(tmp_path, text, codec):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (None, "Cannot read"),
+        (None, "cannot read"),
         ("", "no cookie for"),
         ("\nsession=SECRET", ":2: not a cookies.txt line"),
         (f"{HOST}\tFALSE\t/\tFALSE\t1\tk\tSECRET", "has expired"),

@@ -9,6 +9,7 @@ from crawl_assets.app.cli.output import Format, FormatOption, moment, print_rows
 from crawl_assets.app.cli.parser.options import job_option
 from crawl_assets.app.cli.terminal import warn
 from crawl_assets.errors import InputError
+from crawl_assets.files import file_text
 
 MAX_BYTES = 64 * 2**10
 _HOW = "The value goes on standard input, as in: crawl secret set NAME < file"
@@ -40,8 +41,6 @@ def _check_names(name: str, job: str | None) -> None:
 def _read_value(name: str) -> str:
     from getpass import getpass
 
-    from crawl_assets.jobs.text import sniff_encoding
-
     if sys.stdin is None:
         raise InputError(_HOW)
     if sys.stdin.isatty():
@@ -55,7 +54,7 @@ def _read_value(name: str) -> str:
         raise InputError(f"A secret is at most {MAX_BYTES // 1024} KiB.")
     try:
         # `echo` and editors add the line end, and some add a byte order mark.
-        value = raw.decode(sniff_encoding(raw[:512])).removeprefix("\ufeff").rstrip("\r\n")
+        value = file_text(raw).rstrip("\r\n")
     except UnicodeError:
         raise InputError("The value is not UTF-8 text.") from None
     if not value.strip():

@@ -10,6 +10,7 @@ import typer
 
 from crawl_assets.app.cli.output import Format, FormatOption, print_rows
 from crawl_assets.errors import CrawlError, InputError
+from crawl_assets.files import file_text
 
 if TYPE_CHECKING:
     from crawl_assets.store.warehouse import Connection
@@ -65,11 +66,8 @@ def sql(
 
 
 def _piped_query() -> str:
-    from crawl_assets.jobs.text import sniff_encoding
-
-    raw = sys.stdin.buffer.read()
     try:
-        return raw.decode(sniff_encoding(raw[:512])).lstrip("\ufeff")
+        return file_text(sys.stdin.buffer.read())
     except UnicodeError:
         raise InputError("The query on standard input is not UTF-8 text.") from None
 

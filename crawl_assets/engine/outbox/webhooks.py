@@ -3,14 +3,11 @@
 import asyncio
 import base64
 import hashlib
-import hmac
-import os
 import secrets
-import tempfile
-import time
-from contextlib import suppress
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, NamedTuple
 
+from crawl_assets.files import write_once
 from crawl_assets.store.home import Home
 from crawl_assets.web.http import AddressGuard, HttpFailure
 from crawl_assets.web.urls import host_of
@@ -20,7 +17,6 @@ if TYPE_CHECKING:
 
 TIMEOUT_SECONDS = 10.0
 MAX_ANSWER_BYTES = 2**20
-_KEY_PREFIX = "whsec_"
 
 
 class Failure(NamedTuple):
@@ -37,26 +33,21 @@ def signing_key(home: Home) -> str:
     """Made at first use, and kept outside the ledger."""
     path = home.path / "webhook.key"
     if not path.exists():
-        with tempfile.NamedTemporaryFile("w", dir=home.path) as draft:
-            draft.write(_KEY_PREFIX + base64.b64encode(secrets.token_bytes(32)).decode())
-            draft.flush()
-            os.fsync(draft.fileno())
-            with suppress(FileExistsError):
-                os.link(draft.name, path)
+        write_once(path, b"whsec_" + base64.b64encode(secrets.token_bytes(32)))
     return path.read_text().strip()
 
 
 def _signed_headers(key: str, name: str, body: bytes) -> dict[str, str]:
+    from standardwebhooks import Webhook
+
     message_id = f"msg_{hashlib.sha256(name.encode()).hexdigest()[:32]}"
-    now = str(int(time.time()))
-    secret = base64.b64decode(key.removeprefix(_KEY_PREFIX))
-    digest = hmac.digest(secret, f"{message_id}.{now}.".encode() + body, "sha256")
+    now = datetime.now(UTC)
     return {
         "Content-Type": "application/json",
         "User-Agent": "crawl-assets",
         "Webhook-Id": message_id,
-        "Webhook-Timestamp": now,
-        "Webhook-Signature": f"v1,{base64.b64encode(digest).decode()}",
+        "Webhook-Timestamp": str(int(now.timestamp())),
+        "Webhook-Signature": Webhook(key).sign(message_id, now, body),
     }
 
 

@@ -15,10 +15,10 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from crawl_assets.errors import InputError
+from crawl_assets.files import file_codec
 from crawl_assets.jobs.load import load_job
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.sources import spell_out
-from crawl_assets.jobs.text import sniff_encoding
 from crawl_assets.web.urls import normal_host
 
 # Parsed as others of the same length, so that places in the text stay true.
@@ -160,7 +160,7 @@ def _meant(job: Job, edits: Sequence[Edit]) -> Job:
 def write_edits(path: Path, job: Job, edits: Sequence[Edit]) -> None:
     """In one step, and only if the new file loads as `job` with just these changes."""
     target, raw = path.resolve(), path.read_bytes()
-    codec = sniff_encoding(raw[:512]).removesuffix("-sig")
+    codec = file_codec(raw).removesuffix("-sig")
     marks = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_BE: "utf-16-be"}
     mark = next((mark for mark in marks if raw.startswith(mark)), b"")
     codec = marks.get(mark, codec)

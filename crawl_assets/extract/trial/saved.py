@@ -6,6 +6,7 @@ from pathlib import Path
 from crawl_assets.errors import InputError
 from crawl_assets.extract.formats import format_of, html_problem
 from crawl_assets.extract.page import Page
+from crawl_assets.files import read_file
 from crawl_assets.jobs.items import FollowRule
 from crawl_assets.jobs.model import Job
 from crawl_assets.web.urls import join_url
@@ -33,13 +34,7 @@ def saved_page(path: Path, job: Job, url: str | None) -> Page:
 
 
 def _read(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            body = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: cannot read the page: {error.strerror}") from None
-    if len(body) > MAX_FILE_BYTES:
-        raise InputError(f"{path}: a page is at most {MAX_FILE_BYTES >> 20} MiB.")
+    body = read_file(path, "page", MAX_FILE_BYTES)
     if body.startswith(b"\x1f\x8b"):
         from crawl_assets.web.codings import BodyError, decode_body
 

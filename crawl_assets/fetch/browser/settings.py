@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from crawl_assets.errors import InputError, require_extra
 from crawl_assets.fetch.browser.endpoints import Place, local_chromium
+from crawl_assets.files import file_text, read_file
 from crawl_assets.jobs.browser import check_endpoint
 from crawl_assets.jobs.model import Job
-from crawl_assets.jobs.text import sniff_encoding
 from crawl_assets.jobs.values import Sensitive
 from crawl_assets.settings import read_settings
 
@@ -54,14 +54,9 @@ def _places(job: Job, reveal: Callable[[Sensitive], str]) -> list[Place]:
 
 def _read_script(job: Job, name: str) -> Script:
     path = job.path(name)
+    data = read_file(path, "script", MAX_SCRIPT_BYTES)
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_SCRIPT_BYTES + 1)
-        if len(data) > MAX_SCRIPT_BYTES:
-            raise InputError(f"The script {path} is larger than 8 MiB.")
-        source = data.decode(sniff_encoding(data[:1024]))
-    except OSError as error:
-        raise InputError(f"The script {path} cannot be read: {error.strerror}.") from None
+        source = file_text(data)
     except UnicodeDecodeError:
         raise InputError(f"The script {path} is not UTF-8; save it as UTF-8.") from None
     return Script(name, source, hashlib.sha256(data).hexdigest())

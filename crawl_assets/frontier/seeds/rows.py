@@ -5,9 +5,9 @@ import io
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from typing import IO, Any
+from typing import IO
 
-from crawl_assets.jobs.text import sniff_encoding
+from crawl_assets.files import file_codec
 
 MAX_LINE_CHARACTERS = 100_000
 MAX_LINES_IN_A_ROW = 200
@@ -26,7 +26,7 @@ def text_lines(file: IO[bytes], report: Report) -> Iterator[Line]:
     """The lines that are not blank. Undecodable bytes matter only if they are in a URL."""
     head = file.read(512)
     file.seek(0)
-    encoding = sniff_encoding(head)
+    encoding = file_codec(head)
     if head.startswith(b"%PDF") or len(_CONTROL.findall(head.decode(encoding, "replace"))) > 4:
         raise SeedFileError("is not text, CSV, TSV or xlsx; save it as one of those")
     with io.TextIOWrapper(file, encoding, "replace") as text:
@@ -45,54 +45,25 @@ def text_lines(file: IO[bytes], report: Report) -> Iterator[Line]:
 def split_rows(lines: Iterable[Line], delimiter: str) -> Iterator[Row]:
     """CSV rows, where a quote that is never closed spoils one row and not all that follow."""
     source = iter(lines)
-    read_line = _line_reader(delimiter)
     ahead: deque[Line] = deque()
-    while first := (ahead.popleft() if ahead else next(source, None)):
-        number, line = first
-        cells = read_line(line) if '"' in line else line.split(delimiter)
-        if cells is None and line.count('"') % 2:
-            for index in range(MAX_LINES_IN_A_ROW):
-                if index == len(ahead):
-                    if not (following := next(source, None)):
-                        break
-                    ahead.append(following)
-                if ahead[index][1].count('"') % 2:
-                    cells = _cells([line, *(ahead[n][1] for n in range(index + 1))], delimiter)
-                    if cells is not None:
-                        for _ in range(index + 1):
-                            ahead.popleft()
-                        break
-                    if _cells([line, '"'], delimiter) is None or ahead[index][1].count('"') == 1:
-                        break
-        yield number, line.split(delimiter) if cells is None else cells
 
+    def take() -> Line | None:
+        return ahead.popleft() if ahead else next(source, None)
 
-def _line_reader(delimiter: str) -> Callable[[str], list[str] | None]:
-    """One reader for all lines, since making one costs more than reading a line."""
-    slot: list[str] = []
-    reader: Any = None
+    def row_lines(taken: list[Line]) -> Iterator[str]:
+        yield taken[0][1] + "\n"
+        while len(taken) <= MAX_LINES_IN_A_ROW and (following := take()):
+            taken.append(following)
+            yield following[1] + "\n"
 
-    def read(line: str) -> list[str] | None:
-        nonlocal reader
-        reader = reader or _reader(iter(slot.pop, None), delimiter)
-        slot.append(line)
-        try:
-            return next(reader)
-        except (csv.Error, IndexError):  # IndexError: an open quote asked for another line
-            reader = None
-            return None
-
-    return read
-
-
-def _reader(lines: Iterable[str], delimiter: str) -> Any:
-    return csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True)
-
-
-def _cells(lines: list[str], delimiter: str) -> list[str] | None:
-    reader = _reader((line + "\n" for line in lines), delimiter)
-    try:
-        cells = next(reader)
-    except csv.Error:
-        return None
-    return cells if reader.line_num == len(lines) else None
+    for number, line in iter(take, None):
+        cells, taken = line.split(delimiter), [(number, line)]
+        if '"' in line:
+            reader = csv.reader(
+                row_lines(taken), delimiter=delimiter, strict=True, skipinitialspace=True
+            )
+            try:
+                cells = next(reader)
+            except csv.Error:
+                ahead.extendleft(reversed(taken[1:]))
+        yield number, cells

@@ -93,7 +93,7 @@ def test_a_host_whose_renders_add_nothing_is_only_sampled():
         ({"browser": {"endpoints": "browser:9222"}}, "must be a CDP address"),
         (
             {"fetch": rendering(after="gone.js"), "browser": {"endpoints": "http://a.example"}},
-            "gone.js cannot be read",
+            "gone.js: cannot read",
         ),
     ],
 )

@@ -12,7 +12,7 @@ from crawl_assets.app.api.workers.claims import ClaimService
 from crawl_assets.app.api.workers.receivers import set_receiver
 from crawl_assets.app.cli.main import app
 from crawl_assets.fetch.remote.offers import end_dead_generations
-from crawl_assets.frontier.seeds.packed.format import read_source
+from crawl_assets.frontier.seeds.packed.format import source_lines
 from crawl_assets.sdk import Attempt, Failure, Result, ServerError
 from crawl_assets.store.ledger.claims import Offer
 from tests.support.volunteering import result
@@ -194,7 +194,7 @@ def test_a_receiver_stores_each_request_once_as_a_source(project):
     stored = ann.submit("found", jobs)
     assert ann.submit("found", jobs) == stored
     with (home.path / "lake" / stored.source).open("rb") as file:
-        assert [job.url for job in read_source(file, "it")] == [job["url"] for job in jobs]
+        assert [job.url for *_, job in source_lines(file, "it")] == [job["url"] for job in jobs]
     assert ann.post("receivers/found", jobs=[*jobs, jobs[0]]).json()["field"] == "jobs"
     assert ann.post("receivers/found", jobs=[jobs[0], {"url": 1}]).json()["field"] == "jobs[1]"
     assert ann.post("receivers/found", jobs=[{"url": "x" * 2**24}]).status_code == 413
@@ -215,4 +215,4 @@ def test_a_receiver_s_sources_are_merged_by_its_name(project, tmp_path):
     merge = ["source", "merge", "--receiver", "found", "--output-prefix", str(tmp_path / "next")]
     assert CliRunner().invoke(app, merge, catch_exceptions=False).exit_code == 0
     with (tmp_path / "next-000001.jobs.jsonl.zst").open("rb") as file:
-        assert [job.url[-1] for job in read_source(file, "it")] == ["b", "a", "c"]
+        assert [job.url[-1] for *_, job in source_lines(file, "it")] == ["b", "a", "c"]

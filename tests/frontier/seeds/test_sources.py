@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from crawl_assets.app.cli.main import app
 from crawl_assets.errors import InputError
 from crawl_assets.frontier.seeds.packed import unique, writing
-from crawl_assets.frontier.seeds.packed.format import SourceJob, default_id, read_source
+from crawl_assets.frontier.seeds.packed.format import SourceJob, default_id, source_lines
 from crawl_assets.store.lake import open_lake
 from tests.support import services
 from tests.support.crawler import page
@@ -32,7 +32,7 @@ def packed(*lines):
 
 
 def jobs_in(data):
-    return list(read_source(io.BytesIO(data), "s"))
+    return [job for _, _, job in source_lines(io.BytesIO(data), "s")]
 
 
 def lines_of(path):

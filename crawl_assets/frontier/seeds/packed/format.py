@@ -169,11 +169,6 @@ def source_lines(file: IO[bytes], name: str) -> Iterator[tuple[int, bytes, Sourc
         raise InputError(f"{name}: cannot be read as {FORMAT}: {cause}") from None
 
 
-def read_source(file: IO[bytes], name: str) -> Iterator[SourceJob]:
-    """Streams. A fault is an InputError that names `name` and the line."""
-    return (job for _, _, job in source_lines(file, name))
-
-
 def write_lines(file: IO[bytes], lines: Iterable[bytes]) -> int:
     compressor = zstandard.ZstdCompressor(level=3, write_checksum=True)
     count = 0
@@ -182,8 +177,3 @@ def write_lines(file: IO[bytes], lines: Iterable[bytes]) -> int:
             stream.write(line)
             count += 1
     return count
-
-
-def write_source(file: IO[bytes], jobs: Iterable[SourceJob]) -> int:
-    """Gives their number, and leaves the file open. The same jobs give the same bytes."""
-    return write_lines(file, map(SourceJob.line, jobs))
