@@ -37,7 +37,7 @@ def retrying(
     )
 
 
-class Patience:
+class OutageRetry:
     """One for a server. Once an outage has outlasted it, each call fails after a single try."""
 
     def __init__(self, name: str, is_passing: Callable[[Exception], bool]) -> None:

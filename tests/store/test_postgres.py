@@ -101,9 +101,9 @@ def test_a_long_outage_is_an_error_and_leaves_the_ledger_usable(ledger, url, mon
     assert ledger.settings.get("word") is None
 
 
-def test_patience_ends_even_while_other_calls_get_through(monkeypatch):
+def test_waiting_ends_even_while_other_calls_get_through(monkeypatch):
     monkeypatch.setattr(retry, "OUTAGE_SECONDS", 0.2)
-    waiting = retry.Patience("a server", lambda error: True)
+    waiting = retry.OutageRetry("a server", lambda error: True)
 
     def refused():
         waiting.call(lambda: "another's answer")

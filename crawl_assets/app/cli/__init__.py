@@ -7,5 +7,5 @@ output.py    results, on standard output
 terminal.py  messages and questions, on standard error, and exit statuses
 
 Every other module is a command, or a group of them, and imports what it needs only when it runs.
-`checkups.py` and `serving.py` do the work of `crawl doctor` and `crawl up`.
+`doctor_checks.py` and `serving.py` do the work of `crawl doctor` and `crawl up`.
 """

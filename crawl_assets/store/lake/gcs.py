@@ -19,7 +19,7 @@ from crawl_assets.errors import InputError
 from crawl_assets.settings import read_settings
 from crawl_assets.store.lake.objects import PART_BYTES, Bucket
 
-_ONE_TRY: dict[str, Any] = {"retry": None, "timeout": (5, 30)}  # the lake has its own patience
+_ONE_TRY: dict[str, Any] = {"retry": None, "timeout": (5, 30)}  # the lake tries again itself
 _FOR_PARTS = _ONE_TRY | {"retry": DEFAULT_RETRY.with_timeout(60)}
 _NO_ANSWER = (
     requests.RequestException,

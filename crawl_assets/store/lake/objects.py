@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from crawl_assets.errors import CrawlError, InputError
-from crawl_assets.retry import Patience
+from crawl_assets.retry import OutageRetry
 from crawl_assets.store.lake.interface import FORMAT_FILE, Appender, Lake
 
 SCRATCH_MARK = "\0"
@@ -93,7 +93,7 @@ class ObjectLake(Lake):
         self._bucket, self._scratch = bucket, scratch
         self._prefix = f"{folder}/" if folder else ""
         self.url = f"{bucket.url}/{folder}".rstrip("/")
-        self._patience = Patience(self.url, self._is_passing)
+        self._retry = OutageRetry(self.url, self._is_passing)
         self._guard = threading.Lock()
         self._spool: OrderedDict[str, int] = OrderedDict()
         self._kept: OrderedDict[str, bytes] = OrderedDict()
@@ -111,7 +111,7 @@ class ObjectLake(Lake):
 
     def _ask(self, path: str, action: Callable[[str], T]) -> T:
         try:
-            return self._patience.call(lambda: action(self._prefix + path))
+            return self._retry.call(lambda: action(self._prefix + path))
         except Exception as error:
             if (status := self._bucket.status_of(error)) is None:
                 raise
@@ -121,7 +121,7 @@ class ObjectLake(Lake):
             raise kind(f"{self.url}/{path}: {cause}") from error
 
     def reach(self, path: str = FORMAT_FILE) -> None:
-        self._patience.is_first_contact = True
+        self._retry.is_first_contact = True
         try:
             self._ask(path, lambda key: self._bucket.keys(key, limit=1))
         except FileNotFoundError as error:
@@ -131,7 +131,7 @@ class ObjectLake(Lake):
             cause = str(error).removeprefix(f"{self.url}/{path}: ").rstrip(".")
             raise kind(f"{self.url} cannot be opened: {cause}.") from error
         finally:
-            self._patience.is_first_contact = False
+            self._retry.is_first_contact = False
 
     def sql_path(self, path: str) -> str:
         return f"{self.url}/{path}"

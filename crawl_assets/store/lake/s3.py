@@ -25,7 +25,7 @@ _CONFIG = Config(
     signature_version="s3v4",
     connect_timeout=5,
     read_timeout=30,
-    retries={"total_max_attempts": 1},  # the lake has its own patience
+    retries={"total_max_attempts": 1},  # the lake tries again itself
     max_pool_connections=32,
     # Not every compatible store reads the chunked bodies in which boto3 would send a checksum.
     request_checksum_calculation="when_required",

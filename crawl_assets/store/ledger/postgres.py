@@ -13,7 +13,7 @@ from sqlalchemy.dialects import registry
 from sqlalchemy.dialects.postgresql.psycopg2 import PGDialect_psycopg2
 
 from crawl_assets.errors import CrawlError, InputError
-from crawl_assets.retry import Patience
+from crawl_assets.retry import OutageRetry
 from crawl_assets.settings import read_settings
 from crawl_assets.store.ledger.replay import RECEIPTS, Connection, LostConnection
 
@@ -82,11 +82,11 @@ class Postgres:
         settings = self._settings = _CONNECTION | connection_settings(url)
         place = ":".join(settings[key] for key in ("host", "port") if key in settings)
         self.name = f"postgresql://{place}/{settings.get('dbname', '')}"
-        self.patience = Patience(self.name, lambda error: isinstance(error, LostConnection))
+        self.retry = OutageRetry(self.name, lambda error: isinstance(error, LostConnection))
         self._offset = 0.0  # from this machine's monotonic clock to the server's
-        self.patience.is_first_contact = True
+        self.retry.is_first_contact = True
         try:
-            self.patience.call(self._prepare)
+            self.retry.call(self._prepare)
         except psycopg2.Error as error:
             kind = CrawlError if isinstance(error, LostConnection) else InputError
             cause = str(error).strip().partition("\n")[0].rpartition("failed: ")[2]
@@ -95,7 +95,7 @@ class Postgres:
             raise kind(
                 f"The ledger {self.name} cannot be opened: {cause}. Check CRAWL_LEDGER_URL."
             ) from error
-        self.patience.is_first_contact = False
+        self.retry.is_first_contact = False
         self.engine = sa.create_engine(
             "postgresql+ledger://",
             creator=lambda: Connection(self),

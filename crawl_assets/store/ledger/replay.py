@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 import psycopg2
 
-from crawl_assets.retry import Patience
+from crawl_assets.retry import OutageRetry
 
 # Tells whether a COMMIT that was never answered took effect. One row for each connection.
 RECEIPTS = "commit_receipts"
@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 
 class Server(Protocol):
-    patience: Patience
+    retry: OutageRetry
 
     def connect(self) -> Any: ...
 
@@ -84,7 +84,7 @@ class Connection:
         self._said: list[tuple[str, Sequence[Any], Answer]] = []
         self._is_begun = False  # on the present connection
 
-    def _patiently(self, action: Callable[[], T]) -> T:
+    def _connected(self, action: Callable[[], T]) -> T:
         def attempt() -> T:
             if self._real is None or self._real.closed:
                 self._is_begun = False
@@ -96,7 +96,7 @@ class Connection:
                     raise LostConnection(str(error)) from error
                 raise
 
-        return self._server.patience.call(attempt)
+        return self._server.retry.call(attempt)
 
     def _catch_up(self) -> None:
         if self._is_begun or self._writes is None:
@@ -111,7 +111,7 @@ class Connection:
 
     def begin(self, writes: bool) -> None:
         self._writes, self._said, self._is_begun = writes, [], False
-        self._patiently(self._catch_up)
+        self._connected(self._catch_up)
 
     def ask(self, statement: str, rows: Sequence[Any]) -> Answer:
         rows = [_storable(row) for row in rows]
@@ -120,7 +120,7 @@ class Connection:
             self._catch_up()
             return _ask(self._real, statement, rows)
 
-        answer = self._patiently(ask)
+        answer = self._connected(ask)
         if self._writes is not None:
             self._said.append((statement, rows, answer))
         return answer
@@ -156,7 +156,7 @@ class Connection:
             )
             _ask(self._real, statement, [receipt])
 
-        self._patiently(commit)
+        self._connected(commit)
         self._writes, self._said = None, []
 
     def rollback(self) -> None:
