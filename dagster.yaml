@@ -16,6 +16,10 @@ concurrency:
   runs:
     max_concurrent_runs: 8
 
+run_launcher:
+  module: crawl_assets.defs.instance.local_launcher
+  class: LocalLauncher
+
 run_coordinator:
   module: dagster.core.run_coordinator
   class: QueuedRunCoordinator

@@ -12,6 +12,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from crawl_assets.defs.job_assets.component import CrawlJobComponent
+    from crawl_assets.defs.job_assets.definitions import job_definitions
     from crawl_assets.defs.project import crawl_partitions, dagster_definitions
     from crawl_assets.defs.resource import CrawlResource
     from crawl_assets.errors import CrawlError, InputError
@@ -20,12 +22,14 @@ if TYPE_CHECKING:
 __all__ = [
     "Crawl",
     "CrawlError",
+    "CrawlJobComponent",
     "CrawlResource",
     "InputError",
     "crawl_pages",
     "crawl_partitions",
     "crawls",
     "dagster_definitions",
+    "job_definitions",
     "open_crawl",
     "resume",
     "run",
@@ -33,10 +37,12 @@ __all__ = [
 ]
 _ELSEWHERE = {
     "CrawlError": "crawl_assets.errors",
+    "CrawlJobComponent": "crawl_assets.defs.job_assets.component",
     "CrawlResource": "crawl_assets.defs.resource",
     "InputError": "crawl_assets.errors",
     "crawl_partitions": "crawl_assets.defs.project",
     "dagster_definitions": "crawl_assets.defs.project",
+    "job_definitions": "crawl_assets.defs.job_assets.definitions",
 }
 
 if not TYPE_CHECKING:  # so that a type checker still reports a misspelt name

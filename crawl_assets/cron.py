@@ -1,5 +1,6 @@
 """Cron expressions and time zones. Each check raises ValueError with the cause."""
 
+import re
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
@@ -33,5 +34,16 @@ def check_timezone(name: str) -> str:
     return name
 
 
+def is_common(cron: str) -> bool:
+    """Whether its days mean the same to every cron, Dagster's among them."""
+    _, _, days, _, weekdays = cron.upper().split()
+    if days != "*" and weekdays != "*":
+        # Either must match, or both, depending on how they are written.
+        return not re.search(r"[*#LW/]|3[01]", days) and not re.search(r"[*#L/]", weekdays)
+    return "W" not in days and not re.search(r"L|\d/|,.*#|#.*,", weekdays)
+
+
 def next_time(cron: str, timezone: str, after: float) -> float:
-    return next(CronSim(cron, datetime.fromtimestamp(after, ZoneInfo(timezone)))).timestamp()
+    """In the hour that autumn repeats, a later time on the clock may have passed already."""
+    times = CronSim(cron, datetime.fromtimestamp(after, ZoneInfo(timezone)))
+    return next(moment for time in times if (moment := time.timestamp()) > after)

@@ -85,7 +85,7 @@ class Settings:
 
     def nightly_time(self) -> tuple[str, str]:
         """The cron line and the time zone of the `nightly` schedule."""
-        from crawl_assets.cron import check_cron, check_timezone
+        from crawl_assets.cron import check_cron, check_timezone, is_common
 
         clock = re.fullmatch(r"([01]?[0-9]|2[0-3]):([0-5][0-9])", at := self.nightly_at)
         try:
@@ -94,6 +94,11 @@ class Settings:
             raise InputError(
                 f"The nightly time (CRAWL_NIGHTLY_AT) is {at!r}. Give HH:MM, or a cron line."
             ) from None
+        if not is_common(cron):
+            raise InputError(
+                f"The nightly time (CRAWL_NIGHTLY_AT) is {at!r}, whose days Dagster cannot follow. "
+                "Give either days of the month or days of the week, as lists or ranges."
+            )
         try:
             return cron, check_timezone(self.nightly_timezone)
         except ValueError as error:

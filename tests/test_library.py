@@ -52,7 +52,11 @@ def test_a_dict_runs_under_an_event_loop_in_a_thread_and_shows_in_dagster(serve,
     assert crawl_assets.crawls(home=tmp_path) == [crawl] == [crawl_assets.resume(crawl)]
     with dg.DagsterInstance.from_config(str(prepare_dagster_home(tmp_path))) as instance:
         (run,) = instance.get_runs()
-        assert (run.job_name, run.is_success, run.tags["crawl"]) == ("crawl", True, crawl.name)
+        assert (run.job_name, run.is_success, run.tags["crawl"]) == (
+            "crawl_my_shop",
+            True,
+            crawl.name,
+        )
         assert instance.get_materialized_partitions(dg.AssetKey("exports")) == {crawl.name}
 
 

@@ -10,11 +10,13 @@ from typing import Any
 import dagster as dg
 
 from crawl_assets.defs.instance.files import prepare_dagster_home
-from crawl_assets.defs.ownership import OWN_OP, claim_run
+from crawl_assets.defs.job_assets.events import job_events
+from crawl_assets.defs.ownership import claim_run
 from crawl_assets.defs.prune import listed_crawls
 from crawl_assets.defs.reports import Reporter
 from crawl_assets.defs.resource import OpJob, home_of
 from crawl_assets.defs.stage_runs import plain_failures
+from crawl_assets.engine import names
 from crawl_assets.engine.checkpoint.plan import plan_of
 from crawl_assets.errors import InputError, for_user
 from crawl_assets.store import warehouse
@@ -23,7 +25,7 @@ from crawl_assets.store.tables.store import CrawlStore
 _NO_PLAN = "No checkpoint is scheduled: `crawl checkpoint schedule DEST`."
 
 
-@dg.op(out=dg.Out(dg.Nothing), tags=OWN_OP)
+@dg.op(out=dg.Out(dg.Nothing))
 def take_checkpoint(context: dg.OpExecutionContext) -> None:
     """Takes a checkpoint to the scheduled place. A failure is sent as an alert."""
     from crawl_assets.engine.checkpoint.create import create_checkpoint
@@ -61,16 +63,19 @@ def checkpoint_schedule(context: dg.SensorEvaluationContext) -> dg.RunRequest | 
     return dg.RunRequest(f"checkpoint {due:.0f}")
 
 
-@dg.op(out=dg.Out(dg.Nothing), tags=OWN_OP)
+@dg.op(out=dg.Out(dg.Nothing))
 def report_ledger(context: dg.OpExecutionContext) -> Iterator[Any]:
     """Reports what the ledger has committed, for the crawls that belong on the partition lists."""
     with plain_failures(), home_of(context) as home, warehouse.connect(home.liveness.scratch) as db:
         claim_run(context, home)
         for crawl in reversed(listed_crawls(home, Counter())):
-            reporter = Reporter(context, CrawlStore(home, crawl.crawl, db))
+            store = CrawlStore(home, crawl.crawl, db)
+            reporter = Reporter(context, store)
             yield from reporter.catch_up()
             if crawl.state == "done":
-                yield from reporter.report_finish()
+                yield from reporter.report_finish(crawl)
+            if crawl.finished_at:
+                yield from job_events(context, store, crawl)
     yield dg.Output(None)
 
 
@@ -84,5 +89,7 @@ def rebuild_partitions(home: Path) -> bool:
     os.environ["DAGSTER_HOME"] = str(prepare_dagster_home(home))
     quiet = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
     with dg.DagsterInstance.get() as instance:
-        run = rebuild_partitions_job.execute_in_process(quiet, instance, raise_on_error=False)
+        run = rebuild_partitions_job.execute_in_process(
+            quiet, instance, raise_on_error=False, tags={names.COMMAND_TAG: "restore"}
+        )
     return run.success

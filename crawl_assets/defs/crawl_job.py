@@ -1,40 +1,21 @@
-"""The Dagster job `crawl`: one run that carries every level and reports each partition."""
+"""The Dagster job `crawl`, for any job file or URL."""
 
-import json
-import os
-import queue
-import subprocess
-import threading
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import dagster as dg
 from pydantic import Field
 
-from crawl_assets.defs.ownership import OWN_OP, claim_run
-from crawl_assets.defs.reports import Reporter
+from crawl_assets.defs.launching import carry, crawl_to_carry
 from crawl_assets.defs.resource import OpJob, home_of
-from crawl_assets.defs.sensors.runs import end_abandoned_runs
-from crawl_assets.defs.stage_runs import log_line, plain_failures, was_terminated
-from crawl_assets.engine import names
-from crawl_assets.engine.lifecycle import gather_seeds, hand_to_workers, request_crawl
-from crawl_assets.engine.orders import HAND_ON, PAUSE
+from crawl_assets.defs.stage_runs import plain_failures
+from crawl_assets.engine.lifecycle import gather_seeds, request_crawl
 from crawl_assets.engine.scheduled import Skipped, start_applied
-from crawl_assets.errors import CrawlError, InputError
+from crawl_assets.errors import InputError
 from crawl_assets.jobs.load import job_for_urls, load_job
-from crawl_assets.processes import start_module
-from crawl_assets.store import warehouse
-from crawl_assets.store.fleet import has_broker
 from crawl_assets.store.home import Home
-from crawl_assets.store.journal.events import Line
-from crawl_assets.store.tables.store import CrawlStore
-
-REPORT_SECONDS = 0.5
-# Set where the crawl is already under way, in the process that writes this journal.
-command_journal: ContextVar[Iterable[bytes] | None] = ContextVar("journal", default=None)
 
 
 class CrawlConfig(dg.Config):
@@ -50,116 +31,31 @@ class CrawlConfig(dg.Config):
     once: str = Field(default="", description="With `applied`: a key that starts only one crawl.")
 
 
-def _crawl_named_by(config: CrawlConfig, home: Home, context: dg.OpExecutionContext) -> str:
-    if sum(map(bool, (config.job, config.urls, config.crawl, config.applied))) != 1:
-        raise InputError("Set one of `job`, `urls`, `crawl` and `applied` in the run's config.")
+def _start(context: dg.OpExecutionContext, home: Home, config: CrawlConfig) -> str:
+    warn = context.log.warning
     if config.applied:
+        once = "" if context.run.parent_run_id else config.once
         return start_applied(
-            home,
-            config.applied,
-            from_targets=config.from_targets,
-            once=config.once,
-            warn=context.log.warning,
+            home, config.applied, from_targets=config.from_targets, once=once, warn=warn
         )
-    if config.crawl:
-        return home.ledger.crawls.get(config.crawl).crawl
     job = load_job(Path(config.job)) if config.job else job_for_urls(config.urls)
-    return request_crawl(home, job, gather_seeds(job, context.log.warning), owned=True).crawl
+    return request_crawl(home, job, gather_seeds(job, warn), owned=True).crawl
 
 
-@contextmanager
-def _engine(context: dg.OpExecutionContext, home: Home, name: str) -> Iterator[Iterable[bytes]]:
-    launched_by = "sensor" if names.STEP_TAG in context.run.tags else "hand"
-    arguments = (name, context.run_id, home.liveness.owner, launched_by)
-    env = os.environ | home.variables()
-    process = start_module(
-        "crawl_assets.engine.process", *arguments, stdout=subprocess.PIPE, env=env
-    )
-    assert process.stdin and process.stdout
-    try:
-        process.stdin.write(json.dumps(home.vault.given).encode() + b"\n")
-        process.stdin.flush()
-        yield process.stdout
-    except BaseException:
-        # Terminating the run pauses the crawl. A shutdown leaves it for the sensor to take over.
-        with suppress(OSError, subprocess.TimeoutExpired):
-            process.stdin.write(PAUSE if was_terminated(context) else HAND_ON)
-            process.stdin.flush()
-            process.wait(10)
-        raise
-    finally:
-        with suppress(OSError):
-            process.stdin.close()
-        process.wait()
-
-
-def arriving(stream: Iterable[bytes]) -> Iterator[list[Line]]:
-    """The journal's lines in batches, which may be empty, until its writer has gone."""
-    lines: queue.SimpleQueue[Line] = queue.SimpleQueue()
-    ended = threading.Event()
-
-    def read() -> None:
-        for text in stream:
-            with suppress(ValueError):  # a line cut short by a kill
-                lines.put(json.loads(text))
-        ended.set()
-
-    threading.Thread(target=read, name="journal", daemon=True).start()
-    while True:
-        is_last = ended.wait(REPORT_SECONDS)
-        yield [lines.get() for _ in range(lines.qsize())]
-        if is_last:
-            return
-
-
-def _follow(
-    context: dg.OpExecutionContext, home: Home, name: str, stream: Iterable[bytes]
-) -> Iterator[Any]:
-    with warehouse.connect(home.liveness.scratch) as db:
-        reporter = Reporter(context, CrawlStore(home, name, db))
-        end = None
-        for lines in arriving(stream):
-            for line in lines:
-                log_line(context, line)
-                end = line if line["event"] == "end" else end
-            yield from reporter.catch_up()
-        crawl = home.ledger.crawls.get(name)
-        if crawl.state == "done":
-            yield from reporter.report_finish()
-        elif end is None:
-            raise CrawlError(f"{name} was cut off. Continue it with `crawl resume {name}`.")
-        elif end["status"] != "ok":
-            raise CrawlError(crawl.error or f"{name} is {crawl.state}.")
-
-
-def fail_abandoned_runs(context: dg.OpExecutionContext, home: Home) -> None:
-    end_abandoned_runs(context.instance, home, at_once=True)
-
-
-def _carry(context: dg.OpExecutionContext, home: Home, name: str) -> Iterator[Any]:
-    claim_run(context, home, home.ledger.crawls.get(name))
-    fail_abandoned_runs(context, home)
-    if (stream := command_journal.get()) is not None:
-        yield from _follow(context, home, name, stream)
-    elif has_broker():
-        hand_to_workers(home, name, may_revive=names.STEP_TAG not in context.run.tags)
-        context.log.info(f"{name} is with the workers, in a run for each plan and cell.")
-    else:
-        with _engine(context, home, name) as stream:
-            yield from _follow(context, home, name, stream)
-
-
-@dg.op(out=dg.Out(dg.Nothing), tags=OWN_OP)
+@dg.op(out=dg.Out(dg.Nothing))
 def carry_levels(context: dg.OpExecutionContext, config: CrawlConfig) -> Iterator[Any]:
     """Plans, fetches and extracts each level in turn, then publishes the exports."""
     with plain_failures(), home_of(context) as home:
-        claim_run(context, home)
+        if sum(map(bool, (config.job, config.urls, config.crawl, config.applied))) != 1:
+            raise InputError("Set one of `job`, `urls`, `crawl` and `applied` in the run's config.")
         try:
-            name = _crawl_named_by(config, home, context)
+            name = crawl_to_carry(
+                context, home, config.crawl, partial(_start, context, home, config)
+            )
         except Skipped as skip:
             context.log.warning(str(skip))
         else:
-            yield from _carry(context, home, name)
+            yield from carry(context, home, name)
     yield dg.Output(None)
 
 

@@ -14,14 +14,14 @@ from crawl_assets.store.ledger.crawls import Crawl, Level
 from crawl_assets.store.tables.columns import Column, Table
 from crawl_assets.store.tables.records import record_table
 from crawl_assets.store.tables.store import CrawlStore
-from crawl_assets.store.tables.stored import ATTEMPTS, FILLS, LINKS, SEEN, URLS
+from crawl_assets.store.tables.stored import ATTEMPTS, DOCUMENTS, FILLS, LINKS, SEEN, URLS
 from crawl_assets.store.warehouse import identifier
 
 Metadata = dict[str, Any]
 SAMPLE_ROWS = 5
 SAMPLE_CHARACTERS = 120
 MAX_FILL_HOSTS = 50
-_LEVEL_COLUMNS = (
+LEVEL_COLUMNS = (
     *(column for column in SEEN.columns if column.name in ("url", "host", "kind")),
     Column("depth", "INTEGER", "Links from a seed."),
     Column("via", "VARCHAR", "The URL that led to it."),
@@ -29,8 +29,11 @@ _LEVEL_COLUMNS = (
 )
 
 
-def _schema(columns: Sequence[Column]) -> dg.TableSchema:
-    return dg.TableSchema([dg.TableColumn(c.name, c.type, c.description) for c in columns])
+def column_schema(columns: Sequence[Column], *, described: bool = True) -> dg.TableSchema:
+    """A schema that never changes belongs on its asset, where no event has to repeat it."""
+    return dg.TableSchema(
+        [dg.TableColumn(c.name, c.type, c.description if described else None) for c in columns]
+    )
 
 
 def _as_code(value: str | None) -> str:
@@ -39,7 +42,7 @@ def _as_code(value: str | None) -> str:
     return f"`{text}`" if text.strip() else ""
 
 
-def _sample(store: CrawlStore, rows: str, names: Sequence[str]) -> dg.MarkdownMetadataValue:
+def sample(store: CrawlStore, rows: str, names: Sequence[str]) -> dg.MarkdownMetadataValue:
     texts = ", ".join(f"left({identifier(n)}::VARCHAR, {SAMPLE_CHARACTERS})" for n in names)
     found = store.db.execute(f"SELECT {texts} FROM {rows} LIMIT {SAMPLE_ROWS}").fetchall()
     lines = [map(_as_code, names), ["---"] * len(names), *(map(_as_code, row) for row in found)]
@@ -54,8 +57,7 @@ def describe_level(store: CrawlStore, level: Level) -> Metadata:
         "judged": level.counts["decided"],
         "carried_over": level.counts["carried"],
         "left_in_queue": level.counts["queued"],
-        "dagster/column_schema": _schema(_LEVEL_COLUMNS),
-        "sample": _sample(store, rows, ["url", "depth", "reason"]),
+        "sample": sample(store, rows, ["url", "depth", "reason"]),
     }
 
 
@@ -66,8 +68,7 @@ def describe_fetch(store: CrawlStore, cell: Cell) -> Metadata:
         "dagster/row_count": counts["requests"],
         "planned": cell.planned,
         **counts,
-        "dagster/column_schema": _schema(ATTEMPTS.public),
-        "sample": _sample(store, rows, ["url", "status", "outcome", "reason", "bytes"]),
+        "sample": sample(store, rows, ["url", "status", "outcome", "reason", "bytes"]),
     }
 
 
@@ -95,19 +96,29 @@ def describe_drift(crawl: Crawl) -> tuple[bool, Metadata]:
     return not failures, {"failures": dg.MetadataValue.json(failures)}
 
 
+def shown_columns(table: Table) -> list[str]:
+    return [c.name for c in table.public if c.name[0] != "_" and c.name not in _UNSHOWN]
+
+
 def describe_extraction(store: CrawlStore, job: Job, cell: Cell) -> Metadata:
-    """The schema and sample are those of the fullest item, or of links where there is none."""
-    records = cell.extract_counts["records"]
-    items = sorted(job.items, key=lambda item: -records.get(item, 0))
-    tables: dict[str, Table] = {i: record_table(i, record_columns(job, i)) for i in items}
-    tables = {i: table for i, table in tables.items() if records.get(i)} or {"links": LINKS}
-    metadata: Metadata = {"dagster/row_count": sum(records.values())}
-    for name, table in tables.items():
-        shown = [c.name for c in table.public if c.name[0] != "_" and c.name not in _UNSHOWN]
-        suffix = f"/{name}" if "sample" in metadata else ""
-        rows = store.some_rows(table, cell.level, cell.shard)
-        metadata[f"sample{suffix}"] = _sample(store, rows, shown)
-        metadata[f"schema{suffix}" if suffix else "dagster/column_schema"] = _schema(table.public)
+    """The schema and sample are those of the fullest table, or of links where all are empty."""
+    counts = cell.extract_counts["records"] | {
+        DOCUMENTS.name: cell.extract_counts.get(DOCUMENTS.name, 0)
+    }
+    tables = {i: record_table(i, record_columns(job, i)) for i in job.items if counts.get(i)}
+    tables = dict(sorted(tables.items(), key=lambda pair: -counts[pair[0]]))
+    tables |= {DOCUMENTS.name: DOCUMENTS} if counts[DOCUMENTS.name] else {}
+    metadata: Metadata = {"dagster/row_count": sum(counts.values())}
+    for name, table in (tables or {LINKS.name: LINKS}).items():
+        rows = sample(store, store.some_rows(table, cell.level, cell.shard), shown_columns(table))
+        if "sample" in metadata:
+            metadata[f"sample/{name}"] = rows
+        else:
+            own = [column for column in table.public if column.name in shown_columns(table)]
+            metadata |= {
+                "sample": rows,
+                "dagster/column_schema": column_schema(own, described=False),
+            }
     metadata |= cell.extract_counts
     if metadata.pop(FILLS.name, 0):
         metadata["fill_rates"] = _fill_rates(store, cell)
@@ -116,14 +127,18 @@ def describe_extraction(store: CrawlStore, job: Job, cell: Cell) -> Metadata:
 
 def describe_finish(store: CrawlStore, crawl: Crawl) -> Metadata:
     summary = crawl.summary or {}
-    exports = summary.get("exports", [])
+    exported = [export["rows"] for export in summary.get("exports", [])]
+    extracted = [*summary.get("records", {}).values(), summary.get(DOCUMENTS.name, 0)]
     return {
-        "dagster/row_count": sum(export["rows"] for export in exports),
+        "dagster/row_count": sum(exported) if exported else sum(extracted),
         "stopped_by": crawl.stopped_by or "",
         **{name: value for name, value in summary.items() if name != "examples"},
-        "dagster/column_schema": _schema(URLS.public),
-        "sample": _sample(store, store.source(URLS), ["url", "depth", "outcome", "reason"]),
+        "sample": sample(store, store.source(URLS), ["url", "depth", "outcome", "reason"]),
     }
+
+
+def describe_derived(counts: dict[str, int]) -> Metadata:
+    return {"dagster/row_count": next(iter(counts.values()), 0), **counts}
 
 
 _UNSHOWN = ("crawl", "level", "shard", "fetched_at")

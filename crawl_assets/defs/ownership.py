@@ -2,12 +2,11 @@
 
 import dagster as dg
 
+from crawl_assets.defs.resource import RunContext
 from crawl_assets.engine import names
 from crawl_assets.store.home import Home
 from crawl_assets.store.ledger.crawls import Crawl
 
-# On each op of ours. A run that holds any other op is its project's, whatever it crawls.
-OWN_OP = {"crawl/op": "true"}
 _ASSETS = {"frontier_level", "fetched_bodies", "extracted_records", "exports"}
 _ASSETS |= {"entity_graph", "link_graph", "search_index"}
 _JOBS = {"crawl", "plan_level", "crawl_cell", "finish_crawl", "evict", "checkpoint"}
@@ -19,17 +18,20 @@ def run_tags(home: Home, crawl: Crawl | None = None) -> dict[str, str]:
     return {names.HOME_TAG: home.id, **of_crawl}
 
 
-def claim_run(
-    context: dg.OpExecutionContext | dg.AssetExecutionContext,
-    home: Home,
-    crawl: Crawl | None = None,
-) -> None:
-    if all(OWN_OP.keys() <= node.definition.tags.keys() for node in context.job_def.nodes):
+def claim_run(context: RunContext, home: Home, crawl: Crawl | None = None) -> None:
+    """A run that holds other steps too stays its project's, whatever it crawls."""
+    steps = {node.name for node in context.job_def.nodes}
+    if len(steps) == 1 or steps <= _ASSETS:
         tags = run_tags(home, crawl) | {names.OWNER_TAG: home.liveness.owner}
     else:
-        tags = {names.GUEST_TAG: crawl.crawl, names.JOB_TAG: crawl.job} if crawl else {}
+        tags = {names.GUEST_TAG + crawl.job: crawl.crawl} if crawl else {}
     if tags:
         context.instance.add_run_tags(context.run.run_id, tags)
+
+
+def crawl_of(run: dg.DagsterRun, job: str | None) -> str | None:
+    own = run.tags.get(names.CRAWL_TAG) if names.OWNER_TAG in run.tags else None
+    return run.tags.get(f"{names.GUEST_TAG}{job}", own)
 
 
 def own_tag(instance: dg.DagsterInstance, run: dg.DagsterRun, tag: str) -> str | None:

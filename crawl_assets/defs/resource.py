@@ -18,12 +18,8 @@ if TYPE_CHECKING:
     from crawl_assets.library import Parameters
 
 RESOURCE_KEY = "crawler"
-Context = (
-    dg.OpExecutionContext
-    | dg.AssetExecutionContext
-    | dg.SensorEvaluationContext
-    | dg.ScheduleEvaluationContext
-)
+RunContext = dg.OpExecutionContext | dg.AssetExecutionContext
+Context = RunContext | dg.SensorEvaluationContext | dg.ScheduleEvaluationContext
 
 
 def _resolved(value: str) -> str:
@@ -68,7 +64,7 @@ def repository_of(context: Context) -> dg.RepositoryDefinition | None:
 
 
 def _resources(context: Context) -> Mapping[str, Any]:
-    if isinstance(context, dg.OpExecutionContext | dg.AssetExecutionContext):
+    if isinstance(context, RunContext):
         return context.job_def.resource_defs
     repository = repository_of(context)
     everyones = repository.get_top_level_resources() if repository else {}
@@ -86,8 +82,9 @@ def crawler_of(context: Context) -> CrawlResource:
         return found
     if not issubclass(getattr(found, "configurable_resource_cls", object), CrawlResource):
         return CrawlResource()
-    is_run = isinstance(context, dg.OpExecutionContext | dg.AssetExecutionContext)
-    asked: Any = context.run.run_config.get("resources", {}) if is_run else {}  # type: ignore[union-attr]
+    asked: Any = (
+        context.run.run_config.get("resources", {}) if isinstance(context, RunContext) else {}
+    )
     config = {RESOURCE_KEY: asked[RESOURCE_KEY]} if RESOURCE_KEY in asked else {}
     with dg.build_resources({RESOURCE_KEY: found}, resource_config=config) as built:
         crawler: CrawlResource = getattr(built, RESOURCE_KEY)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import dagster as dg
 
-from crawl_assets.defs.ownership import OWN_OP, claim_run
+from crawl_assets.defs.ownership import claim_run
 from crawl_assets.defs.prune import prune_history
 from crawl_assets.defs.resource import OpJob, home_of
 from crawl_assets.defs.stage_runs import plain_failures
@@ -18,7 +18,7 @@ EVICT_CRON = "23 * * * *"
 OWN_RUNS_KEPT = timedelta(days=7)
 
 
-@dg.op(out=dg.Out(dg.Nothing), tags=OWN_OP)
+@dg.op(out=dg.Out(dg.Nothing))
 def evict_old_data(context: dg.OpExecutionContext) -> None:
     """Applies each job's retention and the lake's budget."""
     with plain_failures(), home_of(context) as home:

@@ -3,14 +3,11 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from typing import Any
 
 import dagster as dg
 
-from crawl_assets.defs.metadata import describe_level
 from crawl_assets.defs.ownership import claim_run
-from crawl_assets.defs.partitions import empty_cells, list_level
-from crawl_assets.defs.resource import home_of
+from crawl_assets.defs.resource import RunContext, home_of
 from crawl_assets.engine import names
 from crawl_assets.engine.lifecycle import watching_state
 from crawl_assets.engine.names import RUNNER_TAG
@@ -20,16 +17,11 @@ from crawl_assets.store.home import Home
 from crawl_assets.store.journal.events import Line
 from crawl_assets.store.journal.keeper import open_journal
 from crawl_assets.store.journal.progress import Stopped
-from crawl_assets.store.ledger.cells import Cell
-from crawl_assets.store.ledger.crawls import Level
 from crawl_assets.store.tables.snapshot import publish_snapshot, refreshing_snapshot
-from crawl_assets.store.tables.store import CrawlStore
 from crawl_assets.store.tables.sweep import sweep_crawl
 
-Context = dg.OpExecutionContext | dg.AssetExecutionContext
 
-
-def log_line(context: Context, line: Line) -> None:
+def log_line(context: RunContext, line: Line) -> None:
     """Dagster's run log is the journal."""
     log = context.log.error if line.get("status") == "failed" else context.log.info
     log(json.dumps(line, ensure_ascii=False))
@@ -45,18 +37,18 @@ def plain_failures() -> Iterator[None]:
         raise dg.Failure("The crawl was paused or cancelled.", allow_retries=False) from None
 
 
-def _status(context: Context) -> dg.DagsterRunStatus | None:
+def _status(context: RunContext) -> dg.DagsterRunStatus | None:
     run = context.instance.get_run_by_id(context.run.run_id)
     return run.status if run else None
 
 
-def was_terminated(context: Context) -> bool:
+def was_terminated(context: RunContext) -> bool:
     """By a person, as opposed to by a signal."""
-    return _status(context) == dg.DagsterRunStatus.CANCELING
+    return _status(context) in (dg.DagsterRunStatus.CANCELING, dg.DagsterRunStatus.CANCELED)
 
 
 @contextmanager
-def _pausing_if_terminated(context: Context, home: Home, name: str) -> Iterator[None]:
+def _pausing_if_terminated(context: RunContext, home: Home, name: str) -> Iterator[None]:
     """Otherwise the sensor would only launch the run again."""
     try:
         yield
@@ -85,7 +77,8 @@ def asset_context(context: dg.AssetExecutionContext, name: str) -> Iterator[Craw
         crawl = home.ledger.crawls.get(name)
         if crawl.state == "cancelled":
             raise CrawlError(f"{name} has been cancelled.")
-        if crawl.state == "paused" and names.STEP_TAG in context.run.tags:
+        is_sensors = names.STEP_TAG in context.run.tags and not context.run.parent_run_id
+        if crawl.state == "paused" and is_sensors:
             raise CrawlError(f"{name} has been paused.")
         is_workers = RUNNER_TAG in context.run.tags
         if is_workers and _status(context) == dg.DagsterRunStatus.FAILURE:
@@ -102,24 +95,3 @@ def asset_context(context: dg.AssetExecutionContext, name: str) -> Iterator[Craw
         ):
             sweep_crawl(home, name)
             yield crawl_context
-
-
-def report_level(context: Context, store: CrawlStore, level: Level) -> None:
-    """Tell Dagster of a level that was planned outside its asset."""
-    key = names.level_key(level.crawl, level.level)
-    facts = describe_level(store, level)
-    context.log_event(dg.AssetMaterialization(names.FRONTIER_LEVEL, None, facts, key))
-    report_empty_cells(context, store.home, level)
-
-
-def alert_if_impolite(home: Home, cell: Cell, short_gaps: list[dict[str, Any]]) -> None:
-    if short_gaps:
-        text = f"The check `polite` failed for {cell}: {short_gaps[0]['host']} was asked too soon."
-        place = names.cell_key(cell.crawl, cell.level, cell.shard)
-        home.ledger.outbox.alert(place, "check.failed", text, cell.crawl, check=names.POLITE)
-
-
-def report_empty_cells(context: Context, home: Home, level: Level) -> None:
-    list_level(context.instance, home, level.crawl, level.level)
-    for event in empty_cells(context.instance, home, level):
-        context.log_event(event)

@@ -7,7 +7,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from crawl_assets.engine.lifecycle import watching_state
 from crawl_assets.engine.retention.throttle import Throttle
 from crawl_assets.engine.retention.upkeep import after_crawl, before_crawl
-from crawl_assets.engine.shards import wait_for_shards
+from crawl_assets.engine.shards import held_up_by, wait_for_shards
 from crawl_assets.errors import CrawlError, DiskFullError, RevisedError, StaleWriterError, for_user
 from crawl_assets.export.finish import finish_crawl, levels_are_done
 from crawl_assets.extract.revision import follow_revision, is_revised
@@ -40,6 +40,8 @@ def run_crawl(home: Home, crawl: Crawl, journal: Journal) -> Crawl:
             sweep_crawl(home, crawl.crawl)
             before_crawl(home)
             while _run_levels(context):
+                if waiting := held_up_by(home, crawl.crawl):
+                    journal.warn("shards", waiting)
                 wait_for_shards(home, crawl.crawl, journal.progress)
             if levels_are_done(home.ledger, home.ledger.crawls.get(crawl.crawl)):
                 ended = finish_crawl(context)

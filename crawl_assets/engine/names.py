@@ -9,10 +9,11 @@ EXPORTS = "exports"
 POLITE = "polite"
 NO_DRIFT = "no_drift"
 CRAWL_TAG = "crawl"
-GUEST_TAG = "crawl/name"  # in its place, on a run that also holds a project's own steps
+GUEST_TAG = "crawl/of."  # with a job's name, in its place on a run that holds other steps too
 HOME_TAG = "crawl/home"  # the id of the home whose run it is
 JOB_TAG = "crawl/job"
 JOB_RUN_TAG = "crawl/assets"  # on every run of a job's own asset job
+COMMAND_TAG = "crawl/command"  # on the run of a command or a Python call
 OWNER_TAG = "crawl/owner"
 RUNNER_TAG = "crawl/runner"  # the lease of the worker's process that took the run
 NODE_TAG = "crawl/node"  # that worker
@@ -24,6 +25,10 @@ LEVEL_PARTITIONS = "level"
 SHARD_PARTITIONS = "crawl_shard"
 # A ledger setting: when `crawl up` last started the process that launches runs.
 LAUNCHER_STARTED = "launcher_started_at"
+
+
+def job_op(job: str) -> str:
+    return f"{job.replace('-', '_')}__crawl"
 
 
 def level_key(crawl: str, level: int) -> str:

@@ -11,7 +11,7 @@ import threading
 from crawl_assets.engine.lifecycle import take_crawl
 from crawl_assets.engine.loop import run_crawl
 from crawl_assets.engine.orders import HAND_ON
-from crawl_assets.errors import for_user
+from crawl_assets.errors import InputError, for_user
 from crawl_assets.store.home import Home, open_home
 from crawl_assets.store.journal.events import Journal
 from crawl_assets.store.journal.keeper import open_journal
@@ -23,7 +23,7 @@ def _obey_parent(home: Home, crawl: Crawl, journal: Journal) -> None:
     while order := os.read(0, 1):
         if order == HAND_ON:
             home.ledger.crawls.fence(crawl)
-        journal.progress.request_stop()
+        journal.progress.request_stop_once()
     os._exit(1)
 
 
@@ -33,7 +33,12 @@ def main(name: str, run_id: str, handed_by: str, launched_by: str) -> None:
     with open_home(secrets=secrets) as home:
         journal = open_journal(home, run_id, "crawl", name)
         journal.sinks.append(lambda line: print(json.dumps(line), flush=True))
-        crawl = take_crawl(home, name, handed_by=handed_by, may_revive=launched_by == "hand")
+        try:
+            crawl = take_crawl(home, name, handed_by=handed_by, may_revive=launched_by == "hand")
+        except InputError as error:
+            # Not for the home's journal, since the crawl has not been touched.
+            print(json.dumps({"event": "end", "status": "failed", "error": str(error)}), flush=True)
+            raise
         threading.Thread(target=_obey_parent, args=(home, crawl, journal), daemon=True).start()
         run_crawl(home, crawl, journal)
 

@@ -53,15 +53,23 @@ class Run:
         self._log.parent.mkdir(exist_ok=True)
         with self._log.open("ab") as log:
             self._process = process = start_module(
-                "crawl_assets.defs.instance.follower",
+                "crawl_assets.defs.instance.command_run",
                 line["run"],
                 line["pipeline"],
                 self._crawl,
-                stdout=log,
+                stdout=subprocess.PIPE,
                 stderr=log,
                 env=os.environ | self._home.variables(),
             )
         threading.Thread(target=self._write, args=(process,), name="dagster", daemon=True).start()
+        threading.Thread(target=self._obey, args=(process,), name="orders", daemon=True).start()
+
+    def _obey(self, process: "subprocess.Popen[bytes]") -> None:
+        """Terminating the run does what Ctrl-C does."""
+        assert process.stdout
+        if os.read(process.stdout.fileno(), 1):
+            self.journal.progress.request_stop_once()
+        process.stdout.close()
 
     def _write(self, process: "subprocess.Popen[bytes]") -> None:
         assert process.stdin

@@ -1,18 +1,23 @@
 """Crawls that nobody starts by hand: those of applied jobs, and of the nightly targets."""
 
 from collections.abc import Callable
+from functools import partial
 
 from crawl_assets.engine.lifecycle import gather_seeds, request_crawl
-from crawl_assets.engine.overlap import skip_reason
+from crawl_assets.engine.overlap import abandoned_crawl, skip_reason
 from crawl_assets.errors import InputError
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.text import brief, suggest
+from crawl_assets.store import warehouse
 from crawl_assets.store.home import Home
 from crawl_assets.store.job_versions import load_version
 from crawl_assets.store.ledger import Ledger
 from crawl_assets.store.ledger.crawl_options import CrawlOptions
+from crawl_assets.store.ledger.crawls import Crawl
 from crawl_assets.store.ledger.requests import Answered
 from crawl_assets.store.ledger.targets import BUILT_IN_JOB
+from crawl_assets.store.tables.store import CrawlStore
+from crawl_assets.store.tables.stored import SEEDS
 from crawl_assets.web.urls import host_of
 
 _NO_CRAWL = Answered("", "")
@@ -36,13 +41,41 @@ def applied_job(ledger: Ledger, name: str) -> Job:
     return job
 
 
+def known_job(ledger: Ledger, name: str) -> Job:
+    """The applied version, or else the one that was last run."""
+    latest = ledger.jobs.latest().get(name)
+    if latest and name != BUILT_IN_JOB and name not in ledger.jobs.applied():
+        return load_version(ledger, latest)
+    return applied_job(ledger, name)
+
+
+def give_up(ledger: Ledger, once: str, job: str, cause: str) -> None:
+    with ledger.write():
+        ledger.requests.remember(once, _NO_CRAWL)
+        text = f"The crawl of {job} could not start: {cause}"
+        ledger.outbox.alert(once, "schedule.failed", text, None, job=job)
+
+
 def start_applied(
     home: Home, name: str, *, from_targets: bool, once: str, warn: Callable[[str], None]
 ) -> str:
-    """Make a crawl that this process owns. `once` names the occasion, which makes at most one."""
-    ledger = home.ledger
+    load = partial(applied_job, home.ledger, name)
+    return start_unattended(home, name, load, from_targets=from_targets, once=once, warn=warn)
+
+
+def start_unattended(
+    home: Home,
+    name: str,
+    load: Callable[[], Job],
+    *,
+    from_targets: bool,
+    once: str,
+    warn: Callable[[str], None],
+) -> str:
+    """Gives a crawl that this process owns. `once` names the occasion, which makes at most one."""
+    ledger, owner = home.ledger, home.liveness.owner
     try:
-        job = applied_job(ledger, name)
+        job = load()
         urls = ledger.targets.enabled(name) if from_targets else None
         if urls == []:
             raise Skipped(f"Skipped {name}: none of its targets is enabled.")
@@ -50,17 +83,33 @@ def start_applied(
         with ledger.write():
             if once and (before := ledger.requests.answered(once)) and before.crawl:
                 raise Skipped(f"Skipped {name}: {once} has started {before.crawl} already.")
-            if reason := skip_reason(ledger, name, from_targets):
+            if not from_targets and (crawl := abandoned_crawl(home, name)):
+                ledger.crawls.set_owner(crawl, owner)
+            elif reason := skip_reason(ledger, name, from_targets):
                 raise Skipped(reason)
-            options = CrawlOptions(from_targets=True, max_depth=0) if from_targets else None
-            crawl = request_crawl(home, job, seeds, options=options, owned=True).crawl
+            else:
+                options = CrawlOptions(from_targets=True, max_depth=0) if from_targets else None
+                crawl = request_crawl(home, job, seeds, options=options, owned=True).crawl
             if once:
                 ledger.requests.remember(once, Answered("", crawl))
             return crawl
     except InputError as error:
         if once:
-            with ledger.write():
-                ledger.requests.remember(once, _NO_CRAWL)
-                text = f"The crawl of {name} could not start: {error}"
-                ledger.outbox.alert(once, "schedule.failed", text, None, job=name)
+            give_up(ledger, once, name, str(error))
         raise
+
+
+def start_again(home: Home, ended: Crawl, warn: Callable[[str], None]) -> str:
+    """A new crawl that is asked what an ended one was, and that this process owns."""
+    job, asked = load_version(home.ledger, ended.version), ended.options
+    if asked.from_targets or asked.own_seeds:
+        ended.require_tables()
+        with warehouse.connect(home.liveness.scratch) as db:
+            rows = CrawlStore(home, ended.crawl, db).source(SEEDS)
+            seeds = [db.sql(f"FROM {rows}").to_arrow_table().cast(SEEDS.arrow)]
+    else:
+        seeds = gather_seeds(job, warn)
+    options = CrawlOptions(
+        max_depth=asked.max_depth, from_targets=asked.from_targets, own_seeds=asked.own_seeds
+    )
+    return request_crawl(home, job, seeds, options=options, owned=True).crawl

@@ -41,10 +41,24 @@ def job_from_mapping(document: Mapping[str, Any]) -> Job:
 
     try:
         text = json.dumps(document, indent=1, ensure_ascii=False, default=plain)
+        _refuse_variables(document, "")
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"A job is made of texts, numbers, lists and dicts: {error}.") from None
     text = re.sub(r'(?m)(": |^ +)"(!secret [\w.-]+)"(,?)$', r"\1\2 \3", text)
     return _parse_job(text, None, Path.cwd())
+
+
+def _refuse_variables(value: object, key: str) -> None:
+    """Dagster's EnvVar passes for its own name. Its value would be stored with the job."""
+    if name := getattr(value, "env_var_name", None):
+        raise InputError(
+            f'{key}: a job cannot hold EnvVar({name!r}). Write "!secret NAME" there, and give '
+            f"CrawlResource(secrets={{'NAME': EnvVar({name!r})}}), or read it from os.environ."
+        )
+    if isinstance(value, Mapping | list | tuple):
+        for part, inner in value.items() if isinstance(value, Mapping) else enumerate(value):
+            _refuse_variables(part, key)
+            _refuse_variables(inner, f"{key}.{part}".lstrip("."))
 
 
 def _parse_job(text: str, path: Path | None, folder: Path) -> Job:

@@ -1,6 +1,7 @@
 import dagster as dg
 import pytest
 
+from crawl_assets.defs.history import own_instance
 from crawl_assets.store.home import open_home
 
 
@@ -13,4 +14,10 @@ def home(crawler):
 @pytest.fixture
 def instance():
     with dg.DagsterInstance.ephemeral() as made:
+        yield made
+
+
+@pytest.fixture
+def stored_instance(crawler):
+    with own_instance(crawler.home) as made:
         yield made

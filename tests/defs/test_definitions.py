@@ -1,7 +1,7 @@
 import dagster as dg
 import pytest
 
-from crawl_assets.defs.definitions import defs
+from crawl_assets import dagster_definitions
 from crawl_assets.defs.instance.files import prepare_dagster_home
 from crawl_assets.engine import names
 from crawl_assets.engine.lifecycle import gather_seeds, request_crawl
@@ -28,7 +28,7 @@ def site(serve):
 
 
 def launch(instance, job, **options):
-    definition = defs.resolve_job_def(job)
+    definition = dagster_definitions().resolve_job_def(job)
     return definition.execute_in_process(instance=instance, raise_on_error=False, **options)
 
 

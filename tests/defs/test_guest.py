@@ -11,7 +11,9 @@ from crawl_assets.defs.ownership import run_tags
 from crawl_assets.defs.sensors import runs, work
 from crawl_assets.engine import names
 from crawl_assets.engine.retention.reset import reset
+from crawl_assets.jobs.model import Job
 from crawl_assets.store.home import open_home
+from crawl_assets.store.job_versions import record_job
 from crawl_assets.store.ledger.crawl_options import CrawlOptions
 from crawl_assets.store.ledger.crawls import Crawl
 
@@ -49,7 +51,10 @@ def add_run(instance, job, tags=(), status=Status.STARTED, assets=()):
 def add_crawl(instance, home, name, tags=None):
     """A finished crawl with its keys, a run that ended and one whose process has gone."""
     now = home.ledger.now()
-    crawl = Crawl(name, name.partition(".")[0], "v", "done", "run", CrawlOptions(), now, now)
+    job = name.partition(".")[0]
+    crawl = Crawl(
+        name, job, record_job(home.ledger, Job(name=job)), "done", "run", CrawlOptions(), now, now
+    )
     home.ledger.crawls.add(crawl)
     instance.add_dynamic_partitions("crawl", [name])
     instance.add_dynamic_partitions("level", [f"{name}.L000"])

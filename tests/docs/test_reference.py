@@ -118,6 +118,8 @@ def test_the_routes_are_listed(tmp_path):
 
 
 def test_the_sensors_are_listed():
-    from crawl_assets.defs.definitions import defs
+    from crawl_assets import dagster_definitions
 
-    assert listed("operations.md", "Sensor") == {sensor.name for sensor in defs.sensors}
+    assert listed("operations.md", "Sensor") == {
+        sensor.name for sensor in dagster_definitions().sensors
+    }

@@ -81,6 +81,17 @@ class Up:
         (data,) = answer["data"].values()
         return data
 
+    def jobs(self):
+        query = (
+            "{ repositoriesOrError { ... on RepositoryConnection { nodes { jobs { name } } } } }"
+        )
+        return {job["name"] for node in self.graphql(query)["nodes"] for job in node["jobs"]}
+
+    def log_of(self, run):
+        query = """query($run: ID!) { logsForRun(runId: $run) { ... on EventConnection {
+            events { ... on MessageEvent { message } } } } }"""
+        return "\n".join(event["message"] for event in self.graphql(query, run=run)["events"])
+
     def runs(self, tag, value):
         """Oldest first."""
         query = """query($tags: [ExecutionTag!]) { runsOrError(filter: {tags: $tags}) {

@@ -15,7 +15,7 @@ from typing import IO
 
 import psutil
 
-from crawl_assets.defs.instance.files import prepare_dagster_home
+from crawl_assets.defs.instance.files import LOCATION, prepare_dagster_home
 from crawl_assets.engine.names import LAUNCHER_STARTED
 from crawl_assets.errors import CrawlError
 from crawl_assets.processes import start_module
@@ -23,7 +23,6 @@ from crawl_assets.store.fleet import has_broker
 from crawl_assets.store.home import Home
 
 LOOPBACK = "127.0.0.1"
-LOCATION = "crawl_assets"
 # A service that has run this long is taken to work, and its count of quick exits starts again.
 SETTLED_SECONDS = 60.0
 MAX_EXITS_AT_START = 3
@@ -128,7 +127,8 @@ class Supervisor:
         workspace = folder / "workspace.yaml"
         workspace.write_text(json.dumps({"load_from": [{"grpc_server": server}]}))
         logs, env = home.path / "logs", service_env(home, folder)
-        code = ["dagster", "api", "grpc", "--socket", str(self._socket), "--max-workers", "16"]
+        code = ["crawl_assets.defs.instance.code_server", "api", "grpc"]
+        code += ["--socket", str(self._socket), "--max-workers", "16"]
         code += ["-m", "crawl_assets.defs.definitions", "--empty-working-directory"]
         code += ["--location-name", LOCATION, "--log-level", "warning"]
         daemon = ["dagster._daemon", "run", "-w", str(workspace), "--log-level", "warning"]

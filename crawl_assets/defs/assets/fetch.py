@@ -3,16 +3,21 @@
 import dagster as dg
 from pydantic import Field
 
-from crawl_assets.defs.metadata import describe_fetch
-from crawl_assets.defs.ownership import OWN_OP
+from crawl_assets.defs.metadata import column_schema, describe_fetch
 from crawl_assets.defs.partitions import CELLS, EMPTY_CELL
-from crawl_assets.defs.stage_runs import alert_if_impolite, asset_context, report_level
+from crawl_assets.defs.reports import Reporter, alert_if_impolite
+from crawl_assets.defs.stage_runs import asset_context
 from crawl_assets.engine import names
 from crawl_assets.engine.cells import fetch_cell
 from crawl_assets.fetch.backlog import Again
 from crawl_assets.fetch.politeness.audit import short_gaps
 from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.ledger.cells import Cell
+from crawl_assets.store.tables.stored import ATTEMPTS
+
+_NOTHING_SENT = (
+    "No request was sent: this cell had been fetched. To fetch it again, set `refetch` or `failed`."
+)
 
 
 class FetchConfig(dg.Config):
@@ -31,15 +36,15 @@ def _report_submitted_level(
         and not level.reported
         and ledger.cells.of(cell.crawl, cell.level)[0].shard == cell.shard
     ):
-        report_level(context, crawl_context.store, level)
+        Reporter(context, crawl_context.store).report_level(level)
         ledger.crawls.mark_reported(level)
 
 
 @dg.asset(
     partitions_def=CELLS,
     deps=[names.FRONTIER_LEVEL],
-    op_tags=OWN_OP,
     group_name="crawl",
+    metadata={"dagster/column_schema": column_schema(ATTEMPTS.public)},
     kinds={"python"},
     check_specs=[
         dg.AssetCheckSpec(
@@ -62,6 +67,7 @@ def fetched_bodies(context: dg.AssetExecutionContext, config: FetchConfig) -> dg
             passed = dg.AssetCheckResult(passed=True)
             return dg.MaterializeResult(metadata=EMPTY_CELL, check_results=[passed])
         again: Again | None = "all" if config.refetch else "failed" if config.failed else None
+        was_finished = cell.state != "planned"
         cell = fetch_cell(crawl_context, cell, again)
         if cell.state == "fetched":
             crawl_context.home.ledger.cells.mark_reported(cell)
@@ -69,6 +75,8 @@ def fetched_bodies(context: dg.AssetExecutionContext, config: FetchConfig) -> dg
         alert_if_impolite(crawl_context.home, cell, short)
         _report_submitted_level(context, crawl_context, cell)
         check = dg.AssetCheckResult(passed=not short, metadata={"short_gaps": short})
-        return dg.MaterializeResult(
-            metadata=describe_fetch(crawl_context.store, cell), check_results=[check]
-        )
+        facts = describe_fetch(crawl_context.store, cell)
+        if was_finished and not again:
+            context.log.warning(_NOTHING_SENT)
+            facts |= {"requests": 0, "note": _NOTHING_SENT}
+        return dg.MaterializeResult(metadata=facts, check_results=[check])

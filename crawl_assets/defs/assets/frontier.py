@@ -2,10 +2,10 @@
 
 import dagster as dg
 
-from crawl_assets.defs.metadata import describe_level
-from crawl_assets.defs.ownership import OWN_OP
+from crawl_assets.defs.metadata import LEVEL_COLUMNS, column_schema, describe_level
 from crawl_assets.defs.partitions import LEVELS
-from crawl_assets.defs.stage_runs import asset_context, plain_failures, report_empty_cells
+from crawl_assets.defs.reports import Reporter
+from crawl_assets.defs.stage_runs import asset_context, plain_failures
 from crawl_assets.engine import names
 from crawl_assets.errors import CrawlError
 from crawl_assets.frontier.plan import plan_level
@@ -19,7 +19,12 @@ def _require_submitted(crawl_context: CrawlContext, level: int) -> None:
         raise CrawlError(f"The caller of {crawl.crawl} has not handed over level {level} yet.")
 
 
-@dg.asset(partitions_def=LEVELS, op_tags=OWN_OP, group_name="crawl", kinds={"duckdb"})
+@dg.asset(
+    partitions_def=LEVELS,
+    group_name="crawl",
+    kinds={"duckdb"},
+    metadata={"dagster/column_schema": column_schema(LEVEL_COLUMNS)},
+)
 def frontier_level(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
     """The URLs that one level fetches: new links, less those seen, through scope and budgets.
 
@@ -33,6 +38,8 @@ def frontier_level(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
             _require_submitted(crawl_context, number)
         with crawl_context.journal.phase("plan", number):
             level = plan_level(crawl_context.store, crawl_context.crawl, crawl_context.job, number)
-        report_empty_cells(context, crawl_context.home, level)
+        Reporter(context, crawl_context.store).report_empty_cells(level)
+        if not level.planned:  # so `exports` is next
+            context.instance.add_dynamic_partitions(names.CRAWL_PARTITIONS, [crawl])
         crawl_context.home.ledger.crawls.mark_reported(level)
         return dg.MaterializeResult(metadata=describe_level(crawl_context.store, level))

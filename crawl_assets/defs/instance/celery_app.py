@@ -7,6 +7,7 @@ from typing import Any
 
 import dagster as dg
 from celery import signals
+from dagster._core.definitions.reconstruct import ReconstructableJob
 from dagster._grpc.types import ExecuteRunArgs
 from dagster._serdes import unpack_value
 from dagster_celery.make_app import make_app
@@ -45,6 +46,9 @@ def _say_ready(**_: Any) -> None:
 
 @signals.task_prerun.connect
 def _take_lease(kwargs: dict[str, Any], **_: Any) -> None:
+    # Dagster keeps the last job that it loaded, but a job's assets change with the ledger.
+    ReconstructableJob.get_definition.cache_clear()
+    ReconstructableJob.get_repository_definition.cache_clear()
     owner = _lease.enter_context(open_home()).liveness.owner
     run = unpack_value(kwargs["execute_job_args_packed"], ExecuteRunArgs).run_id
     with dg.DagsterInstance.get() as instance:

@@ -10,6 +10,7 @@ from crawl_assets.settings import read_settings
 from crawl_assets.store.fleet import has_broker
 from crawl_assets.store.home import DAGSTER_FOLDER
 
+LOCATION = "crawl_assets"
 READY_FILE = "worker.ready"
 NODE_VARIABLE = "CRAWL_NODE"
 _PACKAGE = Path(__file__).parents[2]

@@ -7,6 +7,7 @@ from dagster._serdes import ConfigurableClassData
 from dagster_celery.launcher import CeleryRunLauncher
 from dagster_celery.tags import DAGSTER_CELERY_TASK_ID_TAG
 
+from crawl_assets.defs.instance.local_launcher import stop_command
 from crawl_assets.store.fleet import QUEUE, broker_url
 
 
@@ -24,6 +25,8 @@ class Launcher(CeleryRunLauncher):
 
     def terminate(self, run_id: str) -> bool:
         """The stock method leaves no mark, so the run would look killed and be launched again."""
+        if stop_command(self._instance, run_id):
+            return True
         run = self._instance.get_run_by_id(run_id)
         if run is None or run.is_finished or DAGSTER_CELERY_TASK_ID_TAG not in run.tags:
             return False

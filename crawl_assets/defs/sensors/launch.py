@@ -1,11 +1,12 @@
 """Turning due steps into runs: each once, and a bounded number of times if it keeps failing."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import dagster as dg
 
+from crawl_assets.defs.job_assets.specs import asset_job_name
 from crawl_assets.defs.ownership import is_another_homes, run_tags
 from crawl_assets.defs.partitions import list_level
 from crawl_assets.defs.sensors.runs import runs_under_way
@@ -24,6 +25,11 @@ _JOBS = {"carry": "crawl", "plan": "plan_level", "cell": "crawl_cell", "finish":
 def crawl_run_config(**config: Any) -> dict[str, Any]:
     """The run config of the job `crawl`."""
     return {"ops": {"carry_levels": {"config": config}}}
+
+
+def job_run_config(job: str, **config: Any) -> dict[str, Any]:
+    """The run config of a job's own asset job."""
+    return {"ops": {names.job_op(job): {"config": config}}}
 
 
 def _partition(step: Step) -> str:
@@ -61,7 +67,9 @@ def _give_up(home: Home, step: Step, tag: str, last_run: str) -> None:
             ledger.crawls.fail(name, error)
 
 
-def _request(instance: dg.DagsterInstance, home: Home, step: Step) -> dg.RunRequest | None:
+def _request(
+    instance: dg.DagsterInstance, home: Home, step: Step, jobs: Collection[str]
+) -> dg.RunRequest | None:
     name, partition = step.crawl.crawl, _partition(step)
     label = f"{step.kind} {partition}"
     tag = f"{label} at {progress_of(home.ledger, step)}"
@@ -83,6 +91,9 @@ def _request(instance: dg.DagsterInstance, home: Home, step: Step) -> dg.RunRequ
         return None
     tags = run_tags(home, step.crawl) | {names.STEP_TAG: label, names.PROGRESS_TAG: tag}
     common: dict[str, Any] = {"run_key": f"{tag}, run {len(earlier) + 1}", "tags": tags}
+    if step.kind == "carry" and (own := asset_job_name(step.crawl.job)) in jobs:
+        config = job_run_config(step.crawl.job, crawl=name)
+        return dg.RunRequest(job_name=own, run_config=config, **common)
     if step.kind == "carry":
         return dg.RunRequest(job_name="crawl", run_config=crawl_run_config(crawl=name), **common)
     if step.kind == "finish":
@@ -93,11 +104,17 @@ def _request(instance: dg.DagsterInstance, home: Home, step: Step) -> dg.RunRequ
 
 
 def run_requests(
-    instance: dg.DagsterInstance, home: Home, due: Callable[[], list[Step]]
+    instance: dg.DagsterInstance,
+    home: Home,
+    due: Callable[[], list[Step]],
+    jobs: Collection[str] = (),
 ) -> list[dg.RunRequest]:
+    """`jobs` are the Dagster jobs that the sensor can launch."""
     if not due():
         return []
     # Read again after the runs, so that a run which ends in between has left its step done.
     runs = [run for run in runs_under_way(instance) if not is_another_homes(run, home)]
-    requests = (_request(instance, home, step) for step in due() if not _is_in_hand(step, runs))
+    requests = (
+        _request(instance, home, step, jobs) for step in due() if not _is_in_hand(step, runs)
+    )
     return [request for request in requests if request]

@@ -1,11 +1,13 @@
 """Dagster's unfinished runs. It cannot tell that a run's process was killed, but the ledger can."""
 
+import math
 import time
 from collections.abc import Sequence
 from functools import cache
 
 import dagster as dg
 
+from crawl_assets.defs.instance.files import LOCATION
 from crawl_assets.defs.ownership import is_ours, own_tag
 from crawl_assets.engine import names
 from crawl_assets.store.fleet import has_broker, is_fleet, queued_tasks
@@ -22,12 +24,12 @@ _LAUNCHED = [
     dg.DagsterRunStatus.STARTED,
     dg.DagsterRunStatus.CANCELING,
 ]
+UNDER_WAY = [dg.DagsterRunStatus.QUEUED, *_LAUNCHED]
 _ASSET_JOBS = ("plan_level", "crawl_cell", "finish_crawl", "__ASSET_JOB")
 
 
 def runs_under_way(instance: dg.DagsterInstance) -> list[dg.DagsterRun]:
-    statuses = [dg.DagsterRunStatus.QUEUED, *_LAUNCHED]
-    return list(instance.get_runs(dg.RunsFilter(statuses=statuses)))
+    return list(instance.get_runs(dg.RunsFilter(statuses=UNDER_WAY)))
 
 
 def _last_heard(instance: dg.DagsterInstance, record: dg.RunRecord) -> float:
@@ -69,6 +71,13 @@ def _end_lost_runs(
     return others
 
 
+def _has_several_crawls(run: dg.DagsterRun, location: str | None) -> bool:
+    """Under `crawl up`. Such a run has no one owner, but it ends with its code server."""
+    origin = run.remote_job_origin
+    is_here = origin is not None and origin.location_name == location == LOCATION
+    return is_here and any(tag.startswith(names.GUEST_TAG) for tag in run.tags)
+
+
 def end_abandoned_runs(
     instance: dg.DagsterInstance, home: Home, location: str | None = None, *, at_once: bool = False
 ) -> None:
@@ -77,20 +86,30 @@ def end_abandoned_runs(
     `at_once` is for a command, which cannot come back later. It spares only runs of assets.
     """
     launched = instance.get_run_records(dg.RunsFilter(statuses=_LAUNCHED))
-    records = [record for record in launched if is_ours(record.dagster_run, home, location)]
+    launcher_started = float(home.ledger.settings.get(names.LAUNCHER_STARTED) or 0)
+    records = []
+    for record in launched:
+        run = record.dagster_run
+        if is_ours(run, home, location):
+            records.append(record)
+        elif (
+            _has_several_crawls(run, location) and _last_heard(instance, record) < launcher_started
+        ):
+            _end(instance, run, "Its process was killed.")
     if not records:
         return
     living = home.liveness.living()
     if has_broker() and not at_once:
         records = _end_lost_runs(instance, records, living)
     has_workers = is_fleet(home)
-    launcher_started = float(home.ledger.settings.get(names.LAUNCHER_STARTED) or 0)
     for record in records:
         run = record.dagster_run
         owner = own_tag(instance, run, names.OWNER_TAG)
         if owner in living or (has_workers and run.job_code_origin):
             continue
         patience = SILENT_SECONDS if owner else STARTING_SECONDS
+        if not owner and run.run_op_concurrency and run.status == dg.DagsterRunStatus.STARTED:
+            patience = math.inf  # it may be waiting for a place in its pool
         heard = _last_heard(instance, record)
         is_gone = heard < launcher_started or heard < time.time() - patience
         if is_gone or (at_once and owner and run.job_name not in _ASSET_JOBS):

@@ -1,110 +1,155 @@
 """Crawls that start by the clock: the nightly targets, and each job's own schedule."""
 
-import json
-from datetime import UTC, datetime
+from collections.abc import Iterator, Sequence
+from datetime import UTC
 from typing import Any
 
 import dagster as dg
 
-from crawl_assets.cron import next_time
-from crawl_assets.defs.resource import home_of
-from crawl_assets.defs.sensors.launch import MAX_TRIES, crawl_run_config
+from crawl_assets.cron import is_common, next_time
+from crawl_assets.defs.job_assets.specs import asset_job_name
+from crawl_assets.defs.ownership import run_tags
+from crawl_assets.defs.resource import home_of, repository_of
+from crawl_assets.defs.sensors.launch import MAX_TRIES, crawl_run_config, job_run_config
+from crawl_assets.defs.sensors.runs import UNDER_WAY
 from crawl_assets.engine import names
-from crawl_assets.engine.overlap import skip_reason
+from crawl_assets.engine.overlap import abandoned_crawl, skip_reason
+from crawl_assets.engine.scheduled import give_up
+from crawl_assets.jobs.model import Job
 from crawl_assets.settings import read_settings
-from crawl_assets.store.ledger import Ledger
+from crawl_assets.store.home import Home
+from crawl_assets.store.job_versions import load_version
 
 TICK_TAG = "crawl/tick"
-# How many of the newest failed runs are searched for ticks that never made their crawl.
+# How many of the newest runs are searched for ticks that never made their crawl.
 RUNS_SEARCHED = 100
 Answer = list[dg.RunRequest] | dg.SkipReason
+ON = dg.DefaultScheduleStatus.RUNNING
 
 
-def _request(job: str, from_targets: bool, tick: str, number: int = 1) -> dg.RunRequest:
-    config = crawl_run_config(applied=job, from_targets=from_targets, once=tick)
-    return dg.RunRequest(f"{tick}, run {number}", config, tags={TICK_TAG: tick})
+def schedule_name(job: str) -> str:
+    return f"{asset_job_name(job)}_schedule"
 
 
-def _start(
-    context: Any, ledger: Ledger, due: dict[str, float], *, from_targets: bool
-) -> tuple[list[dg.RunRequest], str]:
-    requests, skips = [], []
-    for job, moment in due.items():
-        if reason := skip_reason(ledger, job, from_targets):
-            context.log.warning(reason)
-            skips.append(reason)
-        else:
-            what = "nightly" if from_targets else "schedule"
-            tick = f"{what} {job} {datetime.fromtimestamp(moment, UTC):%Y-%m-%dT%H:%M:%SZ}"
-            requests.append(_request(job, from_targets, tick))
-    return requests, " ".join(skips)
+def _tags(home: Home, job: str) -> dict[str, str]:
+    return run_tags(home) | {names.JOB_TAG: job}
 
 
-def _lost_ticks(instance: dg.DagsterInstance, ledger: Ledger) -> list[dg.RunRequest]:
-    """Ticks whose run was killed before it could make a crawl, or say why it could not."""
-    failed = dg.RunsFilter(job_name="crawl", statuses=[dg.DagsterRunStatus.FAILURE])
-    requests = {}
-    for run in instance.get_runs(failed, limit=RUNS_SEARCHED):
-        tick = run.tags.get(TICK_TAG)
-        if tick and names.CRAWL_TAG not in run.tags and not ledger.requests.answered(tick):
-            tries = instance.get_runs(dg.RunsFilter(tags={TICK_TAG: tick}))
-            if len(tries) < MAX_TRIES and all(other.is_failure for other in tries):
-                config: Any = run.run_config["ops"]
-                asked = config["carry_levels"]["config"]
-                requests[tick] = _request(
-                    asked["applied"], asked["from_targets"], tick, len(tries) + 1
-                )
-    return list(requests.values())
+def _tick_of(run: dg.DagsterRun, kind: str) -> str:
+    """Empty unless it is of that kind, `nightly` or `schedule`. Ticks of a kind sort by time."""
+    tick = run.tags.get(TICK_TAG, "")
+    return tick if tick.startswith(f"{kind} ") and not run.parent_run_id else ""
+
+
+def _request(
+    context: dg.ScheduleEvaluationContext, home: Home, kind: str, job: str
+) -> dg.RunRequest | str:
+    """Or why there is none."""
+    is_nightly = kind == "nightly"
+    waiting = dg.RunsFilter(statuses=UNDER_WAY, tags=_tags(home, job))
+    # A context that a test has built may have no instance.
+    for run in context.instance.get_runs(waiting) if context.instance_ref else ():
+        if _tick_of(run, kind) and names.CRAWL_TAG not in run.tags:
+            return f"Skipped {job}: the run for {_tick_of(run, kind)} is still waiting to start."
+    reason = skip_reason(home.ledger, job, is_nightly)
+    if reason and (is_nightly or not abandoned_crawl(home, job)):
+        return reason
+    tick = f"{kind} {job} {context.scheduled_execution_time.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+    if is_nightly:
+        config = crawl_run_config(applied=job, from_targets=True, once=tick)
+    else:
+        config = job_run_config(job, once=tick)
+    return dg.RunRequest(f"{tick}, run 1", config, tags=_tags(home, job) | {TICK_TAG: tick})
 
 
 def nightly_schedule(crawl: dg.JobDefinition) -> dg.ScheduleDefinition:
     cron, timezone = read_settings().nightly_time()
 
-    @dg.schedule(
-        cron,
-        job=crawl,
-        execution_timezone=timezone,
-        default_status=dg.DefaultScheduleStatus.RUNNING,
-    )
+    @dg.schedule(cron, job=crawl, execution_timezone=timezone, default_status=ON)
     def nightly(context: dg.ScheduleEvaluationContext) -> Answer:
         """Crawls the enabled targets at depth 0, with one crawl for each job."""
         with home_of(context) as home:
-            moment = context.scheduled_execution_time.timestamp()
-            due = dict.fromkeys(home.ledger.targets.jobs(), moment)
-            requests, skips = _start(context, home.ledger, due, from_targets=True)
+            answers = [
+                _request(context, home, "nightly", job) for job in home.ledger.targets.jobs()
+            ]
+        if skips := " ".join(answer for answer in answers if isinstance(answer, str)):
+            context.log.warning(skips)
+        requests = [answer for answer in answers if isinstance(answer, dg.RunRequest)]
         return requests or dg.SkipReason(skips or "No target is enabled: `crawl target add URL`.")
 
     return nightly
 
 
-def job_schedules_sensor(crawl: dg.JobDefinition) -> dg.SensorDefinition:
-    # Dagster's schedules are fixed when the code loads, and jobs are applied at any time.
-    @dg.sensor(job=crawl, minimum_interval_seconds=5, default_status=dg.DefaultSensorStatus.RUNNING)
-    def job_schedules(context: dg.SensorEvaluationContext) -> Answer:
-        """Starts each applied job at the times that its `schedule` gives."""
-        known = json.loads(context.cursor or "{}")
-        upcoming, due = {}, {}
+def job_schedule(job: Job, asset_job: Any) -> dg.ScheduleDefinition:
+    assert job.schedule
+    cron, timezone = job.schedule.cron, job.schedule.timezone
+
+    @dg.schedule(
+        # Days that Dagster would refuse or read otherwise are picked out of a daily schedule.
+        cron if is_common(cron) else " ".join([*cron.split()[:2], "* * *"]),
+        name=schedule_name(job.name),
+        job=asset_job,
+        execution_timezone=timezone,
+        default_status=ON,
+        description=f"Crawls with the job {job.name}, at `{cron}`.",
+    )
+    def tick(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        moment = context.scheduled_execution_time.timestamp()
+        if not is_common(cron) and next_time(cron, timezone, moment - 1) != moment:
+            return dg.SkipReason(f"Today is not a day of `{cron}`.")
         with home_of(context) as home:
-            ledger = home.ledger
-            now = ledger.now()
-            for job, version in ledger.jobs.applied().items():
-                before = known.get(job, {})
-                when = (
-                    before["when"] if before.get("version") == version else _when(ledger, version)
-                )
-                at = before["at"] if before and before["when"] == when else None
-                if at and at <= now:
-                    due[job], at = at, None
-                at = at or (when and next_time(when[0], when[1], now))
-                upcoming[job] = {"version": version, "when": when, "at": at}
-            requests, skips = _start(context, ledger, due, from_targets=False)
-            requests += _lost_ticks(context.instance, ledger)
-        context.update_cursor(json.dumps(upcoming))
-        return requests or dg.SkipReason(skips or "No job's schedule is due.")
+            answer = _request(context, home, "schedule", job.name)
+        return dg.SkipReason(answer) if isinstance(answer, str) else answer
 
-    return job_schedules
+    return tick
 
 
-def _when(ledger: Ledger, version: str) -> list[str] | None:
-    schedule = json.loads(ledger.jobs.document(version)).get("schedule")
-    return [schedule["cron"], schedule.get("timezone", "UTC")] if schedule else None
+def _lost(instance: dg.DagsterInstance, home: Home) -> Iterator[list[dg.DagsterRun]]:
+    """The runs of each schedule's newest tick, if all failed before they could make a crawl."""
+    failed = dg.RunsFilter(statuses=[dg.DagsterRunStatus.FAILURE], tags=run_tags(home))
+    ticks = {run.tags.get(TICK_TAG) for run in instance.get_runs(failed, limit=RUNS_SEARCHED)}
+    for tick in sorted(tick for tick in ticks if tick and not home.ledger.requests.answered(tick)):
+        kind, job, _ = tick.split()
+        runs = instance.get_runs(dg.RunsFilter(tags=_tags(home, job)), limit=RUNS_SEARCHED)
+        tries = [run for run in runs if _tick_of(run, kind) == tick]
+        is_newest = not any(_tick_of(run, kind) > tick for run in runs)
+        if tries and is_newest and all(run.is_failure for run in tries):
+            yield tries
+
+
+def _warn_of_unloaded(home: Home, repository: dg.RepositoryDefinition) -> None:
+    for job, version in home.ledger.jobs.applied().items():
+        is_loaded = repository.has_schedule_def(schedule_name(job))
+        if not is_loaded and load_version(home.ledger, version).schedule:
+            text = (
+                f"The job {job} has a schedule that this code location does not load. "
+                "Add `job_definitions` of its file, or use `dagster_definitions(jobs_of=crawler)`."
+            )
+            home.ledger.outbox.alert(f"unloaded {version}", "schedule.failed", text, None, job=job)
+
+
+def lost_ticks_sensor(jobs: Sequence[Any], *, has_home_jobs: bool = True) -> dg.SensorDefinition:
+    @dg.sensor(
+        jobs=jobs, minimum_interval_seconds=15, default_status=dg.DefaultSensorStatus.RUNNING
+    )
+    def lost_ticks(context: dg.SensorEvaluationContext) -> Answer:
+        """Launches a schedule's newest tick again, if its run ended before it could crawl."""
+        requests, repository = [], repository_of(context)
+        with home_of(context) as home:
+            if repository and not has_home_jobs:
+                _warn_of_unloaded(home, repository)
+            for tries in _lost(context.instance, home):
+                last, tick = tries[0], tries[0].tags[TICK_TAG]
+                kind, job, _ = tick.split()
+                if kind == "nightly":
+                    is_wanted = job in home.ledger.targets.jobs()
+                else:
+                    is_wanted = bool(repository and repository.has_schedule_def(schedule_name(job)))
+                if is_wanted and len(tries) < MAX_TRIES and last.job_name in {j.name for j in jobs}:
+                    key, tags = f"{tick}, run {len(tries) + 1}", _tags(home, job) | {TICK_TAG: tick}
+                    requests.append(dg.RunRequest(key, last.run_config, tags, last.job_name))
+                else:
+                    give_up(home.ledger, tick, job, f"the log of run {last.run_id} says why.")
+        return requests or dg.SkipReason("No tick has been lost.")
+
+    return lost_ticks

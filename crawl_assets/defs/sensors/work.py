@@ -22,14 +22,16 @@ Finder = Callable[[Ledger, set[str]], Iterator[Step]]
 ON = dg.DefaultSensorStatus.RUNNING
 
 
-def _requests(instance: dg.DagsterInstance, home: Home, find: Finder) -> list[dg.RunRequest]:
+def _requests(
+    instance: dg.DagsterInstance, home: Home, find: Finder, jobs: Sequence[Any]
+) -> list[dg.RunRequest]:
     def due() -> list[Step]:
         with home.ledger.read():
             return list(find(home.ledger, home.liveness.living()))
 
     if has_broker() and not ready_slots(home):
         return []
-    return run_requests(instance, home, due)
+    return run_requests(instance, home, due, {job.name for job in jobs})
 
 
 def work_sensors(jobs: Sequence[Any]) -> list[dg.SensorDefinition]:
@@ -42,7 +44,7 @@ def work_sensors(jobs: Sequence[Any]) -> list[dg.SensorDefinition]:
             end_abandoned_runs(context.instance, home, origin.location_name if origin else None)
             if not context.instance.get_dynamic_partitions(str(SHARDS.name)):
                 fill_gaps(context.instance, home)  # the first release listed levels alone
-            while not (requests := _requests(context.instance, home, due_steps)):
+            while not (requests := _requests(context.instance, home, due_steps, jobs)):
                 if time.monotonic() + POLL_SECONDS > deadline:
                     is_stalled = has_broker() and not ready_slots(home)
                     idle = "No worker is ready." if is_stalled else "No crawl is waiting for a run."
@@ -54,7 +56,7 @@ def work_sensors(jobs: Sequence[Any]) -> list[dg.SensorDefinition]:
     def changed_cells(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
         """Rebuilds what lies downstream when a finished crawl's cell has been done again."""
         with home_of(context) as home:
-            requests = _requests(context.instance, home, due_rebuilds)
+            requests = _requests(context.instance, home, due_rebuilds, jobs)
         return requests or dg.SkipReason("No finished crawl is waiting to be rebuilt.")
 
     return [due_work, changed_cells]

@@ -44,6 +44,7 @@ def up(tmp_path_factory, alerts):
 def apply(up, name, *start, fetch=(), **keys):
     # A page that a test holds back must not time out meanwhile.
     apply_job(up.crawler, *start, name=name, fetch={"timeout": "15m", **dict(fetch)}, **keys)
+    eventually(lambda: f"crawl_{name}" in up.jobs())
 
 
 def held_site(serve, pages=6):
@@ -113,7 +114,9 @@ def test_schedule_ticks_run_to_their_end_and_a_failed_crawl_fails_its_run(up, se
     assert (run["status"], run["tags"]["dagster/schedule_name"]) == ("SUCCESS", "nightly")
     assert up.get(f"/{nightly}")["state"] == "done"
     assert set(target.paths()) == {"/"}
-    assert [run["status"] for run in up.settled_runs("crawl", minutely)] == ["SUCCESS"]
+    (run,) = up.settled_runs("crawl", minutely)
+    assert (run["status"], run["jobName"]) == ("SUCCESS", "crawl_minutely")
+    assert run["tags"]["dagster/schedule_name"] == "crawl_minutely_schedule"
     assert up.get(f"/{minutely}")["fetched"] == 2
     assert [run["status"] for run in up.settled_runs("crawl", failing)] == ["FAILURE"]
     told = eventually(lambda: [hit for hit in alerts.hits if failing.encode() in hit.body])
@@ -141,7 +144,7 @@ def test_both_drivers_give_the_same_tables(up, serve):
         )
         assert one == two != []
     jobs = [{run["jobName"] for run in up.settled_runs("crawl", crawl)} for crawl in crawls]
-    assert jobs == [{"crawl"}, {"plan_level", "crawl_cell", "finish_crawl"}]
+    assert jobs == [{"crawl_twice"}, {"plan_level", "crawl_cell", "finish_crawl"}]
 
 
 def test_backfill_of_one_shard_through_graphql_rebuilds_the_exports(up, serve):
@@ -188,6 +191,41 @@ def test_paused_crawl_rests_until_it_is_resumed(up, serve):
     up.post(f"/{crawl}/resume", 200)
 
     assert up.reaching(f"/{crawl}", "done")["fetched"] == 7
+
+
+@pytest.mark.parametrize("way", ["command", "api"])
+def test_terminate_pauses_and_re_execute_continues_and_then_starts_anew(up, serve, way):
+    site, release = held_site(serve)
+    apply(up, way, site.url("/0"), items=TITLES)
+    command = up.crawler.start("run", f"{way}.yaml") if way == "command" else None
+    command or up.post("", job=way)
+    eventually(lambda: "/3" in site.paths())
+    (first,) = eventually(
+        lambda: [r for r in up.runs("crawl/job", way) if r["status"] == "STARTED"]
+    )
+    crawl = first["tags"]["crawl"]
+
+    def again(run):
+        query = """mutation($run: String!) { launchRunReexecution(
+            reexecutionParams: {parentRunId: $run, strategy: ALL_STEPS}) { __typename } }"""
+        assert up.graphql(query, run=run["runId"])["__typename"] == "LaunchRunSuccess"
+        return up.settled_runs("crawl/job", way)[-1]
+
+    stop = "mutation($run: String!) { terminateRun(runId: $run) { __typename } }"
+    assert up.graphql(stop, run=first["runId"])["__typename"] == "TerminateRunSuccess"
+    assert [run["status"] for run in up.settled_runs("crawl", crawl)] == ["CANCELED"]
+    assert up.reaching(f"/{crawl}", "paused")
+    assert command is None or command.wait(60) == 130
+    assert f"crawl resume {crawl}" in up.log_of(first["runId"])
+    release.set()
+    assert "/4" not in site.paths()
+
+    second = again(first)
+    assert (second["status"], second["tags"]["crawl"]) == ("SUCCESS", crawl)
+    assert Counter(site.paths()) == {f"/{n}": 1 for n in range(7)} | {"/3": 2}
+    third = again(second)
+    assert third["status"] == "SUCCESS" and third["tags"]["crawl"] != crawl
+    assert {run["jobName"] for run in (first, second, third)} == {f"crawl_{way}"}
 
 
 def test_daemon_and_webserver_killed_mid_crawl_are_restarted_and_nothing_is_doubled(up, serve):

@@ -4,11 +4,14 @@ import dagster as dg
 import pytest
 from dagster._core.test_utils import create_run_for_test
 
+from crawl_assets import CrawlResource, dagster_definitions
+from crawl_assets.cron import next_time
 from crawl_assets.defs.crawl_job import crawl_job
-from crawl_assets.defs.sensors.schedules import job_schedules_sensor, nightly_schedule
+from crawl_assets.defs.sensors.launch import MAX_TRIES
+from crawl_assets.defs.sensors.schedules import nightly_schedule
 from crawl_assets.engine.scheduled import Skipped, start_applied
 from crawl_assets.errors import InputError
-from crawl_assets.store.ledger.database import Database
+from crawl_assets.store.home import open_home
 from tests.support.applying import apply_job
 from tests.support.ledger import force_crawl
 
@@ -31,19 +34,30 @@ def nightly_tick(instance, day=1):
     return nightly_schedule(crawl_job).evaluate_tick(context)
 
 
-@pytest.fixture
-def tick_at(instance, monkeypatch):
-    sensor, cursor = job_schedules_sensor(crawl_job), None
+def loaded():
+    """As `crawl up` would have them now."""
+    return dagster_definitions(jobs_of=CrawlResource()).get_repository_def()
 
-    def tick_at(moment):
-        nonlocal cursor
-        now = datetime.fromisoformat(f"2030-{moment}Z").timestamp()
-        monkeypatch.setattr(Database, "now", lambda _: now)
-        result = sensor.evaluate_tick(dg.build_sensor_context(instance, cursor=cursor))
-        cursor = result.cursor
-        return result
 
-    return tick_at
+def tick_at(instance, moment):
+    repository, time = loaded(), datetime.fromisoformat(f"2030-{moment}Z")
+    context = dg.build_schedule_context(instance, time, repository_def=repository)
+    return repository.get_schedule_def("crawl_test_schedule").evaluate_tick(context)
+
+
+def retries(instance, repository=None):
+    repository = repository or loaded()
+    context = dg.build_sensor_context(instance, repository_def=repository)
+    return repository.get_sensor_def("lost_ticks").evaluate_tick(context).run_requests
+
+
+def launched(instance, request, status=dg.DagsterRunStatus.FAILURE):
+    asked = {"tags": request.tags, "run_config": request.run_config}
+    return create_run_for_test(instance, "crawl_test", status=status, **asked)
+
+
+def alerts(home):
+    return [alert.facts["event"] for alert in home.ledger.outbox.due()]
 
 
 def test_nightly_is_at_four_unless_configured(monkeypatch):
@@ -71,32 +85,85 @@ def test_nightly_starts_one_crawl_a_job_and_skips_those_still_running(crawler, h
     assert [asked_by(r)["applied"] for r in nightly_tick(instance, 3).run_requests] == ["targets"]
 
 
-def test_jobs_schedule_follows_its_zone_and_makes_up_for_downtime_once(crawler, home, tick_at):
+def test_an_applied_job_has_a_schedule_of_its_own_until_it_is_taken_out(crawler, home):
     apply_job(crawler, URL, schedule={"cron": "0 4 * * *", "timezone": "Asia/Tokyo"})
-    moments = ("01-01T12:00", "01-01T18:59", "01-01T19:00", "01-01T19:01", "01-09T12:00")
-    assert [len(tick_at(moment).run_requests) for moment in moments] == [0, 0, 1, 0, 1]
+    schedule = loaded().get_schedule_def("crawl_test_schedule")
+    assert (schedule.cron_schedule, schedule.execution_timezone) == ("0 4 * * *", "Asia/Tokyo")
+    assert (schedule.job_name, schedule.default_status.name) == ("crawl_test", "RUNNING")
     apply_job(crawler, URL)
-    assert tick_at("02-01T00:00").run_requests == []
+    assert not loaded().has_schedule_def("crawl_test_schedule")
 
 
-def test_tick_makes_one_crawl_even_if_its_run_is_killed_or_repeated(
-    crawler, home, instance, tick_at
+@pytest.mark.parametrize(
+    ("cron", "day"), [("0 4 * * 5L", 25), ("0 4 LW * *", 31), ("0 4 */10 * 1", 21)]
+)
+def test_days_that_dagster_does_not_read_are_kept_for_a_job_and_refused_for_nightly(
+    crawler, instance, monkeypatch, cron, day
 ):
+    apply_job(crawler, URL, schedule={"cron": cron})
+    ticks = [tick_at(instance, f"01-{n}T04:00") for n in (day - 7, day)]
+    assert [len(tick.run_requests) for tick in ticks] == [0, 1]
+    monkeypatch.setenv("CRAWL_NIGHTLY_AT", cron)
+    with pytest.raises(InputError, match="CRAWL_NIGHTLY_AT"):
+        nightly_schedule(crawl_job)
+
+
+def test_the_next_time_is_ahead_in_the_hour_that_autumn_repeats():
+    second_0210 = datetime(2030, 10, 27, 1, 10, tzinfo=UTC).timestamp()
+    next_night = datetime(2030, 10, 28, 1, 30, tzinfo=UTC).timestamp()
+    assert next_time("30 2 * * *", "Europe/Paris", second_0210) == next_night
+
+
+def test_a_tick_makes_one_crawl_and_waits_for_a_live_one_but_not_for_a_dead_one(
+    crawler, home, stored_instance
+):
+    instance = stored_instance
     apply_job(crawler, URL, schedule={"cron": "@hourly"})
-    tick_at("01-01T00:30")
-    (first,) = tick_at("01-01T01:00").run_requests
-    killed = {"tags": first.tags, "run_config": first.run_config}
-    create_run_for_test(instance, "crawl", status=dg.DagsterRunStatus.FAILURE, **killed)
+    (first,) = tick_at(instance, "01-01T01:00").run_requests
+    queued = launched(instance, first, dg.DagsterRunStatus.STARTING)
+    assert "still waiting" in tick_at(instance, "01-01T02:00").skip_message
+    instance.report_run_failed(queued)
 
-    (second,) = tick_at("01-01T01:01").run_requests
-    crawl = start(home, second)
+    def begin(by, once):
+        return start_applied(by, "test", from_targets=False, once=once, warn=print)
 
-    assert second.run_key != first.run_key
-    assert tick_at("01-01T01:02").run_requests == []
-    assert f"{crawl} is still running" in tick_at("01-01T02:00").skip_message
+    with open_home(home.path) as owner:
+        crawl = begin(owner, first.tags["crawl/tick"])
+        assert retries(instance) == []
+        assert f"{crawl} is still running" in tick_at(instance, "01-01T03:00").skip_message
+    (later,) = tick_at(instance, "01-01T04:00").run_requests
+    assert begin(home, later.tags["crawl/tick"]) == crawl
     force_crawl(home.ledger, crawl, state="done")
     with pytest.raises(Skipped, match="already"):
-        start(home, first)
+        begin(home, first.tags["crawl/tick"])
+
+
+def test_only_the_newest_lost_tick_is_tried_again_and_giving_up_is_an_alert(
+    crawler, home, instance
+):
+    apply_job(crawler, URL, schedule={"cron": "@hourly"})
+    for hour in ("01", "02", "03"):
+        (request,) = tick_at(instance, f"01-01T{hour}:00").run_requests
+        launched(instance, request)
+    repository, keys = loaded(), set()
+    for _ in range(MAX_TRIES - 1):
+        (again,) = retries(instance, repository)
+        assert (again.job_name, again.run_config) == ("crawl_test", request.run_config)
+        keys.add(again.run_key)
+        launched(instance, again)
+    assert (len(keys), alerts(home)) == (MAX_TRIES - 1, [])
+    assert (retries(instance, repository), alerts(home)) == ([], ["schedule.failed"])
+
+    (request,) = tick_at(instance, "01-01T04:00").run_requests
+    launched(instance, request)
+    apply_job(crawler, URL)
+    assert (retries(instance), alerts(home)) == ([], ["schedule.failed"] * 2)
+
+
+def test_a_project_that_does_not_load_an_applied_schedule_is_told(crawler, home, instance):
+    apply_job(crawler, URL, schedule={"cron": "@hourly"})
+    retries(instance, dagster_definitions().get_repository_def())
+    assert "jobs_of" in home.ledger.outbox.due()[0].facts["text"]
 
 
 def test_scheduled_crawl_that_cannot_start_raises_an_alert(crawler, home):

@@ -24,7 +24,7 @@ from crawl_assets.store.home import home_path, open_home
 os.environ["DAGSTER_HOME"] = str(prepare_dagster_home(home_path()))
 import dagster as dg
 from dagster_graphql.test.utils import define_out_of_process_context, execute_dagster_graphql
-from crawl_assets import definitions
+from crawl_assets.defs import definitions
 from crawl_assets.defs.assets.extract import extracted_records
 from crawl_assets.defs.partitions import cell_partition
 QUERY = '''query($p: String!) { assetNodeOrError(assetKey: {path: ["extracted_records"]}) {

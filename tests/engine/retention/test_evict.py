@@ -253,11 +253,13 @@ def test_the_command_frees_space_on_a_disk_with_none(crawler, three_crawls):
 def test_the_schedule_applies_retention(crawler, three_crawls):
     import dagster as dg
 
-    from crawl_assets.defs.definitions import defs
+    from crawl_assets import dagster_definitions
 
     first, _, last = three_crawls()
     retain(crawler, crawls=2)
-    job = defs.resolve_job_def(defs.resolve_schedule_def("evict_hourly").job_name)
+    job = dagster_definitions().resolve_job_def(
+        dagster_definitions().resolve_schedule_def("evict_hourly").job_name
+    )
     with dg.DagsterInstance.ephemeral() as instance:
         instance.add_dynamic_partitions("level", [f"{first}.L000", f"{last}.L000"])
         assert job.execute_in_process(instance=instance).success

@@ -6,7 +6,7 @@ from pathlib import Path
 import dagster as dg
 import pytest
 
-from crawl_assets.defs.definitions import defs
+from crawl_assets import dagster_definitions
 from crawl_assets.defs.instance.files import prepare_dagster_home
 from crawl_assets.engine.backfill import choose_crawl, run_backfill
 from crawl_assets.export.derived.registry import DERIVED
@@ -74,7 +74,7 @@ def test_extracting_again_builds_and_drops_them_with_the_job(crawler, site):
 def test_dagster_is_told_of_them_and_can_build_each_alone(crawler, site, instance):
     def materialise(asset, crawl):
         instance.add_dynamic_partitions("crawl", [crawl.crawl])
-        defs.resolve_implicit_global_asset_job_def().execute_in_process(
+        dagster_definitions().resolve_implicit_global_asset_job_def().execute_in_process(
             instance=instance, partition_key=crawl.crawl, asset_selection=[dg.AssetKey(asset)]
         )
         return reported_rows(instance, "link_graph"), reported_rows(instance, "search_index")

@@ -1,7 +1,7 @@
 import dagster as dg
 import pytest
 
-from crawl_assets.defs.definitions import defs
+from crawl_assets import dagster_definitions
 from crawl_assets.defs.instance.files import prepare_dagster_home
 from crawl_assets.engine.backfill import choose_crawl, run_backfill
 from crawl_assets.engine.retention.evict import evict, policy_of
@@ -19,10 +19,14 @@ def test_the_asset_links_an_old_crawl_to_new_names_and_ids_stay(crawler, serve):
     crawl_pages(crawler, serve, story(data=thing("Brand", "Acme", wiki)), name="other")
     with dg.DagsterInstance.from_config(str(prepare_dagster_home(crawler.home))) as instance:
         instance.add_dynamic_partitions("crawl", [old.crawl])
-        result = defs.resolve_implicit_global_asset_job_def().execute_in_process(
-            instance=instance,
-            partition_key=old.crawl,
-            asset_selection=[dg.AssetKey("entity_graph")],
+        result = (
+            dagster_definitions()
+            .resolve_implicit_global_asset_job_def()
+            .execute_in_process(
+                instance=instance,
+                partition_key=old.crawl,
+                asset_selection=[dg.AssetKey("entity_graph")],
+            )
         )
     assert result.asset_materializations_for_node("entity_graph")[0].metadata["mentions"].value == 2
     found = crawler.sql("SELECT entity, surface FROM mentions WHERE field = 'text'")

@@ -1,0 +1,1 @@
+"""A job's own assets: one for each table that it publishes."""

@@ -1,0 +1,96 @@
+"""What every run that crawls does: it settles which crawl, gets it under way, and follows it."""
+
+import json
+import os
+import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from crawl_assets.defs.follow import Link, command_link, follow
+from crawl_assets.defs.ownership import claim_run, crawl_of
+from crawl_assets.defs.resource import RunContext
+from crawl_assets.defs.stage_runs import was_terminated
+from crawl_assets.engine import names
+from crawl_assets.engine.lifecycle import hand_to_workers
+from crawl_assets.engine.orders import HAND_ON, PAUSE
+from crawl_assets.engine.scheduled import Skipped, start_again
+from crawl_assets.errors import InputError
+from crawl_assets.processes import start_module
+from crawl_assets.store.fleet import has_broker
+from crawl_assets.store.home import Home
+
+SEAL_SECONDS = 10
+
+
+def _is_by_hand(context: RunContext) -> bool:
+    """Only a person may revive a crawl that a person has paused."""
+    run = context.run
+    is_sensors = names.STEP_TAG in run.tags and not run.parent_run_id
+    return not is_sensors and "dagster/retry_number" not in run.tags
+
+
+def crawl_to_carry(
+    context: RunContext, home: Home, named: str, start: Callable[[], str], job: str | None = None
+) -> str:
+    """A re-executed run continues its parent's crawl, or starts its like if that has ended."""
+    claim_run(context, home)
+    crawls, parent_id = home.ledger.crawls, context.run.parent_run_id
+    parent = context.instance.get_run_by_id(parent_id) if parent_id else None
+    earlier = crawls.find(crawl_of(parent, job) or named) if parent else None
+    if earlier and not earlier.is_unfinished:
+        return start_again(home, earlier, context.log.warning)
+    if not (earlier or named):
+        return start()
+    crawl = earlier or crawls.get(named)
+    if job not in (None, crawl.job):
+        raise InputError(f"{crawl.crawl} is a crawl of {crawl.job}, not of {job}.")
+    if not command_link.get():  # whose crawl may well have ended by now
+        if not crawl.is_unfinished and not _is_by_hand(context):
+            raise Skipped(f"{crawl.crawl} has ended meanwhile.")
+        crawl.require_unfinished()
+    return crawl.crawl
+
+
+@contextmanager
+def _engine(context: RunContext, home: Home, name: str) -> Iterator[Link]:
+    launched_by = "hand" if _is_by_hand(context) else "sensor"
+    process = start_module(
+        "crawl_assets.engine.process",
+        *(name, context.run.run_id, home.liveness.owner, launched_by),
+        stdout=subprocess.PIPE,
+        env=os.environ | home.variables(),
+    )
+    assert process.stdin and process.stdout
+
+    def send(data: bytes) -> None:
+        assert process.stdin
+        with suppress(OSError):
+            process.stdin.write(data)
+            process.stdin.flush()
+
+    try:
+        send(json.dumps(home.vault.given).encode() + b"\n")
+        yield Link(process.stdout, lambda: send(PAUSE))
+    except BaseException:
+        # Terminating the run pauses the crawl. A shutdown leaves it for the sensor to take over.
+        send(PAUSE if was_terminated(context) else HAND_ON)
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(SEAL_SECONDS)
+        raise
+    finally:
+        with suppress(OSError):
+            process.stdin.close()
+        process.wait()
+
+
+def carry(context: RunContext, home: Home, name: str) -> Iterator[Any]:
+    claim_run(context, home, home.ledger.crawls.get(name))
+    if link := command_link.get():
+        yield from follow(context, home, name, link)
+    elif has_broker():
+        hand_to_workers(home, name, may_revive=_is_by_hand(context))
+        context.log.info(f"{name} is with the workers, in a run for each plan and cell.")
+    else:
+        with _engine(context, home, name) as link:
+            yield from follow(context, home, name, link)
