@@ -5,6 +5,7 @@ from collections import defaultdict
 import pyarrow as pa
 
 from crawl_assets.errors import StaleWriterError
+from crawl_assets.export.frames import Frames
 from crawl_assets.extract.pipeline.whole_crawl import refine
 from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.ledger.cells import Cell
@@ -14,6 +15,7 @@ from crawl_assets.store.tables.records import table_of
 from crawl_assets.store.tables.store import CrawlStore
 from crawl_assets.store.tables.stored import (
     ATTEMPTS,
+    CHUNKS,
     DOCUMENTS,
     LINKS,
     PLANNED,
@@ -44,16 +46,18 @@ def compact(context: CrawlContext) -> None:
     refined = refine(context, files, redone)
     old, new = old + refined.old, new + refined.new
     files = sorted(set(files) - set(refined.old), key=lambda file: (file.created_at, file.path))
+    frames = Frames(context, files, redone)
+    old, new = old + frames.old, new + frames.new
     groups: dict[tuple[str, str | None], list[File]] = defaultdict(list)
     for file in files:
-        if file.kind == DOCUMENTS.name:
+        if file.kind == DOCUMENTS.name or (file.kind == CHUNKS.name and frames.changes_documents):
             groups[file.kind, None].append(file)
         elif _is_merged(file):
             groups[file.kind, file.columns].append(file)
     for (kind, _), group in groups.items():
         context.journal.progress.check()
         table = table_of(group[0])
-        rows = store.over(table, group, redone if is_extracted(kind) else ())
+        rows = frames.over(kind, store.over(table, group, redone if is_extracted(kind) else ()))
         query = _with_near_duplicates(store, rows) if kind == DOCUMENTS.name else f"FROM {rows}"
         merged = store.write_query(table, query)
         old += group

@@ -75,7 +75,8 @@ class BatchReader:
         counts["html_bytes"] += len(page.body)
         signal.setitimer(signal.ITIMER_PROF, PAGE_CPU_SECONDS)
         try:
-            return self._reader.read(page), None
+            reading = self._reader.read(page)
+            return reading, reading.error
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"[:500]
             return Reading(problem="unreadable"), cause.encode(errors="replace").decode()

@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from crawl_assets.extract.files.kinds import kind_of_file
 from crawl_assets.extract.formats import format_of, html_problem, looks_like_json
 from crawl_assets.extract.items.fields import Origin
 from crawl_assets.extract.items.finding import Scope, Shared
@@ -15,6 +16,7 @@ from crawl_assets.extract.links.finder import MAX_LINKS, LinkFinder
 from crawl_assets.extract.links.resolve import FoundLink
 from crawl_assets.extract.links.roles import Roles, gist_of
 from crawl_assets.extract.page import Page
+from crawl_assets.jobs.documents import Documents
 from crawl_assets.jobs.model import Job
 from crawl_assets.web.urls import host_of
 
@@ -35,6 +37,7 @@ class Reading:
     document: dict[str, Any] | None = None
     chunks: list[dict[str, Any]] = field(default_factory=list)
     problem: str | None = None  # one word, when the page could not be read in whole
+    error: str | None = None  # the same in words
     noindex: bool = False
     convert_seconds: float = field(default=0, compare=False)  # spent making Markdown
     # For each of `records` and of `rejects`: where each field's value came from.
@@ -63,6 +66,8 @@ class PageReader:
 
             self._topics = TopicJudge(job, topics)
         self._job, self._hashed = job, hashed
+        self._documents = job.documents or Documents()
+        self._reads_files = job.keeps_documents and self._documents.files
         self._links = LinkFinder(job)
         self._items = [item_readers(job, name) for name in job.items]
         self._rules: dict[str | None, _SiteRules] = {}
@@ -94,6 +99,12 @@ class PageReader:
             nofollow = read_directives(page, rules.token, False, rules.obeys).nofollow
             reading.links, reading.problem = self._links.in_listing(page, nofollow, reading.roles)
             return reading  # a listing has its own, higher, limit on links
+        elif self._reads_files and (kind := kind_of_file(page, form)):
+            reading.noindex = read_directives(page, rules.token, is_html=False).noindex
+            if reading.noindex:
+                reading.problem = "noindex"
+            else:
+                self._convert(page, kind, reading)
         elif form == "json" or (form == "html" and looks_like_json(page.body)):
             self._read_json(page, rules, reading)
         elif form == "html":
@@ -144,14 +155,16 @@ class PageReader:
         if directives.noindex and (items or self._job.keeps_documents):
             reading.problem = reading.problem or "noindex"
         if self._job.keeps_documents and is_html and not directives.noindex:
-            from crawl_assets.extract.documents import read_document
+            self._convert(page, "html", reading)
 
-            began = time.perf_counter()
-            reading.document, reading.chunks = read_document(page, hashed=self._hashed) or (
-                None,
-                [],
-            )
-            reading.convert_seconds = time.perf_counter() - began
+    def _convert(self, page: Page, kind: str, reading: Reading) -> None:
+        from crawl_assets.extract.documents import read_document
+
+        began = time.perf_counter()
+        made = read_document(page, kind, self._documents, hashed=self._hashed)
+        reading.document, reading.chunks = made.document, made.chunks
+        reading.problem, reading.error = reading.problem or made.problem, made.error
+        reading.convert_seconds = time.perf_counter() - began
 
     def _rules_for(self, host: str) -> _SiteRules:
         site = host if host in self._job.sites else None

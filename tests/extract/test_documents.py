@@ -1,16 +1,19 @@
-from crawl_assets.extract.chunks import MAX_CHUNK_CHARACTERS
+from datetime import date
+
 from crawl_assets.extract.documents import read_document
 from crawl_assets.extract.page import Page
+from crawl_assets.jobs.documents import Documents
 
 
-def read(html, url="https://a.example/"):
-    return read_document(Page(url, f"<html lang=en><main>{html}</main>".encode()))
+def read(html, url="https://a.example/", **settings):
+    page = Page(url, f"<html lang=en><main>{html}</main>".encode())
+    return read_document(page, "html", Documents(**settings))[:2]
 
 
 def long_chunks(html):
     texts = [chunk["text"] for chunk in read(f"<h1>A</h1>{html}")[1]]
     assert len(texts) > 1
-    assert max(map(len, texts)) <= MAX_CHUNK_CHARACTERS
+    assert max(map(len, texts)) <= 2000
     assert texts[0].startswith("# A\n\n")
     return [texts[0].removeprefix("# A\n\n"), *texts[1:]]
 
@@ -37,7 +40,7 @@ def test_doc_id_follows_the_url_and_simhash_the_text():
 
 
 def test_a_page_without_text_is_no_document():
-    assert read("<img src=a.png>") is None
+    assert read("<img src=a.png>") == (None, [])
 
 
 def test_a_long_section_is_split_between_paragraphs():
@@ -61,3 +64,55 @@ def test_each_piece_of_a_long_table_has_its_header():
 
 def test_text_without_spaces_is_split_too():
     assert "".join(long_chunks("<p>" + "字" * 5000)) == "字" * 5000
+
+
+def test_chunks_have_the_size_asked_for():
+    texts = [chunk["text"] for chunk in read("<p>" + "Some words. " * 100, chunk_size=200)[1]]
+    assert 150 < max(map(len, texts)) <= 200
+
+
+def test_an_edit_leaves_the_other_sections_chunks_as_they_were():
+    def chunks(html):
+        return {chunk["chunk_id"]: chunk["text"] for chunk in read(html)[1]}
+
+    before = chunks("<h1>A</h1><p>a<h2>B</h2><p>b<h2>C</h2><p>c<h2>C</h2><p>d")
+    after = chunks("<h1>A</h1><p>a<h2>New</h2><p>n<h2>B</h2><p>b!<h2>C</h2><p>c<h2>C</h2><p>d")
+    assert len(before) == 4
+    assert before.keys() < after.keys()
+    assert [after[key] for key in before if after[key] != before[key]] == ["## B\n\nb!"]
+
+
+def test_entries_of_a_reference_start_chunks_that_link_to_them():
+    def entry(name, inner=""):
+        return f'<dl><dt class="sig" id="{name}">{name}()</dt><dd><p>About {name}.{inner}</dd></dl>'
+
+    html = f'<section id="io"><h1>IO</h1><p>Intro.{entry("File", entry("read"))}<p>After.</section>'
+    assert [(chunk["heading"], chunk["anchor"], chunk["text"]) for chunk in read(html)[1]] == [
+        ("IO", "io", "# IO\n\nIntro."),
+        ("IO > File()", "File", "`File()`\n\nAbout File."),
+        ("IO > File() > read()", "read", "`read()`\n\nAbout read."),
+        ("IO", "io", "After."),
+    ]
+
+
+def test_chunks_hold_no_addresses_and_no_index():
+    index = "".join(f"<li><a href=/{n}>Chapter {n}</a>" for n in range(12))
+    document, chunks = read(
+        f"<h1>A</h1><p>See <a href=/b><code>b[0]</code></a>, <code>[c](http://d)</code>."
+        f"<h2>Contents</h2><ul>{index}</ul>"
+    )
+    assert "[Chapter 11](https://a.example/11)" in document["markdown"]
+    assert [chunk["text"] for chunk in chunks] == ["# A\n\nSee `b[0]`, `[c](http://d)`."]
+
+
+def test_the_user_can_pick_drop_and_unlink():
+    html = "<h1>A</h1><p>a<div id=own><nav>b <a href=/c>c</a></nav><p class=x>d<p>e</div>"
+    assert read(html, css="#own", drop=[".x"], links=False)[0]["markdown"] == "# A\n\nb c\n\ne"
+    assert read(html, css="#none")[0]["markdown"] == read(html)[0]["markdown"]
+
+
+def test_a_document_carries_its_date_author_and_description():
+    head = '<meta name=description content="On tides."><h1>Tides</h1>'
+    document = read(f"{head}<p class=byline>By Ann Lee, 3 May 2024<p>The sea comes in.")[0]
+    assert (document["published"], document["author"]) == (date(2024, 5, 3), "Ann Lee")
+    assert document["description"] == "On tides."

@@ -27,7 +27,7 @@ URLSET = "<urlset><url><loc>http://a.example/p</loc></url></urlset>"
 def test_only_good_html_pages_give_links_and_css_records(page):
     reading = read(page, documents=True, **TITLE)
     assert (reading.links, reading.records, reading.document) == ([], [], None)
-    assert reading.problem is None
+    assert reading.problem == ("bad_file" if page.body.startswith(b"%PDF") else None)
 
 
 def test_a_page_with_no_content_type_is_sniffed():

@@ -31,7 +31,7 @@ def test_an_element_that_holds_only_a_comment_has_no_text():
         ("<sup>$</sup>24<sup>95</sup> or 24<sup>.95</sup>", "$24⁹⁵ or 24.95"),
         ("1<sup>st</sup> Acme<sup>®</sup> 1999<sup>[2]</sup>", "1st Acme® 1999[2]"),
         (
-            "<math><mfrac><mn>1</mn><msup><mi>x</mi><mn>2</mn></msup></mfrac></math>",
+            "<math><mfrac><mn>1</mn><msup><mi>x</mi><mn>2",
             r"\frac{1}{x^{2}}",
         ),
         (

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from crawl_assets.extract.content.hints import (
     BODY,
@@ -27,6 +27,8 @@ _SENTENCE_END = re.compile(r"[.!?:。！？।؟][\"'”’»)\s]|[。！？，�
 _NOT_BODY = CLUTTER | CAPTION | DETAIL
 # Names mislead at times, so each kind around a box only lowers its rank.
 _TRUST = {COMMENTS: 0.08, CHROME: 0.25, INSERT: 0.3, HIDDEN: 0.3, DETAIL: 0.4, CAPTION: 0.4}
+_LOGO = re.compile(r"logo|(?:site|blog|navbar)[-_]?(?:title|name|brand)|\bbrand(?:ing)?\b", re.I)
+_HOME = re.compile(r"(?:(?:https?:)?//[^/]+/?|/|(?:\.\.?/)+)(?:index\.\w+)?")
 _WORD = re.compile(r"\w+")
 
 
@@ -44,6 +46,7 @@ def find_title(outline: Outline, survey: Survey) -> Line | None:
     titles = " ".join(survey.titles)[:2000].lower()
     shortest = min((len(title) for title in survey.titles if title), default=100)
     best, best_rank = None, 0.0
+    logo = None
     for line in outline.lines:
         box = line.box
         is_heading = box.tag in HEADINGS
@@ -53,13 +56,42 @@ def find_title(outline: Outline, survey: Survey) -> Line | None:
         shared = sum(len(word) for word in words if word in titles)
         share = shared / (sum(map(len, words)) or 1)
         rank = shared * share**2
+        if box.tag == "h1" and best is logo and _is_logo(line, survey):
+            best = logo = line
+            continue
+        if is_heading and best and _names_the_site(best, line, survey):
+            logo = best
+            best_rank = 0
         if box.tag == "h1":
             rank = rank * 2 + (5 if line.linked else 25)
+        elif logo and best is logo and box.tag == "h2" and not line.linked:
+            rank = max(rank, 1)
         elif share < 0.9 or shared < min(12 if is_heading else 20, shortest / 2):
             continue
         if rank > best_rank * 1.1:
             best, best_rank = line, rank
     return best
+
+
+def _is_logo(line: Line, survey: Survey) -> bool:
+    box = line.box
+    if line.text == survey.site or any(_LOGO.search(b.names) for b in islice(box.lineage(), 2)):
+        return True
+    link = box.node.css_first("a[href]") or box.node.parent
+    return bool(line.linked and link and _HOME.fullmatch(link.attributes.get("href") or "#"))
+
+
+def _names_the_site(earlier: Line, line: Line, survey: Survey) -> bool:
+    """A title of two parts has the page's name and the site's, and the site's is shown first."""
+    if earlier.box is line.box or earlier.text in line.text or line.linked:
+        return False
+    is_in_header = any(box.tag == "header" for box in earlier.box.lineage())
+    return any(
+        (title.startswith(line.text) and title.endswith(earlier.text))
+        or (is_in_header and title.startswith(earlier.text) and title.endswith(line.text))
+        for title in survey.titles
+        if len(title) > len(line.text) + len(earlier.text)
+    )
 
 
 def prose_of(line: Line) -> float:

@@ -14,9 +14,12 @@ MAX_COLUMNS = 200  # a wider table is written as paragraphs
 @dataclass(slots=True)
 class Block:
     text: str
-    kind: str = "paragraph"  # or heading, code, list, quote, table, rule
+    kind: str = "paragraph"  # or heading, entry, term, code, list, quote, table, rule
     level: int = 0  # of a heading
-    words: str = ""  # a heading as plain text
+    words: str = ""  # a heading, or an entry of a reference, as plain text
+    anchor: str | None = None  # the id that leads to a heading or an entry
+    depth: int = 0  # how many definitions it lies in
+    group: int = 0  # the same for the blocks of one container
 
 
 @dataclass(slots=True)
@@ -80,15 +83,21 @@ def _table(frame: Frame) -> list[Block]:
     inside = [block for row in rows for cell in row for block in cell.blocks]
     has_header = bool(rows) and all(cell.tag == "th" or not cell.blocks for cell in rows[0])
     is_layout = any(block.kind == "table" for block in inside) or (
-        not has_header
-        and (len(rows) < 2 or any(block.kind in ("heading", "code") for block in inside))
+        not has_header and (len(rows) < 2 or any(block.kind == "heading" for block in inside))
     )
+    # A cell is one line, which would spoil code of several.
+    is_layout = is_layout or any(b.kind == "code" and b.text.count("\n") > 2 for b in inside)
     grid = None if is_layout else _grid(rows)
-    if not grid or (width := max(map(len, grid))) < 2:
+    if not grid or max(map(len, grid)) < 2:
         return frame.blocks + inside
-    grid[0] += [""] * (width - len(grid[0]))  # readers pad the other rows themselves
-    grid.insert(1, ["---"] * width)
-    return [*frame.blocks, Block("\n".join(f"| {' | '.join(row)} |" for row in grid), "table")]
+    return [*frame.blocks, table_block(grid)]
+
+
+def table_block(grid: list[list[str]]) -> Block:
+    width = max(map(len, grid))
+    header = grid[0] + [""] * (width - len(grid[0]))  # readers pad the other rows themselves
+    rows = [header, ["---"] * width, *grid[1:]]
+    return Block("\n".join(f"| {' | '.join(row)} |" for row in rows), "table")
 
 
 def _grid(rows: list[list[Frame]]) -> list[list[str]] | None:
@@ -111,9 +120,20 @@ def _grid(rows: list[list[Frame]]) -> list[list[str]] | None:
     return grid
 
 
+def _note(frame: Frame) -> list[Block]:
+    """A quote, so that it shows where the box ends. One with sections is no mere box."""
+    blocks = frame.blocks
+    if any(block.kind in ("heading", "entry") for block in blocks[1:]):
+        return blocks
+    if blocks and blocks[0].kind == "heading":
+        blocks[0] = Block(f"**{inline.escape(blocks[0].words)}**")
+    return _quote(frame)
+
+
 CONTAINERS: dict[str, Callable[[Frame], list[Block]]] = {
     "ul": _list,
     "ol": _list,
     "blockquote": _quote,
     "table": _table,
+    "note": _note,
 }

@@ -10,7 +10,9 @@ INSERT = 8  # clutter beside an article, but perhaps the whole point of a listin
 CHROME = 16  # the site's frame: never content
 COMMENTS = 32
 HIDDEN = 64
+NOTE = 128  # the author's own box: a warning, a tip, footnotes
 CLUTTER = INSERT | CHROME | COMMENTS | HIDDEN
+UNFOLDED = "data-unfolded"  # marks a panel that a tab or a button shows
 
 TAG_HINTS = {
     "nav": CHROME,
@@ -25,6 +27,7 @@ TAG_HINTS = {
 ROLE_HINTS = {
     **dict.fromkeys(["navigation", "banner", "contentinfo", "search", "menu", "menubar"], CHROME),
     **dict.fromkeys(["dialog", "alertdialog", "toolbar", "tooltip", "complementary"], CHROME),
+    **dict.fromkeys(["note", "doc-tip", "doc-notice"], NOTE),
 }
 PROPERTY_HINTS = {
     **dict.fromkeys(["articleBody", "reviewBody"], BODY),
@@ -50,7 +53,8 @@ _WORDS = {
         shares sharedaddy sharebar sharethis addthis addtoany social socials newsletter subscribe
         signup optin cookie cookies consent gdpr modal popup dialog ad ads advert adverts
         advertisement advertising adsense adsbygoogle adunit adslot dfp outbrain taboola skip
-        skiplink noprint nocontent werbung anzeige publicidad publicidade dropdown""",
+        skiplink jumplink cookiebanner
+        cookiebar cookienotice noprint nocontent werbung anzeige publicidad publicidade dropdown""",
     HIDDEN: "headerlink editsection tooltiptext hovercard",
     COMMENTS: """comment comments commentlist disqus respond replies kommentar kommentare
         comentarios commentaires""",
@@ -61,11 +65,11 @@ _PAIRS = {
         post-content post-body post-text post-entry story-body story-content story-text body-text
         body-copy content-body news-content news-text news-body blog-content main-text""",
     DETAIL: """post-info entry-info article-info reading-time read-time photo-source image-source
-        article-header entry-header post-header""",
+        article-header entry-header post-header post-terms""",
     INSERT: """read-more more-stories more-from more-news more-articles more-link most-read
         also-read read-also see-also about-author author-box author-info author-description
         pull-quote call-to follow-us you-may also-like right-column right-col right-rail""",
-    CHROME: "site-header global-header side-bar sign-up edit-link",
+    CHROME: "site-header global-header side-bar sign-up edit-link jump-link jump-to skip-link",
     HIDDEN: """sr-only screen-reader visually-hidden element-invisible hash-link header-anchor
         tooltip-text tooltip-content popover-content""",
 }
@@ -73,6 +77,10 @@ _PAIR_HINTS = {
     tuple(pair.split("-")): hint for hint, pairs in _PAIRS.items() for pair in pairs.split()
 }
 _WHOLE_NAMES = dict.fromkeys(["hidden", "hide", "visuallyhidden", "invisible", "offscreen"], INSERT)
+_NOTES = re.compile(
+    r"(?:^|\s)(?:(?:[\w-]*[-_])?(?:admonition|admonitionblock|callout|notecard)|markdown-alert"
+    r"|custom-block|note|warning|caution|danger|important|tip|alert-(?:warning|danger|info))(?:$|\s)"
+)
 # After one of these, a name tells of a state or a subject: "has-sidebar", "tag-cookies".
 _QUALIFIERS = frozenset(
     ["has", "no", "not", "non", "with", "without", "is", "tag", "category", "format", "topic"]
@@ -89,7 +97,7 @@ def hint_of_names(names: str) -> int:
     hint = 0
     for name in names.split():
         hint |= _hint_of_name(name)
-    return hint
+    return hint | NOTE if _NOTES.search(names) and not hint & (CHROME | HIDDEN) else hint
 
 
 @lru_cache(maxsize=8192)

@@ -19,6 +19,11 @@ _UNSAFE_IN_URL = re.compile(r"[\x00-\x20()<>\\|`\"]")
 _ENTITY = re.compile(r"&(?=#?\w+;)")
 _PUNCTUATION = frozenset(string.punctuation + "“”‘’«»–—…。，、：；！？（）")
 _BREAKS = re.compile(rf"{BREAK}[\s{BREAK}]*")
+# Escapes and code are matched too, so that no link is looked for inside them.
+LINK = re.compile(
+    r"\\.|(?P<ticks>`++)(?s:.*?)(?<!`)(?P=ticks)(?!`)"
+    r"|!?\[(?P<text>(?:\\.|`[^`\n]*+`|[^\[\]\\])*+)\]\((?:https?|mailto|file):[^\s()]*+\)"
+)
 _BACKTICKS = re.compile(r"`+")
 
 
@@ -29,6 +34,20 @@ def escape(text: str) -> str:
 def _escape_character(match: re.Match[str]) -> str:
     # Not every Markdown reader knows a backslash before these, and "<" opens HTML.
     return {"<": "&lt;", "&": "&amp;", "|": "&#124;"}.get(match[0]) or f"\\{match[0]}"
+
+
+def formula(tex: str) -> str:
+    """TeX as it is, but for spaces that keep any other reader from finding HTML or a link."""
+    return re.sub(r"<(?=\S)|\](?=[(:])|`(?=`)", r"\g<0> ", tex)
+
+
+def without_links(markdown: str) -> str:
+    """Each link's text and each image's description, without their addresses."""
+    if "](" not in markdown:
+        return markdown
+    for _ in range(2):  # an image may be a link
+        markdown = LINK.sub(lambda m: m[0] if m["text"] is None else m["text"], markdown)
+    return markdown
 
 
 def within_line(text: str) -> str:

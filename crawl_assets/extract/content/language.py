@@ -26,10 +26,13 @@ def _detector() -> Any:
     return NNetLanguageIdentifier(min_num_bytes=MIN_LETTER_BYTES, max_num_bytes=1000)
 
 
-def language_of(page: Page) -> str | None:
+def language_of(page: Page, text: str | None = None) -> str | None:
     """A primary language code such as `en`, or None if neither page nor text tells."""
-    declared = _declared(page)
-    sample = main_content(page).text[:SAMPLE_CHARACTERS]
+    return detect_language(main_content(page).text if text is None else text, _declared(page))
+
+
+def detect_language(text: str, declared: str | None) -> str | None:
+    sample = text[:SAMPLE_CHARACTERS]
     found = _detector().FindLanguage(sample)
     code = _ALIASES.get(found.language, found.language)
     if not found.is_reliable or code == "und" or "-" in code:  # "-": in a foreign script

@@ -1,5 +1,7 @@
 """The main content of one page, worked out only as far as it is asked for."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from selectolax.lexbor import LexborHTMLParser
@@ -7,18 +9,31 @@ from selectolax.lexbor import LexborHTMLParser
 from crawl_assets.extract.content.blocks import Block, join_blocks
 from crawl_assets.extract.content.markdown import heading_block, write_blocks
 from crawl_assets.extract.content.outline import Line
-from crawl_assets.extract.content.selection import Selector
+from crawl_assets.extract.content.prepare import prepared
+from crawl_assets.extract.content.selection import Selection, Selector
 from crawl_assets.extract.page import Page, once_a_page
 
 
 class Content:
-    def __init__(self, tree: LexborHTMLParser, base_url: str) -> None:
-        self._tree = tree
-        self._base_url = base_url
+    def __init__(
+        self,
+        tree: LexborHTMLParser,
+        base_url: str,
+        css: str | None = None,
+        drop: Sequence[str] = (),
+    ) -> None:
+        """`css` picks the document's content, where it matches. `drop` is left out of the page."""
+        self._tree, self._base_url = tree, base_url
+        self._css, self._drop = css, drop
 
     @cached_property
     def _selector(self) -> Selector:
-        return Selector(self._tree)
+        return Selector(prepared(self._tree, self._drop))
+
+    @cached_property
+    def _chosen(self) -> Selection:
+        named = self._selector.named(self._css) if self._css else None
+        return named or self._selector.for_document
 
     @cached_property
     def text(self) -> str:
@@ -35,7 +50,16 @@ class Content:
     @cached_property
     def document_text(self) -> str:
         """The words of `markdown`, without marks or URLs."""
-        return "\n".join(line.text for line in self._selector.for_document.lines)
+        return "\n".join(line.text for line in self._chosen.lines)
+
+    @cached_property
+    def sample(self) -> str:
+        """The opening of the document, as plain text and without code."""
+        return "\n".join(line.text for line in self._chosen.lines[:200] if line.box.tag != "pre")
+
+    @property
+    def description(self) -> str | None:
+        return self._selector.survey.description[:2000] or None
 
     @cached_property
     def link_density(self) -> float:
@@ -47,20 +71,20 @@ class Content:
     def title(self) -> str | None:
         """The content's own heading, else the title that the page declares."""
         declared = next(filter(None, self._selector.survey.titles), None)
-        return self._selector.for_document.title or declared
+        return self._chosen.title or declared
 
     @cached_property
     def blocks(self) -> list[Block]:
-        chosen = self._selector.for_document
+        chosen = self._chosen
         if not chosen.lines or chosen.root is None:
             return []
-        blocks = write_blocks(chosen.root, chosen.skipped, self._base_url)
+        blocks = write_blocks(chosen.root, chosen.skipped, self._base_url, chosen.muted)
         first = next((at for at, block in enumerate(blocks) if block.kind == "heading"), None)
         if chosen.title and not chosen.is_title_inside:
             blocks.insert(0, heading_block(chosen.title, 1))
         elif first is not None and blocks[first].words == chosen.title:
             title = blocks[first]  # whatever its level, the sections lie under it
-            blocks[first] = Block("#" + title.text[title.level :], "heading", 1, title.words)
+            blocks[first] = replace(title, text="#" + title.text[title.level :], level=1)
         while blocks and blocks[-1].kind == "rule":
             blocks.pop()
         return blocks

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
 from crawl_assets.extract.content import hints
+from crawl_assets.extract.content.code import code_of
 
 HEADINGS = frozenset(["h1", "h2", "h3", "h4", "h5", "h6"])
 BLOCK_TAGS = HEADINGS | frozenset(
@@ -19,9 +21,11 @@ UNREAD_TAGS = frozenset(
     noframes noscript object rp rt script select source style svg template textarea title
     video annotation annotation-xml""".split()  # noqa: SIM905
 )
+NOTE_TAGS = frozenset(["div", "aside", "section", "details", "p"])
 _UNDIVIDED = HEADINGS | {"p"}  # elsewhere, a <span class="byline"> is a box of its own
 _INVISIBLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
 _SUBJECTS = frozenset(["cookies", "advertising", "consent", "sharing", "gdpr"])  # of a policy
+_NOT_LETTERS = re.compile(r"[\W\d_]+")
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 
 
@@ -142,7 +146,13 @@ def read_outline(
                 if names := (attributes.get("class") or "")[: hints.LONGEST_NAMES]:
                     hint |= hint_of_names(names)
                 if len(attributes) > 1 or not names:
-                    hint |= _hint_of_attributes(tag, attributes, trust_ids)
+                    hint |= _hint_of_attributes(node, tag, attributes, trust_ids)
+                    if hints.UNFOLDED in attributes:
+                        hint &= ~(hints.HIDDEN | hints.INSERT)
+                if hint & hints.NOTE:
+                    hint &= ~(hints.INSERT | hints.DETAIL) if tag in NOTE_TAGS else ~hints.NOTE
+                elif tag == "aside" and "footnote" in names:
+                    hint = 0
             is_box = tag in BLOCK_TAGS
             if tag == "div" and box.tag in HEADINGS:  # its words are the heading's
                 is_box = False
@@ -180,12 +190,15 @@ def read_outline(
     return outline
 
 
-def _hint_of_attributes(tag: str, attributes: dict[str, str | None], trust_ids: bool) -> int:
+def _hint_of_attributes(
+    node: LexborNode, tag: str, attributes: dict[str, str | None], trust_ids: bool
+) -> int:
     hint = 0
     # A heading's id, and in a manual any id, is made from the author's words.
     if trust_ids and (value := attributes.get("id")) and tag not in HEADINGS:
         hint = hints.hint_of_names(value[: hints.LONGEST_NAMES])
-        if tag == "section" and value in _SUBJECTS:
+        hint &= ~hints.NOTE
+        if hint and ((tag == "section" and value in _SUBJECTS) or _is_section(node)):
             hint = 0
     if value := attributes.get("role"):
         hint |= hints.ROLE_HINTS.get(value, 0)
@@ -196,22 +209,19 @@ def _hint_of_attributes(tag: str, attributes: dict[str, str | None], trust_ids: 
     return hint
 
 
-def code_of(pre: LexborNode) -> str:
-    """The text of a <pre>, whose lines highlighters also mark with <br> or an element each."""
-    parts: list[str] = []
-    stack = [pre.first_child]
-    while stack:
-        node = stack.pop()
-        if node is None:
-            continue
-        stack.append(node.next)
-        tag = node.tag
-        if tag == "-text":
-            parts.append(node.text_content or "")
-        elif tag == "br":
-            parts.append("\n")
-        elif tag not in UNREAD_TAGS:
-            if tag in BLOCK_TAGS and parts and not parts[-1].endswith("\n"):
-                parts.append("\n")
-            stack.append(node.first_child)
-    return "".join(parts).replace("\r", "\n").strip("\n").rstrip()
+def _is_section(node: LexborNode) -> bool:
+    """One of several whose ids are made from their own headings, and so say nothing else."""
+    if not _is_named_by_heading(node):
+        return False
+    before, after = node.prev, node.next
+    while before and not before.is_element_node:
+        before = before.prev
+    while after and not after.is_element_node:
+        after = after.next
+    return any(n and n.tag == node.tag and _is_named_by_heading(n) for n in (before, after))
+
+
+def _is_named_by_heading(node: LexborNode) -> bool:
+    heading = next((child for child in islice(node.iter(), 3) if child.tag in HEADINGS), None)
+    name = _NOT_LETTERS.sub("", (node.id or "").lower())
+    return bool(name and heading and name == _NOT_LETTERS.sub("", heading.text().lower()))

@@ -9,8 +9,9 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from crawl_assets.extract.content.article import find_body, find_title, is_teaser, widen
 from crawl_assets.extract.content.hints import BODY, CHROME, CLUTTER, COMMENTS, HIDDEN
 from crawl_assets.extract.content.outline import HEADINGS, Box, Line, Outline, read_outline
-from crawl_assets.extract.content.survey import Survey, find_more_holders, survey_page
+from crawl_assets.extract.content.survey import Survey, add_lineage, find_more_holders, survey_page
 from crawl_assets.extract.content.trim import trim
+from crawl_assets.extract.text import node_text
 
 _SHORTEST_ARTICLE = 140  # characters of prose
 _CERTAIN_ARTICLE = 600
@@ -24,6 +25,7 @@ class Selection:
     title: str | None = None
     is_title_inside: bool = False
     core: Box | None = None  # of an article
+    muted: dict[int, bool] = field(default_factory=dict)  # whether a box loses its own text
 
     @cached_property
     def size(self) -> int:
@@ -32,6 +34,7 @@ class Selection:
 
 class Selector:
     def __init__(self, tree: LexborHTMLParser) -> None:
+        """The tree is a prepared one."""
         self.tree = tree
         self.survey = survey_page(tree)
 
@@ -39,7 +42,33 @@ class Selector:
     def for_text(self) -> Selection:
         return self._article or self._whole
 
-    @property
+    def named(self, selector: str) -> Selection | None:
+        """All of the elements that the user's selector matches, but for what is hidden."""
+        body = self.tree.body
+        found = body.css(selector) if body else []
+        if body is None or not found:
+            return None
+        around: set[int] = set()
+        for node in found:
+            add_lineage(node, around)
+        chosen = {node.mem_id for node in found}
+        outline = read_outline(body, HIDDEN, around)
+        is_inside: dict[Box | None, bool] = {None: False}
+        for box in reversed(outline.boxes):
+            is_inside[box] = is_inside[box.parent] or box.node.mem_id in chosen
+        lines = [line for line in outline.lines if is_inside[line.box]]
+        title = find_title(outline, self.survey)
+        is_title_inside = bool(title and is_inside[title.box])
+        return Selection(
+            lines or [Line(text := node_text(found[0]), len(text), 0, outline.boxes[-1], False)],
+            body,
+            outline.skipped,
+            title_text(title, outline),
+            is_title_inside,
+            muted={body.mem_id: True} | dict.fromkeys(chosen, False),
+        )
+
+    @cached_property
     def for_document(self) -> Selection:
         """A document would rather hold a stray line than lose a section."""
         article = self._article
@@ -77,7 +106,7 @@ def _select_article(body: LexborNode, survey: Survey) -> Selection:
     is_inside = bool(title and span.start <= title.box.start < span.end)
     if title and is_inside:
         dropped -= {box.node.mem_id for box in title.box.lineage()}
-    text = _title_text(title, outline)
+    text = title_text(title, outline)
     return Selection(lines, span.root.node, outline.skipped | dropped, text, is_inside, core)
 
 
@@ -112,10 +141,10 @@ def _select_whole(body: LexborNode, survey: Survey, core: Box | None) -> Selecti
     if not lines:
         return Selection(outline.lines, body)
     is_inside = bool(title and root.holds(title.box))
-    return Selection(lines, root.node, skipped, _title_text(title, outline), is_inside)
+    return Selection(lines, root.node, skipped, title_text(title, outline), is_inside)
 
 
-def _title_text(title: Line | None, outline: Outline) -> str | None:
+def title_text(title: Line | None, outline: Outline) -> str | None:
     if title and title.box.tag in HEADINGS and title.box.end - title.box.start <= 3:
         return " ".join(line.text for line in outline.lines[title.box.start : title.box.end])
     return title.text if title else None

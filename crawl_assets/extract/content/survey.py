@@ -18,6 +18,8 @@ _FULLY_READ_PARAGRAPHS = 200
 class Survey:
     titles: list[str] = field(default_factory=list)
     description: str = ""
+    site: str = ""
+    kind: str = ""  # its og:type
     is_article: bool = False
     is_manual: bool = False
     landmark: int | None = None  # the mem_id of <main>
@@ -35,7 +37,12 @@ def survey_page(tree: LexborHTMLParser) -> Survey:
             survey.titles.append(" ".join(content.split()))
         elif name in ("og:description", "description"):
             survey.description = survey.description or " ".join(content.split())
-        elif name == "article:published_time" or (name == "og:type" and "article" in content):
+        elif name == "og:site_name":
+            survey.site = " ".join(content.split())
+        elif name == "og:type":
+            survey.kind = content.lower()
+            survey.is_article |= "article" in content
+        elif name == "article:published_time":
             survey.is_article = True
         elif name == "generator" and _MANUAL_GENERATORS.search(content):
             survey.is_manual = True
@@ -45,10 +52,10 @@ def survey_page(tree: LexborHTMLParser) -> Survey:
     if landmarks:
         survey.landmark = landmarks[0].mem_id
     for node in landmarks[:1] + tree.tags("h1")[:3]:
-        _add_lineage(node, survey.frame)
+        add_lineage(node, survey.frame)
     if survey.is_manual and landmarks:  # Sphinx's sidebar directive is the author's text
         for node in landmarks[0].css("section aside.sidebar, section .sidebar-title"):
-            _add_lineage(node, survey.frame)
+            add_lineage(node, survey.frame)
     survey.holders = set(survey.frame)
     for number, node in enumerate(tree.tags("p")):
         parent = node.parent
@@ -56,13 +63,13 @@ def survey_page(tree: LexborHTMLParser) -> Survey:
             # <p> can nest, so reading the descendants of them all would be quadratic.
             text = node.text(deep=number < _FULLY_READ_PARAGRAPHS)
             if _is_long(text):
-                _add_lineage(parent, survey.holders)
+                add_lineage(parent, survey.holders)
     for node in tree.tags("br"):
         if (before := node.prev) and _is_long(before.text_content or ""):
-            _add_lineage(node.parent, survey.holders)
+            add_lineage(node.parent, survey.holders)
     for node in tree.tags("blockquote"):
         if "twitter-" in (node.attributes.get("class") or ""):
-            _add_lineage(node, survey.holders)
+            add_lineage(node, survey.holders)
     return survey
 
 
@@ -71,7 +78,7 @@ def find_more_holders(tree: LexborHTMLParser, survey: Survey) -> bool:
     known = len(survey.holders)
     for node in tree.css("div, span, td, li, font, section"):
         if node.mem_id not in survey.holders and _is_long(node.text(deep=False)):
-            _add_lineage(node, survey.holders)
+            add_lineage(node, survey.holders)
     return len(survey.holders) > known
 
 
@@ -79,7 +86,7 @@ def _is_long(text: str) -> bool:
     return len(text.strip().encode()) >= _LONG_PARAGRAPH
 
 
-def _add_lineage(node: LexborNode | None, found: set[int]) -> None:
+def add_lineage(node: LexborNode | None, found: set[int]) -> None:
     while node is not None and (key := node.mem_id) not in found:
         found.add(key)
         node = node.parent

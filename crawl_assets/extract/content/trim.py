@@ -3,7 +3,7 @@
 import re
 
 from crawl_assets.extract.content.article import Span, is_teaser
-from crawl_assets.extract.content.hints import CAPTION, CLUTTER, COMMENTS, DETAIL
+from crawl_assets.extract.content.hints import CAPTION, CLUTTER, COMMENTS, DETAIL, NOTE
 from crawl_assets.extract.content.outline import HEADINGS, Box, Line, Outline
 
 _TEXT_TAGS = HEADINGS | {"ul", "ol", "table", "blockquote", "pre"}
@@ -79,7 +79,7 @@ def _left_out(span: Span, outline: Outline, dropped: set[int]) -> list[Box]:
             dropped.add(box.node.mem_id)
         elif box.start < span.start or box.end > span.end or _is_most(box, total):
             stack += box.children
-        elif _is_quoted_post(box):
+        elif _is_quoted_post(box) or box.hint == NOTE:
             continue
         elif box.hint & CLUTTER or _is_link_box(box, outline):
             found.append(box)

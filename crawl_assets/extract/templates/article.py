@@ -1,6 +1,7 @@
 """The `article` template."""
 
 import re
+from datetime import date
 
 from crawl_assets.extract.content import language_of, main_content
 from crawl_assets.extract.page import Page
@@ -32,14 +33,7 @@ def read_article(page: Page) -> dict[str, Found] | None:
     if title is None or kinds.is_utility(view) or is_product(view):
         return None
     own = _own_articles(view, title.value)
-    things = (
-        own
-        + view.structured_data.things(*_OTHER_WORKS)[:1]
-        + view.structured_data.things(*_PAGES)[:2]
-    )
-    things += [
-        thing for thing in view.structured_data.things() if not thing["@type"] and len(thing) > 2
-    ][:3]
+    things = _about_the_page(view, own)
     content = main_content(page)
     language = language_of(page)
     fields = {
@@ -53,6 +47,22 @@ def read_article(page: Page) -> dict[str, Found] | None:
     }
     record = {name: found for name, found in fields.items() if found}
     return record if _is_article(page, view, bool(own), record) else None
+
+
+def read_byline(page: Page, language: str | None) -> tuple[list[str] | None, date | None]:
+    """The authors and the day of any page. A date that merely occurs in its text is not one."""
+    view = view_of(page)
+    title = view.title.found
+    things = _about_the_page(view, _own_articles(view, title.value if title else ""))
+    authors = read_authors(view, things)
+    day = read_published(view, things, language, guess=False).get("published_on")
+    return authors.value if authors else None, day.value if day else None
+
+
+def _about_the_page(view: View, own: list[Thing]) -> list[Thing]:
+    things = view.structured_data.things
+    untyped = [thing for thing in things() if not thing["@type"] and len(thing) > 2]
+    return own + things(*_OTHER_WORKS)[:1] + things(*_PAGES)[:2] + untyped[:3]
 
 
 def _own_articles(view: View, title: str) -> list[Thing]:

@@ -64,17 +64,20 @@ _IN_SCRIPT = re.compile(
 _HAS_YEAR = re.compile(r"(?:19|20)\d\d|\d[./]\d\d?[./]\d\d")
 
 
-def read_published(view: View, things: list[Thing], language: str | None) -> dict[str, Found]:
+def read_published(
+    view: View, things: list[Thing], language: str | None, *, guess: bool = True
+) -> dict[str, Found]:
     """`published` and `published_on`, or neither. The date of an edit is the last resort."""
     locales = [view.locale]
     if language and language != view.locale.tongue:
         # A declared English is often only the theme's default.
         locales.insert(0 if view.locale.tongue in (None, "en") else 1, Locale(language))
-    return next(filter(None, (_read_in(locale, view, things) for locale in locales)), {})
+    found = (_read_in(locale, view, things, guess) for locale in locales)
+    return next(filter(None, found), {})
 
 
-def _read_in(locale: Locale, view: View, things: list[Thing]) -> dict[str, Found]:
-    for found in _candidates(view, things, locale):
+def _read_in(locale: Locale, view: View, things: list[Thing], guess: bool) -> dict[str, Found]:
+    for found in chain(_candidates(view, things, locale), _guesses(view, locale) if guess else ()):
         own = replace(locale, machine=found.machine)
         try:
             day = to_date(found.value, own)
@@ -134,6 +137,9 @@ def _candidates(view: View, things: list[Thing], locale: Locale) -> Iterator[Fou
     yield from view.structured_data.meta(*_EDIT_TAGS)
     yield from _labelled(view, locale, _EDITED)
     yield from view.texts(view.structured_data.things("VideoObject")[:1], "uploadDate")
+
+
+def _guesses(view: View, locale: Locale) -> Iterator[Found]:
     for line in chain(view.lines_after(80), view.lines_before, view.lines_after(250)):
         for found in _dates_in(line.text[:50], locale, edited=False):
             stands_out = len(line.text) < 50 or line.text.find(found.value) < 20

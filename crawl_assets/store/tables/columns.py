@@ -49,6 +49,7 @@ class Table:
             BOOL: pa.bool_(),
             TIME: pa.timestamp("us", "UTC"),
             DOUBLE: pa.float64(),
+            "DATE": pa.date32(),
             "UBIGINT": pa.uint64(),
             "VARCHAR[]": pa.list_(pa.string()),
         }

@@ -10,6 +10,7 @@ from pathlib import Path
 from crawl_assets.store.tables import captures, stored, views
 from crawl_assets.store.tables.columns import Column, Table
 from crawl_assets.store.tables.entities import GRAPH_TABLES
+from crawl_assets.store.tables.frames import FRAMES
 from crawl_assets.store.tables.outcomes import REASONS
 from crawl_assets.store.tables.ranks import HOST_RANKS, RANKS
 from crawl_assets.store.tables.records import record_table
@@ -34,6 +35,7 @@ def fixed_tables() -> dict[str, Table]:
         stored.DOCUMENTS,
         replace(stored.DOCUMENTS, name="documents_latest", description="A URL's newest document."),
         stored.CHUNKS,
+        FRAMES,
         stored.CHANGES,
         stored.EVENTS,
         stored.TOPIC_SCORES,

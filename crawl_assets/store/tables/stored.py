@@ -164,6 +164,12 @@ DOCUMENTS = Table(
             "The first URL of its group of near-duplicates, set when the crawl ends. "
             "Null for that one, and for a page with no group.",
         ),
+        Column("published", "DATE", "The day of its publication."),
+        Column("author", TEXT, "Its authors, with commas between them."),
+        Column("description", TEXT, "The summary that it declares."),
+        Column("format", TEXT, "html, or the kind of file: pdf, docx, md and so on."),
+        Column("outline", TEXT),  # JSON: the blocks of `markdown`, to cut it into chunks again
+        Column("edges", "VARCHAR[]"),  # hashes of the blocks that may be the site's frame
     ),
 )
 CHUNKS = Table(
@@ -175,7 +181,9 @@ CHUNKS = Table(
         DOC_ID,
         Column("chunk", INT, "Its place in the document, from 0."),
         Column("heading", TEXT, "The headings above it."),
-        Column("text", TEXT, "Its Markdown."),
+        Column("text", TEXT, "Its Markdown, without the addresses of links."),
+        Column("chunk_id", TEXT, "The same in every crawl, while its section keeps its headings."),
+        Column("anchor", TEXT, "The fragment that leads to its section: add it to `url` after #."),
     ),
 )
 URLS = Table(

@@ -15,6 +15,7 @@ from crawl_assets.store.tables.captures import browser_rows
 from crawl_assets.store.tables.columns import BIGINT, DOUBLE, INT, TEXT, TIME, Column, Table
 from crawl_assets.store.tables.entities import graph_rows
 from crawl_assets.store.tables.events import distinct_events
+from crawl_assets.store.tables.frames import FRAMES
 from crawl_assets.store.tables.journal import JOURNAL, journal_rows
 from crawl_assets.store.tables.outcomes import IS_TARGET, resolved_urls
 from crawl_assets.store.tables.ranks import HOST_RANKS, RANKS
@@ -220,6 +221,7 @@ class Catalog:
             _public(stored.EVENTS, distinct_events(self.rows(stored.EVENTS))),
             _public(stored.TOPIC_SCORES, self.rows(stored.TOPIC_SCORES)),
             _public(stored.FILL_RATES, self.rows(stored.FILL_RATES)),
+            _public(FRAMES, self.rows(FRAMES)),
             _public(RANKS, self.rows(RANKS)),
             _public(HOST_RANKS, self.rows(HOST_RANKS)),
             _public(JOURNAL, journal, self._in_crawl),

@@ -220,6 +220,13 @@ CASES = [
             "sites": {"a.example": {"follow": ["h1"]}},
         },
     ),
+    Case(
+        "Documents",
+        read_page,
+        {"documents": HERE},
+        {},
+        {"css": "ul", "drop": ["h1"], "links": False},
+    ),
     # Pipelines
     Case(
         "Clean",
@@ -606,6 +613,8 @@ SHOWN_ELSEWHERE = {
         "extract/topics/test_topics.py",
         "test_anchor_text_url_and_linking_page_each_steer",
     ),
+    "Documents.chunk_size": ("extract/test_documents.py", "test_chunks_have_the_size_asked_for"),
+    "Documents.files": ("extract/files/test_files.py", "test_a_job_can_do_without_files"),
     "Graph.model": ("export/entities/test_recognition.py", "test_a_real_model_finds_new_names"),
     "NatsOptions.stream NatsOptions.duplicate_window": (
         "export/test_formats.py",

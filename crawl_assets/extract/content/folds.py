@@ -1,0 +1,130 @@
+"""Open a page's tabs and accordions, and put each label before the text that it shows."""
+
+from functools import cached_property
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from crawl_assets.extract.content.hints import UNFOLDED
+
+MAX_CONTROLS = 2000
+_TABS = "[role=tab], [data-toggle=tab], [data-bs-toggle=tab], [data-toggle=pill]"
+_TARGETS = ("aria-controls", "data-bs-target", "data-target", "href")
+_TITLES = frozenset(["h1", "h2", "h3", "h4", "h5", "h6", "dt", "summary", "th"])
+
+
+def unfold(tree: LexborHTMLParser, body: LexborNode) -> None:
+    folds = _Folds(tree, body)
+    folds.open_tabs()
+    folds.open_radio_tabs()
+    folds.open_accordions()
+
+
+class _Folds:
+    def __init__(self, tree: LexborHTMLParser, body: LexborNode) -> None:
+        self._tree, self._body = tree, body
+
+    @cached_property
+    def _by_id(self) -> dict[str | None, LexborNode]:
+        return {node.id: node for node in reversed(self._body.css("[id]"))}
+
+    def _target(self, control: LexborNode) -> LexborNode | None:
+        attributes = control.attributes
+        names = (value.removeprefix("#") for name in _TARGETS if (value := attributes.get(name)))
+        return next(filter(None, map(self._by_id.get, names)), None)
+
+    def open_tabs(self) -> None:
+        sets: dict[LexborNode, dict[int, LexborNode]] = {}
+        for tab in self._body.css(_TABS)[:MAX_CONTROLS]:
+            strip = tab.parent
+            if strip and strip.tag == "li":
+                strip = strip.parent
+            if strip:
+                sets.setdefault(strip, {})[tab.mem_id] = tab
+        for strip, members in sets.items():
+            tabs = list(members.values())
+            panels = [self._target(tab) for tab in tabs]
+            if not any(panels) and len(in_order := _panels_after(strip)) == len(tabs):
+                panels = list(in_order)
+            for tab, panel in zip(tabs, panels, strict=True):
+                if panel and panel != strip:
+                    self._label(panel, tab)
+
+    def open_radio_tabs(self) -> None:
+        """Tabs made without scripts: a row of labels, and then as many panels."""
+        rows = (label.parent for label in self._body.css("label[for] + label[for]")[:MAX_CONTROLS])
+        for row in filter(None, dict.fromkeys(rows)):
+            labels = [child for child in row.iter() if child.tag == "label"]
+            after = _next_element(labels[-1]) or _next_element(row)
+            if after is None or not (row.parent and row.parent.css_first("input[type=radio]")):
+                continue
+            for panels in (_elements(after), [n for n in _elements(row) if n.tag == after.tag]):
+                if len(panels) == len(labels) and all(p.tag in ("div", "section") for p in panels):
+                    for label, panel in zip(labels, panels, strict=True):
+                        self._label(panel, label)
+                    break
+
+    def _label(self, panel: LexborNode, control: LexborNode) -> None:
+        words = " ".join(control.text().split())
+        control.decompose(recursive=False)
+        _show(panel)
+        if words and (first := panel.first_child) and not panel.text().lstrip().startswith(words):
+            line, bold = self._tree.create_node("p"), self._tree.create_node("b")
+            bold.insert_child(words)
+            line.insert_child(bold)
+            first.insert_before(line)
+
+    def open_accordions(self) -> None:
+        for node in self._body.css("[hidden=until-found]"):
+            _show(node)
+        for control in self._body.css("button, [aria-expanded=false]")[:MAX_CONTROLS]:
+            attributes, parent = control.attributes, control.parent
+            if parent is None or attributes.get("aria-haspopup") not in (None, "false"):
+                continue
+            is_title = parent.tag in _TITLES and control.text().strip() == parent.text().strip()
+            names = f"{attributes.get('class')} {attributes.get('data-toggle')}".lower()
+            is_fold = any(word in names for word in ("accordion", "collaps", "faq", "question"))
+            if not (is_title or is_fold or "aria-expanded" in attributes):
+                continue
+            panel = self._target(control) or _next_element(control) or _next_element(parent)
+            if panel and _is_text(panel):
+                _show(panel)
+            elif not is_title:
+                continue
+            if control.tag == "button":
+                control.insert_after(" ")
+                control.unwrap()
+
+
+def _elements(node: LexborNode) -> list[LexborNode]:
+    return [child for child in node.iter() if child.is_element_node]
+
+
+def _next_element(node: LexborNode) -> LexborNode | None:
+    after = node.next
+    while after and not after.is_element_node:
+        after = after.next
+    return after
+
+
+def _panels_after(strip: LexborNode) -> list[LexborNode]:
+    around = strip.parent
+    for _ in range(3):
+        if around is None:
+            break
+        if (first := around.css_first("[role=tabpanel]")) and first.parent:
+            siblings = _elements(first.parent)
+            return [node for node in siblings if node.attributes.get("role") == "tabpanel"]
+        around = around.parent
+    return []
+
+
+def _is_text(panel: LexborNode) -> bool:
+    """As against a menu or a form, which buttons open too."""
+    if panel.tag in ("nav", "button") or panel.css_first("nav, input, select, [role=menu]"):
+        return False
+    size = len(panel.text(strip=True))
+    return size > 2 * sum(len(link.text(strip=True)) for link in panel.css("a")[:100])
+
+
+def _show(panel: LexborNode) -> None:
+    panel.attrs[UNFOLDED] = "true"

@@ -1,0 +1,124 @@
+"""A private copy of a page, rewritten so that its plain text says what a reader can see."""
+
+import re
+from collections.abc import Sequence
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from crawl_assets.extract.content.code import remove_line_numbers
+from crawl_assets.extract.content.folds import unfold
+from crawl_assets.extract.notation import shifted, tex_of
+from crawl_assets.extract.text import BLOCKS
+
+FORMULA = "x-tex"  # an element whose text is TeX between dollar signs
+_LONGEST_SHIFT = 200
+_DELIMITED = re.compile(r"\\\((.+)\\\)|\\\[(.+)\\\]|\$\$(.+)\$\$|(\\begin\{.+\})")
+_DIALOGS = "dialog, [role=dialog], [role=alertdialog], [aria-modal=true]"
+_ACCEPT = re.compile(
+    r"(?:i |yes,? |alle? |tout |ich )?(?:accept|agree|allow|got it|ok\b|akzept|zustimm|stimme zu"
+    r"|einverstanden|j.accepte|acept|accett|aceit|akcept|akkoord|godkänn|принять|同意)",
+    re.I,
+)
+_PRIVACY = re.compile(r"cookie|consent|partner|identifiers|tracking|einwillig|куки", re.I)
+_ABOUT_SCRIPTS = re.compile(r"javascript|\bjs\b|browser|navigateur|navegador", re.I)
+
+
+def prepared(original: LexborHTMLParser, drop: Sequence[str] = ()) -> LexborHTMLParser:
+    tree = original.clone()
+    if (body := tree.body) is None:
+        return tree
+    for selector in drop:
+        for node in body.css(selector):
+            if node.tag != "body":
+                node.decompose(recursive=False)
+    _write_formulas(tree, body)
+    body.strip_tags(["script", "style", "svg"])
+    _remove_dialogs(body)
+    _show_noscript(body)
+    for node in reversed(body.css("sup, sub")):
+        _shift(node)
+    remove_line_numbers(tree, body)
+    unfold(tree, body)
+    return tree
+
+
+def _shift(node: LexborNode) -> None:
+    inner = node
+    while (only := inner.first_child) and only.next is None:  # a footnote's link stays
+        inner = only
+    text = node.text()
+    if len(text) < _LONGEST_SHIFT and (written := shifted(text, node.tag or "")) != text:
+        (inner if inner.is_text_node else node).replace_with(written)
+
+
+def _write_formulas(tree: LexborHTMLParser, body: LexborNode) -> None:
+    def write(node: LexborNode, tex: str, is_display: bool) -> None:
+        formula, mark = tree.create_node(FORMULA), "$$" if is_display else "$"
+        if tex := " ".join(tex.split()):
+            formula.insert_child(f"{mark}{tex}{mark}")
+        node.replace_with(formula)
+
+    for node in reversed(body.css('math, script[type^="math/tex"], .math, .arithmatex')):
+        attributes = node.attributes
+        if node.tag == "math":
+            write(_typeset(node), tex_of(node), attributes.get("display") == "block")
+        elif node.tag == "script":
+            while (drawn := node.prev) and "MathJax" in _names(drawn):
+                drawn.decompose(recursive=False)
+            write(node, node.text(), "display" in (attributes.get("type") or ""))
+        elif node.tag == "img":
+            write(node, attributes.get("alt") or "", False)
+        else:
+            for text in list(node.iter(include_text=True)):
+                if found := _DELIMITED.fullmatch(" ".join((text.text_content or "").split())):
+                    write(text, found[found.lastindex or 0], not found[1])
+
+
+def _names(node: LexborNode) -> str:
+    return (node.attributes.get("class") or "") if node.is_element_node else ""
+
+
+def _typeset(math: LexborNode) -> LexborNode:
+    """The formula with its wrappers, which hold another copy of it for the eye."""
+    node = math
+    while (parent := node.parent) and parent.tag not in BLOCKS:
+        for other in parent.iter(include_text=True, skip_empty=True):
+            is_copy = other.is_element_node and other.attributes.get("aria-hidden") == "true"
+            if other.mem_id != node.mem_id and not is_copy:
+                return node
+        node = parent
+    return node
+
+
+def _remove_dialogs(body: LexborNode) -> None:
+    """What lies over the page is no part of it, however long, unless the page has nothing else."""
+    asking = filter(None, map(_consent_box, body.css("button")[:300]))
+    for node in [*body.css(_DIALOGS)[:100], *asking]:
+        if node.parent is None or node.css_first("main, [role=main]"):
+            continue
+        if not node.css_first("h1") or len(body.text(strip=True)) > len(node.text(strip=True)) + 80:
+            node.decompose(recursive=False)
+
+
+def _consent_box(button: LexborNode) -> LexborNode | None:
+    if not _ACCEPT.match(button.text().strip()):
+        return None
+    node = button.parent
+    for _ in range(4):
+        if node is None or node.tag == "body" or node.css_first("h1, main, article, pre"):
+            break
+        if node.tag not in ("p", "span") and _PRIVACY.search(text := node.text()):
+            return node if len(text) < 8000 else None
+        node = node.parent
+    return None
+
+
+def _show_noscript(body: LexborNode) -> None:
+    """The version for readers without scripts is the page, when it has most of the text."""
+    nodes = body.css("noscript")[:200]
+    sizes = [len(node.text(strip=True)) for node in nodes]
+    if max(sizes, default=0) < 40 or 2 * sum(sizes) < len(body.text(strip=True)):
+        return
+    for node, size in zip(nodes, sizes, strict=True):
+        if size > 400 or not _ABOUT_SCRIPTS.search(node.text()):
+            node.unwrap()

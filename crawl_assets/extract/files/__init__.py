@@ -1,0 +1,1 @@
+"""Files as documents: PDF, office formats, EPUB, Markdown, CSV and text."""

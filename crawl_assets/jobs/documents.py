@@ -1,0 +1,33 @@
+"""How a job's pages and files become documents."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
+
+from crawl_assets.jobs.selectors import Css
+from crawl_assets.jobs.sources import as_list
+from crawl_assets.jobs.values import Section
+
+
+class Documents(Section):
+    css: Css | None = Field(
+        None, description="Picks the content. Default, and where it matches nothing: it is found."
+    )
+    drop: Annotated[list[Css], BeforeValidator(as_list)] = Field(
+        [], description="Selectors of what to leave out."
+    )
+    links: bool = Field(True, description="Keeps the addresses of links and images.")
+    chunk_size: int = Field(2000, ge=100, le=1_000_000, description="Most characters in a chunk.")
+    files: bool = Field(True, description="Also reads PDF, office, EPUB and text files.")
+
+
+def _spell_out(value: Any) -> Any:
+    if value is None or isinstance(value, dict | Documents):
+        return value
+    try:
+        return {} if TypeAdapter(bool).validate_python(value) else None
+    except ValidationError:
+        raise ValueError("must be true, false, or keys such as `css`") from None
+
+
+DocumentsEntry = Annotated[Documents | None, BeforeValidator(_spell_out)]

@@ -1,0 +1,136 @@
+import pytest
+
+from crawl_assets.extract.content import main_content
+from crawl_assets.extract.page import Page
+
+PROSE = "The keeper opens the upper gate at dawn, and the boats wait in the basin until he does. "
+CODE = "```python\nfor v in valves:\n    v.close()\n```"
+
+
+def content(html):
+    return main_content(Page("https://a.example/d/x", html.encode()))
+
+
+@pytest.fixture(params=[1, 12], ids=["short page", "long page"])
+def convert(request):
+    """What becomes of a fragment in the middle of an article."""
+    first, last = PROSE * 2 * request.param + "Begin.", "End. " + PROSE * request.param
+
+    def middle(html):
+        markdown = content(
+            "<title>Locks</title><nav><a href=/>Home</a></nav><main><article><h1>Locks</h1>"
+            f"<p>{PROSE * 2}</p><p>{first}</p>{html}<p>{last}</p></article></main>"
+        ).markdown
+        assert markdown.endswith(last.strip())
+        return markdown.partition("Begin.")[2].partition("End. ")[0].strip("\n")
+
+    return middle
+
+
+CASES = {
+    "power": ("<p>It holds 10<sup>6</sup> l of H<sub>2</sub>O.", "It holds 10⁶ l of H₂O."),
+    "footnote": (
+        "<p>Built in 1850<sup><a href=#f>2</a></sup>.",
+        "Built in 1850[²](https://a.example/d/x#f).",
+    ),
+    "formula drawn twice": (
+        '<p>It is <span><span><math><semantics><mi>q</mi><annotation encoding="application/x-tex">'
+        r"\frac{q}{z}</annotation></semantics></math></span><i aria-hidden=true>zq</i></span>.",
+        r"It is $\frac{q}{z}$.",
+    ),
+    "formula behind a picture": (
+        r'<p>It is <span><span style="display: none"><math alttext="{\displaystyle a_1}"></math>'
+        "</span><img aria-hidden=true src=a.svg></span>.",
+        "It is $a_1$.",
+    ),
+    "formula in a script": ('<p>So <script type="math/tex">a<b</script>.', "So $a< b$."),
+    "formula as text": (r'<div class="math">\[a_1 * b_2\]</div>', "$$a_1 * b_2$$"),
+    "numbers in a column": (
+        "<table><tr><td><pre>1\n2\n</pre><td><pre><code class=language-python>for v in valves:\n"
+        "    v.close()\n</code></pre></table>",
+        CODE,
+    ),
+    "numbers in the lines": (
+        '<div class="highlight-python"><div><pre><span class=linenos>1</span>for v in valves:\n'
+        "<span class=linenos>2</span>    v.close()</pre></div></div>",
+        CODE,
+    ),
+    "a row for each line": (
+        "<table class=lang-python><tr><td class=blob-num><td>for v in valves:"
+        "<tr><td class=blob-num><td>    v.close()</table>",
+        CODE,
+    ),
+    "numbers that are code": (
+        '<pre class="line-numbers"><span class=mi>1</span>\n<span class=mi>2</span></pre>',
+        "```\n1\n2\n```",
+    ),
+    "tabs": (
+        "<div><ul role=tablist><li role=tab>Linux<li role=tab>Windows</ul><div role=tabpanel>"
+        "<pre>apt</pre></div><div role=tabpanel hidden><pre>winget</pre></div></div>",
+        "**Linux**\n\n```\napt\n```\n\n**Windows**\n\n```\nwinget\n```",
+    ),
+    "tabs without scripts": (
+        "<div><input type=radio id=a><input type=radio id=b><div><label for=a>A</label>"
+        "<label for=b>B</label></div><div><div><p>One.</div><div><p>Two.</div></div></div>",
+        "**A**\n\nOne.\n\n**B**\n\nTwo.",
+    ),
+    "accordion": (
+        "<div><h2><button aria-expanded=false aria-controls=a0>May I stay?</button></h2>"
+        "<div id=a0 hidden><div>Yes, for three nights.</div></div></div>",
+        "## May I stay?\n\nYes, for three nights.",
+    ),
+    "details": ("<details><summary>Why?</summary><p>Tides.</details>", "**Why?**\n\nTides."),
+    "warning": (
+        '<div class="admonition danger"><p class=admonition-title>Loss<p>It wipes.</div>',
+        "> **Loss**\n>\n> It wipes.",
+    ),
+    "warning by colour": ("<aside class=warning>Deep.</aside>", "> **Warning**\n>\n> Deep."),
+    "definitions": ("<dl><dt>Weir<dd>A low dam.</dl>", "**Weir**\n\n: A low dam."),
+    "tasks": (
+        "<ul><li><label><input type=checkbox checked></label> a<li><input type=checkbox> b</ul>",
+        "- [x] a\n- [ ] b",
+    ),
+}
+
+
+@pytest.mark.parametrize(("html", "markdown"), CASES.values(), ids=CASES)
+def test_nothing_changes_or_is_lost(convert, html, markdown):
+    assert convert(html) == markdown
+
+
+def test_sections_named_like_a_frame_stay(convert):
+    names = ["Comments", "Cookies", "Sharing", "Navigation"]
+    html = "".join(f"<section id={n.lower()}><h2>{n}</h2><p>{n} work so.</section>" for n in names)
+    assert convert(html) == "\n\n".join(f"## {name}\n\n{name} work so." for name in names)
+
+
+def test_the_page_for_readers_without_scripts_is_read_if_there_is_no_other():
+    page = "<body><div id=app></div><noscript>{}</noscript>"
+    assert content(page.format(f"<h1>Sash</h1><p>{PROSE}")).markdown == f"# Sash\n\n{PROSE}".strip()
+    assert content(page.format("Please enable JavaScript to run this app of ours.")).markdown == ""
+
+
+@pytest.mark.parametrize(
+    "box", ["<div role=dialog>{}</div>", "<div>{}<button>Accept</button></div>"]
+)
+def test_a_long_consent_dialog_is_not_the_article(box):
+    consent = box.format("<p>We and our partners store identifiers on your device, to track. " * 30)
+    found = content(
+        f"<meta property=og:type content=article>{consent}"
+        f"<div><h1>Lock closed</h1><div><p>{PROSE}</p></div></div>"
+    )
+    assert found.markdown == f"# Lock closed\n\n{PROSE}".strip()
+
+
+@pytest.mark.parametrize(
+    "logo",
+    [
+        "<h1><a href=/>Millpond Canal Trust</a></h1>",
+        "<h1 class=logo>Millpond Canal Trust</h1>",
+        "<div><h1>Millpond Canal Trust</h1></div>",
+    ],
+)
+@pytest.mark.parametrize("tag", ["h1", "h2"])
+def test_a_logo_is_not_the_title(logo, tag):
+    html = f"<title>Hours | Millpond Canal Trust</title>{logo}<{tag}>Hours</{tag}><p>{PROSE}"
+    assert content(html).title == "Hours"
