@@ -5,7 +5,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from crawl_assets.jobs.documents import Documents
 from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.ledger.cells import Cell
 from crawl_assets.store.ledger.files import File
@@ -80,7 +79,7 @@ class Frames:
         from crawl_assets.extract.content.repeats import blocks_in, outline_of, without_frame
         from crawl_assets.extract.documents import rows_of
 
-        db, settings = self._store.db, self._context.job.documents or Documents()
+        db, settings = self._store.db, self._context.job.document_settings
         db.execute(f"""
             CREATE OR REPLACE TEMP TABLE framed AS
             SELECT d.*, keys, row_number() OVER () AS place FROM {documents} d JOIN (
@@ -95,7 +94,8 @@ class Frames:
         for start in range(0, scalar(db, "SELECT count(*) FROM framed"), BATCH_PAGES):
             self._context.journal.progress.check()
             batch = f"FROM framed WHERE place > {start} AND place <= {start + BATCH_PAGES}"
-            cut, chunks = [], []
+            cut: list[dict[str, Any]] = []
+            chunks: list[dict[str, Any]] = []
             for row in db.sql(batch).to_arrow_table().to_pylist():
                 blocks = blocks_in(row["markdown"], row["outline"])
                 blocks, gone = without_frame(blocks, row["keys"])

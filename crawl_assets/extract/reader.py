@@ -16,7 +16,6 @@ from crawl_assets.extract.links.finder import MAX_LINKS, LinkFinder
 from crawl_assets.extract.links.resolve import FoundLink
 from crawl_assets.extract.links.roles import Roles, gist_of
 from crawl_assets.extract.page import Page
-from crawl_assets.jobs.documents import Documents
 from crawl_assets.jobs.model import Job
 from crawl_assets.web.urls import host_of
 
@@ -66,7 +65,7 @@ class PageReader:
 
             self._topics = TopicJudge(job, topics)
         self._job, self._hashed = job, hashed
-        self._documents = job.documents or Documents()
+        self._documents = job.document_settings
         self._reads_files = job.keeps_documents and self._documents.files
         self._links = LinkFinder(job)
         self._items = [item_readers(job, name) for name in job.items]

@@ -22,12 +22,13 @@ class Documents(Section):
 
 
 def _spell_out(value: Any) -> Any:
-    if value is None or isinstance(value, dict | Documents):
-        return value
+    """Either kind is checked alone, so that a mistake gives one message."""
+    if isinstance(value, dict | Documents):
+        return Documents.model_validate(value)
     try:
-        return {} if TypeAdapter(bool).validate_python(value) else None
+        return TypeAdapter(bool).validate_python(value)
     except ValidationError:
-        raise ValueError("must be true, false, or keys such as `css`") from None
+        raise ValueError("must be true or false, or have keys such as `css`") from None
 
 
-DocumentsEntry = Annotated[Documents | None, BeforeValidator(_spell_out)]
+DocumentsEntry = Annotated[Documents | bool, BeforeValidator(_spell_out)]

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, FiniteFloat, field_validator, model_
 from crawl_assets.jobs import checks
 from crawl_assets.jobs.alerts import Alerts
 from crawl_assets.jobs.browser import Browser, Capture, Render
-from crawl_assets.jobs.documents import DocumentsEntry
+from crawl_assets.jobs.documents import Documents, DocumentsEntry
 from crawl_assets.jobs.exports import Export
 from crawl_assets.jobs.graph import GraphEntry
 from crawl_assets.jobs.items import FollowRule, Item, ItemName, ItemOverride
@@ -187,7 +187,7 @@ class Job(Section):
     fetch: Fetch = Field(Fetch(), description="How to make requests.")
     browser: Browser = Field(Browser(), description="The browsers that `fetch.render` uses.")
     sites: dict[checks.Host, Site] = Field({}, description="What differs for one host.")
-    documents: DocumentsEntry = Field(None, description="Keeps each page and file as Markdown.")
+    documents: DocumentsEntry = Field(False, description="Keeps each page and file as Markdown.")
     search: bool = Field(False, description="Indexes the pages for `crawl search`.")
     ranks: bool = Field(False, description="Computes link rank when a crawl ends.")
     items: dict[ItemName, Item] = Field({}, description="The kinds of record to extract, by name.")
@@ -216,7 +216,11 @@ class Job(Section):
 
     @property
     def keeps_documents(self) -> bool:
-        return self.documents is not None or self.search
+        return bool(self.documents) or self.search
+
+    @property
+    def document_settings(self) -> Documents:
+        return self.documents if isinstance(self.documents, Documents) else Documents()
 
     @property
     def schema_name(self) -> str:

@@ -36,7 +36,7 @@ def test_an_element_that_holds_only_a_comment_has_no_text():
         ),
         (
             "is <span><span><math><semantics><mi>q</mi><annotation encoding='application/x-tex'>"
-            "q_1</annotation></semantics></math></span><span aria-hidden=true>q1</span></span> here",
+            "q_1</annotation></semantics></math></span><i aria-hidden=true>q1</i></span> here",
             "is q_1 here",
         ),
     ],

@@ -256,9 +256,9 @@ def _anchor(title: LexborNode, *, climbs: bool) -> str | None:
     if title.id:
         return title.id
     if link := title.css_first('a[href^="#"][class]'):  # a permalink
-        name = (link.attributes.get("href") or "")[1:]
-        if name and link.text().strip() in _PERMALINKS:
-            return name
+        target = (link.attributes.get("href") or "")[1:]
+        if target and link.text().strip() in _PERMALINKS:
+            return target
     if inner := title.css_first("[id], a[name]"):
         return inner.id or inner.attributes.get("name")
     node = title
