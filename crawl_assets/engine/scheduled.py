@@ -33,7 +33,7 @@ def applied_job(ledger: Ledger, name: str) -> Job:
     if name == BUILT_IN_JOB:
         # An operator typed these hosts, so they are trusted as those under `start` are.
         job = job or Job(name=name, documents=True)
-        one_each = {host_of(url): url for url in reversed(ledger.targets.enabled(name))}
+        one_each = {host_of(url): url for url in reversed(ledger.targets.typed(name))}
         return job.model_copy(update={"start": [*job.start, *sorted(one_each.values())]})
     if job is None:
         hint = f"; {suggest(name, applied)}" if applied else "."

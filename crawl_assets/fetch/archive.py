@@ -14,11 +14,11 @@ from crawl_assets.store.tables.store import CrawlStore
 from crawl_assets.web import warc
 from crawl_assets.web.http import Response
 from crawl_assets.web.urls import origin_of, target_of
+from crawl_assets.web.withholding import WITHHELD
 
 MAX_FILE_BYTES = 256 * 2**20
 # In a bucket each seal ends a file, so it waits for this much time or this many bytes.
 REMOTE_SEAL_SECONDS, REMOTE_SEAL_BYTES = 30.0, 64 * 2**20
-WITHHELD = "[withheld]"
 _TRUNCATED = {"too_large": "length", "timeout": "time", "truncated": "disconnect"}
 _FRAMING = ("transfer-encoding", "content-length")
 _PRIVATE_ANSWERS = ("set-cookie", "set-cookie2", "authentication-info")

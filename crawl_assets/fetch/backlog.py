@@ -8,6 +8,7 @@ import duckdb
 
 from crawl_assets.fetch.host_queue import redirect_target
 from crawl_assets.fetch.task import Capture, Row, Task
+from crawl_assets.jobs.model import Job
 from crawl_assets.store.ledger.cells import Cell
 from crawl_assets.store.ledger.crawls import Crawl
 from crawl_assets.store.tables.outcomes import IS_TARGET, results
@@ -69,7 +70,8 @@ def to_fetch_again(store: CrawlStore, cells: Sequence[Cell], again: Again) -> Ba
 class EarlierCaptures:
     """The job's earlier copies of pages, for validators and revisit records."""
 
-    def __init__(self, store: CrawlStore, crawl: Crawl) -> None:
+    def __init__(self, store: CrawlStore, crawl: Crawl, job: Job) -> None:
+        self._job = job
         self._store = store
         self._crawl = crawl
         earlier = [c for c in store.ledger.crawls.all(job=crawl.job) if c.crawl != crawl.crawl]
@@ -102,7 +104,7 @@ class EarlierCaptures:
             return {}
         store.db.register("wanted", pa.table({"key": [task.target["key"] for task in tasks]}))
         found = store.db.execute(f"""
-            SELECT key, {", ".join(Capture._fields)}
+            SELECT key, host, worker, {", ".join(Capture._fields)}
             FROM {store.over(ATTEMPTS, attempts)} SEMI JOIN wanted USING (key)
             WHERE final AND outcome = 'fetched' AND {IS_TARGET}
                 AND (status = 200 OR status = 304 AND body_file != warc_file)
@@ -110,4 +112,9 @@ class EarlierCaptures:
             QUALIFY row_number() OVER (PARTITION BY key ORDER BY finished_at DESC) = 1
         """).fetchall()
         store.db.unregister("wanted")
-        return {key: Capture(*values) for key, *values in found}
+        # A 304 would keep a worker's body alive in a crawl that does not take workers' word.
+        return {
+            key: Capture(*values)
+            for key, host, worker, *values in found
+            if worker is None or self._job.fetch_for(host).via == "workers"
+        }

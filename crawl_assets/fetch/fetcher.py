@@ -62,7 +62,9 @@ class Fetcher:
             from crawl_assets.fetch.remote.sender import MAX_OFFERS, WorkerSender
 
             self._leases = Leases(home, MAX_OFFERS)
-            sender: Sender = WorkerSender(home, settings, self._client, self._leases)
+            sender: Sender = WorkerSender(
+                home, settings, self._client, self._leases, self._recorder
+            )
         else:
             self._leases = Leases(home, self._client.max_connections)
             sender = Sender(settings, self._client, self._leases)

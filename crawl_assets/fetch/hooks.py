@@ -1,6 +1,7 @@
 """A site's chain of hooks. It runs inside the sender, within robots.txt, the gap and the guard."""
 
 import asyncio
+import copy
 import inspect
 import re
 from collections.abc import Callable, Sequence
@@ -10,6 +11,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, Field
 
 from crawl_assets import plugins
+from crawl_assets.jobs.masking import holds_credential
 from crawl_assets.jobs.plugins import HookUse
 from crawl_assets.jobs.sources import as_list
 from crawl_assets.jobs.values import SecretRef
@@ -32,10 +34,19 @@ class Chain:
     ) -> None:
         self._timeout = timeout
         self._hooks: list[tuple[str, plugins.Hook]] = []
+        self._public: list[tuple[str, plugins.Hook]] = []
         for use in uses:
             hook = use.plugin()
             hook.options = _revealed(hook.options, reveal)
             self._hooks.append((use.plugin_name, hook))
+            if not holds_credential(use.model_extra):
+                self._public.append((use.plugin_name, hook))
+
+    def without_secrets(self) -> "Chain | None":
+        """For an origin that the job's credentials are not meant for."""
+        chain = copy.copy(self)
+        chain._hooks = self._public
+        return chain if self._public else None
 
     async def _call(self, method: Callable[..., Any], *arguments: Any) -> None:
         if inspect.isawaitable(answer := method(*arguments)):

@@ -27,6 +27,8 @@ FIRST_RETRY_SECONDS = 0.25
 MAX_RETRY_SECONDS = 30.0
 # Strikes count URLs that fail in a row: three for silence, and one for a 429 or 5xx.
 PROBE_AT, GIVE_UP_AT = 12, 45
+# Each request repeats a basic login, so one that has never worked is not sent for every URL.
+MAX_REFUSED_LOGINS = 5
 # Turning a queue by this share, again and again, samples it evenly.
 _GOLDEN_SHARE = 0.382
 
@@ -58,6 +60,8 @@ class HostQueue:
         self._strikes = 0
         self._probed = False
         self._good_url: str | None = None  # the last page that it served
+        self._refused_logins = 0
+        self._login_refusal: Refusal | None = None
         login = self.site.login
         self._session = None
         if login and login.form:
@@ -68,7 +72,7 @@ class HostQueue:
         """Whether it knows something that the ledger does not."""
         now = time.time()
         refuses = any(o.refusal and o.expires_at > now for o in self._origins.values())
-        return refuses or self._session is not None
+        return refuses or self.site.login is not None
 
     def seconds_left(self, now: float) -> float:
         """An estimate. A request is expected to go on for as long again as it has taken."""
@@ -110,9 +114,18 @@ class HostQueue:
                     known = self._origins[origin] = await self._services.origins.learn(origin, task)
         if known.robots and not known.robots.allows(url):
             return Refusal("skipped", "robots", f"{origin}/robots.txt forbids it")
-        if known.refusal is None and self._session:
-            return await self._session.open(task)
-        return known.refusal
+        if known.refusal or not self._session:
+            return known.refusal or self._login_refusal
+        if (refusal := await self._session.open(task)) or not known.was_closed:
+            return refusal
+        # The rules may lie behind the login.
+        async with self._learning:
+            if self._origins[origin] is known:
+                self._origins[origin] = await self._services.origins.learn(
+                    origin, task, afresh=True
+                )
+                self._origins[origin].was_closed = False
+        return await self._refusal(task)
 
     def _unsafe_sign(self, url: str, via: str | None) -> str | None:
         settings = self._services.sender.settings
@@ -151,7 +164,7 @@ class HostQueue:
         row, body = await recorder.judge(task, exchange)
         is_first_try = task.tries == 0
         is_stale = exchange.failure is not None and exchange.failure.stale
-        if is_stale or self._must_log_in_again(task, exchange, row, body, logins):
+        if is_stale or await self._must_log_in_again(task, exchange, row, body, logins):
             row["final"] = False
             self.tasks.appendleft(task)
         elif (row["reason"] in RETRIED and task.tries < self.site.fetch.retries) or (
@@ -178,13 +191,22 @@ class HostQueue:
             await self._strike(task, row, 1 if exchange.response else 3)
         return bool(row["final"])
 
-    def _must_log_in_again(
+    async def _must_log_in_again(
         self, task: Task, exchange: Exchange, row: Row, body: bytes, logins: int
     ) -> bool:
-        if self._session:
-            return self._session.must_repeat(task, exchange, row, body, logins)
-        if self.site.login and row.get("status") == 401:
-            row.update(outcome="failed", reason="login", error="the credentials were refused (401)")
+        status = row.get("status")
+        if self.site.has_credentials and not exchange.site.has_credentials:
+            if status in (401, 403):
+                origin = origin_of(exchange.request.url)
+                row["error"] = f"the job's credentials were not sent: no seed is on {origin}"
+        elif self._session:
+            return await self._session.must_repeat(task, exchange, row, body, logins)
+        elif self.site.login and status == 401:
+            refusal = Refusal("failed", "login", "the credentials were refused (401)")
+            row.update(refusal._asdict())
+            self._refused_logins += 1
+            if self._refused_logins >= MAX_REFUSED_LOGINS and self._good_url is None:
+                self._login_refusal = refusal
         return False
 
     def _redirect(self, task: Task, exchange: Exchange, row: Row) -> None:

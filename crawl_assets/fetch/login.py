@@ -3,19 +3,21 @@
 import asyncio
 import re
 
+from crawl_assets.fetch.origins import with_tls
 from crawl_assets.fetch.recorder import Recorder
 from crawl_assets.fetch.sender import Exchange, Sender
 from crawl_assets.fetch.task import Refusal, Row, Task, side_task
 from crawl_assets.jobs.model import FormLogin
 from crawl_assets.retry import retrying
 from crawl_assets.web.charset import decode_text
-from crawl_assets.web.urls import AS_WRITTEN, domain_of, host_of
+from crawl_assets.web.urls import AS_WRITTEN, domain_of, host_of, origin_of
 
 MAX_REDIRECTS = 10
 TRIES = 3
 MAX_LOGINS_A_URL = 2
-# After this many URLs in a row that a new login did not help, logins grow ever rarer.
-FUTILE_URLS = 3
+# A site may lock an account that logs in often. After this many logins that did not help, a new
+# one needs proof that the session has ended, and after the second number none is tried.
+FUTILE_WITHOUT_PROOF, MAX_FUTILE = 1, 4
 
 
 class _LoginError(Exception):
@@ -42,6 +44,8 @@ class FormSession:
         self._refusal: Refusal | None = None
         self._is_open = False
         self._futile = 0
+        # Pages that the session has opened, by how surely they need it.
+        self._witnesses: dict[str, str] = {}
         self.logins = 0
 
     @staticmethod
@@ -61,7 +65,7 @@ class FormSession:
                     self._refusal = Refusal("failed", "login", f"{self._form.url}: {error}")
         return self._refusal
 
-    def must_repeat(
+    async def must_repeat(
         self, task: Task, exchange: Exchange, row: Row, body: bytes, logins: int
     ) -> bool:
         """Whether the session had ended, so that the URL is to be asked after a new login.
@@ -70,20 +74,41 @@ class FormSession:
         """
         sign = self._sign_of_ending(exchange, body)
         if sign is None:
-            self._futile = 0 if exchange.response else self._futile
+            if row.get("status") in (200, 304) and task.target["post"] is None:
+                self._witnesses["helped" if task.logins else "last"] = exchange.request.url
+                self._futile = max(self._futile - bool(task.logins), 0)
             return False
         if logins == self.logins and self._is_open:
-            # A site may lock an account after a few logins with a wrong password.
-            is_due = self._futile < FUTILE_URLS or self._futile.bit_count() == 1
-            if not is_due or task.logins >= (MAX_LOGINS_A_URL if sign == "sure" else 1):
-                self._futile += sign == "sure" or row["status"] == 403
-                if sign == "sure":
-                    row.update(outcome="failed", reason="login", error="refused after a new login")
-                return False
-            task.logins += 1
-            self._is_open = False
+            self._futile += bool(task.logins)
+            is_due = task.logins < (MAX_LOGINS_A_URL if sign == "sure" else 1)
+            is_due = is_due and self._futile < MAX_FUTILE
+            if is_due and self._futile >= FUTILE_WITHOUT_PROOF:
+                is_due = await self._has_ended(task)
+            if logins == self.logins and self._is_open:  # another slot may have acted meanwhile
+                if not is_due:
+                    if sign == "sure":
+                        row.update(
+                            outcome="failed", reason="login", error="it is closed to the login"
+                        )
+                    return False
+                task.logins += 1
+                self._is_open = False
         row.update(outcome="failed", reason="login", error="the session had ended")
         return True
+
+    async def _has_ended(self, task: Task) -> bool:
+        """Whether a page that the session has opened is now closed too."""
+        known = self._witnesses
+        url = known.get("helped") or known.get("landing") or known.get("last")
+        while url:
+            exchange = await self._sender.send_directly(url, self._host)
+            row, body = await self._recorder.judge(
+                side_task(task, "probe", url, self._host), exchange
+            )
+            self._recorder.rows.append(row | {"sha256": None})
+            if not (exchange.failure and exchange.failure.stale):
+                return exchange.response is None or bool(self._sign_of_ending(exchange, body))
+        return False
 
     def _sign_of_ending(self, exchange: Exchange, body: bytes) -> str | None:
         """Gives "sure" when the answer cannot be the page, and "maybe" when it could be."""
@@ -128,10 +153,18 @@ class FormSession:
         sites = {domain_of(self._host), domain_of(host_of(self._form.url))}
         if domain_of(host_of(action)) not in sites:
             raise _LoginError(f"the form would send the credentials to {host_of(action)}")
+        if action.startswith("http:") and "https:" in (url[:6], self._form.url[:6]):
+            raise _LoginError(
+                f"the form would send the credentials without TLS, to {origin_of(action)}"
+            )
         is_post = method.upper() == "POST"
-        _, html = await self._browse(task, action, (content_type, body) if is_post else None)
+        landing, html = await self._browse(task, action, (content_type, body) if is_post else None)
         if self._shows_logged_out(html):
             raise _LoginError("the site showed its login form again, so check the credentials")
+        # A front page is open to all, and a query may be good only once.
+        is_own_page = host_of(landing) == self._host and "?" not in landing
+        if is_own_page and self._page_of(landing).count("/") and landing != action:
+            self._witnesses["landing"] = landing
 
     async def _browse(
         self, task: Task, url: str, post: tuple[str, bytes] | None = None
@@ -155,6 +188,7 @@ class FormSession:
                 if row["status"] >= 400 and (post or not body):
                     raise _LoginError(f"the answer was {row['status']}")
                 return link.url, _html_of(exchange, body)
-            keeps_body = row["status"] in (307, 308) and host_of(location) == link.host
+            origin = origin_of(link.url)
+            keeps_body = row["status"] in (307, 308) and origin_of(location) in with_tls(origin)
             url, post = location, post if keeps_body else None
         raise _LoginError("it redirects without end")

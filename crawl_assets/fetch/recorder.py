@@ -6,6 +6,7 @@ import time
 from collections import deque
 
 from crawl_assets.fetch.archive import Archive, pack
+from crawl_assets.fetch.redaction import needs_redaction, redacted
 from crawl_assets.fetch.sender import Exchange
 from crawl_assets.fetch.task import Refusal, Row, Task, attempt_row, refusal_row, side_task
 from crawl_assets.store.tables.captures import MEDIA_TYPES
@@ -56,7 +57,10 @@ class Recorder:
     async def archive(self, task: Task, exchange: Exchange, row: Row) -> None:
         if exchange.response is None:
             return
-        if len(exchange.response.body) > INLINE_BYTES:
+        is_large = len(exchange.response.body) > INLINE_BYTES
+        if needs_redaction(exchange, row):
+            exchange = await asyncio.to_thread(redacted, exchange, row)
+        if is_large:
             records = await asyncio.to_thread(pack, exchange, row, task.capture)
         else:
             records = pack(exchange, row, task.capture)

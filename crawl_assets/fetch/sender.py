@@ -38,7 +38,7 @@ class Exchange:
     @property
     def is_overloaded(self) -> bool:
         status = self.response.status if self.response else 0
-        return status == 429 or 500 <= status < 600
+        return status in (408, 429) or 500 <= status < 600
 
     def location(self) -> str | None:
         """Where a redirect leads, if that is a web address."""
@@ -99,8 +99,8 @@ class Sender:
         *,
         linked_from: str | None = None,
     ) -> Exchange:
-        """Headers are chosen for this host alone, so none follows a redirect elsewhere."""
-        site, pace = self.settings.of(host), self.pace(host)
+        """Headers are chosen for this origin alone, so none follows a redirect elsewhere."""
+        site, pace = self.settings.at(url, host), self.pace(host)
         await pace.start()
         slots = pace.spacing.slots
         try:
@@ -138,7 +138,7 @@ class Sender:
         """
         if linked_from and not site.login and is_switch(url, linked_from):
             uses_jar = False
-        jar, keeps_cookies = self.settings.jar, uses_jar and site.keeps_cookies
+        jar, keeps_cookies = site.jar, uses_jar and site.keeps_cookies
         max_body = max_body or site.fetch.max_body
         response, failure = None, None
         headers = site.headers

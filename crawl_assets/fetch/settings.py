@@ -1,12 +1,15 @@
 """A job's fetch settings made ready to send, with its secrets looked up."""
 
 import base64
+import hashlib
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from crawl_assets.errors import InputError
 from crawl_assets.fetch.browser.settings import RenderSettings
 from crawl_assets.fetch.hooks import Chain
+from crawl_assets.fetch.origins import CredentialOrigins
+from crawl_assets.jobs.masking import holds_credential, is_password
 from crawl_assets.jobs.model import Fetch, Job, Login
 from crawl_assets.jobs.values import SecretRef, Sensitive, is_private
 from crawl_assets.store.vault import Vault
@@ -15,7 +18,8 @@ from crawl_assets.web.cookies import CookieJar
 from crawl_assets.web.globs import Globs
 from crawl_assets.web.http import AddressGuard, Route, check_route
 from crawl_assets.web.unsafe import naming_globs
-from crawl_assets.web.urls import host_of
+from crawl_assets.web.urls import host_of, origin_of
+from crawl_assets.web.withholding import WITHHELD, Withholder
 
 ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 SITEMAP_BYTES = 64 * 2**20  # the protocol allows 50 MiB, which is above the default `max_body`
@@ -27,6 +31,10 @@ class SiteSettings:
     route: Route
     headers: dict[str, tuple[str, str]] = field(repr=False)  # by lower-case name
     private: frozenset[str]  # lower-case names whose values stay out of the archive
+    jar: CookieJar = field(repr=False)
+    secrets: Withholder = field(repr=False)
+    has_credentials: bool
+    identity: str  # the job's name, since two jobs may be two users
     login: Login | None = None
     form_values: dict[str, str] = field(default_factory=dict, repr=False)
     hooks: Chain | None = field(default=None, repr=False)
@@ -38,6 +46,15 @@ class SiteSettings:
     def headers_with(self, cookie: str) -> dict[str, tuple[str, str]]:
         fixed = f"{self.headers['cookie'][1]}; " if "cookie" in self.headers else ""
         return self.headers | {"cookie": ("Cookie", fixed + cookie)}
+
+    def asker(self, status: int) -> str:
+        """Who else may use a robots.txt that came with this status. It holds no secret."""
+        if not self.has_credentials and (status < 300 or status in (404, 410)):
+            return "anybody"
+        # A refusal may be meant for one user agent.
+        shown = [pair for name, pair in sorted(self.headers.items()) if name not in self.private]
+        way = (shown, self.has_credentials and self.identity, self.fetch.proxy is not None)
+        return hashlib.sha256(repr(way).encode()).hexdigest()[:16]
 
     def max_body_of(self, kind: str) -> int:
         if kind == "sitemap" and "max_body" not in self.fetch.model_fields_set:
@@ -55,30 +72,93 @@ class SiteSettings:
 class JobSettings:
     """Making one checks every secret, certificate and cookie file, before any request."""
 
-    def __init__(self, job: Job, vault: Vault) -> None:
+    def __init__(self, job: Job, vault: Vault, typed: str | None = None) -> None:
+        """`typed` is a URL that the user gave beside the job."""
         self.job = job
         self._vault = vault
         self.jar = CookieJar()
         self.named_actions = naming_globs(job.url_globs)
-        self.guard = AddressGuard(map(host_of, job.start_urls), job.fetch.allow_addresses)
+        self._strangers_jar = CookieJar()  # for origins that a login's cookies are not meant for
+        self._secrets = Withholder()
+        extra = [typed] if typed else []
+        self.origins = CredentialOrigins(job)
+        self.origins.add_seeds(() if job.start else extra)
+        trusted = map(host_of, [*job.start_urls, *extra])
+        self.guard = AddressGuard(trusted, job.fetch.allow_addresses)
         self.uses_workers = any(job.fetch_for(host).via == "workers" for host in ("", *job.sites))
         self._default = self._prepare("")
         self._sites = {host: self._prepare(host) for host in job.sites}
+        self.has_credentials = any(
+            s.has_credentials for s in (self._default, *self._sites.values())
+        )
+        self._limited: dict[tuple[str, bool, bool, bool], SiteSettings] = {}
         renders = any(
             site.fetch.render != "never" for site in (self._default, *self._sites.values())
         )
         self.rendering = RenderSettings(job, self._reveal) if renders else None
 
     def of(self, host: str) -> SiteSettings:
+        """With all that the job gives for the host. A request is made with `at`."""
         return self._sites.get(host, self._default)
+
+    def at(self, url: str, host: str) -> SiteSettings:
+        """With only the credentials that are meant for this URL's origin."""
+        if not self.has_credentials:
+            return self.of(host)
+        origin, origins = origin_of(url), self.origins
+        has_entry = host in self._sites
+        return self._limit(
+            host if has_entry else "",
+            origins.takes_the_jobs(origin),
+            has_entry and origins.takes_the_sites(host, origin),
+            origins.takes_cookies(host, origin),
+        )
+
+    def for_strangers(self) -> SiteSettings:
+        return self._limit("", False, False, True)
+
+    def _limit(self, host: str, jobs: bool, sites: bool, cookies: bool) -> SiteSettings:
+        if known := self._limited.get(key := (host, jobs, sites, cookies)):
+            return known
+        whole, entry = self.of(host), self.job.sites.get(host)
+        own = {name.lower() for name in entry.fetch.headers} if entry else set()
+        own |= {"authorization"} if whole.login and whole.login.basic else set()
+        headers = {
+            name: pair
+            for name, pair in whole.headers.items()
+            if name not in whole.private or name == "user-agent" or (sites if name in own else jobs)
+        }
+        has_own_hooks = entry is not None and "hooks" in entry.fetch.model_fields_set
+        keeps_hooks = sites if has_own_hooks else jobs
+        limited = self._limited[key] = replace(
+            whole,
+            headers=headers,
+            hooks=whole.hooks and (whole.hooks if keeps_hooks else whole.hooks.without_secrets()),
+            jar=self.jar if cookies else self._strangers_jar,
+            has_credentials=whole.has_credentials and (jobs or sites),
+        )
+        return limited
 
     def _reveal(self, value: Sensitive) -> str:
         if isinstance(value, SecretRef):
             return self._vault.reveal(value.secret, self.job.name)
+        if WITHHELD in value:
+            raise InputError(
+                f"Job {self.job.name} has {WITHHELD} in place of a value, as a printed job does. "
+                "Write the value there, or `!secret NAME`."
+            )
         return value
+
+    def _reveal_key(self, value: Sensitive) -> str:
+        """A value that is taken out of any answer that repeats it."""
+        text = self._reveal(value)
+        self._secrets.add(text)
+        return text
 
     def _header_value(self, name: str, value: Sensitive) -> str:
         text = self._reveal(value)
+        if is_private(name, value) and name.lower() != "cookie":
+            self._secrets.add(text.rpartition(" ")[2] if text.count(" ") == 1 else text)  # Bearer …
         if re.search(r"[\r\n\0]", text):
             raise InputError(f"The value of the header {name} holds a line break.")
         return text.encode().decode("latin-1")
@@ -94,7 +174,7 @@ class JobSettings:
             **fetch.headers,
         }
         if login and login.basic:
-            pair = f"{self._reveal(login.basic.username)}:{self._reveal(login.basic.password)}"
+            pair = f"{self._reveal(login.basic.username)}:{self._reveal_key(login.basic.password)}"
             given["Authorization"] = f"Basic {base64.b64encode(pair.encode()).decode()}"
         if login and login.cookies:
             self.jar.load(self.job.path(login.cookies), host)
@@ -115,9 +195,24 @@ class JobSettings:
         check_route(route)
         headers = {name.lower(): (name, self._header_value(name, v)) for name, v in given.items()}
         form = login.form.fields if login and login.form else {}
-        values = {name: self._reveal(value) for name, value in form.items()}
+        values = {
+            name: self._reveal_key(value) if is_password(name, value) else self._reveal(value)
+            for name, value in form.items()
+        }
         for use in fetch.hooks:
             use.require(self.job.name)
-        hooks = Chain(fetch.hooks, self._reveal, fetch.timeout) if fetch.hooks else None
-        withheld = frozenset({*private, "cookie"})
-        return SiteSettings(fetch, route, headers, withheld, login, values, hooks)
+        hooks = Chain(fetch.hooks, self._reveal_key, fetch.timeout) if fetch.hooks else None
+        has_secret_hook = any(holds_credential(use.model_extra) for use in fetch.hooks)
+        return SiteSettings(
+            fetch,
+            route,
+            headers,
+            frozenset({*private, "cookie"}),
+            self.jar,
+            self._secrets,
+            bool(private or login or has_secret_hook),
+            self.job.name,
+            login,
+            values,
+            hooks,
+        )

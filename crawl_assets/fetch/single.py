@@ -46,7 +46,7 @@ class _LastExchange(Recorder):
 
 def fetch_one(home: Home, job: Job, link: Link, post: str | None = None) -> Answer:
     """Follows redirects. The link's host is trusted as a seed's is, and no other is added."""
-    settings = JobSettings(job.model_copy(update={"start": [*job.start, link.url]}), home.vault)
+    settings = JobSettings(job, home.vault, link.url)
     settings.uses_workers = False  # somebody is waiting for this one page
     ignored, recorder = Globs(list(home.ledger.rules.ignored())), _LastExchange()
     urls = job.url_rules()
@@ -64,7 +64,7 @@ def fetch_one(home: Home, job: Job, link: Link, post: str | None = None) -> Answ
             if not finals:
                 break  # it has been asked before, on the way here
             row = finals[-1]
-            if row["reason"] not in (None, "not_ready"):
+            if row["reason"] not in (None, "not_ready", "unconfirmed"):
                 cause = ": ".join(filter(None, (row["reason"], row.get("error"))))
                 raise CrawlError(f"{url} was not fetched ({cause}).")
             if not (target := urls.link(row.get("location") or "")):

@@ -14,6 +14,7 @@ from crawl_assets.fetch.backlog import Again, EarlierCaptures, to_fetch_again, u
 from crawl_assets.fetch.counts import COUNTED, CellCounter
 from crawl_assets.fetch.fetcher import Fetcher
 from crawl_assets.fetch.kept_cookies import restore_cookies, sealed_cookies
+from crawl_assets.fetch.origins import stored_seed_origins
 from crawl_assets.fetch.recorder import Recorder
 from crawl_assets.fetch.remote.notice import Notice
 from crawl_assets.fetch.settings import JobSettings
@@ -24,8 +25,9 @@ from crawl_assets.frontier.revision import Withdrawals
 from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.journal.progress import Stopped
 from crawl_assets.store.ledger.cells import Cell
+from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables.store import MERGE_AT
-from crawl_assets.store.tables.stored import ATTEMPTS, URLS
+from crawl_assets.store.tables.stored import ATTEMPTS, SEEDS, URLS
 
 SEAL_SECONDS = 2.0
 POLL_SECONDS = 0.1
@@ -59,17 +61,18 @@ class FetchStage:
         self._store, self._crawl, self._job = store, crawl, job
         self._progress = context.journal.progress
         self._urls = job.url_rules()
-        self._captures = EarlierCaptures(store, crawl)
+        self._captures = EarlierCaptures(store, crawl, job)
         self._withdrawals = Withdrawals(store)
         self._archive = Archive(store)
         self._recorder = Recorder(self._archive)
         self._context = context
-        settings = JobSettings(job, store.home.vault)
+        settings = self._settings = JobSettings(job, store.home.vault)
         restore_cookies(context, settings.jar)
         self._notice = Notice(context) if settings.uses_workers else None
         self._fetcher = Fetcher(store.home, settings, self._recorder)
         self._throttle = throttle(context, self._fetcher.admit, self._archive.unsealed_bytes)
         self._fetcher.admit(0)
+        self._seed_files: list[File] = []
         self._held: list[Row] = []  # rows of shards that have no cell in this level
         self._open: dict[int, _OpenCell] = {}
         self._on_rows: OnRows | None = None
@@ -98,6 +101,9 @@ class FetchStage:
                 f"{store.crawl} was imported, and never makes a request. "
                 "To fetch its pages anew, start a crawl with `crawl run`."
             )
+        if self._settings.has_credentials and (seeds := store.files(SEEDS)) != self._seed_files:
+            self._settings.origins.add_seeds(stored_seed_origins(self._context))
+            self._seed_files = seeds
         self._on_rows = on_rows
         self._open = {cell.shard: self._reopen(cell, again) for cell in cells}
         if again:

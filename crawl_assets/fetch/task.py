@@ -105,6 +105,8 @@ def attempt_row(task: Task, exchange: Exchange) -> Row:
         row.update(outcome="failed", reason=response.cut, error=error)
     elif response.status == 206 and _is_unasked_part(exchange):
         row.update(outcome="failed", reason="truncated", error="the answer was a part (206)")
+    elif response.is_unconfirmed:
+        row["reason"] = "unconfirmed"
     return row
 
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from crawl_assets.errors import CrawlError, RevisedError
 from crawl_assets.frontier.admit import TARGET_COLUMNS, Admission, link_offers, seed_offers
+from crawl_assets.frontier.promotion import promote_assets
 from crawl_assets.frontier.revision import Revisions
 from crawl_assets.frontier.rules import fetch_order, matches_any
 from crawl_assets.frontier.shares import Demand, cut
@@ -110,6 +111,8 @@ class _Plan:
             self.lowered = True
             if not by_caller:
                 admission.expand_lowered()
+        if self.crawl.driver not in ("caller", "import"):
+            promote_assets(self.store, self.job, admission)
 
     def queue(self) -> None:
         """Define `waiting`: the old queue, what the last level left, and the newly admitted."""

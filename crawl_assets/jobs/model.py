@@ -100,6 +100,9 @@ class Fetch(Section):
     via: Literal["local", "workers"] = Field(
         "local", description="Who sends the requests: the crawl itself, or outside workers."
     )
+    recheck: float = Field(
+        0.02, ge=0, le=1, description="The share of workers' answers that the crawl fetches again."
+    )
     assets: bool = Field(False, description="Also archives each page's images, styles and scripts.")
     render: Render = Field("never", description="Which pages go through a browser.")
     capture: Capture = Field(Capture(), description="What the browser does with each of them.")

@@ -1,4 +1,4 @@
-"""A job as YAML with its defaults written out, which loads back to the same job."""
+"""A job as YAML with its defaults written out, and its credentials left out."""
 
 import io
 from typing import Any
@@ -7,6 +7,7 @@ from pydantic import BaseModel, BeforeValidator
 from ruamel.yaml import YAML
 from ruamel.yaml.representer import SafeRepresenter
 
+from crawl_assets.jobs.masking import masked
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.plugins import Use
 from crawl_assets.jobs.sources import Selector
@@ -45,7 +46,7 @@ def show_job(job: Job) -> str:
     yaml.width = 2**20
     yaml.indent(mapping=2, sequence=4, offset=2)
     text = io.StringIO()
-    yaml.dump(document, text)
+    yaml.dump(masked(document), text)
     return text.getvalue()
 
 

@@ -22,8 +22,11 @@ DEFAULT_DROP_PARAMS = (
     *("jsessionid", "phpsessid", "aspsessionid*", "cfid", "cftoken", "oscsid", "zenid"),
 )
 # These name a story or a conference talk as often as a session, so the value decides.
+# A session's is long and random, so it passes often between letters and digits. One of 24 hex
+# digits is a database's usual id.
 _SESSION_TOKEN = re.compile(
-    r"sid=[0-9a-z]{26,}|sess(?:ion)?_?id=(?:[0-9a-z]{16,}|(?=.*[0-9])(?=.*[a-z])[0-9a-z]{6,})",
+    r"(?:sid=(?=.{26})|sess(?:ion)?_?id=(?=.{16})(?![0-9a-f]{24}$))"
+    r"(?=(?:[0-9]*+[a-z]++[0-9]){3})[0-9a-z]+",
     re.IGNORECASE,
 )
 _PATH_SESSION = re.compile(r";(jsessionid|phpsessid)=[^/;]*", re.IGNORECASE)

@@ -122,7 +122,7 @@ def test_a_stored_job_loads_after_its_files_are_gone(load, tmp_path):
 
 
 def test_a_shown_job_loads_back_the_same(load):
-    job = load(FULL)
+    job = load(FULL.replace("password: 1.10", "password: !secret pin"))
     text = show_job(job)
     for line in ("delay: 250ms", "max_body: 1500kB", "X-Key: !secret acme", "max_depth: 10"):
         assert line in text

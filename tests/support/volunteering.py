@@ -20,8 +20,8 @@ VIA = {"via": "workers"}
 LOOPBACK = ["127.0.0.0/8"]
 
 
-def result(claim, body=b"<h1>hello</h1>", status=200, url=None):
-    response = response_of(status, [("Content-Type", "text/html")], body, "127.0.0.1")
+def result(claim, body=b"<h1>hello</h1>", status=200, url=None, headers=()):
+    response = response_of(status, [("Content-Type", "text/html"), *headers], body, "127.0.0.1")
     return Result(claim, write_record(url or claim.url, response))
 
 
@@ -63,8 +63,9 @@ class Project:
         return Hand(self.url, self.token(name))
 
     def start_crawl(self, *start, fetch=(), **keys):
-        """Gives the future of the crawl's row."""
-        return self._threads.submit(self.crawler.run, *start, fetch=VIA | dict(fetch), **keys)
+        """Gives the future of the crawl's row. Only workers ask, unless `recheck` is given."""
+        fetch = VIA | {"recheck": 0} | dict(fetch)
+        return self._threads.submit(self.crawler.run, *start, fetch=fetch, **keys)
 
     def crawl(self, *start, **keys):
         return self.start_crawl(*start, **keys).result(300)

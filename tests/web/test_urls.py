@@ -37,7 +37,16 @@ seeded = settings(derandomize=True, database=None, deadline=None, max_examples=3
         ("/p?b=2&UTM_source=x&a=1&fbclid=9", "http://a.example/p?b=2&a=1"),
         ("/p;JSESSIONID=A1?PHPSESSID=2", "http://a.example/p"),
         ("/a/..;jsessionid=1/p", "http://a.example/p"),
-        ("/p?sid=" + "0a" * 16 + "&sessionid=ab12cd", "http://a.example/p"),
+        ("/p?sid=" + "0a" * 16 + "&sessionid=k2j4h5g6f7d8s9a0q1w2", "http://a.example/p"),
+        *(
+            (target, f"http://a.example{target}")
+            for target in (
+                "/talk?session_id=KEY101",
+                "/talk?session_id=OpeningKeynote2026Hall3",
+                "/talk?sessionid=1719923456789012345",
+                "/talk?session_id=65a1f0c2e4b0a93d7c8e1f24",
+            )
+        ),
         ("/p?sid=7&session_id=12&ref=main", "http://a.example/p?sid=7&session_id=12&ref=main"),
         ("/%%34%31", "http://a.example/%%34%31"),
     ],

@@ -35,7 +35,7 @@ def _canonical(texts: Iterable[str]) -> list[str]:
     return urls
 
 
-def _add(urls: list[str], job: str | None) -> None:
+def _add(urls: list[str], job: str | None, *, imported: bool = False) -> None:
     from crawl_assets.engine.scheduled import applied_job
     from crawl_assets.store.home import open_home
     from crawl_assets.store.ledger.targets import BUILT_IN_JOB
@@ -43,7 +43,7 @@ def _add(urls: list[str], job: str | None) -> None:
     with open_home(create=job in (None, BUILT_IN_JOB)) as home:
         if job is not None:
             applied_job(home.ledger, job)
-        added = home.ledger.targets.add(job or BUILT_IN_JOB, urls)
+        added = home.ledger.targets.add(job or BUILT_IN_JOB, urls, imported=imported)
     known = f", and had {len(urls) - added:,} already" if added < len(urls) else ""
     print(f"Added {counted(added, 'target')}{known}.")
 
@@ -85,7 +85,7 @@ def import_(
 
     if not (urls := _canonical(read_seeds(file, warn))):
         raise InputError(f"{file} holds no usable URL.")
-    _add(urls, job)
+    _add(urls, job, imported=True)
 
 
 @target.command("list")

@@ -273,7 +273,7 @@ class Spool:
             # They are sent back by the job's next crawl.
             if value and len(value) <= MAX_HEADER_KEPT and value.isprintable():
                 row[column] = value
-        if status == 429 or 500 <= status < 600:
+        if status in (408, 429) or 500 <= status < 600:
             row.update(outcome="failed", reason="status", error=f"the answer was {status}")
         elif status in REDIRECTS and row["kind"] != "robots":
             raw = (answer.first("location") or "").encode("latin-1")

@@ -34,7 +34,9 @@ class _WithinTurn(Sender):
         max_body: int | None = None,
         is_robots: bool = False,
     ) -> Exchange:
-        return await self._sender.ask(url, self.settings.of(host), extra, body, max_body, is_robots)
+        return await self._sender.ask(
+            url, self.settings.at(url, host), extra, body, max_body, is_robots
+        )
 
 
 class FrameRules:

@@ -15,6 +15,7 @@ from crawl_assets.fetch.browser.frames import FrameRules
 from crawl_assets.fetch.browser.sockets import Relay
 from crawl_assets.fetch.browser.traffic import Answer, Asked
 from crawl_assets.fetch.recorder import Recorder
+from crawl_assets.fetch.redaction import script_url
 from crawl_assets.fetch.sender import Exchange, Sender, review
 from crawl_assets.fetch.settings import SiteSettings
 from crawl_assets.fetch.task import Refusal, Row, Task, refusal_row, side_task
@@ -63,7 +64,7 @@ class PageNetwork:
 
     def __post_init__(self) -> None:
         self._url, self._host = self.page.target["url"], self.page.target["host"]
-        self._site = self.sender.settings.of(self._host)
+        self._site = self.sender.settings.at(self._url, self._host)
         self._options = self._site.fetch.capture
         self._requests = self._bytes = 0
         self._connections: dict[str, asyncio.Semaphore] = defaultdict(
@@ -99,10 +100,13 @@ class PageNetwork:
         return _STAY
 
     def _task(self, asked: Asked) -> Task:
-        task = side_task(self.page, "resource", asked.url[:MAX_URL_LENGTH], host_of(asked.url))
+        secrets = self._site.secrets
+        url = script_url(asked.url[:MAX_URL_LENGTH], secrets)
+        task = side_task(self.page, "resource", url, host_of(asked.url))
         task.target.update(resource_type=asked.type, method=asked.method)
         if asked.method == "POST":  # for the index of a replay
-            task.target["post"] = (asked.body or b"")[:MAX_POST_KEPT].decode(errors="replace")
+            body = secrets.from_request(asked.body or b"", self._site.has_credentials)
+            task.target["post"] = body[:MAX_POST_KEPT].decode(errors="replace")
         return task
 
     def _keep(self, row: Row) -> None:
@@ -144,18 +148,21 @@ class PageNetwork:
     def _settings(self, asked: Asked) -> SiteSettings:
         """Another site gets nothing of what is set for it under `sites`, but for its route."""
         settings, host = self.sender.settings, host_of(asked.url)
-        site = settings.of(host)
-        if domain_of(host) != domain_of(self._host):
-            site = replace(settings.of(""), route=site.route)
+        site = settings.at(asked.url, host)
         own = {name.lower(): (name, value) for name, value in asked.headers}
         cookie = own.pop("cookie", None)
+        if domain_of(host) != domain_of(self._host):
+            site = replace(settings.for_strangers(), route=site.route)
+        elif site.jar is not self._site.jar:  # the browser holds the cookies of the page's jar
+            cookie = None
         headers = site.headers_with(cookie[1]) if cookie and site.keeps_cookies else site.headers
         headers = own | headers
         if "accept" in own and all(name.lower() != "accept" for name in site.fetch.headers):
             headers["accept"] = own["accept"]
-        return replace(
-            site, headers=headers, private=site.private | set(filter(is_credential, own))
-        )
+        private = site.private | set(filter(is_credential, own))
+        # A page that is logged in may hand its tokens to any host, and be given new ones.
+        has_credentials = site.has_credentials or self._site.has_credentials
+        return replace(site, headers=headers, private=private, has_credentials=has_credentials)
 
     async def _load(self, asked: Asked) -> Answer | None:
         if (task := await self._admit(asked)) is None:
@@ -177,7 +184,7 @@ class PageNetwork:
             self._note(task, Refusal("failed", "timeout", "unanswered when the capture ended"))
             raise
         self._keep(row)
-        if exchange.response is None or row["reason"] not in (None, "status"):
+        if exchange.response is None or row["reason"] not in (None, "status", "unconfirmed"):
             return None
         # What the browser kept for itself would be missing from the next page's resources.
         is_static = asked.type in STATIC_TYPES
@@ -211,4 +218,4 @@ class PageNetwork:
             await relay.run(self.sender.client, on_open)
         finally:
             self._bytes += relay.facts["bytes"]
-            self._note(task, relay.outcome, url=socket.url, **relay.facts)
+            self._note(task, relay.outcome, url=script_url(socket.url, site.secrets), **relay.facts)

@@ -62,7 +62,7 @@ class Renderer:
     async def send(self, task: Task) -> Exchange:
         """No validators are sent, since a page that is unchanged may still show other data."""
         sender, url, name = self._sender, task.target["url"], task.target["host"]
-        site, pace, host = sender.settings.of(name), sender.pace(name), self._hosts[name]
+        site, pace, host = sender.settings.at(url, name), sender.pace(name), self._hosts[name]
         is_auto = site.fetch.render == "auto"
         if not is_auto or host.captured_at:
             pace.spacing.slots = 1

@@ -37,7 +37,7 @@ class Sessions:
     async def capture(self, browser: Chromium, task: Task, exchange: Exchange, html: bytes) -> None:
         """Gives the exchange its rendering, or else a failure."""
         assert exchange.response
-        site, url, jar = exchange.site, exchange.request.url, self._sender.settings.jar
+        site, url, jar = exchange.site, exchange.request.url, exchange.site.jar
         options, context = site.fetch.capture, browser.page.context
         ignored = Globs(list(await asyncio.to_thread(self._ledger.rules.ignored)))
         first = for_browser(exchange.response, html, without=("set-cookie",))

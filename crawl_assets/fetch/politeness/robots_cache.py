@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from crawl_assets.fetch.recorder import Recorder
 from crawl_assets.fetch.sender import Exchange, Sender
+from crawl_assets.fetch.settings import SiteSettings
 from crawl_assets.fetch.task import Refusal, Row, Task, refusal_row, side_task
 from crawl_assets.retry import backoff
 from crawl_assets.store.ledger import Ledger
@@ -32,6 +33,7 @@ class Origin:
     robots: Robots | None = None
     refusal: Refusal | None = None  # applies to every URL
     owes_sitemaps: bool = False  # it was read for an asset or sitemap, and no page has come yet
+    was_closed: bool = False  # the answer was a refusal or another page, as before a login
 
     def serves(self, task: Task) -> bool:
         is_first_page = self.owes_sitemaps and task.target["kind"] == "page"
@@ -88,20 +90,24 @@ class RobotsLookup:
         """`task` is the URL that needs to know."""
         host = task.target["host"]
         own = side_task(task, "robots", f"{origin}/robots.txt", host)
+        site = self._sender.settings.at(origin, host)
         file = None
         if not afresh:
             self._asked.append(origin)
             file = (await self._in_next_batch()).get(origin)
-        if file:
+        if file and file.asker == site.asker(file.status):
             row = refusal_row(own, Refusal("fetched", "cached"), time.time())
             row["status"] = file.status
         else:
-            row, file = await self._download(origin, own)
+            row, file = await self._download(origin, site, own)
         if file is None:
             self._recorder.rows.append(row)
             return Origin(time.time() + GIVEN_UP_SECONDS, refusal=_unreachable(row))
         known = self._obey(file, host, task, row)
-        if row["requested"]:
+        was_moved = not row["url"].endswith("/robots.txt")
+        known.was_closed = site.has_credentials and (file.status in (401, 403) or was_moved)
+        # A refusal ends when the password is put right.
+        if row["requested"] and not known.was_closed and file.expires_at > time.time():
             self._learned.append(file)
             await self._in_next_batch()
         return known
@@ -132,10 +138,12 @@ class RobotsLookup:
         self._recorder.rows.append(row | facts | {"status": file.status})
         return known
 
-    async def _download(self, origin: str, own: Task) -> tuple[Row, RobotsFile | None]:
+    async def _download(
+        self, origin: str, site: SiteSettings, own: Task
+    ) -> tuple[Row, RobotsFile | None]:
         """The last request's row, still to be recorded, and the file unless it is unreachable."""
         tries = max(self._sender.settings.of(own.target["host"]).fetch.retries + 1, MIN_TRIES)
-        hop, hops = own, 0
+        hop, hops, by_worker = own, 0, False
         while True:
             url, host = hop.target["url"], hop.target["host"]
             exchange = await self._sender.send(
@@ -144,16 +152,21 @@ class RobotsLookup:
             row, body = await self._recorder.judge(hop, exchange)
             await self._recorder.archive(hop, exchange, row)
             status = row.get("status") or 0
+            by_worker |= exchange.worker is not None  # whose word serves nobody else
             if row["reason"] == "too_large" and (part := _first_part(exchange)) is not None:
                 row.update(outcome="fetched", reason=None, error=None)
                 body = part
             target = AS_WRITTEN.link(exchange.location() or "")
             if target and hops < MAX_REDIRECTS:
                 hop, hops = side_task(own, "robots", target.url, target.host), hops + 1
-            elif row["outcome"] == "fetched" or (400 <= status < 500 and status != 429):
+            elif row["outcome"] == "fetched" or (
+                400 <= status < 500 and not exchange.is_overloaded
+            ):
                 # Any other answer, endless redirects included, means that there are no rules.
                 rules = body[: MAX_ROBOTS_BYTES + 1] if 200 <= status < 300 else b""
-                return row, RobotsFile(origin, status, rules, time.time() + _lifetime(exchange))
+                lifetime = 0 if by_worker else _lifetime(exchange)
+                expires_at = time.time() + lifetime
+                return row, RobotsFile(origin, status, rules, expires_at, site.asker(status))
             elif not (exchange.failure and exchange.failure.stale):
                 own.tries += 1
                 if own.tries >= tries or row["reason"] in _NOT_WORTH_A_RETRY:

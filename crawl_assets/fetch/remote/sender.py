@@ -5,11 +5,14 @@ import json
 import time
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, cast, get_args
 
 from crawl_assets.fetch.politeness.leases import Leases
+from crawl_assets.fetch.recorder import Recorder
 from crawl_assets.fetch.remote.models import SiteFault
 from crawl_assets.fetch.remote.offers import OfferQueue, Reply
+from crawl_assets.fetch.remote.recheck import Rechecks
 from crawl_assets.fetch.remote.records import read_record
 from crawl_assets.fetch.sender import Exchange, Sender
 from crawl_assets.fetch.settings import JobSettings
@@ -111,7 +114,10 @@ def _failure(errand: _Errand) -> HttpFailure:
 
 
 class WorkerSender(Sender):
-    def __init__(self, home: Home, settings: JobSettings, client: Client, leases: Leases) -> None:
+    def __init__(
+        self, home: Home, settings: JobSettings, client: Client, leases: Leases, recorder: Recorder
+    ) -> None:
+        self._rechecks = Rechecks(home, settings.job.name, recorder)
         self._relay = _Relay(home, settings, self, client)
         super().__init__(settings, cast(Client, self._relay), leases)
         self._clock_ahead = time.time() - home.ledger.now()  # of the ledger's
@@ -140,4 +146,11 @@ class WorkerSender(Sender):
         # The wait for a worker is no part of the request.
         claimed_at = errand.reply.claimed_at + self._clock_ahead
         exchange.started_at = min(max(exchange.started_at, claimed_at), exchange.finished_at)
-        return exchange
+        again = partial(self._send_again, url, host, *more, **options)
+        return await self._rechecks.checked(exchange, host, bool(options.get("is_robots")), again)
+
+    async def _send_again(self, *arguments: Any, **options: Any) -> Exchange:
+        while True:
+            exchange = await self.send_directly(*arguments, **options)
+            if not (exchange.failure and exchange.failure.stale):
+                return exchange

@@ -1,4 +1,4 @@
-"""Each origin's robots.txt, kept until it expires."""
+"""Each origin's robots.txt, as it was given to one kind of asker, kept until it expires."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ robots = sa.Table(
     sa.Column("status", sa.Integer, nullable=False),
     sa.Column("body", sa.LargeBinary, nullable=False),
     sa.Column("expires_at", sa.Double, nullable=False, index=True),
+    sa.Column("asker", sa.Text, nullable=False, server_default=""),
 )
 
 
@@ -23,6 +24,7 @@ class RobotsFile:
     status: int
     body: bytes
     expires_at: float
+    asker: str = ""  # a digest of who asked. Another's copy is replaced, and never used
 
 
 class RobotsCache(Store):
@@ -38,7 +40,3 @@ class RobotsCache(Store):
         with self.db.write():
             self.db.change(robots.delete().where(robots.c.expires_at <= self.db.now()))
             self.db.upsert(robots, [vars(entry) for entry in entries])
-
-    def forget(self, origins: Sequence[str]) -> None:
-        for batch in batches(origins):
-            self.db.change(robots.delete().where(robots.c.origin.in_(batch)))

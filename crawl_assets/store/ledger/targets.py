@@ -16,6 +16,7 @@ targets = sa.Table(
     sa.Column("job", sa.Text, primary_key=True),
     sa.Column("url", sa.Text, primary_key=True, index=True),
     sa.Column("enabled", sa.Boolean, nullable=False),
+    sa.Column("imported", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 
 
@@ -30,13 +31,16 @@ def _of(job: str | None) -> sa.ColumnElement[bool]:
 
 
 class Targets(Store):
-    def add(self, job: str, urls: Iterable[str]) -> int:
-        """Gives how many were new. A target that is there already stays as it is."""
+    def add(self, job: str, urls: Iterable[str], *, imported: bool = False) -> int:
+        """Gives how many were new. To type one that was imported is to vouch for it."""
         added = 0
         with self.db.write():
             for batch in batches(list(dict.fromkeys(urls))):
                 known = self.known(batch, job)
-                rows = [{"job": job, "url": u, "enabled": True} for u in batch if u not in known]
+                if not imported:
+                    self._change(targets.update().values(imported=False), list(known), job)
+                shared = {"job": job, "enabled": True, "imported": imported}
+                rows = [shared | {"url": url} for url in batch if url not in known]
                 self.db.insert(targets, rows)
                 added += len(rows)
         return added
@@ -51,10 +55,15 @@ class Targets(Store):
 
     def all(self, job: str | None = None) -> list[Target]:
         query = targets.select().where(_of(job)).order_by(targets.c.job, targets.c.url)
-        return [Target(*row) for row in self.db.rows(query)]
+        return [Target(row.job, row.url, row.enabled) for row in self.db.rows(query)]
 
     def enabled(self, job: str) -> list[str]:
         return [target.url for target in self.all(job) if target.enabled]
+
+    def typed(self, job: str) -> list[str]:
+        """The enabled ones that did not come from a file, whose addresses nobody has seen."""
+        query = sa.select(targets.c.url).where(_of(job), targets.c.enabled, ~targets.c.imported)
+        return sorted(row.url for row in self.db.rows(query))
 
     def jobs(self) -> list[str]:
         """The jobs that have an enabled target."""

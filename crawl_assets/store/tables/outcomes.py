@@ -35,7 +35,7 @@ REASONS = {
     "too_large": "Larger than `max_body`, as received or as decoded, or than can be parsed.",
     "truncated": "The body, or its compressed stream, ends early.",
     "bad_encoding": "The body is not in the content coding that it claims.",
-    "status": "A 429 or 5xx after the last retry.",
+    "status": "A 408, 429 or 5xx after the last retry.",
     "hook_skipped": "A hook chose not to send the request.",
     "hook_retry": "A hook asked for another try, and none was left.",
     "hook": "A hook refused the answer, or raised the error that is named in `error`.",
@@ -46,7 +46,9 @@ REASONS = {
     "not_ready": "Fetched and rendered, but what it was to wait for never came.",
     "abandoned": "Outside workers claimed it five times, and none brought a result.",
     "withdrawn": "Its result came from a worker whose results have been withdrawn.",
+    "disputed": "A worker's answer that the site did not give when the crawl asked again.",
     "error": "An unexpected fault, named in `error`.",
+    "unconfirmed": "Fetched and read, but nothing showed that the body's end was its real end.",
     "bad_redirect": "Fetched, but its Location is missing or is no web address.",
     "redirect_loop": "Fetched, but it redirects back into its own chain.",
     "noindex": "Fetched, but it says noindex, so it gave no record or document.",
@@ -89,7 +91,8 @@ def resolved_urls(seen: str, attempts: str, problems: str) -> str:
     return f"""(
         SELECT {shared}, if(s.key IS NULL, r.via, s.via) AS via,
             coalesce(r.outcome, if(s.reason IS NULL, 'queued', 'skipped')) AS outcome,
-            if(r.key IS NULL, s.reason, coalesce(r.reason, p.reason)) AS reason,
+            if(r.key IS NULL, s.reason,
+                coalesce(nullif(r.reason, 'unconfirmed'), p.reason, r.reason)) AS reason,
             r.status, coalesce(r.error, p.error) AS error
         FROM {latest_seen(seen)} s
         FULL JOIN {results(attempts)} r ON r.crawl = s.crawl AND r.key = s.key

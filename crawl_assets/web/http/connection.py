@@ -132,13 +132,23 @@ class Connection(asyncio.Protocol):
         if reader is None:
             return
         if reader.response is not None:
-            self._settle(reader.finish(cut))
+            self._settle(reader.finish(cut, lacks_alert=cut is None and self._lacks_alert()))
         elif cut == "timeout":
             self._settle(HttpFailure("timeout", message))
         elif self.was_idle and not reader.has_bytes and not self.is_closed:
             self._settle(HttpFailure("connection", message, stale=True))
         else:
             self._settle(HttpFailure(reason, message))
+
+    def _lacks_alert(self) -> bool:
+        """The event loop reports both kinds of end alike, but only the alert reads as an end."""
+        tls = self._transport and self._transport.get_extra_info("ssl_object")
+        try:
+            return bool(tls and tls.read(1))
+        except ssl.SSLZeroReturnError:
+            return False
+        except ssl.SSLError:
+            return True
 
     def _settle(self, outcome: Response | HttpFailure) -> None:
         self._reader = None

@@ -35,6 +35,7 @@ class Response:
     body: bytes  # de-chunked, still content-coded
     address: str  # the peer, which is the proxy when there is one
     cut: str | None  # None when whole, else too_large, timeout or truncated
+    is_unconfirmed: bool = False  # it ended with its connection, and may have been cut
 
     def all(self, name: str) -> list[str]:
         name = name.lower()

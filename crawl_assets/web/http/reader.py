@@ -65,18 +65,30 @@ class ResponseReader:
             self.is_reusable = False  # surplus must never be read as the next response
         return self._is_done
 
-    def finish(self, cut: str | None = None) -> Response:
-        """The response so far. `cut` says why the stream stopped; None is an orderly close."""
+    def finish(self, cut: str | None = None, *, lacks_alert: bool = False) -> Response:
+        """The response so far. `cut` says why the stream stopped; None is a close.
+
+        `lacks_alert` is for TLS that closed with no closure alert (RFC 9112 9.8).
+        """
         response = self.response
         assert response is not None
         if not self._is_done:
             self.is_reusable = False
             if self._state == _BODY_UNTIL_CLOSE:
-                response.cut = cut
+                length = response.fields.get("content-length")
+                response.cut = cut or self._cut_by_bad_length(length)
+                response.is_unconfirmed = not response.cut and (lacks_alert or length is not None)
             elif self._state != _TRAILERS:  # after the last chunk, the body is whole
                 response.cut = cut or "truncated"
         response.body = self._body.getvalue()
         return response
+
+    def _cut_by_bad_length(self, length: str | None) -> str | None:
+        """RFC 9112 6.3. Some servers write -1 for a length that they do not know."""
+        if length in (None, "", "-1"):
+            return None
+        number = re.match(r"\+?0*(\d+)", length or "")
+        return None if number and number[1] == str(self._body.tell()) else "truncated"
 
     def _stop(self, cut: str | None) -> None:
         assert self.response is not None

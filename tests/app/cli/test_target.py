@@ -1,5 +1,7 @@
 import json
 
+from crawl_assets.engine.scheduled import applied_job
+from crawl_assets.fetch.settings import JobSettings
 from crawl_assets.store.home import open_home
 
 A, B = "https://a.example/", "https://b.example/x"
@@ -33,3 +35,13 @@ def test_targets_job_must_have_been_applied_which_runs_nothing(crawler):
     crawler.cli("target", "add", A, "--job", "test")
     assert targets(crawler) == [("test", A, True)]
     assert crawler.sql("FROM crawls") == []
+
+
+def test_only_a_typed_target_is_trusted(crawler):
+    (crawler.folder / "urls.txt").write_text("http://127.0.0.2/\nhttp://127.0.0.3/\n")
+    crawler.cli("target", "import", "urls.txt")
+    crawler.cli("target", "add", "http://127.0.0.3/")
+    with open_home(crawler.home) as home:
+        guard = JobSettings(applied_job(home.ledger, "targets"), home.vault).guard
+    assert not guard.allows("127.0.0.2", "127.0.0.2")
+    assert guard.allows("127.0.0.3", "127.0.0.3")

@@ -564,6 +564,10 @@ SHOWN_ELSEWHERE = {
         "fetch/test_sharing.py",
         "test_slots_are_used_and_each_keeps_the_gap",
     ),
+    "Fetch.recheck": (
+        "fetch/remote/test_recheck.py",
+        "test_a_small_change_is_caught_and_a_page_that_varies_is_not",
+    ),
     "Fetch.via": (
         "fetch/remote/test_crawls.py",
         "test_a_login_on_a_workers_host_stays_with_the_crawl",

@@ -14,7 +14,6 @@ from crawl_assets.store.tables.outcomes import IS_TARGET
 from crawl_assets.store.tables.store import CrawlStore
 from crawl_assets.store.tables.stored import ATTEMPTS, URLS
 from crawl_assets.store.warehouse import Connection, literal
-from crawl_assets.web.urls import origin_of
 
 _FORGOTTEN = (
     *("status", "content_type", "location", "sha256", "payload_digest", "etag", "last_modified"),
@@ -55,11 +54,9 @@ def withdraw(
                     f"{name} holds results of {worker} and is being worked on, so nothing was "
                     f"withdrawn. First run `crawl pause {name}`."
                 ) from None
-        origins = db.execute("SELECT url, via FROM theirs WHERE kind = 'robots'").fetchall()
         with ledger.write():
             ledger.audit.add(actor, "worker.withdraw", worker, reason, {"crawls": names})
             sources = ledger.receivers.withdraw(worker)
-            ledger.robots.forget(list({origin_of(url) for pair in origins for url in pair if url}))
         # Newest first: a revisit is known by its original, which must not be forgotten before.
         for name in names:
             with owning(home, name):
@@ -80,7 +77,7 @@ def _find(home: Home, db: Connection, worker: str) -> list[Crawl]:
     ledger = home.ledger
     rows = CrawlStore(home, "", db).over(ATTEMPTS, ledger.files.live(kinds=[ATTEMPTS.name]))
     db.execute(f"""
-        CREATE TEMP TABLE theirs AS SELECT crawl, kind, url, via, body_id, body_file = warc_file
+        CREATE TEMP TABLE theirs AS SELECT body_id, body_file = warc_file
             AS is_original FROM {rows} WHERE worker = {literal(worker)}""")
     query = f"""
         SELECT crawl, bool_or({_is_tainted(worker)}) FROM {rows}

@@ -1,0 +1,131 @@
+import base64
+import gzip
+
+import pytest
+import trustme
+
+from tests.support.crawler import page
+from tests.support.fetching import hits_of, lake_text, redirect
+from tests.support.server import Reply, ca_file
+from tests.support.shop import FORM, PASSWORD, Shop
+
+KEY = "key-7f3a9c1e"
+BASIC = {"basic": {"username": "ann", "password": PASSWORD}}
+AUTHORITY = trustme.CA()
+
+
+@pytest.fixture
+def tls(tmp_path):
+    return {"ca_file": ca_file(AUTHORITY, tmp_path)}
+
+
+def sent(site):
+    names = {"authorization", "x-key", "cookie"}
+    return {name for hit in site.hits for name in hit.headers.keys() & names}
+
+
+def test_a_sites_credentials_stay_with_its_origin(crawler, serve, tls):
+    plain, other_port = serve({"/p": Reply(status=401)}), serve({"/q": page()}, tls=AUTHORITY)
+    front = Reply(page("/down", other_port.url("/q"), "/a"), headers={"Set-Cookie": "id=1"})
+    site = serve({"/": front, "/down": redirect(plain.url("/p")), "/a": page()}, tls=AUTHORITY)
+    own = {"login": BASIC, "fetch": {"headers": {"X-Key": KEY}}}
+    crawler.run(site.url(), sites={site.host: own}, fetch=tls)
+    assert sent(site) == {"authorization", "x-key", "cookie"}
+    assert (plain.paths(), other_port.paths()) == (["/p"], ["/q"])
+    assert sent(plain) == sent(other_port) == set()
+    ((error,),) = crawler.sql("SELECT error FROM urls WHERE status = 401")
+    assert error == f"the job's credentials were not sent: no seed is on {plain.origin}"
+
+
+def test_the_jobs_credentials_go_to_its_seeds_alone(crawler, serve):
+    other, listed = serve({"/": page()}, "127.0.0.2"), serve({"/": page()}, "127.0.0.3")
+    site = serve({"/": redirect(other.url())})
+    (crawler.folder / "seeds.txt").write_text(listed.url())
+    headers = {"Authorization": f"Bearer {KEY}", "Accept-Language": "de"}
+    fetch = {"headers": headers, "allow_addresses": ["127.0.0.0/8"]}
+    crawler.run(site.url(), start_file="seeds.txt", fetch=fetch)
+    assert sent(site) == sent(listed) == {"authorization"}
+    assert sent(other) == set()
+    assert hits_of(other, "/")[0].headers["accept-language"] == "de"
+
+
+@pytest.mark.parametrize("way", ["action", "page", "307"])
+def test_a_password_never_goes_down_to_http(crawler, serve, tls, way):
+    plain = serve({"/login": FORM})
+
+    def login(hit):
+        if way == "action":
+            return FORM.replace("/login", plain.url("/login"))
+        is_moved = way == "page" or hit.method == "POST"
+        return redirect(plain.url("/login"), 307) if is_moved else FORM
+
+    site = serve({"/login": login}, tls=AUTHORITY)
+    crawler.run(site.url(), sites=Shop(1).login(site), fetch=tls)
+    assert crawler.outcomes() == {"/": "failed:login"}
+    assert [hit for hit in plain.hits if hit.body] == []
+
+
+def test_a_page_that_prints_a_credential_is_kept_without_it(crawler, serve):
+    def echo(hit):
+        text = f"<h1>Debug</h1><p>{hit.headers}, {PASSWORD}, ann</p><a href=/next>next</a>"
+        headers = {"Content-Encoding": "gzip", "X-Seen": KEY, "Set-Cookie": f"id={'5e' * 12}"}
+        return Reply(gzip.compress(text.encode()), headers=headers)
+
+    site = serve(fallback=echo)
+    own = {"login": BASIC, "fetch": {"headers": {"X-Key": KEY}}}
+    crawler.run(site.url(), sites={site.host: own}, items={"it": {"fields": {"text": "p"}}})
+    texts = [text for (text,) in crawler.sql("SELECT text FROM test.it")]
+    assert len(texts) == 2 and all(text.endswith("[withheld], ann") for text in texts)
+    token, kept = base64.b64encode(f"ann:{PASSWORD}".encode()).decode(), lake_text(crawler)
+    assert [secret for secret in (KEY, PASSWORD, token, "5e" * 12) if secret in kept] == []
+
+
+@pytest.mark.parametrize("closed", [Reply(status=403), redirect("/login"), Reply(FORM)])
+def test_closed_pages_cost_a_few_logins_and_a_real_end_is_still_noticed(crawler, serve, closed):
+    paths = [f"/{'closed' if n % 3 == 0 else 'item'}/{n}" for n in range(90)]
+    shop = Shop(1, 80, "403", extra=dict.fromkeys(paths[::3], closed))
+    site = serve(fallback=shop)
+    crawler.run(*map(site.url, paths), sites=shop.login(site), frontier={"max_depth": 0})
+    assert shop.posts <= 4
+    assert crawler.sql("SELECT count(*) FROM urls WHERE url LIKE '%/item/%' AND status = 200") == [
+        (60,)
+    ]
+
+
+def test_a_wrong_basic_password_is_not_sent_for_every_url(crawler, serve):
+    site = serve(fallback=Reply(status=401))
+    crawler.run(*(site.url(f"/{n}") for n in range(30)), sites={site.host: {"login": BASIC}})
+    assert set(crawler.outcomes().values()) == {"failed:login"}
+    assert len(site.paths()) == 5
+
+
+RULES = Reply("User-agent: *\nDisallow: /private/")
+
+
+def test_robots_txt_is_asked_again_by_a_login(crawler, serve):
+    def answer(hit):
+        if hit.headers.get("authorization") != f"Basic {token}":
+            return Reply(status=401)
+        return RULES if hit.path == "/robots.txt" else page("/private/x")
+
+    token = base64.b64encode(f"ann:{PASSWORD}".encode()).decode()
+    site = serve(fallback=answer)
+    crawler.run(site.url())
+    for password in ("wrong", PASSWORD):
+        login = {"basic": {"username": "ann", "password": password}}
+        crawler.run(site.url(), sites={site.host: {"login": login}})
+    assert crawler.outcomes() == {"/": "fetched", "/private/x": "skipped:robots"}
+
+
+def test_robots_txt_behind_a_login_form_is_obeyed(crawler, serve):
+    shop = Shop(1)
+
+    def robots(hit):
+        is_in = shop.left.get(hit.headers.get("cookie", "").removeprefix("session="))
+        return RULES if is_in else redirect("/login")
+
+    site = serve({"/robots.txt": robots}, fallback=shop)
+    seeds = [site.url("/private/x"), site.url("/item/1")]
+    crawler.run(*seeds, sites=shop.login(site), frontier={"max_depth": 0})
+    assert crawler.outcomes()["/private/x"] == "skipped:robots"
+    assert crawler.outcomes()["/item/1"] == "fetched"
