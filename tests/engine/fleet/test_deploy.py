@@ -1,11 +1,7 @@
 """The files under deploy/, as far as they can be checked with no Docker engine."""
 
 import json
-import os
-import shutil
 import ssl
-import subprocess
-from contextlib import suppress
 from pathlib import Path
 
 import httpx
@@ -13,31 +9,20 @@ import pytest
 from cryptography.fernet import Fernet
 
 from crawl_assets.store import fleet
-from tests.support.crawler import wait_until
-from tests.support.needs import program, service_program
-from tests.support.services import free_ports
+from tests.support.deployed import copy_deploy, make_secrets, proxy, run
+from tests.support.needs import service_program
 
 pytestmark = pytest.mark.slow
-DEPLOY = Path(__file__).parents[3] / "deploy"
-KEYS = {"AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "key"}
-
-
-def run(*command, **env):
-    env = {"PATH": os.environ["PATH"], **env}
-    return subprocess.run(command, env=env, capture_output=True, text=True, timeout=120)
 
 
 @pytest.fixture
 def deploy(tmp_path):
-    return Path(shutil.copytree(DEPLOY, tmp_path / "deploy", ignore=lambda *_: ["secrets", ".env"]))
+    return copy_deploy(tmp_path)
 
 
 @pytest.fixture
 def password(deploy):
-    program("openssl")
-    made = run(deploy / "make-secrets.sh", **KEYS)
-    assert made.returncode == 0, made.stderr
-    return made.stdout.split()[-1]
+    return make_secrets(deploy)
 
 
 def test_secrets_are_made_once(deploy, password):
@@ -69,57 +54,38 @@ def test_compose_file_is_whole_and_keeps_the_stores_private(deploy, password, mo
     assert (deploy / "secrets/redis_password").read_text().strip() in fleet.broker_url()
 
 
-def test_proxy_asks_for_a_login_over_tls(deploy, password, serve, tmp_path):
+def test_proxy_asks_for_a_login_over_tls(deploy, password, serve):
     ui, api = serve({"/": "the UI"}), serve({"/": "the API"})
-    ui_port, api_port = free_ports(2)
-    text = (deploy / "proxy.conf").read_text().replace("/run/secrets", str(deploy / "secrets"))
-    text = text.replace("http://127.0.0.1:3000;", f"{ui.origin};")
-    text = text.replace("http://127.0.0.1:3001;", f"{api.origin};")
-    text = text.replace("listen 8443", f"listen 127.0.0.1:{ui_port}")
-    text = text.replace("listen 8444", f"listen 127.0.0.1:{api_port}")
-    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-    scratch = "".join(f"{kind}_temp_path scratch;" for kind in kinds)
-    (tmp_path / "nginx.conf").write_text(
-        "daemon off; master_process off; pid nginx.pid; events {}\n"
-        f"http {{ access_log off; {scratch}\n{text} }}"
-    )
     trust = ssl.create_default_context(cafile=deploy / "secrets/tls_certificate")
-    origin, login = f"https://localhost:{ui_port}", ("admin", password)
-    command = [program("nginx"), "-p", tmp_path, "-c", "nginx.conf", "-e", "error.log"]
-    with subprocess.Popen(command) as nginx, httpx.Client(verify=trust, timeout=60) as client:
-
-        def first_answer():
-            assert nginx.poll() is None
-            with suppress(httpx.ConnectError):
-                return client.get(origin)
-
-        try:
-            assert wait_until(first_answer).status_code == 401
-            assert client.get(origin, auth=("admin", "wrong")).status_code == 401
-            foreign = {"Origin": "https://other.example"}
-            assert client.post(origin, auth=login, headers=foreign).status_code == 403
-            image = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "image"}
-            link = {"Sec-Fetch-Site": "same-site", "Sec-Fetch-Dest": "document"}
-            for method, path, headers in (
-                ("GET", "/", image),
-                ("GET", "/", link | {"Sec-Fetch-Dest": "iframe"}),
-                ("POST", "/", link),
-                ("GET", "/graphql", link),
-                ("GET", "/graphql", foreign | {"Upgrade": "websocket"}),
-                ("GET", "/graph%71l?query=%6dutation", {}),
-            ):
-                answer = client.request(method, origin + path, auth=login, headers=headers)
-                assert answer.status_code == 403, (method, path, headers)
-            assert not ui.hits
-            linked = client.get(origin, auth=login, headers=link)
-            assert (linked.text, linked.headers["x-frame-options"]) == ("the UI", "SAMEORIGIN")
-            assert client.get(origin, auth=login).text == "the UI"
-            assert client.post(origin, auth=login, headers={"Origin": origin}).text == "the UI"
-            # What the UI's own guard needs, whatever name the proxy has.
-            assert ui.hits[-1].headers["host"] == ui.origin.removeprefix("http://")
-            assert "origin" not in ui.hits[-1].headers
-            token = {"Authorization": "Bearer token"}
-            assert client.get(f"https://localhost:{api_port}", headers=token).text == "the API"
-            assert api.hits[0].headers["authorization"] == "Bearer token"
-        finally:
-            nginx.terminate()
+    with (
+        proxy(deploy, ui.origin, api.origin) as (ui_port, api_port),
+        httpx.Client(verify=trust, timeout=60) as client,
+    ):
+        origin, login = f"https://localhost:{ui_port}", ("admin", password)
+        assert client.get(origin).status_code == 401
+        assert client.get(origin, auth=("admin", "wrong")).status_code == 401
+        foreign = {"Origin": "https://other.example"}
+        assert client.post(origin, auth=login, headers=foreign).status_code == 403
+        image = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "image"}
+        link = {"Sec-Fetch-Site": "same-site", "Sec-Fetch-Dest": "document"}
+        for method, path, headers in (
+            ("GET", "/", image),
+            ("GET", "/", link | {"Sec-Fetch-Dest": "iframe"}),
+            ("POST", "/", link),
+            ("GET", "/graphql", link),
+            ("GET", "/graphql", foreign | {"Upgrade": "websocket"}),
+            ("GET", "/graph%71l?query=%6dutation", {}),
+        ):
+            answer = client.request(method, origin + path, auth=login, headers=headers)
+            assert answer.status_code == 403, (method, path, headers)
+        assert not ui.hits
+        linked = client.get(origin, auth=login, headers=link)
+        assert (linked.text, linked.headers["x-frame-options"]) == ("the UI", "SAMEORIGIN")
+        assert client.get(origin, auth=login).text == "the UI"
+        assert client.post(origin, auth=login, headers={"Origin": origin}).text == "the UI"
+        # What the UI's own guard needs, whatever name the proxy has.
+        assert ui.hits[-1].headers["host"] == ui.origin.removeprefix("http://")
+        assert "origin" not in ui.hits[-1].headers
+        token = {"Authorization": "Bearer token"}
+        assert client.get(f"https://localhost:{api_port}", headers=token).text == "the API"
+        assert api.hits[0].headers["authorization"] == "Bearer token"
