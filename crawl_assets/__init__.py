@@ -17,7 +17,16 @@ if TYPE_CHECKING:
     from crawl_assets.defs.project import crawl_partitions, dagster_definitions
     from crawl_assets.defs.resource import CrawlResource
     from crawl_assets.errors import CrawlError, InputError
-    from crawl_assets.library import Crawl, crawl_pages, crawls, open_crawl, resume, run, sql
+    from crawl_assets.library import (
+        Crawl,
+        crawl_pages,
+        crawls,
+        current,
+        open_crawl,
+        resume,
+        run,
+        sql,
+    )
 
 __all__ = [
     "Crawl",
@@ -28,6 +37,7 @@ __all__ = [
     "crawl_pages",
     "crawl_partitions",
     "crawls",
+    "current",
     "dagster_definitions",
     "job_definitions",
     "open_crawl",

@@ -2,10 +2,10 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -45,25 +45,28 @@ class Crawl:
     started_at: datetime = field(repr=False)
     finished_at: datetime | None = field(repr=False)
     home: Path = field(repr=False)
+    health: str | None = None  # healthy or unhealthy, once it has ended
+    partial: bool = False
+    # It was opened by its job's name, so `items` and `table` give what the job's dataset holds.
+    stands_for_job: bool = field(default=False, repr=False, compare=False)
 
     def items(self, item: str | None = None) -> "pl.DataFrame":
-        """Its records of an item, which needs no naming if the job has only one."""
-        with _tables(self.home, self.name) as (db, names):
-            known = [name.partition(".")[2] for name in names if "." in name]
-            known = [name for name in known if name.removesuffix("_latest") == name]
-            if not known:
+        """Its records of an item, which needs no naming if the job has only one.
+
+        If it was opened by its job's name, or by none, they are those of the job's dataset.
+        """
+        with _opened(self.home) as home, warehouse.connect(home.liveness.scratch) as db:
+            views = Catalog(home, self.name, as_current=self.stands_for_job).views()
+            items = {view.table.name: view for view in views if view.layouts and view.is_plain}
+            if not items:
                 raise InputError(f"Job {self.job} has no items. Try .table('pages').")
-            if item is None and len(known) > 1:
-                raise InputError(f"Job {self.job} has several items. Name one: {', '.join(known)}.")
-            if item is not None and item not in known:
-                raise InputError(f"Job {self.job} has no item {item!r}; {suggest(item, known)}")
-            return _frame(
-                db, f"FROM {names[self.job.replace('-', '_') + '.' + (item or known[0])]}"
-            )
+            if self.state == "failed" and not self.stands_for_job:
+                warnings.warn(f"{self.name} failed: {self.error}", stacklevel=2)
+            return _frame(db, items[_item_named(self.job, item, list(items), items)].query)
 
     def table(self, name: str) -> "pl.DataFrame":
         """Its rows of a table, such as urls, pages, links, documents, rejects or changes."""
-        with _tables(self.home, self.name) as (db, names):
+        with _tables(self.home, self.name, self.stands_for_job) as (db, names):
             if name not in names:
                 raise InputError(f"There is no table {name!r}; {suggest(name, names)}")
             return _frame(db, f"FROM {names[name]}")
@@ -136,7 +139,32 @@ def resume(crawl: str | Crawl | None = None, *, home: PathLike | None = None) ->
 def open_crawl(name: str | None = None, *, home: PathLike | None = None) -> Crawl:
     """The crawl of that name, or the newest of the job of that name, or the newest of all."""
     with _opened(home) as opened:
-        return _described(opened, opened.ledger.crawls.named_or_newest(name))
+        found = _described(opened, opened.ledger.crawls.named_or_newest(name))
+        return replace(found, stands_for_job=found.name != name)
+
+
+def current(job: str, item: str | None = None, *, home: PathLike | None = None) -> "pl.DataFrame":
+    """A job's dataset: the records of an item, or its `documents` or `chunks`.
+
+    With no `item`: the job's only item, or its documents if it has none.
+    """
+    with _opened(home) as opened:
+        newest = opened.ledger.crawls.named_or_newest(job)
+        with warehouse.connect(opened.liveness.scratch) as db:
+            views = Catalog(opened, newest.crawl, as_current=True).views()
+            items = [view for view in views if view.layouts and view.is_plain]
+            tables = {v.table.name: v for v in views if v.name in ("documents", "chunks")}
+            tables |= {view.table.name: view for view in items}
+            chosen = _item_named(job, item, [v.table.name for v in items] or ["documents"], tables)
+            return _frame(db, tables[chosen].query)
+
+
+def _item_named(job: str, item: str | None, usual: list[str], known: Collection[str]) -> str:
+    if item is None and len(usual) > 1:
+        raise InputError(f"Job {job} has several items. Name one: {', '.join(usual)}.")
+    if item is not None and item not in known:
+        raise InputError(f"Job {job} has no item {item!r}; {suggest(item, known)}")
+    return item or usual[0]
 
 
 def crawls(job: str | None = None, *, home: PathLike | None = None) -> list[Crawl]:
@@ -185,10 +213,12 @@ def frame_of(
 
 
 @contextmanager
-def _tables(home: Path, crawl: str) -> Iterator[tuple[warehouse.Connection, dict[str, str]]]:
+def _tables(
+    home: Path, crawl: str, as_current: bool
+) -> Iterator[tuple[warehouse.Connection, dict[str, str]]]:
     """A connection, and each table's name as SQL writes it."""
     with _opened(home) as opened, warehouse.connect(opened.liveness.scratch) as db:
-        views = Catalog(opened, crawl).views()
+        views = Catalog(opened, crawl, as_current=as_current).views()
         create_views(db, views, described=False)
         yield db, {view.name: view.sql_name for view in views}
 
@@ -227,6 +257,8 @@ def _described(home: Home, row: ledger_crawls.Crawl) -> Crawl:
         started_at=datetime.fromtimestamp(row.started_at, UTC),
         finished_at=datetime.fromtimestamp(row.finished_at, UTC) if row.finished_at else None,
         home=home.path,
+        health=row.health,
+        partial=row.partial,
     )
 
 

@@ -58,6 +58,7 @@ def _against_tables(
         named = {("main", known): one for known, one in tables.items()}
         named |= {(job.schema_name, item): one for item, one in items.items()}
         named |= {(job.schema_name, f"{item}_latest"): one for item, one in items.items()}
+        named |= {(job.schema_name, f"{item}_current"): one for item, one in items.items()}
         own = (job.schema_name, export.item) if export.item else ("main", name)
         if cause := _condition_problem(export.where, own, named):
             yield ("where",), cause

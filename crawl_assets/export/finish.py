@@ -1,11 +1,13 @@
-"""The last stage: compacting a crawl, publishing its exports and recording how it ended."""
+"""The last stage: compacting a crawl, publishing its dataset and exports, and ending it."""
 
+from collections import Counter
 from typing import Any
 
 from crawl_assets.errors import CrawlError
 from crawl_assets.export.compact import compact
+from crawl_assets.export.dataset.findings import describe_causes
+from crawl_assets.export.dataset.publish import publish_dataset
 from crawl_assets.export.derived.build import build_used
-from crawl_assets.export.drift.check import check_drift
 from crawl_assets.export.events.record import record_events
 from crawl_assets.export.publish import publish_exports
 from crawl_assets.extract.pipeline.whole_crawl import recount
@@ -13,7 +15,7 @@ from crawl_assets.extract.revision import follow_revision
 from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.ledger import Ledger
 from crawl_assets.store.ledger.crawls import Crawl
-from crawl_assets.store.tables.changes import record_changes
+from crawl_assets.store.tables.stored import URLS
 from crawl_assets.store.tables.summary import summarise
 
 
@@ -36,16 +38,23 @@ def _limit_reached(context: CrawlContext, summary: dict[str, Any]) -> str | None
     return "max_depth" if "depth" in skipped else None
 
 
-def _nothing_fetched(crawl: Crawl, summary: dict[str, Any]) -> str:
-    if crawl.driver == "import":
+def _nothing_read(crawl: Crawl, summary: dict[str, Any]) -> str:
+    if crawl.driver == "import" and not summary["pages"]:
         return "The import was cut off before it had stored its files. Run `crawl import` again."
     causes = [
         f"{count} {outcome} as {reason}"
         + (f" ({summary['examples'][reason]})" if reason in summary["examples"] else "")
         for outcome, reasons in summary["reasons"].items()
         for reason, count in reasons.items()
+        if outcome != "fetched"
     ]
-    return f"No page could be fetched: {'; '.join(causes) or 'there were no URLs'}."
+    if answers := summary["dataset"]["answers"]:
+        causes.insert(0, describe_causes(Counter(answers)))
+    verb = "read" if answers else "fetched"
+    said = f"No page could be {verb}: {'; '.join(causes) or 'there were no URLs'}."
+    if summary["dataset"]["pages"]:
+        said += " The dataset and the exports stay as they were."
+    return "\n".join([said, *summary["failed_checks"][:3]])
 
 
 def finish_crawl(context: CrawlContext) -> Crawl:
@@ -54,24 +63,31 @@ def finish_crawl(context: CrawlContext) -> Crawl:
     if not levels_are_done(ledger, context.crawl):
         raise CrawlError(f"{name} has levels left to do. Continue it with `crawl resume {name}`.")
     follow_revision(context)
+    derived: dict[str, Any] = {}
     with journal.phase("publish"):
         compact(context)
         summary = summarise(context.home, context.store.db, name)
+        limit, urls = _limit_reached(context, summary), context.store.files(URLS)
+        is_partial = context.crawl.partial or limit not in (None, "max_depth")
+        facts = publish_dataset(
+            context,
+            is_partial,
+            lambda: derived.update(build_used(context, feeding_exports=True)),
+        )
+        if context.store.files(URLS) != urls:  # it has found answers that were not the page
+            summary = summarise(context.home, context.store.db, name)
         recount(context, summary)
-        if summary["pages"]:
-            summary["failed_checks"] = check_drift(context)
-            record_changes(context.store, context.crawl)
+        summary |= facts | {"partial": is_partial}
+        if has_pages := summary["dataset"]["has_pages"]:
             record_events(context)
-    # An empty export or index must not replace the last good one.
-    if summary["pages"]:
-        derived = build_used(context, feeding_exports=True)
+    if has_pages:
         if context.job.exports:
             with journal.phase("export"):
-                summary["exports"] = publish_exports(context)
+                summary["exports"] = publish_exports(context, summary)
         if derived := derived | build_used(context, feeding_exports=False):
             summary["derived"] = derived
     with ledger.write():
         current = ledger.crawls.require_epoch(context.crawl)
         ledger.cookies.drop(name)
-        error = None if summary["pages"] else _nothing_fetched(current, summary)
-        return ledger.crawls.finish(name, summary, _limit_reached(context, summary), error)
+        error = None if has_pages else _nothing_read(current, summary)
+        return ledger.crawls.finish(name, summary, limit, error)

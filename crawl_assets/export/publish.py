@@ -14,26 +14,55 @@ from crawl_assets.export.atomic_write import files_in, replacing, uploading
 from crawl_assets.export.columns import with_columns
 from crawl_assets.export.exporter import Delivery, Exporter
 from crawl_assets.export.queries import plain_message
-from crawl_assets.export.rows import QueryExport, export_rows, source_name, spans_crawls
+from crawl_assets.export.rows import (
+    QueryExport,
+    export_rows,
+    follows_dataset,
+    source_name,
+    spans_crawls,
+)
 from crawl_assets.jobs.exports import Export, find_exporter
 from crawl_assets.store import warehouse
 from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.home import LEDGER_FILE
+from crawl_assets.store.ledger.crawls import Crawl
 from crawl_assets.store.tables.snapshot import SNAPSHOT_FILE
 from crawl_assets.store.tables.views import Catalog, create_views
 from crawl_assets.store.warehouse import Connection
 from crawl_assets.web.urls import is_bucket
 
 Published = dict[str, Any]
+_OF_THE_SITE = ("pages", "links", "captures", "ranks", "host_ranks")
 
 
-def publish_exports(context: CrawlContext) -> list[Published]:
+def publish_exports(context: CrawlContext, summary: dict[str, Any]) -> list[Published]:
     """For each of the job's exports: its table, format, destination (`to`), rows and bytes."""
     try:
-        return publish(context, context.job.exports)
+        return publish(
+            context, [e for e in context.job.exports if not _is_spared(context, e, summary)]
+        )
     except InputError as error:
         # A crawl has been stored by now, so this is failed work rather than refused input.
         raise CrawlError(f"{error} The crawl is stored; `crawl export` delivers it.") from error
+
+
+def _is_spared(context: CrawlContext, export: Export, summary: dict[str, Any]) -> bool:
+    """The dataset holds no archive or links, so only a good crawl replaces a copy of those."""
+    if export.item or export.chosen_rows != "current" or source_name(export) not in _OF_THE_SITE:
+        return False
+    is_worse = bool(summary["failed_checks"])
+    for other in context.home.ledger.crawls.all(job=context.crawl.job, states=["done"]):
+        is_better = is_worse or (summary["partial"] and not other.partial)
+        is_there = any(one["to"] == _destination(context, export) for one in _delivered(other))
+        if other.crawl != context.crawl.crawl and other.health == "healthy" and is_there:
+            if is_better:
+                context.journal.warn(export.to, f"{export.to} is kept as {other.crawl} wrote it.")
+            return bool(is_better)
+    return False
+
+
+def _delivered(crawl: Crawl) -> list[Published]:
+    return list((crawl.summary or {}).get("exports", []))
 
 
 def publish(context: CrawlContext, exports: Sequence[Export]) -> list[Published]:
@@ -86,20 +115,19 @@ def _failure(to: str, error: Exception) -> CrawlError:
 
 
 class _Tables:
-    """The views of this crawl, and those of all crawls, each made when first needed."""
+    """The views of this crawl, of all crawls and of the dataset, each made when first needed."""
 
     def __init__(self, context: CrawlContext, stack: ExitStack) -> None:
         self._context, self._stack = context, stack
-        self._open: dict[bool, tuple[Catalog, Connection]] = {}
+        self._open: dict[tuple[bool, bool], tuple[Catalog, Connection]] = {}
 
     def of(self, export: Export) -> tuple[Catalog, Connection]:
-        every_crawl = spans_crawls(export)
-        if every_crawl not in self._open:
-            catalog = Catalog(
-                self._context.home, None if every_crawl else self._context.crawl.crawl
-            )
-            self._open[every_crawl] = catalog, self._stack.enter_context(self._connect(catalog))
-        return self._open[every_crawl]
+        kind = every_crawl, is_current = spans_crawls(export), follows_dataset(export)
+        if kind not in self._open:
+            home, crawl = self._context.home, self._context.crawl.crawl
+            catalog = Catalog(home, None if every_crawl else crawl, as_current=is_current)
+            self._open[kind] = catalog, self._stack.enter_context(self._connect(catalog))
+        return self._open[kind]
 
     @contextmanager
     def _connect(self, catalog: Catalog) -> Iterator[Connection]:

@@ -12,6 +12,7 @@ import pyarrow as pa
 from crawl_assets.errors import CrawlError
 from crawl_assets.extract.archived import Fetched, load_page
 from crawl_assets.extract.fill_counts import FillCounter
+from crawl_assets.extract.fingerprints import fingerprint
 from crawl_assets.extract.reader import PageReader, Reading
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.pipeline import split_steps
@@ -22,11 +23,13 @@ from crawl_assets.store.tables.columns import Table
 from crawl_assets.store.tables.stored import (
     EXTRACTED,
     FILLS,
+    FINGERPRINTS,
     LINKS,
     RECORD_HEAD,
     RECORD_TAIL,
     RECORDS_PREFIX,
 )
+from crawl_assets.web.stand_ins import STAND_INS
 
 # Past this much CPU on one page the process is ended, since a parser cannot be interrupted.
 PAGE_CPU_SECONDS = 60
@@ -76,6 +79,9 @@ class BatchReader:
         signal.setitimer(signal.ITIMER_PROF, PAGE_CPU_SECONDS)
         try:
             reading = self._reader.read(page)
+            if reading.is_html:
+                marks = fingerprint(page, len(reading.links))
+                reading.rows[FINGERPRINTS.name] = [marks | {"key": fetched.key}]
             return reading, reading.error
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"[:500]
@@ -94,7 +100,8 @@ class BatchReader:
         for fetched in batch:
             reading, error = self._read(fetched, result.counts)
             result.counts["convert_us"] += int(reading.convert_seconds * 1e6)
-            if self._has_items and fetched.kind == "page" and fetched.has_content:
+            is_page = fetched.kind == "page" and reading.problem not in STAND_INS
+            if self._has_items and is_page and fetched.has_content:
                 fills.add(fetched.url, reading)
             if reading.roles.of:
                 marked.append((len(links), reading))

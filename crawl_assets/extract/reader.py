@@ -17,6 +17,7 @@ from crawl_assets.extract.links.resolve import FoundLink
 from crawl_assets.extract.links.roles import Roles, gist_of
 from crawl_assets.extract.page import Page
 from crawl_assets.jobs.model import Job
+from crawl_assets.web.stand_ins import STAND_INS, stand_in
 from crawl_assets.web.urls import host_of
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ class Reading:
     problem: str | None = None  # one word, when the page could not be read in whole
     error: str | None = None  # the same in words
     noindex: bool = False
+    is_html: bool = field(default=False, compare=False)  # and parsed
     convert_seconds: float = field(default=0, compare=False)  # spent making Markdown
     # For each of `records` and of `rejects`: where each field's value came from.
     origins: list[dict[str, Origin]] = field(default_factory=list)
@@ -74,7 +76,7 @@ class PageReader:
     def read(self, page: Page) -> Reading:
         try:
             reading = self._read(page)
-            if self._topics:
+            if self._topics and reading.problem not in STAND_INS:
                 self._topics.judge(page, reading)
             return reading
         except RecursionError:  # JSON is read and written by recursion
@@ -98,6 +100,8 @@ class PageReader:
             nofollow = read_directives(page, rules.token, False, rules.obeys).nofollow
             reading.links, reading.problem = self._links.in_listing(page, nofollow, reading.roles)
             return reading  # a listing has its own, higher, limit on links
+        elif page.status == 200 and (not page.body or page.body.isspace()):
+            reading.problem = "empty"
         elif self._reads_files and (kind := kind_of_file(page, form)):
             reading.noindex = read_directives(page, rules.token, is_html=False).noindex
             if reading.noindex:
@@ -110,10 +114,20 @@ class PageReader:
             reading.problem = html_problem(page.text)
             if not reading.problem:
                 root = Scope(Shared(page, is_html=True), page.tree.root, is_whole=True)
-                self._read_parsed(root, rules, rules.items, reading)
+                self._read_html(root, rules, reading)
         if len(reading.links) > MAX_LINKS or self._links.resolver.is_spent:
             reading.links, reading.problem = reading.links[:MAX_LINKS], "too_many_links"
         return reading
+
+    def _read_html(self, root: Scope, rules: _SiteRules, reading: Reading) -> None:
+        page = root.page
+        reading.problem = stand_in(page.tree, page.body)
+        if reading.problem is None:
+            reading.is_html = True
+            self._read_parsed(root, rules, rules.items, reading)
+        elif reading.problem != "challenge":  # whose links are a way past it
+            directives = read_directives(page, rules.token, True, rules.obeys)
+            reading.links = self._links.in_page(root, directives, rules.follower, rules.assets)
 
     def _read_json(self, page: Page, rules: _SiteRules, reading: Reading) -> None:
         items = [item for item in rules.items if item.reads_json and item.applies_to(page.url)]

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from crawl_assets.fetch.bot_checks import heed_bot_check
 from crawl_assets.fetch.login import FormSession
 from crawl_assets.fetch.politeness.leases import HostResting
 from crawl_assets.fetch.politeness.robots_cache import GIVEN_UP_SECONDS, Origin, RobotsLookup
@@ -162,6 +163,7 @@ class HostQueue:
         self.seconds_a_request += (took - self.seconds_a_request) / 2
         self.progressed_at = exchange.finished_at
         row, body = await recorder.judge(task, exchange)
+        heed_bot_check(row, body, self._services.sender.pace(self.host).spacing)
         is_first_try = task.tries == 0
         is_stale = exchange.failure is not None and exchange.failure.stale
         if is_stale or await self._must_log_in_again(task, exchange, row, body, logins):

@@ -61,10 +61,11 @@ class Export(Section):
     table: str | None = Field(None, description="Or a table, such as pages or changes.")
     format: str | None = Field(None, description="The exporter. Default: by the suffix of `to`.")
     to: FileName = Field(description="The path or address. {date} and {crawl} are filled in.")
-    rows: Literal["crawl", "changed", "latest", "all"] = Field(
-        "crawl",
-        description="This crawl's rows, those that it added or changed, "
-        "the newest for each key, or those of every crawl of the job.",
+    rows: Literal["current", "crawl", "changed", "latest", "all"] | None = Field(
+        None,
+        description="The job's dataset, this crawl's rows, those that it added or changed, "
+        "the newest for each key, or those of every crawl of the job. "
+        "Default: current, or crawl for a stream or a name with a placeholder.",
     )
     where: str | None = Field(None, description="A SQL condition that each row must meet.")
     columns: list[str] | None = Field(
@@ -83,6 +84,13 @@ class Export(Section):
         hint = scheme if is_address else self.to.lower().rpartition(".")[2]
         hint = "nats" if is_address and hint == "tls" else _OTHER_SUFFIXES.get(hint, hint)
         return hint if (is_address or "." in self.to) and EXPORTERS.knows(hint) else ""
+
+    @property
+    def chosen_rows(self) -> str:
+        if self.rows:
+            return self.rows
+        replaces = find_exporter(self.format_name).writes_path and not PLACEHOLDER.search(self.to)
+        return "current" if replaces else "crawl"
 
     def problems(self, job_keys: dict[str, Any]) -> Iterator[Problem]:
         for word in PLACEHOLDER.findall(self.to):

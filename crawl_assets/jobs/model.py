@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, FiniteFloat, field_validator, model_
 from crawl_assets.jobs import checks
 from crawl_assets.jobs.alerts import Alerts
 from crawl_assets.jobs.browser import Browser, Capture, Render
+from crawl_assets.jobs.data_checks import Checks
 from crawl_assets.jobs.documents import Documents, DocumentsEntry
 from crawl_assets.jobs.exports import Export
 from crawl_assets.jobs.graph import GraphEntry
@@ -197,6 +198,7 @@ class Job(Section):
     graph: GraphEntry = Field(
         None, description="Feeds the entity graph, as a job with entity fields does anyway."
     )
+    checks: Checks = Field(Checks(), description="When a crawl may drop nothing from a host.")
     on_drift: Literal["keep", "export"] = Field(
         "keep", description="For a host that has drifted: keep its last good records, or export."
     )

@@ -1,9 +1,9 @@
 """How many of a job's crawls are kept, and for how long."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from crawl_assets.jobs.values import Section, parse_seconds
 
@@ -17,10 +17,24 @@ def _check_age(value: Any) -> str:
     return text
 
 
+Age = Annotated[str, BeforeValidator(_check_age)]
+
+
 class Retention(Section):
     crawls: int | None = Field(
         None, ge=1, le=10**9, description="How many of the newest finished crawls are kept."
     )
-    age: Annotated[str, BeforeValidator(_check_age)] | None = Field(
+    age: Age | None = Field(
         None, description="How long a crawl is kept after it ends, such as 30d."
     )
+    bodies: Age | None = Field(None, description="How long its archived responses are kept.")
+    tables: Age | None = Field(None, description="How long its tables are kept, in place of `age`.")
+
+    @model_validator(mode="after")
+    def _terms_agree(self) -> Self:
+        if self.age and self.tables:
+            raise ValueError("has both age and tables, which mean the same; keep one")
+        whole = self.tables or self.age
+        if self.bodies and whole and parse_seconds(self.bodies) > parse_seconds(whole):
+            raise ValueError("keeps bodies longer than the tables that say where they are")
+        return self

@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 SECONDS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 604800}
 SECONDS |= {"sec": 1, "secs": 1, "second": 1, "seconds": 1, "mins": 60, "minute": 60, "minutes": 60}
-SECONDS |= {"hour": 3600, "hours": 3600, "day": 86400, "days": 86400}
+SECONDS |= {"hour": 3600, "hours": 3600, "day": 86400, "days": 86400, "y": 365 * 86400}
 BYTES = {"b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "tb": 10**12}
 BYTES |= {"kib": 2**10, "mib": 2**20, "gib": 2**30, "tib": 2**40}
 _CREDENTIAL_NAME = re.compile(r"auth|cookie|key|token|secret|pass|session|signature")

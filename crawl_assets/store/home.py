@@ -48,6 +48,7 @@ class Home:
         self, path: Path, settings: Settings | None = None, secrets: Mapping[str, str] | None = None
     ) -> None:
         self.path = path
+        self.is_read_only = False
         self.settings = settings or read_settings()
         requested = self.settings.shard_count()
         self.lake = open_lake(

@@ -27,6 +27,7 @@ def diff(
         str | None,
         typer.Option(metavar="DURATION", help="Every change seen in this long, such as 1d or 12h."),
     ] = None,
+    records: Annotated[bool, typer.Option("--records", help="Leave out the pages.")] = False,
     format: FormatOption = Format.table,
 ) -> None:
     """List the pages and records that were added, changed, removed or went missing.
@@ -38,7 +39,6 @@ def diff(
     from crawl_assets.export.queries import interruptible
     from crawl_assets.store import warehouse
     from crawl_assets.store.home import open_home
-    from crawl_assets.store.tables.changes import compare
     from crawl_assets.store.tables.stored import CHANGES
     from crawl_assets.store.tables.views import Catalog
 
@@ -51,12 +51,15 @@ def diff(
         interruptible(db.interrupt),
     ):
         name = _job_name(home, job)
+        condition = f"job = {warehouse.literal(name)}{' AND item NOT NULL' * records}"
         if crawls:
             before, after = (_finished(home, name, crawl) for crawl in crawls)
-            with compare(home, db, before, after) as comparison:
-                _print(db, comparison.changes, format, f"No changes from {' to '.join(crawls)}.")
+            from crawl_assets.export.dataset.changes import compare
+
+            with compare(home, db, before, after) as changes:
+                nothing = f"No changes from {' to '.join(crawls)}."
+                _print(db, f"FROM ({changes}) WHERE {condition}", format, nothing)
             return
-        condition = f"job = {warehouse.literal(name)}"
         done = home.ledger.crawls.all(job=name, states=["done"])
         if seconds is not None:
             condition += f" AND epoch(seen_at) >= {home.ledger.now() - seconds}"
@@ -88,14 +91,14 @@ def _job_name(home: "Home", job: str) -> str:
 
 
 def _finished(home: "Home", job: str, name: str) -> "Crawl":
-    from crawl_assets.store.tables.changes import can_be_compared
+    from crawl_assets.store.tables.store import is_compacted
 
     crawl = home.ledger.crawls.get(name)
     if crawl.job != job:
         raise InputError(f"{name} is a crawl of {crawl.job}, not of {job}.")
     if crawl.state != "done":
         raise InputError(f"{name} is {crawl.state}. Only crawls that are done can be compared.")
-    if not can_be_compared(home, crawl):
+    if not is_compacted(home, crawl.crawl):
         raise InputError(f"The tables of {name} are not in the lake. Try --since.")
     return crawl
 
@@ -107,7 +110,14 @@ def _print(db: "Connection", changes: str, format: Format, if_none: str) -> None
 
     columns = "*"
     if format == Format.table:
-        columns = "kind, coalesce(item, '(page)') AS what, key, field, old, new"
+        # A person is shown a page's words, and never its hashes.
+        old, new = (
+            f"CASE WHEN item NOT NULL THEN {side} WHEN field = 'sha256' THEN {side}_text "
+            f"WHEN field NOT NULL THEN {side} END AS {side}"
+            for side in ("old", "new")
+        )
+        field = "if(item IS NULL AND field = 'sha256', 'text', field) AS field"
+        columns = f"kind, coalesce(item, '(page)') AS what, key, {field}, {old}, {new}"
     result = db.execute(f"SELECT {columns} FROM ({changes}) {_ORDER}")
     names, rows = [column[0] for column in result.description], stream(result)
     first = list(islice(rows, 1))

@@ -1,9 +1,10 @@
 """`crawl drift`: where fill rates have fallen, and accepting a change that is real."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from crawl_assets.app.cli.accept import newest_done, publish_accepted
 from crawl_assets.app.cli.live.reporting import (
     JournalOption,
     MetricsOption,
@@ -11,20 +12,15 @@ from crawl_assets.app.cli.live.reporting import (
     reporting,
 )
 from crawl_assets.app.cli.output import Format, FormatOption, print_rows
-from crawl_assets.app.cli.parser.options import JobOrFile, hosts_named, job_named
-from crawl_assets.app.cli.terminal import CHECK_FAILED, printable, say
+from crawl_assets.app.cli.parser.options import JobOrFile, hosts_named
+from crawl_assets.app.cli.terminal import CHECK_FAILED, say
 from crawl_assets.errors import InputError
-
-if TYPE_CHECKING:
-    from crawl_assets.app.cli.live.reporting import Report
-    from crawl_assets.store.home import Home
-    from crawl_assets.store.ledger.crawls import Crawl
 
 
 def drift(
     job: JobOrFile,
     accept: Annotated[
-        bool, typer.Option("--accept", help="Take the new rates as right, and export again.")
+        bool, typer.Option("--accept", help="If a rate fell, do as `crawl accept` does.")
     ] = False,
     host: Annotated[list[str] | None, typer.Option(help="Only this host. Default: all.")] = None,
     every_rate: Annotated[bool, typer.Option("--all", help="Also the rates that passed.")] = False,
@@ -50,7 +46,7 @@ def drift(
         reporting("drift", progress, journal, metrics_addr) as report,
         open_home(create=False) as home,
     ):
-        crawl = _newest_done(home, job)
+        crawl = newest_done(home, job)
         crawl.require_tables()
         unrecorded = Journal("drift", "drift", home.lake.free_bytes, crawl=crawl.crawl)
         with open_context(home, crawl, unrecorded) as context:
@@ -63,7 +59,7 @@ def drift(
                         f"No rate fell {'there ' if hosts else ''}in {crawl.crawl}, so there is "
                         "nothing to accept. To change a floor, edit its min_fill in the job."
                     )
-                _accept(home, crawl, hosts, report)
+                publish_accepted(home, crawl, hosts, report)
                 return
             failures = scalar(db, f"SELECT count(drift) FROM {rows}")
             if not failures:
@@ -75,28 +71,4 @@ def drift(
                 query = f"SELECT {columns} FROM {shown} ORDER BY host, item, field NULLS FIRST"
                 print_rows(names, stream(db.execute(query)), format)
     if failures:
-        raise typer.Exit(CHECK_FAILED)
-
-
-def _newest_done(home: "Home", job: str) -> "Crawl":
-    name = job_named(job)
-    if done := home.ledger.crawls.all(job=name, states=["done"]):
-        return done[0]
-    raise InputError(f"No crawl of a job named {name!r} is done. `crawl status` lists the crawls.")
-
-
-def _accept(home: "Home", crawl: "Crawl", hosts: list[str], report: "Report") -> None:
-    from crawl_assets.export.drift.check import accept_drift
-    from crawl_assets.export.finish import finish_crawl
-    from crawl_assets.store.context import open_context
-
-    with report.running(home, crawl.crawl) as lines, open_context(home, crawl, lines) as context:
-        accept_drift(context, hosts)
-        summary = finish_crawl(context).summary or {}
-    print(f"The rates of {', '.join(hosts) or 'every host'} in {crawl.crawl} are accepted.")
-    for export in summary.get("exports", []):
-        print(printable(f"{export['to']}: {export['rows']:,} rows"))
-    for check in summary.get("failed_checks", []):
-        print(printable(f"CHECK FAILED: {check}"))
-    if summary.get("failed_checks"):
         raise typer.Exit(CHECK_FAILED)

@@ -49,7 +49,9 @@ def export(
     where: Annotated[
         str | None, typer.Option(metavar="SQL", help="A SQL condition on the rows.")
     ] = None,
-    rows: Annotated[str | None, typer.Option(help="crawl, changed, latest or all.")] = None,
+    rows: Annotated[
+        str | None, typer.Option(help="current, crawl, changed, latest or all.")
+    ] = None,
     columns: Annotated[
         str | None, typer.Option(metavar="A,B", help="The columns, in order. Default: all.")
     ] = None,
@@ -70,7 +72,7 @@ def export(
     Example: crawl export shop --item product --where "price < 10" --to cheap.xlsx
     """
     from crawl_assets.export.publish import publish
-    from crawl_assets.export.rows import spans_crawls
+    from crawl_assets.export.rows import follows_dataset, spans_crawls
     from crawl_assets.store.context import open_context
     from crawl_assets.store.home import open_home
 
@@ -88,8 +90,12 @@ def export(
         if query is not None:
             keys = _query_keys(keys, is_one_crawl=bool(crawl) or source == chosen.crawl)
         exports = job.exports if to is None else [_one_off(job, to, keys)]
+        if crawl or source == chosen.crawl:  # that crawl is wanted, and not the job's dataset
+            if to is None:
+                chosen.require_tables()
+            exports = [one.model_copy(update={"rows": one.rows or "crawl"}) for one in exports]
         # No rows must not take the place of a good export. `changes` outlives eviction.
-        if any(one.table != "changes" and not spans_crawls(one) for one in exports) or to is None:
+        if not all(e.table == "changes" or spans_crawls(e) or follows_dataset(e) for e in exports):
             chosen.require_tables()
         if not exports:
             raise InputError(f"Job {job.name} has no exports. Try --table pages --to pages.csv")
@@ -120,10 +126,10 @@ def _options(pairs: list[str] | None) -> dict[str, str] | None:
 
 def _is_whole(home: "Home", crawl: "Crawl") -> bool:
     """Done, or stopped only while it was exporting."""
-    from crawl_assets.store.tables.changes import can_be_compared
+    from crawl_assets.store.tables.store import is_compacted
 
     is_open = crawl.finished_at is None
-    return crawl.state == "done" or (is_open and can_be_compared(home, crawl))
+    return crawl.state == "done" or (is_open and is_compacted(home, crawl.crawl))
 
 
 def _choose(home: "Home", source: str | None, name: str | None) -> tuple["Crawl", "Job"]:

@@ -24,6 +24,7 @@ from crawl_assets.store.home import Home
 from crawl_assets.store.job_versions import load_version
 from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables.earlier_ranks import last_copy_ranks
+from crawl_assets.store.tables.replay import upgrade_home
 from crawl_assets.store.tables.snapshot import SNAPSHOT_FILE, publish_snapshot
 from crawl_assets.store.tables.store import RETIRED_SECONDS
 from crawl_assets.store.tables.sweep import delete_files
@@ -56,7 +57,7 @@ def policy_of(home: Home, keep: int | None = None, history: Collection[str] = ()
     ledger = home.ledger
     versions = ledger.jobs.latest() | ledger.jobs.applied()
     retention = {job: load_version(ledger, version).retention for job, version in versions.items()}
-    stated = {job: one for job, one in retention.items() if one.crawls or one.age}
+    stated = {job: one for job, one in retention.items() if any(dict(one).values())}
     worth = cache(partial(last_copy_ranks, home))
     return Policy(stated, limit(home, "lake_budget"), keep, checked_history(history), worth)
 
@@ -119,6 +120,7 @@ def evict(
     home: Home, policy: Policy, *, at_once: bool, check: Callable[[], None] = lambda: None
 ) -> Eviction:
     """Without `at_once`, files are deleted by a later call, so that open readers can finish."""
+    upgrade_home(home)
     done, references = Eviction(), References(home)
     done.deleted += delete_unreachable(home, at_once=at_once)
     while victims := _retire_round(home, policy, references):

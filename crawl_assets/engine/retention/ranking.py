@@ -8,9 +8,12 @@ from crawl_assets.engine.retention.inventory import Inventory, Victim
 from crawl_assets.engine.retention.limits import EVICT_ABOVE
 from crawl_assets.jobs.retention import Retention
 from crawl_assets.jobs.values import parse_seconds
+from crawl_assets.store.ledger.crawls import Crawl
 
 # Above this share of the budget, more is given up so that no crawl has to pause.
 LAST_RESORT_ABOVE = 0.9
+# A crawl is pushed out only by newer ones that are at least as good.
+FAILED, UNHEALTHY, PARTIAL, GOOD = range(4)
 
 
 @dataclass(frozen=True)
@@ -26,14 +29,16 @@ class Policy:
 def choose_victims(inventory: Inventory, policy: Policy) -> Iterator[Victim]:
     """Least valuable first. Each is safe to evict once those before it have been."""
     spared = _spared(inventory, keeps_newest=policy.keep != 0)
-    expired = {name: why for name, why in _expired(inventory, policy) if name not in spared}
+    expired = {
+        name: (part, why) for name, part, why in _expired(inventory, policy) if name not in spared
+    }
     inventory.expired = set(expired)
     for job in inventory.jobs:
         yield from inventory.take_leftovers(job)
     by_value = [name for name in inventory.crawls if name not in spared]
     for name in by_value:
-        if name in expired and inventory.crawls[name].evicted != "tables":
-            yield inventory.take(inventory.crawls[name], "tables", expired[name])
+        if name in expired and inventory.crawls[name].evicted not in (expired[name][0], "tables"):
+            yield inventory.take(inventory.crawls[name], *expired[name])
     # A crawl's value is the rank of the pages that it has the last copy of, then its recency.
     if policy.budget and inventory.used > policy.budget * EVICT_ABOVE:
         worth = policy.worth()
@@ -51,8 +56,14 @@ def choose_victims(inventory: Inventory, policy: Policy) -> Iterator[Victim]:
     yield from inventory.take_history(policy.history)
 
 
+def _grade(crawl: Crawl) -> int:
+    if crawl.state != "done":
+        return FAILED
+    return UNHEALTHY if crawl.health != "healthy" else PARTIAL if crawl.partial else GOOD
+
+
 def _spared(inventory: Inventory, *, keeps_newest: bool) -> set[str]:
-    """Crawls at work, the ones that they will be compared with, and each job's last good one."""
+    """Crawls at work, those that they will be compared with, and the newest of each grade."""
     spared = set(inventory.busy)
     for names in inventory.jobs.values():
         last_done = ""
@@ -62,7 +73,9 @@ def _spared(inventory: Inventory, *, keeps_newest: bool) -> set[str]:
             if inventory.crawls[name].state == "done":
                 last_done = name
         if keeps_newest:
-            spared.add(last_done)
+            grades = [(_grade(inventory.crawls[name]), name) for name in reversed(names)]
+            for least in (UNHEALTHY, PARTIAL, GOOD):
+                spared.add(next((name for grade, name in grades if grade >= least), ""))
     return spared
 
 
@@ -77,21 +90,25 @@ def _being_replaced(inventory: Inventory) -> Iterator[str]:
                 yield last_done
 
 
-def _expired(inventory: Inventory, policy: Policy) -> Iterator[tuple[str, str]]:
+def _expired(
+    inventory: Inventory, policy: Policy
+) -> Iterator[tuple[str, Literal["bodies", "tables"], str]]:
+    def is_past(crawl: Crawl, term: str | None) -> bool:
+        return bool(term) and (crawl.finished_at or 0) < inventory.now - parse_seconds(term)
+
     for job, names in inventory.jobs.items():
-        retention = policy.retention.get(job, Retention())
-        keep, age = retention.crawls, parse_seconds(retention.age) if retention.age else None
+        terms = policy.retention.get(job, Retention())
+        keep, tables, bodies = terms.crawls, terms.tables or terms.age, terms.bodies
         if policy.keep is not None:
-            keep, age = policy.keep, None
-        newer_done = newer_ended = 0
+            keep, tables, bodies = policy.keep, None, None
+        newer = [0] * (GOOD + 1)
         for crawl in (inventory.crawls[name] for name in reversed(names)):
             if crawl.finished_at is None:
                 continue
-            # A run of failures must not push out the good crawls.
-            newer = newer_done if crawl.state == "done" else newer_ended
-            if keep is not None and newer >= keep:
-                yield crawl.crawl, f"keep {keep}"
-            elif age is not None and crawl.finished_at < inventory.now - age:
-                yield crawl.crawl, f"older than {retention.age}"
-            newer_done += crawl.state == "done"
-            newer_ended += 1
+            if keep is not None and sum(newer[_grade(crawl) :]) >= keep:
+                yield crawl.crawl, "tables", f"keep {keep}"
+            elif is_past(crawl, tables):
+                yield crawl.crawl, "tables", f"older than {tables}"
+            elif is_past(crawl, bodies):
+                yield crawl.crawl, "bodies", f"older than {bodies}"
+            newer[_grade(crawl)] += 1

@@ -3,9 +3,11 @@
 import pkgutil
 
 from crawl_assets.errors import InputError
+from crawl_assets.export.dataset.publish import republish
 from crawl_assets.export.derived.registry import DERIVED, Counts, Derived
 from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.ledger.crawls import Crawl
+from crawl_assets.store.tables.assertions import ASSERTIONS
 from crawl_assets.store.tables.stored import URLS
 
 
@@ -39,6 +41,8 @@ def build_alone(context: CrawlContext, derived: Derived) -> Counts | None:
     if not (derived.suits_any_job or derived.is_used(context.job)):
         return None
     counts = derived.build(context)
+    if tables := [ASSERTIONS[name] for name in derived.tables if name in ASSERTIONS]:
+        republish(context, tables)
     with ledger.write():
         current = ledger.crawls.get(name)
         built = built_for(current) | {derived.name: counts}

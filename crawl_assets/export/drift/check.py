@@ -5,25 +5,22 @@ Each crawl writes the baseline anew, so a check reads two crawls however long th
 
 from collections.abc import Iterator
 
-from crawl_assets.export.drift.kept import good_records, write_kept
-from crawl_assets.export.drift.messages import messages
 from crawl_assets.extract.fill_counts import SAMPLES
 from crawl_assets.jobs.records import item_variants, record_columns
 from crawl_assets.store.context import CrawlContext
-from crawl_assets.store.ledger.files import File
+from crawl_assets.store.tables.current import Dataset
+from crawl_assets.store.tables.data_checks import accepts
 from crawl_assets.store.tables.outcomes import HOST_OF
 from crawl_assets.store.tables.records import record_table
 from crawl_assets.store.tables.stored import (
     BASELINES,
     FILL_RATES,
     FILLS,
-    KEPT_PREFIX,
     REJECTS,
     URLS,
 )
 from crawl_assets.store.warehouse import literal, literal_list
 
-EVERY_HOST = "*"
 SHARP_FALL = 0.7  # of the earlier rate
 STANDARD_ERRORS = 3
 FEW, SEVERAL = 3, 5  # records or pages
@@ -42,41 +39,27 @@ _FIELD_FELL = f"""field NOT NULL AND {_HAS_FALLEN} AND earlier_filled > 0 AND (
 _PAGES_FELL = f"field IS NULL AND {_HAS_FALLEN} AND earlier_records >= {FEW}"
 
 
-def check_drift(context: CrawlContext) -> list[str]:
-    """Judge a compacted crawl, replacing any earlier verdict. Gives a message for each failure."""
+def check_drift(context: CrawlContext, before: Dataset) -> None:
+    """Write a compacted crawl's `fill_rates`, replacing any earlier ones."""
     store, ledger = context.store, context.home.ledger
-    old = [file for file in ledger.files.live(store.crawl) if _is_verdict(file.kind)]
+    old = store.files(FILL_RATES) + store.files(BASELINES)
     if not context.job.items and not old:
-        return []
+        return
     previous = _previous_crawl(context)
     store.db.execute(f"CREATE OR REPLACE TEMP TABLE rates AS {_rates(context, previous)}")
     if previous:
-        _find_falls(context, previous)
+        _find_falls(context, before)
     _find_floors(context)
-    new = _keep_last_good(context, previous) if previous and context.job.on_drift == "keep" else []
-    new += [
+    if context.job.on_drift == "keep":
+        _hold_back(context, before)
+    new = [
         store.write_query(FILL_RATES, f"SELECT *, {literal(store.crawl)} AS crawl FROM rates"),
         store.write_query(BASELINES, _baseline(context, previous)),
     ]
-    found = messages(store.db, "rates", context.job)
     store.db.execute("DROP TABLE temp.rates")
     with ledger.write():
         ledger.crawls.require_epoch(context.crawl)
         ledger.files.replace(old, new)
-    return found
-
-
-def accept_drift(context: CrawlContext, hosts: list[str]) -> None:
-    """From its next check on, the crawl starts a new baseline for these hosts, or for all."""
-    ledger = context.home.ledger
-    with ledger.write():
-        options = ledger.crawls.require_epoch(context.crawl).options
-        accepted = sorted({*options.accepted_drift, *(hosts or [EVERY_HOST])})
-        ledger.crawls.set_options(context.crawl.crawl, accepted_drift=accepted)
-
-
-def _is_verdict(kind: str) -> bool:
-    return kind in (FILL_RATES.name, BASELINES.name) or kind.startswith(KEPT_PREFIX)
 
 
 def _previous_crawl(context: CrawlContext) -> str | None:
@@ -85,7 +68,7 @@ def _previous_crawl(context: CrawlContext) -> str | None:
         is_earlier = other.started_at < context.crawl.started_at
         if is_earlier and ledger.files.live(other.crawl, [BASELINES.name]):
             return other.crawl
-    # With those evicted, its own baseline and copies still hold the past of the hosts that failed.
+    # With those evicted, its own baseline still holds the past of the hosts that failed.
     return context.crawl.crawl if context.store.files(BASELINES) else None
 
 
@@ -96,8 +79,7 @@ def _earlier(context: CrawlContext, previous: str | None) -> str:
 
 
 def _is_accepted(context: CrawlContext) -> str:
-    hosts = context.home.ledger.crawls.get(context.crawl.crawl).options.accepted_drift
-    return "true" if EVERY_HOST in hosts else f"list_contains({literal_list(hosts)}, host)"
+    return accepts(context.home.ledger.crawls.get(context.crawl.crawl).options.accepted_drift)
 
 
 def _rates(context: CrawlContext, previous: str | None) -> str:
@@ -116,15 +98,14 @@ def _rates(context: CrawlContext, previous: str | None) -> str:
         ON b.item = n.item AND b.host = n.host AND b.field IS NOT DISTINCT FROM n.field"""
 
 
-def _find_falls(context: CrawlContext, previous: str) -> None:
+def _find_falls(context: CrawlContext, before: Dataset) -> None:
     store, db = context.store, context.store.db
     db.execute(f"""
         UPDATE rates SET drift = 'fall'
         WHERE ({_FIELD_FELL}) OR ({_PAGES_FELL} AND filled = 0 AND {_IS_BEYOND_CHANCE})""")
     for (item,) in db.execute(f"SELECT DISTINCT item FROM rates WHERE {_PAGES_FELL}").fetchall():
         is_item = f"item = {literal(item)}"
-        hosts = f"SELECT host, good_crawl FROM rates WHERE {is_item} AND {_PAGES_FELL}"
-        records = store.source(record_table(item, record_columns(context.job, item)))
+        table = record_table(item, record_columns(context.job, item))
         db.execute(f"""
             UPDATE rates SET drift = 'fall', samples = same.samples FROM (
                 SELECT {HOST_OF.format("url")} AS host, count(*) AS pages,
@@ -132,12 +113,12 @@ def _find_falls(context: CrawlContext, previous: str) -> None:
                     min(url, {SAMPLES}) FILTER (is_lost) AS samples
                 FROM (
                     SELECT url, url NOT IN (
-                        SELECT url FROM {records}
+                        SELECT url FROM {store.source(table)}
                         UNION SELECT url FROM {store.source(REJECTS)} WHERE {is_item}
                     ) AS is_lost
                     FROM {store.source(URLS)}
                     WHERE outcome = 'fetched' AND (status < 300 OR status = 304)
-                        AND url IN (SELECT url FROM {good_records(context, previous, item, hosts)})
+                        AND reason IS NULL AND url IN (SELECT url FROM {before.rows(table)})
                 ) GROUP BY ALL
             ) same
             WHERE {is_item} AND {_PAGES_FELL} AND rates.host = same.host AND lost > 0
@@ -170,26 +151,20 @@ def _find_floors(context: CrawlContext) -> None:
                 AND (SELECT sum(records) FROM rates WHERE item = {literal(item)}) = 0""")
 
 
-def _keep_last_good(context: CrawlContext, previous: str) -> list[File]:
+def _hold_back(context: CrawlContext, before: Dataset) -> None:
+    """Name the hosts whose records the dataset keeps. Under a new floor they may be no better."""
     db = context.store.db
-    if not db.execute("FROM rates WHERE drift NOT NULL LIMIT 1").fetchall():
-        return []
-    # Records from before a floor was set may be no better than these.
-    db.execute("""
-        CREATE OR REPLACE TEMP TABLE held AS
-        SELECT item, host, max(good_crawl) FILTER (field IS NULL) AS good_crawl
-        FROM rates GROUP BY ALL
-        HAVING bool_or(drift = 'fall' OR (drift = 'floor' AND earlier_rate >= min_fill))""")
-    files = []
-    for item, file in write_kept(context, previous, "held"):
-        kept = context.store.over(record_table(item, record_columns(context.job, item)), [file])
+    held = """
+        SELECT item, host FROM rates
+        WHERE drift = 'fall' OR (drift = 'floor' AND earlier_rate >= min_fill)"""
+    for (item,) in db.execute(f"SELECT DISTINCT item FROM ({held})").fetchall():
+        kept = before.rows(record_table(item, record_columns(context.job, item)))
         db.execute(f"""
-            UPDATE rates SET kept_from = kept.good_crawl FROM (
-                SELECT DISTINCT {HOST_OF.format("url")} AS host, crawl AS good_crawl FROM {kept}
-            ) kept WHERE item = {literal(item)} AND rates.host = kept.host""")
-        files.append(file)
-    db.execute("DROP TABLE temp.held")
-    return files
+            UPDATE rates SET kept_from = kept.crawl FROM (
+                SELECT {literal(item)} AS item, {HOST_OF.format("url")} AS host, max(crawl) AS crawl
+                FROM {kept} GROUP BY ALL
+            ) kept SEMI JOIN ({held}) held USING (item, host)
+            WHERE rates.item = kept.item AND rates.host = kept.host""")
 
 
 def _baseline(context: CrawlContext, previous: str | None) -> str:

@@ -5,20 +5,13 @@ from typing import Any
 from crawl_assets.jobs.model import Job
 from crawl_assets.store.warehouse import Connection, dict_rows
 
-# They are kept in the ledger. The table `fill_rates` has them all.
-MAX_MESSAGES = 20
 MAX_URL_CHARS = 300
 
 
-def messages(db: Connection, rates: str, job: Job) -> list[str]:
-    query = f"""
-        SELECT *, count(*) OVER () AS failures FROM {rates} WHERE drift NOT NULL
-        ORDER BY total - filled DESC, host, item, field LIMIT {MAX_MESSAGES}"""
-    rows = dict_rows(db, query)
-    found = [_message(row, job) for row in rows]
-    if rows and (more := rows[0]["failures"] - len(rows)):
-        found.append(f"drift in {more:,} more places. `crawl drift {job.name}` lists them all.")
-    return found
+def drift_messages(db: Connection, rates: str, job: Job) -> list[tuple[str, str]]:
+    """The host and the message of each failure, the largest first."""
+    query = f"FROM {rates} WHERE drift NOT NULL ORDER BY total - filled DESC, host, item, field"
+    return [(row["host"], _message(row, job)) for row in dict_rows(db, query)]
 
 
 def _message(row: dict[str, Any], job: Job) -> str:
@@ -28,14 +21,14 @@ def _message(row: dict[str, Any], job: Job) -> str:
     else:
         what = f"{row['item']}.{row['field']} is filled in {counted} records"
     if row["kept_from"]:
-        fate = f"Exports keep this host's records from {row['kept_from']}."
+        fate = f"The dataset keeps this host's records from {row['kept_from']}."
     elif job.on_drift == "keep":
-        fate = "No better records are stored, so exports have these."
+        fate = "No better records are stored, so the dataset has these."
     else:
-        fate = "Exports have these records."
+        fate = "The dataset has these records."
     if row["drift"] == "fall":
         against = f"down from {row['earlier_rate']:.0%}"
-        fate += f" If the change is real, run `crawl drift {job.name} --accept`."
+        fate += f" If the change is real, run `crawl accept {job.name}`."
     elif row["field"] is None:
         against = "so no min_fill is met"
     else:

@@ -24,7 +24,9 @@ class Found(NamedTuple):
 
 @contextmanager
 def open_graph(home: Home) -> Iterator[Connection]:
-    with open_tables(home, query=" ".join(table.name for table in GRAPH_TABLES)) as db:
+    with open_tables(
+        home, query=" ".join(table.name for table in GRAPH_TABLES), as_current=True
+    ) as db:
         yield db
 
 

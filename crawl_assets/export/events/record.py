@@ -7,9 +7,8 @@ from crawl_assets.jobs.model import Job
 from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.job_versions import load_version
 from crawl_assets.store.ledger.files import File
-from crawl_assets.store.tables.changes import can_be_compared
 from crawl_assets.store.tables.events import EVENTS
-from crawl_assets.store.tables.store import CrawlStore
+from crawl_assets.store.tables.store import CrawlStore, is_compacted
 
 
 def _write_news(store: CrawlStore, job: Job, history: list[File]) -> list[File]:
@@ -55,7 +54,7 @@ def record_events(context: CrawlContext) -> None:
         since = _first_fetch(store, touched)
         for crawl in reversed(ledger.crawls.all(job=context.job.name, states=["done"])):
             is_later = crawl.crawl != store.crawl and (crawl.finished_at or 0) > since
-            if is_later and can_be_compared(home, crawl):
+            if is_later and is_compacted(home, crawl.crawl):
                 context.journal.progress.check()
                 later = CrawlStore(home, crawl.crawl, store.db)
                 history = renewed(later, load_version(ledger, crawl.version))

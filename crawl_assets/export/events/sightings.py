@@ -7,8 +7,7 @@ from crawl_assets.jobs.events import Event
 from crawl_assets.jobs.fields import ItemField
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.records import columns_of, record_columns, record_fields
-from crawl_assets.store.tables.changes import as_text
-from crawl_assets.store.tables.columns import TIME, Column
+from crawl_assets.store.tables.columns import TIME, Column, as_text
 from crawl_assets.store.tables.outcomes import HOST_OF
 from crawl_assets.store.tables.records import record_table
 from crawl_assets.store.tables.store import CrawlStore

@@ -77,7 +77,7 @@ def gather(home: Home, db: Connection, crawl: Crawl) -> Facts:
     item_views = [
         view
         for view in catalog.views()
-        if view.schema != "main" and not view.table.name.endswith("_latest")
+        if view.schema != "main" and not view.table.name.endswith(("_latest", "_current"))
     ]
     items = []
     for view in item_views[:MAX_ITEMS]:

@@ -1,7 +1,6 @@
 """Keeping the index equal to what the lake says it should hold, by changing only the difference.
 
-Each crawl of a job that searches leaves a small table of what it saw. A URL's newest row decides
-its entry, so an update that was missed or cut short is made up for by the next.
+It follows the job's dataset, so an update that was missed or cut short is made up for by the next.
 """
 
 from collections.abc import Callable, Collection, Iterator
@@ -13,18 +12,19 @@ from crawl_assets.export.search.text import plain_text, terms
 from crawl_assets.store import warehouse
 from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.home import Home
-from crawl_assets.store.tables.columns import INT, TEXT, TIME, Column, Table
-from crawl_assets.store.tables.outcomes import results
+from crawl_assets.store.ledger.files import File
+from crawl_assets.store.tables.columns import INT, Column, Table
+from crawl_assets.store.tables.current import current_dataset
 from crawl_assets.store.tables.ranks import RANKS
+from crawl_assets.store.tables.replay import upgrade_home
 from crawl_assets.store.tables.sources import source
-from crawl_assets.store.tables.store import CrawlStore
-from crawl_assets.store.tables.stored import ATTEMPTS, CRAWL, DOCUMENTS, PAGE_URL
+from crawl_assets.store.tables.stored import CRAWL, DOCUMENTS, PAGE_URL
 from crawl_assets.store.warehouse import Connection, literal, scalar
 
 SEARCHABLE = Table(
     "searchable",
-    "A page that a crawl found with text, or found gone, and then `digest` is null.",
-    (CRAWL, PAGE_URL, Column("seen_at", TIME), Column("digest", TEXT), Column("standing", INT)),
+    "Each page's standing, as of one crawl. A job with such a file is indexed.",
+    (CRAWL, PAGE_URL, Column("standing", INT)),
 )
 # Raise it when the same page gives other terms, and every entry is replaced at its next update.
 ANALYSIS = 1
@@ -34,7 +34,7 @@ BATCH_PAGES = 64
 
 def build_index(context: CrawlContext) -> dict[str, int]:
     store, ledger = context.store, context.home.ledger
-    new = store.write_query(SEARCHABLE, _seen_by(store))
+    new = store.write_query(SEARCHABLE, _standings(context))
     with ledger.write():
         ledger.crawls.require_epoch(context.crawl).require_tables()
         ledger.files.replace(store.files(SEARCHABLE), [new])
@@ -44,25 +44,30 @@ def build_index(context: CrawlContext) -> dict[str, int]:
         )
 
 
-def _seen_by(store: CrawlStore) -> str:
+def _documents(home: Home, job: str) -> str:
+    return current_dataset(home.ledger, home.lake, job).rows(DOCUMENTS)
+
+
+def _newest_standings(home: Home, job: str) -> list[File]:
+    files = home.ledger.files.live(kinds=[SEARCHABLE.name])
+    own = [file for file in files if file.crawl.startswith(f"{job}.")]
+    return sorted(own, key=lambda file: file.crawl)[-1:]
+
+
+def _standings(context: CrawlContext) -> str:
     """Rank counts in coarse steps, or else every crawl would change every entry."""
+    store, job = context.store, context.job.name
+    # Ranks among a few pages say little, so a crawl of them leaves the others' as they were.
+    first = "old.standing, " if context.crawl.partial else ""
     return f"""
-        WITH texts AS (
-            SELECT url, max(fetched_at) AS seen_at,
-                arg_max(md5(concat(title, chr(10), markdown)), fetched_at) AS digest
-            FROM {store.source(DOCUMENTS)} GROUP BY url
-        ), gone AS (
-            SELECT url, max(finished_at) AS seen_at FROM {results(store.source(ATTEMPTS))}
-            WHERE kind = 'page' AND outcome = 'fetched' AND (status < 400 OR status IN (404, 410))
-            GROUP BY url
-        ), standings AS (
+        SELECT {literal(store.crawl)} AS crawl, url,
+            coalesce({first}new.standing, old.standing, 0) AS standing
+        FROM (SELECT DISTINCT url FROM {_documents(store.home, job)}) LEFT JOIN (
             SELECT url, round({STEPS_A_DOUBLING} * log2(max(pagerank) * (count(*) OVER ())))
                 AS standing
             FROM {store.source(RANKS)} GROUP BY url
-        )
-        SELECT {literal(store.crawl)} AS crawl, url, coalesce(t.seen_at, g.seen_at) AS seen_at,
-            digest, coalesce(standing, 0) AS standing
-        FROM texts t FULL JOIN gone g USING (url) LEFT JOIN standings USING (url)"""
+        ) new USING (url)
+        LEFT JOIN {store.over(SEARCHABLE, _newest_standings(store.home, job))} old USING (url)"""
 
 
 def _hash(*parts: str) -> str:
@@ -77,15 +82,16 @@ def update_job(
 
     with index.writing():
         db.register("indexed", pa.table({"entry": pa.array(index.entries(job), pa.int64())}))
-        files = home.ledger.files.live(kinds=[SEARCHABLE.name])
-        own = [file for file in files if file.crawl.startswith(f"{job}.")]
+        own, documents = _newest_standings(home, job), _documents(home, job)
         db.execute(f"""
             CREATE OR REPLACE TEMP TABLE searched AS
             SELECT *, {_hash(str(ANALYSIS), literal(job), "url", "digest", "standing")} AS entry
             FROM (
-                SELECT unnest(arg_max(seen, (seen_at, crawl)))
-                FROM {source(home.lake, SEARCHABLE, own)} seen GROUP BY url
-            ) WHERE digest IS NOT NULL;
+                SELECT url, max(fetched_at) AS seen_at, coalesce(max(standing), 0) AS standing,
+                    arg_max(md5(concat(title, chr(10), markdown)), fetched_at) AS digest
+                FROM {documents} LEFT JOIN {source(home.lake, SEARCHABLE, own)} USING (url)
+                WHERE {bool(own)} GROUP BY url
+            );
             CREATE OR REPLACE TEMP TABLE unindexed AS
             FROM searched ANTI JOIN indexed USING (entry)""")
         stale = db.execute("FROM indexed ANTI JOIN searched USING (entry)").fetchall()
@@ -95,33 +101,31 @@ def update_job(
             "removed": len(stale),
         }
         if counts["written"] or stale or not index.exists():
-            index.change(_new_entries(home, db, job, check), [entry for (entry,) in stale])
+            index.change(_new_entries(documents, db, job, check), [entry for (entry,) in stale])
     db.unregister("indexed")
     db.execute("DROP TABLE searched; DROP TABLE unindexed")
     return counts
 
 
 def _new_entries(
-    home: Home, db: Connection, job: str, check: Callable[[], None]
+    documents: str, db: Connection, job: str, check: Callable[[], None]
 ) -> Iterator[Entry]:
-    for (crawl,) in db.execute("SELECT DISTINCT crawl FROM unindexed").fetchall():
-        found = db.execute(f"""
-            SELECT entry, {_hash("d.url")}, simhash, standing, d.url, coalesce(title, ''), markdown
-            FROM {CrawlStore(home, crawl, db).source(DOCUMENTS)} d
-            JOIN unindexed u ON u.url = d.url AND u.seen_at = d.fetched_at
-            WHERE u.crawl = {literal(crawl)}""")
-        while rows := found.fetchmany(BATCH_PAGES):
-            check()
-            for entry, page, simhash, standing, url, title, markdown in rows:
-                text = plain_text(markdown[:MAX_INDEXED_CHARACTERS])
-                signed = (simhash + 2**63) % 2**64 - 2**63
-                numbers = (entry, page, signed, standing, len(url))
-                analysed = (" ".join(terms(title)), " ".join(terms(text)))
-                yield Entry(*numbers, url, title, text, job, *analysed)
+    found = db.execute(f"""
+        SELECT entry, {_hash("d.url")}, simhash, standing, d.url, coalesce(title, ''), markdown
+        FROM {documents} d JOIN unindexed u ON u.url = d.url AND u.seen_at = d.fetched_at""")
+    while rows := found.fetchmany(BATCH_PAGES):
+        check()
+        for entry, page, simhash, standing, url, title, markdown in rows:
+            text = plain_text(markdown[:MAX_INDEXED_CHARACTERS])
+            signed = (simhash + 2**63) % 2**64 - 2**63
+            numbers = (entry, page, signed, standing, len(url))
+            analysed = (" ".join(terms(title)), " ".join(terms(text)))
+            yield Entry(*numbers, url, title, text, job, *analysed)
 
 
 def update_jobs(home: Home, jobs: Collection[str] | None = None) -> dict[str, dict[str, int]]:
     """By default, of every job that the index or the lake has pages of."""
+    upgrade_home(home)
     with open_index(home.path) as index, warehouse.connect(home.liveness.scratch) as db:
         files = home.ledger.files.live(kinds=[SEARCHABLE.name])
         known = {file.crawl.rpartition(".")[0] for file in files} | set(index.jobs())

@@ -136,9 +136,9 @@ _TIMED = ("crawl", "level", "shard", "fetched_at")
 
 
 def recount(context: CrawlContext, summary: dict[str, Any]) -> None:
-    """Correct a compacted crawl's summary, whose cells counted their records before these steps."""
+    """Correct a compacted crawl's summary, whose cells counted rows that were refused later."""
     files = context.home.ledger.files.live(context.crawl.crawl)
-    for kind in {file.kind for file in files if file.kind.startswith(STAGED_PREFIX)}:
-        item = kind.removeprefix(STAGED_PREFIX)
+    for item in summary["records"]:
         summary["records"][item] = sum(f.rows for f in files if f.kind == RECORDS_PREFIX + item)
+    summary["documents"] = sum(file.rows for file in files if file.kind == "documents")
     summary["rejects"] += sum(file.rows for file in files if file.columns == _LATE_REJECTS)

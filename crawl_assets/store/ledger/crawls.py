@@ -74,6 +74,21 @@ class Crawl:
         return self.state in UNFINISHED and self.finished_at is None
 
     @property
+    def health(self) -> str | None:
+        """None until it has finished or failed."""
+        if self.state == "failed" or (self.summary or {}).get("failed_checks"):
+            return "unhealthy"
+        return "healthy" if self.state == "done" else None
+
+    @property
+    def partial(self) -> bool:
+        """It was not asked to see the whole site, or was ended before it had."""
+        options = self.options
+        is_narrowed = options.own_seeds or options.from_targets or options.max_depth is not None
+        is_cut = self.finished_at is not None and self.stopped_by not in (None, "max_depth")
+        return is_narrowed or is_cut or self.driver in ("caller", "import")
+
+    @property
     def wanted_version(self) -> str:
         """The version that its records should have: one applied since it finished, or its own."""
         own, applied = self.options.superseded or (None, "")

@@ -28,6 +28,8 @@ files = sa.Table(
     sa.Index("ix_files_retired_at", "retired_at"),
 )
 
+# Before the kind of a file that is cut or missing, which hides it from every reader.
+DAMAGED_PREFIX = "damaged."
 # Written as a function, so that the index of retired files is never chosen for it.
 _IS_LIVE = sa.func.coalesce(files.c.retired_at, 0) == 0
 # Built once, since every step of every level asks it.
@@ -62,6 +64,10 @@ class File:
     writer: str | None = None  # the owner that may still append to it
     created_at: float = 0
     retired_at: float | None = None
+
+    @property
+    def is_damaged(self) -> bool:
+        return self.kind.startswith(DAMAGED_PREFIX)
 
 
 def _oldest_first(rows: Iterable[sa.Row[Any]]) -> list[File]:

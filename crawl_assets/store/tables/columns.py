@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from crawl_assets.store.warehouse import identifier
+
 if TYPE_CHECKING:
     import pyarrow as pa
 
@@ -17,6 +19,18 @@ class Column:
     name: str
     type: str
     description: str = ""  # a column without one is the program's own, and stays out of views
+
+
+def as_text(column: Column) -> str:
+    """SQL that spells a value so that it compares equal even when its field has been retyped."""
+    name = identifier(column.name)
+    if column.type.startswith("STRUCT") or column.type.endswith("]"):
+        return f"to_json({name})::VARCHAR"
+    if column.type.startswith("DECIMAL"):
+        return f"rtrim(rtrim({name}::VARCHAR, '0'), '.')"
+    if column.type == TIME:
+        return f"replace({name}::TIMESTAMP::VARCHAR, ' ', 'T') || '+00:00'"
+    return f"{name}::VARCHAR"
 
 
 @dataclass(frozen=True)

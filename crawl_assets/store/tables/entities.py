@@ -7,8 +7,10 @@ from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables import assertions
 from crawl_assets.store.tables.assertions import ASSERTIONS, IDENTIFIED, NAMED, RELATED, SAID_BY
 from crawl_assets.store.tables.columns import BIGINT, TEXT, Column, Table
+from crawl_assets.store.tables.current import dataset_in
 from crawl_assets.store.tables.identity import unretracted, with_identity
 from crawl_assets.store.tables.sources import no_rows, source
+from crawl_assets.store.tables.stored import CURRENT_PREFIX
 
 _ENTITY = Column("entity", TEXT, "The entity's id, such as `person:alex doe`.")
 _KIND = Column("kind", TEXT, "person, organization, place, product, page, or a job's own.")
@@ -58,6 +60,7 @@ RELATIONS = Table(
 )
 GRAPH_TABLES = (ENTITIES, MENTIONS, RELATIONS, ENTITY_NAMES, ENTITY_IDENTIFIERS)
 
+_CURRENT = [CURRENT_PREFIX + kind for kind in ASSERTIONS]
 # A page's title goes before its URL, and a name in mixed case before one in a single case.
 _BEST_SPELLING = """
     name_id != entity, name_id = kind || ':' || name, name IN (upper(name), lower(name)),
@@ -65,14 +68,22 @@ _BEST_SPELLING = """
 
 
 def graph_rows(
-    home: Home, files: Mapping[str, Sequence[File]], crawl: str | None = None
+    home: Home,
+    files: Mapping[str, Sequence[File]],
+    crawl: str | None = None,
+    *,
+    is_current: bool = False,
 ) -> list[tuple[Table, str]]:
     """SQL for each table. One crawl's `files` narrow the rows, but identity is the home's."""
     if not files.get(NAMED.name):
         return [(table, no_rows(table)) for table in GRAPH_TABLES]
     decisions = home.ledger.entity_decisions.standing()
     own = [file for kind in ASSERTIONS for file in files.get(kind, ())]
-    every = home.ledger.files.live(kinds=list(ASSERTIONS)) if crawl else own
+    every = own
+    if crawl or is_current:
+        every = home.ledger.files.live(kinds=list(ASSERTIONS))
+    if is_current:  # its pages' crawls may have been evicted
+        every += dataset_in(home.lake, home.ledger.files.live(kinds=_CURRENT)).files
 
     def said(table: Table, among: list[File] = own) -> str:
         chosen = [file for file in among if file.kind == table.name]

@@ -36,6 +36,8 @@ def fixed_tables() -> dict[str, Table]:
         replace(stored.DOCUMENTS, name="documents_latest", description="A URL's newest document."),
         stored.CHUNKS,
         FRAMES,
+        *map(views.as_current, views.WITH_CURRENT[:2]),
+        stored.CHECKS,
         stored.CHANGES,
         stored.EVENTS,
         stored.TOPIC_SCORES,
@@ -43,6 +45,7 @@ def fixed_tables() -> dict[str, Table]:
         RANKS,
         HOST_RANKS,
         *GRAPH_TABLES,
+        *map(views.as_current, views.WITH_CURRENT[2:]),
         views.JOURNAL,
         views.AUDIT,
     )
@@ -54,6 +57,7 @@ def _item_tables() -> list[Table]:
     columns = (*stored.RECORD_HEAD, field, *record_table("", {}).columns[len(stored.RECORD_HEAD) :])
     return [
         Table("JOB.ITEM", "A record of an item, from any crawl of the job.", columns),
+        Table("JOB.ITEM_current", "The records that the site holds now, as best known.", columns),
         Table("JOB.ITEM_latest", "The newest record for each `_key`.", columns),
     ]
 

@@ -10,6 +10,7 @@ from crawl_assets.store.ledger.cells import Cell
 from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables.columns import DOUBLE, TIME, Table
 from crawl_assets.store.tables.records import RecordTable
+from crawl_assets.store.tables.stored import DATASET_SUFFIX
 from crawl_assets.store.warehouse import identifier, literal, literal_list
 
 _NUMBERS = ("BIGINT", "DECIMAL(30,10)")
@@ -64,6 +65,7 @@ def source(lake: Lake, table: Table, files: Iterable[File], redone: Sequence[Cel
     selected = _reconciled({table.layout, *layouts}) if isinstance(table, RecordTable) else {}
     # DuckDB would take a folder named `a=b` above the lake for a column too.
     is_prunable = len(crawls) > 1 and "crawl" in table.types and "=" not in lake.url
+    is_prunable &= not any(crawl.endswith(DATASET_SUFFIX) for crawl in crawls)
     parts = [
         f"SELECT {selected.get(layout, '*')} FROM {_read(paths, is_prunable)}{condition}"
         for (layout, condition), paths in groups.items()

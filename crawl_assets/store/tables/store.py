@@ -9,7 +9,7 @@ from crawl_assets.store.ledger.cells import Cell
 from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables.columns import Table
 from crawl_assets.store.tables.sources import source
-from crawl_assets.store.tables.stored import is_extracted
+from crawl_assets.store.tables.stored import URLS, is_extracted
 from crawl_assets.store.warehouse import Connection, identifier, literal
 
 if TYPE_CHECKING:
@@ -22,6 +22,11 @@ RETIRED_SECONDS = 300.0
 SMALL_BYTES = 2**20
 _PRUNED_BY = ["crawl", "level", "shard"]
 _serial = itertools.count()
+
+
+def is_compacted(home: Home, crawl: str) -> bool:
+    """And its tables are still in the lake."""
+    return bool(home.ledger.files.live(crawl, [URLS.name]))
 
 
 class CrawlStore:

@@ -203,25 +203,58 @@ URLS = Table(
 )
 CHANGES = Table(
     "changes",
-    "A difference between a crawl and its job's previous finished one.",
+    "A difference that a crawl made to its job's dataset.",
     (
         Column("job", TEXT, "The job's name."),
         Column("item", TEXT, "The record's item. Null for a page."),
         Column("key", TEXT, "The record's `_key`, or the page's URL in its normal form."),
         Column("url", TEXT, "The page, or the page that held the record."),
-        Column("kind", TEXT, "added, changed, removed (404 or 410) or missing (no longer found)."),
+        Column(
+            "kind", TEXT, "added, changed, removed (the site says so) or missing (no longer found)."
+        ),
         Column("field", TEXT, "What changed: a field, or a page's status, sha256 or location."),
         Column("old", TEXT, "The last known value. With no `field`: every value, as JSON."),
         Column("new", TEXT, "The value now. With no `field`: every value, as JSON."),
         Column("crawl", TEXT, "The crawl that saw the difference."),
-        Column("previous_crawl", TEXT, "The crawl that it was compared with."),
+        Column("previous_crawl", TEXT, "The job's done crawl before it."),
         Column("seen_at", TIME, "When the page was fetched, or else the crawl's last response."),
+        Column("old_text", TEXT, "For a page's `sha256`: the lines that it lost."),
+        Column("new_text", TEXT, "And those that it gained."),
     ),
 )
-CARRIED = Table(
-    "carried",
-    "A page or record that earlier crawls knew, and that this one could not check.",
-    tuple(Column(name, TEXT) for name in ("item", "key", "url", "via", "fields")),
+FINGERPRINT = (
+    Column("text_hash", TEXT),  # of its title and its text without the site's frame
+    Column("heading", BIGINT),  # a checksum of its title and first heading
+    Column("wording", BIGINT),  # a checksum of a short text without its numbers
+    Column("chars", INT),
+    Column("links", INT),
+)
+FINGERPRINTS = Table(
+    "fingerprints", "An HTML page's content in brief.", (*CELL, Column("key", TEXT), *FINGERPRINT)
+)
+KNOWN = Table(
+    "known",
+    "A page of a job's dataset, or a redirect, sitemap or other answer on the way to one.",
+    (
+        *(Column(name, TEXT) for name in ("crawl", "key", "url", "host", "kind", "via")),
+        *(Column(name, TEXT) for name in ("location", "sha256", "document_hash")),
+        *(Column("is_page", BOOL), Column("status", INT), Column("seen_at", TIME)),
+        *FINGERPRINT,
+    ),
+)
+NEW_CHUNKS = Table(
+    "new_chunks", "A chunk that the dataset lacked.", (Column("url", TEXT), Column("chunk", INT))
+)
+CHECKS = Table(
+    "checks",
+    "A check of a finished crawl against its job's dataset.",
+    (
+        CRAWL,
+        Column("name", TEXT, "unreadable, removed or drift."),
+        Column("host", TEXT, "The host. Null for a loss that is spread over many."),
+        Column("passed", BOOL, "If not, nothing was dropped from the host."),
+        Column("message", TEXT, "What happened, and for a failure what was kept and what to do."),
+    ),
 )
 FILL_PLACE = (
     Column("item", TEXT, "The item."),
@@ -248,8 +281,9 @@ FILL_RATES = Table(
         Column("rate", DOUBLE, "`filled` as a share of `total`."),
         Column("earlier_rate", DOUBLE, "The same in the job's earlier crawls that passed."),
         Column("drift", TEXT, "fall or floor. Null when the check passed."),
-        Column("kept_from", TEXT, "The crawl whose records exports keep for this item and host."),
+        Column("kept_from", TEXT, "The newest crawl of the records that the dataset keeps."),
         FILL_COUNTS[2],
+        Column("min_fill", DOUBLE),
     ),
 )
 BASELINES = Table(
@@ -265,7 +299,8 @@ BASELINES = Table(
 
 RECORDS_PREFIX = "records."
 STAGED_PREFIX = "staged."  # an item's records, as they were before its whole-crawl steps
-KEPT_PREFIX = "kept."  # copies of drifted hosts' last good records
+DATASET_SUFFIX = ".current"  # after a job's name, in the place of a crawl's
+CURRENT_PREFIX, PRIOR_PREFIX = "current.", "prior."  # before a table's name, in a job's dataset
 RECORD_HEAD = (CRAWL, PAGE_URL, FETCHED_AT)
 RECORD_TAIL = (
     Column("_key", TEXT, "What makes it the same record in another crawl."),
@@ -277,11 +312,12 @@ RECORD_TAIL = (
 )
 
 EXTRACTED = {table.name: table for table in (LINKS, PROBLEMS, REJECTS, DOCUMENTS, CHUNKS, FILLS)}
-EXTRACTED |= {table.name: table for table in (TOPIC_SCORES, LEADS)}
+EXTRACTED |= {table.name: table for table in (TOPIC_SCORES, LEADS, FINGERPRINTS)}
 STORED = EXTRACTED | {
     table.name: table for table in (SEEDS, SCOPE, SEEN, QUEUE, PLANNED, SPENT, ATTEMPTS, URLS)
 }
-STORED |= {table.name: table for table in (CHANGES, CARRIED, EVENTS, FILL_RATES, BASELINES)}
+STORED |= {table.name: table for table in (CHANGES, EVENTS, FILL_RATES, BASELINES)}
+STORED |= {table.name: table for table in (KNOWN, NEW_CHUNKS, CHECKS)}
 STORED |= ASSERTIONS
 
 

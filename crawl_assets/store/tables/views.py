@@ -10,16 +10,25 @@ from crawl_assets.store import warehouse
 from crawl_assets.store.home import Home
 from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables import stored
+from crawl_assets.store.tables.assertions import ASSERTIONS
 from crawl_assets.store.tables.audit import AUDIT, audit_rows
 from crawl_assets.store.tables.captures import browser_rows
-from crawl_assets.store.tables.columns import BIGINT, DOUBLE, INT, TEXT, TIME, Column, Table
-from crawl_assets.store.tables.entities import graph_rows
+from crawl_assets.store.tables.columns import BIGINT, BOOL, DOUBLE, INT, TEXT, TIME, Column, Table
+from crawl_assets.store.tables.current import Dataset, as_type, dataset_in, filed_under
+from crawl_assets.store.tables.entities import (
+    ENTITIES,
+    GRAPH_TABLES,
+    MENTIONS,
+    RELATIONS,
+    graph_rows,
+)
 from crawl_assets.store.tables.events import distinct_events
 from crawl_assets.store.tables.frames import FRAMES
 from crawl_assets.store.tables.journal import JOURNAL, journal_rows
 from crawl_assets.store.tables.outcomes import IS_TARGET, resolved_urls
 from crawl_assets.store.tables.ranks import HOST_RANKS, RANKS
 from crawl_assets.store.tables.records import record_table, table_of
+from crawl_assets.store.tables.replay import upgrade_home
 from crawl_assets.store.tables.sources import given_rows, source
 from crawl_assets.store.warehouse import Connection, identifier, literal
 
@@ -37,6 +46,8 @@ CRAWLS = Table(
         Column("version", TEXT, "The version of the job's document."),
         Column("driver", TEXT, "run, sensors, caller or import."),
         Column("evicted", TEXT, "What has been evicted: its `bodies`, or its `tables` as well."),
+        Column("health", TEXT, "healthy, or unhealthy when it failed or a check did."),
+        Column("partial", BOOL, "It was not asked to see the whole site, or a budget ended it."),
     ),
 )
 HOSTS = Table(
@@ -60,6 +71,17 @@ REQUESTS = replace(
     stored.ATTEMPTS, name="requests", description="Any request: pages, robots.txt and logins."
 )
 
+# Besides the items, these have a twin named X_current.
+WITH_CURRENT = (stored.DOCUMENTS, stored.CHUNKS, ENTITIES, MENTIONS, RELATIONS)
+IN_DATASET = {table.name for table in (*WITH_CURRENT, *GRAPH_TABLES)}
+
+
+def as_current(table: Table, name: str | None = None) -> Table:
+    name = name or table.name
+    description = f"The rows of {name} that the site holds now, as best known."
+    return replace(table, name=f"{name}_current", description=description)
+
+
 # It holds its job's name, and so would seem to name that schema.
 _CRAWL_NAME = re.compile(r"(?<=')[\w-]+\.\d{8}T\d{6}Z")
 # What can reach a table without spelling its name.
@@ -76,6 +98,7 @@ class View:
     query: str
     schema: str = "main"
     layouts: tuple[str, ...] = ()  # of an item's files, which together decide its columns' types
+    is_plain: bool = True  # and not the _latest or _current of another
 
     @property
     def name(self) -> str:
@@ -91,21 +114,42 @@ def _public(table: Table, rows: str, where: str = "true") -> View:
     return View(table, f"SELECT {columns} FROM {rows} WHERE {where}")
 
 
-class Catalog:
-    """One consistent reading of the ledger, as views. `crawl` narrows it to one crawl."""
+def _in_newest_types(view: View, layouts: list[Table]) -> View:
+    """The item's own view reads a retyped field as text, so that no old value is lost."""
+    casts = [
+        f"{as_type(Column(name, TEXT), kind)} AS {identifier(name)}"
+        for name, kind in layouts[0].types.items()
+        if kind != TEXT and any(other.types.get(name, kind) != kind for other in layouts)
+    ]
+    query = f"SELECT * REPLACE ({', '.join(casts)}) FROM ({view.query})"
+    return replace(view, query=query) if casts else view
 
-    def __init__(self, home: Home, crawl: str | None = None) -> None:
-        self._home, self._crawl = home, crawl
+
+class Catalog:
+    """One consistent reading of the ledger, as views. `crawl` narrows it to one crawl.
+
+    With `as_current`, each table that a dataset holds gives the dataset's rows under its own name.
+    """
+
+    def __init__(self, home: Home, crawl: str | None = None, *, as_current: bool = False) -> None:
+        upgrade_home(home)
+        self._home, self._crawl, self._as_current = home, crawl, as_current
         self._in_crawl = f"crawl = {literal(crawl)}" if crawl else "true"
         ledger = home.ledger
         self.files: dict[str, list[File]] = defaultdict(list)
         with ledger.read():
             self.crawls = [ledger.crawls.get(crawl)] if crawl else ledger.crawls.all()
-            for file in ledger.files.live(crawl):
-                self.files[file.kind].append(file)
+            own = ledger.files.live(filed_under(self.crawls[0].job)) if crawl else []
+            filed: dict[str, list[File]] = defaultdict(list)
+            for file in ledger.files.live(crawl) + own:
+                is_current = file.kind.startswith(stored.CURRENT_PREFIX)
+                (filed[file.crawl] if is_current else self.files[file.kind]).append(file)
             self._redone = ledger.cells.uncompacted(crawl)
             versions = {self.crawls[0].job: self.crawls[0].version} if crawl else None
             self._versions = versions or ledger.jobs.latest()
+        self._datasets: dict[str, Dataset] = {
+            job: dataset_in(home.lake, filed[filed_under(job)]) for job in self._versions
+        }
         self._job_of = {known.crawl: known.job for known in self.crawls}
 
     def rows(self, table: Table, files: list[File] | None = None) -> str:
@@ -135,6 +179,33 @@ class Catalog:
         ]
         return _public(CRAWLS, given_rows(rows, CRAWLS.types))
 
+    def _current(self, table: Table) -> str:
+        """Of all jobs. Where several have a page, the newest copy counts, as in `_latest`."""
+        holders = [one for one in self._datasets.values() if one.of(stored.DOCUMENTS.name)]
+        if len(holders) < 2:
+            return holders[0].rows(table) if holders else self.rows(table, [])
+
+        def together(kind: Table) -> str:
+            return f"({' UNION ALL BY NAME '.join(f'FROM {one.rows(kind)}' for one in holders)})"
+
+        return f"""(FROM {together(table)} SEMI JOIN (
+            SELECT url, arg_max(crawl, fetched_at) AS crawl
+            FROM {together(stored.DOCUMENTS)} GROUP BY url
+        ) USING (url, crawl))"""
+
+    def _of_pages(self) -> Iterator[View]:
+        """Documents, chunks and the entity graph, each beside its rows in the datasets."""
+        said: dict[str, list[File]] = defaultdict(list)
+        for file in (file for dataset in self._datasets.values() for file in dataset.files):
+            said[file.kind] += [file] if file.kind in ASSERTIONS else []
+        texts = (stored.DOCUMENTS, stored.CHUNKS)
+        current = [(table, self._current(table)) for table in texts]
+        current += graph_rows(self._home, said, self._crawl, is_current=True)
+        found = [(table, self.rows(table)) for table in texts]
+        found += graph_rows(self._home, self.files, self._crawl)
+        yield from (_public(*pair) for pair in (current if self._as_current else found))
+        yield from (_public(as_current(one), rows) for one, rows in current if one in WITH_CURRENT)
+
     def _latest(self, view: View, partition: str, job: str | None = None) -> View:
         """The newest row for each key, unless its page has since answered 404 or 410."""
         files = [
@@ -153,7 +224,7 @@ class Catalog:
             ) gone ON gone.url = newest.url AND gone.finished_at > newest.fetched_at"""
         description = f"The newest row of {view.table.name} for each {partition}."
         table = replace(view.table, name=f"{view.table.name}_latest", description=description)
-        return replace(view, table=table, query=query)
+        return replace(view, table=table, query=query, is_plain=False)
 
     def _items(self, is_named: Callable[[str], bool]) -> Iterator[View]:
         for name, version in self._versions.items():
@@ -183,7 +254,12 @@ class Catalog:
                 shown = Table(item, known[0].description, columns)
                 view = replace(_public(shown, self.rows(known[0], own)), schema=job.schema_name)
                 view = replace(view, layouts=tuple(sorted({table.layout for table in known})))
-                yield from (view, self._latest(view, "_key", job.name))
+                current = _public(known[0], self._datasets[job.name].rows(known[0]))
+                current = replace(view, table=replace(known[0], name=item), query=current.query)
+                yield current if self._as_current else view
+                yield _in_newest_types(self._latest(view, "_key", job.name), known)
+                if f"{item}_current" not in files:  # the release allowed an item that name
+                    yield replace(current, table=as_current(current.table), is_plain=False)
 
     def views(self, query: str | None = None) -> list[View]:
         """In an order in which each can be created. With a query, only those that it may name."""
@@ -214,9 +290,9 @@ class Catalog:
             View(HOSTS, hosts),
             _public(stored.LINKS, self.rows(stored.LINKS), "kind NOT IN ('redirect', 'robots')"),
             _public(stored.REJECTS, self.rows(stored.REJECTS)),
-            documents,
+            *self._of_pages(),
             self._latest(documents, "doc_id"),
-            _public(stored.CHUNKS, self.rows(stored.CHUNKS)),
+            _public(stored.CHECKS, self.rows(stored.CHECKS)),
             _public(stored.CHANGES, self.rows(stored.CHANGES)),
             _public(stored.EVENTS, distinct_events(self.rows(stored.EVENTS))),
             _public(stored.TOPIC_SCORES, self.rows(stored.TOPIC_SCORES)),
@@ -226,7 +302,6 @@ class Catalog:
             _public(HOST_RANKS, self.rows(HOST_RANKS)),
             _public(JOURNAL, journal, self._in_crawl),
             _public(AUDIT, audit_rows(self._home.ledger) if is_named(AUDIT.name) else ""),
-            *(_public(*pair) for pair in graph_rows(self._home, self.files, self._crawl)),
             *self._items(is_named),
         ]
         # X_latest reads X, whose name it holds.
@@ -253,13 +328,18 @@ def create_views(db: Connection, views: list[View], *, described: bool = True) -
 
 @contextmanager
 def open_tables(
-    home: Home, crawl: str | None = None, *, query: str | None = None, described: bool = False
+    home: Home,
+    crawl: str | None = None,
+    *,
+    query: str | None = None,
+    described: bool = False,
+    as_current: bool = False,
 ) -> Iterator[Connection]:
     """A connection that serves the tables as of now, for all crawls or for one.
 
     With a `query`, it serves only what that needs. `described` adds the columns' comments.
     """
-    catalog = Catalog(home, crawl)
+    catalog = Catalog(home, crawl, as_current=as_current)
     if query is not None and _READS_CATALOG.search(query):
         query, described = None, True
     # A query that names no table may have misspelt one, and should be told of the nearest.

@@ -4,8 +4,8 @@ import json
 import pytest
 
 from crawl_assets.engine.retention.evict import evict, policy_of
-from crawl_assets.export.drift import messages
-from crawl_assets.export.drift.check import accept_drift
+from crawl_assets.export.dataset import findings
+from crawl_assets.export.dataset.publish import accept as accept_drift
 from crawl_assets.export.finish import finish_crawl
 from crawl_assets.extract.stage import extract_cells
 from crawl_assets.jobs.load import load_job
@@ -145,7 +145,9 @@ def test_new_pages_that_give_no_record_are_drift_and_unreached_ones_are_not(craw
     crawler.run(site.url(), **job)
     assert failures(crawler.run(site.url(), **job, frontier={"max_depth": 0})) == []
     stock(site, 8, broken=8, first=100)
-    assert len(failures(crawler.run(site.url(), **job))) == 1
+    removed, drift = failures(crawler.run(site.url(), **job))
+    assert removed.startswith("removed on")
+    assert drift.startswith("drift on")
     assert len(exported(crawler, site)) == 8
 
 
@@ -216,7 +218,7 @@ def test_a_key_that_the_last_good_crawl_missed_stays_in_the_latest_export(crawle
 
 @pytest.mark.slow
 def test_an_accepted_host_starts_a_new_baseline_and_the_others_do_not(crawler, serve, monkeypatch):
-    monkeypatch.setattr(messages, "MAX_MESSAGES", 1)
+    monkeypatch.setattr(findings, "MAX_MESSAGES", 1)
     one, two = stock(serve()), stock(serve(host="127.0.0.2"))
     crawler.run(one.url(), two.url(), **keys())
     stock(one, broken=4), stock(two, broken=4)
@@ -245,9 +247,9 @@ def test_a_floor_holds_from_the_first_crawl_and_a_site_may_lower_it(crawler, ser
     assert "127.0.0.1: product.price is filled in 3 of 4 records (75%), below its min" in message
     assert sorted(exported(crawler, one)) == ["", "10", "10", "10"]
     stock(one)
-    assert failures(crawler.run(one.url(), **job)) == []
+    assert failures(crawler.run(one.url(), two.url(), **job)) == []
     stock(one, price=11, broken=1)
-    assert len(failures(crawler.run(one.url(), **job))) == 1
+    assert len(failures(crawler.run(one.url(), two.url(), **job))) == 1
     assert exported(crawler, one) == ["10"] * 4
 
 

@@ -596,6 +596,14 @@ SHOWN_ELSEWHERE = {
         "engine/retention/test_evict.py",
         "test_age_evicts_old_crawls_but_not_the_last_good_one",
     ),
+    "Job.checks Checks.max_unreadable Checks.max_removed": (
+        "export/dataset/test_bad_nights.py",
+        "test_a_job_sets_its_own_limits",
+    ),
+    "Retention.bodies Retention.tables": (
+        "export/dataset/test_bad_nights.py",
+        "test_bodies_and_tables_have_their_own_terms",
+    ),
     "Job.on_drift": ("export/drift/test_drift.py", "test_a_job_may_ask_for_the_drifted_records"),
     "ItemField.min_fill": (
         "export/drift/test_drift.py",

@@ -10,6 +10,7 @@ import typer
 from crawl_assets.app.cli.live.progress import Style
 from crawl_assets.app.cli.live.reporting import Report
 from crawl_assets.app.cli.terminal import CHECK_FAILED, printable, say
+from crawl_assets.export.dataset.results import check_lines, dataset_lines, dataset_tables
 from crawl_assets.store.ledger.crawls import Crawl
 
 _ADVICE = {
@@ -51,15 +52,12 @@ def warnings_of(crawl: Crawl) -> Iterator[str]:
     for export in summary.get("exports", []):
         if "warning" in export:
             yield f"Warning: {export['to']}: {export['warning']}"
-    yield from (f"CHECK FAILED: {check}" for check in summary.get("failed_checks", []))
+    yield from check_lines(crawl)
 
 
-def _next_query(crawl: Crawl, summary: dict[str, Any]) -> str:
-    fullest = max(summary["records"], key=summary["records"].get, default=None)
-    if fullest and summary["records"][fullest]:
-        return f"SELECT * FROM {crawl.job.replace('-', '_')}.{fullest}_latest LIMIT 10"
-    if summary["documents"]:
-        return "SELECT url, title FROM documents_latest LIMIT 10"
+def _next_query(crawl: Crawl) -> str:
+    if table := next((name for name, rows in dataset_tables(crawl).items() if rows), None):
+        return f"SELECT {'*' if '.' in table else 'url, title'} FROM {table} LIMIT 10"
     return "SELECT url, outcome, reason FROM urls LIMIT 10"
 
 
@@ -74,12 +72,12 @@ def conclude(crawl: Crawl, report: Report) -> None:
         f"{crawl.crawl} is done: {summary['pages']:,} pages in {summary['levels']:,} levels, "
         f"{seconds:.1f} s, {rate:,.1f} pages a second"
     )
-    print_lines(title, [*count_lines(summary), ("time", phases)])
+    print_lines(title, [*count_lines(summary), *dataset_lines(crawl), ("time", phases)])
     for warning in warnings_of(crawl):
         print(printable(warning))
         # Whoever has sent the summary to a file should still see this. JSON progress has said it.
         if sys.stderr.isatty() and not sys.stdout.isatty() and report.style is not Style.json:
             say(warning)
-    print(f"Try: crawl sql {shlex.quote(_next_query(crawl, summary))}")
+    print(f"Try: crawl sql {shlex.quote(_next_query(crawl))}")
     if summary.get("failed_checks"):
         raise typer.Exit(CHECK_FAILED)

@@ -62,6 +62,7 @@ TASKS = (
         "crawl explain https://shop.example.com/p/1",
         {
             "explain": Entry("explain", "Say what became of a URL, and why"),
+            "accept": Entry("accept", "Publish a real change that a check held back"),
             "drift": Entry("drift", "List the fields that a site has stopped filling"),
             "extract": Entry("backfill", "Extract a crawl again under a changed job"),
             "backfill": Entry("backfill", "Do some of a crawl's cells again"),

@@ -1,0 +1,97 @@
+"""The lines that left and joined each changed page: from its documents, or else its archive."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import pyarrow as pa
+
+from crawl_assets.extract.archived import Fetched, load_page
+from crawl_assets.store.tables.merge import Merge
+from crawl_assets.store.tables.outcomes import results
+from crawl_assets.store.tables.store import CrawlStore
+from crawl_assets.store.tables.stored import ATTEMPTS, DOCUMENTS
+from crawl_assets.web.page_text import own_lines
+
+# Of one crawl. Past these, a change has its hashes alone.
+MAX_DOCUMENTS, MAX_ARCHIVED = 10_000, 200
+MAX_CHARS = 2000
+CONTEXT_CHARS = 30
+_CHANGED = """(
+    SELECT key, url, old_crawl FROM pairs WHERE item IS NULL AND kind = 'changed'
+        AND (old ->> 'sha256') != (new ->> 'sha256'))"""
+
+Lines = list[str]
+
+
+def _shared_start(one: str, other: str) -> int:
+    places = (n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(places, min(len(one), len(other)))
+
+
+def differing(old: Lines, new: Lines) -> tuple[str, str]:
+    """The lines that only one side has, cut to where they differ."""
+    shared = set(old) & set(new)
+    left, joined = ("\n".join(line for line in side if line not in shared) for side in (old, new))
+    if not left and not joined:  # the same lines in another order
+        left, joined = "\n".join(old), "\n".join(new)
+    start = _shared_start(left, joined)
+    end = _shared_start(left[start:][::-1], joined[start:][::-1])
+    start, end = max(start - CONTEXT_CHARS, 0), max(end - CONTEXT_CHARS, 0)
+
+    def cut(text: str) -> str:
+        part = text[start : len(text) - end]
+        is_cut = end or len(part) > MAX_CHARS
+        return f"{'…' if start else ''}{part[:MAX_CHARS]}{'…' if is_cut else ''}"
+
+    return cut(left), cut(joined)
+
+
+def _from_documents(merge: Merge) -> Iterator[tuple[str, Lines, Lines]]:
+    if not merge.before.of(DOCUMENTS.name):
+        return
+    text = "url, concat(title, chr(10), markdown) AS text"
+    found = merge.store.db.execute(f"""
+        WITH changed AS MATERIALIZED (FROM {_CHANGED} ORDER BY key LIMIT {MAX_DOCUMENTS})
+        SELECT key, o.text, n.text FROM changed
+        JOIN (SELECT {text} FROM {merge.before.rows(DOCUMENTS)}) o USING (url)
+        JOIN (SELECT {text} FROM {merge.store.source(DOCUMENTS)}) n USING (url)""")
+    while rows := found.fetchmany(64):
+        for key, old, new in rows:
+            yield key, [*filter(None, old.splitlines())], [*filter(None, new.splitlines())]
+
+
+def _archived(store: CrawlStore, keys: list[str]) -> dict[str, Lines]:
+    columns = ", ".join(Fetched._fields).replace("finished_at", "epoch_us(finished_at)")
+    own = f"(FROM {store.source(ATTEMPTS)} WHERE key IN (SELECT unnest($1::VARCHAR[])))"
+    found = {}
+    for row in store.db.execute(f"SELECT {columns} FROM {results(own)}", [keys]).fetchall():
+        if (fetched := Fetched._make(row)).has_content:
+            with suppress(OSError, ValueError):  # its archive has been evicted
+                page = load_page(store.home.lake, fetched)
+                found[fetched.key] = own_lines(page.tree)
+    return found
+
+
+def _from_archive(merge: Merge, done: list[str]) -> Iterator[tuple[str, Lines, Lines]]:
+    store = merge.store
+    query = f"""
+        SELECT old_crawl, list(key) FROM (
+            FROM {_CHANGED} WHERE key NOT IN (SELECT unnest($1::VARCHAR[]))
+                AND key IN (SELECT key FROM answers WHERE chars < 1e6)
+            ORDER BY key LIMIT {MAX_ARCHIVED}
+        ) GROUP BY ALL"""
+    for crawl, keys in store.db.execute(query, [done]).fetchall():
+        old = _archived(CrawlStore(store.home, crawl, store.db), keys)
+        new = _archived(store, list(old))
+        yield from ((key, old[key], lines) for key, lines in new.items())
+
+
+def register_changed_text(merge: Merge) -> None:
+    """As `changed_text`, for the pages in `pairs`."""
+    texts: dict[str, tuple[str, str]] = {}
+    if merge.store.db.execute(f"FROM {_CHANGED} LIMIT 1").fetchall():
+        texts = {key: differing(*sides) for key, *sides in _from_documents(merge)}
+        texts |= {key: differing(*sides) for key, *sides in _from_archive(merge, list(texts))}
+    columns = (list(texts), *([pair[side] for pair in texts.values()] for side in (0, 1)))
+    schema = pa.schema([(name, pa.string()) for name in ("key", "old_text", "new_text")])
+    merge.store.db.register("changed_text", pa.table(list(columns), schema=schema))

@@ -1,0 +1,89 @@
+"""What a finished crawl did to its job's dataset, for summaries, alerts and orchestrators."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from crawl_assets.jobs.text import counted
+from crawl_assets.store import warehouse
+from crawl_assets.store.home import Home
+from crawl_assets.store.ledger.crawls import Crawl
+from crawl_assets.store.tables.store import CrawlStore
+from crawl_assets.store.tables.stored import CHECKS
+
+CHECK_NAMES = ("unreadable", "removed", "drift")
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str  # one of CHECK_NAMES
+    host: str | None  # None for a loss that is spread over many hosts
+    passed: bool
+    message: str
+
+
+@dataclass(frozen=True)
+class Published:
+    published: bool  # false when the crawl gave it nothing that passed
+    rows: int  # in the dataset afterwards
+
+
+def checks_of(home: Home, crawl: str, limit: int = 1000) -> list[Check]:
+    """Failures first. In a broad crawl a few may fail, and `Crawl.health` still be healthy."""
+    with warehouse.connect(home.liveness.scratch) as db:
+        rows = CrawlStore(home, crawl, db).source(CHECKS)
+        query = f"SELECT name, host, passed, message FROM {rows} ORDER BY passed, name, host"
+        return [Check(*row) for row in db.execute(f"{query} LIMIT {limit}").fetchall()]
+
+
+def _account(crawl: Crawl) -> dict[str, Any]:
+    return dict((crawl.summary or {}).get("dataset", {}))
+
+
+def published_items(crawl: Crawl) -> dict[str, Published]:
+    """For each of the job's items. Empty until the crawl has finished."""
+    return {item: Published(**one) for item, one in _account(crawl).get("records", {}).items()}
+
+
+def published_documents(crawl: Crawl) -> Published | None:
+    """None for a job that keeps none."""
+    documents = _account(crawl).get("documents")
+    return Published(**documents) if documents else None
+
+
+def dataset_tables(crawl: Crawl) -> dict[str, int]:
+    """The dataset's tables as SQL names them, with their rows, the fullest item first."""
+    items = sorted(published_items(crawl).items(), key=lambda pair: -pair[1].rows)
+    tables = {f"{crawl.job.replace('-', '_')}.{item}_current": one.rows for item, one in items}
+    if documents := published_documents(crawl):
+        tables["documents_current"] = documents.rows
+    return tables
+
+
+def dataset_lines(crawl: Crawl) -> Iterator[tuple[str, str]]:
+    """Labelled lines for a summary: changes, the dataset and health."""
+    if not (account := _account(crawl)):
+        return
+    if "changes" in account:
+        parts = (
+            f"{what or 'pages'}: {', '.join(f'{n:,} {kind}' for kind, n in counts.items())}"
+            for what, counts in account["changes"].items()
+        )
+        yield "changes", "; ".join(parts) or "none"
+    held = [f"{name} ({counted(rows, 'row')})" for name, rows in dataset_tables(crawl).items()]
+    line = ", ".join(held) or counted(account["pages"], "page")
+    if account["kept"]:
+        line += f"; keeps the last good copy of {counted(account['kept'], 'unreadable page')}"
+    yield "dataset", line
+    yield "health", f"{crawl.health}{', partial' if crawl.partial else ''}"
+
+
+def check_lines(crawl: Crawl) -> Iterator[str]:
+    summary = crawl.summary or {}
+    if walls := sum(reasons.get("challenge", 0) for reasons in summary.get("reasons", {}).values()):
+        yield (
+            f"BOT CHECK: {counted(walls, 'URL')} gave a bot check or another wall in place of "
+            "the page. Slow the job down or ask the site for access."
+        )
+    yield from (f"Held back: {message}" for message in summary.get("held_back", []))
+    yield from (f"CHECK FAILED: {message}" for message in summary.get("failed_checks", []))

@@ -1,0 +1,56 @@
+"""Making a job's dataset from its stored crawls: for a home without one, or after damage."""
+
+from contextlib import suppress
+
+import duckdb
+
+from crawl_assets.store import warehouse
+from crawl_assets.store.home import Home
+from crawl_assets.store.job_versions import load_version
+from crawl_assets.store.ledger.files import File
+from crawl_assets.store.tables.current import Dataset, DatasetChangedError, Publication
+from crawl_assets.store.tables.merge import merging
+from crawl_assets.store.tables.store import CrawlStore
+from crawl_assets.store.tables.stored import URLS
+
+_UPGRADED = "datasets"
+
+
+def upgrade_home(home: Home) -> None:
+    """Once, for the crawls of a version that kept no datasets. A kill loses only its own work."""
+    ledger = home.ledger
+    if ledger.settings.get(_UPGRADED) or home.is_read_only:
+        return
+    for job in {crawl.job for crawl in ledger.crawls.all(states=["done"])}:
+        publication = Publication(ledger, home.lake, job)
+        if not publication.current.files:
+            with suppress(DatasetChangedError):  # another process has done it
+                replay(home, job, publication)
+    ledger.settings.put(_UPGRADED, "1")
+
+
+def replay(home: Home, job: str, publication: Publication, start: Dataset | None = None) -> None:
+    """Merge the job's done crawls, oldest first, and commit the result."""
+    ledger = home.ledger
+    before = after = start or Dataset(home.lake)
+    written: set[File] = set()
+    last = ""
+    with warehouse.connect(home.liveness.scratch) as db:
+        for crawl in reversed(ledger.crawls.all(job=job, states=["done"])):
+            store = CrawlStore(home, crawl.crawl, db)
+            if not store.files(URLS) or any(f.is_damaged for f in ledger.files.live(crawl.crawl)):
+                continue
+            # A crawl whose files cannot be read is left out. `crawl verify` names them.
+            with (
+                suppress(duckdb.InvalidInputException, duckdb.IOException),
+                merging(store, crawl, load_version(ledger, crawl.version), after) as merge,
+            ):
+                merge.judge(is_partial=crawl.partial)
+                if merge.has_pages:
+                    merge.decide()
+                    before, after, last = after, merge.after(), crawl.crawl
+                    written.update(merge.written)
+            for file in written - {*before.files, *after.files}:
+                home.lake.delete(file.path)
+                written.remove(file)
+    publication.commit(last, before, after)

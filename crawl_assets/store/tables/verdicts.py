@@ -1,0 +1,174 @@
+"""What a crawl says of each URL that its job's dataset knows, or that it read.
+
+read        The page itself came. The dataset takes what it gave.
+gone        It is no longer there, or a complete crawl no longer finds it. The dataset drops it.
+unreadable  Something else came, or nothing. The dataset keeps it, and all that lies behind it.
+not_asked   The crawl chose not to ask. The same.
+"""
+
+from crawl_assets.store.ledger.crawls import Crawl
+from crawl_assets.store.tables.current import Dataset
+from crawl_assets.store.tables.outcomes import results
+from crawl_assets.store.tables.store import CrawlStore
+from crawl_assets.store.tables.stored import ATTEMPTS, DOCUMENTS, FINGERPRINTS, KNOWN, URLS
+from crawl_assets.store.warehouse import literal, literal_list
+
+# By `urls.reason`. Any other reason leaves a fetched page read, and a skipped one not asked.
+GONE = ("soft_404", "noindex")
+WALLS = ("challenge", "maintenance", "sign_in", "empty")
+# What it gave may lack much. That is better than nothing, but no better than what is known.
+IN_PART = ("not_ready", "regex_timeout")
+UNREADABLE = (
+    *WALLS,
+    *IN_PART,
+    *("robots", "robots_unreachable", "crawl_delay", "retry_after", "address", "login"),
+    *("dead_host", "bad_redirect", "redirect_loop", "withdrawn", "unreadable"),
+    *("too_deep", "too_large", "bad_json", "bad_sitemap", "bad_file"),
+)
+# The job no longer wants it by this link, so it counts as not found.
+LEFT_OUT = ("scope", "follow", "nofollow", "ignored")
+
+WALL_PAGES = 3  # that differed, and now say the same
+# A page that has collapsed by itself is believed once this many crawls have doubted it.
+DOUBTING_CRAWLS = 3
+_SIGN_IN_ADDRESS = (
+    r"(?i)[/.](log-?[io]n|sign[-_]?in|sso|auth|oauth2?|authori[sz]e)\b|[?&][^=&]*=[^&]*%2f"
+)
+TABLES = ("answers", "verdicts")
+
+
+def give_verdicts(store: CrawlStore, crawl: Crawl, before: Dataset, *, is_partial: bool) -> None:
+    """Makes the temporary table `verdicts`, of key, url, host, verdict and `cause`.
+
+    A cause is a reason, a status, `moved`, `behind` or `missing`. A partial crawl gives no row
+    to the pages that it did not meet. The table `answers` has the new rows of `known`.
+    """
+    known = before.rows(KNOWN)
+    store.db.execute(f"CREATE OR REPLACE TEMP TABLE answers AS {_answers(store, known)}")
+    if before.count(KNOWN.name):
+        _find_stand_ins(store, crawl, known)
+    _follow_redirects(store)
+    unmet = "" if is_partial else f"UNION ALL BY NAME ({_unmet(known)})"
+    store.db.execute(f"""
+        CREATE OR REPLACE TEMP TABLE verdicts AS
+        SELECT key, coalesce(k.url, a.url) AS url, a.host, verdict, cause,
+            k.key NOT NULL AS is_known, coalesce(k.is_page, false) AS was_page,
+            k.crawl AS known_from, a.outcome = 'fetched' AND a.status < 400 AS may_lead_on
+        FROM answers a LEFT JOIN {known} k USING (key)
+        WHERE (k.key NOT NULL OR a.outcome = 'fetched' AND a.status < 400)
+            AND coalesce(k.seen_at <= a.seen_at, true)
+        {unmet}""")
+
+
+def _answers(store: CrawlStore, known: str) -> str:
+    attempts = store.source(ATTEMPTS)
+    return f"""
+        SELECT *, false AS is_unmasked, CASE
+                WHEN outcome = 'fetched' AND list_contains({literal_list(IN_PART)}, reason)
+                    AND key NOT IN (SELECT key FROM {known}) THEN 'read'
+                WHEN outcome = 'failed' OR list_contains({literal_list(UNREADABLE)}, reason)
+                    THEN 'unreadable'
+                WHEN outcome != 'fetched' THEN 'not_asked'
+                WHEN status IN (404, 410) OR list_contains({literal_list(GONE)}, reason)
+                    OR location NOT NULL THEN 'gone'
+                WHEN status < 300 THEN 'read' ELSE 'unreadable'
+            END AS verdict,
+            coalesce(nullif(reason, 'status'), if(location NOT NULL, 'moved', status::VARCHAR))
+                AS cause
+        FROM (
+            SELECT u.crawl, key, url, u.host, u.kind, u.via, u.outcome, u.reason,
+                if(u.status = 304, 200, u.status) AS status, r.location, r.seen_at, r.sha256,
+                text_hash, heading, wording, chars, links, document_hash
+            FROM {store.source(URLS)} u
+            LEFT JOIN (
+                -- An app's own response stays the same whatever it shows, so its DOM counts.
+                SELECT key, location, finished_at AS seen_at,
+                    if(status < 300 OR status = 304, coalesce(dom_sha256, sha256), NULL) AS sha256
+                FROM {results(attempts)} LEFT JOIN (
+                    SELECT warc_file AS dom_file, warc_offset AS dom_offset, sha256 AS dom_sha256
+                    FROM {attempts} WHERE kind = 'dom'
+                ) USING (dom_file, dom_offset)
+            ) r USING (key)
+            LEFT JOIN (SELECT DISTINCT ON (key) * EXCLUDE (crawl) FROM {store.source(FINGERPRINTS)})
+                USING (key)
+            LEFT JOIN (
+                SELECT url, min(sha256(concat(title, chr(10), markdown))) AS document_hash
+                FROM {store.source(DOCUMENTS)} GROUP BY url
+            ) USING (url)
+            WHERE u.kind != 'asset' AND NOT (
+                u.outcome = 'skipped' AND list_contains({literal_list(LEFT_OUT)}, u.reason))
+        )"""
+
+
+def _find_stand_ins(store: CrawlStore, crawl: Crawl, known: str) -> None:
+    """What no single answer shows, in any language: many pages with one text, or one with none."""
+    recent = [c.crawl for c in store.ledger.crawls.all(job=crawl.job) if c.crawl < crawl.crawl]
+    lately = literal(recent[:DOUBTING_CRAWLS][-1] if recent else "")
+    store.db.execute(f"""
+        UPDATE answers SET verdict = 'unreadable', cause = found.reason, is_unmasked = true FROM (
+            WITH pages AS MATERIALIZED (
+                SELECT *, coalesce(text_hash, sha256) AS text,
+                    coalesce(heading || ' ' || wording, sha256) AS look
+                FROM answers WHERE kind = 'page' AND (verdict = 'read' OR reason = 'noindex')
+                    AND (wording NOT NULL OR chars IS NULL)
+            ), altered AS MATERIALIZED (
+                SELECT p.*, k.heading AS old_heading, coalesce(k.text_hash, k.sha256) AS old_text,
+                    k.crawl >= {lately} AS was_read_lately,
+                    p.heading != k.heading AND p.chars * 5 <= k.chars AND p.links * 5 <= k.links
+                        AND (k.chars >= 500 OR k.links >= 3) AND p.links <= 3
+                    OR p.chars = 0 AND k.chars >= 100
+                    OR p.heading != k.heading AND p.links = 0 AND k.links >= 5 AS has_collapsed
+                FROM pages p JOIN {known} k USING (key)
+                WHERE k.is_page AND p.sha256 != k.sha256 AND (p.wording IS DISTINCT FROM k.wording
+                    OR p.chars IS NULL)
+            ), walls AS (
+                SELECT host, look FROM altered GROUP BY ALL
+                HAVING count(DISTINCT old_text) >= {WALL_PAGES}
+                    AND (count(DISTINCT old_heading) >= {WALL_PAGES} OR count(DISTINCT text) = 1)
+            )
+            SELECT key, min(reason) AS reason FROM (
+                SELECT key, 'challenge' AS reason FROM pages SEMI JOIN walls USING (host, look)
+                WHERE key || text NOT IN (
+                    SELECT concat(key, coalesce(text_hash, sha256)) FROM {known})
+                UNION ALL
+                SELECT key, 'empty' FROM altered WHERE has_collapsed
+                QUALIFY was_read_lately OR count(*) OVER (PARTITION BY host) >= {WALL_PAGES}
+            ) GROUP BY key
+        ) found WHERE answers.key = found.key""")
+
+
+def _follow_redirects(store: CrawlStore) -> None:
+    """A redirect is a move, unless it leads to a wall, or off the site to sign in."""
+    store.db.execute(f"""
+        UPDATE answers SET verdict = 'unreadable', cause = found.cause FROM (
+            WITH RECURSIVE hops AS MATERIALIZED (
+                SELECT url, location, status FROM answers WHERE location NOT NULL
+            ), blocked(url, cause) AS (
+                (
+                    SELECT hops.url, cause FROM hops JOIN answers ends ON ends.url = hops.location
+                    WHERE verdict = 'unreadable'
+                    UNION SELECT url, 'sign_in' FROM hops
+                    WHERE status IN (302, 303, 307)
+                        AND regexp_matches(location, {literal(_SIGN_IN_ADDRESS)})
+                )
+                UNION SELECT hops.url, cause FROM hops JOIN blocked ON blocked.url = hops.location
+            ) SELECT url, min(cause) AS cause FROM blocked GROUP BY url
+        ) found WHERE answers.url = found.url AND verdict = 'gone'""")
+
+
+def _unmet(known: str) -> str:
+    """The known pages that a complete crawl did not meet. Each shares the fate of its way in."""
+    return f"""
+        WITH RECURSIVE unmet AS MATERIALIZED (
+            SELECT key, url, host, via, crawl, is_page AS was_page
+            FROM {known} ANTI JOIN answers USING (key)
+            WHERE seen_at < (SELECT min(seen_at) FROM answers)
+        ), closed(url, verdict) AS (
+            SELECT DISTINCT url, verdict FROM answers WHERE verdict IN ('unreadable', 'not_asked')
+            UNION SELECT unmet.url, verdict FROM unmet JOIN closed ON via = closed.url
+        )
+        SELECT key, url, host, coalesce(verdict, 'gone') AS verdict,
+            if(verdict IS NULL, 'missing', 'behind') AS cause, true AS is_known, was_page,
+            crawl AS known_from
+        FROM unmet LEFT JOIN (SELECT url, max(verdict) AS verdict FROM closed GROUP BY url)
+            USING (url)"""

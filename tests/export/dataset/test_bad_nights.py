@@ -1,0 +1,138 @@
+"""A shop has had one good crawl. No night that follows may spoil its dataset or exports."""
+
+import csv
+
+import pytest
+
+import crawl_assets
+from crawl_assets.engine.retention.evict import evict, policy_of
+from crawl_assets.export.dataset import results
+from crawl_assets.store.home import open_home
+from tests.support.ledger import force_crawl
+from tests.support.nights import BOT_CHECK, FOREIGN_WALL, NOT_FOUND, SIGN_IN, Shop
+from tests.support.server import Reply
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def shop(crawler, serve):
+    shop = Shop(crawler, serve(), products=8)
+    shop.good = shop.crawl()
+    return shop
+
+
+def reasons(shop, crawl):
+    query = "SELECT reason, count(*) FROM urls WHERE crawl = ? AND reason NOT NULL GROUP BY 1"
+    return dict(shop.crawler.sql(query, crawl.crawl))
+
+
+def test_no_bad_night_takes_anything_from_the_dataset_or_its_exports(shop):
+    whole, routes = shop.published(), shop.site.routes
+    products = [path for path in routes if path.startswith("/p/")]
+    to_sign_in = Reply(status=302, headers={"Location": "/account"})
+    nights = [
+        (list(routes), Reply(status=403), "failed", {}),
+        (list(routes), to_sign_in, "failed", {"sign_in": 1}),
+        (products, Reply(status=404), "done", {}),
+        (products, BOT_CHECK, "done", {"challenge": 8}),
+        (products, lambda hit: FOREIGN_WALL.format(hit.started), "done", {"challenge": 8}),
+        (["/"], FOREIGN_WALL.format(1), "failed", {"empty": 1}),
+    ]
+    for paths, answer, state, why in nights:
+        crawl = shop.crawl(
+            dict.fromkeys(paths, answer) | {"/account": SIGN_IN}, retention={"crawls": 1}
+        )
+        assert (crawl.state, crawl.health) == (state, "unhealthy")
+        assert reasons(shop, crawl) == why
+        assert "so the dataset keeps" in crawl.summary["failed_checks"][0]
+        assert not any(one.published for one in results.published_items(crawl).values())
+        assert shop.published() == whole
+    assert shop.crawler.sql("SELECT count(*), count(price) FROM test.product_latest") == [(8, 8)]
+    assert len(crawl_assets.open_crawl("test").items()) == len(crawl_assets.current("test")) == 8
+    assert shop.crawler.sql("SELECT evicted FROM crawls WHERE health = 'healthy'") == [(None,)]
+    assert shop.crawl().health == "healthy"
+    assert shop.crawler.sql("FROM changes") == []
+
+
+def test_a_real_loss_is_held_until_one_command_accepts_it(shop):
+    for number in range(4):
+        del shop.prices[number]
+    shop.prices[7] = 70
+    shop.write()
+    said = shop.crawler.cli("run", "test.yaml", exits=3).stdout
+    assert "removed on 127.0.0.1: 4 of 8 product records (50%) would go" in said
+    assert "product: 1 changed" in said
+    assert len(shop.published()["csv"]) == 8
+    assert "4 missing" in shop.crawler.cli("accept", "test").stdout
+    assert shop.published() == shop.expected(shop.prices)
+    assert shop.crawler.sql("SELECT DISTINCT health FROM crawls") == [("healthy",)]
+    assert "nothing to accept" in shop.crawler.cli("accept", "test", exits=2).stderr
+    told = "SELECT kind, count(*) FROM changes WHERE item NOT NULL GROUP BY 1 ORDER BY 1"
+    assert shop.crawler.sql(told) == [("changed", 1), ("missing", 4)]
+
+
+def test_small_losses_pass_and_a_retyped_field_has_its_newest_type(shop):
+    moved = Reply(status=301, headers={"Location": "/p/new"})
+    night = {"/p/0": NOT_FOUND, "/p/1": moved, "/p/new": shop.product(1), "/p/2": Reply(status=500)}
+    fields = {"name": "h1", "price": {"css": ".price"}}
+    crawl = shop.crawl(night, items={"product": {"match": ["/p/*"], "fields": fields}})
+    assert (crawl.health, reasons(shop, crawl)) == ("healthy", {"soft_404": 1, "status": 1})
+    rows = dict(shop.crawler.sql("SELECT parse_filename(url), price FROM test.product_current"))
+    assert rows == {"new": "11", **{str(n): str(10 + n) for n in range(2, 8)}}
+    shop.prices[3] = 100
+    shop.crawl({"/p/4": Reply(status=403)})
+    for view in ("current", "latest"):
+        assert shop.crawler.sql(f"SELECT max(price) FROM test.product_{view}") == [(100,)]
+
+
+def test_a_job_sets_its_own_limits(shop):
+    night = {"/p/0": Reply(status=403)}
+    assert shop.crawl(night, checks={"max_unreadable": "0%"}).health == "unhealthy"
+    shop.prices = {7: 17}
+    assert shop.crawl(checks={"max_removed": "100%"}).health == "healthy"
+    assert shop.published() == shop.expected({7: 17})
+
+
+def test_only_the_content_counts_as_a_change_and_only_new_chunks_are_sent(shop):
+    shop.menu = "Sale"
+    shop.prices[2] = 99
+    shop.crawl(exports=[{"table": "chunks", "to": "chunks.csv", "rows": "changed"}])
+    query = "SELECT parse_filename(url), old_text, new_text FROM changes WHERE item IS NULL"
+    assert shop.crawler.sql(query) == [("2", "12", "99")]
+    with (shop.crawler.folder / "chunks.csv").open(encoding="utf-8-sig") as file:
+        (chunk,) = csv.DictReader(file)
+    assert "99" in chunk["text"]
+
+    shop.menu = "New in"
+    shop.prices[3] = 98
+    crawl = shop.crawl(documents=False, exports=[])
+    assert shop.crawler.sql(f"{query} AND crawl = ?", crawl.crawl) == [("3", "13", "98")]
+    assert "(page)" not in shop.crawler.cli("diff", "test", "--records").stdout
+
+
+def test_one_dead_host_among_many_holds_back_only_itself(crawler, serve):
+    sites = [serve({"/": f"<h1>Site {n}</h1>"}, host=f"127.0.0.{n}") for n in range(1, 13)]
+    job = {"items": {"site": {"fields": {"name": "h1"}}}}
+    crawler.run(*(site.url() for site in sites), **job)
+    sites[0].routes["/"] = Reply(status=403)
+    crawl = crawler.run(*(site.url() for site in sites), **job)
+    assert (crawl.health, len(crawl.summary["held_back"])) == ("healthy", 1)
+    assert crawler.sql("SELECT host FROM checks WHERE NOT passed") == [("127.0.0.1",)]
+    # A list of seeds that has been cut loses little on each host, and much in all.
+    (message,) = crawler.run(sites[1].url(), **job).summary["failed_checks"]
+    assert message.startswith("removed across hosts: 11 of 12")
+    assert len(crawl_assets.current("test")) == 12
+
+
+def test_bodies_and_tables_have_their_own_terms(shop):
+    terms = {"retention": {"bodies": "7d", "tables": "2y"}}
+    second, _ = shop.crawl(**terms), shop.crawl({"/p/0": Reply(status=403)}, **terms)
+    with open_home(shop.crawler.home) as home:
+        for crawl, days in ((shop.good, 800), (second, 8)):
+            force_crawl(home.ledger, crawl.crawl, finished_at=home.ledger.now() - days * 86400)
+        evict(home, policy_of(home), at_once=True)
+        query = "SELECT evicted FROM crawls ORDER BY started_at"
+        assert shop.crawler.sql(query) == [("tables",), ("bodies",), (None,)]
+        evict(home, policy_of(home, keep=0), at_once=True)
+    assert shop.published() == shop.expected(shop.prices)
