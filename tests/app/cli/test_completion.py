@@ -24,7 +24,7 @@ def test_bash_completes_commands_flags_choices_and_names(crawler, serve):
     expected = {
         "crawl,st": "status storage",
         "crawl,shard,d": "drain",
-        "crawl,ignore,add,--": "--reason --help",
+        "crawl,ignore,add,--": "--reason --note --help",
         "crawl,sql,--format,js": "json jsonl",
         "crawl,status,ne": name,
         "crawl,search,--job,n": "news",
