@@ -3,12 +3,15 @@
     python -m benchmarks.entity_tables [--crawls 50] [--mentions 100000] [--names 100000]
 
 The rows are made up. A tenth of the names are initials, and a tenth share identifiers in pairs.
+The last line is for the view of one small crawl.
 """
 
 import argparse
 import tempfile
 import time
+from itertools import chain
 from pathlib import Path
+from unittest.mock import patch
 
 from crawl_assets.store import warehouse
 from crawl_assets.store.home import open_home
@@ -44,7 +47,11 @@ def main() -> None:
             files[NAMED.name].append(store.write_query(NAMED, rows))
             files[IDENTIFIED.name].append(store.write_query(IDENTIFIED, f"{rows} WHERE n % 10 = 5"))
         print(f"{size.crawls * size.mentions:,} mentions of {size.names:,} names")
-        for table, query in graph_rows(home, files)[:2]:
+        # A small crawl, which shares a hundredth of the names.
+        small = CrawlStore(home, "j.small", db).write_query(NAMED, f"{rows} WHERE n % 100 = 5")
+        with patch.object(home.ledger.files, "live", lambda **_: [small, *chain(*files.values())]):
+            of_one = graph_rows(home, {NAMED.name: [small]}, "j.small")[0]
+        for table, query in (*graph_rows(home, files)[:2], of_one):
             wall, cpu = time.perf_counter(), time.process_time()
             last = table.public[2].name
             ((count, *_),) = db.sql(

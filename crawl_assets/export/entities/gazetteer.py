@@ -21,7 +21,7 @@ def _word(token: str) -> str:
 
 class Gazetteer:
     def __init__(self, names: Iterable[Name]) -> None:
-        # By its words: a name, or None if it is of several kinds.
+        # By its words: a name, or None if it is of several kinds, or that of namesakes.
         self._names: dict[str, Name | None] = {}
         self._starts: set[str] = set()
         self._in_lower_case: set[str] = set()
@@ -34,7 +34,7 @@ class Gazetteer:
         if len(key) < 2 or not any(map(str.isalpha, key)):
             return
         earlier = self._names.setdefault(key, name)
-        if earlier and earlier.kind != name.kind:
+        if earlier and (earlier.kind != name.kind or name.id.startswith(f"{earlier.id} (")):
             self._names[key] = None
         self._starts.update(" ".join(words[:count]) for count in range(1, len(words) + 1))
         if name.text.islower():

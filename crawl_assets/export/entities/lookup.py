@@ -43,14 +43,17 @@ def find(db: Connection, typed: str) -> Found:
     ids = [typed, *(name.id for name in (with_kind, as_person) if name)]
     rows = db.execute(
         f"""SELECT DISTINCT entity, name_id, kind FROM entity_names
-        WHERE list_contains($1, name_id) OR list_contains($2, {_KEY}) ORDER BY name_id""",
+        WHERE list_contains($1, name_id) OR list_contains($2, {_KEY})
+            OR NOT contains($1[1], ':') AND {_KEY} ^@ ($2[2] || ' (') AND NOT contains(name, '(')
+        ORDER BY name_id""",
         [ids, [typed, folded(typed)]],
     ).fetchall()
     if len(rows) > 1:
         choices = ", ".join(repr(row[1]) for row in rows)
         raise InputError(f"{brief(typed)} names several entities. Give one of {choices}.")
-    # A merge keeps its id even while no page uses that name.
-    query = "SELECT entity, entity, kind FROM entity_names WHERE list_contains($1, entity) LIMIT 1"
+    # An id outlives the pages that used its name.
+    query = """SELECT entity, id, kind FROM entity_ids JOIN entities USING (entity)
+        WHERE list_contains($1, id) LIMIT 1"""
     if not (rows := rows or db.execute(query, [ids]).fetchall()):
         raise InputError(
             f"No entity is named {brief(typed)}. `crawl entity list TEXT` finds names."

@@ -77,7 +77,7 @@ def short_forms(name: Name) -> tuple[bool, list[str]]:
 
     `A. Doe` has the form `a|doe`, and `Alex Bo Doe` fits `a|bo doe`, `a|doe` and `a b|doe`.
     """
-    words = name.id.partition(":")[2].split()
+    words = re.sub(r" \(\S+\)$", "", name.id).partition(":")[2].split()
     if name.kind != PERSON or not 1 < len(words) <= MAX_NAME_WORDS:
         return False, []
 

@@ -18,6 +18,7 @@ from crawl_assets.extract.page import Page
 from crawl_assets.extract.structured_data import Thing, structured_data_of
 from crawl_assets.extract.structured_data.names import ARTICLE_TYPES, PRODUCT_TYPES
 from crawl_assets.jobs.graph import PAGE_KIND
+from crawl_assets.store.tables.identifiers import REGISTRY
 from crawl_assets.web.urls import join_url
 
 MAY_HAVE_DATA = re.compile(r"ld\+json|itemscope|typeof\s*=", re.IGNORECASE)
@@ -52,6 +53,7 @@ class _PageData:
         self._page, self._notes, self._structured_data = page, notes, structured_data_of(page)
         self._things = [(thing, _kind_of(thing)) for thing in self._structured_data.things()]
         self._noted: set[int] = set()  # of things
+        self._codes: dict[tuple[str, str], str] = {}  # by name and registry
         articles = self._structured_data.things("Article")
         # One article is this page's own, whichever of the page's addresses it gives.
         self._lists_articles = len({self._address(thing) for thing in articles} - {None}) > 1
@@ -69,25 +71,40 @@ class _PageData:
         url = href and join_url(self._page.base_url, href)
         return url.partition("#")[0] if url else None
 
-    def _name(self, value: Any, kind: str) -> Name | None:
+    def _name(self, value: Any, kind: str, is_stated: bool = False) -> Name | None:
         if kind == PAGE_KIND:
             if self._lists_articles and (url := self._address(value)):
                 return page_name(url, self._text(value, "headline"))
             return page_name(self._page.url, self._title)
         if isinstance(value, dict):
             parts = self._text(value, "givenName"), self._text(value, "familyName")
-            value = self._text(value, "name") or " ".join(filter(None, parts))
-        elif value and _STAND_IN.fullmatch(value):
+            name = self._name(
+                self._text(value, "name") or " ".join(filter(None, parts)), kind, True
+            )
+            return name and self._told_apart(name, value)
+        if value and not is_stated and _STAND_IN.fullmatch(value):
             return None
         return self._notes.name(kind, value) if value and not _ADDRESS.match(value) else None
+
+    def _identifiers(self, thing: Thing) -> list[str]:
+        same = *self._texts(thing, "sameAs"), *self._texts(thing, "sameAs.@id")
+        return list(filter(None, map(identifier_of, same)))
+
+    def _told_apart(self, name: Name, thing: Thing) -> Name:
+        """From a namesake on this very page. Those on other pages are parted once all are read."""
+        for match in filter(None, (re.match(REGISTRY, one) for one in self._identifiers(thing))):
+            code = match[2].lower()
+            if self._codes.setdefault((name.id, match[1]), code) != code:
+                return name._replace(id=f"{name.id} ({code})")
+            break
+        return name
 
     def _mention(self, value: Any, name: Name, field: str) -> None:
         url = self._page.url
         self._notes.mention(url, name, f"schema:{field}", "schema")
         if isinstance(value, dict) and name.kind != PAGE_KIND and id(value) not in self._noted:
             self._noted.add(id(value))
-            same = *self._texts(value, "sameAs"), *self._texts(value, "sameAs.@id")
-            for identifier in filter(None, map(identifier_of, same)):
+            for identifier in self._identifiers(value):
                 self._notes.identifier(url, name, identifier)
 
     def note(self) -> None:

@@ -45,7 +45,7 @@ IDENTIFIED = Table(
         *_NAME,
         IDENTIFIER,
         Column("elder", TEXT),  # the id that the name's entity had when this was written
-        Column("elder_since", DOUBLE),
+        Column("elder_since", DOUBLE),  # null in a row that only hands on a former id
     ),
 )
 ASSERTIONS = {table.name: table for table in (NAMED, RELATED, IDENTIFIED)}

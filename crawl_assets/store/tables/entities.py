@@ -8,7 +8,8 @@ from crawl_assets.store.tables import assertions
 from crawl_assets.store.tables.assertions import ASSERTIONS, IDENTIFIED, NAMED, RELATED, SAID_BY
 from crawl_assets.store.tables.columns import BIGINT, TEXT, Column, Table
 from crawl_assets.store.tables.current import dataset_in
-from crawl_assets.store.tables.identity import unretracted, with_identity
+from crawl_assets.store.tables.identifiers import near
+from crawl_assets.store.tables.identity import decided_names, unretracted, with_identity
 from crawl_assets.store.tables.sources import no_rows, source
 from crawl_assets.store.tables.stored import CURRENT_PREFIX
 
@@ -58,7 +59,12 @@ RELATIONS = Table(
         assertions.RELATION_FOUND_BY,
     ),
 )
-GRAPH_TABLES = (ENTITIES, MENTIONS, RELATIONS, ENTITY_NAMES, ENTITY_IDENTIFIERS)
+ENTITY_IDS = Table(
+    "entity_ids",
+    "An id that has been given out, and the entity that it stands for now.",
+    (Column("id", TEXT, "A present or former id."), _ENTITY),
+)
+GRAPH_TABLES = (ENTITIES, MENTIONS, RELATIONS, ENTITY_NAMES, ENTITY_IDENTIFIERS, ENTITY_IDS)
 
 _CURRENT = [CURRENT_PREFIX + kind for kind in ASSERTIONS]
 # A page's title goes before its URL, and a name in mixed case before one in a single case.
@@ -74,7 +80,7 @@ def graph_rows(
     *,
     is_current: bool = False,
 ) -> list[tuple[Table, str]]:
-    """SQL for each table. One crawl's `files` narrow the rows, but identity is the home's."""
+    """SQL for each table. One crawl's `files` narrow the rows, and whose identity is worked out."""
     if not files.get(NAMED.name):
         return [(table, no_rows(table)) for table in GRAPH_TABLES]
     decisions = home.ledger.entity_decisions.standing()
@@ -111,7 +117,19 @@ def graph_rows(
             FROM {said(RELATED)}
             JOIN _identity s ON s.name_id = subject_id JOIN _identity o ON o.name_id = object_id""",
         ENTITY_NAMES: f"FROM {spellings(own)}",
-        ENTITY_IDENTIFIERS: f"FROM {said(IDENTIFIED)} JOIN _identity USING (name_id)",
+        ENTITY_IDENTIFIERS: f"""
+            FROM {said(IDENTIFIED)} JOIN _identity USING (name_id)
+            WHERE elder IS NULL OR elder_since NOT NULL""",
+        # An id that a page still uses is that name's, whatever it was joined to once.
+        ENTITY_IDS: f"""
+            SELECT id, first(entity ORDER BY is_former, entity) AS entity FROM (
+                SELECT unnest([name_id, entity]) AS id, entity, false AS is_former FROM _identity
+                UNION ALL
+                SELECT elder, entity, true FROM {said(IDENTIFIED)} JOIN _identity USING (name_id)
+            ) WHERE id NOT NULL GROUP BY id""",
     }
-    identity = with_identity(said(NAMED, every), said(IDENTIFIED, every), decisions)
+    named, identified = said(NAMED, every), said(IDENTIFIED, every)
+    if len(every) > len(own):
+        named, identified = near(said(NAMED), named, identified, decided_names(decisions))
+    identity = with_identity(named, identified, decisions)
     return [(table, f"({identity} {query})") for table, query in queries.items()]

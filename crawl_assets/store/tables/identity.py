@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from crawl_assets.store.ledger.entities import Decision
 from crawl_assets.store.tables.columns import BOOL, INT, TEXT
+from crawl_assets.store.tables.identifiers import joining
 from crawl_assets.store.tables.sources import given_rows
 
 # Of a row of `named`: whether it makes its name one that is looked for in text. What a model took
@@ -27,7 +28,7 @@ def unretracted(rows: str, decisions: Sequence[Decision]) -> str:
     return f"(FROM {rows} {' '.join(joins)})"
 
 
-def _decided(decisions: Sequence[Decision]) -> str:
+def decided_names(decisions: Sequence[Decision]) -> str:
     """Replayed in order. A split takes one name out, and leaves the rest of its merge together."""
     merged: dict[str, int] = {}  # each name's latest merge
     kept: dict[str, int] = {}  # the names whose id a merge kept
@@ -78,7 +79,7 @@ def with_identity(named: str, identified: str, decisions: Sequence[Decision]) ->
     and is null where the id rests on initials.
     """
     return f"""
-    WITH RECURSIVE _decided AS MATERIALIZED {_decided(decisions)},
+    WITH RECURSIVE _decided AS MATERIALIZED {decided_names(decisions)},
     _said AS MATERIALIZED (
         SELECT name_id, min(since) AS since, any_value(is_short) AS is_short,
             any_value(forms) AS forms, bool_or({MAKES_KNOWN}) AS is_given
@@ -93,10 +94,11 @@ def with_identity(named: str, identified: str, decisions: Sequence[Decision]) ->
             ) AS is_known FROM _said WHERE since NOT NULL OR is_known
         ) FULL JOIN _decided USING (name_id)
     ),
+    {joining(identified)},
     _edges AS MATERIALIZED (
         SELECT DISTINCT unnest([name_id, head]) AS a, unnest([head, name_id]) AS b FROM (
             SELECT name_id, min(name_id) OVER (PARTITION BY kind, identifier) AS head
-            FROM (SELECT DISTINCT name_id, kind, identifier FROM {identified})
+            FROM _joining
             ANTI JOIN (FROM _decided WHERE apart) USING (name_id)
             UNION ALL
             SELECT name_id, min(name_id) OVER (PARTITION BY merged)
@@ -108,6 +110,7 @@ def with_identity(named: str, identified: str, decisions: Sequence[Decision]) ->
         SELECT * REPLACE (coalesce(root, name_id) AS root) FROM _names
         LEFT JOIN (SELECT name_id, min(root) AS root FROM _rounds GROUP BY ALL) USING (name_id)
     ),
+    _registered AS (SELECT DISTINCT root, registry FROM _codes JOIN _grouped USING (name_id)),
     _fits AS (
         SELECT short.root, min(whole.root) AS whole_root
         FROM (SELECT root, forms[1] AS form FROM _grouped WHERE is_short AND NOT apart) short
@@ -115,13 +118,19 @@ def with_identity(named: str, identified: str, decisions: Sequence[Decision]) ->
             SELECT root, apart, unnest(forms) AS form FROM _grouped WHERE NOT is_short
         ) whole USING (form)
         WHERE short.root NOT IN (SELECT root FROM _grouped WHERE NOT is_short)
+            /* Had a registry given both one code, they would be joined already. */
+            AND NOT EXISTS (
+                FROM _registered one JOIN _registered other USING (registry)
+                WHERE one.root = short.root AND other.root = whole.root
+            )
         GROUP BY short.root HAVING min(whole.root) = max(whole.root) AND NOT bool_and(apart)
     ),
     _elders AS (
         SELECT name_id, min((elder_since, elder)) AS oldest FROM (
             SELECT name_id, elder, elder_since
             FROM (
-                SELECT DISTINCT name_id, elder, elder_since FROM {identified} WHERE elder NOT NULL
+                SELECT DISTINCT name_id, elder, elder_since FROM {identified}
+                WHERE elder NOT NULL AND elder_since NOT NULL
             ) JOIN (SELECT name_id, root FROM _grouped WHERE NOT apart) USING (name_id)
             LEFT JOIN (SELECT name_id AS elder, root AS elder_root FROM _grouped) USING (elder)
             /* Where a group has come apart, only one part may keep the id. */

@@ -83,3 +83,25 @@ def test_identifiers():
     assert identifier_of("https://w.example/Q1") != identifier_of("https://w.example/q1")
     for junk in ("", "#", "n/a", "/about", "https://", "https://www.facebook.com/"):
         assert identifier_of(junk) is None
+
+
+@pytest.mark.parametrize(
+    ("identifier", "expected"),
+    [
+        ("facebook.com/dailypost", [["Alex Doe"], ["Bo Ray"]]),
+        ("post.example", [["Alex Doe"], ["Bo Ray"]]),
+        ("post.example/about-us", [["Alex Doe"], ["Bo Ray"]]),
+        ("post.example/newsroom", [["Alex Doe"], ["Bo Ray"], ["Cy Li"]]),
+        ("x.com/bobli", [["Bob Li", "Robert Li"]]),
+        ("wikidata.org/wiki/Q7245", [["Mark Twain", "Samuel Clemens"]]),
+    ],
+)
+def test_an_identifier_joins_only_if_it_names_one_thing(identifier, expected):
+    names = [name for group in expected for name in group]
+    assert resolved(names, [(name, identifier) for name in names]) == expected
+
+
+def test_names_that_a_registry_tells_apart_are_not_joined():
+    codes = [("Alex Doe", "wikidata.org/wiki/Q1"), ("A. Doe", "wikidata.org/entity/Q2")]
+    shared = [(name, "doe.example/people/1") for name, _ in codes]
+    assert resolved(["Alex Doe", "A. Doe"], codes + shared) == [["A. Doe"], ["Alex Doe"]]

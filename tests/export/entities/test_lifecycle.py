@@ -9,6 +9,7 @@ from crawl_assets.export.entities import linking, records
 from crawl_assets.jobs.load import load_job
 from crawl_assets.store.home import open_home
 from crawl_assets.store.journal.events import Journal
+from crawl_assets.store.tables.views import open_tables
 from tests.support import services
 from tests.support.graph import ITEMS, crawl_pages, groups, story, thing
 
@@ -113,3 +114,18 @@ def test_decisions_in_a_postgresql_ledger(crawler, serve, entity, monkeypatch):
     assert groups(crawler) == {"person:bo lí": {"Bo Lí", "Rob O'Li"}}
     entity("undo", 1)
     assert len(groups(crawler)) == 2
+
+
+@pytest.mark.slow
+def test_namesakes_keep_their_own_ids_and_a_former_id_still_resolves(crawler, serve, entity):
+    def person(name, code):
+        return story(data=thing("Person", name, f"https://www.wikidata.org/wiki/{code}"))
+
+    crawl_pages(crawler, serve, person("Alex Doe", "Q2"), person("Lex Roe", "Q2"))
+    last, _ = crawl_pages(crawler, serve, person("Alex Doe", "Q1"), person("Alex Doe", "Q2"))
+    with open_home() as home, open_tables(home, crawl=last.crawl) as db:
+        ids = db.execute("SELECT entity FROM entities ORDER BY ALL").fetchall()
+    assert ids == [("person:alex doe",), ("person:alex doe (q1)",)]
+    keep_newest()
+    assert "wiki/Q2" in entity("show", "person:lex roe")
+    assert "wiki/Q1" in entity("show", "person:alex doe (q1)")
