@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from string import Template
 from typing import Annotated
+from urllib.parse import urlsplit
 
 import typer
 
@@ -86,7 +87,7 @@ def init(
     kind: Annotated[
         str,
         typer.Argument(
-            metavar="[URL | KIND]",
+            metavar="URL|KIND",
             help="A site to look at. Or, with no request: basic, listing, news or product.",
         ),
     ] = "basic",
@@ -136,7 +137,8 @@ def _for_site(url: str, to: Path | None) -> Path:
     from crawl_assets.jobs.load import job_for_urls, load_job
 
     site = job_for_urls([url])
-    name = site.name[:40].rstrip("_")
+    port = urlsplit(site.start_urls[0]).port  # two sites of one host must not share a dataset
+    name = site.name[:40].rstrip("_") + (f"_{port}" if port else "")
     path = to or Path(f"{name}.yaml")
     if path.exists():  # before any request
         raise _exists(path)

@@ -68,7 +68,8 @@ def train(
     """
     from crawl_assets.extract.training.pages import MAX_HOSTS, Archive
     from crawl_assets.extract.training.plan import Request, train_item
-    from crawl_assets.extract.training.rewrite import write_edits
+    from crawl_assets.extract.training.rewrite import edited, write_edits
+    from crawl_assets.extract.training.structure import learn_structure
     from crawl_assets.extract.trial.copies import Copies
     from crawl_assets.jobs.load import load_job
     from crawl_assets.store import warehouse
@@ -79,7 +80,7 @@ def train(
     pairs = _paired(example or [], values or [])
     items = _items(job, item, field or [], pairs)
     named = hosts_named(host)
-    results, edits = [], []
+    results = []
     with (
         reporting("train", progress, journal, metrics_addr) as report,
         open_home(create=False) as home,
@@ -92,13 +93,17 @@ def train(
         if left_out := len(set(archive.hosts(named)) - set(hosts)):
             report.warn("hosts", f"{left_out:,} smaller hosts are left out. Name them with --host.")
         has_others = not set(every_host) <= set(hosts)
+        has_examples = bool(examples)
+        edits, examples, evidence = learn_structure(job, items[0], examples, shown)
+        placed = edited(job, edits) if edits else job
+        items = items if examples or field or not has_examples else []
         request = Request(hosts, has_others, pages, field or [], examples, shown)
         with report.running(home) as lines, lines.phase("train"):
             for name in items:
-                own_results, own_edits = train_item(job, name, archive, request, lines.progress)
+                own_results, own_edits = train_item(placed, name, archive, request, lines.progress)
                 results += own_results
                 edits += own_edits
-    _report(results, edits, archive.crawl, format)
+    _report(results, edits, evidence, archive.crawl, format)
     # Beside JSON progress, stderr holds nothing else. Beside a JSON result, nor does stdout.
     tell = say if report.style is not Style.json else _noting(format)
     if write and edits:
@@ -110,7 +115,7 @@ def train(
         tell(
             f"Nothing to train: each field's selector works, or no page of {archive.crawl} applies."
         )
-    elif write or examples:
+    elif write or has_examples:
         raise CrawlError("No selector was learned.")
 
 
@@ -148,6 +153,9 @@ def _items(job: "Job", item: str | None, fields: list[str], examples: list[Any])
     if not examples or len(known) == 1:
         return list(known)
     wanted = {pair.partition("=")[0].strip() for _, pair in examples}
+    if wanted <= {"follow", "next"}:  # these belong to no item
+        return list(known)[:1]
+    wanted -= {"each", "follow", "next"}
     fitting = [name for name, own in known.items() if wanted <= own.keys()]
     if len(fitting) != 1:
         raise InputError(f"Say with --item which the examples are for: {', '.join(known)}.")
@@ -173,9 +181,9 @@ def _examples(
     return examples, pages
 
 
-def _report(results: list["Result"], edits: list["Edit"], crawl: str, format: Shape) -> None:
-    from crawl_assets.extract.training.rewrite import as_flow
-
+def _report(
+    results: list["Result"], edits: list["Edit"], evidence: list[str], crawl: str, format: Shape
+) -> None:
     if format == Shape.json:
         rows = [
             {name: value for name, value in vars(result).items() if name != "ways"}
@@ -183,16 +191,26 @@ def _report(results: list["Result"], edits: list["Edit"], crawl: str, format: Sh
             for result in results
         ]
         changes = [edit._asdict() for edit in edits]
-        print_object({"crawl": crawl, "fields": rows, "edits": changes})
-    elif results:
-        print(f"Learned from {crawl}. `held out` and `filled` count pages that were not used.\n")
+        print_object({"crawl": crawl, "fields": rows, "edits": changes, "evidence": evidence})
+    elif results or edits:
+        print(f"Learned from {crawl}. `held out` and `filled` count pages that were not used.")
+        for line in evidence:
+            print(printable(line))
+        print_results(results, edits)
+
+
+def print_results(results: list["Result"], edits: list["Edit"]) -> None:
+    from crawl_assets.extract.training.rewrite import as_flow
+
+    print()
+    if results:
         names = ["host", "field", "selector", "learned", "held out", "filled", "such as"]
         print_rows(names, _rows(results))
         print()
-        for result in filter(lambda result: result.refusal, results):
-            print(printable(f"Not {result.field} on {result.host}: {result.refusal}."))
-        for edit in edits:
-            print(printable(f"{'.'.join(edit.path)}: {as_flow(edit.keys)}"))
+    for result in filter(lambda result: result.refusal, results):
+        print(printable(f"Not {result.field} on {result.host}: {result.refusal}."))
+    for edit in edits:
+        print(printable(f"{'.'.join(edit.path) or 'job'}: {as_flow(edit.keys)}"))
 
 
 def _rows(results: list["Result"]) -> Iterator[list[str]]:

@@ -37,6 +37,7 @@ class Item:
     records: int
     filled: dict[str, int]
     fields: int
+    refused: dict[str, int]  # the records that were rejected for lack of each field
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,11 @@ def gather(home: Home, db: Connection, crawl: Crawl) -> Facts:
         counts = ", ".join(f"count(*) FILTER ({test})" for test in ("true", *tests))
         ((records, *filled),) = db.execute(f"SELECT {counts} FROM ({view.query})").fetchall()
         by_name = {column.name: count for column, count in zip(fields, filled, strict=False)}
-        items.append(Item(view.table.name, records, by_name, len(fields)))
+        query = (
+            f"SELECT field, count(*) FROM {_lacks(catalog.rows(REJECTS))} WHERE item = ? GROUP BY 1"
+        )
+        refused = dict(db.execute(query, [view.table.name]).fetchall())
+        items.append(Item(view.table.name, records, by_name, len(fields), refused))
     earlier = home.ledger.crawls.all(job=crawl.job, states=["done"])
     return Facts(
         crawl=crawl,
@@ -130,9 +135,10 @@ def gather(home: Home, db: Connection, crawl: Crawl) -> Facts:
         item_count=len(item_views),
         rejects=rows(f"""
             SELECT item, left(reason, {TEXT_CHARACTERS}) AS reason, count(*) AS records,
-                min(url) AS example, count(*) OVER () AS "of"
-            FROM {catalog.rows(REJECTS)} GROUP BY 1, 2
-            ORDER BY 3 DESC, 1, 2 LIMIT {MAX_REASONS}"""),
+                min(url) AS example, count(*) OVER () AS "of", field,
+                arg_min(raw, url) AS raw, arg_min(cause, url) AS cause
+            FROM {_lacks(catalog.rows(REJECTS), 1)} GROUP BY 1, 2, field
+            ORDER BY 3 DESC, 1, 2, field LIMIT {MAX_REASONS}"""),
         change_counts=rows(f"""
             SELECT item, kind, count(DISTINCT key) AS count, min(previous_crawl) AS previous
             FROM {changes} GROUP BY 1, 2 ORDER BY item NULLS FIRST LIMIT {4 * (MAX_ITEMS + 1)}"""),
@@ -143,6 +149,18 @@ def gather(home: Home, db: Connection, crawl: Crawl) -> Facts:
             ORDER BY {_CHANGE_ORDER}"""),
         has_earlier=any(other.started_at < crawl.started_at for other in earlier),
     )
+
+
+def _lacks(rejects: str, most: int = MAX_FIELDS) -> str:
+    """A row for each field that a reject lacked, with what the page had there. Or one with none."""
+    error = """try(record::JSON -> '_errors' -> ('$.' || to_json(field)::VARCHAR))"""
+    return f"""(
+        SELECT *, {error} ->> 'raw' AS raw, {error} ->> 'cause' AS cause FROM (
+            SELECT *, unnest(
+                coalesce(try((record::JSON -> '_missing')::VARCHAR[])[:{most}], [NULL])
+            ) AS field FROM {rejects}
+        )
+    )"""
 
 
 def _value(side: str) -> str:

@@ -1,6 +1,6 @@
 """The archived pages that training learns from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from crawl_assets.errors import InputError
 from crawl_assets.extract.archived import Fetched
@@ -44,7 +44,7 @@ class Archive:
             raise InputError(f"{self.crawl} has no page of {min(lacking)}.")
         return list(named) or known
 
-    def pages(self, item: str, host: str) -> Iterator[Page]:
+    def pages(self, item: str, host: str, among: Container[str] | None = None) -> Iterator[Page]:
         """The item's HTML pages there, in an order that is mixed but always the same."""
         variants = item_variants(self._job, item)
         match = Globs(variants.get(host, variants[None]).match)
@@ -56,7 +56,8 @@ class Archive:
                 ORDER BY md5(regexp_replace(key, '^https?://[^/]*', ''))""")
             while rows := cursor.fetchmany(256):
                 for fetched in map(Fetched._make, rows):
-                    if not match or match.matches(fetched.url):
+                    is_wanted = among is None or fetched.url in among
+                    if is_wanted and (not match or match.matches(fetched.url)):
                         page = archived_page(self._home, fetched)
                         if page and is_html(page):
                             yield page

@@ -62,7 +62,7 @@ def train_item(
                 progress.check()
                 own_results.append(trainer.train(field_name, here))
         results += own_results
-        edits += _edits(job, own_results, trainers, request.has_other_hosts)
+        edits += edits_for(job, own_results, trainers, request.has_other_hosts)
     return results, edits
 
 
@@ -70,7 +70,7 @@ def _needs_training(name: str, own: ItemField, trainer: HostTrainer) -> bool:
     return not (own.json_path or own.carried or own.fields) and trainer.fill(name) < WORKING_FILL
 
 
-def _edits(
+def edits_for(
     job: Job, results: list[Result], trainers: list[HostTrainer], has_other_hosts: bool
 ) -> list[Edit]:
     """On the item, when one selector serves all of its hosts. Otherwise under `sites`."""

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from crawl_assets.errors import InputError
 from crawl_assets.files import file_codec
@@ -28,7 +28,7 @@ _STAND_INS = {0x09: " ", 0xA0: " ", 0xFEFF: " ", 0x1A: " "} | dict.fromkeys(
 
 
 class Edit(NamedTuple):
-    path: tuple[str, ...]  # to a field
+    path: tuple[str, ...]  # to a field, an item or the job itself
     keys: dict[str, Any]  # None takes a key away
 
 
@@ -36,6 +36,8 @@ def as_flow(value: Any, is_json: bool = False) -> str:
     if isinstance(value, dict):
         pairs = [(name, one) for name, one in value.items() if one is not None]
         return "{" + ", ".join(_pair(name, one, is_json) for name, one in pairs) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(as_flow(one, is_json) for one in value)}]"
     if isinstance(value, str) and "\\" in value and value.isprintable() and not is_json:
         return "'" + value.replace("'", "''") + "'"
     return json.dumps(value, ensure_ascii=False)
@@ -84,7 +86,14 @@ class _Document:
             value = spell_out(old.value) | value
             value = value["css"] if list(value) == ["css"] else value
         new = as_flow(value, self._is_json)
-        if is_null and not old.value:
+        if isinstance(old, SequenceNode) and not old.flow_style and isinstance(value, list):
+            # The new list starts with the old one's entries, which stay as they are written.
+            start, at = old.start_mark, self._line_end(self._end(old))
+            indent = self._newline + self.text[start.index - start.column : start.index]
+            self._splice(
+                at, at, "".join(f"{indent}- {as_flow(v)}" for v in value[len(old.value) :])
+            )
+        elif is_null and not old.value:
             colon = self.text.index(":", key.end_mark.index) + 1
             self._splice(colon, colon, f" {new}")
         else:
@@ -147,7 +156,7 @@ def rewritten(text: str, edits: Sequence[Edit]) -> str:
     return document.text
 
 
-def _meant(job: Job, edits: Sequence[Edit]) -> Job:
+def edited(job: Job, edits: Sequence[Edit]) -> Job:
     data = json.loads(job.to_json())
     for edit in edits:
         place = data
@@ -173,7 +182,7 @@ def write_edits(path: Path, job: Job, edits: Sequence[Edit]) -> None:
             file.flush()
             os.fsync(file.fileno())
         loaded = load_job(draft).model_copy(update={"folder": job.folder})
-        if loaded.model_dump() != _meant(job, edits).model_dump():
+        if loaded.model_dump() != edited(job, edits).model_dump():
             raise InputError("more than these fields would change, as when they share an anchor")
         shutil.copymode(target, draft)
         draft.replace(target)

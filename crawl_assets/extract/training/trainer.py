@@ -39,7 +39,7 @@ class Result:
     item: str
     host: str
     field: str
-    taught_by: str  # examples or semantics
+    taught_by: str  # examples, semantics or last good values
     ways: list[Way] = dataclasses.field(default_factory=list)  # equally right, the best first
     learned: tuple[int, int] = (0, 0)  # right, of so many
     tested: tuple[int, int] = (0, 0)  # the same, where it did not learn and the value is known
@@ -85,16 +85,24 @@ class HostTrainer:
     def train(self, name: str, examples: Sequence[Example]) -> Result:
         own = self._field(name)
         result = Result(self._name, self.host, name, "examples" if examples else "semantics")
-        if own.fields or own.json_path or own.html or own.join is not None:
-            result.refusal = "a field with `fields`, `json`, `html` or `join` is not trained"
+        if _is_untrainable(own, result):
             return result
         known = self._from_examples(own, examples, result) if examples else self._from_hits(name)
         if result.refusal or not known:
             result.refusal = result.refusal or "no semantic hits to learn from; give an --example"
             return result
+        return self._learn(result, known)
+
+    def train_on(self, name: str, known: dict[str, list[WorkedExample]]) -> Result:
+        """From values that the pages had, by URL."""
+        result = Result(self._name, self.host, name, "last good values")
+        return result if _is_untrainable(self._field(name), result) else self._learn(result, known)
+
+    def _learn(self, result: Result, known: dict[str, list[WorkedExample]]) -> Result:
+        name, own = result.field, self._field(result.field)
         # Every third page is held out, and of a few examples none can be spared.
         urls = list(known)
-        held_out = urls[2::3] or ([] if examples else urls[1:])
+        held_out = urls[2::3] or ([] if result.taught_by == "examples" else urls[1:])
         worked_examples = [one for url in urls if url not in held_out for one in known[url]]
         tests = [one for url in held_out for one in known[url]]
         unknown = [sheet for sheet in self._with_records if sheet.url not in known]
@@ -148,6 +156,12 @@ class HostTrainer:
                 where = "no match of `each` in" if self._item.each else "no element of"
                 result.refusal = f"{where} {example.url} holds {example.text!r} as {own.type}"
         return known
+
+
+def _is_untrainable(own: ItemField, result: Result) -> bool:
+    if own.fields or own.json_path or own.html or own.join is not None:
+        result.refusal = "a field with `fields`, `json`, `html` or `join` is not trained"
+    return bool(result.refusal)
 
 
 def _places(sheets: Sequence[_Sheet]) -> list[Scope]:

@@ -26,6 +26,7 @@ TASKS = (
             "schema": Entry("documents", "Print the job's JSON Schema, for editors"),
             "try": Entry("try_", "Show the records that a job takes from one page"),
             "train": Entry("train", "Learn selectors from archived pages"),
+            "repair": Entry("repair", "Find new selectors after a redesign"),
             "topic": Entry("topic", "Train subjects that filter records and steer crawls"),
             "source": Entry("source", "Pack and merge long lists of URLs"),
         },
