@@ -31,7 +31,7 @@ _OTHERS_NAME = re.compile(
 )
 _UNSEEN_NAME = re.compile(r"sr only|visually ?hidden|screen reader|\bhidden\b(?! \w\w\b)")
 _LABELLED = re.compile(r"([^\W\d_][^:：\d]{1,24}?) ?[:：] ?(?!//)(\S.{0,200})")
-_BY = re.compile(r"(?:(?:posted|written) )?(?:by|von|par|por|door):? (?=[^\W\d_a-z])", re.I)
+_BY = re.compile(r"(?:(?:posted|written) )?(?:by|von|par|por|door):? (?=(?-i:[^\W\d_a-z]))", re.I)
 _DATE_WORDS = re.compile(
     r"\w\W+(?:19|20)\d\d|\d[-./]\d|\bago\b|\bvor \d|il y a|hace|yesterday|today"
 )

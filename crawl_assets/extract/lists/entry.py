@@ -45,7 +45,7 @@ class Entry:
         if key in self.named and (key != role or role not in self.roles):
             return self.named[key]
         if key == OTHER:
-            rest = {name: text for name, text in self.named.items() if name not in ROLES}
+            rest = {k: text for k, text in self.named.items() if ROLE_OF.get(k) not in self.roles}
             return json.dumps(rest, ensure_ascii=False) if rest else None
         value = self.roles.get(role or "")
         if isinstance(value, Decimal):

@@ -56,7 +56,16 @@ def read_authors(view: View, things: list[Thing]) -> Found | None:
             return found._replace(value=names)
         if found.value and (fallback is None or (names and view.is_site(fallback.value[0]))):
             fallback = found
-    return fallback
+    return fallback or _account(view)
+
+
+def _account(view: View) -> Found | None:
+    """A site's own account, where the page shows it as the author and names nobody else."""
+    for node in view.tree.css(_NAMED)[:MAX_ELEMENTS]:
+        text = node_text(node, 10)
+        if re.fullmatch(r"admin\w*|webmaster", text, re.I) and not view.is_aside(node):
+            return Found([text], "structure", text)
+    return None
 
 
 def _candidates(view: View, things: list[Thing]) -> Iterator[Found]:

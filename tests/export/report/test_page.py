@@ -130,3 +130,12 @@ def test_a_fault_of_the_browser_or_of_a_worker_is_no_broken_link():
     failed = [{"key": r, "url": r, "outcome": "failed", "reason": r} for r in reasons]
     broken = duckdb.sql(facts._broken(given_rows(failed, URLS.types), no_rows(LINKS)))
     assert [url for url, *_ in broken.fetchall()] == ["timeout"]
+
+
+def test_a_required_field_that_would_not_convert_is_named_and_counted(crawler, serve):
+    site = serve({"/": "<b>5</b><a href=/a>a</a>", "/a": "<b>call us</b>"})
+    price = {"css": "b", "type": "decimal", "required": True}
+    crawl = crawler.run(site.url(), items={"thing": {"fields": {"price": price}}})
+    filled, rejected = rows(LexborHTMLParser(html_of(crawler, crawl)), "fill-rates")
+    assert filled == ["price", "", "50%", "1"]
+    assert rejected[1].startswith("required: price read “call us” (no ")
