@@ -28,6 +28,7 @@ def _message(row: dict[str, Any], job: Job) -> str:
         fate = "The dataset has these records."
     if row["drift"] == "fall":
         against = f"down from {row['earlier_rate']:.0%}"
+        fate += " After a redesign, give the job's file to `crawl repair`."
         fate += f" If the change is real, run `crawl accept {job.name}`."
     elif row["field"] is None:
         against = "so no min_fill is met"

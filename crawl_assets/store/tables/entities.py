@@ -129,7 +129,7 @@ def graph_rows(
             ) WHERE id NOT NULL GROUP BY id""",
     }
     named, identified = said(NAMED, every), said(IDENTIFIED, every)
-    if len(every) > len(own):
+    if crawl and len(every) > len(own):
         named, identified = near(said(NAMED), named, identified, decided_names(decisions))
     identity = with_identity(named, identified, decisions)
     return [(table, f"({identity} {query})") for table, query in queries.items()]

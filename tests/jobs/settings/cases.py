@@ -143,14 +143,17 @@ CASES = [
         {"attr": "data-a"},
     ),
     Case(
-        "Selector",
+        "Repeated",
         read_page,
         item(each=HERE, fields={"n": {"default": "1"}}),
         {"css": ".none"},
         {"css": "li", "xpath": "//li", "json": "rows"},
     ),
     Case(
-        "Selector",
+        "Repeated", read_page, item(each=HERE, fields={"link": {}}), {"css": "li"}, {"auto": True}
+    ),
+    Case(
+        "Repeated",
         read_page,
         item(each=HERE, fields={"n": {"default": "1"}}),
         {"json": "rows"},
