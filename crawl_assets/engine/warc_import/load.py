@@ -125,7 +125,8 @@ class Loader:
             CREATE TABLE attempts AS
             SELECT c.* REPLACE ({crawl} AS crawl, {placed})
             FROM chosen c LEFT JOIN placed p USING (n) ORDER BY level, shard, n""")
-        files = [store.write_query(SCOPE, f"SELECT DISTINCT {BARE_HOST} AS host FROM decided", 0)]
+        hosts = f"SELECT DISTINCT {BARE_HOST} AS host, NULL AS folder FROM decided"
+        files = [store.write_query(SCOPE, hosts, 0)]
         levels, cells = [], []
         for level in range(scalar(db, "SELECT max(level) FROM attempts") + 1):
             targets = f"FROM attempts WHERE level = {level} AND final AND kind != 'robots'"
