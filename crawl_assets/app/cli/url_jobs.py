@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
-from crawl_assets.app.cli.parser.options import JOB_SUFFIXES
+from crawl_assets.app.cli.parser.options import JOB_SUFFIXES, to_option
 from crawl_assets.errors import InputError
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ ExcludeOption = Annotated[
 ]
 ToOption = Annotated[
     str | None,
-    typer.Option(metavar="PATH", help="A folder for Markdown files, or a file such as out.jsonl."),
+    to_option("A folder for Markdown files, or a file such as out.jsonl.", "PATH"),
 ]
 MetaRobotsOption = Annotated[
     str | None,

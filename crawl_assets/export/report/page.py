@@ -1,7 +1,6 @@
 """The report's page, from its templates. Every value is escaped."""
 
 import math
-import re
 from collections import Counter
 from datetime import UTC, datetime
 
@@ -14,14 +13,11 @@ from crawl_assets.jobs.text import counted
 from crawl_assets.jobs.values import readable
 from crawl_assets.store.tables.outcomes import REASONS
 
-# These would reorder the text around them.
-_DIRECTIONS = re.compile("[\u202a-\u202e\u2066-\u2069]")
-
 
 def _shown(value: object) -> object:
     if isinstance(value, Markup):
         return value
-    return "" if value is None else _DIRECTIONS.sub("", visible(str(value), keep_layout=True))
+    return "" if value is None else visible(str(value), keep_layout=True)
 
 
 def clipped(text: str | None, limit: int = 160) -> str:
