@@ -84,7 +84,7 @@ def choose(db: Connection, job: Job, ignored: list[str]) -> Counter[str]:
             SELECT key, min(url) AS url, min(host) AS host, 'page' AS kind, 0 AS depth,
                 NULL::VARCHAR AS via, 0 AS hops, true AS paged, NULL::VARCHAR AS refusal,
                 key IN (SELECT unnest({literal_list(seeds)}::VARCHAR[])) AS seed,
-                min(post) AS post, NULL::VARCHAR AS carry, min(n) AS first
+                min(post) AS post, NULL::VARCHAR AS carry, NULL::BIGINT AS gist, min(n) AS first
             FROM captures WHERE kind != 'robots' GROUP BY key
         );
         CREATE TABLE ranked AS
