@@ -150,6 +150,10 @@ def _check_path(context: CrawlContext, to: str, group: list[Export], exporter: E
     fits = exporter.holds_many_tables and len({export.format_name for export in group}) == 1
     if len(group) > 1 and not (fits and len(names) == len(group)):
         raise InputError(f"{len(group)} exports would overwrite one another there")
+    if exporter.holds_many_tables and not is_bucket(to):
+        from crawl_assets.export.own_tables import require_own_tables
+
+        require_own_tables(context, target, names)
 
 
 def _publish_group(

@@ -80,6 +80,11 @@ class Home:
         """Marks what this home makes in a Dagster instance, which may be shared."""
         return self.ledger.settings.fix("home.id", token_hex(6))
 
+    @cached_property
+    def lineage(self) -> str:
+        """Unlike `id`, it passes to a home that is restored from this one's checkpoint."""
+        return self.ledger.settings.fix("home_id", token_hex(8))
+
     def variables(self) -> dict[str, str]:
         """With these in its environment, another process opens this home."""
         return {

@@ -78,7 +78,8 @@ _BASKET_VERBS = vocabulary(
 _THINGS = BASKETS | vocabulary(
     "post comment item product user account profile message msg thread topic reply file photo",
     "image entry record row page node article order address note task member attachment id",
-    "newsletter subscription notification cache beitrag kommentar konto eintrag commentaire compte",
+    "newsletter subscription notification cache cookie",
+    "beitrag kommentar konto eintrag commentaire compte",
     "comentario cuenta entrada commento conta bericht reactie запись комментарий",
 )
 _FILLERS = vocabulary(
@@ -123,7 +124,8 @@ def command_in(name: str) -> Command | None:
 
 
 def is_basket_verb(name: str) -> bool:
-    return "".join(words_of(name)) in _BASKET_VERBS
+    verb, *rest = words_of(name[:MAX_NAME_CHARS]) or [""]
+    return verb in _BASKET_VERBS and _THINGS.issuperset(rest)
 
 
 def force_of(word: str) -> int:

@@ -61,6 +61,7 @@ _SCRIPT = re.compile(r"\.(?:php\d?|aspx?|ashx|jsp|do|action|cgi|pl|cfm|json|html
 _ID = re.compile(r"\d+|(?=.*\d)(?:[0-9a-f-]{8,}|[0-9a-z_=]{16,})", re.IGNORECASE)
 _DATE = re.compile(r"/(?:19|20)\d\d/\d\d?/")
 _ID_PARAM = re.compile(r"id$|token|hash|key|mail|^(?:u|e|p|t|post|item|user|comment|product)$")
+_EDITING = re.compile(r"edit(?:post|comment|page)?|new|create|bearbeiten|modifier|editar")
 _OFF = ("0", "false", "no", "off")
 
 
@@ -84,7 +85,8 @@ def unsafe_sign(url: str, text: str = "", *, logged_in: bool = False) -> str | N
         return sign
     if _FILE.search(path.lower()):
         return None
-    return _token_sign(pairs) or _path_sign(path, pairs, text, logged_in)
+    sign = _token_sign(pairs) or _path_sign(path, pairs, text, logged_in)
+    return sign or (_editor_sign(path, pairs) if logged_in else None)
 
 
 def redirect_sign(source: str, url: str, logged_in: bool) -> str | None:
@@ -121,7 +123,9 @@ def element_acts(attributes: Mapping[str, str | None]) -> bool:
 
 def names_an_action(rule: str) -> bool:
     """Whether a glob or a selector spells out a verb or a token, and so means such links."""
-    return bool(_TOKEN_NAME.search(rule.lower())) or any(
+    if _TOKEN_NAME.search(rule.lower()) or re.search(r"=(?:\w+\.)?(?:edit|new)|-new\b", rule):
+        return True
+    return any(
         (command := command_in(part)) and (command.force > Force.WEAK or part in SURE_ACTIONS)
         for part in (*re.split(r"[^\w-]+", rule), *words_of(rule), *re.findall(r"\w+/\w+", rule))
     )
@@ -168,6 +172,17 @@ def _is_action(value: str, has_id: bool, has_token: bool) -> bool:
     return is_short and any(force_of(word) == Force.STRONG and word != "del" for word in words)
 
 
+def _editor_sign(path: str, pairs: Pairs) -> str | None:
+    """To open an editor locks its record against other people, or makes a draft."""
+    for name, value in pairs:
+        if _bare(name) in _ACTION_PARAMS and any(map(_EDITING.fullmatch, words_of(value[:60]))):
+            return f"{name}={value[:60]} opens an editor"
+    folder, _, last = path.rpartition("/")
+    words = words_of(_SCRIPT.sub("", last[:100]))
+    is_new = "admin" in folder.lower() and len(words) == 2 and "new" in words
+    return f"{last} opens an editor" if is_new else None
+
+
 def _token_sign(pairs: Pairs) -> str | None:
     tokens = [name for name, value in pairs if value and _TOKEN_NAME.search(name.lower())]
     if not tokens or any(name == "response_type" for name, _ in pairs):  # a sign-in's own nonce
@@ -183,7 +198,7 @@ def _token_sign(pairs: Pairs) -> str | None:
 def _path_sign(path: str, pairs: Pairs, text: str, logged_in: bool) -> str | None:
     segments = [_SCRIPT.sub("", part) for part in unquote(path).split("/") if part]
     names = [_bare(segment[:100]) for segment in segments]
-    is_own = not _OWN_FOLDERS.isdisjoint(names[:-1])
+    is_own = any(name in _OWN_FOLDERS or name.endswith("admin") for name in names[:-1])
     has_token = any(name.lower().endswith("token") for name, _ in pairs)
     has_id = any(value and _ID_PARAM.search(name.lower()) for name, value in pairs)
     may_be_record = logged_in and (has_id or _has_id(segments[:-1]))  # /docs/16/delete
@@ -194,7 +209,7 @@ def _path_sign(path: str, pairs: Pairs, text: str, logged_in: bool) -> str | Non
     is_title = not said and len(words_of(text[:200])) >= 3
     for at in range(max(len(segments) - 4, 0), len(segments)):
         before, after = segments[:at], segments[at + 1 :]
-        if not BASKETS.isdisjoint(names[max(at - 2, 0) : at]) and is_basket_verb(names[at]):
+        if not BASKETS.isdisjoint(names[max(at - 2, 0) : at]) and is_basket_verb(segments[at]):
             return f"its path says {segments[at]}"
         command = command_in(segments[at])
         if command is None or not all(_is_argument(part) for part in after):

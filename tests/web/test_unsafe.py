@@ -38,6 +38,7 @@ ACTIONS = """
 /cart/add/12
 /cart/add/blue-mug
 /basket/clear
+/cart/add_product/654
 /product/12/add-to-cart
 /account/delete
 /newsletter/unsubscribe
@@ -88,7 +89,8 @@ PAGES = """
 /edit.php?post_status=trash&post_type=post Trash (3)
 /edit-comments.php?comment_status=spam Spam (0)
 /edit.php?trashed=1&deleted=2
-/post.php?post=7&action=edit Edit
+/admin/edit.php?paged=2
+/products/new New
 /index.php?action=archive&year=2020
 /index.php?action=view_trash
 /index.php?r=blog/how-to-delete-a-file
@@ -129,7 +131,9 @@ def test_a_page_about_such_things_is_a_page():
 
 
 def test_less_proof_is_needed_behind_a_login():
-    for target, text in cases("/notes/my-note/delete Delete\n/order/12/cancel\n/x?n=4 Delete post"):
+    actions = "/notes/my-note/delete Delete\n/order/12/cancel\n/x?n=4 Delete post\n"
+    editors = "/post.php?post=7&action=edit\n/index.php?task=article.edit\n/admin/post-new.php"
+    for target, text in cases(actions + editors):
         assert unsafe_sign(f"http://h{target}", text, logged_in=True)
         assert not unsafe_sign(f"http://h{target}", text)
     lost = [t for t, text in cases(PAGES) if unsafe_sign(f"http://h{t}", text, logged_in=True)]
@@ -163,4 +167,6 @@ def test_a_glob_names_an_action_only_by_spelling_it():
     for glob in ("*action=trash*", "*_wpnonce=*", url):
         assert naming_globs([glob]).matches(url)
     assert not naming_globs(["*", "/admin/*", "/admin/post.php?action=*"]).matches(url)
+    assert naming_globs(["*action=edit*"]).matches("http://h/post.php?action=edit")
+    assert not naming_globs(["/admin/edit.php*"]).matches("http://h/admin/edit.php?action=trash")
     assert naming_globs(["/cart/add/*"]).matches("http://h/cart/add/3")

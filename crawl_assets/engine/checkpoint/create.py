@@ -1,6 +1,5 @@
 """Taking a checkpoint while crawls go on."""
 
-import secrets
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -133,7 +132,7 @@ def create_checkpoint(
     """`full` copies every file anew, which also mends those that earlier checkpoints share."""
     repository, scratch = open_repository(home, url), home.liveness.scratch
     repository.store.keep_private(("files", "checkpoints"))
-    identity = home.ledger.settings.fix("home_id", secrets.token_hex(8))
+    identity = home.lineage
     with _alone(home), temporary(scratch) as database, temporary(scratch) as packed:
         last = repository.newest_readable()
         if last and last.home != identity:

@@ -52,6 +52,9 @@ class Index(ABC):
     def writing(self) -> AbstractContextManager[None]:
         """Hold it from reading a job's entries until they have been changed."""
 
+    def claim(self, home: str) -> None:  # noqa: B027
+        """Before a change. One that other homes can reach refuses all but its own."""
+
     @abstractmethod
     def jobs(self) -> list[str]: ...
 

@@ -124,6 +124,21 @@ class OpenSearchIndex(Index):
         # Two writers at once can leave a stale entry, which the job's next update removes.
         return nullcontext()
 
+    def claim(self, home: str) -> None:
+        """A home removes the pages that it does not know, so two cannot share an index."""
+        ask = _patiently(self._ask)
+        found = ask("GET", "/_mapping", harmless="index_not_found_exception")
+        if found is None:
+            ask("PUT", "", _LAYOUT, harmless="resource_already_exists_exception")
+        owners = {one["mappings"].get("_meta", {}).get("home") for one in (found or {}).values()}
+        if owners - {home, None}:
+            raise InputError(
+                f"The index {self._url} is another home's. End CRAWL_SEARCH_URL with another "
+                "name, or delete that index if its home has gone."
+            )
+        if home not in owners:
+            ask("PUT", "/_mapping", {"_meta": {"home": home}})
+
     def jobs(self) -> list[str]:
         answer = self._search(size=0, aggs={"jobs": {"terms": {"field": "job", "size": PAGE}}})
         return sorted(bucket["key"] for bucket in answer["aggregations"]["jobs"]["buckets"])

@@ -80,6 +80,7 @@ def update_job(
 ) -> dict[str, int]:
     import pyarrow as pa
 
+    index.claim(home.lineage)
     with index.writing():
         db.register("indexed", pa.table({"entry": pa.array(index.entries(job), pa.int64())}))
         own, documents = _newest_standings(home, job), _documents(home, job)

@@ -7,6 +7,7 @@ import pytest
 from crawl_assets.engine.apply.delete import delete_job
 from crawl_assets.engine.retention.evict import evict, policy_of
 from crawl_assets.engine.retention.reset import reset
+from crawl_assets.errors import InputError
 from crawl_assets.export.search import opensearch
 from crawl_assets.export.search.index import Entry
 from crawl_assets.export.search.place import open_index
@@ -133,3 +134,16 @@ def test_pages_leave_with_their_crawl_their_job_and_a_reset(crawler, serve):
         assert update_jobs(home)["stray"] == {"pages": 0, "written": 0, "removed": 1}
         reset(home)
     assert found(crawler, "quay") == []
+
+
+def test_a_server_index_refuses_a_second_home(crawler, backend):
+    if backend == "tantivy":
+        pytest.skip("it lies within its home")
+    put(crawler, entry(1, "word"))  # as an earlier release left it, with no owner
+    with open_index(crawler.home) as index:
+        index.claim("first")
+        index.claim("first")
+    with open_home(crawler.home) as home, pytest.raises(InputError, match="is another home's"):
+        update_jobs(home)
+    with open_index(crawler.home) as index:
+        assert len(list(index.entries("test"))) == 1
