@@ -23,8 +23,10 @@ if TYPE_CHECKING:
 DEFAULT_SHARDS = 8
 LEDGER_FILE = "ledger.sqlite"
 DAGSTER_FOLDER = "dagster"
-_OWN = (f"{LEDGER_FILE}*", "crawl.duckdb*", DAGSTER_FOLDER, "lake", "logs", "run", "search")
-_OWN += ("secret.key", "webhook.key", ".ballast", ".snapshot.lock", ".up.lock")
+_OWN = (
+    *(f"{LEDGER_FILE}*", "crawl.duckdb*", DAGSTER_FOLDER, "lake", "logs", "run", "search"),
+    *("secret.key", "webhook.key", ".ballast", ".snapshot.lock", ".up.lock"),
+)
 
 
 def home_path(settings: Settings | None = None) -> Path:

@@ -148,7 +148,7 @@ def serving_metrics(address: str, read: Callable[[], Numbers]) -> Iterator[None]
         raise InputError(
             f"Metrics cannot be served on {address}: {cause}. Choose another --metrics-addr."
         ) from error
-    if ipaddress.ip_address(server.server_address[0]).is_loopback:
+    if ipaddress.ip_address(server.socket.getsockname()[0]).is_loopback:
         server.set_app(_under_own_name(server.get_app(), allowed))
     try:
         yield

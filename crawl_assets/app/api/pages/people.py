@@ -80,8 +80,10 @@ def people_routes(home: Home) -> APIRouter:
         if not account and name not in {worker.name for worker in ledger.workers.all()}:
             raise HTTPException(404, f"There is no user or token named {name[:80]!r}.")
         work, entries = ledger.workers.of(name), ledger.audit.entries(subject=name, limit=20)
-        facts = {"account": account, "work": work, "made_at": ledger.tokens.all().get(name)}
-        return render(request, "user", name=name, entries=entries, **facts)
+        made_at = ledger.tokens.all().get(name)
+        return render(
+            request, "user", name=name, account=account, work=work, entries=entries, made_at=made_at
+        )
 
     @router.post("/admin/users/{name}/role")
     @page_for("admin")
