@@ -3,6 +3,7 @@
 import errno
 import importlib.util
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -32,6 +33,15 @@ class DiskFullError(CrawlError):
     """Nothing more can be written. What was committed is whole."""
 
 
+class DamageError(CrawlError):
+    """A file that the ledger names cannot be read."""
+
+
+# How DuckDB tells of a file that is absent, cut or overwritten.
+_LAKE_FILE = re.compile(
+    r"(?:No files found|No magic bytes|Footer length|(?=File .* too small))"
+    r".*?(?P<path>[^\s'\"]*/crawl=[^\s'\"]+)"
+)
 _FULL_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -59,6 +69,13 @@ def for_user(error: BaseException) -> CrawlError:
     text = str(cause).strip().partition("\n")[0]
     if _is_full(cause, text):
         return DiskFullError(f"The disk is full, or cannot be written: {text}. Free some space.")
+    if damaged := _LAKE_FILE.search(text):
+        return DamageError(
+            f"{damaged['path']} is damaged or missing. Put it back from a checkpoint or another "
+            "backup, or delete it and run `crawl verify` to go on without it."
+        )
+    if getattr(cause, "errno", None) == errno.EMFILE or "Too many open files" in text:
+        return CrawlError("Too many files are open. Raise the limit, as with `ulimit -n 1024`.")
     if isinstance(cause, OSError):
         return CrawlError(text)
     return CrawlError(f"{type(cause).__name__}: {text} (CRAWL_DEBUG=1 shows where)")

@@ -51,12 +51,15 @@ def request_crawl(
     from crawl_assets.engine.outbox.destinations import check_job
     from crawl_assets.fetch.settings import JobSettings
     from crawl_assets.frontier.seeds.stored import write_seeds
+    from crawl_assets.store.tables.damage import set_damage_aside
 
     if driver != "import":  # which makes no request, and so needs no secret
         JobSettings(job, home.vault)
         check_job(home, job)
     if driver == "run" and not owned and is_fleet(home):
         driver = "sensors"
+    if driver != "run":  # a run does this itself, each time that it takes the crawl
+        set_damage_aside(home, job.name)
     ledger, owner = home.ledger, home.liveness.owner
     with warehouse.connect(home.liveness.scratch) as db, ledger.write():
         version = record_job(ledger, job)

@@ -7,7 +7,7 @@ from typing import Any
 
 import duckdb
 
-from crawl_assets.errors import CrawlError, DiskFullError, InputError, for_user
+from crawl_assets.errors import CrawlError, DamageError, DiskFullError, InputError, for_user
 from crawl_assets.export.values import Row, visible
 
 # Small, because a row may hold a whole page.
@@ -55,7 +55,7 @@ def blaming_query(prefix: str = "") -> Iterator[None]:
     except duckdb.InterruptException:
         raise
     except duckdb.Error as error:
-        if isinstance(failure := for_user(error), DiskFullError):
+        if isinstance(failure := for_user(error), DiskFullError | DamageError):
             raise failure from error
         kind = CrawlError if isinstance(error, duckdb.OutOfMemoryException) else InputError
         raise kind(prefix + plain_message(error)) from error

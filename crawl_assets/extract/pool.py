@@ -20,11 +20,16 @@ if TYPE_CHECKING:
     from crawl_assets.extract.batch import Extracted, Place
 
 MAX_WORKERS = 16
+START_TRIES = 3
 # A batch's answer fits, so the worker need not wait for the reader at every 64 KiB.
 PIPE_BYTES = 2**20
 
 
 class _WorkerDied(Exception):
+    pass
+
+
+class _NotStarted(_WorkerDied):
     pass
 
 
@@ -56,7 +61,7 @@ class _Worker:
             try:
                 self._is_ready = self._ask(self._setup) == "ready"
             except _WorkerDied as error:
-                raise CrawlError("An extraction process could not start.") from error
+                raise _NotStarted from error
         answer = self._ask((place, batch))
         if isinstance(answer, CrawlError):
             raise answer
@@ -106,7 +111,7 @@ class Pool:
         return self._threads.submit(work)
 
     def _read(
-        self, place: "Place", batch: "Sequence[Fetched]", is_suspect: bool = False
+        self, place: "Place", batch: "Sequence[Fetched]", is_suspect: bool = False, tries: int = 1
     ) -> "Iterator[Extracted | Fetched]":
         try:
             worker = self._idle.get_nowait()
@@ -114,10 +119,15 @@ class Pool:
             worker = self._start()
         try:
             result = worker.read(place, batch)
-        except _WorkerDied:
+        except _WorkerDied as death:
             with self._lock:
                 self._workers.discard(worker)
             worker.end()
+            if isinstance(death, _NotStarted):  # which is no fault of these pages
+                if tries == START_TRIES:
+                    raise CrawlError("An extraction process could not start.") from death
+                yield from self._read(place, batch, is_suspect, tries + 1)
+                return
             if is_suspect:
                 yield batch[0]
             for fetched in () if is_suspect else batch:

@@ -127,7 +127,9 @@ class PageReader:
             self._read_parsed(root, rules, rules.items, reading)
         elif reading.problem != "challenge":  # whose links are a way past it
             directives = read_directives(page, rules.token, True, rules.obeys)
-            reading.links = self._links.in_page(root, directives, rules.follower, rules.assets)
+            reading.links = self._links.in_page(
+                root, directives, rules.follower, rules.assets, reading.roles
+            )
 
     def _read_json(self, page: Page, rules: _SiteRules, reading: Reading) -> None:
         items = [item for item in rules.items if item.reads_json and item.applies_to(page.url)]

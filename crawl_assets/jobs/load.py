@@ -166,6 +166,12 @@ def job_for_urls(urls: list[str]) -> Job:
         raise InputError("\n".join(dict.fromkeys(causes))) from None
 
 
+def is_for_urls(job: Job) -> bool:
+    """Such a job is named for its host, so every crawl of bare URLs there shares it."""
+    is_bare = job.start and not (job.items or job.start_file)
+    return bool(is_bare) and job.name == _name_for(urlsplit(job.start_urls[0]).hostname or "")
+
+
 def _name_for(host: str) -> str:
     name = re.sub(r"[^a-z0-9]+", "_", host.removeprefix("www.")).strip("_")
     if not name[:1].isalpha() or name in RESERVED_NAMES:

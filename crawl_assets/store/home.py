@@ -15,6 +15,7 @@ from crawl_assets.store.lake_identity import pair
 from crawl_assets.store.ledger import Ledger
 from crawl_assets.store.liveness import Liveness
 from crawl_assets.store.privacy import make_private, private_folder
+from crawl_assets.store.read_only import copy_ledger, why_read_only
 from crawl_assets.store.vault import Vault
 
 if TYPE_CHECKING:
@@ -47,10 +48,15 @@ class Home:
     client: "Client | None" = None  # answers in place of the network, in a user's test
 
     def __init__(
-        self, path: Path, settings: Settings | None = None, secrets: Mapping[str, str] | None = None
+        self,
+        path: Path,
+        settings: Settings | None = None,
+        secrets: Mapping[str, str] | None = None,
+        borrowed: Path | None = None,
     ) -> None:
+        """With a `borrowed` folder, nothing is written outside it."""
         self.path = path
-        self.is_read_only = False
+        self.is_read_only = borrowed is not None
         self.settings = settings or read_settings()
         requested = self.settings.shard_count()
         self.lake = open_lake(
@@ -60,11 +66,12 @@ class Home:
             private_folder(path, _OWN)
         except (FileExistsError, NotADirectoryError, PermissionError) as error:
             raise InputError(f"CRAWL_HOME {path} cannot be used: {error.strerror}.") from error
-        self.ledger = Ledger(ledger_location(path, self.settings))
+        location = ledger_location(path, self.settings)
+        self.ledger = Ledger(copy_ledger(Path(location), borrowed) if borrowed else location)
         if not self.ledger.is_shared:  # CRAWL_LEDGER_URL may put it outside the home
             for suffix in ("", "-wal", "-shm"):
                 make_private(Path(self.ledger.name + suffix))
-        self.liveness = Liveness(self.ledger, path / "run")
+        self.liveness = Liveness(self.ledger, (borrowed or path) / "run")
         self.lake.reach()
         self.lake.keep_private(LAKE_ENTRIES)
         self.lake_mark = pair(self.ledger, self.lake, self.liveness, bool(self.settings.lake_url))
@@ -116,6 +123,16 @@ def open_home(
     with ExitStack() as stack:
         if not create and not has_ledger(path, settings):
             path = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        home = Home(path, settings, secrets)
+        refusal = borrowed = None
+        if isinstance(ledger := ledger_location(path, settings), Path) and ledger.exists():
+            refusal = why_read_only(path)
+        if refusal and create and isinstance(refusal, InputError):
+            raise refusal
+        if refusal and not create:
+            borrowed = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        home = Home(path, settings, secrets, borrowed)
         stack.callback(home.close)
+        if borrowed:
+            home.liveness.scratch.mkdir()  # which announces this process, the last write
+            home.ledger.refusal = refusal
         yield home

@@ -62,11 +62,17 @@ _PARTS = re.compile(r"\s[-–—/]\s|[|:·•»!?,.…。！]+")
 _NUMBER = re.compile(r"\d")
 _PRICE = re.compile(r"\d[.,]\d\d\b|[$€£¥]")
 _MACHINERY = ", ".join(
-    f"{place}*={word} i]"
-    for place in ("script[src", "iframe[src", "form[action", "div[class", "div[id")
-    for word in ("captcha", "challenge-", "challenges.", "-challenge")
+    [
+        *(f"{place}*=captcha i]" for place in ("div[class", "div[id", "form[action")),
+        *(
+            f"{tag}[src*={word} i]"
+            for tag in ("script", "iframe")
+            for word in ("captcha", "challenge")
+        ),
+    ]
 )
-_OTHER_FIELDS = "textarea, select, input[type=email], script[type$=json]"
+_OTHER_FIELDS = """
+    textarea, select, input:not([type]), input[type=text], input[type=email], script[type$=json]"""
 # A body this large is not looked at for machinery alone.
 _SMALL_BYTES = 32 * 2**10
 

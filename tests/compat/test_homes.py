@@ -39,6 +39,23 @@ def test_it_gives_the_same_tables(old):
             assert rows_of(db, name, table["columns"]) == table["rows"], name
 
 
+def test_it_gains_a_dataset_that_outlives_its_crawls(old):
+    newest = "SELECT arg_max(crawl, started_at) FROM crawls WHERE state = 'done'"
+    pairs = {
+        table: old.sql(f"FROM {table} WHERE crawl = ({newest}) ORDER BY ALL")
+        for table in ("shop.product", "documents", "chunks", "mentions")
+    }
+    assert old.sql("SELECT DISTINCT health, partial FROM crawls ORDER BY 1")[0] == (
+        "healthy",
+        False,
+    )
+    command("evict", "--keep", "0")
+    assert old.sql("SELECT evicted FROM crawls ORDER BY started_at")[0] == ("tables",)
+    for table, rows in pairs.items():
+        assert old.sql(f"FROM {table}_current ORDER BY ALL") == rows != []
+    assert listed("search", "whisk")[0]["title"] == "Whisk"
+
+
 def test_it_verifies_and_keeps_its_decisions(old):
     assert listed("verify", "--deep") == []
     assert [crawl["state"] for crawl in listed("status")] == ["paused", "done", "done"]

@@ -166,14 +166,22 @@ def verify(
 ) -> None:
     """Check that the lake has every file that the ledger names, at its recorded size.
 
+    One that is cut or missing is left out of every table, until it has been put back.
+
     Example: crawl verify --deep
     """
     from crawl_assets.engine.checkpoint.verify import Finding, verify_lake
     from crawl_assets.store.home import open_home
+    from crawl_assets.store.tables.damage import set_damage_aside
+    from crawl_assets.store.tables.snapshot import publish_snapshot
 
     _require_home()
-    with open_home() as home:
+    with open_home(create=False) as home:
         count, findings = verify_lake(home, deep=deep)
+        if not home.is_read_only and len(findings) < count:
+            for message in set_damage_aside(home):
+                say(message)
+            publish_snapshot(home)
     if findings or format != Format.table:
         print_rows(Finding._fields, findings, format)
     faults = sum(finding.problem != "stray" for finding in findings)

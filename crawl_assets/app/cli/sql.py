@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crawl_assets.app.cli.output import Format, FormatOption, print_rows
+from crawl_assets.app.cli.terminal import say
 from crawl_assets.errors import CrawlError, InputError
 from crawl_assets.files import file_text
 
@@ -57,6 +58,8 @@ def sql(
         needed = None if is_shell else query
         db = stack.enter_context(open_tables(home, query=needed, described=is_shell))
         repair_snapshot(home)
+        for file in home.ledger.files.damaged()[:3]:
+            say(f"Warning: {home.lake.url}/{file.path} is damaged, so what it holds is left out.")
         if query is None:
             _shell(db, format)
         elif is_shell:

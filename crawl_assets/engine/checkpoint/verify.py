@@ -60,11 +60,11 @@ def verify_lake(home: Home, *, deep: bool = False) -> tuple[int, list[Finding]]:
     # Listed first, as for a sweep: the writer of a file seen here is known when it is judged.
     listed = [path for path in home.lake.walk("") if path.startswith("crawl=")]
     with ledger.read():
-        paths, living = committed_files(ledger), home.liveness.living()
+        paths, living = committed_files(ledger, damaged_too=True), home.liveness.living()
         files = {file.path: file for file in ledger.files.live()}
         known = files.keys() | {file.path for file in ledger.files.retired_before(float("inf"))}
     found = in_parallel(lambda path: _check(home, path, files.get(path), deep), paths)
-    still = committed_files(ledger)
+    still = committed_files(ledger, damaged_too=True)
     findings = [finding for finding in found if finding and finding.path in still]
     findings += (
         Finding(path, "stray", "the ledger does not name it, so nothing reads it")

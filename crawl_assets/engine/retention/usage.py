@@ -7,7 +7,7 @@ from typing import NamedTuple
 from crawl_assets.engine.retention.inventory import BODY_KINDS, WARC
 from crawl_assets.store.home import Home
 from crawl_assets.store.ledger.space import RETIRED
-from crawl_assets.store.tables.stored import RECORDS_PREFIX
+from crawl_assets.store.tables.stored import CURRENT_PREFIX, PRIOR_PREFIX, RECORDS_PREFIX
 
 SAMPLES = "lake_samples"
 DAY = 86_400
@@ -24,6 +24,8 @@ class Use(NamedTuple):
 
 
 def _group(kind: str) -> str:
+    if kind.startswith((CURRENT_PREFIX, PRIOR_PREFIX)):
+        return "datasets"
     if kind.startswith(RECORDS_PREFIX):
         return "records"
     return WARC if kind in BODY_KINDS else "frontier" if kind in _FRONTIER else kind

@@ -7,7 +7,9 @@ from typing import Any
 from crawl_assets.export.dataset.changes import changes_of, new_chunks
 from crawl_assets.export.dataset.findings import write_checks
 from crawl_assets.export.drift.check import check_drift
+from crawl_assets.jobs.load import is_for_urls
 from crawl_assets.store.context import CrawlContext
+from crawl_assets.store.job_versions import load_version
 from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables.columns import Table
 from crawl_assets.store.tables.current import Dataset, DatasetChangedError, Publication, filed_under
@@ -86,6 +88,16 @@ def _publish(context: CrawlContext, is_partial: bool, derive: Callable[[], None]
             publication.commit(crawl.crawl, before, after)
         ledger.files.replace(old, new)
     return facts
+
+
+def has_other_seeds(context: CrawlContext) -> bool:
+    """Whether `crawl run URL` has been given another part of the same host before."""
+    job, ledger = context.job, context.home.ledger
+    if not is_for_urls(job):
+        return False
+    versions = {crawl.version for crawl in ledger.crawls.all(job=job.name, states=["done"])}
+    others = (load_version(ledger, version) for version in versions)
+    return any((other.start, other.scope) != (job.start, job.scope) for other in others)
 
 
 def is_superseded(context: CrawlContext) -> bool:

@@ -86,7 +86,8 @@ class Crawl:
         options = self.options
         is_narrowed = options.own_seeds or options.from_targets or options.max_depth is not None
         is_cut = self.finished_at is not None and self.stopped_by not in (None, "max_depth")
-        return is_narrowed or is_cut or self.driver in ("caller", "import")
+        is_found_so = bool((self.summary or {}).get("partial"))
+        return is_narrowed or is_cut or is_found_so or self.driver in ("caller", "import")
 
     @property
     def wanted_version(self) -> str:

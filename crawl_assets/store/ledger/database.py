@@ -77,6 +77,7 @@ class Database:
         self._backend = _backend(location)
         self._engine = self._backend.engine
         self.name, self.is_shared = self._backend.name, self._backend.is_shared
+        self.refusal: Exception | None = None  # of every write, in a home that is only read
         self._current = threading.local()
         # SQLite waits for its lock by sleeping, so this process's threads queue here instead.
         self._writing = threading.RLock()
@@ -107,6 +108,8 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
         """A transaction that excludes other writers, so what it reads stays true until it ends."""
+        if self.refusal:
+            raise self.refusal
         with self._writing, self._transaction(writes=True) as connection:
             yield connection
 

@@ -92,6 +92,9 @@ class Files(Store):
     def find(self, path: str) -> File | None:
         return next(iter(self._where(files.c.path == path)), None)
 
+    def damaged(self) -> list[File]:
+        return self._where(_IS_LIVE, files.c.kind.startswith(DAMAGED_PREFIX))
+
     def names_any(self) -> bool:
         return bool(self.db.rows(sa.select(files.c.path).limit(1)))
 

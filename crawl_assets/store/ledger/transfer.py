@@ -73,10 +73,11 @@ def advance(copy: Ledger) -> None:
         copy.change(held.values(owner=None, ended_at=copy.now()))
 
 
-def committed_files(ledger: Ledger) -> dict[str, int | None]:
+def committed_files(ledger: Ledger, *, damaged_too: bool = False) -> dict[str, int | None]:
     """Every path in the lake that the ledger relies on, with its length where that is recorded."""
     with ledger.read():
-        found: dict[str, int | None] = {file.path: file.bytes for file in ledger.files.live()}
+        files = (file for file in ledger.files.live() if damaged_too or not file.is_damaged)
+        found: dict[str, int | None] = {file.path: file.bytes for file in files}
         return found | {row.path: None for row in ledger.rows(sa.select(received.c.path))}
 
 

@@ -119,6 +119,10 @@ class Publication:
             )
         self.current = dataset_in(lake, self._files)
 
+    @property
+    def last_crawl(self) -> str:
+        return str(self._last.get("crawl", ""))
+
     def is_by(self, crawl: str) -> bool:
         """Whether that crawl published last, and what it displaced is whole."""
         kinds = (CURRENT_PREFIX, PRIOR_PREFIX)
@@ -134,8 +138,7 @@ class Publication:
 
     def amend(self, after: Dataset) -> None:
         """Commit other files for the same publication."""
-        crawl = str(self._last.get("crawl", ""))
-        self.commit(crawl, self.before(crawl), after)
+        self.commit(self.last_crawl, self.before(self.last_crawl), after)
 
     def commit(self, crawl: str, before: Dataset, after: Dataset) -> None:
         ledger = self._ledger

@@ -16,10 +16,14 @@ from crawl_assets.store.tables.stored import URLS
 _UPGRADED = "datasets"
 
 
+def needs_upgrade(home: Home) -> bool:
+    return not home.ledger.settings.get(_UPGRADED)
+
+
 def upgrade_home(home: Home) -> None:
     """Once, for the crawls of a version that kept no datasets. A kill loses only its own work."""
     ledger = home.ledger
-    if ledger.settings.get(_UPGRADED) or home.is_read_only:
+    if home.is_read_only or not needs_upgrade(home):
         return
     for job in {crawl.job for crawl in ledger.crawls.all(states=["done"])}:
         publication = Publication(ledger, home.lake, job)
@@ -29,7 +33,9 @@ def upgrade_home(home: Home) -> None:
     ledger.settings.put(_UPGRADED, "1")
 
 
-def replay(home: Home, job: str, publication: Publication, start: Dataset | None = None) -> None:
+def replay(
+    home: Home, job: str, publication: Publication, start: Dataset | None = None, since: str = ""
+) -> None:
     """Merge the job's done crawls, oldest first, and commit the result."""
     ledger = home.ledger
     before = after = start or Dataset(home.lake)
@@ -38,7 +44,8 @@ def replay(home: Home, job: str, publication: Publication, start: Dataset | None
     with warehouse.connect(home.liveness.scratch) as db:
         for crawl in reversed(ledger.crawls.all(job=job, states=["done"])):
             store = CrawlStore(home, crawl.crawl, db)
-            if not store.files(URLS) or any(f.is_damaged for f in ledger.files.live(crawl.crawl)):
+            tables = (f for f in ledger.files.live(crawl.crawl) if f.path.endswith(".parquet"))
+            if crawl.crawl < since or not store.files(URLS) or any(f.is_damaged for f in tables):
                 continue
             # A crawl whose files cannot be read is left out. `crawl verify` names them.
             with (

@@ -46,6 +46,16 @@ def _definition(view: View) -> str:
     return f"CREATE OR REPLACE MACRO {_macro(view)} AS TABLE FROM query({literal(view.query)})"
 
 
+def _only_at(target: Path, home: Home, view: View) -> View:
+    """A copy of a home would read the original's lake. DuckDB 1 cannot tell it from a link."""
+    if not Path(home.lake.url).is_relative_to(home.path):
+        return view
+    cause = f"This file reads the home {home.path}. In a copy or after a move, run crawl status."
+    is_there = f"EXISTS (FROM duckdb_databases() WHERE path = {literal(str(target.resolve()))})"
+    guard = f"SELECT if({is_there} OR version() < 'v2', true, error({literal(cause)}))"
+    return replace(view, query=f"FROM ({view.query}) WHERE ({guard})")
+
+
 def _define_rows(db: warehouse.Connection, views: list[View]) -> None:
     db.execute(";\n".join(["BEGIN", *map(_definition, views), "COMMIT"]))
 
@@ -97,7 +107,7 @@ def publish_snapshot(home: Home) -> None:
     # One publisher at a time, so that an older reading never replaces a newer one.
     with (home.path / ".snapshot.lock").open("a+") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        views = Catalog(home).views()
+        views = [_only_at(target, home, view) for view in Catalog(home).views()]
         content = _digest(STORAGE_VERSION, views)
         lock.seek(0)
         if lock.read() != _stamp(target, content):
@@ -124,8 +134,10 @@ def _made_for(home: Home) -> str:
 def repair_snapshot(home: Home) -> None:
     """Publish again if the file is missing, of another format, or of a home that has moved."""
     published_for = home.ledger.settings.get("snapshot_lake")
-    if published_for and (
-        published_for != _made_for(home) or not (home.path / SNAPSHOT_FILE).exists()
+    if (
+        published_for
+        and not home.is_read_only
+        and (published_for != _made_for(home) or not (home.path / SNAPSHOT_FILE).exists())
     ):
         _publish_if_possible(home)
 

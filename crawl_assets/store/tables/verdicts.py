@@ -26,7 +26,7 @@ UNREADABLE = (
     *("too_deep", "too_large", "bad_json", "bad_sitemap", "bad_file"),
 )
 # The job no longer wants it by this link, so it counts as not found.
-LEFT_OUT = ("scope", "follow", "nofollow", "ignored")
+LEFT_OUT = ("scope", "follow", "nofollow", "ignored", "unsafe")
 
 WALL_PAGES = 3  # that differed, and now say the same
 # A page that has collapsed by itself is believed once this many crawls have doubted it.

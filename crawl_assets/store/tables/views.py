@@ -28,7 +28,7 @@ from crawl_assets.store.tables.journal import JOURNAL, journal_rows
 from crawl_assets.store.tables.outcomes import IS_TARGET, resolved_urls
 from crawl_assets.store.tables.ranks import HOST_RANKS, RANKS
 from crawl_assets.store.tables.records import record_table, table_of
-from crawl_assets.store.tables.replay import upgrade_home
+from crawl_assets.store.tables.replay import needs_upgrade, upgrade_home
 from crawl_assets.store.tables.sources import given_rows, source
 from crawl_assets.store.warehouse import Connection, identifier, literal
 
@@ -123,6 +123,12 @@ def _in_newest_types(view: View, layouts: list[Table]) -> View:
     ]
     query = f"SELECT * REPLACE ({', '.join(casts)}) FROM ({view.query})"
     return replace(view, query=query) if casts else view
+
+
+def _unmade(view: View) -> View:
+    cause = "This home has no datasets yet. Open it once where it can be written, or use _latest."
+    query = f"{view.query} UNION ALL BY NAME SELECT error({literal(cause)})::VARCHAR AS crawl"
+    return replace(view, query=query)
 
 
 class Catalog:
@@ -304,6 +310,8 @@ class Catalog:
             _public(AUDIT, audit_rows(self._home.ledger) if is_named(AUDIT.name) else ""),
             *self._items(is_named),
         ]
+        if self._home.is_read_only and needs_upgrade(self._home) and self.crawls:
+            views = [_unmade(view) if view.name.endswith("_current") else view for view in views]
         # X_latest reads X, whose name it holds.
         return [view for view in views if is_named(view.table.name)]
 

@@ -1,0 +1,98 @@
+"""What publishing costs: 100 changes to a large dataset, and a crawl after a year of nights.
+
+    python -m benchmarks.dataset [--records 1000000] [--nights 365]
+
+The large dataset is a real one of 100 pages, with generated pages and records added to its files.
+Each night of the year is a real crawl of a 20-page shop, of which one price changes.
+"""
+
+import argparse
+import statistics
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from benchmarks.harness import hardware, measure
+from crawl_assets.store import warehouse
+from crawl_assets.store.home import open_home
+from crawl_assets.store.tables.current import Publication, filed_under
+from crawl_assets.store.tables.records import table_of
+from crawl_assets.store.tables.store import CrawlStore
+from tests.support.crawler import Crawler
+from tests.support.nights import JOB, Shop
+from tests.support.server import Site
+
+CHANGES = 100
+RECORDS_ONLY = {"documents": False, "exports": []}
+# In a process of its own, so that its peak memory is the crawl's.
+ONE_CRAWL = f"""
+import sys
+from tests.support.crawler import Crawler
+from tests.support.nights import JOB
+limit = {{"frontier": {{"max_depth": 1, "max_pages": {CHANGES + 1}}}}}
+Crawler(sys.argv[1]).run(sys.argv[2], **JOB | {RECORDS_ONLY} | limit)
+"""
+
+
+def enlarge(crawler: Crawler, records: int) -> None:
+    """The real rows are spread among the others, so that every file must be written again."""
+    with open_home(crawler.home) as home, warehouse.connect(home.liveness.scratch) as db:
+        publication = Publication(home.ledger, home.lake, "test")
+        store, files = CrawlStore(home, filed_under("test"), db), []
+        for file in publication.current.files:
+            table = table_of(file)
+            named = [name for name in ("url", "key", "_key", "name") if name in table.types]
+            copies = ", ".join(f"{n} || if(range = 0, '', '/' || range) AS {n}" for n in named)
+            rows = f"{store.over(table, [file])}, range({records // (CHANGES + 1) + 1})"
+            files.append(store.write_query(table, f"SELECT * REPLACE ({copies}) FROM {rows}"))
+        publication.amend(replace(publication.current, files=tuple(files)))
+
+
+def large(folder: Path, records: int) -> None:
+    with Site({}) as site:
+        shop = Shop(Crawler(folder), site, products=CHANGES + 1)
+        shop.crawl(**RECORDS_ONLY)
+        for size in (0, records):
+            if size:
+                enlarge(shop.crawler, size)
+            shop.prices = {number: price + 1 for number, price in shop.prices.items()}
+            shop.write()
+            used = measure([sys.executable, "-c", ONE_CRAWL, folder, site.url()])
+            ((rows, changed),) = shop.crawler.sql("""
+                SELECT (SELECT count(*) FROM test.product_current), count(*) FROM changes
+                WHERE item NOT NULL AND crawl = (SELECT arg_max(crawl, started_at) FROM crawls)""")
+            print(f"{changed} changes to {rows:,} records, the whole crawl: {used}")
+
+
+def year(folder: Path, nights: int) -> None:
+    with Site({}) as site:
+        shop, costs = Shop(Crawler(folder), site, products=20), []
+        for night in range(nights):
+            shop.prices[night % 20] += 1
+            began = time.process_time()
+            assert shop.crawl(exports=JOB["exports"][:1]).health == "healthy"
+            costs.append(time.process_time() - began)
+    early, late = statistics.median(costs[1:6]), statistics.median(costs[-5:])
+    print(
+        f"CPU for nights 2 to 6: {early:.2f} s each. For the last 5 of {nights}: {late:.2f} s. "
+        f"Ratio {late / early:.2f}"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--records", type=int, default=1_000_000)
+    parser.add_argument("--nights", type=int, default=365)
+    options = parser.parse_args()
+    print(hardware())
+    with tempfile.TemporaryDirectory() as folder:
+        if options.records:
+            large(Path(folder, "large"), options.records)
+        if options.nights:
+            year(Path(folder, "year"), options.nights)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,78 @@
+"""Keeping a cut or missing file from harming anything else.
+
+It is set aside in the ledger, which hides it from every reader, and is taken back once it is whole.
+"""
+
+from contextlib import suppress
+
+from crawl_assets.errors import CrawlError
+from crawl_assets.store.home import Home
+from crawl_assets.store.ledger.files import DAMAGED_PREFIX, File
+from crawl_assets.store.tables.current import DatasetChangedError, Publication
+from crawl_assets.store.tables.replay import replay
+from crawl_assets.store.tables.stored import CURRENT_PREFIX, DATASET_SUFFIX, KNOWN
+
+# Each look at a bucket is a request, so there only what the next crawl reads is looked at.
+RECENT_CRAWLS = 3
+
+
+def _is_whole(home: Home, file: File) -> bool:
+    try:
+        return home.lake.size(file.path) >= file.bytes
+    except FileNotFoundError:
+        return False
+
+
+def _watched(home: Home, job: str | None) -> list[File]:
+    """An unfinished crawl's own files are left out, since it must not end without them."""
+    with home.ledger.read():
+        crawls, files = home.ledger.crawls.all(), home.ledger.files.live()
+    unfinished = {crawl.crawl for crawl in crawls if crawl.finished_at is None}
+    files = [file for file in files if file.crawl not in unfinished and not file.writer]
+    if job and home.lake.is_remote:
+        recent = [c.crawl for c in crawls if c.job == job and c.finished_at][:RECENT_CRAWLS]
+        return [f for f in files if f.crawl in (*recent, job + DATASET_SUFFIX) or f.is_damaged]
+    return files
+
+
+def set_damage_aside(home: Home, job: str | None = None) -> list[str]:
+    """Gives a message for each file that it newly found. A damaged dataset is made again."""
+    ledger, files = home.ledger, _watched(home, job)
+    broken = {file for file in files if not _is_whole(home, file)}
+    if files and len(broken) == len(files):
+        raise CrawlError(
+            f"None of the lake's files is in {home.lake.url}. Put them back, "
+            "or start afresh with `crawl reset`."
+        )
+    found = []
+    for file in (file for file in files if (file in broken) != file.is_damaged):
+        with ledger.write():
+            if ledger.files.find(file.path) != file:  # another process has just replaced it
+                continue
+            kind = file.kind.removeprefix(DAMAGED_PREFIX)
+            ledger.space.set_kind([file.path], kind if file.is_damaged else DAMAGED_PREFIX + kind)
+        found += [] if file.is_damaged else [_message(home, file)]
+    is_lost = DAMAGED_PREFIX + CURRENT_PREFIX
+    for name in {f.crawl for f in broken if f.kind.startswith((CURRENT_PREFIX, is_lost))}:
+        with suppress(DatasetChangedError):
+            _mend_dataset(home, name.removesuffix(DATASET_SUFFIX))
+    return found
+
+
+def _mend_dataset(home: Home, job: str) -> None:
+    publication = Publication(home.ledger, home.lake, job)
+    if publication.is_by(last := publication.last_crawl):
+        replay(home, job, publication, publication.before(last), since=last)
+    else:  # without its list of pages, the other rows could never be dropped
+        rest = publication.current if publication.current.of(KNOWN.name) else None
+        replay(home, job, publication, rest)
+
+
+def _message(home: Home, file: File) -> str:
+    said = f"{home.lake.url}/{file.path} is cut short or missing"
+    if file.crawl.endswith(DATASET_SUFFIX):
+        return f"{said}, so its job's dataset is made again from the stored crawls."
+    return (
+        f"{said}, so what it holds is left out. To have it back, put the file back from a "
+        "checkpoint or another backup, and run `crawl verify`."
+    )

@@ -1,0 +1,78 @@
+import pytest
+from selectolax.lexbor import LexborHTMLParser
+
+from crawl_assets.extract.fingerprints import fingerprint
+from crawl_assets.extract.page import Page
+from crawl_assets.fetch.bot_checks import heed_bot_check
+from crawl_assets.fetch.politeness.spacing import Spacing
+from crawl_assets.web.stand_ins import stand_in
+from tests.support.nights import BOT_CHECK, NOT_FOUND, SIGN_IN
+
+NAV = "<nav>" + "".join(f"<a href=/{n}>Part {n}</a>" for n in range(6)) + "</nav>"
+LONG = "<p>" + "Many sites ask you to verify that you are a human, or say not found. " * 12
+CAPTCHA = "<script src=https://example.com/recaptcha/api.js></script><div class=g-recaptcha></div>"
+LOGIN = "<form><input name=user><input type=password><button>Go</button></form>"
+
+
+def framed(title, main):
+    return f"<title>{title} | Mill</title>{NAV}<main><h1>{title}</h1>{main}</main>"
+
+
+@pytest.mark.parametrize(
+    ("html", "reason"),
+    [
+        (BOT_CHECK, "challenge"),
+        (f"<title>Tarkistus</title><p>Odota hetki.</p>{CAPTCHA}", "challenge"),
+        (framed("Security check", "Please confirm that you are not a robot."), "challenge"),
+        (NOT_FOUND, "soft_404"),
+        (framed("Seite nicht gefunden", "<p>Bitte nutzen Sie die Suche."), "soft_404"),
+        (framed("404 – Sivua ei löytynyt", "<p>Kokeile hakua."), "soft_404"),
+        (framed("Oops! That page can’t be found.", "<p>Try a search."), "soft_404"),
+        (framed("We'll be back soon!", "<p>We are updating the shop."), "maintenance"),
+        (SIGN_IN, "sign_in"),
+        (
+            framed("Sign in", f"<p>Your session has ended, so please sign in once more.{LOGIN}"),
+            "sign_in",
+        ),
+        (framed("Just a moment", LONG), None),
+        (framed("404 Not Found", LONG), None),
+        (framed("How to fix a 404: page not found", "<p>Check the link."), None),
+        (framed("Page not found", "<p>A cotton shirt. 19.99"), None),
+        (framed("Room 404", "<p>It faces the sea."), None),
+        (framed("Maintenance", "<p>Oil the chain each month."), None),
+        (framed("Why sites check", "<p>They verify that you are a human."), None),
+        (f"<h1>Contact</h1><form><textarea></textarea>{CAPTCHA}</form>", None),
+        (f"<h1>Kettle</h1><p>9.99<form>{CAPTCHA}<button>Buy</button></form>", None),
+        (f"<h1>Write to us</h1><form><input name=who>{CAPTCHA}</form>", None),
+        (f"<header>{LOGIN}</header><h1>Kettle</h1>", None),
+        (f"<h1>Kettle</h1><p>9.99</p>{LOGIN}", None),
+        ("<div id=app></div><script src=/app.js></script>", None),
+        ("<h1>Puzzles</h1><div class=weekly-challenge>Name five rivers.</div>", None),
+    ],
+)
+def test_only_an_answer_with_nothing_else_to_say_stands_in_for_a_page(html, reason):
+    tree = LexborHTMLParser(html)
+    whole = tree.html
+    assert stand_in(tree, html.encode()) == reason
+    assert tree.html == whole
+
+
+@pytest.mark.parametrize("main", ["<main>{}</main>", "<div class=content>{}</div>"])
+def test_a_pages_hash_follows_its_own_words_alone(main):
+    def text_hash(words, frame):
+        own = main.format(f"<header><h1>{words}</h1></header>")
+        html = f"""<script nonce={frame}>t="{frame}"</script><header><nav>{frame}</nav></header>
+            <ul class=menu><li class=nav>{frame}</ul>{own}
+            <input type=hidden value={frame}><footer>{frame}</footer>"""
+        return fingerprint(Page("http://a.example/", html.encode()), 0)["text_hash"]
+
+    assert text_hash("Kettle", "one") == text_hash("Kettle", "two") != text_hash("Whisk", "one")
+
+
+def test_a_bot_check_is_not_retried_and_widens_the_gap_up_to_a_limit():
+    spacing, gaps = Spacing(gap=1, slots=1), []
+    for _ in range(3):
+        row = {"kind": "page", "status": 503, "reason": "status", "content_type": "text/html"}
+        heed_bot_check(row, BOT_CHECK.encode(), spacing)
+        gaps.append(spacing.penalty)
+    assert (row["reason"], gaps) == ("challenge", [2, 8, 8])
