@@ -3,7 +3,7 @@ NEW_ENOUGH = -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null
 PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
 	$$python $(NEW_ENOUGH) && echo $$python && break; done)
 BIN = .venv/bin
-PACKAGES = crawl_assets
+PACKAGES = crawl_assets resources sensors definitions.py
 PIP = -m pip install --quiet --disable-pip-version-check
 TIERS = slow services browser fleet models
 SLOWER = $(subst $() , or ,$(TIERS))

@@ -1,7 +1,7 @@
 # One image for both roles. From the project's folder: docker build -f deploy/Dockerfile .
 FROM python:3.11-slim AS build
 RUN python -m venv /opt/crawl
-COPY requirements.lock pyproject.toml README.md dagster.yaml workspace.yaml /source/
+COPY requirements.lock pyproject.toml README.md dagster.yaml /source/
 COPY deploy/dagster.yaml /source/deploy/
 COPY crawl_assets /source/crawl_assets
 RUN /opt/crawl/bin/pip install --no-cache-dir -c /source/requirements.lock "/source[fleet,gcs,github]"

@@ -89,7 +89,7 @@ def test_the_wheel_holds_every_file_of_the_package_and_no_other(wheel):
         for path in (ROOT / "crawl_assets").rglob("*")
         if path.is_file() and "__pycache__" not in path.parts
     }
-    settings = ("dagster.yaml", "deploy/dagster.yaml", "workspace.yaml")
+    settings = ("dagster.yaml", "deploy/dagster.yaml")
     assert held == files | {f"crawl_assets/{name}" for name in settings}
 
 

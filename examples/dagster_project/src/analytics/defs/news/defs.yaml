@@ -1,0 +1,4 @@
+type: crawl_assets.CrawlJobComponent
+attributes:
+  job: news.yaml
+  key_prefix: web
