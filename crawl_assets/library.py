@@ -149,14 +149,18 @@ def current(job: str, item: str | None = None, *, home: PathLike | None = None) 
     With no `item`: the job's only item, or its documents if it has none.
     """
     with _opened(home) as opened:
-        newest = opened.ledger.crawls.named_or_newest(job)
-        with warehouse.connect(opened.liveness.scratch) as db:
-            views = Catalog(opened, newest.crawl, as_current=True).views()
-            items = [view for view in views if view.layouts and view.is_plain]
-            tables = {v.table.name: v for v in views if v.name in ("documents", "chunks")}
-            tables |= {view.table.name: view for view in items}
-            chosen = _item_named(job, item, [v.table.name for v in items] or ["documents"], tables)
-            return _frame(db, tables[chosen].query)
+        return current_of(opened, job, item)
+
+
+def current_of(home: Home, job: str, item: str | None) -> "pl.DataFrame":
+    newest = home.ledger.crawls.named_or_newest(job)
+    with _plain_errors(), warehouse.connect(home.liveness.scratch) as db:
+        views = Catalog(home, newest.crawl, as_current=True).views()
+        items = [view for view in views if view.layouts and view.is_plain]
+        tables = {v.table.name: v for v in views if v.name in ("documents", "chunks")}
+        tables |= {view.table.name: view for view in items}
+        chosen = _item_named(job, item, [v.table.name for v in items] or ["documents"], tables)
+        return _frame(db, tables[chosen].query)
 
 
 def _item_named(job: str, item: str | None, usual: list[str], known: Collection[str]) -> str:

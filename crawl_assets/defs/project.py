@@ -1,5 +1,6 @@
 """The shared definitions, for another Dagster project to add to its own."""
 
+import warnings
 from typing import Any
 
 import dagster as dg
@@ -23,6 +24,9 @@ from crawl_assets.defs.sensors.alerts import crawl_alerts
 from crawl_assets.defs.sensors.schedules import lost_ticks_sensor, nightly_schedule
 from crawl_assets.defs.sensors.upkeep import old_partitions, space_returned
 from crawl_assets.defs.sensors.work import work_sensors
+
+# Dagster says this of its own copy of each sensor whose jobs it gives resources to.
+warnings.filterwarnings("ignore", "Parameter `owners` of initializer")
 
 # One run cannot hold assets that are partitioned differently, hence three jobs.
 CRAWL_JOBS: list[Any] = [

@@ -48,6 +48,13 @@ class CrawlResource(dg.ConfigurableResource):
         secrets = {name: _resolved(value) for name, value in self.secrets.items()}
         return open_home(create=create, settings=settings, secrets=secrets)
 
+    def current(self, job: str, item: str | None = None) -> "pl.DataFrame":
+        """What a job has published: the records of an item, or its `documents` or `chunks`."""
+        from crawl_assets.library import current_of
+
+        with self.open(create=False) as home:
+            return current_of(home, job, item)
+
     def sql(self, query: str, parameters: "Parameters" = None) -> "pl.DataFrame":
         """A query over the tables of every crawl. `parameters` fill its `?` or `$name` marks."""
         from crawl_assets.library import frame_of

@@ -115,7 +115,7 @@ def test_only_a_good_crawl_of_its_own_job_starts_an_eager_asset(
 ):
     @dg.asset(deps=[PRODUCT], automation_condition=dg.AutomationCondition.eager())
     def prices(crawler: crawl_assets.CrawlResource) -> int:
-        return len(crawler.sql("FROM shop.product_latest"))
+        return len(crawler.current("shop", "product"))
 
     site = stock(serve())
     monkeypatch.setenv("SHOP_KEY", "s3cret-key")
@@ -159,6 +159,9 @@ def test_only_a_good_crawl_of_its_own_job_starts_an_eager_asset(
     assert "product.price" in last.evaluation.description and not last.evaluation.passed
     assert not follows()
 
+    stock(site).routes.update({f"/p{n}": Reply(status=503) for n in range(6)})
+    half = crawl(defs, instance)
+    assert (half.success, made(half), failed_checks(half)) == (False, {}, {"unreadable"})
     site.routes["/"] = Reply(status=503)
     down = crawl(defs, instance)
     assert (down.success, made(down)) == (False, {}) and "crawled" in failed_checks(down)

@@ -10,16 +10,29 @@ from crawl_assets.defs.job_assets.specs import EXPORT, TABLE, export_name, specs
 from crawl_assets.defs.metadata import Metadata, column_schema, sample, shown_columns
 from crawl_assets.defs.resource import RunContext
 from crawl_assets.errors import InputError
+from crawl_assets.export.dataset.results import (
+    CHECK_NAMES,
+    Check,
+    checks_of,
+    published_documents,
+    published_items,
+)
 from crawl_assets.store.home import Home
 from crawl_assets.store.job_versions import load_version
 from crawl_assets.store.ledger.crawls import Crawl
 from crawl_assets.store.tables.columns import Table
+from crawl_assets.store.tables.current import current_dataset
 from crawl_assets.store.tables.store import CrawlStore
+from crawl_assets.store.tables.stored import DOCUMENTS, URLS
 
 CHECKS = {
     "crawled": "The last crawl ended without an error.",
+    "unreadable": "On no host were more of the known pages unreadable than `checks` allows.",
+    "removed": "On no host would more pages or records go at once than `checks` allows.",
     "drift": "On no host has a field's fill rate fallen sharply, or below its min_fill.",
 }
+MAX_CHECKS_READ = 1000
+MAX_MESSAGES = 5
 
 
 def check_specs(key: dg.AssetKey) -> list[dg.AssetCheckSpec]:
@@ -29,22 +42,39 @@ def check_specs(key: dg.AssetKey) -> list[dg.AssetCheckSpec]:
     ]
 
 
-def _failures(home: Home, crawl: Crawl) -> dict[str, list[str]]:
+def _failures(crawl: Crawl, checks: Sequence[Check]) -> dict[str, list[str]]:
     """For each check that the crawl was put to."""
     found = {"crawled": [crawl.error] if crawl.error else []}
-    if crawl.state == "done":
-        found["drift"] = (crawl.summary or {}).get("failed_checks", [])
+    for name in CHECK_NAMES:
+        messages = [check.message for check in checks if check.name == name and not check.passed]
+        if messages or crawl.state == "done":
+            found[name] = messages[:MAX_MESSAGES]
     return found
 
 
-def _published(store: CrawlStore, crawl: Crawl, name: str, table: Table) -> Metadata | None:
-    summary = crawl.summary or {}
-    if crawl.state != "done" or summary.get("failed_checks"):
-        return None
+def _has_good_host(checks: Sequence[Check]) -> bool:
+    """When every host failed its checks, what little came must start nothing downstream."""
+    failed = {check.host for check in checks if not check.passed}
+    is_cut_short = len(checks) == MAX_CHECKS_READ
+    return is_cut_short or (None not in failed and any(c.host not in failed for c in checks))
+
+
+def _row_counts(crawl: Crawl) -> dict[str, int]:
+    """Of the tables that the crawl gave something to."""
+    given = {**published_items(crawl), DOCUMENTS.name: published_documents(crawl)}
+    counts = {name: one.rows for name, one in given.items() if one and one.published}
+    return counts | {URLS.name: (crawl.summary or {})["urls"]}
+
+
+def _described(store: CrawlStore, crawl: Crawl, table: Table, count: int) -> Metadata:
+    if table is URLS:
+        rows = store.source(URLS)
+    else:
+        rows = current_dataset(store.ledger, store.home.lake, crawl.job).rows(table)
     return {
-        "dagster/row_count": summary["records"].get(name, summary.get(name, 0)),
+        "dagster/row_count": count,
         "dagster/column_schema": column_schema(table.public, described=False),
-        "sample": sample(store, store.source(table), shown_columns(table)),
+        "sample": sample(store, rows, shown_columns(table)),
         "crawl": crawl.crawl,
     }
 
@@ -56,13 +86,13 @@ def _selected(context: RunContext) -> set[dg.AssetKey | dg.AssetCheckKey]:
 
 
 def _checks(
-    context: RunContext, home: Home, crawl: Crawl, keys: Sequence[dg.AssetKey]
+    context: RunContext, crawl: Crawl, checks: Sequence[Check], keys: Sequence[dg.AssetKey]
 ) -> Iterator[Any]:
     selected = _selected(context)
     # In a broad crawl some hosts always fail. That is shown, and blocks nothing.
-    is_grave = bool(crawl.error or (crawl.summary or {}).get("failed_checks"))
+    is_grave = crawl.health == "unhealthy"
     severity = dg.AssetCheckSeverity.ERROR if is_grave else dg.AssetCheckSeverity.WARN
-    for name, failures in _failures(home, crawl).items():
+    for name, failures in _failures(crawl, checks).items():
         passed, facts = not failures, {"crawl": crawl.crawl}
         details: dict[str, Any] = {"severity": severity, "description": "\n".join(failures) or None}
         for key in keys:
@@ -74,16 +104,14 @@ def _checks(
                 yield evaluation(context.instance, check, passed, facts, **details)
 
 
-def _last_ended(home: Home, job: str) -> Crawl | None:
-    return next(iter(home.ledger.crawls.all(job=job, states=["done", "failed"])), None)
-
-
 def last_checks(context: RunContext, home: Home, job: str) -> Iterator[Any]:
     """The checks alone are not worth a crawl, so they repeat what the last one found."""
-    if (crawl := _last_ended(home, job)) is None:
+    if (
+        crawl := next(iter(home.ledger.crawls.all(job=job, states=["done", "failed"])), None)
+    ) is None:
         raise InputError(f"No crawl of {job} has ended, so there is nothing to check.")
     keys = sorted({check.asset_key for check in context.selected_asset_check_keys})
-    yield from _checks(context, home, crawl, keys)
+    yield from _checks(context, crawl, checks_of(home, crawl.crawl), keys)
 
 
 def _delivered(crawl: Crawl, specs: Sequence[dg.AssetSpec]) -> Iterator[dg.AssetMaterialization]:
@@ -98,18 +126,21 @@ def job_events(context: RunContext, store: CrawlStore, crawl: Crawl) -> Iterator
     """Of a crawl that has ended, whichever run ended it. An older crawl no longer speaks for it."""
     job = load_version(store.ledger, crawl.version)
     specs, selected, tables = specs_for(context, job), _selected(context), tables_of(job)
-    last = _last_ended(store.home, crawl.job)
-    if last and last.crawl != crawl.crawl and not selected & {spec.key for spec in specs}:
+    done = store.ledger.crawls.all(job=crawl.job, states=["done"])
+    is_own_step = any(spec.key in selected for spec in specs)
+    if not specs or (done and done[0].started_at > crawl.started_at and not is_own_step):
         return
+    checks = checks_of(store.home, crawl.crawl, MAX_CHECKS_READ)
+    has_published = crawl.state == "done" and (crawl.health == "healthy" or _has_good_host(checks))
+    counts = _row_counts(crawl) if has_published else {}
     keys = {spec.metadata[TABLE]: spec.key for spec in specs if TABLE in spec.metadata}
-    has_published = False
     for name, key in keys.items():
-        if name in tables and (facts := _published(store, crawl, name, tables[name])):
-            has_published = True
+        if name in tables and name in counts:
+            facts = _described(store, crawl, tables[name], counts[name])
             if key in selected:
                 yield dg.MaterializeResult(asset_key=key, metadata=facts)
             else:
                 yield dg.AssetMaterialization(key, metadata=facts)
     if has_published:
         yield from _delivered(crawl, specs)
-    yield from _checks(context, store.home, crawl, list(keys.values()))
+    yield from _checks(context, crawl, checks, list(keys.values()))
