@@ -104,7 +104,11 @@ def _urls(store: CrawlStore, done_again: list[Cell]) -> str:
 def _with_near_duplicates(store: CrawlStore, documents: str) -> str:
     from crawl_assets.extract.near_duplicates import group_near_duplicates
 
-    query = f"SELECT url, min(simhash) AS simhash FROM {documents} GROUP BY url ORDER BY url"
+    # The first of a group stands for it, so the addresses that pages call canonical come first.
+    named = f"FROM {store.source(LINKS)} WHERE role = 'canonical'"
+    query = f"""
+        SELECT url, min(simhash) AS simhash FROM {documents} GROUP BY url
+        ORDER BY url IN (SELECT src {named}), url NOT IN (SELECT dst {named}), url"""
     hashes = store.db.sql(query).to_arrow_table()
     firsts = pa.array(group_near_duplicates(hashes["simhash"].to_pylist()), pa.int64())
     groups = pa.table({"url": hashes["url"], "first_url": hashes["url"].take(firsts)})

@@ -51,12 +51,12 @@ def load_page(lake: Lake, fetched: Fetched) -> Page:
 
     For a page that went through a browser, the body is its DOM.
     """
-    assert fetched.body_file and fetched.warc_file
+    assert fetched.body_file
     stored = read_response(lake.read(fetched.body_file, fetched.body_offset, fetched.body_length))
     body = stored.payload
     if coding := stored.header("content-encoding"):
         body = decode_body(body, coding, _NO_LIMIT)
-    if fetched.is_revisit:
+    if fetched.is_revisit and fetched.warc_file:  # a page that was not due has no record
         record = lake.read(fetched.warc_file, fetched.warc_offset, fetched.warc_length)
         later = [pair for pair in read_response(record).headers if pair[0] not in _ABOUT_THE_BODY]
         # Servers put a default Content-Type on a 304, which says nothing of the body.

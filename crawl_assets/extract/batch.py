@@ -81,7 +81,7 @@ class BatchReader:
             reading = self._reader.read(page)
             if reading.is_html:
                 marks = fingerprint(page, len(reading.links))
-                reading.rows[FINGERPRINTS.name] = [marks | {"key": fetched.key}]
+                reading.rows[FINGERPRINTS.name] = [marks | reading.traits() | {"key": fetched.key}]
             return reading, reading.error
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"[:500]

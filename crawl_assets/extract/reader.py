@@ -4,6 +4,7 @@ import re
 import time
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
+from zlib import crc32
 
 from crawl_assets.extract.files.kinds import kind_of_file
 from crawl_assets.extract.formats import format_of, html_problem, looks_like_json
@@ -46,6 +47,15 @@ class Reading:
     reject_origins: list[dict[str, Origin]] = field(default_factory=list)
     lacking: list[list[str]] = field(default_factory=list)  # for each of `rejects`, its fields
     rows: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # of further tables
+
+    def values(self) -> list[str]:
+        """Each record's fields, as a text."""
+        return [repr([row[name] for name in row if name[0] != "_"]) for _, row in self.records]
+
+    def traits(self) -> dict[str, Any]:
+        """What the frontier learns from the page, as columns of `fingerprints`."""
+        records = crc32("".join(self.values()).encode()) if self.records else None
+        return {"noindex": self.noindex, "canonical": self.roles.canonical, "records": records}
 
 
 class _SiteRules(NamedTuple):
@@ -164,7 +174,8 @@ class PageReader:
                     reading.records.append((item.name, record.row))
                     reading.origins.append(record.origins)
         if is_html and not {"next", "page"}.isdisjoint(reading.roles.of.values()):
-            records = (repr(row) for _, row in reading.records)
+            # A single record may be no more than the title of an empty page.
+            records = reading.values() if reading.records[1:] else []
             reading.roles.gist = gist_of(page, reading.links, records)
         reading.problem = root.shared.problem
         if directives.noindex and (items or self._job.keeps_documents):

@@ -54,7 +54,7 @@ def unfinished(store: CrawlStore, cells: Sequence[Cell], urls: UrlRules) -> Back
     planned = f"FROM {store.source(PLANNED, level)} WHERE {_in_cells(cells)}"
     backlog.tasks = [
         Task(target, tries.get(target["key"], 0))
-        for target in _rows(store, _COLUMNS, planned)
+        for target in _rows(store, [*_COLUMNS, "as_of"], planned)
         if target["key"] not in backlog.finished
     ]
     return backlog

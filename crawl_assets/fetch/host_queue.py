@@ -14,7 +14,7 @@ from crawl_assets.fetch.politeness.leases import HostResting
 from crawl_assets.fetch.politeness.robots_cache import GIVEN_UP_SECONDS, Origin, RobotsLookup
 from crawl_assets.fetch.recorder import Recorder
 from crawl_assets.fetch.sender import REDIRECTS, Exchange, Sender
-from crawl_assets.fetch.task import Refusal, Row, Task, side_task
+from crawl_assets.fetch.task import Refusal, Row, Task, reuse_row, side_task
 from crawl_assets.jobs.posts import redirected
 from crawl_assets.retry import backoff
 from crawl_assets.web.unsafe import redirect_sign
@@ -88,6 +88,9 @@ class HostQueue:
         """Gives whether the task has its final row. If not, it is back in the queue."""
         try:
             refusal = await self._refusal(task)
+            if refusal is None and task.capture and task.target.get("as_of"):
+                self._services.recorder.rows.append(reuse_row(task, task.capture))
+                return True
             if refusal is None:
                 return await self._request(task)
         except HostResting:

@@ -62,6 +62,13 @@ def refusal_row(task: Task, refusal: Refusal, now: float) -> Row:
     return task.target | facts | refusal._asdict() | {"followed": task.followed}
 
 
+def reuse_row(task: Task, capture: Capture) -> Row:
+    """For a page that is not asked: its earlier copy stands, with the time that that came."""
+    facts = {"requested": False, "followed": False, "final": True, "status": 200}
+    facts |= {"outcome": "fetched", "reason": "not_due", "finished_at": task.target["as_of"]}
+    return task.target | capture._asdict() | facts
+
+
 def attempt_row(task: Task, exchange: Exchange) -> Row:
     """The request as it went on the wire. The caller may yet overrule its outcome."""
     row = task.target.copy()

@@ -3,14 +3,16 @@
 from typing import Any
 
 from crawl_assets.frontier.admit import max_depth_of
+from crawl_assets.frontier.waste.shapes import shapes_of
 from crawl_assets.jobs.model import Job
+from crawl_assets.jobs.values import show_seconds
 from crawl_assets.store.home import Home
 from crawl_assets.store.job_versions import load_version
 from crawl_assets.store.ledger.crawls import Crawl
 from crawl_assets.store.tables.outcomes import IS_TARGET, REASONS
-from crawl_assets.store.tables.stored import ATTEMPTS
+from crawl_assets.store.tables.stored import ATTEMPTS, SHAPES
 from crawl_assets.store.tables.views import Catalog
-from crawl_assets.store.warehouse import Connection, dict_rows
+from crawl_assets.store.warehouse import Connection, dict_rows, literal
 from crawl_assets.web.globs import Globs
 from crawl_assets.web.robots import Robots
 from crawl_assets.web.urls import origin_of
@@ -48,7 +50,7 @@ def explain_url(home: Home, db: Connection, crawl: Crawl, url: str) -> Row | Non
     return {
         **{name: value for name, value in row.items() if name != "key"},
         "meaning": REASONS.get(row["reason"]),
-        "rule": _rule(home, crawl, job, row),
+        "rule": _rule(home, db, catalog, crawl, job, row),
         "path": [step["url"] for step in path],
         "attempts": dict_rows(db, attempts, row["key"]),
     }
@@ -74,7 +76,20 @@ def _robots_rule(home: Home, job: Job, url: str, host: str) -> str | None:
     return f"Disallow: {rule}" if rule else None
 
 
-def _rule(home: Home, crawl: Crawl, job: Job, row: Row) -> str | None:
+def _waste_rule(db: Connection, catalog: Catalog, row: Row) -> str:
+    own = f"(FROM seen WHERE key = {literal(row['key'])})"
+    found = db.execute(f"""
+        SELECT shape, asked, examples FROM {catalog.rows(SHAPES)}
+        SEMI JOIN {shapes_of(own)} USING (host, shape) ORDER BY asked DESC, shape""").fetchall()
+    evidence = f"only {row['via']} led to it, and that is a copy of another page"
+    for shape, asked, examples in found[:1]:
+        evidence = f"none of {asked:,} pages like {shape} was real, such as {', '.join(examples)}"
+    return f"frontier.skip_waste: {evidence}"
+
+
+def _rule(
+    home: Home, db: Connection, catalog: Catalog, crawl: Crawl, job: Job, row: Row
+) -> str | None:
     """The setting or line that stopped the URL."""
     url, host, frontier = row["url"], row["host"], job.frontier
     match row["reason"]:
@@ -82,6 +97,10 @@ def _rule(home: Home, crawl: Crawl, job: Job, row: Row) -> str | None:
             return _scope_rule(job, url, host)
         case "robots":
             return _robots_rule(home, job, url, host)
+        case "waste" | "duplicate":
+            return _waste_rule(db, catalog, row)
+        case "not_due":
+            return f"frontier.max_age: {show_seconds(frontier.max_age or 0)}"
         case "depth":
             return f"max_depth: {max_depth_of(crawl, job)}"
         case "trap":

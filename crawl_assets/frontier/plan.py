@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from crawl_assets.errors import CrawlError, RevisedError
 from crawl_assets.frontier.admit import TARGET_COLUMNS, Admission, link_offers, seed_offers
+from crawl_assets.frontier.holds import Holds
 from crawl_assets.frontier.promotion import promote_assets
 from crawl_assets.frontier.revision import Revisions
 from crawl_assets.frontier.rules import fetch_order, matches_any
@@ -27,7 +28,7 @@ SPARE_EXTRAS = 10_000
 # A small plan leaves its tables for the next to replace, which is quicker than dropping them.
 FEW_ROWS = 100
 SMALL_SEEN_ROWS = 500
-_TEMPORARY = ("decided", "improved", "rivals", "lowered", "taken", "withdrawn")
+_TEMPORARY = ("decided", "improved", "rivals", "lowered", "taken", "withdrawn", "held", "spared")
 
 
 def plan_level(store: CrawlStore, crawl: Crawl, job: Job, level: int) -> Level:
@@ -70,6 +71,7 @@ class _Plan:
         self.results = f"(FROM {self.attempts} WHERE final AND {IS_TARGET})"
         self.admission = Admission(store, crawl, job, level)
         self.revisions = Revisions(store, crawl, before)
+        self.holds = Holds(store, crawl, job, level)
         self.lowered = False
         self.files: list[File] = []
         self.counts: dict[str, Any] = {"revision": self.revisions.number}
@@ -88,7 +90,7 @@ class _Plan:
                 SELECT DISTINCT ON (key) key, kind, old_depth AS depth, hops, seed, carry, gist
                 FROM {admission.with_known(followed)}""")
             sources += " ANTI JOIN taken USING (key) UNION ALL FROM taken"
-        if self.job.frontier.sitemaps:
+        if self.job.reads_sitemaps:
             sources += f"""
                 UNION ALL SELECT DISTINCT key, kind, 0, 0, false, NULL, NULL
                 FROM {self.attempts} WHERE kind = 'robots'"""
@@ -155,7 +157,7 @@ class _Plan:
             SELECT host, count(*) FILTER (charge = 'carried') AS carried,
                 count(*) FILTER (charge NOT IN ('carried', 'page')) AS exempt,
                 count(*) FILTER (charge = 'page') AS pages, 0 AS spent
-            FROM waiting WHERE NOT {barred} GROUP BY host"""
+            FROM waiting WHERE NOT {barred} AND NOT {self.holds.is_held} GROUP BY host"""
         if budgets or self.job.frontier.max_pages_per_host:
             counts = f"""
                 SELECT host, sum(carried), sum(exempt), sum(pages), sum(spent)
@@ -166,7 +168,11 @@ class _Plan:
         return [d for d in demands if d.carried or d.exempt or d.pages], barred
 
     def take(self) -> None:
+        holds = self.holds
         demands, barred = self._demands()
+        holds.decide(demands, self.totals)
+        if holds.count:
+            demands, barred = self._demands()
         shards = self.store.home.shards
         columns = {
             "host": (pa.string(), [d.host for d in demands]),
@@ -182,25 +188,29 @@ class _Plan:
         order = {f"by_{n}": term for n, term in enumerate(terms)}
         self.db.execute(f"""
             CREATE OR REPLACE TEMP TABLE taken AS
-            SELECT w.*, shard, place FROM waiting w JOIN (
+            SELECT w.*, shard, place, {holds.as_of} AS as_of FROM waiting w JOIN (
                 SELECT id, shard, place FROM (
                     SELECT id, host_id, is_page, row_number() OVER (
                         PARTITION BY host_id, is_page ORDER BY {", ".join(order)}
                     ) AS place FROM (
                         SELECT hash(key) AS id, hash(host) AS host_id, charge = 'page' AS is_page,
                             {", ".join(f"{term} AS {name}" for name, term in order.items())}
-                        FROM waiting WHERE NOT {barred}
+                        FROM waiting WHERE NOT {barred} AND NOT {holds.is_held}
                     )
                 ) JOIN shares ON host_id = hash(host) WHERE place <= if(is_page, pages, exempt)
             ) ON id = hash(w.key)""")
         left = "FROM waiting ANTI JOIN taken USING (key)"
         limits = sorted({d.stopped_by for d in demands if d.stopped_by})
         dropped = None
+        # What is held goes last, since any page until then may show that it is worth asking.
+        if holds.count and not any(d.carried or d.take_exempt or d.take_pages for d in demands):
+            barred, holds.count = f"({barred} OR {holds.is_held})", 0
         if limits or self.admission.ignored or barred != "ignored":
             drops = (
                 f"({barred} OR charge = 'page' AND host IN (SELECT host FROM shares WHERE stopped))"
             )
-            dropped = f"(SELECT *, if(ignored, 'ignored', 'budget') AS reason {left} WHERE {drops})"
+            reason = f"if(ignored, 'ignored', coalesce({holds.reason}, 'budget'))"
+            dropped = f"(SELECT *, {reason} AS reason {left} WHERE {drops})"
             left += f" WHERE NOT {drops}"
         self.counts["limits"] = limits
         self._write(self.admission.rows(dropped), left, demands)
@@ -222,7 +232,7 @@ class _Plan:
             d.exempt - d.take_exempt + (0 if d.stopped_by else d.pages - d.take_pages)
             for d in demands
         )
-        if self.counts["queued"]:
+        if self.counts["queued"] or self.holds.count:
             self.files.append(store.write_query(QUEUE, left, level, any_order=True))
         sizes: Counter[int] = Counter()
         charges: Counter[str] = Counter()
@@ -247,11 +257,15 @@ class _Plan:
         ledger = self.store.ledger
         size = sum(cell.planned for cell in self.cells)
         level = Level(self.crawl.crawl, self.level, size, self.counts)
+        if not size:
+            self.holds.end_crawl()
         with ledger.write():
             now = ledger.crawls.require_epoch(self.crawl)
             if not size and now.options.revision.number != self.revisions.number:
                 raise RevisedError(f"The job of {now.crawl} changed, so it is planned again.")
             ledger.crawls.add_level(level)
             ledger.cells.add(self.cells)
-            ledger.files.replace(self.old_files, self.files)
+            ledger.files.replace(
+                self.old_files + self.holds.old_files, self.files + self.holds.files
+            )
         return level

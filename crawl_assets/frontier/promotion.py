@@ -29,6 +29,6 @@ def promote_assets(store: CrawlStore, job: Job, admission: Admission) -> None:
         INSERT INTO decided BY NAME
         SELECT {TARGET_COLUMNS}, position, moved, false AS lowered,
             if(moved, 'none', 'page') AS charge
-        FROM (FROM {link_offers(links, seen)} ANTI JOIN decided USING (key))
+        FROM (FROM {link_offers(links, seen, admission.max_depth)} ANTI JOIN decided USING (key))
         WHERE kind = 'page' AND ({admission.verdict()}) IS NULL
         QUALIFY row_number() OVER (PARTITION BY key ORDER BY depth, position, via) = 1""")

@@ -66,6 +66,10 @@ class Frontier(Section):
         0, ge=-_MAX_COUNT, le=_MAX_COUNT, description="The seed of the random order."
     )
     sitemaps: bool = Field(False, description="Also queues the URLs in each site's sitemaps.")
+    skip_waste: bool = Field(True, description="Skips URLs of a shape that gives no real page.")
+    max_age: Seconds | None = Field(
+        None, description="Recrawls cheaply: a page that seems unchanged is asked only this often."
+    )
     drop_params: list[checks.Parameter] = Field(
         [], description="Query parameters to drop, besides the usual tracking and session ones."
     )
@@ -226,6 +230,10 @@ class Job(Section):
     @property
     def document_settings(self) -> Documents:
         return self.documents if isinstance(self.documents, Documents) else Documents()
+
+    @property
+    def reads_sitemaps(self) -> bool:
+        return self.frontier.sitemaps or bool(self.frontier.max_age)
 
     @property
     def schema_name(self) -> str:

@@ -11,7 +11,7 @@ _SETTING = (
 )
 _NAMES_A_SETTING = re.compile(_SETTING)
 _PARAMETER = re.compile(
-    rf"[?&]((?:[^=&]*[_-]|set|change|switch)?(?:{_SETTING})[a-z_]*=[^&]{{2,16}})(?=&|$)"
+    rf"[?&]((?:[^=&]*[_-]|set|change|switch)?(?:{_SETTING})[a-z_]*=[^&]{{1,16}})(?=&|$)"
 )
 _PATH = re.compile(rf"/(?:(?:set|change|switch|select)[-_/]?(?:{_SETTING})|currency/[a-z]{{3}}\b)")
 _WORD = re.compile(r"[a-z]{2,}")

@@ -245,7 +245,8 @@ def test_the_command_reports_in_json_and_dagster_shows_the_cells_again(crawler, 
     crawler.cli("run", crawler.job_file(site.url(), items=ITEMS))
     ((name, shard),) = crawler.sql("SELECT DISTINCT crawl, shard FROM pages")
     assert "either" in crawler.cli("backfill", name, "--refetch", "--failed", exits=2).stderr
-    done = crawler.cli("backfill", name, "--level", 1, "--level", 2, "--shard", shard, "--refetch")
+    cells = ("--level", 1, "--level", 2, "--shard", shard)
+    done = crawler.cli("backfill", name, *cells, "--refetch", "--progress=json")
     lines = [json.loads(line) for line in done.stderr.splitlines()]
     assert [line["level"] for line in lines if line["event"] == "shard"] == [1, 2]
     run = dagster_runs(crawler.home)[lines[0]["run"]]

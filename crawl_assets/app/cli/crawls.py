@@ -134,4 +134,4 @@ def carry(home: "Home", name: str, report: Report) -> None:
     if crawl.state != "done":
         say(f"{name} is {crawl.state}. {again}")
         raise typer.Exit(INTERRUPTED if crawl.stopped_by == "interrupt" else 1)
-    conclude(crawl, report)
+    conclude(home, crawl, report)

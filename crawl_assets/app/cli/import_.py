@@ -50,4 +50,4 @@ def import_(
         if left_out := crawl.options.left_out:
             causes = ", ".join(f"{cause} {count:,}" for cause, count in left_out.items())
             print(f"Records left out: {causes}")
-    conclude(crawl, report)
+    conclude(home, crawl, report)

@@ -105,12 +105,13 @@ def job_with_flags(urls: list[str], flags: Flags) -> "Job":
     try:
         return job_from_mapping(document)
     except InputError as error:
-        flags_by_key = {key: flag_of(name) for name, key in KEYS.items()}
-        problems = (line.partition(": ") for line in str(error).splitlines())
-        lines = (
-            f"{flags_by_key.get(key.partition('[')[0], key)}: {cause}" for key, _, cause in problems
-        )
+        lines = (_with_flag(line) for line in str(error).splitlines())
         raise InputError("\n".join(lines)) from None
+
+
+def _with_flag(problem: str) -> str:
+    key, _, cause = problem.partition(": ")
+    return next((f"{flag_of(n)}: {cause}" for n in KEYS if key.startswith(KEYS[n])), problem)
 
 
 def _export_to(path: str) -> dict[str, str]:

@@ -52,7 +52,8 @@ class References:
                 rows = db.execute(f"""
                     SELECT crawl, body_file, sum(body_length)
                     FROM {source(self._home.lake, ATTEMPTS, files)}
-                    WHERE body_file != warc_file GROUP BY ALL""").fetchall()
+                    WHERE body_file IS DISTINCT FROM warc_file AND body_file NOT NULL
+                    GROUP BY ALL""").fetchall()
             self._known |= {key: {} for key in unread.values()}
             for crawl, path, size in rows:
                 self._known[unread[crawl]][path] = size

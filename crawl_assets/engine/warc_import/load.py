@@ -135,7 +135,8 @@ class Loader:
                 seen += f" UNION ALL SELECT {TARGET_COLUMNS}, reason FROM decided WHERE reason > ''"
             seen = f"SELECT {crawl} AS crawl, {level} AS level, * FROM ({seen})"
             files.append(decided := store.write_query(SEEN, seen, level))
-            planned = store.write_query(PLANNED, f"SELECT *, 'seed' AS charge {targets}", level)
+            rows = f"SELECT *, 'seed' AS charge, NULL AS as_of {targets}"
+            planned = store.write_query(PLANNED, rows, level)
             counts = {"limits": [], "decided": decided.rows, "queued": 0, "carried": 0}
             levels.append(Level(store.crawl, level, planned.rows, counts | {"totals": {}}))
             files.append(planned)

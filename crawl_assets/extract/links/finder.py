@@ -39,7 +39,7 @@ Resolve = Callable[[str], Link | None]
 class LinkFinder:
     def __init__(self, job: Job) -> None:
         self.resolver = Resolver(job.url_rules())
-        self._finds_feeds = job.frontier.sitemaps
+        self._finds_feeds = job.reads_sitemaps
         self._unsafe = UnsafeLinks(job)
 
     def in_page(

@@ -124,9 +124,9 @@ class RobotsLookup:
         elif delay:
             self._sender.pace(host).tighten(crawl_delay=delay)
         facts: Row = {"crawl_delay": robots.crawl_delay}
-        if settings.job.frontier.sitemaps and task.target["kind"] != "page":
+        if settings.job.reads_sitemaps and task.target["kind"] != "page":
             known.owes_sitemaps = True
-        elif settings.job.frontier.sitemaps:
+        elif settings.job.reads_sitemaps:
             named = robots.sitemaps[:MAX_SITEMAPS] or ["/sitemap.xml"]
             links = (AS_WRITTEN.link(sitemap, f"{file.origin}/robots.txt") for sitemap in named)
             facts["sitemaps"] = [link.url for link in links if link]

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from crawl_assets.store.home import Home
 from crawl_assets.store.ledger.cells import Cell
@@ -35,6 +35,7 @@ class CrawlStore:
         self.ledger = home.ledger
         self.crawl = crawl
         self.db = db
+        self.caches: dict[type, Any] = {}  # what keeps temporary tables in `db`, by its class
 
     def new_path(
         self, kind: str, suffix: str, level: int | None = None, shard: int | None = None
@@ -113,6 +114,11 @@ class CrawlStore:
         place = {"level": level, "shard": shard}
         where = " AND ".join(f"{name} = {n}" for name, n in place.items() if n is not None)
         return f"(FROM {rows} WHERE {where})"
+
+    def since(self, table: Table, level: int) -> str:
+        """SQL for the crawl's rows of that level and later ones."""
+        files = [file for file in self.files(table) if file.level is None or file.level >= level]
+        return f"(FROM {self.over(table, files)} WHERE level >= {level})"
 
     def some_rows(self, table: Table, level: int, shard: int) -> str:
         """SQL for a few of a cell's rows, from as few files as may be."""

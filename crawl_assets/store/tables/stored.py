@@ -53,7 +53,25 @@ QUEUE = Table(
     (*TARGET, Column("charge", TEXT), Column("since", INT), Column("position", INT)),
 )
 PLANNED = Table(
-    "planned", "A URL that a level fetches, in order.", (*TARGET, SHARD, Column("charge", TEXT))
+    "planned",
+    "A URL that a level fetches, in order. With `as_of`, its copy of that time is read instead.",
+    (*TARGET, SHARD, Column("charge", TEXT), Column("as_of", BIGINT)),
+)
+SHAPES = Table(
+    "shapes",
+    "A shape of URL whose pages were all waste.",
+    (
+        *(Column(name, TEXT) for name in ("host", "shape")),
+        *(Column("asked", BIGINT), Column("examples", "VARCHAR[]")),
+    ),
+)
+HISTORY = Table(
+    "history",
+    "What a cheap recrawl knows of a page. Times are in microseconds since 1970.",
+    (
+        *(Column(name, TEXT) for name in ("key", "host", "lastmod", "text")),
+        *(Column(name, BIGINT) for name in ("records", "asked_at", "same_since", "lied_at")),
+    ),
 )
 SPENT = Table("spent", "Pages charged to a host.", (Column("host", TEXT), Column("pages", BIGINT)))
 
@@ -161,7 +179,7 @@ DOCUMENTS = Table(
         Column(
             "near_duplicate_of",
             TEXT,
-            "The first URL of its group of near-duplicates, set when the crawl ends. "
+            "The canonical or first URL of its group of near-duplicates, set when the crawl ends. "
             "Null for that one, and for a page with no group.",
         ),
         Column("published", "DATE", "The day of its publication."),
@@ -230,7 +248,14 @@ FINGERPRINT = (
     Column("links", INT),
 )
 FINGERPRINTS = Table(
-    "fingerprints", "An HTML page's content in brief.", (*CELL, Column("key", TEXT), *FINGERPRINT)
+    "fingerprints",
+    "An HTML page's content in brief.",
+    (
+        *(*CELL, Column("key", TEXT), *FINGERPRINT),
+        Column("noindex", BOOL),
+        Column("canonical", TEXT),  # the key of the other page that it names so
+        Column("records", BIGINT),  # a checksum of its records' values
+    ),
 )
 KNOWN = Table(
     "known",
@@ -318,7 +343,7 @@ STORED = EXTRACTED | {
 }
 STORED |= {table.name: table for table in (CHANGES, EVENTS, FILL_RATES, BASELINES)}
 STORED |= {table.name: table for table in (KNOWN, NEW_CHUNKS, CHECKS)}
-STORED |= ASSERTIONS
+STORED |= ASSERTIONS | {table.name: table for table in (SHAPES, HISTORY)}
 
 
 def is_extracted(kind: str) -> bool:

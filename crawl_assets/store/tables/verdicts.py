@@ -162,7 +162,8 @@ def _unmet(known: str) -> str:
         WITH RECURSIVE unmet AS MATERIALIZED (
             SELECT key, url, host, via, crawl, is_page AS was_page
             FROM {known} ANTI JOIN answers USING (key)
-            WHERE seen_at < (SELECT min(seen_at) FROM answers)
+            WHERE seen_at < (
+                SELECT min(seen_at) FROM answers WHERE reason IS DISTINCT FROM 'not_due')
         ), closed(url, verdict) AS (
             SELECT DISTINCT url, verdict FROM answers WHERE verdict IN ('unreadable', 'not_asked')
             UNION SELECT unmet.url, verdict FROM unmet JOIN closed ON via = closed.url

@@ -22,7 +22,7 @@ def test_a_run_is_summed_up_explained_and_shown_in_dagster(crawler, serve):
         }
     )
     job = crawler.job_file(site.url(), items=ITEMS, frontier={"max_depth": 2}, fetch={"retries": 1})
-    done = crawler.cli("run", job)
+    done = crawler.cli("run", job, "--progress", "json")
     for words in ("3 pages in 3 levels", "status 1", "robots 1", "CUT SHORT by max_depth", "plan "):
         assert words in done.stdout
     assert {json.loads(line)["event"] for line in done.stderr.splitlines()} >= {"start", "end"}

@@ -33,7 +33,7 @@ def test_wgets_archive_is_imported_shown_in_dagster_and_reported(crawler, serve)
     subprocess.run(wget, cwd=crawler.folder)
     asked = site.connections
     job = crawler.job_file(site.url("/"), items={"page": {"fields": {"title": {"css": "h1"}}}})
-    done = crawler.cli("import", job, "old.warc.gz")
+    done = crawler.cli("import", job, "old.warc.gz", "--progress=json")
     assert site.connections == asked
     assert sorted(crawler.sql("SELECT title FROM test.page")) == [("A",), ("C",), ("Home",)]
     assert crawler.outcomes()["/too-deep"] == "skipped:not_archived"

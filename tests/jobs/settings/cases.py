@@ -320,6 +320,8 @@ CASES = [
         {},
         {"domains": ["a.example"], "include": ["/a"], "exclude": ["/a"]},
     ),
+    Case("Frontier", crawl, {"frontier": HERE}, {}, {"max_age": "1d"}),
+    Case("Frontier", crawl, {"frontier": HERE, "start": ["SITE/dead"]}, {}, {"skip_waste": False}),
     Case("Scope", crawl, {"scope": HERE, "start": ["SITE/shy/"]}, {}, {"seed_folders": True}),
     Case("Fetch", crawl, {"fetch": HERE, "start": ["SITE/shy/"]}, {}, {"meta_robots": "ignore"}),
     Case(

@@ -98,6 +98,7 @@ ROUTES = {
     ),
     "/a": page("/e"),
     "/shy/": page("/e") + "<a href=/shy/a rel=nofollow>a</a>",
+    "/dead": page(*(f"/dead/{n}" for n in range(40))),
     "/many": page(*(f"/n{n}" for n in range(200))),
     "/sitemap.xml": Reply(
         "<urlset><url><loc>/mapped</loc></url></urlset>", headers={"Content-Type": "text/xml"}

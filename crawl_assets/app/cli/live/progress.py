@@ -3,6 +3,7 @@
 import json
 import signal
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from enum import StrEnum
@@ -15,20 +16,24 @@ if TYPE_CHECKING:
     from crawl_assets.store.journal.progress import Progress
 
 
+BRIEF_SECONDS = 60
+
+
 class Style(StrEnum):
     text = "text"
+    brief = "brief"
     json = "json"
     none = "none"
 
 
 ProgressOption = Annotated[
     Style | None,
-    typer.Option(help="Progress on stderr: by default text on a terminal, else json."),
+    typer.Option(help="Progress on stderr: by default text on a terminal, else brief."),
 ]
 
 
 def chosen(style: Style | None) -> Style:
-    return style or (Style.text if sys.stderr.isatty() else Style.json)
+    return style or (Style.text if sys.stderr.isatty() else Style.brief)
 
 
 def _status(progress: "Progress") -> str:
@@ -67,13 +72,25 @@ def showing(journal: "Journal", style: Style | None) -> Iterator[None]:
         if line["event"] in ("phase", "tick") or journal.progress.waiting:
             write(_status(journal.progress))
 
+    said_at, said = time.monotonic(), ""
+
+    def briefly(line: "Line") -> None:
+        nonlocal said_at, said
+        waiting = journal.progress.waiting
+        is_due = line["event"] == "tick" and time.monotonic() - said_at >= BRIEF_SECONDS
+        if is_due or waiting not in ("", said):
+            said_at, said = time.monotonic(), waiting
+            write(_status(journal.progress))
+
     style = chosen(style)
     if style is Style.text and sys.stderr.isatty():
         with _live(journal.progress):
             yield
         return
-    if style is not Style.none:
-        journal.sinks.append(as_text if style is Style.text else lambda x: write(json.dumps(x)))
+    if style is Style.json:
+        journal.sinks.append(lambda line: write(json.dumps(line)))
+    elif style is not Style.none:
+        journal.sinks.append(as_text if style is Style.text else briefly)
     yield
 
 

@@ -1,5 +1,6 @@
 """The account of a crawl that a person reads."""
 
+import os
 import shlex
 import sys
 from collections.abc import Iterator
@@ -7,10 +8,12 @@ from typing import Any
 
 import typer
 
+from crawl_assets.app.cli.live.account import Account
 from crawl_assets.app.cli.live.progress import Style
 from crawl_assets.app.cli.live.reporting import Report
 from crawl_assets.app.cli.terminal import CHECK_FAILED, printable, say
 from crawl_assets.export.dataset.results import check_lines, dataset_lines, dataset_tables
+from crawl_assets.store.home import Home
 from crawl_assets.store.ledger.crawls import Crawl
 
 _ADVICE = {
@@ -43,12 +46,21 @@ def print_lines(title: str, lines: list[tuple[str, str]]) -> None:
     print(printable("\n".join([title, *(f"  {name:<10}{value}" for name, value in lines)])))
 
 
-def warnings_of(crawl: Crawl) -> Iterator[str]:
+def cut_short(crawl: Crawl) -> Iterator[str]:
     summary = crawl.summary or {}
     if crawl.stopped_by in _ADVICE:
         reason, advice = _ADVICE[crawl.stopped_by]
         left = summary["reasons"]["skipped"][reason]
         yield f"CUT SHORT by {crawl.stopped_by}: {left:,} URLs were not fetched. {advice}"
+
+
+def advice_on(home: Home, crawl: Crawl) -> list[str]:
+    return [*cut_short(crawl), *Account(home, crawl).advice()]
+
+
+def warnings_of(crawl: Crawl) -> Iterator[str]:
+    summary = crawl.summary or {}
+    yield from cut_short(crawl)
     for export in summary.get("exports", []):
         if "warning" in export:
             yield f"Warning: {export['to']}: {export['warning']}"
@@ -61,7 +73,24 @@ def _next_query(crawl: Crawl) -> str:
     return "SELECT url, outcome, reason FROM urls LIMIT 10"
 
 
-def conclude(crawl: Crawl, report: Report) -> None:
+def _results(home: Home, crawl: Crawl) -> Iterator[tuple[str, str]]:
+    summary = crawl.summary or {}
+    yield "results", f"{home.path}. For a page about this crawl: crawl report {crawl.crawl}"
+    if summary["documents"] and not summary.get("exports"):
+        yield (
+            "markdown",
+            f"crawl export {crawl.job} --table documents --format markdown --to FOLDER",
+        )
+
+
+def _is_one_stream() -> bool:
+    try:
+        return os.path.sameopenfile(sys.stdout.fileno(), sys.stderr.fileno())
+    except (OSError, ValueError):
+        return False
+
+
+def conclude(home: Home, crawl: Crawl, report: Report) -> None:
     """Prints a finished crawl's summary, and exits with 3 if a check failed."""
     assert report.journal
     summary, progress = crawl.summary or {}, report.journal.progress
@@ -72,11 +101,13 @@ def conclude(crawl: Crawl, report: Report) -> None:
         f"{crawl.crawl} is done: {summary['pages']:,} pages in {summary['levels']:,} levels, "
         f"{seconds:.1f} s, {rate:,.1f} pages a second"
     )
-    print_lines(title, [*count_lines(summary), *dataset_lines(crawl), ("time", phases)])
-    for warning in warnings_of(crawl):
+    account = Account(home, crawl)
+    lines = [*account.lines(), *count_lines(summary), *dataset_lines(crawl), ("time", phases)]
+    print_lines(title, [*lines, *_results(home, crawl)])
+    for warning in (*warnings_of(crawl), *account.advice()):
         print(printable(warning))
         # Whoever has sent the summary to a file should still see this. JSON progress has said it.
-        if sys.stderr.isatty() and not sys.stdout.isatty() and report.style is not Style.json:
+        if report.style is not Style.json and not _is_one_stream():
             say(warning)
     print(f"Try: crawl sql {shlex.quote(_next_query(crawl))}")
     if summary.get("failed_checks"):

@@ -41,6 +41,8 @@ TASKS = (
             "pause": Entry("pause", "Stop a crawl, so that it can go on later"),
             "unpause": Entry("pause", "Leave a paused crawl for `crawl up` to continue"),
             "cancel": Entry("crawls", "End a crawl for good, keeping what it has stored"),
+            "map": Entry("survey", "Print the URLs of a site's pages"),
+            "check": Entry("survey", "List a site's broken links, anchors and pictures"),
             "import": Entry("import_", "Make a crawl from WARC files"),
         },
     ),

@@ -1,0 +1,30 @@
+"""A site's URLs."""
+
+from collections.abc import Iterator
+
+from crawl_assets.engine.survey.crawls import Carry, begin, carry_quietly, survey_job
+from crawl_assets.jobs.model import Job
+from crawl_assets.store import warehouse
+from crawl_assets.store.home import Home
+from crawl_assets.store.ledger.crawls import Crawl
+from crawl_assets.store.tables.answers import answers
+from crawl_assets.store.tables.stored import LINKS
+from crawl_assets.store.tables.views import Catalog
+
+
+def map_site(home: Home, job: Job, carry: Carry = carry_quietly) -> Crawl:
+    """Crawl by links and sitemaps. `mapped_urls` then gives the result."""
+    return carry(home, begin(home, survey_job(job, "map", frontier={"sitemaps": True})))
+
+
+def mapped_urls(home: Home, crawl: Crawl) -> Iterator[str]:
+    """Sorted: the real pages, and those of a sitemap for which the budget did not last."""
+    catalog = Catalog(home, crawl.crawl)
+    with warehouse.connect(home.liveness.scratch) as db:
+        result = db.execute(f"""
+            SELECT url FROM {answers(catalog)} WHERE answer = 'real'
+            UNION SELECT url FROM {catalog.urls()} WHERE reason = 'budget' AND key IN (
+                SELECT coalesce(dst_key, dst) FROM {catalog.rows(LINKS)} WHERE role = 'listed')
+            ORDER BY url""")
+        while rows := result.fetchmany(10_000):
+            yield from (url for (url,) in rows)

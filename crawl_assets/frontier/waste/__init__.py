@@ -1,0 +1,1 @@
+"""Learning which URLs are not worth a request."""
