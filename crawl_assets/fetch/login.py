@@ -174,6 +174,8 @@ class FormSession:
             link = AS_WRITTEN.link(url)
             if link is None:
                 raise _LoginError("it leads to no web address")
+            origin = origin_of(link.url)
+            self._sender.settings.origins.pass_through(origin, self._form.url)
             extra = [("Content-Type", post[0]), ("Referer", self._form.url)] if post else []
             exchange = await self._sender.send_directly(
                 link.url, link.host, extra, post and post[1]
@@ -188,7 +190,6 @@ class FormSession:
                 if row["status"] >= 400 and (post or not body):
                     raise _LoginError(f"the answer was {row['status']}")
                 return link.url, _html_of(exchange, body)
-            origin = origin_of(link.url)
             keeps_body = row["status"] in (307, 308) and origin_of(location) in with_tls(origin)
             url, post = location, post if keeps_body else None
         raise _LoginError("it redirects without end")

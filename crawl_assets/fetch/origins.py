@@ -22,7 +22,13 @@ class CredentialOrigins:
         self._began_with_tls = False
         self._logins = {host for host, site in job.sites.items() if site.login}
         self._login_domains = set(map(domain_of, self._logins))
+        self._passed: set[str] = set()
         self.add_seeds(job.start_urls)
+
+    def pass_through(self, origin: str, form_url: str) -> None:
+        """A login may lead over other origins, any of which can set its session's cookie."""
+        if origin.startswith("https:") or form_url.startswith("http:"):
+            self._passed.add(origin)
 
     def add_seeds(self, urls: Iterable[str]) -> None:
         for url in urls:
@@ -48,6 +54,8 @@ class CredentialOrigins:
 
     def takes_cookies(self, host: str, origin: str) -> bool:
         """A cookie knows no port or scheme, and a login's may be for its whole domain."""
+        if origin in self._passed:
+            return True
         if host in self._logins:
             return self.takes_the_sites(host, origin)
         if origin.startswith("https:") or domain_of(host) not in self._login_domains:

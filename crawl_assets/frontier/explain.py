@@ -15,6 +15,7 @@ from crawl_assets.store.tables.views import Catalog
 from crawl_assets.store.warehouse import Connection, dict_rows, literal
 from crawl_assets.web.globs import Globs
 from crawl_assets.web.robots import Robots
+from crawl_assets.web.unsafe import unsafe_sign
 from crawl_assets.web.urls import origin_of
 
 Row = dict[str, Any]
@@ -101,6 +102,9 @@ def _rule(
             return _waste_rule(db, catalog, row)
         case "not_due":
             return f"frontier.max_age: {show_seconds(frontier.max_age or 0)}"
+        case "unsafe":
+            sign = unsafe_sign(url, logged_in=job.has_credentials_for(host))
+            return row["error"] or sign or "the link's text or markup is that of a button"
         case "depth":
             return f"max_depth: {max_depth_of(crawl, job)}"
         case "trap":

@@ -120,7 +120,8 @@ def _command(name: str) -> Command | None:
 
 def command_in(name: str) -> Command | None:
     """What a name asks for, if it is a command and nothing else: `deleteComment`, `In den …`."""
-    return _command(name) if len(name) <= MAX_NAME_CHARS else None
+    is_slug = len(name) > MAX_NAME_CHARS or name.count("-") > 3 or name.isdigit()
+    return None if is_slug else _command(name)
 
 
 def is_basket_verb(name: str) -> bool:

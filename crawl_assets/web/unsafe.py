@@ -66,7 +66,7 @@ _OFF = ("0", "false", "no", "off")
 
 
 def is_plain(url: str) -> bool:
-    """Whether it is a file with no query, which no text can make unsafe. Most links are."""
+    """Whether it is a file with no query, which to a stranger is a page. Most links are."""
     return "?" not in url and url.endswith((".html", ".htm"))
 
 
@@ -75,7 +75,7 @@ def unsafe_sign(url: str, text: str = "", *, logged_in: bool = False) -> str | N
 
     A visitor who is logged in can do more harm, so less proof is needed.
     """
-    if is_plain(url):
+    if is_plain(url) and not logged_in:
         return None
     path, _, query = target_of(url).partition("?")
     if _FILE.search(path.lower()) and not query:
@@ -197,6 +197,9 @@ def _token_sign(pairs: Pairs) -> str | None:
 
 def _path_sign(path: str, pairs: Pairs, text: str, logged_in: bool) -> str | None:
     segments = [_SCRIPT.sub("", part) for part in unquote(path).split("/") if part]
+    said = command_in(re.sub(r"\(.*\)|[+-]?\d+", "", text[:200])) if text else None
+    if not said and not any(command_in(part) or part.lower() in BASKETS for part in segments[-5:]):
+        return None
     names = [_bare(segment[:100]) for segment in segments]
     is_own = any(name in _OWN_FOLDERS or name.endswith("admin") for name in names[:-1])
     has_token = any(name.lower().endswith("token") for name, _ in pairs)
@@ -205,7 +208,6 @@ def _path_sign(path: str, pairs: Pairs, text: str, logged_in: bool) -> str | Non
     is_subject = not (_SUBJECT_FOLDERS.isdisjoint(names[:-1]) or may_be_record)
     if (is_subject or (_DATE.search(path) and not pairs)) and not (is_own or has_token):
         return None
-    said = command_in(re.sub(r"\(.*\)|[+-]?\d+", "", text[:200]))
     is_title = not said and len(words_of(text[:200])) >= 3
     for at in range(max(len(segments) - 4, 0), len(segments)):
         before, after = segments[:at], segments[at + 1 :]

@@ -4,6 +4,8 @@ import gzip
 import pytest
 import trustme
 
+from crawl_assets import plugins
+from crawl_assets.jobs.plugins import HOOKS, Registry
 from tests.support.crawler import page
 from tests.support.fetching import hits_of, lake_text, redirect
 from tests.support.server import Reply, ca_file
@@ -63,6 +65,34 @@ def test_a_password_never_goes_down_to_http(crawler, serve, tls, way):
     crawler.run(site.url(), sites=Shop(1).login(site), fetch=tls)
     assert crawler.outcomes() == {"/": "failed:login"}
     assert [hit for hit in plain.hits if hit.body] == []
+
+
+def test_a_login_may_pass_through_another_port(crawler, serve):
+    def guarded(hit):
+        return page() if hit.headers.get("cookie") == "id=1" else Reply(status=401)
+
+    site = serve({"/": guarded})
+    door = serve({"/login": redirect(site.url(), 303, {"Set-Cookie": "id=1"})})
+    site.routes["/login"] = FORM.replace("/login", door.url("/login"))
+    crawler.run(site.url(), sites=Shop(1).login(site))
+    assert crawler.outcomes() == {"/": "fetched"}
+
+
+def test_a_hook_with_a_secret_does_not_follow_a_redirect(crawler, serve, monkeypatch):
+    class Sign(plugins.Hook):
+        class Options(plugins.Settings):
+            key: plugins.Secret
+
+        def request(self, request):
+            request.headers["X-Key"] = self.options.key
+
+    monkeypatch.setitem(HOOKS.built_in, "sign", "sign")
+    monkeypatch.setattr(Registry, "find", lambda self, name: Sign)
+    other = serve({"/": page()}, "127.0.0.2")
+    site = serve({"/": redirect(other.url())})
+    fetch = {"hooks": [{"sign": {"key": KEY}}], "allow_addresses": [other.host]}
+    crawler.run(site.url(), fetch=fetch)
+    assert (sent(site), sent(other), other.paths()) == ({"x-key"}, set(), ["/"])
 
 
 def test_a_page_that_prints_a_credential_is_kept_without_it(crawler, serve):

@@ -20,6 +20,7 @@ class UnsafeLinks:
         self._logouts = {
             host: Globs(site.login.logout) for host, site in job.sites.items() if site.login
         }
+        self._logs_in = any(map(job.has_credentials_for, ("", *job.sites)))
         self._signs: dict[tuple[str, str], bool] = {}
         self._plain: set[str] = set()
 
@@ -45,7 +46,7 @@ class UnsafeLinks:
 
     def _has_sign(self, found: FoundLink) -> bool:
         link, text = found[:2]
-        if is_plain(link.url):
+        if is_plain(link.url) and not self._logs_in:
             self._plain.add(link.url)
             return False
         if (known := self._signs.get((link.url, text))) is None:
