@@ -73,8 +73,8 @@ class Home:
                 make_private(Path(self.ledger.name + suffix))
         self.liveness = Liveness(self.ledger, (borrowed or path) / "run")
         self.lake.reach()
-        self.lake.keep_private(LAKE_ENTRIES)
         self.lake_mark = pair(self.ledger, self.lake, self.liveness, bool(self.settings.lake_url))
+        self.lake.keep_private(LAKE_ENTRIES)
         self.lake.check_format()
         self.shards = int(self.ledger.settings.fix("shards", str(requested or DEFAULT_SHARDS)))
         if requested and requested != self.shards:

@@ -11,6 +11,7 @@ _NOTICED_UNTIL = "noticed_until"
 OVERLAP_SECONDS = 120.0
 # Crawls that ended longer than this before a home's first sender started are no longer news.
 FIRST_LOOK_SECONDS = 3600.0
+MAX_CHECKS = 10
 
 
 class Notices:
@@ -56,5 +57,6 @@ class Notices:
             facts = {"job": crawl.job, "state": crawl.state, "error": crawl.error}
             outbox.alert(f"{name}:{crawl.epoch}", "crawl.failed", text, name, **facts)
         if checks := (crawl.summary or {}).get("failed_checks"):
-            text = f"{name} failed a check: {'; '.join(map(str, checks))}"
+            more = [f"and {len(checks) - MAX_CHECKS:,} more"] if len(checks) > MAX_CHECKS else []
+            text = "\n".join([f"{name} is unhealthy", *map(str, checks[:MAX_CHECKS]), *more])
             outbox.alert(name, "check.failed", text, name, job=crawl.job, checks=checks)

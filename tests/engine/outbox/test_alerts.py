@@ -39,20 +39,22 @@ def through_apprise(site):
 
 
 def test_failed_crawls_and_checks_alert_once_each(crawler, serve, monkeypatch):
-    site, hook = serve({"/": page(), "/down": Reply(status=500)}), serve(fallback="ok")
+    site, hook = serve({"/down": Reply(status=500)}), serve(fallback="ok")
     monkeypatch.setenv("CRAWL_ALERT_URL", hook.url())
     old = crawler.run(site.url("/down"), name="before", fetch={"retries": 0})
     failed = crawler.run(site.url("/down"), name="down", fetch={"retries": 0})
-    crawler.run(site.url())
-    checked = crawler.run(site.url())
+    shop = serve({"/": page(*(f"/{n}" for n in range(12)))}, fallback=lambda hit: page(hit.path))
+    crawler.run(shop.url())
+    shop.fallback = Reply(status=403)
+    checked = crawler.run(shop.url())
     with open_home(crawler.home) as home:
         force_crawl(home.ledger, old.crawl, finished_at=old.finished_at - 7200)
-        summary = checked.summary | {"failed_checks": ["titles have gone"]}
-        force_crawl(home.ledger, checked.crawl, summary=summary)
 
     assert (len(send(crawler)), send(crawler)) == (2, [])
     told = sorted((body["event"], body["crawl"]) for body in bodies(hook))
     assert told == [("check.failed", checked.crawl), ("crawl.failed", failed.crawl)]
+    (text,) = (body["text"] for body in bodies(hook) if body["crawl"] == checked.crawl)
+    assert text.splitlines() == [f"{checked.crawl} is unhealthy", *checked.summary["failed_checks"]]
     assert all(hit.headers["webhook-signature"] for hit in hook.hits)
 
 
@@ -77,6 +79,19 @@ def test_a_price_that_fell_is_told_to_the_jobs_own_destination(crawler, serve):
     assert "Whisk → <\u200b!channel> @\u200beveryone" in read["test: renamed (1)"]
     (renamed,) = (body for body in bodies(hook) if body["name"] == "renamed")
     assert [row["new"] for row in renamed["changes"]] == ["<!channel> @everyone"]
+
+
+def test_a_pages_change_is_told_in_words_and_a_damaged_table_is_told_too(crawler, serve):
+    site, keys = serve(), {"alerts": {"when": {"edited": "field = 'sha256'"}}}
+    for hour in (5, 6, 7):
+        site.routes["/"] = f"<title>Hours</title><p>We close at {hour} today.</p>"
+        crawl = crawler.run(site.url(), **keys)
+    with open_home(crawler.home) as home:
+        (file,) = home.ledger.files.live(crawl.crawl, ["changes"])
+    (crawler.home / "lake" / file.path).write_bytes(b"cut")
+    said = "\n".join(send(crawler))
+    assert "We close at 5 today. → We close at 6 today." in said
+    assert f"{crawl.crawl} could not be checked for edited" in said
 
 
 def test_a_destination_that_fails_is_tried_again_alone(crawler, serve, monkeypatch):
