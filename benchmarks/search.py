@@ -22,9 +22,10 @@ from zlib import crc32
 import numpy as np
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from crawl_assets.export.search.clauses import clauses_of
 from crawl_assets.export.search.index import Index
 from crawl_assets.export.search.place import open_index
-from crawl_assets.export.search.query import LINK_WEIGHT, best_matches, query_terms, search
+from crawl_assets.export.search.query import LINK_WEIGHT, best_matches, search
 
 INDEX_PAGE = "bookindex.html"
 WEIGHTS = sorted({0, 0.5, 2, 4, LINK_WEIGHT})
@@ -69,7 +70,7 @@ def reciprocal_ranks(index: Index, judged: Judged, weight: float) -> np.ndarray:
     """For each query, 1 over the place of its first right answer in the top ten, or else 0."""
     ranks, pages = [], {}
     for query, answers in judged.items():
-        entries = [m.entry for _, m in best_matches(index, query_terms(query), None, 10, weight)]
+        entries = [m.entry for _, m in best_matches(index, clauses_of(query), None, 10, weight)]
         if unknown := [entry for entry in entries if entry not in pages]:
             pages |= {e: page["url"].rpartition("/")[2] for e, page in index.shown(unknown).items()}
         places = (place for place, entry in enumerate(entries, 1) if pages[entry] in answers)

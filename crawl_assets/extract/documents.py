@@ -38,7 +38,7 @@ def read_document(
 def _from_page(page: Page, settings: Documents, hashed: bool) -> Converted:
     content = main_content(page)
     if settings.css or settings.drop:
-        content = Content(page.tree, page.base_url, settings.css, settings.drop)
+        content = Content(page, settings.css, settings.drop)
     if not content.blocks:
         return Converted(None, [])
     blocks = _as_asked(content.blocks, settings)

@@ -63,6 +63,10 @@ class Page:
     @cached_property
     def tree(self) -> LexborHTMLParser:
         """Shared by every reader of the page, so none may change it."""
+        return self.parse()
+
+    def parse(self) -> LexborHTMLParser:
+        """A tree of the caller's own. Cloning one fails on some pages, and is no quicker."""
         # With events on, a <select> takes time by the square of its options.
         html = self.body if self._is_plain_utf8() else self.text
         return LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
@@ -75,10 +79,14 @@ class Page:
 
     @cached_property
     def base_url(self) -> str:
-        for base in self.tree.tags("base"):
-            if "href" in base.attributes:
-                return join_url(self.url, base.attributes["href"] or "") or self.url
-        return self.url
+        return base_url_of(self.tree, self.url)
+
+
+def base_url_of(tree: LexborHTMLParser, url: str) -> str:
+    for base in tree.tags("base"):
+        if "href" in base.attributes:
+            return join_url(url, base.attributes["href"] or "") or url
+    return url
 
 
 def once_a_page(read: Callable[[Page], T]) -> Callable[[Page], T]:

@@ -113,7 +113,7 @@ class PageReader:
         elif page.status == 200 and (not page.body or page.body.isspace()):
             reading.problem = "empty"
         elif self._reads_files and (kind := kind_of_file(page, form)):
-            reading.noindex = read_directives(page, rules.token, is_html=False).noindex
+            reading.noindex = read_directives(page, rules.token, False, rules.obeys).noindex
             if reading.noindex:
                 reading.problem = "noindex"
             else:

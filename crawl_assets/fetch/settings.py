@@ -83,7 +83,7 @@ class JobSettings:
         extra = [typed] if typed else []
         self.origins = CredentialOrigins(job)
         self.origins.add_seeds(() if job.start else extra)
-        trusted = map(host_of, [*job.start_urls, *extra])
+        trusted = map(host_of, [*job.start_urls, *extra]) if job.fetch.trust_start else ()
         self.guard = AddressGuard(trusted, job.fetch.allow_addresses)
         self.uses_workers = any(job.fetch_for(host).via == "workers" for host in ("", *job.sites))
         self._default = self._prepare("")

@@ -140,9 +140,9 @@ def cross_problems(data: Any) -> Iterator[tuple[KeyPath, str]]:
         named += [((*site, "items", name), name) for name in keys_at(data, *site, "items")]
         headers = (*site, "fetch", "headers")
         yield from _twice(headers, keys_at(data, *headers), str.lower)
-        if "allow_addresses" in keys_at(data, *site, "fetch"):
+        for key in {"allow_addresses", "trust_start"} & set(keys_at(data, *site, "fetch")):
             cause = "holds for the whole job; move it under the job's own fetch"
-            yield (*site, "fetch", "allow_addresses"), cause
+            yield (*site, "fetch", key), cause
     for place, name in named:
         if isinstance(name, str) and name not in items:
             yield place, f"no item is named {brief(name)}; {suggest(name, items)}"

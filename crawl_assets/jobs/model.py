@@ -102,6 +102,9 @@ class Fetch(Section):
     allow_addresses: list[checks.Network] = Field(
         [], description="Private networks that may be reached. It holds for the whole job."
     )
+    trust_start: bool = Field(
+        True, description="Lets the hosts under `start` be private. It holds for the whole job."
+    )
     via: Literal["local", "workers"] = Field(
         "local", description="Who sends the requests: the crawl itself, or outside workers."
     )

@@ -4,14 +4,15 @@ import hashlib
 import itertools
 import re
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 from urllib.parse import unquote
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from crawl_assets.errors import InputError
 from crawl_assets.export.exporter import Delivery, Exporter
 from crawl_assets.export.formats.parquet import write_parquet
+from crawl_assets.export.formats.site_tree import Listed, SiteTree, llms_txt
 from crawl_assets.export.values import as_json, as_text
 from crawl_assets.jobs.values import Section
 
@@ -19,9 +20,18 @@ MAX_SLUG_LENGTH = 80
 
 
 class MarkdownOptions(Section):
-    layout: Literal["files", "parquet"] = Field(
-        "files", description="A .md file for each page, or a Parquet file for each shard."
+    layout: Literal["files", "site", "parquet"] = Field(
+        "files",
+        description="A .md file for each page, the same in the site's own folders, "
+        "or a Parquet file for each shard.",
     )
+    llms_txt: bool = Field(False, description="Also writes llms.txt and llms-full.txt.")
+
+    @model_validator(mode="after")
+    def _lists_files(self) -> Self:
+        if self.llms_txt and self.layout == "parquet":
+            raise ValueError("llms_txt lists Markdown files, and the parquet layout has none")
+        return self
 
 
 def _slug(text: str, otherwise: str) -> str:
@@ -49,15 +59,18 @@ class MarkdownExporter(Exporter):
     def write(self, delivery: Delivery) -> int:
         if delivery.name == "documents" and not delivery.context.job.keeps_documents:
             delivery.warnings.append("The job keeps no documents: set `documents: true`.")
-        return (_write_files if delivery.options.layout == "files" else _write_shards)(delivery)
+        return (_write_shards if delivery.options.layout == "parquet" else _write_files)(delivery)
 
 
 def _write_files(delivery: Delivery) -> int:
     names = list(delivery.columns)
-    for row in delivery.rows():
+    tree = SiteTree() if delivery.options.layout == "site" else None
+    listed = []
+    # In order, so that a name goes to the same URL every time.
+    for row in delivery.rows(tree and f"FROM ({delivery.query}) ORDER BY url"):
         document = dict(zip(names, row, strict=True))
-        stem = delivery.path / file_stem(as_text(document["url"]))
-        stem.parent.mkdir(exist_ok=True)
+        stem = delivery.path / (tree.stem if tree else file_stem)(as_text(document["url"]))
+        stem.parent.mkdir(parents=True, exist_ok=True)
         paths = (Path(f"{stem}{f'-{n}' * (n > 1)}.md") for n in itertools.count(1))
         text = as_text(document.pop("markdown"))
         front = "".join(
@@ -66,6 +79,15 @@ def _write_files(delivery: Delivery) -> int:
         )
         path = next(path for path in paths if not path.exists())
         path.write_bytes(f"---\n{front}---\n\n{text}\n".encode())
+        if delivery.options.llms_txt and not document.get("near_duplicate_of"):
+            title, summary = (as_text(document.get(key) or "") for key in ("title", "description"))
+            listed.append(Listed(path.relative_to(delivery.path), title, summary))
+            with (delivery.path / "llms-full.txt").open("ab") as whole:
+                whole.write(f"Source: {as_text(document['url'])}\n\n{text}\n\n".encode())
+    if delivery.options.llms_txt:
+        (delivery.path / "llms.txt").write_bytes(
+            llms_txt(delivery.context.job.name, listed).encode()
+        )
     return delivery.rows_read
 
 

@@ -1,19 +1,13 @@
 """Answering a query: BM25 from the index, raised by link rank, with near-duplicates folded."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
+from crawl_assets.export.search.clauses import clauses_of, languages_in
 from crawl_assets.export.search.index import Clause, Index, Match
 from crawl_assets.export.search.snippets import snippet
-from crawl_assets.export.search.text import terms
 
-# The rest of a longer query is passed over.
-MAX_QUERY_CHARACTERS = 10_000
-MAX_QUERY_TERMS = 64
 MAX_MATCHES = 10_000
-# Two neighbours of the query that are neighbours in the page count again, by this much.
-PAIR_WEIGHT = 0.5
 # The most that link rank adds to a score, as a share of it.
 LINK_WEIGHT = 1.0
 # Bits in which the simhashes of near-duplicates may differ, as in `documents.near_duplicate_of`.
@@ -33,34 +27,33 @@ class Result(NamedTuple):
 
 def search(index: Index, query: str, *, job: str | None = None, limit: int = 10) -> list[Result]:
     """A query has no syntax, so any text is valid."""
-    words = query_terms(query)
-    best = best_matches(index, words, job, limit)
+    clauses = clauses_of(query, languages_in(index, job))
+    words = {term for clause in clauses for term in clause.terms}
+    best = best_matches(index, clauses, job, limit)
     pages = index.shown([match.entry for _, match in best]) if best else {}
     return [
         Result(
-            page["url"], page["title"], snippet(page["text"], words), round(score, 6), page["job"]
+            page["url"],
+            page["title"],
+            snippet(page["text"], words, query.strip()),
+            round(score, 6),
+            page["job"],
         )
         for score, match in best
         if (page := pages.get(match.entry))
     ]
 
 
-def query_terms(query: str) -> list[str]:
-    return terms(query[:MAX_QUERY_CHARACTERS])[:MAX_QUERY_TERMS]
-
-
 def best_matches(
     index: Index,
-    words: Sequence[str],
+    clauses: Sequence[Clause],
     job: str | None,
     limit: int,
     link_weight: float = LINK_WEIGHT,
 ) -> list[tuple[float, Match]]:
     """Asks the index for more until no match that it held back could enter the list."""
-    if not words:
+    if not clauses:
         return []
-    clauses = [Clause((word,), 1.0) for word in dict.fromkeys(words)]
-    clauses += [Clause(pair, PAIR_WEIGHT) for pair in dict.fromkeys(pairwise(words))]
     asked = 5 * limit
     while True:
         matches = index.matches(clauses, job, asked)

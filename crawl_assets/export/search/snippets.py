@@ -5,16 +5,18 @@ from collections import Counter, deque
 from collections.abc import Iterable
 from functools import cache
 
-from crawl_assets.export.search.text import UNSPACED, terms
+from crawl_assets.export.search.text import UNSPACED, WORD_START, indexed_terms
 
 SNIPPET_CHARACTERS = 200
 LEAD_CHARACTERS = 40
 _WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]{{1,{LEAD_CHARACTERS * 2}}}")
 
 
-def snippet(text: str, wanted: Iterable[str]) -> str:
+def snippet(text: str, wanted: Iterable[str], query: str = "") -> str:
     """Plain text: the first passage with the most of the wanted terms, or else the opening."""
-    found = _best_place(text, frozenset(wanted))
+    # Without spaces, a word's characters are all over the page, and the word is in few places.
+    found = text.find(query) if re.search(f"[{UNSPACED}]", query) else -1
+    found = found if found >= 0 else _best_place(text, frozenset(wanted) - {WORD_START})
     start = max(found - LEAD_CHARACTERS, 0)
     if start and (space := text.find(" ", start, found)) >= 0:
         start = space + 1
@@ -25,9 +27,11 @@ def snippet(text: str, wanted: Iterable[str]) -> str:
 
 
 def _best_place(text: str, wanted: frozenset[str]) -> int:
+    languages = {term.partition(":")[0] for term in wanted if ":" in term} or {""}
+
     @cache
     def matches(word: str) -> frozenset[str]:
-        return wanted.intersection(terms(word))
+        return wanted.intersection(term for one in languages for term in indexed_terms(word, one))
 
     reach = SNIPPET_CHARACTERS - 2 * LEAD_CHARACTERS
     window: deque[tuple[int, frozenset[str]]] = deque()

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterator
 from crawl_assets.export.search.index import Entry, Index
 from crawl_assets.export.search.place import open_index
 from crawl_assets.export.search.query import STEPS_A_DOUBLING
-from crawl_assets.export.search.text import plain_text, terms
+from crawl_assets.export.search.text import indexed_terms, plain_text
 from crawl_assets.store import warehouse
 from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.home import Home
@@ -27,7 +27,7 @@ SEARCHABLE = Table(
     (CRAWL, PAGE_URL, Column("standing", INT)),
 )
 # Raise it when the same page gives other terms, and every entry is replaced at its next update.
-ANALYSIS = 1
+ANALYSIS = 2
 MAX_INDEXED_CHARACTERS = 2_000_000
 BATCH_PAGES = 64
 
@@ -112,15 +112,16 @@ def _new_entries(
     documents: str, db: Connection, job: str, check: Callable[[], None]
 ) -> Iterator[Entry]:
     found = db.execute(f"""
-        SELECT entry, {_hash("d.url")}, simhash, standing, d.url, coalesce(title, ''), markdown
+        SELECT entry, {_hash("d.url")}, simhash, standing, d.url, coalesce(title, ''), markdown,
+            language
         FROM {documents} d JOIN unindexed u ON u.url = d.url AND u.seen_at = d.fetched_at""")
     while rows := found.fetchmany(BATCH_PAGES):
         check()
-        for entry, page, simhash, standing, url, title, markdown in rows:
+        for entry, page, simhash, standing, url, title, markdown, language in rows:
             text = plain_text(markdown[:MAX_INDEXED_CHARACTERS])
             signed = (simhash + 2**63) % 2**64 - 2**63
             numbers = (entry, page, signed, standing, len(url))
-            analysed = (" ".join(terms(title)), " ".join(terms(text)))
+            analysed = (" ".join(indexed_terms(part, language)) for part in (title, text))
             yield Entry(*numbers, url, title, text, job, *analysed)
 
 

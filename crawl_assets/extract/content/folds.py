@@ -74,8 +74,10 @@ class _Folds:
             first.insert_before(line)
 
     def open_accordions(self) -> None:
-        for node in self._body.css("[hidden=until-found]"):
-            _show(node)
+        for node in self._body.css("[hidden]"):
+            # A page that is streamed in parts hides each, as S:0, until a script has placed it.
+            if node.attributes["hidden"] == "until-found" or (node.id or "").startswith("S:"):
+                _show(node)
         for control in self._body.css("button, [aria-expanded=false]")[:MAX_CONTROLS]:
             attributes, parent = control.attributes, control.parent
             if parent is None or attributes.get("aria-haspopup") not in (None, "false"):

@@ -11,6 +11,7 @@ CHROME = 16  # the site's frame: never content
 COMMENTS = 32
 HIDDEN = 64
 NOTE = 128  # the author's own box: a warning, a tip, footnotes
+PANEL = 1 << 20  # what a tab or a question unfolds, so content even while it is hidden
 CLUTTER = INSERT | CHROME | COMMENTS | HIDDEN
 UNFOLDED = "data-unfolded"  # marks a panel that a tab or a button shows
 
@@ -28,6 +29,7 @@ ROLE_HINTS = {
     **dict.fromkeys(["navigation", "banner", "contentinfo", "search", "menu", "menubar"], CHROME),
     **dict.fromkeys(["dialog", "alertdialog", "toolbar", "tooltip", "complementary"], CHROME),
     **dict.fromkeys(["note", "doc-tip", "doc-notice"], NOTE),
+    "tabpanel": PANEL,
 }
 PROPERTY_HINTS = {
     **dict.fromkeys(["articleBody", "reviewBody"], BODY),
@@ -69,6 +71,8 @@ _PAIRS = {
     INSERT: """read-more more-stories more-from more-news more-articles more-link most-read
         also-read read-also see-also about-author author-box author-info author-description
         pull-quote call-to follow-us you-may also-like right-column right-col right-rail""",
+    PANEL: """tab-pane tab-panel tabs-panel tab-content accordion-body accordion-content
+        accordion-panel faq-answer faq-content toggle-content collapsible-content""",
     CHROME: "site-header global-header side-bar sign-up edit-link jump-link jump-to skip-link",
     HIDDEN: """sr-only screen-reader visually-hidden element-invisible hash-link header-anchor
         tooltip-text tooltip-content popover-content""",
@@ -110,6 +114,8 @@ def _hint_of_name(name: str) -> int:
         word = word.lower()
         if word in _QUALIFIERS:
             break
+        if word == "footer" and previous in ("card", "item", "tile"):
+            return hint | DETAIL
         hint |= _WORD_HINTS.get(word, 0) | _PAIR_HINTS.get((previous, word), 0)
         previous = word
     return hint & ~BODY if hint != BODY else hint

@@ -1,34 +1,32 @@
 """The main content of one page, worked out only as far as it is asked for."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
-
-from selectolax.lexbor import LexborHTMLParser
 
 from crawl_assets.extract.content.blocks import Block, join_blocks
 from crawl_assets.extract.content.markdown import heading_block, write_blocks
 from crawl_assets.extract.content.outline import Line
-from crawl_assets.extract.content.prepare import prepared
 from crawl_assets.extract.content.selection import Selection, Selector
-from crawl_assets.extract.page import Page, once_a_page
+from crawl_assets.extract.page import Page, base_url_of, once_a_page
 
 
 class Content:
     def __init__(
         self,
-        tree: LexborHTMLParser,
-        base_url: str,
+        page: Page,
         css: str | None = None,
         drop: Sequence[str] = (),
     ) -> None:
         """`css` picks the document's content, where it matches. `drop` is left out of the page."""
-        self._tree, self._base_url = tree, base_url
+        # A copy, since the page keeps its content, and a circle would outlive them both.
+        self._page = copy(page)
         self._css, self._drop = css, drop
 
     @cached_property
     def _selector(self) -> Selector:
-        return Selector(prepared(self._tree, self._drop))
+        return Selector(self._page, self._drop)
 
     @cached_property
     def _chosen(self) -> Selection:
@@ -78,7 +76,8 @@ class Content:
         chosen = self._chosen
         if not chosen.lines or chosen.root is None:
             return []
-        blocks = write_blocks(chosen.root, chosen.skipped, self._base_url, chosen.muted)
+        base_url = base_url_of(self._selector.tree, self._page.url)
+        blocks = write_blocks(chosen.root, chosen.skipped, base_url, chosen.muted)
         first = next((at for at, block in enumerate(blocks) if block.kind == "heading"), None)
         if chosen.title and not chosen.is_title_inside:
             blocks.insert(0, heading_block(chosen.title, 1))
@@ -96,7 +95,7 @@ class Content:
 
 @once_a_page
 def main_content(page: Page) -> Content:
-    return Content(page.tree, page.base_url)
+    return Content(page)
 
 
 def _separator(previous: Line, line: Line) -> str:

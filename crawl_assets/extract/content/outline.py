@@ -149,6 +149,8 @@ def read_outline(
                     hint |= _hint_of_attributes(node, tag, attributes, trust_ids)
                     if hints.UNFOLDED in attributes:
                         hint &= ~(hints.HIDDEN | hints.INSERT)
+                if hint & hints.PANEL:
+                    hint &= ~(hints.PANEL | hints.HIDDEN)
                 if hint & hints.NOTE:
                     hint &= ~(hints.INSERT | hints.DETAIL) if tag in NOTE_TAGS else ~hints.NOTE
                 elif tag == "aside" and "footnote" in names:

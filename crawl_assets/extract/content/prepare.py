@@ -8,6 +8,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from crawl_assets.extract.content.code import remove_line_numbers
 from crawl_assets.extract.content.folds import unfold
 from crawl_assets.extract.notation import shifted, tex_of
+from crawl_assets.extract.page import Page
 from crawl_assets.extract.text import BLOCKS
 
 FORMULA = "x-tex"  # an element whose text is TeX between dollar signs
@@ -23,8 +24,8 @@ _PRIVACY = re.compile(r"cookie|consent|partner|identifiers|tracking|einwillig|к
 _ABOUT_SCRIPTS = re.compile(r"javascript|\bjs\b|browser|navigateur|navegador", re.I)
 
 
-def prepared(original: LexborHTMLParser, drop: Sequence[str] = ()) -> LexborHTMLParser:
-    tree = original.clone()
+def prepared(page: Page, drop: Sequence[str] = ()) -> LexborHTMLParser:
+    tree = page.parse()
     if (body := tree.body) is None:
         return tree
     for selector in drop:
@@ -32,7 +33,10 @@ def prepared(original: LexborHTMLParser, drop: Sequence[str] = ()) -> LexborHTML
             if node.tag != "body":
                 node.decompose(recursive=False)
     _write_formulas(tree, body)
-    body.strip_tags(["script", "style", "svg"])
+    for node in body.css("script, style, svg"):
+        if tree.head and node.tag == "script" and "ld+json" in (node.attrs.get("type") or ""):
+            tree.head.insert_child(node)
+        node.decompose(recursive=False)
     _remove_dialogs(body)
     _show_noscript(body)
     for node in reversed(body.css("sup, sub")):

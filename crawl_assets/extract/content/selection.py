@@ -1,20 +1,29 @@
 """Choose the main content: an article's body, or for other pages all but the site's frame."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate, islice
+from typing import TYPE_CHECKING
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
 from crawl_assets.extract.content.article import find_body, find_title, is_teaser, widen
 from crawl_assets.extract.content.hints import BODY, CHROME, CLUTTER, COMMENTS, HIDDEN
 from crawl_assets.extract.content.outline import HEADINGS, Box, Line, Outline, read_outline
+from crawl_assets.extract.content.prepare import prepared
 from crawl_assets.extract.content.survey import Survey, add_lineage, find_more_holders, survey_page
 from crawl_assets.extract.content.trim import trim
+from crawl_assets.extract.page import Page
 from crawl_assets.extract.text import node_text
+
+if TYPE_CHECKING:
+    from crawl_assets.extract.content.features import Floats, Layout
 
 _SHORTEST_ARTICLE = 140  # characters of prose
 _CERTAIN_ARTICLE = 600
+# The model learnt from designed pages. With fewer class attributes, a page is left to the rules.
+_STYLES_OF_A_DESIGN = 10
 
 
 @dataclass
@@ -33,10 +42,9 @@ class Selection:
 
 
 class Selector:
-    def __init__(self, tree: LexborHTMLParser) -> None:
-        """The tree is a prepared one."""
-        self.tree = tree
-        self.survey = survey_page(tree)
+    def __init__(self, page: Page, drop: Sequence[str] = ()) -> None:
+        self.tree = prepared(page, drop)
+        self.survey = survey_page(self.tree, page.url)
 
     @property
     def for_text(self) -> Selection:
@@ -70,13 +78,33 @@ class Selector:
 
     @cached_property
     def for_document(self) -> Selection:
-        """A document would rather hold a stray line than lose a section."""
+        """The model judges a designed page. Of a manual or a plain page, rules take the frame."""
+        if not self.survey.is_manual and (layout := self.layout()):
+            from crawl_assets.extract.content.model import trained_model
+
+            return select_judged(layout, trained_model().chances(layout))
         article = self._article
         if article is None:
             return self._whole
         if self.survey.is_article and article.size > _CERTAIN_ARTICLE:
             return article
         return article if self._whole.size < article.size * 0.9 else self._whole
+
+    def layout(self) -> "Layout | None":
+        body = self.tree.body
+        if body is None:
+            return None
+        outline = read_outline(body, CHROME | HIDDEN, self.survey.holders)
+        if sum(line.size for line in outline.lines) < _CERTAIN_ARTICLE:
+            if not find_more_holders(self.tree, self.survey):
+                return None
+            outline = read_outline(body, CHROME | HIDDEN, self.survey.holders)
+        is_plain = len({box.names for box in outline.boxes}) < _STYLES_OF_A_DESIGN
+        if len(outline.lines) < 2 or (is_plain and "forum" not in self.survey.kinds):
+            return None
+        from crawl_assets.extract.content.features import Layout
+
+        return Layout(outline, self.survey, find_title(outline, self.survey))
 
     @cached_property
     def _article(self) -> Selection | None:
@@ -93,6 +121,27 @@ class Selector:
         body = self.tree.body
         core = self._article.core if self._article else None
         return _select_whole(body, self.survey, core) if body else Selection()
+
+
+def select_judged(layout: "Layout", chances: "Floats") -> Selection:
+    from crawl_assets.extract.content.judge import kept_boxes
+
+    outline, title = layout.outline, layout.title
+    kept = kept_boxes(layout, chances)
+    lines = [line for line in outline.lines if line.box in kept]
+    sizes = [0, *accumulate(line.size for line in outline.lines)]
+    kept_sizes = [0, *accumulate(line.size * (line.box in kept) for line in outline.lines)]
+    skipped, muted = set(outline.skipped), {}
+    for box in outline.boxes:
+        size = kept_sizes[box.end] - kept_sizes[box.start]
+        if not size:
+            skipped.add(box.node.mem_id)
+        elif box in layout.units:
+            muted[box.node.mem_id] = box not in kept
+        else:  # its pictures follow most of its text
+            muted[box.node.mem_id] = size < 0.6 * (sizes[box.end] - sizes[box.start])
+    root = outline.boxes[-1].node
+    return Selection(lines, root, skipped, title_text(title, outline), bool(title), muted=muted)
 
 
 def _select_article(body: LexborNode, survey: Survey) -> Selection:

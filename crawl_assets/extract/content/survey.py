@@ -10,6 +10,14 @@ _MANUAL_GENERATORS = re.compile(
     r"|mdbook|gitbook|vitepress|vuepress|starlight|antora|docfx|pdoc|mediawiki",
     re.I,
 )
+KINDS = {
+    "article": ("Article", "NewsArticle", "BlogPosting", "TechArticle"),
+    "product": ("Product", "ProductGroup"),
+    "forum": ("DiscussionForumPosting", "QAPage", "SocialMediaPosting"),
+    "list": ("CollectionPage", "ItemList"),
+}
+_TYPE = re.compile(r'"@type": ?"(\w+)"')
+_FORUM_PATH = re.compile(r"forum|thread|topic|/t/|community|discuss|/questions/|/comments/")
 _LONG_PARAGRAPH = 100  # bytes, so that dense scripts need fewer characters
 _FULLY_READ_PARAGRAPHS = 200
 
@@ -19,7 +27,8 @@ class Survey:
     titles: list[str] = field(default_factory=list)
     description: str = ""
     site: str = ""
-    kind: str = ""  # its og:type
+    kinds: set[str] = field(default_factory=set)  # of KINDS, those that it declares
+    depth: int = 0  # of its path
     is_article: bool = False
     is_manual: bool = False
     landmark: int | None = None  # the mem_id of <main>
@@ -27,8 +36,12 @@ class Survey:
     holders: set[int] = field(default_factory=set)  # those, and the ones that hold prose
 
 
-def survey_page(tree: LexborHTMLParser) -> Survey:
-    survey = Survey()
+def survey_page(tree: LexborHTMLParser, url: str) -> Survey:
+    survey = Survey(depth=len([part for part in url.partition("?")[0].split("/")[3:] if part]))
+    scripts = tree.css('script[type="application/ld+json"]')
+    types = {name for script in scripts for name in _TYPE.findall(script.text())}
+    survey.kinds = {kind for kind, names in KINDS.items() if types.intersection(names)}
+    survey.kinds |= {"forum"} if _FORUM_PATH.search(url) else set()
     for meta in tree.tags("meta"):
         attributes = meta.attributes
         name = (attributes.get("property") or attributes.get("name") or "").lower()
@@ -40,7 +53,7 @@ def survey_page(tree: LexborHTMLParser) -> Survey:
         elif name == "og:site_name":
             survey.site = " ".join(content.split())
         elif name == "og:type":
-            survey.kind = content.lower()
+            survey.kinds |= {"product"} if "product" in content else set()
             survey.is_article |= "article" in content
         elif name == "article:published_time":
             survey.is_article = True

@@ -54,5 +54,5 @@ def blocks_of(markdown: str, url: str, *, is_authored: bool = False) -> list[Blo
         html = _CONVERTERS_TAGS.sub(lambda m: f"<{m[1]}>" if m[1] else "", html)
     html = _TASK.sub(lambda m: f"{m[1]}<input type=checkbox{' checked' * (m[2] != ' ')}>", html)
     page = Page(url, f"<body>{html}".encode(errors="replace"), "text/html; charset=utf-8")
-    tree = prepared(page.tree)
+    tree = prepared(page)
     return write_blocks(tree.body, set(), url) if tree.body else []

@@ -26,6 +26,7 @@ _TAGS = (
     "dc.date.issued", "dcterms.created", "dc.date.created", "article_date_original",
 )  # fmt: skip
 _PUBLISHING_TAG = re.compile(r"pub(?:lish(?:ed)?|lication)?[-_.:]?(?:date|time)|date[-_.:]?publi")
+_DATE_TAG = re.compile(r"[-_.:]date$")
 # Many systems write the time of the last edit, or of the request, into these.
 _VAGUE_TAGS = ("date", "dc.date", "dcterms.date", "created", "search_date", "og:release_date")
 _EDIT_TAGS = (
@@ -53,6 +54,15 @@ _PUBLISHED = re.compile(
     r"publi|posted|veröffentlich|erstellt|erschienen|geschrieben|verfasst|gepostet|\bdatum|\bdate:"
     r"|(?:meldung|mitteilung|artikel|beitrag) vom|pubblicat|опубликов|发布|公開",
     re.I,
+)
+# Beside a post in a forum stand the dates of its writer.
+_OF_A_MEMBER = re.compile(
+    r"(?:joined|regist\w+|member since|founded|last (?:seen|active|visit|post)|dabei seit|beiträge"
+    r"|mitglied seit|inscri\w+|join date|born)\W*(?:on |am |le )?(?:\w{2,9}\W+)?$",
+    re.I,
+)
+_FIRST_PUBLISHED = re.compile(
+    r"(?:originally|first) (?:published|posted)|erstmals veröffentl", re.I
 )
 _CLOCK = re.compile(r"today|current|\bnow\b|clock|heute")
 _NOT_ITS_DATE = re.compile(rf"{_CLOCK.pattern}|calendar|event|termin|picker")
@@ -85,6 +95,9 @@ def _read_in(locale: Locale, view: View, things: list[Thing], guess: bool) -> di
             continue
         if day == date(1970, 1, 1) or day > view.fetched_on + timedelta(days=2):
             continue
+        if found.source != "structure" and (earlier := _earlier(view, day, locale)):
+            found, day = earlier
+            own = replace(locale, machine=found.machine)
         try:
             moment = to_datetime(found.value, own)
         except Unconvertible:
@@ -92,6 +105,21 @@ def _read_in(locale: Locale, view: View, things: list[Thing], guess: bool) -> di
         stated = _local_day(view, found, moment, locale) or found._replace(value=day)
         return {"published": found._replace(value=moment), "published_on": stated}
     return {}
+
+
+def _earlier(view: View, declared: date, locale: Locale) -> tuple[Found, date] | None:
+    """Some systems declare each new build as the publication, and still show readers the first."""
+    first = islice(_datelines(view, locale, edited=False), 1)
+    shown = (one for one in first if len(one.raw) < 50 and re.search(r"[^\W\d]{3}", one.value))
+    tags = view.structured_data.meta(
+        *filter(_PUBLISHING_TAG.search, view.structured_data.meta_tags)
+    )
+    for found in chain(shown, tags):
+        with suppress(Unconvertible):
+            day = to_date(found.value, replace(locale, machine=found.machine))
+            if date(1995, 1, 1) < day < declared - timedelta(days=1):
+                return found, day
+    return None
 
 
 def _local_day(view: View, found: Found, moment: datetime, locale: Locale) -> Found | None:
@@ -110,6 +138,8 @@ def _candidates(view: View, things: list[Thing], locale: Locale) -> Iterator[Fou
     yield from view.texts(things, "datePublished")
     yield from view.structured_data.meta(*_TAGS)
     yield from view.texts(things, "dateCreated", "uploadDate", "issued", "created", "date")
+    posts = view.structured_data.things("Question", "DiscussionForumPosting")[:1]
+    yield from view.texts(posts, "datePublished", "dateCreated")
     in_path = _IN_PATH.search(view.url.path) or _IN_PATH.search(view.meta("og:url"))
     if in_path and in_path[2]:
         day = f"{in_path[1]}-{in_path[3]}-{in_path[4]}"
@@ -117,6 +147,7 @@ def _candidates(view: View, things: list[Thing], locale: Locale) -> Iterator[Fou
             if found.value.startswith(day):  # the same day, with its time
                 yield found
         yield Found(day, "structure", in_path[0])
+    yield from _labelled(view, locale, _FIRST_PUBLISHED, DATELINE_LINES)
     yield from _datelines(view, locale, edited=False)
     title = view.title.found.value if view.title.found else ""
     yield from (f for f in _dates_in(title, locale, edited=False) if title.startswith(f.value))
@@ -125,17 +156,20 @@ def _candidates(view: View, things: list[Thing], locale: Locale) -> Iterator[Fou
         *filter(_PUBLISHING_TAG.search, view.structured_data.meta_tags)
     )
     yield from view.structured_data.meta(*_VAGUE_TAGS)
-    yield from _datelines(view, locale, edited=True)
-    yield from _labelled(view, locale, _PUBLISHED)
     for script in view.tree.css("script:not([src])")[:100]:
         if match := _IN_SCRIPT.search(script.text()):
             yield Found(match[1], "structure", match[1])
+    yield from _datelines(view, locale, edited=True)
+    yield from _labelled(view, locale, _PUBLISHED)
     if in_path:
         yield Found(f"{in_path[1]}-{in_path[3]}-{in_path[4]}", "structure", in_path[0])
     yield from _elements(view, locale, edited=True)
     yield from view.texts(things, "dateModified")
     yield from view.structured_data.meta(*_EDIT_TAGS)
+    yield from view.structured_data.meta(*filter(_DATE_TAG.search, view.structured_data.meta_tags))
     yield from _labelled(view, locale, _EDITED)
+    if len(times := view.tree.css("time[datetime]")) == 1 and view.meta("og:type") == "article":
+        yield Found(stamp := times[0].attributes["datetime"] or "", "structure", stamp)
     yield from view.texts(view.structured_data.things("VideoObject")[:1], "uploadDate")
 
 
@@ -154,7 +188,8 @@ def _dates_in(text: str, locale: Locale, *, edited: bool) -> Iterator[Found]:
     dates = find_dates(text, locale, any_language=locale.tongue is None)
     start = 0
     for stated in dates:
-        if bool(_EDITED.search(text[max(start, stated.start - 30) : stated.start])) == edited:
+        lead = text[max(start, stated.start - 30) : stated.start]
+        if bool(_EDITED.search(lead)) == edited and not _OF_A_MEMBER.search(lead):
             clock = re.match(
                 r"\D{1,9}\d\d?(?:[:h]\d\d(?::\d\d)?|\.\d\d Uhr)(?: ?(?i:[ap]\.?m\b\.?))?"
                 r"(?: (?:GMT|UTC)[+-][\d:]+| [A-Z]{1,3}[TZC]\b)?",
@@ -171,7 +206,10 @@ def _datelines(view: View, locale: Locale, *, edited: bool) -> Iterator[Found]:
     after = list(view.lines_after(DATELINE_LINES))
     # A label may stand on a line of its own.
     edits = {id(line) for label, line in pairwise(after) if _EDIT_LABEL.fullmatch(label.text)}
+    members = {id(line) for label, line in pairwise(after) if _OF_A_MEMBER.fullmatch(label.text)}
     for line in [*after[:4], *view.lines_before[:4], *after[4:]]:
+        if id(line) in members:
+            continue
         if id(line) in edits:
             yield from _dates_in(line.text[:45], locale, edited=False) if edited else ()
             continue
@@ -201,7 +239,7 @@ def _stamp(line: Line) -> Found | None:
         if run.parent.tag == "time" and (value := run.parent.attributes.get("datetime")):
             lead = line.text[: line.text.find(run.text) + 12]
             is_edit = _EDITED.search(lead) or _is_edit(hints(run.parent))
-            if not is_edit and _HAS_YEAR.search(value):
+            if not is_edit and not _OF_A_MEMBER.search(lead[:-12]) and _HAS_YEAR.search(value):
                 return Found(value, "structure", value)
     return None
 
@@ -226,8 +264,10 @@ def _elements(view: View, locale: Locale, *, edited: bool) -> Iterator[Found]:
                 yield from _dates_in(text, locale, edited=True)
 
 
-def _labelled(view: View, locale: Locale, label: re.Pattern[str]) -> Iterator[Found]:
-    for line in view.lines_after(300):
+def _labelled(
+    view: View, locale: Locale, label: re.Pattern[str], reach: int = 300
+) -> Iterator[Found]:
+    for line in view.lines_after(reach):
         text = line.text[:200]
         if len(line.text) < 400 and _HAS_YEAR.search(text) and (named := label.search(text)):
             close = text[max(named.start() - 45, 0) : named.end() + 60]

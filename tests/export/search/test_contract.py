@@ -12,7 +12,7 @@ from crawl_assets.export.search import opensearch
 from crawl_assets.export.search.index import Entry
 from crawl_assets.export.search.place import open_index
 from crawl_assets.export.search.query import LINK_WEIGHT, search
-from crawl_assets.export.search.text import terms
+from crawl_assets.export.search.text import indexed_terms
 from crawl_assets.export.search.update import update_jobs
 from crawl_assets.store.home import open_home
 from tests.export.search.pages import article, filler, found, results
@@ -21,11 +21,12 @@ from tests.support.server import Reply
 pytestmark = pytest.mark.usefixtures("backend")
 
 
-def entry(number, text, *, title="", job="test", standing=0, simhash=None):
+def entry(number, text, *, title="", job="test", standing=0, simhash=None, language=None):
     simhash = random.Random(number).getrandbits(64) - 2**63 if simhash is None else simhash
     url = f"http://example.com/{number}"
     numbers = (2**62 + number, number, simhash, standing, len(url))
-    return Entry(*numbers, url, title, text, job, " ".join(terms(title)), " ".join(terms(text)))
+    analysed = (" ".join(indexed_terms(part, language)) for part in (title, text))
+    return Entry(*numbers, url, title, text, job, *analysed)
 
 
 def put(crawler, *entries, removed=()):
@@ -46,6 +47,35 @@ def test_an_index_lists_what_it_holds(crawler, monkeypatch):
         assert (index.exists(), index.jobs()) == (True, ["other", "test"])
         assert sorted(index.entries("test")) == [one.entry for one in entries[1:]]
     assert found(crawler, "word", job="other") == ["/30"]
+
+
+def test_words_are_stemmed_in_the_language_of_their_page(crawler):
+    put(
+        crawler,
+        entry(1, "Hier " * 60 + "stehen Häuser an der Mauer", language="de"),
+        entry(2, "Les écoles nationales", language="fr"),
+        entry(3, "Новые книги", language="ru"),
+        entry(4, "corn, 10⁶ ears", language="en"),
+    )
+    asked = {"Haus": "/1", "nationaux": "/2", "ecoles": "/2", "книгами": "/3", "10": "/4"}
+    assert {query: found(crawler, query) for query in asked} == {q: [p] for q, p in asked.items()}
+    assert "Häuser" in results(crawler, "Haus")[0].snippet
+    assert found(crawler, "corner") == found(crawler, "106") == []
+
+
+def test_words_are_found_whole_in_japanese_chinese_and_korean(crawler):
+    put(
+        crawler,
+        entry(1, "ソフトをインストールする方法"),
+        entry(2, "インスタンスとツールとストリーム" * 5),
+        entry(3, "图书馆周末开放"),
+        entry(4, "地图和书在旅馆"),
+        entry(5, "새로운 도서관은 강가에 있습니다. 책을 빌릴 수 있고"),
+        entry(6, "서울 도시 관광 정책"),
+    )
+    asked = {"インストール": "/1", "インストールの方法": "/1", "图书馆": "/3", "周末的图书馆": "/3"}
+    asked |= {"도서관": "/5", "도서관에서": "/5", "책": "/5"}
+    assert {query: found(crawler, query) for query in asked} == {q: [p] for q, p in asked.items()}
 
 
 def test_scores_are_bm25(crawler):

@@ -11,15 +11,19 @@ def content(html):
     return main_content(Page("https://a.example/d/x", html.encode()))
 
 
-@pytest.fixture(params=[1, 12], ids=["short page", "long page"])
+@pytest.fixture(params=[1, 12, 6], ids=["short page", "long page", "designed page"])
 def convert(request):
     """What becomes of a fragment in the middle of an article."""
     first, last = PROSE * 2 * request.param + "Begin.", "End. " + PROSE * request.param
 
+    # So many classes bring in the model.
+    cards = "".join(f"<div class=c{n}><a href=/{n}>Story {n}</a></div>" for n in range(15))
+    after = f"<div class=more>{cards}</div>" if request.param == 6 else ""
+
     def middle(html):
         markdown = content(
             "<title>Locks</title><nav><a href=/>Home</a></nav><main><article><h1>Locks</h1>"
-            f"<p>{PROSE * 2}</p><p>{first}</p>{html}<p>{last}</p></article></main>"
+            f"<p>{PROSE * 2}</p><p>{first}</p>{html}<p>{last}</p></article></main>{after}"
         ).markdown
         assert markdown.endswith(last.strip())
         return markdown.partition("Begin.")[2].partition("End. ")[0].strip("\n")

@@ -550,7 +550,13 @@ CASES = [
     ),
     Case("CsvOptions", crawl, exporting("out/a.csv"), {}, {"delimiter": ";", "bom": False}),
     Case("ParquetOptions", crawl, exporting("out/a.parquet"), {}, {"compression": "gzip"}),
-    Case("MarkdownOptions", crawl, exporting("out/a", "markdown"), {}, {"layout": "parquet"}),
+    Case(
+        "MarkdownOptions",
+        crawl,
+        exporting("out/a", "markdown"),
+        {},
+        {"layout": "parquet", "llms_txt": True},
+    ),
     Case("Job", crawl, HERE, STORY | {"crawls": 2}, {"retention": {"crawls": 1}}),
     Case("Retention", crawl, STORY | {"crawls": 2, "retention": HERE}, {}, {"crawls": 1}),
 ]
@@ -632,6 +638,7 @@ SHOWN_ELSEWHERE = {
     ),
     "Documents.chunk_size": ("extract/test_documents.py", "test_chunks_have_the_size_asked_for"),
     "Documents.files": ("extract/files/test_files.py", "test_a_job_can_do_without_files"),
+    "Fetch.trust_start": ("app/test_mcp.py", "test_private_addresses_are_refused"),
     "Graph.model": ("export/entities/test_recognition.py", "test_a_real_model_finds_new_names"),
     "NatsOptions.stream NatsOptions.duplicate_window": (
         "export/test_formats.py",

@@ -36,6 +36,7 @@ TASKS = (
         "crawl run shop.yaml",
         {
             "run": Entry("crawls", "Start a new crawl, and stay until it ends"),
+            "scrape": Entry("scrape", "Print one page or file as Markdown"),
             "resume": Entry("crawls", "Continue an unfinished crawl in this terminal"),
             "status": Entry("status", "List the crawls, or show one in detail"),
             "pause": Entry("pause", "Stop a crawl, so that it can go on later"),
@@ -52,6 +53,7 @@ TASKS = (
         {
             "sql": Entry("sql", "Query the tables"),
             "search": Entry("search", "Search the pages' text", takes_any_text=True),
+            "mcp": Entry("scrape", "Let an assistant scrape, map, search and query"),
             "export": Entry("export", "Write records, a table or a query to a file or a service"),
             "diff": Entry("diff", "List what changed between a job's crawls"),
             "entity": Entry("entity", "Read and correct the people, organisations and places"),

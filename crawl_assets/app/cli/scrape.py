@@ -1,0 +1,91 @@
+"""`crawl scrape` and `crawl mcp`: pages as Markdown, for a person and for an assistant."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from crawl_assets.app.cli.parser.options import refusing
+from crawl_assets.app.cli.terminal import printable, warn
+from crawl_assets.errors import InputError, require_extra
+
+if TYPE_CHECKING:
+    from crawl_assets.extract.page import Page
+
+_FILE_ENDINGS = (
+    ".html", ".htm", ".pdf", ".doc", ".docx", ".ppt", ".pptx", ".xls", ".xlsx", ".odt", ".ods",
+    ".odp", ".rtf", ".epub", ".md", ".txt", ".csv", ".tsv", ".json", ".xml",
+)  # fmt: skip
+
+
+def scrape(
+    target: Annotated[str, typer.Argument(metavar="URL|FILE", help="A page, or a file.")],
+    css: Annotated[str | None, typer.Option(help="Picks the content of a page.")] = None,
+    links: Annotated[bool, typer.Option(help="Keep the addresses of links and images.")] = True,
+) -> None:
+    """Print one page or file as Markdown. It needs no job and no home, and stores nothing.
+
+    Example: crawl scrape https://example.com/guide
+    Example: crawl scrape report.pdf --no-links
+    """
+    from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+
+    from crawl_assets.extract.scrape import markdown_of
+
+    try:
+        LexborHTMLParser("").css(css or "p")
+    except SelectolaxError:
+        raise InputError(f"--css: {css!r} is not a CSS selector.") from None
+    page = _saved(Path(target)) if _is_file(target) else _fetched(target)
+    text, warning = markdown_of(page, css, links=links)
+    typer.echo(printable(text).encode(errors="replace"))
+    if warning:
+        warn(warning)
+
+
+def _is_file(target: str) -> bool:
+    """A mistyped file name must not be taken for a host and asked for."""
+    if "://" in target:
+        return False
+    first = target.partition("/")[0]
+    is_host = "." in first.strip(".") or ":" in first or first == "localhost"
+    return not is_host or first.lower().endswith(_FILE_ENDINGS) or Path(target).exists()
+
+
+def _saved(path: Path) -> "Page":
+    from crawl_assets.extract.page import Page
+    from crawl_assets.files import read_file
+
+    body = read_file(path, "file", 2**30)
+    is_html = path.suffix.lower() in (".html", ".htm", ".xhtml")
+    return Page(path.resolve().as_uri(), body, "text/html" if is_html else "")
+
+
+def _fetched(target: str) -> "Page":
+    from crawl_assets.extract.page import Page
+    from crawl_assets.fetch.scrape import fetch_page
+    from crawl_assets.web.urls import AS_WRITTEN, seed_url
+
+    with refusing():
+        link = AS_WRITTEN.link(seed_url(target))
+    if link is None:
+        raise InputError(f"{target[:200]!r} is not a URL that can be fetched.")
+    url, status, headers, body = fetch_page(link.url)
+    return Page(url, body, dict(reversed(headers)).get("content-type", ""), status, headers)
+
+
+def mcp(
+    allow_address: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NETWORK", help="A private address or network that may be fetched."),
+    ] = None,
+    delay: Annotated[str, typer.Option(metavar="TIME", help="The gap between requests.")] = "1s",
+) -> None:
+    """Serve an assistant over MCP, on standard input and output: scrape, map, search and sql.
+
+    Example: crawl mcp
+    """
+    require_extra("mcp", "mcp", "The MCP server")
+    from crawl_assets.app.mcp.server import serve
+
+    serve({"allow_addresses": allow_address or [], "delay": delay})

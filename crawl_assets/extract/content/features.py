@@ -1,0 +1,208 @@
+"""What the model is told about each box that has text of its own."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crawl_assets.extract.content.article import find_body, prose_of, widen
+from crawl_assets.extract.content.hints import COMMENTS
+from crawl_assets.extract.content.outline import HEADINGS, Box, Line, Outline
+from crawl_assets.extract.content.survey import KINDS, Survey
+from crawl_assets.extract.content.trim import trim
+
+Floats = NDArray[np.float64]
+Weigh = Callable[[str], float]
+
+ANCESTORS = 4
+NAME_DECAY = 0.8  # how much of a box's names is still said of those inside it
+_AROUND = {
+    tag: 256 << bit
+    for bit, tags in enumerate(["article", "li", "table", "form", "header", "aside", "blockquote"])
+    for tag in tags.split()
+}
+_TAGS = {"h1": 1, "h2": 2, "h3": 3, "h4": 4, "h5": 4, "h6": 4, "p": 5, "pre": 6, "li": 7, "dd": 8,
+         "dt": 8, "td": 9, "th": 9, "div": 10}  # fmt: skip
+_PRICE = re.compile(r"[$€£¥₹] ?\d|\d ?[$€£¥₹]")
+_DIGIT = re.compile(r"\d")
+_WORD = re.compile(r"[^\W\d_]{2,}")
+_NAME = re.compile(r"[A-Z]?[a-z]{2,}")
+
+
+def words_in(text: str) -> list[str]:
+    return _WORD.findall(text[:60].lower())[:6]
+
+
+def names_in(names: str) -> set[str]:
+    return {name.lower() for name in _NAME.findall(names[:120])}
+
+
+class Layout:
+    """A page's boxes as arrays. A unit is a box with lines of its own, in reading order."""
+
+    def __init__(self, outline: Outline, survey: Survey, title: Line | None) -> None:
+        self.outline, self.survey, self.title = outline, survey, title
+        self.core = find_body(outline, title, survey.description)
+        self.span = widen(self.core, outline)
+        self.body, self.furniture = trim(self.span, outline, title)
+        self.boxes = boxes = outline.boxes[::-1]  # parents first
+        self.place = place = {box: at for at, box in enumerate(boxes)}
+        self.units: dict[Box, list[Line]] = {}
+        for line in outline.lines:
+            self.units.setdefault(line.box, []).append(line)
+        self.texts = [lines[0].text for lines in self.units.values()]
+        self.at = np.array([place[box] for box in self.units])
+        numbers = {box: at for at, box in enumerate(self.units)}
+        self.unit_of_line = np.array([numbers[line.box] for line in outline.lines])
+        self.start = np.array([box.start for box in boxes])
+        self.end = np.array([box.end for box in boxes])
+        self.line_size = np.array([line.size for line in outline.lines], float)
+        self.size = self._of_units(self.line_size)
+
+    def _of_units(self, by_line: Floats) -> Floats:
+        return np.bincount(self.unit_of_line, by_line).astype(float)
+
+    def _of_boxes(self, by_line: Floats) -> Floats:
+        running = np.concatenate([[0], np.cumsum(by_line)])
+        return running[self.end] - running[self.start]
+
+    @cached_property
+    def ancestors(self) -> list[NDArray[np.intp]]:
+        """Of each unit, nearest first, passing over mere wrappers."""
+        wider = [0] * len(self.boxes)
+        for at, box in enumerate(self.boxes):
+            if parent := box.parent:
+                is_wrapper = parent.end - parent.start == box.end - box.start
+                wider[at] = wider[self.place[parent]] if is_wrapper else self.place[parent]
+        up, found = np.array(wider), [self.at]
+        for _ in range(ANCESTORS):
+            found.append(up[found[-1]])
+        return found[1:]
+
+    @cached_property
+    def kinds(self) -> NDArray[np.intp]:
+        """The same number for units that one template made."""
+        known: dict[tuple[str, str, str], int] = {}
+        keys = ((b.tag, b.names, b.parent.names if b.parent else "") for b in self.units)
+        return np.array([known.setdefault(key, len(known)) for key in keys])
+
+    @cached_property
+    def headings(self) -> list[str]:
+        """The heading above each unit."""
+        above, found = "", []
+        for box, text in zip(self.units, self.texts, strict=True):
+            above = text if box.tag in HEADINGS else above
+            found.append(above)
+        return found
+
+    def word_features(self, name: Weigh, word: Weigh, heading: Weigh) -> list[Floats]:
+        """What the names of its boxes, its first words and its heading say of each unit."""
+        said = [0.0] * len(self.boxes)
+        for at, box in enumerate(self.boxes):
+            inherited = said[self.place[box.parent]] * NAME_DECAY if box.parent else 0
+            said[at] = name(box.names) + inherited if box.names else inherited
+        scores = [
+            np.array(said)[self.at],
+            np.array([word(text[:60]) for text in self.texts]),
+            np.array([heading(text[:60]) for text in self.headings]),
+        ]
+        return [*scores, scores[0] + scores[1] + scores[2]]
+
+    def features(self) -> list[Floats]:
+        lines, size, texts = self.outline.lines, self.size, self.texts
+        line_linked = np.array([line.linked for line in lines], float)
+        line_prose = np.array([prose_of(line) for line in lines])
+        line_priced = np.array([s.size < 80 and bool(_PRICE.search(s.text)) for s in lines], float)
+        linked, prose = self._of_units(line_linked), self._of_units(line_prose)
+        sizes, links, proses, prices = map(
+            self._of_boxes, (self.line_size, line_linked, line_prose, line_priced)
+        )
+        sizes, all_prose = sizes + 1, proses[0] + 1
+        copies = Counter(texts)
+        first = {text: at for at, text in reversed(list(enumerate(texts)))}
+        own = [
+            (_TAGS.get(box.tag, 11), box.has_image, text[-1] in '.!?"”。', text[-1] in ":…",
+             text.isupper(), bool(_DIGIT.search(text, 0, 40)), copies[text], first[text] != at)
+            for at, (box, text) in enumerate(zip(self.units, texts, strict=True))
+        ]  # fmt: skip
+        found = [size, linked / (size + 1), prose, self._of_units(line_priced), *np.array(own).T]
+        children = np.array([len(box.children) for box in self.boxes])
+        for up in self.ancestors:
+            found += [sizes[up], links[up] / sizes[up], proses[up] / sizes[up]]
+            found += [proses[up] / all_prose, children[up]]
+        found += [prices[self.ancestors[1]], prices[self.ancestors[3]]]
+        alike, kind_size = np.bincount(self.kinds), np.bincount(self.kinds, size)
+        of_kind = (alike, kind_size / alike, kind_size / sizes[0])
+        found += [values[self.kinds] for values in of_kind]
+        found += [np.roll(size, 1), np.roll(size, -1), _nearby(prose, 4)]
+        found.append(_nearby(linked, 4) / (_nearby(size, 4) + 1))
+        found += (places := self._place_features(line_prose, sizes))
+        core, survey = self.place[self.core], self.survey
+        is_comment = places[COMMENTS.bit_length() - 1]
+        page = (
+            *(kind in survey.kinds for kind in KINDS), survey.is_article, survey.depth,
+            all_prose, all_prose / sizes[0], proses[core] / all_prose, proses[core], prices[0],
+            survey.landmark is None, prose @ (1 - is_comment),
+        )  # fmt: skip
+        return [*found, *(np.full(len(size), value, float) for value in page)]
+
+    def _place_features(self, line_prose: Floats, sizes: Floats) -> list[Floats]:
+        """What lies around a unit, and where it is from the title and the article's body."""
+        around = [0] * len(self.boxes)
+        landmark = self.boxes[0]
+        for at, box in enumerate(self.boxes):
+            if box.parent:
+                around[at] = around[self.place[box.parent]] | box.hint | _AROUND.get(box.tag, 0)
+            if box.node.mem_id == self.survey.landmark:
+                landmark = box
+        bits = np.array(around)[self.at]
+        found = [bits >> bit & 1 for bit in range(8 + len(_AROUND))]
+        start = self.start[self.at]
+        before = np.concatenate([[0], np.cumsum(line_prose)])
+        title = self.title.box if self.title else self.core
+        is_body = {line.box for line in self.body}
+        found += [
+            np.array([box in is_body for box in self.units]),
+            (start >= landmark.start) & (start < landmark.end),
+            (start >= self.span.start) & (start < self.span.end),
+            start - title.start,
+            start - self.span.end,
+            before[start] - before[title.start],
+            before[start] / (before[-1] + 1),
+            start / len(line_prose),
+        ]
+        for box in (title, self.core):
+            shared, steps = np.ones(len(start)), np.zeros(len(start))
+            for outer in list(box.lineage())[:60][::-1]:
+                is_inside = (start >= outer.start) & (start < outer.end)
+                shared[is_inside] = sizes[self.place[outer]] / sizes[0]
+                steps += ~is_inside
+            found += [shared, steps]
+        return found
+
+    def context(self, chances: Floats) -> list[Floats]:
+        """For a second opinion: what the first was of each unit's surroundings."""
+        weight = np.sqrt(self.size) + 1
+        weighed = chances * weight
+        of_line = weight[self.unit_of_line]
+        means = self._of_boxes(chances[self.unit_of_line] * of_line) / self._of_boxes(of_line)
+        of_kind = np.bincount(self.kinds, weighed) / np.bincount(self.kinds, weight)
+        sections = np.cumsum([box.tag in HEADINGS for box in self.units])
+        expected = np.cumsum(chances * self.size)
+        return [
+            chances, np.roll(chances, 1), np.roll(chances, -1), of_kind[self.kinds],
+            *(means[up] for up in self.ancestors),
+            *(_nearby(weighed, reach) / _nearby(weight, reach) for reach in (3, 12)),
+            expected / (expected[-1] + 1),
+            chances - np.quantile(chances, 0.9),
+            np.bincount(sections, weighed)[sections] / np.bincount(sections, weight)[sections],
+            np.full(len(chances), expected[-1]),
+            np.full(len(chances), means[0]),
+        ]  # fmt: skip
+
+
+def _nearby(values: Floats, reach: int) -> Floats:
+    return np.convolve(values, np.ones(2 * reach + 1))[reach:-reach]

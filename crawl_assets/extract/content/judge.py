@@ -1,0 +1,93 @@
+"""From each box's chance of being content to a choice that leaves no holes."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from crawl_assets.extract.content.features import Floats, Layout
+from crawl_assets.extract.content.hints import CHROME, CLUTTER, HIDDEN, NOTE
+from crawl_assets.extract.content.outline import HEADINGS, Box
+
+_WHOLES = frozenset(["table", "ul", "ol", "dl", "blockquote", "details"])
+_AUTHORED = frozenset(["pre", "table", "dl", "blockquote", "details"])
+
+
+def kept_boxes(layout: Layout, chances: Floats) -> set[Box]:
+    """The units that make the document."""
+    units = list(layout.units)
+    chances = _evened(layout, chances)
+    is_kept = chances >= _least_chance(chances, layout.size)
+    kept = {box for box, keep in zip(units, is_kept, strict=True) if keep}
+    _fill_gaps(layout, kept)
+    for at in range(len(units) - 2, -1, -1):  # a heading goes with its text
+        box, after = units[at], units[at + 1]
+        is_heading = box.tag in HEADINGS or box.tag in ("dt", "summary")
+        if is_heading and after in kept and chances[at] > 0.1 and after.tag != "h1":
+            kept.add(box)
+    if layout.title:
+        kept.add(layout.title.box)
+    return kept
+
+
+def _least_chance(chances: Floats, sizes: Floats) -> float:
+    """The cut with the best expected F1. The less sure the model is of a page, the more stays."""
+    order = np.argsort(-chances, kind="stable")
+    right = np.cumsum((chances * sizes)[order])
+    return chances[order[np.argmax(right / (right[-1] + np.cumsum(sizes[order]) + 1))]]
+
+
+def _evened(layout: Layout, chances: Floats) -> Floats:
+    """A list, a table of data or a quote is kept whole, or not at all."""
+    whole: dict[Box | None, Box | None] = {None: None}
+    sizes = np.concatenate([[0], np.cumsum(layout.line_size)])
+    for box in layout.boxes:
+        whole[box] = whole[box.parent] or (box if _is_whole(box, sizes) else None)
+    members = defaultdict(list)
+    for at, box in enumerate(layout.units):
+        if around := whole[box]:
+            members[around].append(at)
+    chances = chances.copy()
+    for own in members.values():
+        chances[own] = chances[own] @ (layout.size[own] + 1) / (layout.size[own] + 1).sum()
+    return chances
+
+
+def _is_whole(box: Box, sizes: Floats) -> bool:
+    """As against the same elements when they lay out cards, posts or a page."""
+    if box.tag not in _WHOLES and box.hint != NOTE:
+        return False
+    parts = box.children
+    if box.tag == "table":
+        parts = [cell for group in parts for row in group.children for cell in row.children]
+    return all(part.end - part.start <= 3 or part.tag == box.tag for part in parts)
+
+
+def _fill_gaps(layout: Layout, kept: set[Box]) -> None:
+    """What an author put among kept paragraphs stays, unless it is named as clutter."""
+    for parent in layout.boxes:
+        children = parent.children
+        anchors = [
+            at
+            for at, box in enumerate(children)
+            if box.tag == "p" and box in kept and box.size > 80 and box.linked < box.size / 2
+        ]
+        if not anchors:
+            continue
+        for at, child in enumerate(children):
+            if at > anchors[0] and not child.hint & CLUTTER:
+                _keep_within(child, layout, kept, is_between=at < anchors[-1])
+
+
+def _keep_within(top: Box, layout: Layout, kept: set[Box], *, is_between: bool) -> None:
+    stack = [(top, False)]
+    while stack:
+        box, is_authored = stack.pop()
+        if box.hint & (CHROME | HIDDEN):
+            continue
+        is_authored = is_authored or box.hint == NOTE or box.tag in _AUTHORED
+        is_clutter = box.hint & CLUTTER or box.node.mem_id in layout.furniture
+        if is_authored or not is_clutter:
+            if box in layout.units and (is_authored or is_between):
+                kept.add(box)
+            if box.end - box.start < 500:  # or nested gaps would be filled again and again
+                stack += ((child, is_authored) for child in box.children)

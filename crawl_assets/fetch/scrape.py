@@ -1,0 +1,98 @@
+"""One page, with no job and no home. Opening a ledger would take longer than all the rest."""
+
+import asyncio
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from crawl_assets.errors import CrawlError
+from crawl_assets.web.codings import ACCEPT_ENCODING, BodyError, decode_body, decode_start
+from crawl_assets.web.cookies import CookieJar
+from crawl_assets.web.http import AddressGuard, Client, HttpFailure, Request, Response
+from crawl_assets.web.robots import MAX_ROBOTS_BYTES, Robots
+from crawl_assets.web.urls import AS_WRITTEN, host_of, location_url
+
+USER_AGENT = "crawl-assets/0.1"
+MAX_BYTES = 64 * 2**20
+MAX_REDIRECTS = 20
+TIMEOUT_SECONDS = 60
+_HEADERS = [("User-Agent", USER_AGENT), ("Accept", "text/html,*/*;q=0.8")]
+
+
+class Scraped(NamedTuple):
+    url: str
+    status: int
+    headers: list[tuple[str, str]]  # names in lower case
+    body: bytes
+
+
+def fetch_page(url: str) -> Scraped:
+    """Obeys robots.txt at each hop. Only the URL's own host may have a private address."""
+    return asyncio.run(_Visit(url).page(url))
+
+
+class _Visit:
+    def __init__(self, url: str) -> None:
+        self._client = Client(AddressGuard([host_of(url)]))
+        self._jar = CookieJar()
+        self._robots: dict[str, Robots] = {}
+
+    async def page(self, url: str) -> Scraped:
+        try:
+            url, response = await self._follow(url, obeys=True)
+            if response.cut:
+                raise CrawlError(f"{url} did not come whole ({response.cut}).")
+            body = decode_body(response.body, _coding(response), MAX_BYTES)
+        except BodyError as error:
+            raise CrawlError(f"{url} cannot be unpacked: {error}.") from None
+        finally:
+            await self._client.close()
+        headers = [(name.lower(), value) for name, value in response.headers]
+        return Scraped(url, response.status, headers, body)
+
+    async def _follow(self, url: str, *, obeys: bool) -> tuple[str, Response]:
+        for _ in range(MAX_REDIRECTS + 1):
+            if obeys:
+                await self._ask_leave(url)
+            response = await self._send(url)
+            location = response.fields.get("location") if 300 <= response.status < 400 else None
+            target = location and location_url(url, location.encode("latin-1"))
+            if not (link := AS_WRITTEN.link(target or "")):
+                return url, response
+            url = link.url
+        raise CrawlError(f"{url} was not fetched: it redirects without end.")
+
+    async def _send(self, url: str) -> Response:
+        headers = [*_HEADERS, ("Accept-Encoding", ACCEPT_ENCODING)]
+        if cookie := self._jar.header_for(url):
+            headers.append(("Cookie", cookie))
+        try:
+            response = await self._client.send(
+                Request(url, headers), timeout=TIMEOUT_SECONDS, max_body=MAX_BYTES
+            )
+        except HttpFailure as failure:
+            if failure.stale:  # the server had closed an idle connection
+                return await self._send(url)
+            raise CrawlError(f"{url} was not fetched ({failure.reason}: {failure}).") from None
+        self._jar.store(url, response.all("set-cookie"))
+        return response
+
+    async def _ask_leave(self, url: str) -> None:
+        parts = urlsplit(url)
+        address = f"{parts.scheme}://{parts.netloc}/robots.txt"
+        if address not in self._robots:
+            _, response = await self._follow(address, obeys=False)
+            if response.status == 429 or response.status >= 500:
+                raise CrawlError(f"{url} was not fetched: {address} answered {response.status}.")
+            body = response.body if 200 <= response.status < 300 else b""
+            rules = decode_start(body, _coding(response), MAX_ROBOTS_BYTES + 1) if body else b""
+            self._robots[address] = Robots(rules, USER_AGENT)
+        robots = self._robots[address]
+        if rule := robots.forbidding_rule(url):
+            raise CrawlError(f"{url} was not fetched: robots.txt forbids it ({rule}).")
+        if (delay := robots.crawl_delay or 0) > TIMEOUT_SECONDS:
+            raise CrawlError(f"{url} was not fetched: robots.txt asks for a wait of {delay:g} s.")
+        await asyncio.sleep(delay)
+
+
+def _coding(response: Response) -> str:
+    return ", ".join(response.all("content-encoding"))
