@@ -43,7 +43,7 @@ def test_a_job_and_an_asset_below_it_are_tested_over_two_nights(tmp_path):
 
     @dg.asset
     def cheapest(crawler: crawl_assets.CrawlResource):
-        return crawler.sql("SELECT min(price) FROM shop.product_current").item()
+        return crawler.current("shop", "product")["price"].min()
 
     assert cheapest(crawl_assets.CrawlResource(home=str(second.home))) == 9
 
