@@ -22,7 +22,7 @@ from tests.support.settings import sections
 
 SECTIONS_ON = {
     "jobs.md": "Job Scope Frontier Traps Fetch Capture Browser Site Login BasicLogin FormLogin "
-    "Graph Schedule OnChange Retention PostSeed",
+    "Graph Schedule OnChange Retention PostSeed Alerts",
     "extraction.md": "Item ItemOverride ItemField FollowRule Carried Selector Embedded Transform",
     "entities.md": "Relation",
     "events.md": "Event",
