@@ -4,20 +4,33 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
-from crawl_assets.engine.lifecycle import gather_seeds, request_crawl, take_crawl
-from crawl_assets.engine.loop import run_crawl
+import crawl_assets
+from crawl_assets.engine import running
 from crawl_assets.errors import CrawlError
-from crawl_assets.jobs.load import load_job
 from crawl_assets.store.home import open_home
-from crawl_assets.store.journal.events import Journal
 from crawl_assets.store.tables.views import open_tables
 from crawl_assets.web.urls import target_of
 from tests.support import forkserver
 
 CRAWL = str(Path(sys.executable).with_name("crawl"))
+
+
+class _Run(running.Run):
+    """Dagster's record would double the cost of a small crawl. `Crawler.cli` keeps it."""
+
+    def __init__(self, home, pipeline, crawl):
+        super().__init__(home, pipeline, crawl)
+        if hasattr(_unrecorded, "names"):
+            _unrecorded.names.append(crawl)
+            self.journal.sinks.remove(self._pass_on)
+
+
+_unrecorded = threading.local()
+running.Run = _Run
 
 
 def page(*hrefs, title="page"):
@@ -50,18 +63,21 @@ class Crawler:
         return path
 
     def run(self, *start, **keys):
-        """Crawl in this process, with no Dagster run. Gives the crawl's row, even if it failed."""
-        job = load_job(self.job_file(*start, **keys))
+        """`crawl_assets.run`, less Dagster's record. Gives the crawl's row, even if it failed."""
+        _unrecorded.names = names = []
+        try:
+            crawl_assets.run(self.job_file(*start, **keys), home=self.home)
+        except CrawlError:
+            # An error that stopped the work is raised. A pause, or a crawl that ended, is not.
+            if not names or ((row := self._row(*names)).error and row.is_unfinished):
+                raise
+        finally:
+            del _unrecorded.names
+        return self._row(*names)
+
+    def _row(self, name):
         with open_home(self.home) as home:
-            name = request_crawl(home, job, gather_seeds(job, print), owned=True).crawl
-            journal = Journal("test", "crawl", home.lake.free_bytes, crawl=name)
-            try:
-                return run_crawl(home, take_crawl(home, name), journal)
-            except CrawlError:
-                crawl = home.ledger.crawls.get(name)
-                if crawl.finished_at is None:
-                    raise
-                return crawl
+            return home.ledger.crawls.get(name)
 
     def sql(self, query, *values):
         with open_home(self.home) as home, open_tables(home) as db:
