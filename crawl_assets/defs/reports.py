@@ -14,8 +14,7 @@ from crawl_assets.defs.resource import RunContext
 from crawl_assets.defs.stale import version_tags, wanted_specs
 from crawl_assets.engine import names
 from crawl_assets.errors import CrawlError
-from crawl_assets.export.derived.build import built_for
-from crawl_assets.export.derived.registry import derived_named
+from crawl_assets.export.derived.registry import built_for, derived_named
 from crawl_assets.fetch.politeness.audit import ShortGap, audit_cells
 from crawl_assets.store.home import Home
 from crawl_assets.store.job_versions import load_version
@@ -120,11 +119,11 @@ class Reporter:
     def conclude(self, end: dict[str, Any]) -> Iterator[Any]:
         """`end` is the journal's last line. Fails a run whose crawl did not pass its checks."""
         crawl = self._ledger.crawls.get(self._store.crawl)
-        has_published = "publish_s" in end and crawl.finished_at is not None
-        is_finished = end["status"] == "ok" and (has_published or "export_s" in end)
+        is_ok, is_crawling = end["status"] == "ok", end.get("pipeline") == "crawl"
+        has_published = "publish_s" in end and (is_ok or crawl.state == "failed")
+        is_finished = is_ok and (has_published or "export_s" in end)
         if is_finished and crawl.state == "done" and self._shows_partitions:
             yield from self.report_finish(crawl)
-        is_crawling = end.get("pipeline") == "crawl"
         if has_published or (is_crawling and crawl.state == "failed"):
             yield from job_events(self._context, self._store, crawl)
         failed = (crawl.summary or {}).get("failed_checks")

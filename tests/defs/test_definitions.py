@@ -80,7 +80,9 @@ def test_each_partition_can_be_materialised_by_hand(crawler, site, instance):
     assert crawler.sql("SELECT state FROM crawls") == [("done",)]
 
     site.routes["/a"] = page(title="new")
-    assert plan(1).success and cell(1).success
+    assert plan(1).success
+    (shown,) = cell(1).asset_materializations_for_node("fetched_bodies")
+    assert shown.metadata["requests"].value == 0 and "refetch" in shown.metadata["note"].value
     assert site.paths() == ["/", "/a"]
     assert cell(1, run_config={"ops": {"fetched_bodies": {"config": {"refetch": True}}}}).success
     assert crawler.sql("SELECT title FROM test.page ORDER BY 1") == [("new",), ("page",)]

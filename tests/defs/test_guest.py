@@ -124,3 +124,13 @@ def test_the_first_releases_runs_are_known_by_the_ledger(home, instance, tmp_pat
     reset(home)
     run_everything(instance, home.path)
     assert (statuses(instance, released), keys(instance)) == ([None, None], [[], []])
+
+
+def test_a_re_executed_run_is_not_failed_for_its_parents_dead_owner(home, instance, monkeypatch):
+    monkeypatch.setattr(runs, "STARTING_SECONDS", 3600)
+    parent, killed = add_crawl(instance, home, "shop.1")
+    tags = instance.get_run_by_id(parent).tags
+    lineage = {"parent_run_id": parent, "root_run_id": parent}
+    child = instance.add_run(dg.DagsterRun("crawl", status=Status.STARTING, tags=tags, **lineage))
+    runs.end_abandoned_runs(instance, home)
+    assert statuses(instance, [killed, child.run_id]) == ["FAILURE", "STARTING"]

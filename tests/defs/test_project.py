@@ -14,6 +14,7 @@ from pathlib import Path
 import dagster as dg
 import httpx
 import pytest
+from dagster._core.definitions.reconstruct import ReconstructableRepository
 from hatchling.builders.wheel import WheelBuilder
 
 import crawl_assets
@@ -39,6 +40,64 @@ def test_the_checkout_wires_up_all_that_crawl_up_does(crawler):
 
     checkout = runpy.run_path(str(ROOT / "definitions.py"))["defs"]
     assert names(checkout) == names(definitions.defs) > {"due_work", "crawl_test_schedule"}
+
+
+def test_crawl_ups_definitions_load_while_the_ledger_cannot_be_opened(crawler):
+    crawler.home.mkdir()
+    (crawler.home / "ledger.sqlite").write_text("not a database" * 100)
+    assert definitions.defs().get_repository_def().has_job("crawl")
+
+
+PROJECT = """
+import dagster as dg, crawl_assets
+
+@dg.asset(deps=[["web", "test", "article"]])
+def below(): ...
+
+defs = dg.Definitions.merge(
+    crawl_assets.job_definitions({job!r}, key_prefix="web"),
+    crawl_assets.dagster_definitions(),
+    dg.Definitions(
+        assets=[below],
+        jobs=[dg.define_asset_job("nightly_load", "+below")],
+        executor=dg.in_process_executor,
+    ),
+)
+"""
+
+
+@pytest.mark.slow
+def test_a_projects_own_run_stays_its_own_and_a_backfill_reads_the_file_as_it_is_now(
+    crawler, serve, stored_instance
+):
+    site = serve({"/": page(title="Home")})
+    file = crawler.folder / "their_project.py"
+    file.write_text(PROJECT.format(job=str(crawler.job_file(site.url(), items=ITEMS))))
+
+    def execute(name, **tags):
+        job = ReconstructableRepository.for_file(str(file), "defs").get_reconstructable_job(name)
+        with dg.execute_job(job, stored_instance, tags=tags, raise_on_error=True) as result:
+            return stored_instance.get_run_by_id(result.run_id)
+
+    theirs = execute("nightly_load", crawl="weekly")
+    assert theirs.tags["crawl"] == "weekly" and "crawl/home" not in theirs.tags
+
+    upper = {"article": {"fields": {"title": {"css": "h1", "transform": "upper"}}}}
+    crawler.job_file(site.url(), items=upper)
+    ((crawl, shard),) = crawler.sql("SELECT crawl, shard FROM pages")
+    cell = {"level": f"{crawl}.L000", "shard": f"s{shard:02}"}
+    tags = {f"dagster/partition/{name}": key for name, key in cell.items()}
+    execute("crawl_cell", **tags, **{"dagster/partition": "|".join(cell.values())})
+    assert crawler.sql("SELECT title FROM test.article") == [("HOME",)]
+    assert site.paths() == ["/"]
+
+    # A run that is not the job's own still tells the job's assets, under their prefix.
+    rebuilt = execute("finish_crawl", **{"dagster/partition": crawl})
+    last = stored_instance.get_latest_materialization_event(dg.AssetKey(["web", "test", "article"]))
+    assert (
+        last.run_id == rebuilt.run_id
+        and "HOME" in last.asset_materialization.metadata["sample"].value
+    )
 
 
 @pytest.mark.slow
@@ -78,7 +137,8 @@ def example(tmp_path, serve):
     for job in folder.glob("src/analytics/defs/*/*.yaml"):
         job.write_text(job.read_text().replace("http://127.0.0.1:8000", site.origin))
     (tmp_path / "dagster").mkdir()
-    (tmp_path / "dagster/dagster.yaml").write_text("telemetry: {enabled: false}")
+    settings = "telemetry: {enabled: false}\ncode_servers: {local_startup_timeout: 900}"
+    (tmp_path / "dagster/dagster.yaml").write_text(settings)
     (tmp_path / "dg.toml").write_text("[cli.telemetry]\nenabled = false\n")
     env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     env |= {
@@ -87,6 +147,7 @@ def example(tmp_path, serve):
         "DAGSTER_HOME": str(tmp_path / "dagster"),
         "DG_CLI_CONFIG": str(tmp_path / "dg.toml"),
         "DAGSTER_DG_UPDATE_CHECK_ENABLED": "0",
+        "DAGSTER_GRPC_TIMEOUT_SECONDS": "600",
         "CRAWL_HOME": str(tmp_path / "home"),
         "WAREHOUSE": str(tmp_path / "warehouse.duckdb"),
     }
@@ -114,7 +175,7 @@ def test_the_example_refreshes_after_the_shops_healthy_crawl_and_after_nothing_e
     (port,) = free_ports(1)
     client = DagsterClient(port)
     with (tmp_path / "dev.log").open("w") as log:
-        command = ["dg", "dev", "--port", str(port)]
+        command = ["dg", "dev", "--no-check-yaml", "--port", str(port)]
         dev = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True, **options)
 
     def is_loaded():

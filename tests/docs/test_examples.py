@@ -29,7 +29,7 @@ def examples(*kinds):
         pytest.param(page, text, id=f"{name_of(page)}-{number}")
         for page in PAGES
         for number, (_, text) in enumerate(blocks(page, *kinds))
-        if not text.startswith("ops:")  # a Dagster run's config
+        if not text.startswith(("ops:", "type:"))  # a Dagster run's config, or a component
     ]
 
 

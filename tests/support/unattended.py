@@ -85,8 +85,9 @@ class DagsterClient:
 
     def last_tick(self, sensor):
         """When the last of its ticks that has ended began, or 0."""
-        query = """query($it: SensorSelector!) { sensorOrError(sensorSelector: $it) { ... on Sensor {
-            sensorState { ticks(limit: 1, statuses: [SKIPPED, SUCCESS]) { timestamp } } } } }"""
+        query = """query($it: SensorSelector!) { sensorOrError(sensorSelector: $it) {
+            ... on Sensor { sensorState {
+             ticks(limit: 1, statuses: [SKIPPED, SUCCESS]) { timestamp } } } } }"""
         return max(
             (t["timestamp"] for t in self.graphql(query, it=sensor)["sensorState"]["ticks"]),
             default=0,

@@ -10,7 +10,6 @@ import uuid
 from contextlib import suppress
 from typing import Any
 
-from dagster._cli import main
 from dagster._grpc import server
 from dagster._grpc.__generated__.dagster_api_pb2 import ReloadCodeReply
 
@@ -53,5 +52,7 @@ class _Server(server.DagsterApiServer):
 
 
 if __name__ == "__main__":
+    from dagster._cli import main  # not above, where each run's process would import it too
+
     server.DagsterApiServer = _Server  # type: ignore[misc]
     main()

@@ -19,12 +19,12 @@ from dagster._core.remote_origin import (
 )
 from dagster._core.storage.noop_compute_log_manager import NoOpComputeLogManager
 
-from crawl_assets.defs.assets.extract import extracted_records
 from crawl_assets.defs.follow import Link, command_link, follow
 from crawl_assets.defs.instance.files import LOCATION, prepare_dagster_home
 from crawl_assets.defs.job_assets.definitions import recorded_definitions
 from crawl_assets.defs.job_assets.specs import asset_job_name
 from crawl_assets.defs.ownership import claim_run, run_tags
+from crawl_assets.defs.partitions import CELLS
 from crawl_assets.defs.resource import OpJob, home_of
 from crawl_assets.defs.stage_runs import plain_failures
 from crawl_assets.engine import names
@@ -70,7 +70,9 @@ def main(run_id: str, pipeline: str, crawl: str) -> None:
         if pipeline == "crawl" and found:
             # The job's own asset job, as `crawl up` has it, so that the UI can execute it again.
             own = recorded_definitions(load_version(home.ledger, found.version))
-            shared = dg.Definitions(assets=[extracted_records], executor=dg.in_process_executor)
+            # Its key stands for the shared assets, whose code would load the whole engine.
+            cells = dg.AssetSpec(names.EXTRACTED_RECORDS, partitions_def=CELLS)
+            shared = dg.Definitions(assets=[cells], executor=dg.in_process_executor)
             job = dg.Definitions.merge(own, shared).resolve_job_def(asset_job_name(found.job))
             config["ops"] = {names.job_op(found.job): {"config": {"crawl": crawl}}}
             location = RegisteredCodeLocationOrigin(LOCATION)

@@ -4,9 +4,8 @@ import pkgutil
 
 from crawl_assets.errors import InputError
 from crawl_assets.export.dataset.publish import republish
-from crawl_assets.export.derived.registry import DERIVED, Counts, Derived
+from crawl_assets.export.derived.registry import DERIVED, Counts, Derived, built_for
 from crawl_assets.store.context import CrawlContext
-from crawl_assets.store.ledger.crawls import Crawl
 from crawl_assets.store.tables.assertions import ASSERTIONS
 from crawl_assets.store.tables.stored import URLS
 
@@ -22,10 +21,6 @@ def build_used(context: CrawlContext, *, feeding_exports: bool) -> dict[str, Cou
             if one.forgetter:
                 pkgutil.resolve_name(one.forgetter)(context.home, [context.job.name])
     return built
-
-
-def built_for(crawl: Crawl) -> dict[str, Counts]:
-    return dict((crawl.summary or {}).get("derived", {}))
 
 
 def build_alone(context: CrawlContext, derived: Derived) -> Counts | None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.records import uses_graph
 from crawl_assets.store.context import CrawlContext
+from crawl_assets.store.ledger.crawls import Crawl
 
 Counts = dict[str, int]
 
@@ -59,6 +60,10 @@ DERIVED: tuple[Derived, ...] = (
         feeds_exports=False,
     ),
 )
+
+
+def built_for(crawl: Crawl) -> dict[str, Counts]:
+    return dict((crawl.summary or {}).get("derived", {}))
 
 
 def derived_named(name: str) -> Derived:
