@@ -123,7 +123,8 @@ def _names_frame(words: str) -> bool:
 def _outside_frame(boxes: list[Box]) -> list[Box]:
     """A layout's wrapper is often named after the sidebar beside the content that it holds."""
     body, kept = boxes[0], boxes[:1]
-    for box in boxes[1:]:
+    heading = next((place for place, box in enumerate(boxes) if box.tag == "h1"), 0)
+    for place, box in enumerate(boxes[1:], 1):
         assert box.parent
         if box.parent.is_frame:
             box.is_frame = True
@@ -135,9 +136,15 @@ def _outside_frame(boxes: list[Box]) -> list[Box]:
         # A record's own classes are the site's data: a post may be filed under "social".
         may_be_named = box.children and box.tag != "article" and box.titles != 1
         may_be_named = may_be_named and not is_records_own
-        if is_marked or (may_be_named and _names_frame(hints(box.node))):
-            is_most = box.chars > 0.6 * body.chars and box.signs & (PRICE | TITLE_LINK)
-            box.is_frame = not box.signs & MAIN and (is_marked or not is_most)
+        if box.signs & PRICE and box.signs & HEADING and not box.href:
+            may_be_named = may_be_named and "menu" not in hints(box.node)  # a restaurant's
+        # Bare links above the page's heading are a menu, whatever they are called.
+        is_menu = place < heading and not box.signs and box.link_chars > 0.8 * box.chars > 20
+        is_marked = is_marked or (is_menu and box.texts > 2)
+        if is_marked or (may_be_named and _names_frame(words := hints(box.node))):
+            is_most = box.chars > 0.5 * body.chars and box.signs & (PRICE | TITLE_LINK)
+            is_most = is_most and not is_marked and not (heading and "side" in words)
+            box.is_frame = not box.signs & MAIN and not is_most
         if not box.is_frame:
             kept.append(box)
     # Only now, so that each was judged against the whole page.

@@ -11,6 +11,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from crawl_assets.extract.lists.boxes import (
     DATE,
     HEADING,
+    HEADINGS,
     IMAGE,
     MAIN,
     PRICE,
@@ -18,7 +19,7 @@ from crawl_assets.extract.lists.boxes import (
     Box,
     boxes_of,
 )
-from crawl_assets.extract.lists.tables import has_header
+from crawl_assets.extract.lists.tables import has_header, is_header
 
 MAX_PARTS = 4  # elements that one record may be spread over
 _NEVER_RECORDS = {"td", "th", "br", "hr", "img", "option", "label", "button", "tbody", "ul", "ol"}
@@ -72,7 +73,7 @@ def _judged(members: list[Box], page_chars: int) -> Repeat | None:
     first = members[0]
     is_table = first.tag == "tr" and has_header(first.node)
     if is_table:
-        members = _all_rows(members)
+        members = [row for row in _all_rows(members) if not is_header(row.node)]
     elif len({id(box.parent) for box in members}) == len(members) and not _is_lone_card(members):
         return None  # they are parts of records, or of nothing
     records = [[box] for box in members] if is_table else _with_tails(members)
@@ -100,7 +101,8 @@ def _judged(members: list[Box], page_chars: int) -> Repeat | None:
     else:
         # A few boxes that differ, or have no title that leads away, are the sections of a page.
         is_titled = all(sum(box.titles for box in parts) == 1 for parts, _ in kept)
-        is_sure = len(kept) > 4 or is_priced or is_titled or (len(kept) > 2 and likeness > 0.85)
+        is_twin = likeness > 0.85 and (len(kept) > 2 or bool(_CARD.search(first.kind)))
+        is_sure = len(kept) > 4 or is_priced or is_titled or is_twin
         is_enough = is_sure and likeness > 0.5 and _is_enough(len(kept), worth, share, is_priced)
     if not is_enough:
         return None
@@ -169,8 +171,10 @@ def _worth(parts: Parts) -> float:
         link_chars, titles = link_chars + box.link_chars, titles + box.titles
     head = parts[0]
     has_link = any(box.href for box in parts)
-    if titles > 2 or chars < 3 or (head.tag == "p" and link_chars < 0.3 * chars and chars > 150):
+    if titles > 2 or chars < 3 or (head.tag == "p" and _is_prose(head)):
         return 0
+    if len(parts) > 1 and head.tag in HEADINGS and not head.href and not signs & (PRICE | DATE):
+        return 0  # a section of prose
     is_structured = sum(bool(box.children) for box in parts) and texts > 1
     if not has_link and not (is_structured and (signs & (PRICE | HEADING) or texts > 2)):
         return 0.5 if signs & IMAGE else 0
@@ -183,6 +187,12 @@ def _worth(parts: Parts) -> float:
     if texts > 8 and link_chars > 0.6 * chars and not signs & (PRICE | IMAGE):
         return 0.2  # a group of links
     return worth * (1 if has_link else 0.6) * (0.5 if is_section else 1)
+
+
+def _is_prose(box: Box) -> bool:
+    first = box.node.child
+    leads_with_link = first is not None and first.tag != "-text"
+    return box.link_chars < 0.3 * box.chars and box.chars > (150 if leads_with_link else 60)
 
 
 def _shape(parts: Parts) -> set[str]:

@@ -30,16 +30,26 @@ def _rows(table: LexborNode | None) -> Iterator[LexborNode]:
         yield from (row for row in section.iter() if row.tag == "tr")
 
 
-def _is_header(row: LexborNode) -> bool:
+def is_header(row: LexborNode) -> bool:
     if row.parent and row.parent.tag == "thead":
         return True
     cells = [cell for cell in _cells(row) if cell.child is not None]
-    return len(cells) > 1 and all(cell.tag == "th" for cell in cells)
+    return len(cells) > 1 and all(cell.tag == "th" or _is_bold(cell) for cell in cells)
+
+
+def _is_bold(cell: LexborNode) -> bool:
+    """Editors without header cells set the first row in bold."""
+    row = cell.parent
+    is_first = (
+        row is not None and row.parent is not None and next(row.parent.iter()).mem_id == row.mem_id
+    )
+    bold = cell.css_first("b, strong") if is_first else None
+    return bold is not None and node_text(bold) == node_text(cell)
 
 
 def has_header(row: LexborNode) -> bool:
     first = next(_rows(_table_of(row)), None)
-    return first is not None and _is_header(first)
+    return first is not None and is_header(first)
 
 
 def _span(cell: LexborNode, name: str) -> int:
@@ -72,7 +82,7 @@ def named_cells(rows: list[LexborNode]) -> list[dict[str, LexborNode]]:
         labels: dict[int, list[str]] = {}
         names: list[str] = []
         for row, cells in _grid(table):
-            if not names and _is_header(row):
+            if not names and is_header(row):
                 for place, cell in enumerate(cells):
                     labels.setdefault(place, []).append(node_text(cell) if cell else "")
             elif not labels:
