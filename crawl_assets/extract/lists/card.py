@@ -18,8 +18,9 @@ MAX_LINKS = 60
 
 _LABELLED = re.compile(r"([^\W\d_][^:：\d]{1,24}?) ?[:：] ?(?!//)(\S.{0,200})")
 _EMPTY_WORDS = frozenset(
-    "card item product post entry listing result teaser tile job wp block field views link text "  # noqa: SIM905
-    "content body wrap wrapper inner container value meta info details data list js c el footer".split()
+    "card item product post entry listing result teaser tile job wp block field views "  # noqa: SIM905
+    "link text footer "
+    "content body wrap wrapper inner container value meta info details data list js c el".split()
 )
 _STYLING = re.compile(
     r"\d|btn|button|icon|badge|hidden|sr-only|screen-reader|colou?r-|space|size-|case$|leading"

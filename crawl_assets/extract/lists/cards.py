@@ -10,22 +10,16 @@ from selectolax.lexbor import LexborNode
 
 from crawl_assets.extract.convert import Locale, Unconvertible, to_date
 from crawl_assets.extract.items.texts import Machine
-from crawl_assets.extract.lists.boxes import HEADINGS
 from crawl_assets.extract.lists.card import Card, named_values
 from crawl_assets.extract.lists.entry import ROLE_OF, Entry
 from crawl_assets.extract.lists.tables import named_cells
+from crawl_assets.extract.lists.titles import Title, aligned_titles, title_and_link
 from crawl_assets.extract.templates.codes import labelled_code
 from crawl_assets.extract.templates.nearby import Line, hints
 from crawl_assets.extract.templates.prices import Price, prices_in_line
 from crawl_assets.extract.templates.stock_words import is_buy, state_in_words
-from crawl_assets.extract.templates.titles import plain
 from crawl_assets.extract.text import node_text
 
-_TITLE = re.compile(r"\b(?:title|name|headline|heading)\b")
-_OTHERS_NAME = re.compile(
-    r"author|brand|vendor|company|user|categor|price|\bsub|badge|label|colou?r"
-)
-_UNSEEN_NAME = re.compile(r"sr only|visually ?hidden|screen reader|\bhidden\b(?! \w\w\b)")
 _BY = re.compile(r"(?:(?:posted|written) )?(?:by|von|par|por|door):? (?=(?-i:[^\W\d_a-z]))", re.I)
 _DATE_WORDS = re.compile(
     r"\w\W+(?:19|20)\d\d|\d[-./]\d|\bago\b|\bvor \d|il y a|hace|yesterday|today"
@@ -41,13 +35,14 @@ def read_cards(records: list[list[LexborNode]], locale: Locale) -> list[Entry]:
     hrefs = Counter(href for card in cards for href in {href for _, href in card.links})
     common = {text for text, count in (texts + hrefs).items() if count > most}
     entries = []
-    for card, cells in zip(cards, named_cells([nodes[0] for nodes in records]), strict=True):
+    rows = named_cells([nodes[0] for nodes in records])
+    for card, cells, best in zip(cards, rows, aligned_titles(cards, common), strict=True):
         entry = Entry(card.nodes[0])
         if cells:
             entry.named = {name: text for name, cell in cells.items() if (text := node_text(cell))}
         else:
             entry.named = named_values(card)
-        roles = _roles(card, entry.named, common, locale, is_row=bool(cells))
+        roles = _roles(card, best, entry.named, common, locale, is_row=bool(cells))
         entry.roles = {role: value for role, value in roles.items() if value}
         if not cells:
             entry.named = {n: t for n, t in entry.named.items() if not _is_said(n, t, entry)}
@@ -56,7 +51,13 @@ def read_cards(records: list[list[LexborNode]], locale: Locale) -> list[Entry]:
 
 
 def _roles(
-    card: Card, named: dict[str, str], common: set[str], locale: Locale, *, is_row: bool
+    card: Card,
+    best: Title | None,
+    named: dict[str, str],
+    common: set[str],
+    locale: Locale,
+    *,
+    is_row: bool,
 ) -> dict[str, object]:
     given = {ROLE_OF[name]: text for name, text in reversed(named.items()) if name in ROLE_OF}
     for name, text in named.items() if is_row else ():
@@ -64,7 +65,7 @@ def _roles(
             given.setdefault("price", text)
         elif code := labelled_code(f"{name.replace('_', ' ')}: {text[:50]}"):
             given.setdefault("sku", code.value)
-    title, link = _title_and_link(card, common, is_row)
+    title, link = title_and_link(card, best, common, is_row)
     if not link and not is_row and len(title) > 50 and not card.css("h1, h2, h3, h4, h5, h6"):
         title = ""  # a quotation or a remark, which is its description
     title = given.get("title", title) if is_row else title
@@ -90,67 +91,10 @@ def _roles(
     }
 
 
-def _title_and_link(card: Card, common: set[str], is_row: bool) -> tuple[str, str | None]:
-    links = [(node, href) for node, href in card.links if href not in common]
-    uses = Counter(href for _, href in links)
-    href_of = {node.mem_id: href for node, href in links}
-    candidates = card.css(
-        ":is(h1, h2, h3, h4, h5, h6, [itemprop=name], [class*=title i], [class*=name i])"
-    )[:30]
-    # The address and the picture often spell the title out.
-    alts = (node.attributes.get("alt") or "" for node in card.css("img")[:3])
-    echoes = plain(" ".join([*(href for href, _ in uses.most_common(1)), *alts]))
-    best: tuple[float, str, str | None, LexborNode | None] = (0, "", None, None)
-    for place, node in enumerate([*candidates, *(node for node, _ in links)]):
-        text = _spaced(node)
-        words = hints(node)
-        if not 1 < len(text) < 300 or text in common or is_buy(text) or state_in_words(text):
-            continue
-        around = [*card.branch(node), *node.css("a[href]")[:1]]
-        href = next((href_of[one.mem_id] for one in around if one.mem_id in href_of), None)
-        is_named = bool(_TITLE.search(words)) and not _OTHERS_NAME.search(words)
-        if not (href or is_named or node.tag in HEADINGS):
-            continue
-        score = 2 * (node.tag in HEADINGS) + 1.5 * is_named + min(len(text), 40) / 40 - place / 100
-        score += (1.5 + 0.5 * (uses[href] > 1)) if href else 0
-        score -= 2 * bool(_OTHERS_NAME.search(words)) + bool(_UNSEEN_NAME.search(words))
-        score += 1.5 * (len(key := plain(text)) > 5 and key[:30] in echoes)
-        own = [line.text for line in card.lines if line.text in text and line.text not in common]
-        if len(own) > 1 and text not in own and node.tag not in HEADINGS:
-            # A box around the title and more.
-            score, text = score - 1, next((one for one in own if _is_wordy(one)), own[0])
-        if score > best[0]:
-            best = score, text, href, node
-    _, title, link, holder = best
-    wordy = (line.text for line in card.lines if line.text not in common and _is_wordy(line.text))
-    if not title or is_row:
-        title = next(wordy, title)
-        link = next((href for node, href in links if node_text(node) == title), None)
-    if not link and uses and not (is_row and len(uses) > 1):
-        link = uses.most_common(1)[0][0]
-    if holder and title.endswith(("...", "…")):
-        start = title.rstrip(".… ")
-        whole = (n.attributes.get(a) or "" for n in card.css("a, img") for a in ("title", "alt"))
-        title = next((text for text in whole if text.startswith(start)), title)
-    return title[:300], link
-
-
-def _spaced(node: LexborNode) -> str:
-    """Styles often set a maker above a name, where the markup has not even a space."""
-    parts = [part for part in islice(node.iter(include_text=True), 9) if part.tag != "-comment"]
-    if 1 < len(parts) < 5 and all(part.tag == "span" for part in parts):
-        return " ".join(filter(None, map(node_text, parts)))
-    return node_text(node)
-
-
 def _prose(line: Line) -> str:
     """Without what only follows it on its line, as a quotation's author may."""
     own = node_text(max(line.runs, key=lambda run: len(run.text)).parent, 50)
     return own if len(line.text) / 2 < len(own) < len(line.text) else line.text
-
-
-def _is_wordy(text: str) -> bool:
-    return sum(map(str.isalpha, text[:40])) > min(len(text), 40) / 2
 
 
 def _price(card: Card, rest: list[Line], title: str, locale: Locale) -> Price | None:

@@ -80,5 +80,6 @@ def _once_each(entries: list[Entry]) -> list[Entry]:
     kept: dict[object, Entry] = {}
     for entry in entries:
         link = entry.roles.get("link")
-        kept.setdefault((link, entry.roles.get("title")) if link else id(entry), entry)
+        said = tuple(map(entry.roles.get, ("link", "title", "price", "date")))
+        kept.setdefault(said if link else id(entry), entry)
     return list(kept.values())
