@@ -22,7 +22,8 @@ from crawl_assets.extract.training.induce import count_right, induce
 from crawl_assets.jobs.fields import WAY_KEYS, ItemField
 from crawl_assets.jobs.items import Item
 
-ENOUGH_RIGHT = 0.8
+ENOUGH_RIGHT, ENOUGH_UNCHANGED = 0.8, 0.7
+LAST_GOOD = "last good values"
 PARTS_A_PAGE = 5
 MAX_PARTS_SEARCHED = 500
 SAMPLES = 3
@@ -95,7 +96,7 @@ class HostTrainer:
 
     def train_on(self, name: str, known: dict[str, list[WorkedExample]]) -> Result:
         """From values that the pages had, by URL."""
-        result = Result(self._name, self.host, name, "last good values")
+        result = Result(self._name, self.host, name, LAST_GOOD)
         return result if _is_untrainable(self._field(name), result) else self._learn(result, known)
 
     def _learn(self, result: Result, known: dict[str, list[WorkedExample]]) -> Result:
@@ -117,8 +118,12 @@ class HostTrainer:
         found = [values_of(name, way.applied_to(own), scope) for scope in unseen]
         result.filled = sum(map(bool, found)), len(found)
         result.samples = [values if own.many else values[0] for values in found if values][:SAMPLES]
-        if any(right < ENOUGH_RIGHT * total for right, total in (result.learned, result.tested)):
-            result.refusal = f"right in less than {ENOUGH_RIGHT:.0%} of the records"
+        scores, enough = [result.learned, result.tested], ENOUGH_RIGHT
+        if result.taught_by == LAST_GOOD:  # of which a few will have changed since
+            right, total = map(sum, zip(*scores, strict=True))
+            scores, enough = [(right, total)], ENOUGH_UNCHANGED
+        if any(right < enough * total for right, total in scores):
+            result.refusal = f"right in less than {enough:.0%} of the records"
         elif len(found) >= SAMPLES and not any(found) and len(worked_examples) == 1:
             result.refusal = "it finds nothing on other pages; give a second example"
         return result
