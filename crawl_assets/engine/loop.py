@@ -38,7 +38,7 @@ def run_crawl(home: Home, crawl: Crawl, journal: Journal) -> Crawl:
             open_context(home, crawl, journal) as context,
         ):
             sweep_crawl(home, crawl.crawl)
-            before_crawl(home, crawl.job, journal)
+            before_crawl(home, crawl, journal)
             while _run_levels(context):
                 if waiting := held_up_by(home, crawl.crawl):
                     journal.warn("shards", waiting)

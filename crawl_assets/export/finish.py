@@ -15,6 +15,7 @@ from crawl_assets.extract.revision import follow_revision
 from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.ledger import Ledger
 from crawl_assets.store.ledger.crawls import Crawl
+from crawl_assets.store.tables.damage import require_whole
 from crawl_assets.store.tables.stored import URLS
 from crawl_assets.store.tables.summary import summarise
 
@@ -62,6 +63,7 @@ def finish_crawl(context: CrawlContext) -> Crawl:
     ledger, journal, name = context.home.ledger, context.journal, context.crawl.crawl
     if not levels_are_done(ledger, context.crawl):
         raise CrawlError(f"{name} has levels left to do. Continue it with `crawl resume {name}`.")
+    require_whole(context.home, name)
     follow_revision(context)
     derived: dict[str, Any] = {}
     with journal.phase("publish"):

@@ -16,7 +16,8 @@ Row = dict[str, Any]
 def _note(crawl: "Crawl", living: set[str]) -> str | None:
     if crawl.state == "running" and crawl.owner and crawl.owner not in living:
         return "its process has gone: crawl resume"
-    return crawl.error
+    failed = (crawl.summary or {}).get("failed_checks")
+    return crawl.error or (failed[0].partition(":")[0] if failed else None)
 
 
 def _overview(home: "Home", crawl: "Crawl", living: set[str]) -> Row:
@@ -32,6 +33,7 @@ def _overview(home: "Home", crawl: "Crawl", living: set[str]) -> Row:
     return {
         "crawl": crawl.crawl,
         "state": crawl.state,
+        "health": crawl.health,
         **{name: counts[name] for name in ("levels", "fetched", "failed")},
         "started_at": moment(crawl.started_at),
         "stopped_by": crawl.stopped_by,
@@ -42,6 +44,7 @@ def _overview(home: "Home", crawl: "Crawl", living: set[str]) -> Row:
 
 def _print_one(home: "Home", crawl: "Crawl", format: Format) -> None:
     from crawl_assets.app.cli.live.summary import count_lines, print_lines, warnings_of
+    from crawl_assets.export.dataset.results import dataset_lines
     from crawl_assets.store import warehouse
     from crawl_assets.store.tables.summary import summarise
 
@@ -55,7 +58,7 @@ def _print_one(home: "Home", crawl: "Crawl", format: Format) -> None:
         print_rows(list(row), [list(row.values())], format)
         return
     lines = [("started", str(row["started_at"])), ("levels", str(summary["levels"]))]
-    lines += count_lines(summary)
+    lines += [*count_lines(summary), *dataset_lines(crawl)]
     lines += [("evicted", crawl.evicted)] if crawl.evicted else []
     lines += [("note", note) for note in (row["note"], *warnings_of(crawl)) if note]
     print_lines(f"{crawl.crawl} is {crawl.state}", lines)

@@ -17,7 +17,8 @@ from crawl_assets.export.compact import compact
 from crawl_assets.store.context import open_context
 from crawl_assets.store.home import Home
 from crawl_assets.store.journal.events import Journal
-from crawl_assets.store.tables.damage import set_damage_aside
+from crawl_assets.store.ledger.crawls import Crawl
+from crawl_assets.store.tables.damage import require_whole, set_damage_aside
 from crawl_assets.store.tables.stored import SEEN, URLS
 from crawl_assets.store.tables.sweep import sweep_crawl
 
@@ -26,9 +27,10 @@ def is_short(home: Home) -> bool:
     return tightest(measure(home)).share < 1
 
 
-def before_crawl(home: Home, job: str, journal: Journal) -> None:
-    for message in set_damage_aside(home, job):
+def before_crawl(home: Home, crawl: Crawl, journal: Journal) -> None:
+    for message in set_damage_aside(home, crawl.job):
         journal.warn("damage", message)
+    require_whole(home, crawl.crawl)
     keep_reserve(home.path)
     sample_use(home)
     delete_unreachable(home, at_once=False)

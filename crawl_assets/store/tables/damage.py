@@ -5,7 +5,7 @@ It is set aside in the ledger, which hides it from every reader, and is taken ba
 
 from contextlib import suppress
 
-from crawl_assets.errors import CrawlError
+from crawl_assets.errors import CrawlError, DamageError
 from crawl_assets.store.home import Home
 from crawl_assets.store.ledger.files import DAMAGED_PREFIX, File
 from crawl_assets.store.tables.current import DatasetChangedError, Publication
@@ -24,11 +24,9 @@ def _is_whole(home: Home, file: File) -> bool:
 
 
 def _watched(home: Home, job: str | None) -> list[File]:
-    """An unfinished crawl's own files are left out, since it must not end without them."""
     with home.ledger.read():
         crawls, files = home.ledger.crawls.all(), home.ledger.files.live()
-    unfinished = {crawl.crawl for crawl in crawls if crawl.finished_at is None}
-    files = [file for file in files if file.crawl not in unfinished and not file.writer]
+    files = [file for file in files if not file.writer]
     if job and home.lake.is_remote:
         recent = [c.crawl for c in crawls if c.job == job and c.finished_at][:RECENT_CRAWLS]
         return [f for f in files if f.crawl in (*recent, job + DATASET_SUFFIX) or f.is_damaged]
@@ -57,6 +55,16 @@ def set_damage_aside(home: Home, job: str | None = None) -> list[str]:
         with suppress(DatasetChangedError):
             _mend_dataset(home, name.removesuffix(DATASET_SUFFIX))
     return found
+
+
+def require_whole(home: Home, crawl: str) -> None:
+    """A crawl must not go on, or be published, without some of its own files."""
+    for file in home.ledger.files.live(crawl):
+        if file.is_damaged:
+            raise DamageError(
+                f"{home.lake.url}/{file.path} is cut short or missing. Put it back and run "
+                "`crawl verify`, or start a new crawl with `crawl run`."
+            )
 
 
 def _mend_dataset(home: Home, job: str) -> None:

@@ -10,6 +10,7 @@ EVERY_HOST = "*"
 # A smaller host is allowed as many pages as one of this size, short of most of its own.
 SMALL_SITE = 10
 MOST = 2 / 3
+FEW = 3  # under the default limit, a smaller loss is always ordinary
 
 
 def _is_over(count: str, known: str, limit: float, least: int) -> str:
@@ -42,12 +43,12 @@ def check_hosts(db: Connection, job: Job, accepted: Collection[str]) -> None:
             FROM verdicts GROUP BY host
         ), records AS (
             SELECT host, max({{'share': lost / known, 'item': item, 'lost': lost, 'known': known}})
-                FILTER {_is_over("lost", "known", removed, 2)} AS worst, sum(known) AS records
+                FILTER {_is_over("lost", "known", removed, FEW)} AS worst, sum(known) AS records
             FROM losses GROUP BY host
         ), hosts AS MATERIALIZED (
             SELECT host, known, unreadable, removed, added, coalesce(records, 0) AS records, worst,
                 {_is_over("unreadable", "known", unreadable, 1)} AS is_unreadable,
-                {_is_over("removed", "known", removed, 2)} OR worst NOT NULL AS is_removed
+                {_is_over("removed", "known", removed, FEW)} OR worst NOT NULL AS is_removed
             FROM pages LEFT JOIN records USING (host)
         )
         SELECT *, {accepts(accepted)} AS is_accepted FROM (

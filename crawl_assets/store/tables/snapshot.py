@@ -144,7 +144,8 @@ def repair_snapshot(home: Home) -> None:
 
 def _publish_if_possible(home: Home) -> None:
     # Work that needs the disk itself meets and reports the same fault.
-    with suppress(OSError, SQLAlchemyError, duckdb.OperationalError, duckdb.FatalException):
+    faults = (duckdb.OperationalError, duckdb.FatalException, duckdb.InvalidInputException)
+    with suppress(OSError, SQLAlchemyError, *faults):
         publish_snapshot(home)
 
 

@@ -29,7 +29,7 @@ UNREADABLE = (
 LEFT_OUT = ("scope", "follow", "nofollow", "ignored", "unsafe")
 
 WALL_PAGES = 3  # that differed, and now say the same
-# A page that has collapsed by itself is believed once this many crawls have doubted it.
+# A page that has collapsed by itself is believed after this many crawls, unless it is a seed.
 DOUBTING_CRAWLS = 3
 _SIGN_IN_ADDRESS = (
     r"(?i)[/.](log-?[io]n|sign[-_]?in|sso|auth|oauth2?|authori[sz]e)\b|[?&][^=&]*=[^&]*%2f"
@@ -102,7 +102,8 @@ def _answers(store: CrawlStore, known: str) -> str:
 
 def _find_stand_ins(store: CrawlStore, crawl: Crawl, known: str) -> None:
     """What no single answer shows, in any language: many pages with one text, or one with none."""
-    recent = [c.crawl for c in store.ledger.crawls.all(job=crawl.job) if c.crawl < crawl.crawl]
+    crawls = store.ledger.crawls.all(job=crawl.job)
+    recent = [one.crawl for one in crawls if one.crawl < crawl.crawl and not one.partial]
     lately = literal(recent[:DOUBTING_CRAWLS][-1] if recent else "")
     store.db.execute(f"""
         UPDATE answers SET verdict = 'unreadable', cause = found.reason, is_unmasked = true FROM (
@@ -113,11 +114,10 @@ def _find_stand_ins(store: CrawlStore, crawl: Crawl, known: str) -> None:
                     AND (wording NOT NULL OR chars IS NULL)
             ), altered AS MATERIALIZED (
                 SELECT p.*, k.heading AS old_heading, coalesce(k.text_hash, k.sha256) AS old_text,
-                    k.crawl >= {lately} AS was_read_lately,
-                    p.heading != k.heading AND p.chars * 5 <= k.chars AND p.links * 5 <= k.links
-                        AND (k.chars >= 500 OR k.links >= 3) AND p.links <= 3
-                    OR p.chars = 0 AND k.chars >= 100
-                    OR p.heading != k.heading AND p.links = 0 AND k.links >= 5 AS has_collapsed
+                    k.crawl >= {lately} OR k.via IS NULL AND k.links >= 5 AS is_doubted,
+                    p.chars = 0 AND k.chars >= 100 OR p.heading != k.heading AND (
+                        p.chars * 5 <= k.chars AND k.chars >= 500 OR p.links = 0 AND k.links >= 5
+                    ) AS has_collapsed
                 FROM pages p JOIN {known} k USING (key)
                 WHERE k.is_page AND p.sha256 != k.sha256 AND (p.wording IS DISTINCT FROM k.wording
                     OR p.chars IS NULL)
@@ -132,7 +132,7 @@ def _find_stand_ins(store: CrawlStore, crawl: Crawl, known: str) -> None:
                     SELECT concat(key, coalesce(text_hash, sha256)) FROM {known})
                 UNION ALL
                 SELECT key, 'empty' FROM altered WHERE has_collapsed
-                QUALIFY was_read_lately OR count(*) OVER (PARTITION BY host) >= {WALL_PAGES}
+                QUALIFY is_doubted OR count(*) OVER (PARTITION BY host) >= {WALL_PAGES}
             ) GROUP BY key
         ) found WHERE answers.key = found.key""")
 

@@ -71,7 +71,10 @@ def test_keep_frees_whole_files_and_spares_pinned_archives_and_history(crawler, 
     assert archives(crawler) == set()
     assert crawler.sql("FROM changes ORDER BY ALL") == changes
     evict(crawler, history=["changes"])
-    assert [path.name for path in (crawler.home / "lake").iterdir()] == ["FORMAT"]
+    assert {path.name for path in (crawler.home / "lake").iterdir()} == {
+        "FORMAT",
+        "crawl=test.current",
+    }
 
 
 def test_with_no_retention_and_no_budget_every_crawl_stays(crawler, three_crawls):

@@ -125,6 +125,17 @@ def test_one_dead_host_among_many_holds_back_only_itself(crawler, serve):
     assert len(crawl_assets.current("test")) == 12
 
 
+def test_bare_urls_of_one_host_add_to_its_dataset(crawler, serve):
+    site = serve(
+        {f"/{part}/{n}": f"<h1>{part} {n}</h1><p>Text." for part in "ab" for n in range(4)}
+    )
+    for part in "ab":
+        urls = [site.url(f"/{part}/{n}") for n in range(4)]
+        crawl = crawler.run(*urls, name="site_127_0_0_1", documents=True)
+    assert (crawl.health, crawl.partial) == ("healthy", True)
+    assert len(crawl_assets.current(crawl.job)) == 8
+
+
 def test_bodies_and_tables_have_their_own_terms(shop):
     terms = {"retention": {"bodies": "7d", "tables": "2y"}}
     second, _ = shop.crawl(**terms), shop.crawl({"/p/0": Reply(status=403)}, **terms)

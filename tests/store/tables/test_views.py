@@ -89,7 +89,7 @@ def test_a_finished_crawl_is_a_few_files_and_its_home_can_move(tmp_path, serve):
     with open_home(crawler.home) as home:
         assert delete_retired(home) == 0
         assert delete_retired(home, older_than=0) > 0
-    files = Counter(path.parent.name for path in crawler.home.glob("lake/*/*/*.parquet"))
+    files = Counter(path.parent.name for path in crawler.home.glob("lake/*Z/*/*.parquet"))
     assert files.pop("scope") <= 2
     assert set(files.values()) == {1}
     moved = crawler.home.rename(tmp_path / "moved")
