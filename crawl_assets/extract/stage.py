@@ -220,9 +220,10 @@ class ExtractStage:
             own = ledger.files.live(cell.crawl, level=cell.level, shard=cell.shard)
             old = [file for file in own if is_extracted(file.kind)] + store.files(URLS)
         ledger.files.replace(old, files)
-        reported = "fetched" if cell.reported == "extracted" else cell.reported
+        # Otherwise it is left alone, since Dagster may have been told of the fetch meanwhile.
+        untold = {"reported": "fetched"} if cell.reported == "extracted" else {}
         return ledger.cells.update(
-            cell, state="extracted", extract_counts=counts, compacted=False, reported=reported
+            cell, state="extracted", extract_counts=counts, compacted=False, **untold
         )
 
 

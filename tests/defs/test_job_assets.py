@@ -4,9 +4,14 @@ from datetime import UTC, datetime, timedelta
 
 import dagster as dg
 import pytest
+from dagster._core.definitions.job_base import InMemoryJob
+from dagster._core.execution.api import execute_run
 
 import crawl_assets
+from crawl_assets.engine.lifecycle import gather_seeds, request_crawl
 from crawl_assets.errors import InputError
+from crawl_assets.jobs.load import job_from_mapping
+from crawl_assets.store.ledger.crawl_options import CrawlOptions
 from tests.support.crawler import page
 from tests.support.server import Reply
 
@@ -31,8 +36,9 @@ def shop(url="https://a.example/", **keys):
 
 
 def project(tmp_path, *parts, **settings):
-    crawler = crawl_assets.CrawlResource(home=str(tmp_path / "theirs"), **settings)
-    return dg.Definitions.merge(*parts, dg.Definitions(resources={"crawler": crawler}))
+    crawler = crawl_assets.CrawlResource(**{"home": str(tmp_path / "theirs")} | settings)
+    own = dg.Definitions(resources={"crawler": crawler}, executor=dg.in_process_executor)
+    return dg.Definitions.merge(*parts, own)
 
 
 def crawl(defs, instance, job="crawl_shop", **options):
@@ -209,3 +215,31 @@ def test_a_one_site_crawl_leaves_a_small_history_with_no_gap(serve, tmp_path, in
     one.routes["/"] = Reply(status=503)
     assert not crawl(defs, instance).success
     assert instance.get_dynamic_partitions("crawl") == before
+
+
+@pytest.mark.slow
+def test_re_executing_continues_a_paused_crawl_and_repeats_an_ended_one_with_its_seeds(
+    crawler, home, serve, stored_instance
+):
+    site = serve({"/p1": page(title="one"), "/": page()})
+    job = job_from_mapping(shop(site.url()))
+    seeds = gather_seeds(job, print, [site.url("/p1")])
+    name = request_crawl(home, job, seeds, options=CrawlOptions(own_seeds=True)).crawl
+    home.ledger.crawls.pause(name, "interrupt")
+    tags = {"crawl": name, "crawl/owner": "gone", "crawl/step": f"carry {name}"}
+    config = {"ops": {"shop__crawl": {"config": {"crawl": name}}}}
+    own = crawl_assets.job_definitions(shop(site.url()))
+    runnable = project(crawler.folder, own, home=str(crawler.home)).resolve_job_def("crawl_shop")
+
+    def again(parent):
+        lineage = {"parent_run_id": parent.run_id, "root_run_id": parent.run_id}
+        run = stored_instance.create_run_for_job(
+            runnable, run_config=config, tags=parent.tags, **lineage
+        )
+        assert execute_run(InMemoryJob(runnable), run, stored_instance).success
+        return stored_instance.get_run_by_id(run.run_id)
+
+    second = again(stored_instance.create_run_for_job(runnable, run_config=config, tags=tags))
+    assert second.tags["crawl"] == name
+    assert again(second).tags["crawl"] != name
+    assert site.paths() == ["/p1", "/p1"]

@@ -256,6 +256,7 @@ def test_the_command_reports_in_json_and_dagster_shows_the_cells_again(crawler, 
         "fetched_bodies": cells,
         "extracted_records": cells,
         "exports": {name},
+        "test/page": {"None"},
     }
 
 
