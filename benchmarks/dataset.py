@@ -1,9 +1,10 @@
 """What publishing costs: 100 changes to a large dataset, and a crawl after a year of nights.
 
-    python -m benchmarks.dataset [--records 1000000] [--nights 365]
+    python -m benchmarks.dataset [--records 1000000] [--nights 365] [--real 8]
 
 The large dataset is a real one of 100 pages, with generated pages and records added to its files.
-Each night of the year is a real crawl of a 20-page shop, of which one price changes.
+The year's first and last nights are real crawls of a 20-page shop, of which one price changes. The
+others are copies of one, unless --real covers them.
 """
 
 import argparse
@@ -15,6 +16,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.harness import hardware, measure
+from benchmarks.year import clone
 from crawl_assets.store import warehouse
 from crawl_assets.store.home import open_home
 from crawl_assets.store.tables.current import Publication, filed_under
@@ -66,17 +68,20 @@ def large(folder: Path, records: int) -> None:
             print(f"{changed} changes to {rows:,} records, the whole crawl: {used}")
 
 
-def year(folder: Path, nights: int) -> None:
+def year(folder: Path, nights: int, real: int) -> None:
     with Site({}) as site:
         shop, costs = Shop(Crawler(folder), site, products=20), []
-        for night in range(nights):
+        for night in range(real):
+            if night == 4:
+                with open_home(shop.crawler.home) as home:
+                    clone(home, home.ledger.crawls.all()[0], nights - real)
             shop.prices[night % 20] += 1
             began = time.process_time()
             assert shop.crawl(exports=JOB["exports"][:1]).health == "healthy"
             costs.append(time.process_time() - began)
-    early, late = statistics.median(costs[1:6]), statistics.median(costs[-5:])
+    early, late = statistics.median(costs[1:4]), statistics.median(costs[-3:])
     print(
-        f"CPU for nights 2 to 6: {early:.2f} s each. For the last 5 of {nights}: {late:.2f} s. "
+        f"CPU for nights 2 to 4: {early:.2f} s each. For the last 3 of {nights}: {late:.2f} s. "
         f"Ratio {late / early:.2f}"
     )
 
@@ -85,13 +90,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--records", type=int, default=1_000_000)
     parser.add_argument("--nights", type=int, default=365)
+    parser.add_argument("--real", type=int, default=8)
     options = parser.parse_args()
     print(hardware())
     with tempfile.TemporaryDirectory() as folder:
         if options.records:
             large(Path(folder, "large"), options.records)
         if options.nights:
-            year(Path(folder, "year"), options.nights)
+            year(Path(folder, "year"), options.nights, options.real)
 
 
 if __name__ == "__main__":

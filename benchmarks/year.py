@@ -55,7 +55,7 @@ def clone(home: Home, crawl: Crawl, days: int) -> None:
             pq.write_table(rows, root / copy.path, compression="zstd", store_schema=False)
         with ledger.write():
             ledger.crawls.add(replace(crawl, crawl=name, started_at=began, finished_at=began + 60))
-            ledger.files.add(copies)
+            ledger.files.add(replace(copy, bytes=home.lake.size(copy.path)) for copy in copies)
             ledger.cells.add(replace(cell, crawl=name) for cell in cells)
             for level in levels:
                 ledger.crawls.add_level(replace(level, crawl=name))

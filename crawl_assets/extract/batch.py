@@ -72,7 +72,8 @@ class BatchReader:
             page = load_page(self._lake, fetched)
         except (OSError, ValueError) as error:
             raise CrawlError(
-                f"The archive {fetched.body_file} cannot be read at {fetched.body_offset}: {error}"
+                f"The archive {fetched.body_file} cannot be read at {fetched.body_offset}: "
+                f"{error}. Put it back from a backup, or delete it and start a new crawl."
             ) from error
         counts["pages"] += 1
         counts["html_bytes"] += len(page.body)
