@@ -182,6 +182,10 @@ class PageReader:
             reading.problem = reading.problem or "noindex"
         if self._job.keeps_documents and is_html and not directives.noindex:
             self._convert(page, "html", reading)
+        data = vars(page).get("_structured_data_of")  # if anything has asked for it
+        if data and data.broken_blocks and not reading.problem:
+            reading.problem = "bad_json_ld"
+            reading.error = f"JSON-LD blocks that could not be read: {data.broken_blocks}"
 
     def _convert(self, page: Page, kind: str, reading: Reading) -> None:
         from crawl_assets.extract.documents import read_document

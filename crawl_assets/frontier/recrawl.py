@@ -48,7 +48,8 @@ class Recrawl:
             FROM {results(store.source(ATTEMPTS))} r
             LEFT JOIN (SELECT DISTINCT ON (key) key, text_hash, records
                 FROM {store.source(FINGERPRINTS)}) f USING (key)
-            LEFT JOIN (SELECT DISTINCT key FROM {store.source(PROBLEMS)}) p USING (key)
+            LEFT JOIN (SELECT DISTINCT key FROM {store.source(PROBLEMS)}
+                WHERE reason != 'bad_json_ld') p USING (key)
             LEFT JOIN {self._dates} d USING (key) LEFT JOIN {self._history} h USING (key)
             WHERE kind = 'page')"""
 

@@ -116,3 +116,10 @@ def test_a_document_carries_its_date_author_and_description():
     document = read(f"{head}<p class=byline>By Ann Lee, 3 May 2024<p>The sea comes in.")[0]
     assert (document["published"], document["author"]) == (date(2024, 5, 3), "Ann Lee")
     assert document["description"] == "On tides."
+
+
+def test_neither_a_members_date_nor_a_rebuilds_is_the_publication():
+    post = "<h1>Tides</h1><p>Joined: 4 July 2012<p>11 September 2024<p>The sea comes in."
+    assert read(post)[0]["published"] == date(2024, 9, 11)
+    rebuilt = '<meta property="article:published_time" content="2025-06-24">'
+    assert read(rebuilt + post)[0]["published"] == date(2024, 9, 11)

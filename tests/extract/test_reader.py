@@ -30,6 +30,14 @@ def test_only_good_html_pages_give_links_and_css_records(page):
     assert reading.problem == ("bad_file" if page.body.startswith(b"%PDF") else None)
 
 
+def test_a_broken_block_of_json_ld_is_counted_and_the_good_one_is_read():
+    blocks = ['{"@type": "Article", "datePublished": "2024-05-03"}', "{broken"]
+    html = "".join(f"<script type=application/ld+json>{block}</script>" for block in blocks)
+    reading = read(page_of(html + HTML), documents=True)
+    assert (reading.problem, reading.error[-1]) == ("bad_json_ld", "1")
+    assert str(reading.document["published"]) == "2024-05-03"
+
+
 def test_a_page_with_no_content_type_is_sniffed():
     reading = read(page_of(HTML, content_type=""), **TITLE)
     assert (followed(reading), reading.records[0][1]["title"]) == (["/b"], "A")

@@ -118,7 +118,8 @@ def _find_falls(context: CrawlContext, before: Dataset) -> None:
                     ) AS is_lost
                     FROM {store.source(URLS)}
                     WHERE outcome = 'fetched' AND (status < 300 OR status = 304)
-                        AND reason IS NULL AND url IN (SELECT url FROM {before.rows(table)})
+                        AND (reason IS NULL OR reason = 'bad_json_ld')
+                        AND url IN (SELECT url FROM {before.rows(table)})
                 ) GROUP BY ALL
             ) same
             WHERE {is_item} AND {_PAGES_FELL} AND rates.host = same.host AND lost > 0

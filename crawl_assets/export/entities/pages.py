@@ -23,7 +23,8 @@ def note_pages(notes: Staging, *, schema_org: bool, articles: bool) -> None:
     query = f"""
         SELECT {FETCHED_COLUMNS} FROM {context.store.source(ATTEMPTS)}
         WHERE {IS_PAGE} AND {MAY_BE_HTML} AND key NOT IN (
-            SELECT key FROM {context.store.source(PROBLEMS)} WHERE reason != 'too_many_links'
+            SELECT key FROM {context.store.source(PROBLEMS)}
+            WHERE reason NOT IN ('too_many_links', 'bad_json_ld')
         ) QUALIFY row_number() OVER (PARTITION BY key ORDER BY finished_at DESC) = 1"""
     for fetched in map(Fetched._make, chain.from_iterable(notes.read(query, 64))):
         if not fetched.has_content:

@@ -12,7 +12,7 @@ _GUTTER = re.compile(
     r"|user-select: ?none",
     re.I,
 )
-_IS_CODE = re.compile(r"code|highlight|hljs|syntax|source", re.I)
+_IS_CODE = re.compile(r"(?<![a-z])(?:code|highlight|hljs|syntax)", re.I)
 _LANGUAGE = re.compile(
     r"(?:^|\s)(?:(?:[\w-]*-)?lang(?:uage)?[-:]|highlight-(?:source-)?|brush: ?|sourceCode |src-"
     r"|syntaxhighlighter +(?:nogutter +)?)([\w+#-]{1,30})"
@@ -97,26 +97,35 @@ def _counts(words: list[str]) -> bool:
 
 def _unpack_table(tree: LexborHTMLParser, table: LexborNode) -> None:
     """Numbers in one column and code in the other: in one row, or in a row for each line."""
-    first = table.css_first("td, th")
+    first = table.css_first("td")
     if first is None or first.parent is None or first.parent.parent is None:
         return
     rows = [[c for c in row.iter() if c.is_element_node] for row in first.parent.parent.iter()]
     rows = [row for row in rows if row]
-    if not rows or any(len(row) != 2 for row in rows) or table.css_first("th"):
+    titles = [rows.pop(0)[0]] if len(rows[0]) == 1 else []  # the file's name
+    if not rows or any(len(row) != 2 or row[0].tag == "th" for row in rows):
         return
     numbers = [word for row in rows for word in row[0].text(separator=" ").split()]
     is_named = bool(_GUTTER.search(first.attributes.get("class") or ""))
     if not (_counts(numbers) or (is_named and not numbers)):
         return
     code = rows[0][1]
+    if sum(child.tag in ("tbody", "tfoot") for child in table.iter()) > 1:
+        return
     if len(rows) == 1 and code.css_first("pre"):
         block = tree.create_node("div")
         for child in list(code.iter(include_text=True)):
             block.insert_child(child)
-    elif is_named or _IS_CODE.search(code.attributes.get("class") or ""):
+    elif is_named or (
+        _IS_CODE.search(code.attributes.get("class") or "") and not table.css_first("th")
+    ):
         block = tree.create_node("pre")
         block.insert_child("\n".join(code_of(row[1]) for row in rows))
     else:
         return
     block.attrs["class"] = table.attributes.get("class") or ""
+    for title in [*titles, *(child for child in table.iter() if child.tag in ("caption", "thead"))]:
+        line = tree.create_node("p")
+        line.insert_child(title.text())
+        table.insert_before(line)
     table.replace_with(block)

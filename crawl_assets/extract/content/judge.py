@@ -1,11 +1,12 @@
 """From each box's chance of being content to a choice that leaves no holes."""
 
 from collections import defaultdict
+from itertools import islice
 
 import numpy as np
 
 from crawl_assets.extract.content.features import Floats, Layout
-from crawl_assets.extract.content.hints import CHROME, CLUTTER, HIDDEN, NOTE
+from crawl_assets.extract.content.hints import BODY, CHROME, CLUTTER, COMMENTS, HIDDEN, NOTE
 from crawl_assets.extract.content.outline import HEADINGS, Box
 
 _WHOLES = frozenset(["table", "ul", "ol", "dl", "blockquote", "details"])
@@ -18,15 +19,39 @@ def kept_boxes(layout: Layout, chances: Floats) -> set[Box]:
     chances = _evened(layout, chances)
     is_kept = chances >= _least_chance(chances, layout.size)
     kept = {box for box, keep in zip(units, is_kept, strict=True) if keep}
+    kept -= _after_the_article(layout)
     _fill_gaps(layout, kept)
     for at in range(len(units) - 2, -1, -1):  # a heading goes with its text
         box, after = units[at], units[at + 1]
         is_heading = box.tag in HEADINGS or box.tag in ("dt", "summary")
         if is_heading and after in kept and chances[at] > 0.1 and after.tag != "h1":
             kept.add(box)
+    for box in reversed([box for box in units if box in kept]):
+        if box.tag not in HEADINGS or box.linked:
+            break
+        kept.remove(box)  # its text has gone
     if layout.title:
         kept.add(layout.title.box)
     return kept
+
+
+def _after_the_article(layout: Layout) -> set[Box]:
+    """Where a page names its article's body, the comments and bare labels after it are not that."""
+    named = [box for box in layout.boxes if box.hint & BODY]
+    if not named or "forum" in layout.survey.kinds or "product" in layout.survey.kinds:
+        return set()
+    body = max(named, key=lambda box: box.end - box.start)
+    if not all(map(body.holds, named)) or not body.holds(layout.core):
+        return set()
+    return {
+        box
+        for box, size in zip(layout.units, layout.size, strict=True)
+        if box.start >= body.end
+        and (
+            (size < 25 and box.tag in ("p", "div"))
+            or any(outer.hint & COMMENTS for outer in islice(box.lineage(), 12))
+        )
+    }
 
 
 def _least_chance(chances: Floats, sizes: Floats) -> float:

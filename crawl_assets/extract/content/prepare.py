@@ -95,7 +95,7 @@ def _typeset(math: LexborNode) -> LexborNode:
 
 
 def _remove_dialogs(body: LexborNode) -> None:
-    """What lies over the page is no part of it, however long, unless the page has nothing else."""
+    """What lies over the page is no part of it, however long."""
     asking = filter(None, map(_consent_box, body.css("button")[:300]))
     for node in [*body.css(_DIALOGS)[:100], *asking]:
         if node.parent is None or node.css_first("main, [role=main]"):

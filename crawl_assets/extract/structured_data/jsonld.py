@@ -21,17 +21,19 @@ _BAD_ESCAPE = re.compile(r'(\\["\\/bfnrtu])|\\')
 _BETWEEN = re.compile(r"[\s;,]*")
 
 
-def read_json_ld(tree: LexborHTMLParser) -> list[Thing]:
-    """Every node, parents before their children. A block that cannot be read gives none."""
+def read_json_ld(tree: LexborHTMLParser) -> tuple[list[Thing], int]:
+    """Every node, parents before their children, and how many blocks could not be read."""
+    broken = 0
     things: list[Thing] = []
     for script in tree.css('script[type*="ld+json" i]'):
         found: list[Thing] = []
         try:
             _normalise(_parse(script.text()), found, 0)
         except (ValueError, RecursionError):
+            broken += 1
             continue
         things += found
-    return things
+    return things, broken
 
 
 def _parse(text: str) -> Any:

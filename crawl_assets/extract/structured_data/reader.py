@@ -25,6 +25,7 @@ class StructuredData:
         # Not the page itself: a cycle would keep its tree alive until the next collection.
         self._tree = page.tree
         self._base_url = page.base_url
+        self.broken_blocks = 0  # of JSON-LD, once it has been read
 
     def things(self, *types: str) -> list[Thing]:
         """The nodes of these types or their subtypes, nested ones too; with no type, every node."""
@@ -123,7 +124,8 @@ class StructuredData:
 
     @cached_property
     def _json_ld(self) -> list[Thing]:
-        return read_json_ld(self._tree)
+        things, self.broken_blocks = read_json_ld(self._tree)
+        return things
 
     @cached_property
     def _microdata(self) -> list[Thing]:

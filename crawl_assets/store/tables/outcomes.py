@@ -64,6 +64,7 @@ REASONS = {
     "too_deep": "Fetched, but nested too deeply to parse.",
     "bad_sitemap": "Fetched, but not a readable sitemap or feed.",
     "bad_json": "Fetched, but not readable JSON.",
+    "bad_json_ld": "Fetched and read, but for a block of JSON-LD that is broken.",
     "bad_file": "Fetched, but the file is broken, so it gave no document.",
     "encrypted": "Fetched, but the file needs a password, so it gave no document.",
     "needs_ocr": "Fetched, but some or all of its pages are scans that were not read.",

@@ -70,8 +70,8 @@ def test_sphinx(name):
     literals = re.findall(r"(?m)^( *)(?!\.\.)\S.*::\n\n((?:\1 +\S.*\n+)+)", source)
     assert literals
     for _, literal in literals:
-        first = textwrap.dedent(literal).partition("\n\n")[0].rstrip()
-        assert "doctest" in first or any(block.startswith(first) for block in blocks), first
+        first = textwrap.dedent(literal.partition("\n\n")[0]).rstrip()
+        assert "doctest" in first or any(first in block for block in blocks), first
     for title in re.findall(r"(?m)^([\w ]+)\n[-=^*]{4,}$", source):
         assert any(title in chunk["heading"] for chunk in chunks)
     anchors = {(chunk["anchor"] or "").rpartition(".")[2] for chunk in chunks}
