@@ -24,11 +24,11 @@ ASSETS = r"\.(css|js|png|jpe?g|gif|svg|ico|woff2?|ttf)($|\?)"
 
 
 def commands(url: str, limit: int) -> dict[str, list[str | Path]]:
-    wget2 = ["wget2", "-r", "-l", "0", "-q", "--no-proxy", "--max-threads=2", "--follow-tags=a"]
+    wget2 = ["wget2", "-r", "-l", "0", "-q", "--no-proxy", "--max-threads=2"]
     return {
         "crawl": [CRAWL, "run", url, "--delay", "0"],
         "Scrapy": [PEER_PYTHON, ROOT / "benchmarks/peers/run_scrapy_site.py", url, str(limit)],
-        "wget2": [*wget2, "--ignore-tags=img,script,link", f"--reject-regex={ASSETS}", url],
+        "wget2": [*wget2, "--ignore-tags=img,script", f"--reject-regex={ASSETS}", url],
     }
 
 

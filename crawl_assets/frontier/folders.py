@@ -34,4 +34,6 @@ def in_folders(scope: str) -> str:
     # Compared as a list of the address's own folders, so that many seeds cost no more than one.
     parts = f"string_split(split_part({PLACE.format('url')}, '?', 1), '/')"
     own = f"list_transform({parts}, lambda part, n: array_to_string({parts}[:n], '/') || '/')"
-    return f"EXISTS (FROM unnest({own}) own(folder) SEMI JOIN {scope} USING (folder))"
+    # A crawl that was given the key after its seeds were fetched has no folders to keep to.
+    return f"""(EXISTS (FROM unnest({own}) own(folder) SEMI JOIN {scope} USING (folder))
+        OR (SELECT count(folder) = 0 FROM {scope}))"""

@@ -57,8 +57,8 @@ class Holds:
         if self.count:
             self.is_held = "hash(key) IN (SELECT id FROM held)"
             self.reason = "(SELECT reason FROM held WHERE held.id = hash(key))"
+        self.old_files += store.files(SHAPES)
         if rows := screen.waste():
-            self.old_files += store.files(SHAPES)
             self.files.append(store.write_query(SHAPES, rows, self._level))
         totals["wary"] = int(bool(self.count or rows))
 

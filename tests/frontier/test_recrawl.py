@@ -29,7 +29,7 @@ class Shop:
             return Reply(status=404)
         behind = ["/behind"] if name == "0" else []
         noise = f"<script>nonce = {time.time()}</script>"
-        return page(*behind, title=name) + f"<p>{self.prices[int(name)]}</p>{noise}"
+        return page(*behind, title=f"Item {name}") + f"<p>{self.prices[int(name)]}</p>{noise}"
 
     def crawl(self, max_age="7d"):
         """Gives the number of requests."""
@@ -48,7 +48,6 @@ def test_true_dates_find_ten_changes_among_a_thousand_pages_in_under_100_request
         shop.prices[n], shop.dates[n] = 2, "2020-02-02T10:00:00Z"
     del shop.prices[999], shop.dates[999]
     requests = shop.crawl()
-    print(requests, "requests")
     assert requests < 100
     assert shop.found == shop.prices
     changes = crawler.sql(

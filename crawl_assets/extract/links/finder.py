@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborNode
 
 from crawl_assets.extract.items.finding import Scope
 from crawl_assets.extract.links.directives import MAX_REDIRECT_SECONDS, Directives
-from crawl_assets.extract.links.pagination import Anchor, may_turn_page
+from crawl_assets.extract.links.pagination import Anchor, is_numbered
 from crawl_assets.extract.links.resolve import FoundLink, Resolver
 from crawl_assets.extract.links.roles import Roles, head_links, mark_pages
 from crawl_assets.extract.links.unsafe import UnsafeLinks
@@ -26,7 +26,8 @@ MAX_LINKS = 100_000
 MAX_LINK_TEXT_CHARS = 300
 MAX_REL_CHARS = 100
 _MAX_LINK_ELEMENTS = 200  # links can hold links, by way of tables
-_ANCHORS = "a, area, frame, iframe"
+_MAX_HEAD_LINKS = 500
+_ANCHORS = "a, area, frame, iframe, link[rel]"
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/rdf+xml")
 _OF_COMMENTS = re.compile(
     r"comments|kommentar|comentari|comentári|commentaires|commenti|reacties|komentar|коммент"
@@ -54,16 +55,7 @@ class LinkFinder:
         page, base = root.page, root.shared.base_url
         resolve = self._resolve_from(base, page.as_sent if root.node else str)
         refusal = "nofollow" if directives.nofollow else None
-        links: list[FoundLink] = []
-        if root.node:
-            links, turners = self._anchors(page, refusal, directives.is_obeyed)
-            if named := dict(head_links(page, resolve, roles)):
-                for one in links:
-                    named.pop(one[0], None)
-                links += (
-                    (to, "", rel, "page", 1, refusal, None, None) for to, rel in named.items()
-                )
-            mark_pages(page, turners, resolve, roles)
+        links = self._elements(page, resolve, refusal, directives, roles) if root.node else []
         if follower:
             links = _under_rules(links, follower.picks(root, resolve))
             for rule, keys in follower.picked:
@@ -115,13 +107,19 @@ class LinkFinder:
         beside = self.resolver.known_beside(base)
         return lambda href: self.resolver.resolve(as_sent(href), base, beside)
 
-    def _anchors(
-        self, page: Page, page_refusal: str | None, obeys: bool
-    ) -> tuple[list[FoundLink], list[Anchor]]:
-        """The links, and those of them that may lead to another page of a series."""
+    def _elements(
+        self,
+        page: Page,
+        resolve: Resolve,
+        page_refusal: str | None,
+        directives: Directives,
+        roles: Roles,
+    ) -> list[FoundLink]:
         # A crawl spends more time in this loop than in any other, hence the inlined cache.
         links: list[FoundLink] = []
-        turners: list[Anchor] = []
+        numbered: list[Anchor] = []
+        heads: list[LexborNode] = []
+        hrefs: set[str] = set()
         base = page.base_url
         beside = self.resolver.known_beside(base)
         for node in page.tree.css(_ANCHORS):
@@ -129,9 +127,13 @@ class LinkFinder:
             href = attributes.get("href") or attributes.get("src")
             if not href or href[0] == "#":
                 continue
+            if "rel" in attributes and node.tag == "link":
+                heads.append(node)
+                continue
             if not href.isascii():
                 href = page.as_sent(href)
-            link = beside.get(href.partition("#")[0]) or self.resolver.resolve(href, base, beside)
+            hrefs.add(bare := href.partition("#")[0])
+            link = beside.get(bare) or self.resolver.resolve(href, base, beside)
             if link is None:
                 continue
             text = node_text(node, _MAX_LINK_ELEMENTS)[:MAX_LINK_TEXT_CHARS] or _label(node)
@@ -139,16 +141,22 @@ class LinkFinder:
             if "rel" in attributes:
                 words = (attributes["rel"] or "").lower().replace(",", " ").split()
                 rel = " ".join(words)[:MAX_REL_CHARS]
-                if obeys and "nofollow" in words:
+                if directives.is_obeyed and "nofollow" in words:
                     refusal = "nofollow"
             if not ACTING_ATTRIBUTES.isdisjoint(attributes) and element_acts(attributes):
                 refusal = "unsafe"
             links.append((link, text, rel, "page", 1, refusal, None, None))
-            if may_turn_page(text):
-                turners.append(Anchor(node, link.url, text))
+            if is_numbered(bare):
+                numbered.append(Anchor(node, link.url, text))
             if len(links) > MAX_LINKS:
                 break
-        return links, turners
+        for named, rel, node in head_links(page, heads[:_MAX_HEAD_LINKS], hrefs, resolve, roles):
+            numbered.append(Anchor(node, named.url, ""))
+            if not any(one[0] == named for one in links):
+                links.append((named, "", rel[:MAX_REL_CHARS], "page", 1, page_refusal, None, None))
+        if numbered:
+            mark_pages(page, numbered, resolve, roles)
+        return links
 
 
 def _label(node: LexborNode) -> str:

@@ -35,10 +35,8 @@ DATED = re.compile(
     re.IGNORECASE,
 )
 _ARROWS = frozenset([*">›»→⟩〉＞▶►▸❯⇒➔➜", ">>", "->", "-->"])
-_MARKED = ", ".join(
-    f"[{name}*=next i]" for name in ("rel", "class", "id", "aria-label", "title", "alt")
-)
-_NUMBER = re.compile(r"\W{0,2}(?:(?:page|seite|p\.) )?(?P<number>\d{1,6})\W{0,2}")
+_MARKS = ("class", "id", "aria-label", "title", "alt")
+_NUMBER = re.compile(r"[\[( ]{0,2}(?:(?:page|seite|p\.) )?(?P<number>\d{1,6})[\]).,| ]{0,2}")
 _TURNS = re.compile(rf"(?P<label>{_LABEL})|{_NUMBER.pattern}$", re.IGNORECASE)
 _SESSION = re.compile(r"[0-9a-f]{26,}")
 _DIGITS = re.compile(r"\d{1,18}")
@@ -49,6 +47,9 @@ _PAGE_WORD = re.compile(
 _PAGE_NUMBER = re.compile(r"(?:pag\w*|offset|start|[?&]p)=\d")
 _CURSOR = re.compile(r"cursor|after|before|token|from|since|until|max|next|continu|offset|start")
 _CURRENT = re.compile(r"current|active|selected", re.IGNORECASE)
+_NOT_IN_A_ROW = frozenset({"h1", "h2", "h3", "h4", "p", "title", "head"})
+# The address of a next page has a number or a query. Most links are spared all else by this.
+is_numbered = re.compile(r"[0-9?]").search
 MAX_LABEL_CHARS = 40
 # What each sign is worth. A link needs ENOUGH: a label or a mark, and an address that fits.
 _DECLARED, _LABELLED, _COUNTED, _CLASSED, _ARROW = 3, 3, 3, 2, 1
@@ -69,27 +70,38 @@ def next_page(page: Page) -> str | None:
 
 
 def next_link(page: Page, anchors: Sequence[Anchor] | None = None) -> Anchor | None:
-    """The same, with its element. `anchors` are the links that pass `may_turn_page`."""
+    """The same, with its element. `anchors` are the links whose href passes `is_numbered`."""
     if anchors is None:
-        texts = ((node, node_text(node, 200)) for node in page.tree.css("a[href]"))
-        anchors = [_anchor(page, node, text) for node, text in texts if may_turn_page(text)]
+        nodes = page.tree.css("a[href], link[rel~=next i]")
+        numbered = (node for node in nodes if is_numbered(node.attributes.get("href") or ""))
+        anchors = [_anchor(page, node, node_text(node, 200)) for node in numbered]
     signs: dict[str, dict[str, int]] = {}
     first: dict[str, Anchor] = {}
     for anchor, sign, worth in _signs(page, anchors):
-        if anchor.url and len(signs) < _MAX_CANDIDATES:
+        if anchor.url and worth and len(signs) < _MAX_CANDIDATES:
             signs.setdefault(anchor.url, {})[sign] = worth
             if anchor.url not in first or first[anchor.url].node.tag == "link":
                 first[anchor.url] = anchor
-    scores = Counter(
-        {url: sum(own.values()) + fit for url, own in signs.items() if (fit := _fit(page.url, url))}
-    )
+    worths = ((url, sum(own.values())) for url, own in signs.items())
+    scores = Counter({url: n + fit for url, n in worths if n > 0 and (fit := _fit(page.url, url))})
     return next((first[url] for url, score in scores.most_common(1) if score >= _ENOUGH), None)
 
 
-@lru_cache(maxsize=2**14)
-def may_turn_page(text: str) -> bool:
-    """Whether a link's text is a label, an arrow or a page's number."""
-    return len(text) <= MAX_LABEL_CHARS and (text in _ARROWS or _TURNS.match(text) is not None)
+@lru_cache(maxsize=2**12)
+def _sign_in(text: str) -> tuple[str, int]:
+    """What a link's text is, and its worth. For a number, the number."""
+    turns = _TURNS.match(text)
+    if text in _ARROWS:
+        return "arrow", _ARROW
+    if turns and turns["number"]:
+        return "number", int(turns["number"])
+    if _OTHER_STEP.search(text):
+        return "label", -_ENOUGH
+    return ("label", _LABELLED) if turns and len(text.split()) <= 5 else ("", 0)
+
+
+def is_pager_text(text: str) -> bool:
+    return len(text) <= MAX_LABEL_CHARS and _sign_in(text)[1] > 0
 
 
 def is_called_previous(anchor: Anchor) -> bool:
@@ -107,35 +119,30 @@ def _anchor(page: Page, node: LexborNode, text: str = "") -> Anchor:
 
 
 def _signs(page: Page, anchors: Sequence[Anchor]) -> Iterator[tuple[Anchor, str, int]]:
-    numbered = []
+    is_marked = b"next" in page.body or b"Next" in page.body
     for anchor in anchors:
-        if anchor.text in _ARROWS:
-            yield anchor, "arrow", _ARROW
-        elif (turns := _TURNS.match(anchor.text)) and turns["number"]:
-            numbered.append((anchor, int(turns["number"])))
-        elif _OTHER_STEP.search(anchor.text):
-            yield anchor, "label", -_ENOUGH
-        elif turns and len(anchor.text.split()) <= 5:
-            yield anchor, "label", _LABELLED
-    for anchor, number in numbered[:_MAX_CANDIDATES]:
-        if number > 1 and _fit(page.url, anchor.url) and _is_after_current(page, anchor, number):
-            yield anchor, "number", _COUNTED
-    if b"next" not in page.body and b"Next" not in page.body:
-        return
-    for node in page.tree.css(_MARKED)[:_MAX_CANDIDATES]:
-        if "next" in (node.attributes.get("rel") or "").lower().split():
-            yield _anchor(page, node), "rel", _DECLARED
-        elif link := _link_at(node):
-            yield _anchor(page, link), "class", _CLASSED
+        if len(anchor.text) > MAX_LABEL_CHARS:
+            continue
+        sign, worth = _sign_in(anchor.text)
+        if sign == "number":
+            if worth > 1 and _is_after_current(page, anchor, worth):
+                yield anchor, sign, _COUNTED
+        elif sign:
+            yield anchor, sign, worth
+        if is_marked and "next" in (anchor.node.attributes.get("rel") or "").lower().split():
+            yield anchor, "rel", _DECLARED
+        elif is_marked and _is_classed(anchor.node):
+            yield anchor, "class", _CLASSED
 
 
-def _link_at(node: LexborNode) -> LexborNode | None:
-    """The link that an element is, is the icon of, or is the box of."""
-    for one in (node, node.parent):
-        if one is not None and one.tag == "a":
-            return one
-    inside = node.css("a[href]")
-    return inside[0] if len(inside) == 1 else None
+def _is_classed(link: LexborNode) -> bool:
+    """Whether the link, its box or its icon is named next."""
+    box = link.parent
+    for node in (link, box, link.child):
+        attributes = node.attributes if node is not None and node.is_element_node else {}
+        if attributes and any("next" in (attributes.get(name) or "").lower() for name in _MARKS):
+            return box is None or node is not box or len(box.css("a")) == 1
+    return False
 
 
 def _is_after_current(page: Page, anchor: Anchor, number: int) -> bool:
@@ -146,7 +153,7 @@ def _is_after_current(page: Page, anchor: Anchor, number: int) -> bool:
             break
         before = node.prev
         for _ in range(6):
-            if before is None:
+            if before is None or before.tag in _NOT_IN_A_ROW:
                 break
             if numbers := _DIGITS.findall(node_text(before, 20)[-30:]):
                 return int(numbers[-1]) == number - 1 and _is_current(page, before)

@@ -6,7 +6,16 @@ from dataclasses import dataclass, field
 from hashlib import blake2b
 from urllib.parse import unquote
 
-from crawl_assets.extract.links.pagination import DATED, Anchor, is_called_previous, next_link
+from selectolax.lexbor import LexborNode
+
+from crawl_assets.extract.links.pagination import (
+    DATED,
+    Anchor,
+    is_called_previous,
+    is_numbered,
+    is_pager_text,
+    next_link,
+)
 from crawl_assets.extract.links.resolve import FoundLink
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.text import node_text
@@ -31,24 +40,34 @@ class Roles:
 
 
 def head_links(
-    page: Page, resolve: Callable[[str], Link | None], roles: Roles
-) -> Iterator[tuple[Link, str]]:
-    """The other pages of the site that `<link>` elements name, each with its rel."""
-    for node in page.tree.tags("link"):
+    page: Page,
+    nodes: list[LexborNode],
+    anchored: set[str],
+    resolve: Callable[[str], Link | None],
+    roles: Roles,
+) -> Iterator[tuple[Link, str, LexborNode]]:
+    """The other pages of the site that `<link>` elements name, each with its rel.
+
+    `anchored` has the hrefs of the page's other links.
+    """
+    for node in nodes:
         attributes = node.attributes
-        rels = (attributes.get("rel") or "").lower().split()
-        if not rels or not _PAGE_RELS.issuperset(rels) or "media" in attributes:
+        href, rel = attributes.get("href") or "", (attributes.get("rel") or "").lower()
+        if href in anchored and rel != "canonical" and not (rel == "next" and is_numbered(href)):
             continue
-        if "html" not in (attributes.get("type") or "html").lower():
+        if not rel or not _PAGE_RELS.issuperset(rel.split()) or "media" in attributes:
             continue
-        link = resolve(attributes.get("href") or "")
-        if not link or link.host.removeprefix("www.") != host_of(page.url).removeprefix("www."):
-            continue
-        if _INDEX.sub("", target_of(link.url)) == _INDEX.sub("", target_of(page.url)):
-            continue
-        if "canonical" in rels and not roles.canonical:
-            roles.canonical, roles.of[link.key] = link.key, "canonical"
-        yield link, " ".join(rels)
+        is_html = "html" in (attributes.get("type") or "html").lower()
+        if is_html and (link := resolve(href)) and _is_another_page(page, link):
+            if rel == "canonical" and not roles.canonical:
+                roles.canonical, roles.of[link.key] = link.key, "canonical"
+            yield link, rel, node
+
+
+def _is_another_page(page: Page, link: Link) -> bool:
+    if link.host.removeprefix("www.") != host_of(page.url).removeprefix("www."):
+        return False
+    return _INDEX.sub("", target_of(link.url)) != _INDEX.sub("", target_of(page.url))
 
 
 def mark_pages(
@@ -60,7 +79,8 @@ def mark_pages(
         return
     form = _DIGITS.sub("#", link.url)
     for anchor in anchors:
-        if _DIGITS.sub("#", anchor.url) == form and (other := resolve(anchor.url)):
+        is_in_row = is_pager_text(anchor.text) and _DIGITS.sub("#", anchor.url) == form
+        if is_in_row and (other := resolve(anchor.url)):
             roles.of[other.key] = "page"
     roles.of[link.key] = "page" if is_called_previous(found) else "next"
 
