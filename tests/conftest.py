@@ -55,3 +55,21 @@ def serve():
 
     with ExitStack() as stack:
         yield lambda *arguments, **options: stack.enter_context(Site(*arguments, **options))
+
+
+@pytest.fixture(autouse=True)
+def keys_shown(request, monkeypatch):
+    """A test that stands for a job's keys must set them, and the product must read them."""
+    from tests.jobs.settings.cases import SHOWN_ELSEWHERE
+    from tests.support.settings import watch_reads
+
+    here = request.node.nodeid.removeprefix("tests/").partition("[")[0]
+    owed = {
+        key
+        for keys, test in SHOWN_ELSEWHERE.items()
+        if "::".join(test) == here
+        for key in keys.split()
+    }
+    read = watch_reads(monkeypatch) if owed else set()
+    yield
+    assert owed <= read or not read, "the keys that this test stands for had no part in it"

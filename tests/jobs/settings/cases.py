@@ -564,11 +564,11 @@ CASES = [
 # Keys whose effect needs a clock, a service or a history, with the test that shows it.
 SHOWN_ELSEWHERE = {
     "Capture.quiet": (
-        "settings/test_settings.py",
+        "jobs/settings/test_settings.py",
         "test_a_capture_waits_for_as_much_quiet_as_it_is_told",
     ),
     "Browser.count": (
-        "settings/test_settings.py",
+        "jobs/settings/test_settings.py",
         "test_two_hosts_share_one_browser_when_the_count_is_one",
     ),
     "Fetch.delay Fetch.per_host": (

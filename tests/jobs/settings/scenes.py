@@ -185,11 +185,8 @@ class World:
             text = text.replace(word, value)
         return text
 
-    def observe_again(self, scene, keys):
-        return scene(self, json.loads(self.filled(json.dumps(keys))))
-
     def observe(self, scene, keys):
         name = scene, json.dumps(keys, sort_keys=True)
         if name not in self._seen:
-            self._seen[name] = self.observe_again(scene, keys)
+            self._seen[name] = scene(self, json.loads(self.filled(json.dumps(keys))))
         return self._seen[name]

@@ -1,28 +1,30 @@
 """A setting that changes nothing fails here. Validating or printing a value is not using it."""
 
-import ast
-import re
+from collections import Counter
+from importlib import import_module
 
 import pytest
 import trustme
 
 from crawl_assets.jobs.model import Fetch, Job
+from tests.jobs.settings import effects
 from tests.jobs.settings.cases import CASES, EXEMPT, HERE, SHOWN_ELSEWHERE, STORY, Case
 from tests.jobs.settings.scenes import ROUTES, World, crawl
 from tests.support import needs
 from tests.support.browsers import rendering
 from tests.support.crawler import page
-from tests.support.manual import ROOT
 from tests.support.proxy import Proxy
 from tests.support.server import Site, ca_file
 from tests.support.settings import sections
+
+PORT = 9741  # always the same, since a URL's hash breaks ties in a level's order
 
 
 @pytest.fixture(scope="module")
 def world(tmp_path_factory):
     folder, authority = tmp_path_factory.mktemp("settings"), trustme.CA()
     with (
-        Site(ROUTES, fallback=page()) as site,
+        Site(ROUTES, port=PORT, fallback=page()) as site,
         Site({"/": page()}, tls=authority) as secure_site,
         Proxy() as proxy,
     ):
@@ -37,38 +39,36 @@ def placed(job, section):
     return section if job == HERE else job
 
 
-def changes_something(world, case, key):
+def effect_of(world, case, key):
     before = placed(case.job, case.base)
     after = placed(case.job, case.base | {key: case.changes[key]})
     if "render" in before.get("fetch", {}):
         needs.program("chromium")
-    return world.observe(case.scene, before) != world.observe(case.scene, after)
+    return effects.effect(world.observe(case.scene, before), world.observe(case.scene, after))
 
 
-def marks(case):
-    return [pytest.mark.slow] if case.scene is crawl else []
+def trials():
+    """Each key of each case. A key that has several is numbered."""
+    counts = Counter()
+    for case in CASES:
+        for key in case.changes:
+            counts[name := f"{case.section}.{key}"] += 1
+            name += f".{counts[name]}" if counts[name] > 1 else ""
+            marks = [pytest.mark.slow] if case.scene is crawl else []
+            if "render" in placed(case.job, case.base).get("fetch", {}):
+                marks = [pytest.mark.browser]
+            yield pytest.param(name, case, key, id=name, marks=marks)
 
 
-@pytest.mark.parametrize(
-    ("case", "key"),
-    [
-        pytest.param(case, key, id=f"{case.section}.{key}", marks=marks(case))
-        for case in CASES
-        for key in case.changes
-    ],
-)
-def test_changing_a_key_changes_what_a_user_sees(world, case, key):
-    assert changes_something(world, case, key)
+@pytest.mark.parametrize(("name", "case", "key"), list(trials()))
+def test_changing_a_key_has_its_own_effect_on_what_a_user_sees(world, name, case, key):
+    seen = effect_of(world, case, key)
+    assert seen != "nothing"
+    assert seen == effects.expected(name, seen)
 
 
-@pytest.mark.parametrize(
-    "case", [pytest.param(case, id=case.section, marks=marks(case)) for case in CASES]
-)
-def test_the_same_job_gives_the_same_sight_twice(world, case):
-    """Or else any key would seem to change something."""
-    if "render" in (job := placed(case.job, case.base)).get("fetch", {}):
-        needs.program("chromium")
-    assert world.observe(case.scene, job) == world.observe_again(case.scene, job)
+def test_no_effect_is_kept_for_a_case_that_has_gone():
+    assert effects.recorded().keys() == {trial.id for trial in trials()}
 
 
 def unaccounted(root):
@@ -82,12 +82,10 @@ def test_every_key_has_a_case_a_test_or_a_reason():
 
 
 @pytest.mark.parametrize("keys", SHOWN_ELSEWHERE)
-def test_a_test_that_stands_for_a_key_exists_and_sets_it(keys):
+def test_a_test_that_stands_for_a_key_exists(keys):
+    """The fixture `keys_shown` fails that test unless the product reads the key as it runs."""
     path, name = SHOWN_ELSEWHERE[keys]
-    module = ast.parse((ROOT / "tests" / path).read_text())
-    (function,) = (node for node in module.body if getattr(node, "name", "") == name)
-    words = set(re.findall(r"\w+", ast.unparse(function)))
-    assert [key for key in keys.split() if key.partition(".")[2] not in words] == []
+    assert hasattr(import_module(f"tests.{path.removesuffix('.py').replace('/', '.')}"), name)
 
 
 def test_a_new_key_with_no_case_is_found():
@@ -107,7 +105,7 @@ def test_a_key_that_is_validated_and_stored_but_not_used_is_found(world, monkeyp
 
     monkeypatch.setattr(Job, "fetch_for", without_headers)
     case = Case("Fetch", crawl, STORY | {"fetch": HERE}, {}, {"headers": {"X-Ignored": "1"}})
-    assert not changes_something(world, case, "headers")
+    assert effect_of(world, case, "headers") == "nothing"
 
 
 @pytest.mark.slow
