@@ -12,7 +12,6 @@ import pyarrow as pa
 from crawl_assets.errors import CrawlError
 from crawl_assets.extract.archived import Fetched, load_page
 from crawl_assets.extract.fill_counts import FillCounter
-from crawl_assets.extract.fingerprints import fingerprint
 from crawl_assets.extract.reader import PageReader, Reading
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.pipeline import split_steps
@@ -79,10 +78,7 @@ class BatchReader:
         counts["html_bytes"] += len(page.body)
         signal.setitimer(signal.ITIMER_PROF, PAGE_CPU_SECONDS)
         try:
-            reading = self._reader.read(page)
-            if reading.is_html:
-                marks = fingerprint(page, len(reading.links))
-                reading.rows[FINGERPRINTS.name] = [marks | reading.traits() | {"key": fetched.key}]
+            reading = self._reader.read(page, is_last=True)
             return reading, reading.error
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"[:500]
@@ -119,6 +115,8 @@ class BatchReader:
                 rows["chunks"] += (chunk | page for chunk in reading.chunks)
             for kind, own in reading.rows.items():
                 rows[kind] += (row | page for row in own)
+            if reading.fingerprint:
+                rows[FINGERPRINTS.name].append({**cell, **reading.fingerprint, "key": fetched.key})
             if reading.problem:
                 problem = {"key": fetched.key, "reason": reading.problem, "error": error}
                 rows["problems"].append(page | problem)

@@ -2,28 +2,31 @@
 
 import re
 from hashlib import sha256
+from itertools import filterfalse
 from typing import Any
 from zlib import crc32
 
-from crawl_assets.extract.page import Page
-from crawl_assets.web.page_text import own_part, words_of
+from selectolax.lexbor import LexborHTMLParser
+
+from crawl_assets.web.page_text import encoded_words_of, own_part, words_of
 from crawl_assets.web.stand_ins import MAX_CHARS
 
 # A wall may show the request's id, time or address.
-_VARYING = re.compile(r"\S*[\d/]\S*")
+_VARYING = re.compile(r"[\d/]")
 
 
-def fingerprint(page: Page, links: int) -> dict[str, Any]:
-    """A row of `fingerprints`. It spoils the page's tree, so it must be the last reader."""
-    tree = page.tree
+def fingerprint(tree: LexborHTMLParser) -> dict[str, Any]:
+    """Columns of `fingerprints`. It spoils the tree."""
     title, part = words_of(tree.css_first("title")), own_part(tree)
-    text = words_of(part)
+    text, chars = encoded_words_of(part)
     heading = f"{title}\n{words_of(part.css_first('h1')) if part else ''}"
-    is_thin = len(text) <= 2 * MAX_CHARS
     return {
-        "text_hash": sha256(f"{title}\n{text}".encode(errors="replace")).hexdigest(),
+        "text_hash": sha256(f"{title}\n".encode(errors="replace") + text).hexdigest(),
         "heading": crc32(heading.encode(errors="replace")),
-        "wording": crc32(_VARYING.sub("", text).encode(errors="replace")) if is_thin else None,
-        "chars": len(text),
-        "links": links,
+        "wording": _wording(text.decode()) if chars <= 2 * MAX_CHARS else None,
+        "chars": chars,
     }
+
+
+def _wording(text: str) -> int:
+    return crc32(" ".join(filterfalse(_VARYING.search, text.split())).encode())

@@ -2,11 +2,14 @@
 
 import re
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 from zlib import crc32
 
+from selectolax.lexbor import LexborHTMLParser
+
 from crawl_assets.extract.files.kinds import kind_of_file
+from crawl_assets.extract.fingerprints import fingerprint
 from crawl_assets.extract.formats import format_of, html_problem, looks_like_json
 from crawl_assets.extract.items.fields import Origin
 from crawl_assets.extract.items.finding import Scope, Shared
@@ -18,7 +21,7 @@ from crawl_assets.extract.links.resolve import FoundLink
 from crawl_assets.extract.links.roles import Roles, gist_of
 from crawl_assets.extract.page import Page
 from crawl_assets.jobs.model import Job
-from crawl_assets.web.stand_ins import STAND_INS, stand_in
+from crawl_assets.web.stand_ins import MAX_CHARS, STAND_INS, may_stand_in, stand_in
 from crawl_assets.web.urls import host_of
 
 if TYPE_CHECKING:
@@ -41,6 +44,7 @@ class Reading:
     error: str | None = None  # the same in words
     noindex: bool = False
     is_html: bool = field(default=False, compare=False)  # and parsed
+    fingerprint: dict[str, Any] | None = field(default=None, compare=False)
     convert_seconds: float = field(default=0, compare=False)  # spent making Markdown
     # For each of `records` and of `rejects`: where each field's value came from.
     origins: list[dict[str, Origin]] = field(default_factory=list)
@@ -51,11 +55,6 @@ class Reading:
     def values(self) -> list[str]:
         """Each record's fields, as a text."""
         return [repr([row[name] for name in row if name[0] != "_"]) for _, row in self.records]
-
-    def traits(self) -> dict[str, Any]:
-        """What the frontier learns from the page, as columns of `fingerprints`."""
-        records = crc32("".join(self.values()).encode()) if self.records else None
-        return {"noindex": self.noindex, "canonical": self.roles.canonical, "records": records}
 
 
 class _SiteRules(NamedTuple):
@@ -83,14 +82,17 @@ class PageReader:
         self._items = [item_readers(job, name) for name in job.items]
         self._rules: dict[str | None, _SiteRules] = {}
 
-    def read(self, page: Page) -> Reading:
+    def read(self, page: Page, *, is_last: bool = False) -> Reading:
+        """The page's last reader may spoil its tree, which saves a second parse."""
         try:
             reading = self._read(page)
             if self._topics and reading.problem not in STAND_INS:
                 self._topics.judge(page, reading)
-            return reading
         except RecursionError:  # JSON is read and written by recursion
             return Reading(problem="too_deep")
+        if reading.is_html:
+            return _judged(page, page.tree if is_last else page.parse(), reading)
+        return reading
 
     def items_for(self, host: str) -> list[ItemReader]:
         return self._rules_for(host).items
@@ -124,22 +126,11 @@ class PageReader:
             reading.problem = html_problem(page.text)
             if not reading.problem:
                 root = Scope(Shared(page, is_html=True), page.tree.root, is_whole=True)
-                self._read_html(root, rules, reading)
+                reading.is_html = True
+                self._read_parsed(root, rules, rules.items, reading)
         if len(reading.links) > MAX_LINKS or self._links.resolver.is_spent:
             reading.links, reading.problem = reading.links[:MAX_LINKS], "too_many_links"
         return reading
-
-    def _read_html(self, root: Scope, rules: _SiteRules, reading: Reading) -> None:
-        page = root.page
-        reading.problem = stand_in(page.tree, page.body)
-        if reading.problem is None:
-            reading.is_html = True
-            self._read_parsed(root, rules, rules.items, reading)
-        elif reading.problem != "challenge":  # whose links are a way past it
-            directives = read_directives(page, rules.token, True, rules.obeys)
-            reading.links = self._links.in_page(
-                root, directives, rules.follower, rules.assets, reading.roles
-            )
 
     def _read_json(self, page: Page, rules: _SiteRules, reading: Reading) -> None:
         items = [item for item in rules.items if item.reads_json and item.applies_to(page.url)]
@@ -202,6 +193,23 @@ class PageReader:
             items = [readers.get(site, readers[None]) for readers in self._items]
             self._rules[site] = _site_rules(self._job, site, items)
         return self._rules[site]
+
+
+def _judged(page: Page, tree: LexborHTMLParser, reading: Reading) -> Reading:
+    """With its fingerprint, or with no more than its links if it only stands in for the page."""
+    marks = fingerprint(tree)
+    is_suspect = marks["chars"] <= MAX_CHARS and may_stand_in(tree, page.body)
+    if is_suspect and (reason := stand_in(page.parse())):
+        if reason == "challenge":  # whose links are a way past it
+            return Reading(problem=reason)
+        return Reading(reading.links, replace(reading.roles, gist=None), problem=reason)
+    reading.fingerprint = marks | {
+        "links": len(reading.links),
+        "noindex": reading.noindex,
+        "canonical": reading.roles.canonical,
+        "records": crc32("".join(reading.values()).encode()) if reading.records else None,
+    }
+    return reading
 
 
 def _site_rules(job: Job, host: str | None, items: list[ItemReader]) -> _SiteRules:

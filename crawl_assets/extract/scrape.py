@@ -11,7 +11,7 @@ from crawl_assets.extract.content.main import Content
 from crawl_assets.extract.files.kinds import kind_of_file
 from crawl_assets.extract.formats import format_of, html_problem, looks_like_json
 from crawl_assets.extract.page import Page
-from crawl_assets.web.stand_ins import stand_in
+from crawl_assets.web.stand_ins import may_stand_in, stand_in
 
 
 class Markdown(NamedTuple):
@@ -36,7 +36,7 @@ def markdown_of(page: Page, css: str | None = None, *, links: bool = True) -> Ma
         raise CrawlError(f"{page.url} is neither a page nor a kind of file that can be read.")
     elif problem := html_problem(page.text):
         raise CrawlError(f"{page.url} cannot be read ({problem}).")
-    elif reason := stand_in(page.tree, page.body):
+    elif may_stand_in(page.tree, page.body) and (reason := stand_in(page.parse())):
         raise CrawlError(f"{page.url} answered with a stand-in for the page ({reason}).")
     else:
         text = Content(page, css).markdown

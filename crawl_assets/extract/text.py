@@ -13,6 +13,7 @@ BLOCKS = frozenset(
     "main menu nav ol optgroup option p pre section summary table tbody td tfoot th thead "
     "title tr ul".split()
 )
+_PLAIN = frozenset({"span", "b", "i", "em", "strong", "code"})
 _NOTATION = frozenset({"sup", "sub", "math"})
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -27,8 +28,11 @@ def node_text(node: LexborNode, max_elements: int = -1) -> str:
     child = node.child
     if child is None:
         return " ".join((node.text_content or "").split())
-    if child.next is None and (only_text := child.text_content) is not None:
-        return " ".join(only_text.split())
+    if child.next is None:
+        # Most links hold one text, bare or in one inline tag.
+        inner = child.child if max_elements and child.tag in _PLAIN else child
+        if inner and inner.next is None and (only_text := inner.text_content) is not None:
+            return " ".join(only_text.split())
     if node.tag == "math":
         return tex_of(node)
     parts: list[str] = []

@@ -19,7 +19,7 @@ def heed_bot_check(row: Row, body: bytes, spacing: Spacing) -> None:
         return
     if row["reason"] not in (None, "status") or not _HTML.match(row.get("content_type") or ""):
         return
-    if stand_in(LexborHTMLParser(body), body) == "challenge":
+    if stand_in(LexborHTMLParser(body)) == "challenge":
         row["reason"] = "challenge"
         # Four times, since its good status has just halved the penalty.
         longer = max(4 * spacing.penalty, 2 * spacing.gap, FIRST_SECONDS)

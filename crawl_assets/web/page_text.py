@@ -7,34 +7,48 @@ import re
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-_UNSEEN_OR_FRAME = ["script", "style", "noscript", "template", "svg", "nav", "aside", "footer"]
+_UNSEEN_OR_FRAME = ("script", "style", "noscript", "template", "svg", "nav", "aside", "footer")
+_FRAME_ROLES = ("navigation", "banner", "contentinfo")
 _FRAME_NAMES = ("menu", "nav", "navbar", "navigation", "sidebar", "header", "footer")
-_FRAME = ", ".join(
-    [
-        *("header", "[hidden]", "[role=navigation]", "[role=banner]", "[role=contentinfo]"),
-        *(f"{mark}{name}" for name in _FRAME_NAMES for mark in "#."),
-    ]
-)
+_NAMED = ",".join(f"{mark}{name}" for name in _FRAME_NAMES for mark in "#.")
+# A selector costs time at every element that it is tried on, so names are sought on these alone.
+_FRAME = f"header, [hidden], :is(div, ul, td, section):is({_NAMED})"
 _BLOCKS = "p, div, li, tr, br, dt, dd, pre, h1, h2, h3, h4, h5, h6"
 _LINE_END = "\u2029"
 _SPACE = re.compile(r"\s+")
+_TO_SPACES = bytes.maketrans(bytes(range(32)), b" " * 32)
 
 
 def words_of(node: LexborNode | None) -> str:
     return " ".join(node.text(separator=" ").split()) if node else ""
 
 
+def encoded_words_of(node: LexborNode | None) -> tuple[bytes, int]:
+    """Much as `words_of`, in a quarter of the time for a whole page: its UTF-8, and its length."""
+    import numpy as np
+
+    text = node.text(separator=" ").replace("\xa0", " ") if node else ""
+    codes = np.frombuffer(f" {text}".encode(errors="replace"), np.uint8)
+    is_word = codes > ord(" ")
+    words = codes[1:][is_word[1:] | is_word[:-1]].tobytes().translate(_TO_SPACES).rstrip()
+    return words, len(text) - (len(codes) - 1 - len(words))
+
+
 def own_part(tree: LexborHTMLParser) -> LexborNode | None:
     """The frame is cut out of the tree, which is then of no use to another reader."""
-    if part := tree.css_first("main, [role=main]"):
-        part.strip_tags(_UNSEEN_OR_FRAME)
-        return part
-    if part := tree.body:
-        part.strip_tags(_UNSEEN_OR_FRAME)
-        # Innermost first. One that holds the page's heading is the page's own.
-        for node in reversed(part.css(_FRAME)):
-            if node.tag != "body" and not node.css_first("h1"):
-                node.decompose(recursive=False)
+    roles = [(node.attributes["role"], node) for node in tree.css("[role]")]
+    mains = tree.tags("main") or [node for role, node in roles if role == "main"]
+    part = mains[0] if mains else tree.body
+    if part is None:
+        return None
+    frame = [node for tag in _UNSEEN_OR_FRAME for node in tree.tags(tag)]
+    if not mains:
+        named = [*part.css(_FRAME), *(node for role, node in roles if role in _FRAME_ROLES)]
+        # One that holds the page's heading is the page's own.
+        frame += (node for node in named if node.tag != "body" and not node.css_first("h1"))
+    for node in frame:
+        if node.mem_id != part.mem_id:  # == would compare their HTML
+            node.decompose(recursive=False)
     return part
 
 
@@ -43,7 +57,7 @@ def own_lines(tree: LexborHTMLParser) -> list[str]:
     lines = [words_of(tree.css_first("title"))]
     if part := own_part(tree):
         for block in part.css(_BLOCKS):
-            if block != part:
+            if block.mem_id != part.mem_id:
                 block.insert_after(_LINE_END)
         lines += part.text(separator=" ").split(_LINE_END)
     return [line for line in (_SPACE.sub(" ", line).strip() for line in lines) if line]

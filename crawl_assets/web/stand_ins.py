@@ -90,14 +90,22 @@ def has_machinery_words(body: bytes) -> bool:
     return len(body) < _SMALL_BYTES and (b"aptcha" in body or b"hallenge" in body)
 
 
-def stand_in(tree: LexborHTMLParser, body: bytes) -> str | None:
-    """`challenge`, `soft_404`, `maintenance` or `sign_in`. None for a page. The tree is kept."""
+def _headings(tree: LexborHTMLParser) -> tuple[list[str], set[str]]:
+    """The parts of its title, and the stand-ins that those or its headings name."""
     title = _parts(words_of(tree.css_first("title")))
-    named = _named({*title, *(part for h1 in tree.tags("h1")[:2] for part in _parts(words_of(h1)))})
+    headings = (part for h1 in tree.tags("h1")[:2] for part in _parts(words_of(h1)))
+    return title, _named({*title, *headings})
+
+
+def may_stand_in(tree: LexborHTMLParser, body: bytes) -> bool:
+    """A quick look, which spares most pages a second parse. The tree may have lost its frame."""
     asks_password = b"password" in body and tree.css_first("input[type=password]") is not None
-    if not (named or asks_password or has_machinery_words(body)):
-        return None
-    whole = tree.clone()
+    return asks_password or has_machinery_words(body) or bool(_headings(tree)[1])
+
+
+def stand_in(whole: LexborHTMLParser) -> str | None:
+    """`challenge`, `soft_404`, `maintenance` or `sign_in`. None for a page. It spoils the tree."""
+    title, named = _headings(whole)
     links, is_driven = len(whole.css("a[href]")), whole.css_first("script, meta[http-equiv], form")
     machinery, has_fields = whole.css_first(_MACHINERY), whole.css_first(_OTHER_FIELDS)
     own = own_part(whole)

@@ -2,11 +2,11 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from crawl_assets.extract.fingerprints import fingerprint
-from crawl_assets.extract.page import Page
 from crawl_assets.fetch.bot_checks import heed_bot_check
 from crawl_assets.fetch.politeness.spacing import Spacing
-from crawl_assets.web.stand_ins import stand_in
+from crawl_assets.web.page_text import encoded_words_of, words_of
 from tests.support.nights import BOT_CHECK, NOT_FOUND, SIGN_IN
+from tests.support.reading import read
 
 NAV = "<nav>" + "".join(f"<a href=/{n}>Part {n}</a>" for n in range(6)) + "</nav>"
 LONG = "<p>" + "Many sites ask you to verify that you are a human, or say not found. " * 12
@@ -51,10 +51,9 @@ def framed(title, main):
     ],
 )
 def test_only_an_answer_with_nothing_else_to_say_stands_in_for_a_page(html, reason):
-    tree = LexborHTMLParser(html)
-    whole = tree.html
-    assert stand_in(tree, html.encode()) == reason
-    assert tree.html == whole
+    reading = read(html, documents=True)
+    assert reading.problem == reason
+    assert not (reason and reading.document)
 
 
 @pytest.mark.parametrize("main", ["<main>{}</main>", "<div class=content>{}</div>"])
@@ -64,9 +63,15 @@ def test_a_pages_hash_follows_its_own_words_alone(main):
         html = f"""<script nonce={frame}>t="{frame}"</script><header><nav>{frame}</nav></header>
             <ul class=menu><li class=nav>{frame}</ul>{own}
             <input type=hidden value={frame}><footer>{frame}</footer>"""
-        return fingerprint(Page("http://a.example/", html.encode()), 0)["text_hash"]
+        return fingerprint(LexborHTMLParser(html))["text_hash"]
 
     assert text_hash("Kettle", "one") == text_hash("Kettle", "two") != text_hash("Whisk", "one")
+
+
+@pytest.mark.parametrize("text", ["", " \n", "a", " zażółć\xa0 <b>2</b>\t\r\n日本 <td>1<td>23 "])
+def test_the_quick_words_are_the_plain_ones(text):
+    body = LexborHTMLParser(f"<body>{text}").body
+    assert encoded_words_of(body) == (words_of(body).encode(), len(words_of(body)))
 
 
 def test_a_bot_check_is_not_retried_and_widens_the_gap_up_to_a_limit():

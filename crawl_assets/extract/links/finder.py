@@ -132,7 +132,7 @@ class LinkFinder:
                 continue
             if not href.isascii():
                 href = page.as_sent(href)
-            hrefs.add(bare := href.partition("#")[0])
+            hrefs.add(bare := href.partition("#")[0] if "#" in href else href)
             link = beside.get(bare) or self.resolver.resolve(href, base, beside)
             if link is None:
                 continue

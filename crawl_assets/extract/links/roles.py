@@ -18,7 +18,7 @@ from crawl_assets.extract.links.pagination import (
 )
 from crawl_assets.extract.links.resolve import FoundLink
 from crawl_assets.extract.page import Page
-from crawl_assets.extract.text import node_text
+from crawl_assets.web.page_text import own_part
 from crawl_assets.web.urls import Link, host_of, target_of
 
 # The others name assets, services, or what is declared to be a copy.
@@ -101,7 +101,8 @@ def gist_of(page: Page, links: Iterable[FoundLink], records: Iterable[str]) -> i
         for target in targets
         if not (own in target or DATED.search(target) or _DIGITS.sub("#", target) == series)
     }
-    words = set(_WORD.findall(node_text(page.tree.body))) if page.tree.body else set()
+    text = part.text(separator=" ") if (part := own_part(page.parse())) else ""
+    words = _WORD.findall(" ".join(set(text.split())))
     parts = sorted({*leads, *records, *(word for word in words if not is_month(word))})
     digest = blake2b("\n".join(parts).encode(errors="replace"), digest_size=8).digest()
     return int.from_bytes(digest, signed=True)
