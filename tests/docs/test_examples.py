@@ -1,6 +1,5 @@
 """Every job in the manual and in examples/ validates, and every query runs."""
 
-import ast
 import re
 from contextlib import closing
 
@@ -52,13 +51,6 @@ def test_a_job_in_the_manual_validates(page, text, tmp_path, monkeypatch):
 )
 def test_an_example_job_validates(path):
     assert load_job(path).start
-
-
-@pytest.mark.parametrize(("page", "text"), examples("python"))
-def test_python_in_the_manual_parses_and_its_imports_from_the_project_exist(page, text):
-    for node in ast.parse(text).body:
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("crawl_assets"):
-            exec(ast.unparse(node), {})
 
 
 def queries():

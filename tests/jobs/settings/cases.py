@@ -601,7 +601,7 @@ SHOWN_ELSEWHERE = {
     ),
     "Job.schedule Schedule.cron Schedule.timezone": (
         "defs/sensors/test_schedules.py",
-        "test_jobs_schedule_follows_its_zone_and_makes_up_for_downtime_once",
+        "test_an_applied_job_has_a_schedule_of_its_own_until_it_is_taken_out",
     ),
     "Retention.age": (
         "engine/retention/test_evict.py",
