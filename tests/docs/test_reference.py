@@ -22,8 +22,8 @@ from tests.support.settings import sections
 
 SECTIONS_ON = {
     "jobs.md": "Job Scope Frontier Traps Fetch Capture Browser Site Login BasicLogin FormLogin "
-    "Graph Schedule OnChange Retention PostSeed Alerts",
-    "extraction.md": "Item ItemOverride ItemField FollowRule Carried Selector Embedded Transform",
+    "Graph Schedule OnChange Retention PostSeed Alerts Checks Documents",
+    "extraction.md": "Item ItemOverride ItemField FollowRule Carried Repeated Embedded Transform",
     "entities.md": "Relation",
     "events.md": "Event",
     "pipeline.md": "StepUse Clean Validate Rule Dedupe Rank Python",
