@@ -12,7 +12,6 @@ from crawl_assets.app.cli.live.reporting import (
 )
 from crawl_assets.app.cli.parser.options import JobOrFile, hosts_named, job_named
 from crawl_assets.app.cli.terminal import CHECK_FAILED, printable
-from crawl_assets.errors import InputError
 
 if TYPE_CHECKING:
     from crawl_assets.app.cli.live.reporting import Report
@@ -34,7 +33,7 @@ def accept(
     Example: crawl accept shop
     Example: crawl accept shop --host shop.example.com
     """
-    from crawl_assets.export.dataset.results import checks_of
+    from crawl_assets.engine.accept import crawl_to_accept
     from crawl_assets.store.home import open_home
 
     hosts = hosts_named(host)
@@ -42,26 +41,7 @@ def accept(
         reporting("accept", progress, journal, metrics_addr) as report,
         open_home(create=False) as home,
     ):
-        done = home.ledger.crawls.all(job=job_named(job), states=["done"]) or [
-            newest_done(home, job)
-        ]
-        # A partial crawl since then has not looked at what was held back.
-        for crawl in done:
-            failed = {c.host for c in checks_of(home, crawl.crawl, 10**6) if not c.passed}
-            if failed or not crawl.partial:
-                break
-        if not failed:
-            raise InputError(f"No check failed in {crawl.crawl}, so there is nothing to accept.")
-        if None not in failed and (passed := set(hosts) - failed):
-            raise InputError(f"No check failed on {min(passed)} in {crawl.crawl}.")
-        publish_accepted(home, crawl, hosts, report)
-
-
-def newest_done(home: "Home", job: str) -> "Crawl":
-    name = job_named(job)
-    if done := home.ledger.crawls.all(job=name, states=["done"]):
-        return done[0]
-    raise InputError(f"No crawl of a job named {name!r} is done. `crawl status` lists the crawls.")
+        publish_accepted(home, crawl_to_accept(home, job_named(job), hosts), hosts, report)
 
 
 def publish_accepted(home: "Home", crawl: "Crawl", hosts: list[str], report: "Report") -> None:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from crawl_assets.app.cli.accept import newest_done, publish_accepted
+from crawl_assets.app.cli.accept import publish_accepted
 from crawl_assets.app.cli.live.reporting import (
     JournalOption,
     MetricsOption,
@@ -12,7 +12,7 @@ from crawl_assets.app.cli.live.reporting import (
     reporting,
 )
 from crawl_assets.app.cli.output import Format, FormatOption, print_rows
-from crawl_assets.app.cli.parser.options import JobOrFile, hosts_named
+from crawl_assets.app.cli.parser.options import JobOrFile, hosts_named, job_named
 from crawl_assets.app.cli.terminal import CHECK_FAILED, say
 from crawl_assets.errors import InputError
 
@@ -34,6 +34,7 @@ def drift(
     Example: crawl drift shop
     Example: crawl drift shop --accept --host shop.example.com
     """
+    from crawl_assets.engine.accept import done_crawls
     from crawl_assets.export.queries import stream
     from crawl_assets.store.context import open_context
     from crawl_assets.store.home import open_home
@@ -46,7 +47,7 @@ def drift(
         reporting("drift", progress, journal, metrics_addr) as report,
         open_home(create=False) as home,
     ):
-        crawl = newest_done(home, job)
+        crawl = done_crawls(home, job_named(job))[0]
         crawl.require_tables()
         unrecorded = Journal("drift", "drift", home.lake.free_bytes, crawl=crawl.crawl)
         with open_context(home, crawl, unrecorded) as context:
