@@ -177,7 +177,17 @@ class Admission:
     def expand_lowered(self) -> None:
         """Offer the stored links of pages whose depth fell, until no depth falls."""
         links = self._store.source(LINKS)
-        while self.offer(link_offers(links, "lowered", self.max_depth)):
+        # A round reads every link, so it takes a whole series at once, and not a page of it.
+        sources = f"""(
+            WITH RECURSIVE turns AS MATERIALIZED (
+                SELECT coalesce(src_key, src) AS src, coalesce(dst_key, dst) AS dst, carry, gist
+                FROM {links} WHERE gist IS NOT NULL AND refusal IS NULL AND {self.max_depth} > 0
+            ), series AS (
+                SELECT key, kind, depth, hops, seed, carry, gist, false AS is_later FROM lowered
+                UNION SELECT dst, 'page', depth, 0, false, t.carry, t.gist, true
+                FROM series s JOIN turns t ON src = key AND t.gist != coalesce(s.gist, 0)
+            ) SELECT DISTINCT ON (key) * FROM series ORDER BY depth, is_later, gist)"""
+        while self.offer(link_offers(links, sources, self.max_depth)):
             pass
 
     def rows(self, skipped_later: str | None) -> str:

@@ -4,6 +4,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
+from crawl_assets.frontier.admit import Admission
 from tests.support.crawler import page
 from tests.support.server import Reply
 
@@ -44,6 +45,27 @@ def test_an_endless_series_with_nothing_new_ends(crawler, serve):
     keys = {"frontier": {"max_depth": 2, "max_pages": 30}, "scope": {"exclude": ["/day/*", "/in*"]}}
     assert crawler.run(site.url("/?page=1"), **keys).stopped_by == "max_depth"
     assert len(site.paths()) == 4
+
+
+def test_a_series_that_comes_nearer_is_judged_again_all_at_once(crawler, serve, monkeypatch):
+    offer, levels = Admission.offer, []
+
+    def counted(self, *args, **keys):
+        levels.append(self._level)
+        return offer(self, *args, **keys)
+
+    monkeypatch.setattr(Admission, "offer", counted)
+    # The first page links to all from the third on, and only the second shows them to be a series.
+    routes = {
+        f"/?page={n}": page(f"/item/{n}") + f"<a href='/?page={n + 1}'>Next</a>" * (n < 20)
+        for n in range(1, 21)
+    }
+    routes["/?page=1"] += page(*(f"/?page={n}" for n in range(3, 21)))
+    site = serve(routes, fallback=lambda hit: page(title=hit.path))
+    crawler.run(site.url("/?page=1"), frontier={"max_depth": 1})
+    depths = "SELECT depth, count(*) FROM urls WHERE outcome = 'fetched' GROUP BY 1 ORDER BY 1"
+    assert crawler.sql(depths) == [(0, 20), (1, 20)]
+    assert levels.count(2) <= 3
 
 
 MANUAL = {

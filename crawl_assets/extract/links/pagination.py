@@ -11,7 +11,7 @@ from selectolax.lexbor import LexborNode
 
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.text import node_text
-from crawl_assets.web.urls import join_url
+from crawl_assets.web.urls import join_url, target_of
 
 _NEXT = (
     r"next|older|more results|(?:load|show|see|view) more\b|weiter|nächste|naechste|ältere|vor\b"
@@ -45,6 +45,9 @@ _PAGE_WORD = re.compile(
     r"p|pg|pn|\w*pag[ei]\w*|seite|strona|sayfa|offset|start\w*|from|skip|index|html?|php|aspx?"
 )
 _PAGE_NUMBER = re.compile(r"(?:pag\w*|offset|start|[?&]p)=\d")
+_OF_PAGES = re.compile(
+    r"p[aá]g|seite|stron|sayfa|страниц|[页頁]|ページ|offset|start", re.IGNORECASE
+)
 _CURSOR = re.compile(r"cursor|after|before|token|from|since|until|max|next|continu|offset|start")
 _CURRENT = re.compile(r"current|active|selected", re.IGNORECASE)
 _NOT_IN_A_ROW = frozenset({"h1", "h2", "h3", "h4", "p", "title", "head"})
@@ -83,7 +86,8 @@ def next_link(page: Page, anchors: Sequence[Anchor] | None = None) -> Anchor | N
             if anchor.url not in first or first[anchor.url].node.tag == "link":
                 first[anchor.url] = anchor
     worths = ((url, sum(own.values())) for url, own in signs.items())
-    scores = Counter({url: n + fit for url, n in worths if n > 0 and (fit := _fit(page.url, url))})
+    likely = ((url, n) for url, n in worths if n > 0 and not _is_titled(first[url]))
+    scores = Counter({url: n + fit for url, n in likely if (fit := _fit(page.url, url))})
     return next((first[url] for url, score in scores.most_common(1) if score >= _ENOUGH), None)
 
 
@@ -133,6 +137,14 @@ def _signs(page: Page, anchors: Sequence[Anchor]) -> Iterator[tuple[Anchor, str,
             yield anchor, "rel", _DECLARED
         elif is_marked and _is_classed(anchor.node):
             yield anchor, "class", _CLASSED
+
+
+def _is_titled(anchor: Anchor) -> bool:
+    """Whether it leads to something with a title of its own, as a chapter or a post has."""
+    title = (anchor.node.attributes.get("title") or "").strip()
+    if not title or _sign_in(anchor.text)[0] == "number" or _TURNS.match(title):
+        return False
+    return title not in _ARROWS and not _OF_PAGES.search(f"{title} {target_of(anchor.url)}")
 
 
 def _is_classed(link: LexborNode) -> bool:

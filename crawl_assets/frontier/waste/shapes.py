@@ -30,7 +30,7 @@ def shapes_of(rows: str) -> str:
                 split_part(url, '?', 2) AS query, {_PATH.format("via")} AS via_path,
                 regexp_replace(regexp_replace(path, '[^/]*?(\.[a-z]{{2,5}})?/?$', '*\1'),
                     '/[0-9]+\b', '/#', 'g') AS folder
-            FROM {rows}
+            FROM {rows} WHERE url LIKE '%//%/%/_%' OR contains(url, '?')
         ), pairs AS (
             SELECT *, unnest(list_distinct(string_split(query, '&'))) AS pair FROM (
                 SELECT {head}, query,
