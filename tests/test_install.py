@@ -5,7 +5,6 @@ import re
 import shlex
 import subprocess
 import sys
-import sysconfig
 import tomllib
 import venv
 import zipfile
@@ -46,13 +45,17 @@ def needed_distributions():
 
 def link_dependencies(target):
     """Links stand in for a download, and bring the compiled files along."""
-    source = Path(sysconfig.get_path("purelib"))
-    names = {str(file) for one in needed_distributions() for file in one.files}
-    names |= {cache_from_source(name) for name in names if name.endswith(".py")}
-    for name in names:
-        if not name.startswith("..") and (source / name).exists():
-            (target / name).parent.mkdir(parents=True, exist_ok=True)
-            (target / name).symlink_to(source / name)
+    for one in needed_distributions():
+        source, names = Path(one.locate_file("")), {str(file) for file in one.files}
+        names |= {cache_from_source(name) for name in names if name.endswith(".py")}
+        for name in names:
+            if (
+                not name.startswith("..")
+                and (source / name).exists()
+                and not (target / name).exists()
+            ):
+                (target / name).parent.mkdir(parents=True, exist_ok=True)
+                (target / name).symlink_to(source / name)
 
 
 @pytest.fixture(scope="module")
@@ -147,7 +150,8 @@ def packages_of(extra):
             yield str(need)
 
 
-# For each extra: a job's keys, the variables, and the options of `crawl up` if that is the command.
+UP = ["up", "--port", "{port}", "--api-port", "{api_port}"]
+# For each extra: a job's keys, the variables, and the command if it is not `crawl run`.
 USES = {
     "browser": ({"fetch": {"render": "always"}}, {}, None),
     "ner": ({"graph": {"model": "some/model"}}, {}, None),
@@ -155,7 +159,8 @@ USES = {
     "postgres": ({}, {"CRAWL_LEDGER_URL": "postgresql://{closed}/crawl"}, None),
     "s3": ({"exports": [{"table": "pages", "to": "s3://bucket/pages.csv"}]}, {}, None),
     "gcs": ({}, {"CRAWL_LAKE_URL": "gs://bucket/lake"}, None),
-    "github": ({}, {"CRAWL_GITHUB_CLIENT_ID": "a", "CRAWL_GITHUB_CLIENT_SECRET": "b"}, []),
+    "github": ({}, {"CRAWL_GITHUB_CLIENT_ID": "a", "CRAWL_GITHUB_CLIENT_SECRET": "b"}, UP),
+    "mcp": ({}, {}, ["mcp"]),
     "fleet": (
         {},
         {
@@ -164,25 +169,23 @@ USES = {
             "CRAWL_BROKER_URL": "redis://{closed}/0",
             "CRAWL_SECRET_KEY_FILE": "secret.key",
         },
-        ["--role", "worker"],
+        ["up", "--role", "worker"],
     ),
 }
 
 
-@pytest.mark.parametrize("extra", sorted(EXTRAS.keys() - {"dev"}))
+# No command needs `ocr`: without it, a scan's row says why it gave no document.
+@pytest.mark.parametrize("extra", sorted(EXTRAS.keys() - {"dev", "ocr"}))
 def test_a_missing_extra_names_its_command_before_any_work(extra, installed, environment, serve):
     site, (closed, port, api_port) = serve({"/": page()}), free_ports(3)
-    keys, variables, options = USES[extra]
+    keys, variables, words = USES[extra]
 
     def filled(text):
         return text.replace("{closed}", f"127.0.0.1:{closed}")
 
     job = installed.job_file(site.url("/"), **keys)
     job.write_text(filled(job.read_text()))
-    if options is None:
-        arguments = ["run", job]
-    else:
-        arguments = ["up", *(options or ["--port", port, "--api-port", api_port])]
+    arguments = [word.format(port=port, api_port=api_port) for word in words or ()] or ["run", job]
     env = installed.env | {name: filled(value) for name, value in variables.items()}
     message = installed.cli(*arguments, env=env, exits=2).stderr
     command = shlex.split(re.search(f"`{extra}` extra. Run: (.*)", message)[1])

@@ -40,7 +40,6 @@ def through_apprise(site):
 
 def test_failed_crawls_and_checks_alert_once_each(crawler, serve, monkeypatch):
     site, hook = serve({"/down": Reply(status=500)}), serve(fallback="ok")
-    monkeypatch.setenv("CRAWL_ALERT_URL", hook.url())
     old = crawler.run(site.url("/down"), name="before", fetch={"retries": 0})
     failed = crawler.run(site.url("/down"), name="down", fetch={"retries": 0})
     shop = serve({"/": page(*(f"/{n}" for n in range(12)))}, fallback=lambda hit: page(hit.path))
@@ -49,6 +48,9 @@ def test_failed_crawls_and_checks_alert_once_each(crawler, serve, monkeypatch):
     checked = crawler.run(shop.url())
     with open_home(crawler.home) as home:
         force_crawl(home.ledger, old.crawl, finished_at=old.finished_at - 7200)
+    monkeypatch.setenv(
+        "CRAWL_ALERT_URL", hook.url()
+    )  # only now, or each run would have sent its own
 
     assert (len(send(crawler)), send(crawler)) == (2, [])
     told = sorted((body["event"], body["crawl"]) for body in bodies(hook))
