@@ -12,9 +12,10 @@ from crawl_assets.defs.launching import carry, crawl_to_carry
 from crawl_assets.defs.resource import OpJob, home_of
 from crawl_assets.defs.stage_runs import plain_failures
 from crawl_assets.engine.lifecycle import gather_seeds, request_crawl
-from crawl_assets.engine.scheduled import Skipped, start_applied
+from crawl_assets.engine.scheduled import Skipped, applied_job, start_applied
 from crawl_assets.errors import InputError
 from crawl_assets.jobs.load import job_for_urls, load_job
+from crawl_assets.jobs.model import Job
 from crawl_assets.store.home import Home
 
 
@@ -31,6 +32,12 @@ class CrawlConfig(dg.Config):
     once: str = Field(default="", description="With `applied`: a key that starts only one crawl.")
 
 
+def _present(home: Home, config: CrawlConfig) -> Job | None:
+    if config.applied:
+        return applied_job(home.ledger, config.applied)
+    return load_job(Path(config.job)) if config.job else None
+
+
 def _start(context: dg.OpExecutionContext, home: Home, config: CrawlConfig) -> str:
     warn = context.log.warning
     if config.applied:
@@ -38,7 +45,7 @@ def _start(context: dg.OpExecutionContext, home: Home, config: CrawlConfig) -> s
         return start_applied(
             home, config.applied, from_targets=config.from_targets, once=once, warn=warn
         )
-    job = load_job(Path(config.job)) if config.job else job_for_urls(config.urls)
+    job = _present(home, config) or job_for_urls(config.urls)
     return request_crawl(home, job, gather_seeds(job, warn), owned=True).crawl
 
 
@@ -49,8 +56,9 @@ def carry_levels(context: dg.OpExecutionContext, config: CrawlConfig) -> Iterato
         if sum(map(bool, (config.job, config.urls, config.crawl, config.applied))) != 1:
             raise InputError("Set one of `job`, `urls`, `crawl` and `applied` in the run's config.")
         try:
+            start = partial(_start, context, home, config)
             name = crawl_to_carry(
-                context, home, config.crawl, partial(_start, context, home, config)
+                context, home, config.crawl, start, partial(_present, home, config)
             )
         except Skipped as skip:
             context.log.warning(str(skip))

@@ -16,6 +16,7 @@ from crawl_assets.engine.lifecycle import hand_to_workers
 from crawl_assets.engine.orders import HAND_ON, PAUSE
 from crawl_assets.engine.scheduled import Skipped, start_again
 from crawl_assets.errors import InputError
+from crawl_assets.jobs.model import Job
 from crawl_assets.processes import start_module
 from crawl_assets.store.fleet import has_broker
 from crawl_assets.store.home import Home
@@ -31,15 +32,25 @@ def _is_by_hand(context: RunContext) -> bool:
 
 
 def crawl_to_carry(
-    context: RunContext, home: Home, named: str, start: Callable[[], str], job: str | None = None
+    context: RunContext,
+    home: Home,
+    named: str,
+    start: Callable[[], str],
+    present: Callable[[], Job | None],
+    job: str | None = None,
 ) -> str:
-    """A re-executed run continues its parent's crawl, or starts its like if that has ended."""
+    """A re-executed run continues its parent's crawl, or starts its like if that has ended.
+
+    `present` gives the job as it is now, since a run is most often repeated after a repair.
+    """
     claim_run(context, home)
     crawls, parent_id = home.ledger.crawls, context.run.parent_run_id
     parent = context.instance.get_run_by_id(parent_id) if parent_id else None
     earlier = crawls.find(crawl_of(parent, job) or named) if parent else None
     if earlier and not earlier.is_unfinished:
-        return start_again(home, earlier, context.log.warning)
+        # A command brought its own job, which need not be the one that the home has by that name.
+        now = None if names.COMMAND_TAG in context.run.tags else present()
+        return start_again(home, earlier, now, context.log.warning)
     if not (earlier or named):
         return start()
     crawl = earlier or crawls.get(named)

@@ -49,10 +49,16 @@ def sample(store: CrawlStore, rows: str, names: Sequence[str]) -> dg.MarkdownMet
     return dg.MetadataValue.md("\n".join(f"| {' | '.join(line)} |" for line in lines))
 
 
+def _job_of(store: CrawlStore) -> str:
+    """On each event of a shared asset, so that a sensor can pick one job's."""
+    return store.ledger.crawls.get(store.crawl).job
+
+
 def describe_level(store: CrawlStore, level: Level) -> Metadata:
     rows = f"{store.source(SEEN)} WHERE level = {level.level}"
     return {
         "dagster/row_count": level.planned,
+        "job": _job_of(store),
         "planned": level.planned,
         "judged": level.counts["decided"],
         "carried_over": level.counts["carried"],
@@ -66,6 +72,7 @@ def describe_fetch(store: CrawlStore, cell: Cell) -> Metadata:
     rows = store.some_rows(ATTEMPTS, cell.level, cell.shard)
     return {
         "dagster/row_count": counts["requests"],
+        "job": _job_of(store),
         "planned": cell.planned,
         **counts,
         "sample": sample(store, rows, ["url", "status", "outcome", "reason", "bytes"]),
@@ -108,7 +115,7 @@ def describe_extraction(store: CrawlStore, job: Job, cell: Cell) -> Metadata:
     tables = {i: record_table(i, record_columns(job, i)) for i in job.items if counts.get(i)}
     tables = dict(sorted(tables.items(), key=lambda pair: -counts[pair[0]]))
     tables |= {DOCUMENTS.name: DOCUMENTS} if counts[DOCUMENTS.name] else {}
-    metadata: Metadata = {"dagster/row_count": sum(counts.values())}
+    metadata: Metadata = {"dagster/row_count": sum(counts.values()), "job": job.name}
     for name, table in (tables or {LINKS.name: LINKS}).items():
         rows = sample(store, store.some_rows(table, cell.level, cell.shard), shown_columns(table))
         if "sample" in metadata:
@@ -131,14 +138,15 @@ def describe_finish(store: CrawlStore, crawl: Crawl) -> Metadata:
     extracted = [*summary.get("records", {}).values(), summary.get(DOCUMENTS.name, 0)]
     return {
         "dagster/row_count": sum(exported) if exported else sum(extracted),
+        "job": crawl.job,
         "stopped_by": crawl.stopped_by or "",
         **{name: value for name, value in summary.items() if name != "examples"},
         "sample": sample(store, store.source(URLS), ["url", "depth", "outcome", "reason"]),
     }
 
 
-def describe_derived(counts: dict[str, int]) -> Metadata:
-    return {"dagster/row_count": next(iter(counts.values()), 0), **counts}
+def describe_derived(job: str, counts: dict[str, int]) -> Metadata:
+    return {"dagster/row_count": next(iter(counts.values()), 0), "job": job, **counts}
 
 
 _UNSHOWN = ("crawl", "level", "shard", "fetched_at")

@@ -30,6 +30,12 @@ def alert_if_impolite(home: Home, cell: Cell, short_gaps: list[ShortGap]) -> Non
         home.ledger.outbox.alert(place, "check.failed", text, cell.crawl, check=names.POLITE)
 
 
+def require_healthy(crawl: Crawl) -> None:
+    if failed := (crawl.summary or {}).get("failed_checks"):
+        advice = "To accept a change from here, launch the job's assets with `accept: true`."
+        raise CrawlError("\n".join([f"{crawl.crawl} failed its checks.", *failed, advice]))
+
+
 def _has_shared_assets(context: RunContext) -> bool:
     """A project that took only a job's definitions may have other uses for their keys."""
     if not context.has_assets_def or not any(TABLE in s.metadata for s in context.assets_def.specs):
@@ -104,7 +110,7 @@ class Reporter:
     def report_derived(self, crawl: Crawl, *, feeding_exports: bool) -> None:
         for name, counts in built_for(crawl).items():
             if derived_named(name).feeds_exports == feeding_exports:
-                self._materialised(name, crawl.crawl, metadata.describe_derived(counts))
+                self._materialised(name, crawl.crawl, metadata.describe_derived(crawl.job, counts))
 
     def report_finish(self, crawl: Crawl) -> Iterator[dg.AssetCheckEvaluation]:
         """Only a crawl that is done gets a key: a missing one would hold back all below it."""
@@ -116,16 +122,19 @@ class Reporter:
         check = dg.AssetCheckKey(dg.AssetKey(names.EXPORTS), names.NO_DRIFT)
         yield evaluation(instance, check, *metadata.describe_drift(crawl), partition=crawl.crawl)
 
+    def report_end(self, crawl: Crawl) -> Iterator[Any]:
+        if crawl.state == "done" and self._shows_partitions:
+            yield from self.report_finish(crawl)
+        yield from job_events(self._context, self._store, crawl)
+
     def conclude(self, end: dict[str, Any]) -> Iterator[Any]:
         """`end` is the journal's last line. Fails a run whose crawl did not pass its checks."""
         crawl = self._ledger.crawls.get(self._store.crawl)
         is_ok, is_crawling = end["status"] == "ok", end.get("pipeline") == "crawl"
         has_published = "publish_s" in end and (is_ok or crawl.state == "failed")
-        is_finished = is_ok and (has_published or "export_s" in end)
-        if is_finished and crawl.state == "done" and self._shows_partitions:
-            yield from self.report_finish(crawl)
         if has_published or (is_crawling and crawl.state == "failed"):
-            yield from job_events(self._context, self._store, crawl)
-        failed = (crawl.summary or {}).get("failed_checks")
-        if is_crawling and is_finished and failed:
-            raise CrawlError(f"{crawl.crawl} is done, but failed its checks: {' '.join(failed)}")
+            yield from self.report_end(crawl)
+        elif is_ok and "export_s" in end and crawl.state == "done" and self._shows_partitions:
+            yield from self.report_finish(crawl)
+        if is_crawling and is_ok and has_published:
+            require_healthy(crawl)

@@ -11,6 +11,7 @@ import threading
 from crawl_assets.engine.lifecycle import take_crawl
 from crawl_assets.engine.loop import run_crawl
 from crawl_assets.engine.orders import HAND_ON
+from crawl_assets.engine.outbox.parting import send_alerts
 from crawl_assets.errors import InputError, for_user
 from crawl_assets.store.home import Home, open_home
 from crawl_assets.store.journal.events import Journal
@@ -40,7 +41,12 @@ def main(name: str, run_id: str, handed_by: str, launched_by: str) -> None:
             print(json.dumps({"event": "end", "status": "failed", "error": str(error)}), flush=True)
             raise
         threading.Thread(target=_obey_parent, args=(home, crawl, journal), daemon=True).start()
-        run_crawl(home, crawl, journal)
+        try:
+            run_crawl(home, crawl, journal)
+        finally:
+            # A project that took only a job's definitions has no sensor to send them.
+            if not journal.progress.stop_requested:
+                send_alerts(home, name)
 
 
 if __name__ == "__main__":

@@ -99,9 +99,12 @@ def start_unattended(
         raise
 
 
-def start_again(home: Home, ended: Crawl, warn: Callable[[str], None]) -> str:
-    """A new crawl that is asked what an ended one was, and that this process owns."""
-    job, asked = load_version(home.ledger, ended.version), ended.options
+def start_again(home: Home, ended: Crawl, job: Job | None, warn: Callable[[str], None]) -> str:
+    """A new crawl that is asked what an ended one was, and that this process owns.
+
+    With no `job`, it has the ended one's, or the version whose items were applied since.
+    """
+    job, asked = job or load_version(home.ledger, ended.wanted_version), ended.options
     if asked.from_targets or asked.own_seeds:
         ended.require_tables()
         with warehouse.connect(home.liveness.scratch) as db:

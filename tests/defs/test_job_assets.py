@@ -1,5 +1,6 @@
 """A job's own assets, in a project that has its own instance."""
 
+import json
 from datetime import UTC, datetime, timedelta
 
 import dagster as dg
@@ -10,7 +11,7 @@ from dagster._core.execution.api import execute_run
 import crawl_assets
 from crawl_assets.engine.lifecycle import gather_seeds, request_crawl
 from crawl_assets.errors import InputError
-from crawl_assets.jobs.load import job_from_mapping
+from crawl_assets.jobs.load import job_for_urls, job_from_mapping
 from crawl_assets.store.ledger.crawl_options import CrawlOptions
 from tests.support.crawler import page
 from tests.support.server import Reply
@@ -208,6 +209,7 @@ def test_a_one_site_crawl_leaves_a_small_history_with_no_gap(serve, tmp_path, in
     for asset in ("extracted_records", "exports"):
         facts = instance.get_latest_materialization_event(dg.AssetKey(asset)).asset_materialization
         assert facts.metadata["dagster/row_count"].value == 1, asset
+        assert facts.metadata["job"].value == job_for_urls([two.url()]).name
         assert two.url() in facts.metadata["sample"].value
 
     # One that fails has no partition of `exports`, whose gap would hold back eager assets.
@@ -218,7 +220,7 @@ def test_a_one_site_crawl_leaves_a_small_history_with_no_gap(serve, tmp_path, in
 
 
 @pytest.mark.slow
-def test_re_executing_continues_a_paused_crawl_and_repeats_an_ended_one_with_its_seeds(
+def test_re_executing_continues_a_paused_crawl_and_repeats_an_ended_one_under_the_present_job(
     crawler, home, serve, stored_instance
 ):
     site = serve({"/p1": page(title="one"), "/": page()})
@@ -228,7 +230,8 @@ def test_re_executing_continues_a_paused_crawl_and_repeats_an_ended_one_with_its
     home.ledger.crawls.pause(name, "interrupt")
     tags = {"crawl": name, "crawl/owner": "gone", "crawl/step": f"carry {name}"}
     config = {"ops": {"shop__crawl": {"config": {"crawl": name}}}}
-    own = crawl_assets.job_definitions(shop(site.url()))
+    mended = {"product": {"fields": {"name": {"css": "h1", "transform": "upper"}}}}
+    own = crawl_assets.job_definitions(shop(site.url(), items=mended))
     runnable = project(crawler.folder, own, home=str(crawler.home)).resolve_job_def("crawl_shop")
 
     def again(parent):
@@ -243,3 +246,25 @@ def test_re_executing_continues_a_paused_crawl_and_repeats_an_ended_one_with_its
     assert second.tags["crawl"] == name
     assert again(second).tags["crawl"] != name
     assert site.paths() == ["/p1", "/p1"]
+    assert crawler.sql("SELECT name FROM shop.product_current") == [("ONE",)]
+
+
+@pytest.mark.slow
+def test_a_held_loss_is_told_with_no_sensor_and_accepted_with_no_terminal(
+    serve, tmp_path, instance
+):
+    site, hook = stock(serve()), serve(fallback="ok")
+    job = shop(site.url(), alerts={"to": [hook.url()]})
+    defs = project(tmp_path, crawl_assets.job_definitions(job, key_prefix="web"))
+    assert crawl(defs, instance).success
+    site.routes["/"] = page("/p0", "/p1")
+    held = crawl(defs, instance)
+    assert (made(held), failed_checks(held)) == ({}, {"removed"})
+    assert [json.loads(hit.body)["event"] for hit in hook.hits] == ["check.failed"]
+
+    asked, config = len(site.hits), {"ops": {"shop__crawl": {"config": {"accept": True}}}}
+    accepted = crawl(defs, instance, run_config=config)
+    assert accepted.success and not failed_checks(accepted)
+    assert made(accepted)[PRODUCT]["dagster/row_count"].value == 2
+    assert not crawl(defs, instance, run_config=config).success  # nothing is left to accept
+    assert len(site.hits) == asked

@@ -20,8 +20,9 @@ def _asset(derived: Derived) -> dg.AssetsDefinition:
     def build(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
         with asset_context(context, context.partition_key) as crawl_context:
             counts = build_alone(crawl_context, derived)
-        unused = describe_derived({}) | {"note": f"Job {crawl_context.job.name} does not use this."}
-        return dg.MaterializeResult(metadata=unused if counts is None else describe_derived(counts))
+        job = crawl_context.job.name
+        note = {"note": f"Job {job} does not use this."} if counts is None else {}
+        return dg.MaterializeResult(metadata=describe_derived(job, counts or {}) | note)
 
     return build
 

@@ -28,14 +28,14 @@ def _adopt_present_version(
     for spec in specs_in(repository_of(context), crawl.job):
         if file := spec.metadata.get(FILE):
             home.ledger.crawls.set_version(name, record_job(home.ledger, load_job(Path(file))))
-            return {"job": f"{file}, as it is now"}
+            return {"job_version": f"{file}, as it is now"}
     adopt_applied(home, name)
     note = (
         f"Version {crawl.wanted_version} of {crawl.job}, as it was run or last applied. "
         "An edit of the job's file counts only after `crawl apply`."
     )
     context.log.warning(note)
-    return {"job": note}
+    return {"job_version": note}
 
 
 @dg.asset(

@@ -32,6 +32,10 @@ Loader = Callable[[Home], Job]
 class JobConfig(dg.Config):
     crawl: str = Field(default="", description="The name of an unfinished crawl, to continue it.")
     once: str = Field(default="", description="A key that starts only one crawl.")
+    accept: bool = Field(
+        default=False, description="Do not crawl: publish what the last crawl's checks held back."
+    )
+    hosts: list[str] = Field(default=[], description="With `accept`: only these hosts.")
 
 
 def _assets(
@@ -46,11 +50,16 @@ def _assets(
         description=f"Crawls with the job {job.name}, and publishes what passes its checks.",
     )
     def crawl(context: dg.AssetExecutionContext, config: JobConfig) -> Iterator[Any]:
+        def present() -> Job:
+            if (now := load(home)).name != job.name:
+                raise InputError(f"The job {job.name} is now {now.name}. Reload the definitions.")
+            return now
+
         def start() -> str:
             return start_unattended(
                 home,
                 job.name,
-                partial(load, home),
+                present,
                 from_targets=job.name == BUILT_IN_JOB,
                 once="" if context.run.parent_run_id else config.once,
                 warn=context.log.warning,
@@ -60,8 +69,16 @@ def _assets(
             if not context.selected_asset_keys:  # only its checks were asked for
                 yield from last_checks(context, home, job.name)
                 return
+            if config.accept:
+                # It brings the whole engine, which a run that crawls has in another process.
+                from crawl_assets.defs.job_assets.accept import accept_held_back
+
+                yield from accept_held_back(context, home, job.name, config.hosts)
+                return
+            if config.hosts:
+                raise InputError("`hosts` goes with `accept: true`. A crawl takes its job's hosts.")
             try:
-                name = crawl_to_carry(context, home, config.crawl, start, job.name)
+                name = crawl_to_carry(context, home, config.crawl, start, present, job.name)
             except Skipped as skip:
                 if not (config.once or names.STEP_TAG in context.run.tags):
                     raise InputError(str(skip)) from None

@@ -6,6 +6,8 @@ from typing import Any
 
 import dagster as dg
 
+from crawl_assets.defs.instance.files import LOCATION
+from crawl_assets.defs.job_assets.specs import asset_job_name
 from crawl_assets.defs.partitions import SHARDS, fill_gaps
 from crawl_assets.defs.resource import home_of
 from crawl_assets.defs.sensors.launch import run_requests
@@ -18,20 +20,31 @@ from crawl_assets.store.ledger.due import Step, due_rebuilds, due_steps
 # Dagster starts a tick every 5 s. One that waits for most of that time sees new work at once.
 WAIT_SECONDS = 4.2
 POLL_SECONDS = 0.2
+# After this, a crawl whose job is still not loaded gets a run of the job `crawl`.
+RELOAD_SECONDS = 30.0
 Finder = Callable[[Ledger, set[str]], Iterator[Step]]
 ON = dg.DefaultSensorStatus.RUNNING
 
 
 def _requests(
-    instance: dg.DagsterInstance, home: Home, find: Finder, jobs: Sequence[Any]
+    context: dg.SensorEvaluationContext, home: Home, find: Finder, jobs: Sequence[Any]
 ) -> list[dg.RunRequest]:
+    loaded, origin = {job.name for job in jobs}, context.code_location_origin
+    reloads = origin is not None and origin.location_name == LOCATION
+
+    def is_ready(step: Step) -> bool:
+        """A job that was applied a moment ago is about to have its own asset job."""
+        if not reloads or step.kind != "carry" or asset_job_name(step.crawl.job) in loaded:
+            return True
+        return step.crawl.started_at < home.ledger.now() - RELOAD_SECONDS
+
     def due() -> list[Step]:
         with home.ledger.read():
-            return list(find(home.ledger, home.liveness.living()))
+            return list(filter(is_ready, find(home.ledger, home.liveness.living())))
 
     if has_broker() and not ready_slots(home):
         return []
-    return run_requests(instance, home, due, {job.name for job in jobs})
+    return run_requests(context.instance, home, due, loaded)
 
 
 def work_sensors(jobs: Sequence[Any]) -> list[dg.SensorDefinition]:
@@ -44,7 +57,7 @@ def work_sensors(jobs: Sequence[Any]) -> list[dg.SensorDefinition]:
             end_abandoned_runs(context.instance, home, origin.location_name if origin else None)
             if not context.instance.get_dynamic_partitions(str(SHARDS.name)):
                 fill_gaps(context.instance, home)  # the first release listed levels alone
-            while not (requests := _requests(context.instance, home, due_steps, jobs)):
+            while not (requests := _requests(context, home, due_steps, jobs)):
                 if time.monotonic() + POLL_SECONDS > deadline:
                     is_stalled = has_broker() and not ready_slots(home)
                     idle = "No worker is ready." if is_stalled else "No crawl is waiting for a run."
@@ -56,7 +69,7 @@ def work_sensors(jobs: Sequence[Any]) -> list[dg.SensorDefinition]:
     def changed_cells(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
         """Rebuilds what lies downstream when a finished crawl's cell has been done again."""
         with home_of(context) as home:
-            requests = _requests(context.instance, home, due_rebuilds, jobs)
+            requests = _requests(context, home, due_rebuilds, jobs)
         return requests or dg.SkipReason("No finished crawl is waiting to be rebuilt.")
 
     return [due_work, changed_cells]

@@ -1,4 +1,4 @@
-"""Sending alerts as a command ends, for a home that no daemon watches."""
+"""Sending alerts as a command or a run ends, for a home that no daemon watches."""
 
 import logging
 
