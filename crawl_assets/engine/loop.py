@@ -9,7 +9,6 @@ from crawl_assets.engine.retention.throttle import Throttle
 from crawl_assets.engine.retention.upkeep import after_crawl, before_crawl
 from crawl_assets.engine.shards import held_up_by, wait_for_shards
 from crawl_assets.errors import CrawlError, DiskFullError, RevisedError, StaleWriterError, for_user
-from crawl_assets.export.finish import finish_crawl, levels_are_done
 from crawl_assets.extract.revision import follow_revision, is_revised
 from crawl_assets.extract.stage import ExtractStage
 from crawl_assets.fetch.stage import FetchStage
@@ -43,6 +42,9 @@ def run_crawl(home: Home, crawl: Crawl, journal: Journal) -> Crawl:
                 if waiting := held_up_by(home, crawl.crawl):
                     journal.warn("shards", waiting)
                 wait_for_shards(home, crawl.crawl, journal.progress)
+            # Only now, so that the first request does not wait for the last stage's modules.
+            from crawl_assets.export.finish import finish_crawl, levels_are_done
+
             if levels_are_done(home.ledger, home.ledger.crawls.get(crawl.crawl)):
                 ended = finish_crawl(context)
                 if ended.state == "failed":

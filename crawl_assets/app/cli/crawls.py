@@ -112,7 +112,6 @@ def cancel(crawl: CrawlArgument = None) -> None:
 
 
 def carry(home: "Home", name: str, report: Report) -> None:
-    from crawl_assets.app.cli.live.summary import conclude
     from crawl_assets.engine.fleet_wait import misplaced
 
     again = f"Continue it with: crawl resume {name}"
@@ -134,4 +133,6 @@ def carry(home: "Home", name: str, report: Report) -> None:
     if crawl.state != "done":
         say(f"{name} is {crawl.state}. {again}")
         raise typer.Exit(INTERRUPTED if crawl.stopped_by == "interrupt" else 1)
+    from crawl_assets.app.cli.live.summary import conclude
+
     conclude(home, crawl, report)
