@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from enum import IntEnum
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 MAX_NAME_CHARS = 60
@@ -94,12 +94,14 @@ _VERBS = {
     for verb in verbs
 }
 _EXTRA = rf"(?:{_any_of(_FILLERS)}|({_any_of(_THINGS)}s?))"
-_COMMAND = re.compile(rf"{_EXTRA}{{0,2}}?({_any_of(frozenset(_VERBS))}){_EXTRA}{{0,3}}")
+# These two are compiled at first use, since `crawl run` would wait for it at its start.
+_COMMAND = rf"{_EXTRA}{{0,2}}?({_any_of(frozenset(_VERBS))}){_EXTRA}{{0,3}}"
 _BASKET, _BASKET_VERB = _any_of(BASKETS), _any_of(_BASKET_VERBS)
-_SHOPPING = re.compile(
+_SHOPPING = (
     rf"(?:ajax)?(?:{_BASKET_VERB}(?:item|product)?(?:to|2|from|in)?(?:my)?{_BASKET}"
     rf"|{_BASKET}{_BASKET_VERB})(?:item|product|id)?"
 )
+_compiled = cache(re.compile)
 
 
 class Command(NamedTuple):
@@ -112,9 +114,9 @@ def _command(name: str) -> Command | None:
     letters = "".join(words_of(name))
     if force := _VERBS.get(letters):
         return Command(force, False)
-    if _SHOPPING.fullmatch(letters):
+    if _compiled(_SHOPPING).fullmatch(letters):
         return Command(Force.STRONG, False)
-    match = _COMMAND.fullmatch(letters)
+    match = _compiled(_COMMAND).fullmatch(letters)
     return Command(_VERBS[match[2]], bool(match[1] or match[3])) if match else None
 
 
