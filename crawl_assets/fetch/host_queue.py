@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from crawl_assets.fetch.bot_checks import heed_bot_check
+from crawl_assets.fetch.given_login import GivenLogin
 from crawl_assets.fetch.login import FormSession
 from crawl_assets.fetch.politeness.leases import HostResting
 from crawl_assets.fetch.politeness.robots_cache import GIVEN_UP_SECONDS, Origin, RobotsLookup
@@ -28,8 +29,6 @@ FIRST_RETRY_SECONDS = 0.25
 MAX_RETRY_SECONDS = 30.0
 # Strikes count URLs that fail in a row: three for silence, and one for a 429 or 5xx.
 PROBE_AT, GIVE_UP_AT = 12, 45
-# Each request repeats a basic login, so one that has never worked is not sent for every URL.
-MAX_REFUSED_LOGINS = 5
 # Turning a queue by this share, again and again, samples it evenly.
 _GOLDEN_SHARE = 0.382
 
@@ -61,12 +60,12 @@ class HostQueue:
         self._strikes = 0
         self._probed = False
         self._good_url: str | None = None  # the last page that it served
-        self._refused_logins = 0
-        self._login_refusal: Refusal | None = None
         login = self.site.login
-        self._session = None
+        self._session = self._given_login = None
         if login and login.form:
             self._session = FormSession(host, login.form, services.sender, services.recorder)
+        elif login:
+            self._given_login = GivenLogin(host, services.sender, services.recorder)
 
     @property
     def is_worth_keeping(self) -> bool:
@@ -119,7 +118,7 @@ class HostQueue:
         if known.robots and not known.robots.allows(url):
             return Refusal("skipped", "robots", f"{origin}/robots.txt forbids it")
         if known.refusal or not self._session:
-            return known.refusal or self._login_refusal
+            return known.refusal or (self._given_login.refusal if self._given_login else None)
         if (refusal := await self._session.open(task)) or not known.was_closed:
             return refusal
         # The rules may lie behind the login.
@@ -206,12 +205,8 @@ class HostQueue:
                 row["error"] = f"the job's credentials were not sent: no seed is on {origin}"
         elif self._session:
             return await self._session.must_repeat(task, exchange, row, body, logins)
-        elif self.site.login and status == 401:
-            refusal = Refusal("failed", "login", "the credentials were refused (401)")
-            row.update(refusal._asdict())
-            self._refused_logins += 1
-            if self._refused_logins >= MAX_REFUSED_LOGINS and self._good_url is None:
-                self._login_refusal = refusal
+        elif self._given_login:
+            await self._given_login.judge(task, exchange, row)
         return False
 
     def _redirect(self, task: Task, exchange: Exchange, row: Row) -> None:

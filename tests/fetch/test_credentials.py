@@ -129,6 +129,22 @@ def test_a_wrong_basic_password_is_not_sent_for_every_url(crawler, serve):
     assert len(site.paths()) == 5
 
 
+@pytest.mark.parametrize(("password", "refusals"), [("wrong", 5), (PASSWORD, 20)])
+def test_only_a_closed_page_shows_that_a_basic_password_works(crawler, serve, password, refusals):
+    right = f"Basic {base64.b64encode(f'ann:{PASSWORD}'.encode()).decode()}"
+    paths = ["/team/1", "/about", *(f"/board/{n}" for n in range(20)), "/team/2"]
+
+    def guarded(hit):
+        is_open = hit.path.startswith("/team/") and hit.headers.get("authorization") == right
+        return page() if is_open else Reply(status=401)
+
+    site = serve({"/": page(*paths), "/about": page()}, fallback=guarded)
+    login = {"basic": {"username": "ann", "password": password}}
+    crawler.run(site.url(), sites={site.host: {"login": login}}, frontier={"skip_waste": False})
+    assert crawler.sql("SELECT count(*) FROM pages WHERE status = 401") == [(refusals,)]
+    assert crawler.outcomes()["/team/2"] == ("fetched" if password == PASSWORD else "failed:login")
+
+
 RULES = Reply("User-agent: *\nDisallow: /private/")
 
 
