@@ -120,6 +120,6 @@ def test_a_run_of_bad_pages_loses_no_good_one(crawler, serve, no_back_off):
 def test_a_host_that_refuses_everything_for_a_while_is_not_taken_for_dead(
     crawler, serve, no_back_off
 ):
-    site = serve(fallback=lambda hit: Reply(status=429 if 5 < len(site.hits) < 30 else 200))
+    site = serve(fallback=lambda hit: Reply("ok", status=429 if 5 < len(site.hits) < 30 else 200))
     crawler.run(*(site.url(f"/{n}") for n in range(60)), fetch={"retries": 20})
     assert set(crawler.outcomes().values()) == {"fetched"}

@@ -4,6 +4,7 @@ import time
 import brotli
 import pytest
 
+from crawl_assets.fetch.politeness.leases import Leases
 from crawl_assets.fetch.politeness.robots_cache import CACHE_SECONDS
 from crawl_assets.store.home import open_home
 from tests.support.crawler import page
@@ -137,3 +138,13 @@ def test_page_directives_are_obeyed(crawler, serve):
     assert {url for (url,) in crawler.sql("SELECT url FROM test.head")} == {
         site.url(path) for path in ["/", *routes] if path != "/none"
     }
+
+
+def test_a_file_that_may_not_be_stored_is_read_once_by_a_crawl_that_comes_back(
+    crawler, serve, monkeypatch
+):
+    monkeypatch.setattr(Leases, "involves", lambda self, host: False)  # so idle hosts are dropped
+    fickle = serve({"/robots.txt": Reply("", headers={"Cache-Control": "no-store"})}, "127.0.0.2")
+    chain = serve({"/": page("/1"), "/1": page("/2"), "/2": page(fickle.url("/b"))})
+    crawler.run(chain.url(), fickle.url("/a"))
+    assert [hit.path for hit in fickle.hits] == ["/robots.txt", "/a", "/b"]

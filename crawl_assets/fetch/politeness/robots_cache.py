@@ -3,7 +3,7 @@
 import asyncio
 import re
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from crawl_assets.fetch.recorder import Recorder
 from crawl_assets.fetch.sender import Exchange, Sender
@@ -24,6 +24,7 @@ MAX_REDIRECTS = 10
 MIN_TRIES = 3
 FIRST_BACKOFF_SECONDS = 0.5
 MAX_SITEMAPS = 1_000
+MAX_OWN_FILES, MAX_OWN_BYTES = 2_000, 32 * 2**10
 _NOT_WORTH_A_RETRY = ("address", "tls")
 
 
@@ -71,6 +72,8 @@ class RobotsLookup:
         self._recorder = recorder
         self._asked: list[str] = []
         self._learned: list[RobotsFile] = []
+        # Those that the ledger may not hold. A host's queue does not outlive a level without work.
+        self._own: dict[str, RobotsFile] = {}
         self._batch: asyncio.Future[dict[str, RobotsFile]] | None = None
 
     def _in_next_batch(self) -> "asyncio.Future[dict[str, RobotsFile]]":
@@ -95,6 +98,8 @@ class RobotsLookup:
         if not afresh:
             self._asked.append(origin)
             file = (await self._in_next_batch()).get(origin)
+            if (mine := self._own.get(origin)) and mine.expires_at > time.time():
+                file = mine
         if file and file.asker == site.asker(file.status):
             row = refusal_row(own, Refusal("fetched", "cached"), time.time())
             row["status"] = file.status
@@ -107,10 +112,19 @@ class RobotsLookup:
         was_moved = not row["url"].endswith("/robots.txt")
         known.was_closed = site.has_credentials and (file.status in (401, 403) or was_moved)
         # A refusal ends when the password is put right.
-        if row["requested"] and not known.was_closed and file.expires_at > time.time():
+        if row["requested"] and not known.was_closed:
+            await self._keep(file, known.expires_at)
+        return known
+
+    async def _keep(self, file: RobotsFile, in_memory_until: float) -> None:
+        self._own.pop(file.origin, None)
+        if file.expires_at > time.time():
             self._learned.append(file)
             await self._in_next_batch()
-        return known
+        elif len(file.body) <= MAX_OWN_BYTES:
+            self._own[file.origin] = replace(file, expires_at=in_memory_until)
+            if len(self._own) > MAX_OWN_FILES:
+                del self._own[next(iter(self._own))]
 
     def _obey(self, file: RobotsFile, host: str, task: Task, row: Row) -> Origin:
         settings = self._sender.settings
