@@ -9,6 +9,11 @@ MAX_META_BYTES = 256 * 1024
 _USUAL = "windows-1252"
 _COMMON = bytes(range(128)) + "\xa0‘’“”«»–—…•·©®™°½×£¥€".encode(_USUAL)
 _CHARSET = re.compile(r""";\s*charset\s*=\s*["']?\s*([\w:.-]+)""", re.IGNORECASE | re.ASCII)
+_LANGUAGE = re.compile(rb"""<html\b[^<>]{0,500}?lang\s*=\s*["']?([a-z]{2})\b""", re.IGNORECASE)
+# Where the Latin code pages that pass for the Western one are used. The detector goes by country.
+_COUNTRIES = {"cs": "cz", "sl": "si", "bs": "ba"} | {
+    code: code for code in ("pl", "hu", "sk", "hr", "ro", "lt", "lv", "tr")
+}
 
 
 def sniff_encoding(body: bytes, content_type: str) -> str:
@@ -48,6 +53,9 @@ def _guess(body: bytes) -> str:
     # For one stray byte, the detector would misread the whole of a UTF-8 page.
     if len(text) - len(text.encode("ascii", "ignore")) > 5 * broken:
         return "UTF-8"
+    language = _LANGUAGE.search(body, 0, 4096)
+    if language and (country := _COUNTRIES.get(language[1].decode().lower())):
+        return whatwg.autodetect_encoding(body, url=f"http://site.{country}/")
     guess = whatwg.autodetect_encoding(body)
     # It reads a lone £ as Ł, so it needs more to go by than a Western page's usual signs.
     signs = map(bytes, zip(set(body.translate(None, _COMMON))))
