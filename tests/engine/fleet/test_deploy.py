@@ -83,9 +83,9 @@ def test_proxy_asks_for_a_login_over_tls(deploy, password, serve):
         assert (linked.text, linked.headers["x-frame-options"]) == ("the UI", "SAMEORIGIN")
         assert client.get(origin, auth=login).text == "the UI"
         assert client.post(origin, auth=login, headers={"Origin": origin}).text == "the UI"
-        # What the UI's own guard needs, whatever name the proxy has.
-        assert ui.hits[-1].headers["host"] == ui.origin.removeprefix("http://")
-        assert "origin" not in ui.hits[-1].headers
+        # The UI's own guard judges the name.
+        client.get(origin, auth=login, headers={"Host": "other.example"})
+        assert ui.hits[-1].headers["host"] == "other.example"
         token = {"Authorization": "Bearer token"}
         assert client.get(f"https://localhost:{api_port}", headers=token).text == "the API"
         assert api.hits[0].headers["authorization"] == "Bearer token"

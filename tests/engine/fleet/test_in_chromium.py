@@ -32,6 +32,7 @@ def fleet(stack, crawler, tmp_path, monkeypatch):
     github.membership = (200, {"state": "active"})
     pooler = stack.enter_context(closing(services.PgBouncer("default_pool_size = 100"))).start()
     env = fleet_env(tmp_path, tmp_path / "lake") | pooler.fresh() | {"CRAWL_SHARDS": "1"}
+    env["CRAWL_ALLOWED_HOSTS"] = "crawl.example"
     services.use(monkeypatch, env, crawler)
     cluster = stack.enter_context(closing(Cluster(tmp_path, env)))
     cluster.home = stack.enter_context(open_home(crawler.home))
