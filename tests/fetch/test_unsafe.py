@@ -45,3 +45,13 @@ def test_a_seed_a_glob_or_a_selector_names_it(crawler, serve):
     crawler.run(site.url(), site.url("/posts/2"), follow=follow, scope=scope)
     assert unsafe(crawler) == {"/x?n=4&k=1", "/vote/6/up"}
     assert {"/posts/2", "/posts/3/delete", "/vote/5/up"} <= set(site.paths())
+
+
+def test_behind_a_login_no_link_changes_the_accounts_settings(crawler, serve):
+    switches = {"/files?mode=grid", "/files?mode=list&lang=de", "/set-currency/jpy"}
+    pages = {"/files?mode=list&page=2", "/files?mode=list&region=eu", "/orders?view=list"}
+    site = serve({"/files?mode=list": page(*switches, *pages)})
+    login = {"basic": {"username": "ann", "password": "secret"}}
+    crawler.run(site.url("/files?mode=list"), sites={site.host: {"login": login}})
+    assert unsafe(crawler) == switches
+    assert set(site.paths()) == pages | {"/files?mode=list"}

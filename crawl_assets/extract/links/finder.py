@@ -73,7 +73,7 @@ class LinkFinder:
             from crawl_assets.extract.links.assets import page_assets
 
             links += _free(page_assets(page.tree), resolve, "asset")
-        return self._unsafe.refuse(links, follower.picked if follower else ())
+        return self._unsafe.refuse(links, follower.picked if follower else (), page.url)
 
     def in_style_sheet(self, page: Page) -> list[FoundLink]:
         from crawl_assets.extract.links.assets import css_assets

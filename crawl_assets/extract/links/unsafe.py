@@ -7,6 +7,7 @@ from crawl_assets.extract.links.resolve import MAX_REMEMBERED, FoundLink
 from crawl_assets.jobs.items import FollowRule
 from crawl_assets.jobs.model import Job
 from crawl_assets.web.globs import Globs
+from crawl_assets.web.preferences import changes_account
 from crawl_assets.web.unsafe import is_plain, names_an_action, naming_globs, unsafe_sign
 
 # A selector that ends so takes whatever links it finds.
@@ -25,7 +26,10 @@ class UnsafeLinks:
         self._plain: set[str] = set()
 
     def refuse(
-        self, links: list[FoundLink], picked: Collection[tuple[FollowRule, set[str]]] = ()
+        self,
+        links: list[FoundLink],
+        picked: Collection[tuple[FollowRule, set[str]]] = (),
+        page_url: str = "",
     ) -> list[FoundLink]:
         """`picked` has the keys that each follow rule picked on the page.
 
@@ -40,6 +44,12 @@ class UnsafeLinks:
             for one in links
             if one[5] == "unsafe" or (one[0].url not in plain and self._has_sign(one))
         }
+        if self._logouts and page_url:
+            unsafe.update(
+                (link.key, text)
+                for link, text, *_ in links
+                if link.host in self._logouts and changes_account(link.url, page_url)
+            )
         if unsafe:
             links = self._marked(links, unsafe, picked)
         return self._without_logouts(links) if self._logouts else links
