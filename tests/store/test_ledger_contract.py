@@ -16,7 +16,7 @@ from crawl_assets.store.ledger import Ledger
 from crawl_assets.store.ledger.cells import Cell
 from crawl_assets.store.ledger.crawl_options import CrawlOptions
 from crawl_assets.store.ledger.crawls import Crawl, crawls
-from crawl_assets.store.ledger.database import metadata
+from crawl_assets.store.ledger.declare import metadata
 from crawl_assets.store.ledger.files import File
 from crawl_assets.store.ledger.hosts import HostTimes
 from crawl_assets.store.ledger.robots import RobotsFile

@@ -6,21 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import sqlalchemy as sa
-
-from crawl_assets.store.ledger.database import Store, metadata
-
-audit = sa.Table(
-    "audit",
-    metadata,
-    sa.Column("id", sa.Integer, primary_key=True),
-    sa.Column("ts", sa.Double, nullable=False),
-    sa.Column("actor", sa.Text, nullable=False),
-    sa.Column("action", sa.Text, nullable=False),
-    sa.Column("subject", sa.Text, nullable=False),
-    sa.Column("reason", sa.Text, nullable=False),
-    sa.Column("details", sa.JSON, nullable=False),
-)
+from crawl_assets.store.ledger.database import Store
+from crawl_assets.store.ledger.declare import declare
 
 
 @dataclass(frozen=True)
@@ -32,6 +19,9 @@ class Entry:
     subject: str
     reason: str
     details: dict[str, Any]
+
+
+audit = declare("audit", Entry, key="id")
 
 
 def local_actor() -> str:

@@ -4,27 +4,10 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import sqlalchemy as sa
-
 from crawl_assets.errors import CrawlError, StaleWriterError
-from crawl_assets.store.ledger.database import Store, metadata
+from crawl_assets.store.ledger.database import Store
+from crawl_assets.store.ledger.declare import Big, declare
 from crawl_assets.store.ledger.owners import Owners
-
-cells = sa.Table(
-    "cells",
-    metadata,
-    sa.Column("crawl", sa.Text, primary_key=True),
-    sa.Column("level", sa.Integer, primary_key=True),
-    sa.Column("shard", sa.Integer, primary_key=True),
-    sa.Column("planned", sa.BigInteger, nullable=False),
-    sa.Column("state", sa.Text, nullable=False),
-    sa.Column("owner", sa.Text),
-    sa.Column("generation", sa.Integer, nullable=False),
-    sa.Column("fetch_counts", sa.JSON, nullable=False),
-    sa.Column("extract_counts", sa.JSON, nullable=False),
-    sa.Column("compacted", sa.Boolean, nullable=False),
-    sa.Column("reported", sa.Text, nullable=False),
-)
 
 
 @dataclass(frozen=True)
@@ -32,7 +15,7 @@ class Cell:
     crawl: str
     level: int
     shard: int
-    planned: int
+    planned: Big
     state: str = "planned"  # then "fetched", then "extracted"
     owner: str | None = None
     generation: int = 0
@@ -43,6 +26,9 @@ class Cell:
 
     def __str__(self) -> str:
         return f"level {self.level}, shard {self.shard} of {self.crawl}"
+
+
+cells = declare("cells", Cell, key="crawl level shard")
 
 
 def _generation_of(cell: Cell) -> dict[str, Any]:

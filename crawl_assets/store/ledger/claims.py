@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from crawl_assets.store.ledger.database import Store, batches, metadata
+from crawl_assets.store.ledger.database import Store, batches
+from crawl_assets.store.ledger.declare import Big, declare, metadata
 from crawl_assets.store.ledger.settings import Settings
 from crawl_assets.store.ledger.shards import shards
 
@@ -24,24 +25,6 @@ generations = sa.Table(
     metadata,
     sa.Column("generation", sa.BigInteger, primary_key=True, autoincrement=False),
     sa.Column("owner", sa.Text, nullable=False),
-)
-offers = sa.Table(
-    "offers",
-    metadata,
-    sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
-    sa.Column("attempt", sa.Integer, nullable=False),
-    sa.Column("generation", sa.BigInteger, nullable=False),
-    sa.Column("host", sa.Text, nullable=False),
-    sa.Column("shard", sa.Integer, nullable=False),
-    sa.Column("gap", sa.Double, nullable=False),
-    sa.Column("request", sa.Text, nullable=False),
-    sa.Column("avoid", sa.Text, nullable=False),  # the worker that could not do it last time
-    sa.Column("avoid_until", sa.Double, nullable=False),
-    sa.Column("worker", sa.Text),
-    sa.Column("claimed_at", sa.Double),
-    sa.Column("lease_until", sa.Double, nullable=False),  # 0 until it is claimed
-    sa.Index("ix_offers_lease_until", "lease_until", "id"),
-    sa.Index("ix_offers_generation", "generation"),
 )
 # A row holds a whole batch.
 answers = sa.Table(
@@ -58,15 +41,27 @@ Key = tuple[int, int, int]  # id, attempt and generation
 
 
 class Offer(NamedTuple):
-    id: int
+    id: Big
     attempt: int
-    generation: int
+    generation: Big
     host: str
     shard: int
     gap: float
     request: str  # a JSON object: all that a worker is told
-    avoid: str = ""
+    avoid: str = ""  # the worker that could not do it last time
     avoid_until: float = 0
+
+
+offers = declare(
+    "offers",
+    Offer,
+    sa.Column("worker", sa.Text),
+    sa.Column("claimed_at", sa.Double),
+    sa.Column("lease_until", sa.Double, nullable=False),  # 0 until it is claimed
+    sa.Index("ix_offers_lease_until", "lease_until", "id"),
+    key="id",
+    indexed=["generation"],
+)
 
 
 class Held(NamedTuple):

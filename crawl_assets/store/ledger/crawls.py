@@ -4,43 +4,14 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from difflib import get_close_matches
-from typing import Any
-
-import sqlalchemy as sa
+from typing import Annotated, Any
 
 from crawl_assets.errors import InputError, StaleWriterError
 from crawl_assets.store.ledger.crawl_options import CrawlOptions, OptionsColumn
-from crawl_assets.store.ledger.database import Store, metadata
+from crawl_assets.store.ledger.database import Store
+from crawl_assets.store.ledger.declare import Big, declare
 
 UNFINISHED = ("running", "paused", "failed")
-
-crawls = sa.Table(
-    "crawls",
-    metadata,
-    sa.Column("crawl", sa.Text, primary_key=True),
-    sa.Column("job", sa.Text, nullable=False, index=True),
-    sa.Column("version", sa.Text, nullable=False),
-    sa.Column("state", sa.Text, nullable=False, index=True),
-    sa.Column("driver", sa.Text, nullable=False),
-    sa.Column("options", OptionsColumn, nullable=False),
-    sa.Column("started_at", sa.Double, nullable=False),
-    sa.Column("finished_at", sa.Double),
-    sa.Column("stopped_by", sa.Text),
-    sa.Column("error", sa.Text),
-    sa.Column("summary", sa.JSON),
-    sa.Column("owner", sa.Text),
-    sa.Column("epoch", sa.Integer, nullable=False),
-    sa.Column("evicted", sa.Text),
-)
-levels = sa.Table(
-    "levels",
-    metadata,
-    sa.Column("crawl", sa.Text, primary_key=True),
-    sa.Column("level", sa.Integer, primary_key=True),
-    sa.Column("planned", sa.BigInteger, nullable=False),
-    sa.Column("counts", sa.JSON, nullable=False),
-    sa.Column("reported", sa.Boolean, nullable=False),
-)
 
 
 @dataclass(frozen=True)
@@ -50,7 +21,7 @@ class Crawl:
     version: str
     state: str
     driver: str  # "run": one run carries every level. "sensors", "caller": a run for each cell
-    options: CrawlOptions
+    options: Annotated[CrawlOptions, OptionsColumn]
     started_at: float
     finished_at: float | None = None
     stopped_by: str | None = None
@@ -112,11 +83,14 @@ class Crawl:
             )
 
 
+crawls = declare("crawls", Crawl, key="crawl", indexed=("job", "state"))
+
+
 @dataclass(frozen=True)
 class Level:
     crawl: str
     level: int
-    planned: int  # 0 for the plan that found nothing more to fetch
+    planned: Big  # 0 for the plan that found nothing more to fetch
     counts: dict[str, Any]
     reported: bool = False  # to Dagster
 
@@ -124,6 +98,9 @@ class Level:
     def revision(self) -> int:
         """The number of the crawl's revision that the plan saw."""
         return int(self.counts.get("revision", 0))
+
+
+levels = declare("levels", Level, key="crawl level")
 
 
 class Crawls(Store):

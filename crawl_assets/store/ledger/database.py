@@ -153,6 +153,3 @@ class Store:
 
     def __init__(self, database: Database) -> None:
         self.db = database
-
-
-metadata = sa.MetaData()

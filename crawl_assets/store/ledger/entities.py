@@ -3,20 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-import sqlalchemy as sa
-
-from crawl_assets.store.ledger.database import Store, metadata
-
-decisions = sa.Table(
-    "entity_decisions",
-    metadata,
-    sa.Column("id", sa.Integer, primary_key=True),
-    sa.Column("made_at", sa.Double, nullable=False),
-    sa.Column("action", sa.Text, nullable=False),
-    sa.Column("about", sa.JSON, nullable=False),
-    sa.Column("note", sa.Text, nullable=False),
-    sa.Column("undone_at", sa.Double),
-)
+from crawl_assets.store.ledger.database import Store
+from crawl_assets.store.ledger.declare import declare
 
 
 @dataclass(frozen=True)
@@ -27,6 +15,9 @@ class Decision:
     about: dict[str, Any]  # `names`, or else any of `job`, `crawl` and `url`
     note: str
     undone_at: float | None
+
+
+decisions = declare("entity_decisions", Decision, key="id")
 
 
 class EntityDecisions(Store):

@@ -8,25 +8,31 @@ from typing import Any
 import sqlalchemy as sa
 
 from crawl_assets.errors import StaleWriterError
-from crawl_assets.store.ledger.database import Store, batches, metadata
+from crawl_assets.store.ledger.database import Store, batches
+from crawl_assets.store.ledger.declare import Big, declare
 
-files = sa.Table(
-    "files",
-    metadata,
-    sa.Column("path", sa.Text, primary_key=True),
-    sa.Column("crawl", sa.Text, nullable=False),
-    sa.Column("kind", sa.Text, nullable=False),
-    sa.Column("level", sa.Integer),
-    sa.Column("shard", sa.Integer),
-    sa.Column("rows", sa.BigInteger, nullable=False),
-    sa.Column("bytes", sa.BigInteger, nullable=False),
-    sa.Column("columns", sa.Text),
-    sa.Column("writer", sa.Text),
-    sa.Column("created_at", sa.Double, nullable=False),
-    sa.Column("retired_at", sa.Double),
-    sa.Index("ix_files_place", "crawl", "kind", "level"),
-    sa.Index("ix_files_retired_at", "retired_at"),
-)
+
+@dataclass(frozen=True)
+class File:
+    path: str
+    crawl: str
+    kind: str  # "warc", or the name of the table whose rows it holds
+    level: int | None  # None for a file that spans levels
+    shard: int | None
+    rows: Big
+    bytes: Big  # for a WARC, its sealed length
+    columns: str | None = None  # JSON, name to type, where the job decides them
+    writer: str | None = None  # the owner that may still append to it
+    created_at: float = 0
+    retired_at: float | None = None
+
+    @property
+    def is_damaged(self) -> bool:
+        return self.kind.startswith(DAMAGED_PREFIX)
+
+
+_BY_PLACE = sa.Index("ix_files_place", "crawl", "kind", "level")
+files = declare("files", File, _BY_PLACE, key="path", indexed=["retired_at"])
 
 # Before the kind of a file that is cut or missing, which hides it from every reader.
 DAMAGED_PREFIX = "damaged."
@@ -49,25 +55,6 @@ _COVERING = files.select().where(
 def _live(names: tuple[str, ...], has_kinds: bool) -> sa.Executable:
     query = files.select().where(_IS_LIVE, *(files.c[name] == sa.bindparam(name) for name in names))
     return query.where(files.c.kind.in_(sa.bindparam("kinds"))) if has_kinds else query
-
-
-@dataclass(frozen=True)
-class File:
-    path: str
-    crawl: str
-    kind: str  # "warc", or the name of the table whose rows it holds
-    level: int | None  # None for a file that spans levels
-    shard: int | None
-    rows: int
-    bytes: int  # for a WARC, its sealed length
-    columns: str | None = None  # JSON, name to type, where the job decides them
-    writer: str | None = None  # the owner that may still append to it
-    created_at: float = 0
-    retired_at: float | None = None
-
-    @property
-    def is_damaged(self) -> bool:
-        return self.kind.startswith(DAMAGED_PREFIX)
 
 
 def _oldest_first(rows: Iterable[sa.Row[Any]]) -> list[File]:

@@ -8,17 +8,9 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from crawl_assets.store.ledger.database import Store, batches, metadata
+from crawl_assets.store.ledger.database import Store, batches
+from crawl_assets.store.ledger.declare import declare, metadata
 
-hosts = sa.Table(
-    "hosts",
-    metadata,
-    sa.Column("host", sa.Text, primary_key=True),
-    sa.Column("owner", sa.Text),
-    sa.Column("ended_at", sa.Double, nullable=False),
-    sa.Column("gap", sa.Double, nullable=False),
-    sa.Column("rest_until", sa.Double, nullable=False),
-)
 waiters = sa.Table(
     "host_waiters",
     metadata,
@@ -44,6 +36,9 @@ class HostTimes:
     ended_at: float = 0  # the end of its last response
     gap: float = 0  # owed after that response
     rest_until: float = 0  # asked for by Retry-After
+
+
+hosts = declare("hosts", HostTimes, sa.Column("owner", sa.Text), key="host")
 
 
 class Hosts(Store):

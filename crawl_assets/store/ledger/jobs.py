@@ -4,7 +4,8 @@ import hashlib
 
 import sqlalchemy as sa
 
-from crawl_assets.store.ledger.database import Store, metadata
+from crawl_assets.store.ledger.database import Store
+from crawl_assets.store.ledger.declare import metadata
 from crawl_assets.store.ledger.secrets import secrets
 from crawl_assets.store.ledger.targets import targets
 

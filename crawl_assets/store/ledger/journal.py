@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from crawl_assets.errors import StaleWriterError
-from crawl_assets.store.ledger.database import Store, batches, metadata
+from crawl_assets.store.ledger.database import Store, batches
+from crawl_assets.store.ledger.declare import declare, metadata
 
 journal_lines = sa.Table(
     "journal_lines",
@@ -15,13 +16,6 @@ journal_lines = sa.Table(
     sa.Column("number", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
     sa.Column("line", sa.Text, nullable=False),
     sqlite_autoincrement=True,  # numbers give the order, so none is used twice
-)
-journal_writers = sa.Table(
-    "journal_writers",
-    metadata,
-    sa.Column("writer", sa.Text, primary_key=True),
-    sa.Column("owner", sa.Text, nullable=False),
-    sa.Column("state", sa.JSON, nullable=False),
 )
 journal_counters = sa.Table(
     "journal_counters",
@@ -35,6 +29,9 @@ class Writer(NamedTuple):
     writer: str
     owner: str
     state: dict[str, Any]  # what a tick would have said when it last wrote
+
+
+journal_writers = declare("journal_writers", Writer, key="writer")
 
 
 class JournalTail(Store):

@@ -5,7 +5,8 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from crawl_assets.errors import CrawlError, InputError
-from crawl_assets.store.ledger.database import Database, metadata
+from crawl_assets.store.ledger.database import Database
+from crawl_assets.store.ledger.declare import metadata
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 FIRST_RELEASED = "0010"

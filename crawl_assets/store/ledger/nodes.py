@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from crawl_assets.store.ledger.cells import cells
-from crawl_assets.store.ledger.database import Store, metadata
+from crawl_assets.store.ledger.database import Store
+from crawl_assets.store.ledger.declare import metadata
 from crawl_assets.store.ledger.owners import owners
 
 nodes = sa.Table(

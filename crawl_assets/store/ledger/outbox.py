@@ -3,22 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-import sqlalchemy as sa
-
-from crawl_assets.store.ledger.database import Store, metadata
-
-outbox = sa.Table(
-    "outbox",
-    metadata,
-    sa.Column("key", sa.Text, primary_key=True),
-    sa.Column("channel", sa.Text, nullable=False),
-    sa.Column("crawl", sa.Text, index=True),
-    sa.Column("facts", sa.JSON, nullable=False),
-    sa.Column("state", sa.Text, nullable=False, index=True),
-    sa.Column("tries", sa.Integer, nullable=False),
-    sa.Column("due_at", sa.Double, nullable=False),
-    sa.Column("error", sa.Text),
-)
+from crawl_assets.store.ledger.database import Store
+from crawl_assets.store.ledger.declare import declare
 
 
 @dataclass(frozen=True)
@@ -32,6 +18,9 @@ class Message:
     tries: int = 0
     due_at: float = 0
     error: str | None = None
+
+
+outbox = declare("outbox", Message, key="key", indexed=("crawl", "state"))
 
 
 class Outbox(Store):

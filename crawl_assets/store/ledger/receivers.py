@@ -4,23 +4,14 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from crawl_assets.store.ledger.database import Store, metadata
+from crawl_assets.store.ledger.database import Store
+from crawl_assets.store.ledger.declare import declare, metadata
 
 receivers = sa.Table(
     "receivers",
     metadata,
     sa.Column("name", sa.Text, primary_key=True),
     sa.Column("is_open", sa.Boolean, nullable=False),
-)
-received = sa.Table(
-    "received",
-    metadata,
-    sa.Column("path", sa.Text, primary_key=True),
-    sa.Column("receiver", sa.Text, nullable=False, index=True),
-    sa.Column("worker", sa.Text, nullable=False),
-    sa.Column("jobs", sa.Integer, nullable=False),
-    sa.Column("created_at", sa.Double, nullable=False),
-    sa.Column("is_withdrawn", sa.Boolean, nullable=False),
 )
 
 
@@ -32,6 +23,9 @@ class Received:
     jobs: int
     created_at: float
     is_withdrawn: bool = False
+
+
+received = declare("received", Received, key="path", indexed=["receiver"])
 
 
 class Receivers(Store):

@@ -4,15 +4,9 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from crawl_assets.store.ledger.database import Store, metadata
+from crawl_assets.store.ledger.database import Store
+from crawl_assets.store.ledger.declare import declare, metadata
 
-request_keys = sa.Table(
-    "request_keys",
-    metadata,
-    sa.Column("key", sa.Text, primary_key=True),
-    sa.Column("digest", sa.Text, nullable=False),
-    sa.Column("crawl", sa.Text, nullable=False),
-)
 submitted_levels = sa.Table(
     "handed_levels",
     metadata,
@@ -25,6 +19,9 @@ submitted_levels = sa.Table(
 class Answered(NamedTuple):
     digest: str  # of what was asked
     crawl: str
+
+
+request_keys = declare("request_keys", Answered, sa.Column("key", sa.Text), key="key")
 
 
 class Requests(Store):

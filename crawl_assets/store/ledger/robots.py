@@ -3,19 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import sqlalchemy as sa
-
-from crawl_assets.store.ledger.database import Store, batches, metadata
-
-robots = sa.Table(
-    "robots",
-    metadata,
-    sa.Column("origin", sa.Text, primary_key=True),
-    sa.Column("status", sa.Integer, nullable=False),
-    sa.Column("body", sa.LargeBinary, nullable=False),
-    sa.Column("expires_at", sa.Double, nullable=False, index=True),
-    sa.Column("asker", sa.Text, nullable=False, server_default=""),
-)
+from crawl_assets.store.ledger.database import Store, batches
+from crawl_assets.store.ledger.declare import declare
 
 
 @dataclass(frozen=True)
@@ -25,6 +14,9 @@ class RobotsFile:
     body: bytes
     expires_at: float
     asker: str = ""  # a digest of who asked. Another's copy is replaced, and never used
+
+
+robots = declare("robots", RobotsFile, key="origin", indexed=["expires_at"])
 
 
 class RobotsCache(Store):

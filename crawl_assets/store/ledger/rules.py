@@ -2,7 +2,8 @@
 
 import sqlalchemy as sa
 
-from crawl_assets.store.ledger.database import Store, metadata
+from crawl_assets.store.ledger.database import Store
+from crawl_assets.store.ledger.declare import metadata
 
 ignores = sa.Table(
     "ignores",

@@ -2,20 +2,10 @@
 
 from typing import NamedTuple
 
-import sqlalchemy as sa
-
-from crawl_assets.store.ledger.database import Store, metadata
+from crawl_assets.store.ledger.database import Store
+from crawl_assets.store.ledger.declare import declare
 
 EVERY_JOB = ""
-
-secrets = sa.Table(
-    "secrets",
-    metadata,
-    sa.Column("name", sa.Text, primary_key=True),
-    sa.Column("job", sa.Text, primary_key=True),
-    sa.Column("sealed", sa.Text, nullable=False),
-    sa.Column("set_at", sa.Double, nullable=False),
-)
 
 
 class Secret(NamedTuple):
@@ -26,6 +16,9 @@ class Secret(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.name} (of job {self.job})" if self.job else self.name
+
+
+secrets = declare("secrets", Secret, key="name job")
 
 
 class Secrets(Store):

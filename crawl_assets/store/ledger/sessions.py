@@ -4,7 +4,8 @@ import secrets
 
 import sqlalchemy as sa
 
-from crawl_assets.store.ledger.database import Store, metadata
+from crawl_assets.store.ledger.database import Store
+from crawl_assets.store.ledger.declare import metadata
 from crawl_assets.store.ledger.tokens import digest_of, tokens
 from crawl_assets.store.ledger.users import Caller, select_callers, users
 

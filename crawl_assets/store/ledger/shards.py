@@ -6,18 +6,8 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from crawl_assets.store.ledger.cells import Cell
-from crawl_assets.store.ledger.database import Store, metadata
-
-# A shard that was never changed has no row.
-shards = sa.Table(
-    "shards",
-    metadata,
-    sa.Column("shard", sa.Integer, primary_key=True, autoincrement=False),
-    sa.Column("state", sa.Text, nullable=False),
-    sa.Column("generation", sa.Integer, nullable=False),
-    sa.Column("reason", sa.Text, nullable=False),
-    sa.Column("changed_at", sa.Double),
-)
+from crawl_assets.store.ledger.database import Store
+from crawl_assets.store.ledger.declare import declare
 
 
 @dataclass(frozen=True)
@@ -27,6 +17,10 @@ class Shard:
     generation: int = 0
     reason: str = ""
     changed_at: float | None = None
+
+
+# A shard that was never changed has no row.
+shards = declare("shards", Shard, key="shard")
 
 
 class Shards(Store):

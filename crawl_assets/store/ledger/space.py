@@ -8,7 +8,8 @@ import sqlalchemy as sa
 from crawl_assets.store.ledger.cells import cells
 from crawl_assets.store.ledger.cookies import cookies
 from crawl_assets.store.ledger.crawls import crawls, levels
-from crawl_assets.store.ledger.database import Store, batches, metadata
+from crawl_assets.store.ledger.database import Store, batches
+from crawl_assets.store.ledger.declare import metadata
 from crawl_assets.store.ledger.files import files
 from crawl_assets.store.ledger.hosts import hosts
 from crawl_assets.store.ledger.journal import journal_lines

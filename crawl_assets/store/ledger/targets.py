@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from crawl_assets.store.ledger.database import Store, batches, metadata
+from crawl_assets.store.ledger.database import Store, batches
+from crawl_assets.store.ledger.declare import metadata
 
 # The job of the targets that name none.
 BUILT_IN_JOB = "targets"

@@ -6,7 +6,8 @@ import secrets
 import sqlalchemy as sa
 
 from crawl_assets.errors import InputError
-from crawl_assets.store.ledger.database import Store, metadata
+from crawl_assets.store.ledger.database import Store
+from crawl_assets.store.ledger.declare import metadata
 from crawl_assets.store.ledger.users import Caller, Role, select_callers
 
 tokens = sa.Table(

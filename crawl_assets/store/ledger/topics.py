@@ -5,44 +5,22 @@ from dataclasses import dataclass, fields
 
 import sqlalchemy as sa
 
-from crawl_assets.store.ledger.database import Store, batches, metadata
-
-topic_labels = sa.Table(
-    "topic_labels",
-    metadata,
-    sa.Column("topic", sa.Text, primary_key=True),
-    sa.Column("page", sa.Text, primary_key=True),  # a hash, since PostgreSQL indexes no long URL
-    sa.Column("url", sa.Text, nullable=False),
-    sa.Column("title", sa.Text, nullable=False),
-    sa.Column("label", sa.Text, nullable=False),
-    sa.Column("source", sa.Text, nullable=False),
-    sa.Column("match", sa.Double),
-    sa.Column("words", sa.Text, nullable=False),
-)
-topic_versions = sa.Table(
-    "topic_versions",
-    metadata,
-    sa.Column("topic", sa.Text, primary_key=True),
-    sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
-    sa.Column("trained_at", sa.Double, nullable=False),
-    sa.Column("yes", sa.Integer, nullable=False),
-    sa.Column("no", sa.Integer, nullable=False),
-    sa.Column("by_person", sa.Integer, nullable=False),
-    sa.Column("precision", sa.Double),
-    sa.Column("recall", sa.Double, nullable=False),
-    sa.Column("model", sa.Text, nullable=False),
-)
+from crawl_assets.store.ledger.database import Store, batches
+from crawl_assets.store.ledger.declare import declare
 
 
 @dataclass(frozen=True)
 class Label:
-    page: str
+    page: str  # a hash, since PostgreSQL indexes no long URL
     url: str
     title: str
     label: str  # yes, no or skip
     source: str  # proposed or person
     match: float | None  # how well the page fitted the terms that proposed it
     words: str  # JSON, word to count: all that training needs once the archive has gone
+
+
+topic_labels = declare("topic_labels", Label, sa.Column("topic", sa.Text), key="topic page")
 
 
 @dataclass(frozen=True)
@@ -58,6 +36,11 @@ class Version:
 
     def __str__(self) -> str:
         return f"{self.topic}@{self.number}"
+
+
+topic_versions = declare(
+    "topic_versions", Version, sa.Column("model", sa.Text, nullable=False), key="topic number"
+)
 
 
 class Topics(Store):

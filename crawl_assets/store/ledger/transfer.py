@@ -5,7 +5,8 @@ import sqlalchemy as sa
 from crawl_assets.store.ledger import Ledger
 from crawl_assets.store.ledger.cells import cells
 from crawl_assets.store.ledger.crawls import crawls, levels
-from crawl_assets.store.ledger.database import BATCH, metadata
+from crawl_assets.store.ledger.database import BATCH
+from crawl_assets.store.ledger.declare import metadata
 from crawl_assets.store.ledger.files import files
 from crawl_assets.store.ledger.hosts import hosts
 from crawl_assets.store.ledger.receivers import received

@@ -5,20 +5,13 @@ from typing import Literal, get_args
 
 import sqlalchemy as sa
 
-from crawl_assets.store.ledger.database import Store, metadata
+from crawl_assets.store.ledger.database import Store
+from crawl_assets.store.ledger.declare import Big, declare, metadata
 
 Role = Literal["worker", "operator", "admin"]
 # Each may do whatever those before it may.
 ROLES: tuple[Role, ...] = get_args(Role)
 
-users = sa.Table(
-    "users",
-    metadata,
-    sa.Column("name", sa.Text, primary_key=True),
-    sa.Column("role", sa.Text, nullable=False),
-    sa.Column("github_id", sa.BigInteger, unique=True),
-    sa.Column("created_at", sa.Double, nullable=False),
-)
 suspensions = sa.Table("suspensions", metadata, sa.Column("name", sa.Text, primary_key=True))
 
 
@@ -38,8 +31,11 @@ class Caller:
 class User:
     name: str
     role: Role
-    github_id: int | None
+    github_id: Big | None
     created_at: float
+
+
+users = declare("users", User, sa.UniqueConstraint("github_id"), key="name")
 
 
 def select_callers(table: sa.Table, *more: sa.Column[str]) -> sa.Select[tuple[object, ...]]:

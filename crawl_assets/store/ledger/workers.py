@@ -4,34 +4,33 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from crawl_assets.store.ledger.database import Store, metadata
+from crawl_assets.store.ledger.database import Store
+from crawl_assets.store.ledger.declare import Big, declare
 
 _COUNTS = ("completed", "failed", "expired", "bytes", "discovered", "withdrawn")
-workers = sa.Table(
-    "workers",
-    metadata,
-    sa.Column("name", sa.Text, primary_key=True),
-    *(sa.Column(name, sa.BigInteger, nullable=False) for name in _COUNTS),
-    sa.Column("last_seen", sa.Double),
-)
+
+
+@dataclass(frozen=True)
+class Contribution:
+    name: str
+    completed: Big = 0  # attempts that brought a response
+    failed: Big = 0  # those that it reported as failed, or handed back
+    expired: Big = 0
+    bytes: Big = 0  # of WARC, for the completed ones
+    discovered: Big = 0  # jobs sent to receivers
+    withdrawn: Big = 0  # results
+    last_seen: float | None = None  # when it last delivered something
+
+
+workers = declare("workers", Contribution, key="name")
+
+
 _ADD = (
     workers.update()
     .where(workers.c.name == sa.bindparam("worker"))
     .values({name: workers.c[name] + sa.bindparam(f"more_{name}") for name in _COUNTS})
     .values(last_seen=sa.func.coalesce(sa.bindparam("seen", type_=sa.Double), workers.c.last_seen))
 )
-
-
-@dataclass(frozen=True)
-class Contribution:
-    name: str
-    completed: int = 0  # attempts that brought a response
-    failed: int = 0  # those that it reported as failed, or handed back
-    expired: int = 0
-    bytes: int = 0  # of WARC, for the completed ones
-    discovered: int = 0  # jobs sent to receivers
-    withdrawn: int = 0  # results
-    last_seen: float | None = None  # when it last delivered something
 
 
 class Workers(Store):

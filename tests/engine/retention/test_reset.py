@@ -3,7 +3,7 @@ import pytest
 from crawl_assets.engine.retention.reset import reset
 from crawl_assets.errors import InputError
 from crawl_assets.store.home import open_home
-from crawl_assets.store.ledger.database import metadata
+from crawl_assets.store.ledger.declare import metadata
 from tests.support.crawler import page
 from tests.support.storage import archives, crawls
 

@@ -1,0 +1,30 @@
+"""Declaring a table once, as the class of its rows.
+
+SQLAlchemy's ORM does this too, but its rows cannot be frozen, and every command would import it.
+"""
+
+from collections.abc import Collection
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData()
+Big = Annotated[int, sa.BigInteger]
+_TYPES = {str: sa.Text, int: sa.Integer, float: sa.Double, bool: sa.Boolean, bytes: sa.LargeBinary}
+
+
+def _column(name: str, kind: Any, **options: Any) -> sa.Column[Any]:
+    if is_optional := type(None) in get_args(kind):
+        kind = get_args(kind)[0]
+    stored: Any = sa.JSON if get_origin(kind) is dict else _TYPES.get(kind, sa.Text)
+    if get_origin(kind) is Annotated:
+        stored = get_args(kind)[1]
+    counts_up = (name, kind) == ("id", int)
+    return sa.Column(name, stored, nullable=is_optional, autoincrement=counts_up, **options)
+
+
+def declare(name: str, row: type, *more: Any, key: str, indexed: Collection[str] = ()) -> sa.Table:
+    """A column for each field, and then `more`. `key` names the primary key's, with spaces."""
+    fields = get_type_hints(row, include_extras=True)
+    columns = (_column(one, kind, index=one in indexed) for one, kind in fields.items())
+    return sa.Table(name, metadata, *columns, *more, sa.PrimaryKeyConstraint(*key.split()))
