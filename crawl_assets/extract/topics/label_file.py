@@ -62,9 +62,9 @@ def _text_rows(file: IO[bytes]) -> Iterator[Row]:
 
 
 def _sheet_rows(file: IO[bytes]) -> Iterator[Row]:
-    from crawl_assets.frontier.seeds.sheets import Workbook
+    from crawl_assets.frontier.seeds.sheets import sheets_of
 
-    found = {name: own for name, rows in Workbook(file).sheets() if (own := _from_header(rows))}
+    found = {name: own for name, rows in sheets_of(file).items() if (own := _from_header(rows))}
     if len(found) > 1:
         names = " and ".join(map(brief, found))
         raise SeedFileError(f"sheets {names} each hold labels; hide or remove all but one")
@@ -121,6 +121,6 @@ def read_labels(path: Path) -> dict[str, str]:
             return _answers(path, _sheet_rows(file) if is_workbook else _text_rows(file))
     except SeedFileError as error:
         raise InputError(f"{path}: {error}") from None
-    except (OSError, BadZipFile, LookupError, ValueError, RuntimeError) as error:
+    except (OSError, BadZipFile, UnicodeError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"{path}: cannot read the labels: {cause}") from None

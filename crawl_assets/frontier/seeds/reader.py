@@ -87,20 +87,17 @@ def _text_seeds(file: IO[bytes], is_named_table: bool, report: Report) -> Iterat
 
 
 def _workbook_seeds(file: IO[bytes], report: Report) -> Iterator[str]:
-    from crawl_assets.frontier.seeds.sheets import Workbook
+    from crawl_assets.frontier.seeds.sheets import sheets_of
 
-    try:
-        sheets = {name: _with_layout(rows) for name, rows in Workbook(file).sheets()}
-        found = {name: (layout, rows) for name, (layout, rows) in sheets.items() if layout}
-        if not found:
-            raise SeedFileError("no sheet has a column of URLs; give it the header url")
-        if len(found) > 1:
-            names = " and ".join(map(brief, found))
-            raise SeedFileError(f"sheets {names} each hold URLs; hide or remove all but one")
-        ((layout, rows),) = found.values()
-        yield from _seeds(rows, layout, None, report)
-    except (LookupError, ValueError, RuntimeError) as error:
-        raise SeedFileError(f"is a damaged workbook ({error}); save it again") from None
+    sheets = {name: _with_layout(rows) for name, rows in sheets_of(file).items()}
+    found = {name: (layout, rows) for name, (layout, rows) in sheets.items() if layout}
+    if not found:
+        raise SeedFileError("no sheet has a column of URLs; give it the header url")
+    if len(found) > 1:
+        names = " and ".join(map(brief, found))
+        raise SeedFileError(f"sheets {names} each hold URLs; hide or remove all but one")
+    ((layout, rows),) = found.values()
+    return _seeds(rows, layout, None, report)
 
 
 def _with_layout(rows: Iterator[Row]) -> tuple[Layout | None, Iterator[Row]]:

@@ -1,115 +1,60 @@
-"""The rows of an xlsx workbook, streamed, with a hyperlink's target in place of its label.
+"""The rows of an xlsx workbook, streamed, with a hyperlink's target in place of its label."""
 
-calamine gives no hyperlinks. openpyxl gives them only with the whole workbook in memory, which for
-100,000 rows takes four times the CPU and eight times the memory.
-"""
-
-import posixpath
 import re
+import warnings
 from collections.abc import Iterator
-from functools import cache
 from typing import IO, Any
 from zipfile import ZipFile
 
-from lxml import etree
+from openpyxl import load_workbook
+from openpyxl.packaging.relationship import get_dependents, get_rels_path
+from openpyxl.utils import coordinate_to_tuple
+from openpyxl.worksheet._reader import WorkSheetParser
 
 from crawl_assets.frontier.seeds.rows import Row, SeedFileError
 
 MAX_UNPACKED_BYTES = 2**30
-_LINK_FORMULA = re.compile(r'\s*HYPERLINK\(\s*"((?:[^"]|"")*)"\s*[,;)]', re.IGNORECASE)
+_LINK_FORMULA = re.compile(r'=\s*HYPERLINK\(\s*"((?:[^"]|"")*)"\s*[,;)]', re.IGNORECASE)
 _WEB = ("http://", "https://")
 
-
-class Workbook:
-    def __init__(self, file: IO[bytes]) -> None:
-        self.archive = ZipFile(file)
-        if "xl/workbook.xml" not in self.archive.namelist():
-            raise SeedFileError("is a zip archive but not xlsx; unpack it, or save it as CSV")
-        if sum(part.file_size for part in self.archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise SeedFileError("unpacks to more than 1 GiB; save it as CSV")
-        self.strings: list[str] = []
-        if "xl/sharedStrings.xml" in self.archive.namelist():
-            self.strings = [_text(entry) for entry in self._elements("xl/sharedStrings.xml", "si")]
-
-    def sheets(self) -> Iterator[tuple[str, Iterator[Row]]]:
-        """The name and rows of each visible sheet."""
-        parts = self._targets("xl/workbook.xml")
-        for sheet in self._elements("xl/workbook.xml", "sheet"):
-            if sheet.get("state", "visible") == "visible":
-                part = posixpath.normpath(posixpath.join("/xl", parts[_relation(sheet)]))
-                yield sheet.get("name", ""), self._rows(part.lstrip("/"))
-
-    def _elements(self, part: str, *names: str) -> Iterator[Any]:
-        tags = [f"{{*}}{name}" for name in names]
-        with self.archive.open(part) as file:
-            try:
-                for _, element in etree.iterparse(file, tag=tags, resolve_entities=False):
-                    yield element
-                    element.clear()
-                    while element.getprevious() is not None:
-                        del element.getparent()[0]
-            except etree.XMLSyntaxError as error:
-                raise SeedFileError(f"is a damaged workbook: {error}") from None
-
-    def _targets(self, part: str) -> dict[str, str]:
-        folder, name = posixpath.split(part)
-        relations = f"{folder}/_rels/{name}.rels"
-        if relations not in self.archive.namelist():
-            return {}
-        return {r.get("Id"): r.get("Target", "") for r in self._elements(relations, "Relationship")}
-
-    def _links(self, part: str) -> dict[str, str]:
-        targets = self._targets(part)
-        targets = {key: url for key, url in targets.items() if url.lower().startswith(_WEB)}
-        if not targets:
-            return {}
-        # Rows are named too, so that they are cleared on the way to the links at the end.
-        return {
-            element.get("ref", "").partition(":")[0]: targets[relation]
-            for element in self._elements(part, "row", "hyperlink")
-            if (relation := _relation(element)) in targets
-        }
-
-    def _rows(self, part: str) -> Iterator[Row]:
-        links = self._links(part)
-        number = 0
-        for row in self._elements(part, "row"):
-            number = int(row.get("r", number + 1))
-            cells: list[str] = []
-            for cell in row.iterchildren("{*}c"):
-                place = cell.get("r", "")
-                cells += [""] * (_column(place.rstrip("0123456789")) - len(cells))
-                text = self._value(cell)
-                cells.append(text if text.lower().startswith(_WEB) else links.get(place, text))
-            yield number, cells
-
-    def _value(self, cell: Any) -> str:
-        text = ""
-        for child in cell:
-            kind = str(child.tag).rpartition("}")[2]
-            if kind == "f" and (link := _LINK_FORMULA.match(child.text or "")):
-                return link[1].replace('""', '"')
-            if kind == "f":
-                text = f"={child.text or ''}"
-            elif kind == "is":
-                text = _text(child)
-            elif kind == "v" and child.text:
-                text = self.strings[int(child.text)] if cell.get("t") == "s" else child.text
-        return text
+warnings.filterwarnings("ignore", module="openpyxl")  # of styles and extensions that it skips
 
 
-def _text(element: Any) -> str:
-    runs = (run for run in element.iter("{*}t") if not run.getparent().tag.endswith("rPh"))
-    return "".join(run.text or "" for run in runs).replace("_x000D_", "")
+def sheets_of(file: IO[bytes]) -> dict[str, Iterator[Row]]:
+    """The rows of each visible sheet, by its name."""
+    archive = ZipFile(file)
+    if "xl/workbook.xml" not in archive.namelist():
+        raise SeedFileError("is a zip archive but not xlsx; unpack it, or save it as CSV")
+    if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
+        raise SeedFileError("unpacks to more than 1 GiB; save it as CSV")
+    try:
+        sheets = load_workbook(file, read_only=True, data_only=True, keep_links=False).worksheets
+        visible = (sheet for sheet in sheets if sheet.sheet_state == "visible")
+        return {sheet.title: _rows(sheet, *_unshown(archive, sheet)) for sheet in visible}
+    except (LookupError, ValueError, TypeError, SyntaxError, RuntimeError) as error:
+        raise SeedFileError(f"is a damaged workbook ({error}); save it again") from None
 
 
-def _relation(element: Any) -> str:
-    return next((value for name, value in element.items() if name.endswith("}id")), "")
+def _unshown(archive: ZipFile, sheet: Any) -> tuple[dict[Any, str], dict[Any, str]]:
+    """Links and formulas by place. The public way to links holds every cell in memory."""
+    parser = WorkSheetParser(archive.open(sheet._worksheet_path), sheet._shared_strings)
+    cells = (cell for _, row in parser.parse() for cell in row if cell["data_type"] == "f")
+    formulas = {(c["row"], c["column"]): getattr(c["value"], "text", c["value"]) for c in cells}
+    linked = [link for link in parser.hyperlinks.hyperlink if link.id]
+    targets = get_dependents(archive, get_rels_path(sheet._worksheet_path)) if linked else ()
+    urls = {one.id: one.Target for one in targets if one.Target.lower().startswith(_WEB)}
+    links = {coordinate_to_tuple(h.ref.split(":")[0]): urls[h.id] for h in linked if h.id in urls}
+    return links, formulas
 
 
-@cache
-def _column(letters: str) -> int:
-    index = 0
-    for letter in letters[:3]:
-        index = index * 26 + (ord(letter) & 31)
-    return index - 1
+def _rows(sheet: Any, links: dict[Any, str], formulas: dict[Any, str]) -> Iterator[Row]:
+    def text(place: tuple[int, int], value: object) -> str:
+        formula = str(formulas.get(place, ""))
+        if link := _LINK_FORMULA.match(formula):
+            return link[1].replace('""', '"')
+        shown = formula if value is None else str(value).replace("_x000D_", "")
+        return shown if shown.lower().startswith(_WEB) else links.get(place, shown)
+
+    sheet.reset_dimensions()  # some programs state them wrongly
+    for number, values in enumerate(sheet.values, 1):
+        yield number, [text((number, column), value) for column, value in enumerate(values, 1)]
