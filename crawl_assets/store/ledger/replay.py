@@ -5,7 +5,8 @@ connects again and repeats them. If every answer is the same, the caller cannot 
 transaction that began later, and goes on. Otherwise the transaction fails, with nothing written.
 
 Reconnecting between transactions would not do. A busy crawl has one open a quarter of the time, and
-a writer that waits for the lake is cut off after 10 s, as a frozen one is.
+a writer that waits for the lake is cut off after 10 s, as a frozen one is. With plain retries, a
+crawl that met a restart asked for pages a second time.
 """
 
 import secrets
