@@ -4,10 +4,15 @@ from datetime import UTC, datetime, timedelta
 
 import dagster as dg
 import pytest
+from dagster._core.remote_origin import (
+    RegisteredCodeLocationOrigin,
+    RemoteJobOrigin,
+    RemoteRepositoryOrigin,
+)
 
 import crawl_assets
 from crawl_assets.defs import retention
-from crawl_assets.defs.ownership import run_tags
+from crawl_assets.defs.ownership import is_ours, run_tags
 from crawl_assets.defs.sensors import runs, work
 from crawl_assets.engine import names
 from crawl_assets.engine.retention.reset import reset
@@ -113,6 +118,15 @@ def test_two_homes_share_an_instance_and_a_wrong_home_erases_nothing(home, insta
     run_everything(instance, home.path)
     assert statuses(instance, first + second) == [None] * 4 + ["SUCCESS", "STARTED"] * 2
     assert keys(instance) == [["same.1", "news.1"], ["same.1.L000", "news.1.L000"]]
+
+
+def test_a_run_with_no_tag_is_ours_only_in_our_code_location(home):
+    def launched(job, location):
+        place = RemoteRepositoryOrigin(RegisteredCodeLocationOrigin(location), "__repository__")
+        return dg.DagsterRun(job, remote_job_origin=RemoteJobOrigin(place, job))
+
+    found = [launched("crawl", "ours"), launched("crawl", "theirs"), launched("report", "ours")]
+    assert [is_ours(run, home, "ours") for run in found] == [True, False, False]
 
 
 def test_the_first_releases_runs_are_known_by_the_ledger(home, instance, tmp_path):

@@ -66,7 +66,7 @@ def test_stderr_the_file_the_command_the_table_and_dagster_hold_the_same_lines(c
         frontier={"max_pages": 2},
         exports=[{"item": "page", "format": "csv", "to": "out.csv"}],
     )
-    lines = parsed(crawler.cli("run", job, "--journal", file).stderr)
+    lines = parsed(crawler.cli("run", job, "--journal", file, "--progress", "json").stderr)
 
     start, end = lines[0], lines[-1]
     assert parsed(file.read_text().partition("\n")[2]) == lines
