@@ -76,6 +76,8 @@ class JobSettings:
         """`typed` is a URL that the user gave beside the job."""
         self.job = job
         self._vault = vault
+        for seed in job.start:
+            self._reveal(str(seed))  # which refuses one from a printed job
         self.jar = CookieJar()
         self.named_actions = naming_globs(job.url_globs)
         self._strangers_jar = CookieJar()  # for origins that a login's cookies are not meant for

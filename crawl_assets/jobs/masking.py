@@ -9,6 +9,7 @@ from crawl_assets.web.withholding import WITHHELD, Withholder, names_credential
 _IDENTITY = re.compile(r"user|mail|login|name|account|remember|submit|^log$|^id$", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"^([a-z][\w+.-]*://)(?:([^/:@\s]*:).*|[^/@\s]*)@", re.IGNORECASE)
 _ENDPOINT_VALUE = re.compile(r"(?<==)[^&]+")
+_PARAMETER = re.compile(r"(?<=[?&])([^=&#]+)=[^&#]{16,}")  # `?key=3` names a page
 # Under these, a key is a name that the user chose for a column or a glob.
 _NAMES = ("fields", "carry", "priority", "min_fill", "columns")
 
@@ -56,7 +57,8 @@ def masked(value: Any, path: tuple[Any, ...] = ()) -> Any:
         return value
     if path[-1] == "endpoints":
         value = _ENDPOINT_VALUE.sub(WITHHELD, value)
-    return Withholder().from_url(_URL_PASSWORD.sub(rf"\1\2{WITHHELD}@", value))
+    value = Withholder().from_url(_URL_PASSWORD.sub(rf"\1\2{WITHHELD}@", value))
+    return _PARAMETER.sub(lambda one: f"{one[1]}={WITHHELD}" if _is_key(one[1]) else one[0], value)
 
 
 def _is_secret(path: tuple[Any, ...]) -> bool:

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from crawl_assets.jobs.checks import KeyPath
+from crawl_assets.jobs.masking import masked
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.records import item_specs
 from crawl_assets.jobs.tree import key_name
@@ -152,6 +153,8 @@ def _list_differences(
 
 def _shown(value: Any, path: KeyPath) -> str:
     plain = _plain(value)
+    if path[0] in ("start", "follow"):  # a URL or a body may hold a key
+        plain = masked(plain, path)
     if isinstance(plain, dict):
         plain = {key: entry for key, entry in plain.items() if key != "pinned"}
     if path[0] != "items" and not isinstance(value, SecretRef):

@@ -82,3 +82,12 @@ def test_no_token_of_a_remote_browser_is_printed():
     old, new = ({"browser": {"endpoints": [f"wss://b.example/?token=hunter{n}"]}} for n in (2, 3))
     shown = [*found(**new).values(), *found(old, **new).values(), *found(old).values()]
     assert len(shown) == 3 and not any("hunter" in change.text for change in shown)
+
+
+def test_no_key_in_a_seed_is_printed():
+    seeds = [
+        "https://a.example/?api_key=hunter2-0123456789",
+        {"url": "a.example", "post": {"token": "hunter2"}},
+    ]
+    text = found(start=seeds)["start"].text
+    assert "api_key=[withheld]" in text and "token" in text and "hunter2" not in text
