@@ -5,8 +5,9 @@ from crawl_assets.errors import CrawlError
 from crawl_assets.extract.reader import PageReader
 from crawl_assets.extract.trial.survey import Surveyor
 from crawl_assets.jobs.load import load_job
-from tests.support.listing import framed, routes
-from tests.support.reading import SITE, page_of
+from tests.support import makes
+from tests.support.listing import NAMES, framed, routes
+from tests.support.reading import SITE, followed, page_of
 
 
 @pytest.fixture
@@ -23,6 +24,76 @@ def surveyed(tmp_path):
         return found, load_job(path)
 
     return survey
+
+
+@pytest.fixture
+def crawled(surveyed):
+    """The records that the written job gives, from the pages that it follows."""
+
+    def crawl(pages, start="/list"):
+        reader, paths, rows = PageReader(surveyed(pages, start)[1]), [start], []
+        for path in (path for path in paths if path in pages):
+            reading = reader.read(page_of(pages[path], path))
+            rows += (row for _, row in reading.records)
+            paths += (one for one in dict.fromkeys(followed(reading)) if one not in paths)
+        return rows
+
+    return crawl
+
+
+PRICED = [(name, n + 10.5) for n, name in enumerate(NAMES)]
+
+
+@pytest.mark.parametrize("card", [makes.sale_card, makes.taxed_card, makes.linked_card])
+def test_cards_of_other_makes_give_every_record_at_its_present_price(crawled, card):
+    assert [(row["title"], row["price"]) for row in crawled(makes.site(card))] == PRICED
+
+
+def test_what_few_cards_say_of_stock_has_a_column(crawled):
+    states = [row["availability"] for row in crawled(makes.site(makes.sale_card))]
+    assert states[:3] == [None, "OutOfStock", None]
+
+
+def test_a_shop_made_of_tables_with_no_button(crawled):
+    rows = crawled(makes.site(makes.bare_row, makes.facts, "<table>{}</table>"))
+    assert [(row["name"], row["price"]) for row in rows] == PRICED
+    assert [row["availability"] for row in rows[:2]] == ["InStock", "OutOfStock"]
+    assert rows[0]["sku"] == "4006381333930"
+
+
+def test_a_leading_post_counts_and_the_listing_is_no_article(crawled):
+    assert [row["title"] for row in crawled(makes.site(makes.teaser, makes.post))] == NAMES
+
+
+def test_a_list_that_says_more_than_an_article_keeps_its_columns(crawled):
+    rows = crawled(makes.site(makes.vacancy, makes.post))
+    assert [row["title"] for row in rows] == NAMES
+    names = "town", "salary", "days", "email", "author"
+    assert [rows[1][name] for name in names] == ["York", 31000, 3, "j1@a.example", "Ann Lee"]
+
+
+def test_products_with_no_pages_are_found_behind_a_menu_of_any_words(crawled):
+    def department(numbers):
+        card = "<div class=item><h3>{}</h3><p class=price>£{}0</p><button>Buy</button></div>"
+        return framed(f"<div>{''.join(card.format(*PRICED[n]) for n in numbers)}</div>", "Wares")
+
+    home = "<a href=/about>About</a> <a href=/kitchen>Kitchen</a> <a href=/garden>Garden</a>"
+    pages = {"/": home, "/kitchen": department(range(3)), "/garden": department(range(3, 7))}
+    assert [(row["name"], row["price"]) for row in crawled(pages, "/")] == PRICED
+
+
+def test_an_apis_next_page_is_followed(crawled):
+    first = {"links": {"next": "/api?page=2"}, "results": [{"id": 1}, {"id": 2}]}
+    pages = {"/api": first, "/api?page=2": {"links": {"next": None}, "results": [{"id": 3}]}}
+    assert [row["_key"] for row in crawled(pages, "/api")] == ["1", "2", "3"]
+
+
+def test_a_namesake_on_a_page_that_was_not_read_has_its_own_key(crawled):
+    def member(n, name):
+        return f"<tr><td>{NAMES[n % 6]}<td>{makes.TOWNS[n // 3]}<td>{n}"
+
+    rows = crawled(makes.site(member, box="<table><tr><th>Name<th>Town<th>Years{}</table>"))
+    assert len({row["_key"] for row in rows}) == len(NAMES)
 
 
 def test_a_listing_leads_to_its_products(surveyed):

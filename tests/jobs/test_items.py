@@ -63,7 +63,7 @@ def test_a_bad_item_is_refused_with_its_cause(item, cause):
 
 @pytest.mark.parametrize(
     "rule",
-    [{"pagination": True}, {"param": "p"}, {"json": "id", "url": "/p"}, {"css": "a", "add": 1}],
+    [{"each": "li"}, {"param": "p"}, {"json": "id", "url": "/p"}, {"css": "a", "add": 1}],
 )
 def test_a_follow_rule_that_leads_nowhere_is_refused(rule):
     with pytest.raises(ValidationError, match="needs"):

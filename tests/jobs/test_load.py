@@ -270,8 +270,10 @@ def test_the_manual_lists_exactly_the_keys_and_their_defaults(load):
             text = default.strip("`")
             for part in reversed(key.split(".")):
                 text = f"{part}: {{{text}}}" if ": " in text else f"{part}: {text}"
-            # Any key of `graph` turns the graph on.
-            plain = load("name: a\ngraph: true" if key.startswith("graph.") else "name: a")
+            # Any key of these sections turns the section on.
+            section, _, inner = key.partition(".")
+            is_switch = inner and section in ("graph", "documents")
+            plain = load(f"name: a\n{section}: {{}}" if is_switch else "name: a")
             assert load(f"name: a\n{text}").model_dump() == plain.model_dump(), key
     zone = load("name: a\nschedule: {cron: 0 4 * * *}").schedule.timezone
     assert rows["schedule.timezone"] == f"`{zone}`"

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from crawl_assets.jobs.model import Job
 
 SAMPLE_ROWS, SAMPLE_CHARS = 5, 28
-_NEXT_PAGE = "  - pagination: true  # the listing's next page\n"
 # Every record of the kind should have these.
 _EXPECTED = {"product": ("name", "price", "sku", "availability"), "article": ("title", "author")}
 
@@ -60,18 +59,21 @@ def job_body(found: Survey, name: str) -> str:
     text = ""
     if not found.is_whole_site:
         text = "# Only these links are followed. Without `follow`, it crawls the whole site.\n"
-        text += f"follow:\n{_NEXT_PAGE}"
-        text += "  - each: auto  # the link of each record in the list\n" * bool(found.template)
+        path = f"json: {_flow(found.next_path)}\n    " if found.next_path else ""
+        text += f"follow:\n  - {path}pagination: true  # the listing's next page\n"
+        if found.template:
+            text += f"  - each: {_flow(found.each)}  # the link of each record in the list\n"
         text += "\n"
     text += f"items:\n  {item}:  # in the table {name}.{item}\n"
     if found.template:
         columns = [*TEMPLATES[found.template], "url"]
-        text += f"    template: {item}  # pages of another kind give no record\n    key: [url]\n"
+        text += f"    template: {item}  # pages of another kind give no record\n"
+        text += "    each: auto\n" if found.is_listed else "    key: [url]\n"
         if item == "article" and found.is_whole_site:
             text += '    fields:\n      published_on: {required: true}  # leaves out "About us"\n'
     else:
         text += f"    each: {_flow(found.each)}\n"
-        text += f"    key: {_flow([found.key])}\n" if found.key else ""
+        text += f"    key: {_flow(found.key)}\n" if found.key else ""
         text += "    fields:  # found by name in each record. Any may be given a selector\n"
         columns = []
         for field, keys in found.fields.items():
@@ -88,7 +90,7 @@ def show(found: Survey, job: "Job") -> None:
     rows = [row for page in pages for _, row in reader.read(page).records]
     doubts = list(found.doubts)
     kind = f"{found.template}s" if found.template else "records"
-    where = "on pages of their own" if found.template else "in a list"
+    where = "on pages of their own" if found.template and not found.is_listed else "in a list"
     summary = f"It has {kind} {where}." if rows else ""
     print(f"Read {counted(found.pages_read, 'page')} of the site. {summary}".strip())
     if rows:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from itertools import islice
+from urllib.parse import unquote
 
 from selectolax.lexbor import LexborNode
 
@@ -97,6 +98,11 @@ def named_values(card: Card) -> dict[str, str]:
                     if text and is_leaf and name not in named and not is_buy(text):
                         named[name] = text[:2000]
                     break
+    for name, scheme in (("email", "mailto:"), ("phone", "tel:")):
+        for link in card.css(f"a[href^='{scheme}']")[:1]:
+            address = (link.attributes.get("href") or "").removeprefix(scheme).partition("?")[0]
+            if address and node_text(link) not in named.values():
+                named.setdefault(name, unquote(address[:200]))
     return named
 
 

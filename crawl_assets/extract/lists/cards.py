@@ -24,6 +24,7 @@ _BY = re.compile(r"(?:(?:posted|written) )?(?:by|von|par|por|door):? (?=(?-i:[^\
 _DATE_WORDS = re.compile(
     r"\w\W+(?:19|20)\d\d|\d[-./]\d|\bago\b|\bvor \d|il y a|hace|yesterday|today"
 )
+_SIGNED_AMOUNT = re.compile(r"[$€£¥₹₩] ?\d|\d ?[$€£¥₹₩]")
 _DECORATION = re.compile(r"icon|sprite|spacer|pixel|blank|placeholder|avatar|badge|\.svg", re.I)
 
 
@@ -37,7 +38,7 @@ def read_cards(records: list[list[LexborNode]], locale: Locale) -> list[Entry]:
     entries = []
     rows = named_cells([nodes[0] for nodes in records])
     for card, cells, best in zip(cards, rows, aligned_titles(cards, common), strict=True):
-        entry = Entry(card.nodes[0])
+        entry = Entry(card.nodes[0], is_row=bool(cells))
         if cells:
             entry.named = {name: text for name, cell in cells.items() if (text := node_text(cell))}
         else:
@@ -68,7 +69,7 @@ def _roles(
     title, link = title_and_link(card, best, common, is_row)
     if not link and not is_row and len(title) > 50 and not card.css("h1, h2, h3, h4, h5, h6"):
         title = ""  # a quotation or a remark, which is its description
-    title = given.get("title", title) if is_row else title
+    title = given.get("title", title) if is_row else title.removeprefix("Title: ")
     rest = [line for line in card.lines if line.text not in title]
     price = _price(card, rest, title, locale) if not is_row or "price" in given else None
     prose = [_prose(line) for line in rest if len(line.text) > 50 and line.text not in common]
@@ -134,7 +135,7 @@ def _author(card: Card, rest: list[Line], given: dict[str, str]) -> str | None:
         if len(line.text) < 100 and (by := _BY.match(f"{run.text} A"))
     )
     for text in (*marked, given.get("author", ""), *signed):
-        name = re.split(r" [|•·–-] | on ", _BY.sub("", text, 1))[0].strip(" ,|•·")
+        name = re.split(r" [|•·–»-] | on(?: |$)", _BY.sub("", text, 1))[0].strip(" ,|•·")
         if 2 < len(name) < 60 and not re.search(r"\d", name) and not name.islower():
             return name
     return None
@@ -161,6 +162,12 @@ def _image(card: Card) -> str | None:
 
 def _is_said(name: str, text: str, entry: Entry) -> bool:
     """A value that only says again what a role says is no further column."""
-    is_price = "price" in entry.roles and not {"price", "amount"}.isdisjoint(name.split("_"))
-    is_stock = "availability" in entry.roles and bool(state_in_words(text[:60]))
-    return name not in ROLE_OF and (is_price or is_stock or text in entry.roles.values())
+    roles = entry.roles
+    if ROLE_OF.get(name) == "price":
+        # An amount that was passed over is an old price or one of a range. `POA` is worth telling.
+        return "price" not in roles and bool(_SIGNED_AMOUNT.search(text))
+    says_price = not {"price", "amount"}.isdisjoint(name.split("_")) or "price" in text.lower()
+    is_price = "price" in roles and says_price
+    is_stock = "availability" in roles and bool(state_in_words(text[:60]))
+    is_byline = "author" in roles and roles["author"] in text and bool(_BY.search(text))
+    return name not in ROLE_OF and (is_price or is_stock or is_byline or text in roles.values())

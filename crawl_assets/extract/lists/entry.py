@@ -37,6 +37,7 @@ class Entry:
     roles: dict[str, Any] = field(default_factory=dict)
     # Under the site's own names: a column's heading, a label, a class or a JSON member.
     named: dict[str, str] = field(default_factory=dict)
+    is_row: bool = False  # of a table with a header
 
     def lookup(self, name: str, kind: str) -> Any:
         """The text for a field of that name and type, or None."""

@@ -44,7 +44,8 @@ def with_entries(scopes: list[Scope], root: Scope) -> list[Scope]:
 @once_a_page
 def entries_of(page: Page) -> list[Entry]:
     """None on the page of one product or article, whose lists are about other pages."""
-    view, (repeat, chars) = view_of(page), layout_of(page.tree)
+    view = view_of(page)
+    repeat, chars = layout_of(page.tree, is_listing=kinds.is_later_page(view))
     if repeat:
         is_beside_text = repeat.share < 0.6 and not repeat.is_table and _is_article(view)
         if is_beside_text or is_product(view):

@@ -22,6 +22,7 @@ from crawl_assets.extract.lists.boxes import (
 from crawl_assets.extract.lists.tables import has_header, is_header
 
 MAX_PARTS = 4  # elements that one record may be spread over
+MAX_LOOKALIKES = 3
 _NEVER_RECORDS = {"td", "th", "br", "hr", "img", "option", "label", "button", "tbody", "ul", "ol"}
 _CARD = re.compile(r"^(?:article|li)\.|product|card|item|post|result|teaser|entry|tile|listing")
 Parts = list[Box]
@@ -40,8 +41,8 @@ class Layout(NamedTuple):
     chars: int  # outside the frame
 
 
-def layout_of(tree: LexborHTMLParser) -> Layout:
-    """The likeliest list, whatever kind of page this is."""
+def layout_of(tree: LexborHTMLParser, *, is_listing: bool = False) -> Layout:
+    """The likeliest list, whatever kind of page this is. A known listing's may be a single card."""
     if tree.body is None:
         return Layout(None, 0)
     boxes = boxes_of(tree.body)
@@ -56,7 +57,7 @@ def layout_of(tree: LexborHTMLParser) -> Layout:
                 above = parent.parent.kind if is_plain and parent.parent else ""
                 groups[box.kind, parent.kind, above].append(box)
     chars = max(boxes[0].chars, 1)
-    repeats = filter(None, (_judged(members, chars) for members in groups.values()))
+    repeats = filter(None, (_judged(members, chars, is_listing) for members in groups.values()))
     return Layout(max(repeats, key=lambda repeat: repeat.score, default=None), chars)
 
 
@@ -69,16 +70,19 @@ def _table_key(section: Box) -> object:
     return len(row.children), row.chars
 
 
-def _judged(members: list[Box], page_chars: int) -> Repeat | None:
+def _judged(members: list[Box], page_chars: int, is_listing: bool) -> Repeat | None:
     first = members[0]
     is_table = first.tag == "tr" and has_header(first.node)
+    has_siblings = len({id(box.parent) for box in members}) < len(members)
     if is_table:
         members = [row for row in _all_rows(members) if not is_header(row.node)]
-    elif len({id(box.parent) for box in members}) == len(members) and not _is_lone_card(members):
+    elif has_siblings or (len(members) == 1 and _is_lone_card(first, is_listing)):
+        members = _with_lookalikes(members)
+    else:
         return None  # they are parts of records, or of nothing
     records = [[box] for box in members] if is_table else _with_tails(members)
     worths = [2.5 + _worth(parts) if is_table else _worth(parts) for parts in records]
-    if not any(worths) or (is_table and len(records) < 2):
+    if not any(worths) or (is_table and len(records) < 2 - is_listing):
         return None
     # An advertisement or a heading may wear the records' class.
     usual, likeness = _usual_shape([p for p, worth in zip(records, worths, strict=True) if worth])
@@ -97,13 +101,15 @@ def _judged(members: list[Box], page_chars: int) -> Repeat | None:
     if not any(box.href for box in boxes):
         distinct = len(kept)
     if is_table:
-        is_enough = share > 0.15 or len(kept) >= 8
+        is_enough = share > 0.15 or len(kept) >= 8 or is_listing
     else:
         # A few boxes that differ, or have no title that leads away, are the sections of a page.
         is_titled = all(sum(box.titles for box in parts) == 1 for parts, _ in kept)
         is_twin = likeness > 0.85 and (len(kept) > 2 or bool(_CARD.search(first.kind)))
         is_sure = len(kept) > 4 or is_priced or is_titled or is_twin
-        is_enough = is_sure and likeness > 0.5 and _is_enough(len(kept), worth, share, is_priced)
+        is_last_page = is_listing and len(kept) < 4 and worth >= 1.5 and share > 0.02
+        is_much = is_last_page or _is_enough(len(kept), worth, share, is_priced)
+        is_enough = (is_sure or (is_last_page and len(kept) == 1)) and likeness > 0.5 and is_much
     if not is_enough:
         return None
     score = distinct**0.8 * worth**1.5 * likeness * (0.3 + min(share, 1)) * (1 + is_priced)
@@ -115,7 +121,7 @@ def _is_enough(count: int, worth: float, share: float, is_priced: bool) -> bool:
     """The fewer and the barer they are, the more of the page they must be."""
     if worth < 1:
         return count >= 5 and share > 0.5
-    if is_priced and worth >= 3:
+    if is_priced and worth >= (3 if count < 3 else 2.3):
         return share > (0.3 if count == 1 else 0.03 if count > 3 else 0.1)
     return share > (0.5 if count < 3 else 0.3 if count < 8 or worth < 2 else 0.12)
 
@@ -131,11 +137,30 @@ def _all_rows(members: list[Box]) -> list[Box]:
     ]
 
 
-def _is_lone_card(members: list[Box]) -> bool:
+def _is_lone_card(box: Box, is_listing: bool) -> bool:
     """The last page of a listing may hold one record."""
-    box = members[0]
-    is_card = box.titles == 1 and box.signs & (PRICE | DATE | IMAGE) and box.chars < 1500
-    return len(members) == 1 and bool(is_card and _CARD.search(box.kind) and not box.signs & MAIN)
+    is_titled = box.titles == 1 or (is_listing and not box.titles and bool(box.href))
+    is_card = is_titled and box.signs & (PRICE | DATE | IMAGE) and box.chars < 1500
+    is_like_one = _CARD.search(box.kind) or (is_listing and box.signs & HEADING)
+    return bool(is_card and is_like_one and not box.signs & MAIN)
+
+
+def _with_lookalikes(members: list[Box]) -> list[Box]:
+    """A leading or promoted record has a class of its own, and the inside of the others."""
+    first = members[0]
+    parent = first.parent
+    if not parent or any(box.parent is not parent for box in members) or not first.href:
+        return members
+    others = [box for box in parent.children if box.tag == first.tag and box.kind != first.kind]
+    if not 0 < len(others) <= MAX_LOOKALIKES or len(usual := _shape([first])) < 5:
+        return members
+    alike = {
+        box
+        for box in others
+        if box.href and not box.is_frame and len(usual ^ _shape([box])) <= len(usual) / 3
+    }
+    alike.update(members)
+    return [box for box in parent.children if box in alike]
 
 
 def _with_tails(members: list[Box]) -> list[Parts]:
@@ -184,7 +209,8 @@ def _worth(parts: Parts) -> float:
     for sign, value in ((IMAGE, 0.7), (HEADING, 0.4), (TITLE_LINK, 0.8), (PRICE, 0.8), (DATE, 0.4)):
         worth += value * bool(signs & sign)
     is_section = chars > 2500 or texts > 80 or titles == 2
-    if texts > 8 and link_chars > 0.6 * chars and not signs & (PRICE | IMAGE):
+    is_bare = not signs & (PRICE | IMAGE) and not (len(parts) > 1 and signs & DATE)
+    if texts > 8 and link_chars > 0.6 * chars and is_bare:
         return 0.2  # a group of links
     return worth * (1 if has_link else 0.6) * (0.5 if is_section else 1)
 

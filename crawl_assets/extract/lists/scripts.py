@@ -34,7 +34,8 @@ def read_json_list(documents: list[Any], *, is_embedded: bool) -> list[Entry]:
         counts = Counter(role for entry in sample for role in entry.roles)
         roles = {role for role, count in counts.items() if count > len(sample) / 2}
         is_record = "title" in roles and (
-            "price" in roles or ("link" in roles and roles & {"date", "description", "image"})
+            "price" in roles
+            or ("link" in roles and roles & {"date", "description", "image", "sku"})
         )
         if is_record or not is_embedded:
             score = len(rows) * (1 + len(roles)) * (1 + ("price" in roles))
@@ -68,6 +69,8 @@ def _arrays(documents: list[Any], is_embedded: bool) -> Iterator[list[dict[str, 
 
 def _flat(row: dict[str, Any], prefix: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
     for key, value in row.items():
+        if key in ("@type", "@context", "__typename"):
+            continue
         name = prefix + name_for(key)
         first = value[0] if isinstance(value, list) and value else value
         if isinstance(first, dict) and depth < 3:

@@ -39,6 +39,10 @@ def _titles(card: Card, common: set[str]) -> Iterator[Title]:
     # The address and the picture often spell the title out.
     alts = (node.attributes.get("alt") or "" for node in card.css("img")[:3])
     echoes = plain(" ".join([*(href for href, _ in uses.most_common(1)), *alts]))
+    inside = defaultdict(list)  # each element's lines
+    for line in card.lines:
+        for box in card.branch(line.runs[0].parent):
+            inside[box.mem_id].append(line.text)
     for order, node in enumerate([*card.css(_MAY_BE_TITLE)[:30], *(node for node, _ in links)]):
         text, words = _spaced(node), hints(node)
         if not 1 < len(text) < 300 or text in common or is_buy(text) or state_in_words(text):
@@ -53,10 +57,13 @@ def _titles(card: Card, common: set[str]) -> Iterator[Title]:
         score += (1.5 + 0.5 * (uses[href] > 1)) if href else 0
         score -= 2 * bool(_OTHERS_NAME.search(words)) + bool(_UNSEEN_NAME.search(words))
         score += 1.5 * (len(key := plain(text)) > 5 and key[:30] in echoes)
-        own = [line.text for line in card.lines if line.text in text and line.text not in common]
-        if len(own) > 1 and text not in own and node.tag not in HEADINGS:
+        own = [line for line in inside[node.mem_id] if line not in common]
+        if own and len(inside[node.mem_id]) > 1 and node.tag not in HEADINGS:
             # A box around the title and more.
             score, text = score - 1, next((one for one in own if _is_wordy(one)), own[0])
+        elif node.tag not in HEADINGS and (link := around[-1]).tag == "a":
+            # The link, without a remark beside it.
+            text = linked if len(text) > len(linked := _spaced(link)) > len(text) / 2 else text
         yield Title(score, text, href, (node.tag, words, node.parent and node.parent.tag))
 
 

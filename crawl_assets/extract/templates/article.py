@@ -4,6 +4,7 @@ import re
 from datetime import date
 
 from crawl_assets.extract.content import language_of, main_content
+from crawl_assets.extract.lists.repeats import layout_of
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.structured_data import Found, Thing
 from crawl_assets.extract.templates import kinds
@@ -21,6 +22,9 @@ MAX_LINK_DENSITY = 0.5
 
 _OTHER_WORKS = ("Recipe", "Review", "HowTo", "PodcastEpisode", "CreativeWork")
 _PAGES = ("WebPage", "ItemPage", "MedicalWebPage", "AboutPage", "FAQPage")
+_READ_MORE = re.compile(
+    r">\s*(?:[Rr]ead [Mm]ore|Continue [Rr]eading|[Ww]eiterlesen|Lire la suite|Le(?:er|es) m[áe]\w+)"
+)
 _TEASER_LINKS = ":is(h1, h2, h3, h4) a[href], a[href] :is(h2, h3, h4)"
 
 
@@ -99,9 +103,18 @@ def _is_article(page: Page, view: View, is_marked: bool, record: dict[str, Found
         return False
     if is_declared:
         return size > 0
+    if _READ_MORE.search(page.text) and _is_mostly_a_list(view):
+        return False
     if size < 1000 and view.tree.css_first("input[type=password]") and not is_dated:
         return False
     return size >= (MIN_TEXT_WITH_BYLINE if is_dated or is_signed else MIN_TEXT_ALONE)
+
+
+def _is_mostly_a_list(view: View) -> bool:
+    repeat = layout_of(view.tree, is_listing=kinds.is_later_page(view)).repeat
+    if not repeat or repeat.share < 0.6:
+        return False
+    return all(any(_READ_MORE.search(n.html or "") for n in nodes) for nodes in repeat.records)
 
 
 def _lists_teasers(view: View) -> bool:

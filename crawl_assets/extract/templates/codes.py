@@ -36,6 +36,8 @@ _TRADE_CODE = re.compile(
     rf"(?:[ -]?(?:code|number|nr|no|コード))?[\s.:：#\u200e\u200f]+({_CODE})(?!\w)",
     re.I,
 )
+# A line that holds only the label and its value needs no digit, and may have a space.
+_WHOLE_LINE = re.compile(r"(?:sku|product code) ?: ?(\w+(?:[._/-]\w+)+|\w+ \d+)", re.I)
 _EMPTY_LABEL = re.compile(r"sku ?:(?: ?n/a)?", re.I)
 _NOT_THE_SHOPS = re.compile(
     r"manufacturer|hersteller|fabrica|supplier|model|promo|coupon"
@@ -66,8 +68,15 @@ def read_sku(view: View, things: list[Thing], offers: list[Thing]) -> Found | No
     trade = view.texts(
         [*things, *offers[:1]], "gtin13", "gtin", "gtin12", "gtin14", "gtin8", "isbn"
     )
-    ways = (map(_trimmed, marked), trade_codes(view), _unlabelled(view), trade)
+    ways = (map(_trimmed, marked), _worded(view), trade_codes(view), _unlabelled(view), trade)
     return next(chain(*ways, view.texts(things, "mpn")), None)
+
+
+def _worded(view: View) -> Iterator[Found]:
+    for line in view.lines_after(NEAR_LINES):
+        match = len(line.text) < 60 and _WHOLE_LINE.fullmatch(line.text)
+        if match and not _EMPTY_LABEL.fullmatch(line.text):
+            yield Found(match[1], "structure", line.text)
 
 
 def trade_codes(view: View) -> Iterator[Found]:

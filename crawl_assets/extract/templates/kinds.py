@@ -30,6 +30,9 @@ _LISTING_PATH = re.compile(
     r"/(?:tags?|category|categories|kategorie|schlagwort|author|autor|topics?|collections)/[^/]+/?$"
     r"|/(?:page|seite)/\d+/?$|/(?:search|suche)/?$|^/\d{4}(?:/\d\d)?/?$"
 )
+_LATER_PAGE = re.compile(
+    r"[/?&_-](?:paged?|pg|seite|pagina|offset|start)[/=_-]?(?:[2-9]|[1-9]\d{1,5})(?:[/&.]|$)", re.I
+)
 _LISTING_CLASSES = {"archive", "search-results", "catalog-category-view", "template-collection"}
 
 
@@ -50,6 +53,10 @@ def is_utility(view: View) -> bool:
 def is_at_home(view: View) -> bool:
     query = re.sub(r"(?:utm_\w+|lang|ref)=[^&]*&?", "", view.url.query)
     return not query and bool(_HOME_PATH.fullmatch(view.url.path))
+
+
+def is_later_page(view: View) -> bool:
+    return bool(_LATER_PAGE.search(f"{view.url.path}?{view.url.query}".rstrip("?")))
 
 
 def is_declared_listing(view: View) -> bool:

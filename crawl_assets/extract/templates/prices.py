@@ -21,12 +21,14 @@ _CURRENT_HINT = re.compile(
 )
 _OTHER_HINT = re.compile(
     r"\b(?:old\w*|was|strike\w*|crossed|line through|before|previous|original|compare|rrp|uvp|msrp"
-    r"|list ?price|sav(?:e|ings?)|shipping|delivery|versand\w*|install?ments?|monthly|per unit|ppu"
+    r"|list ?price|non ?sale|sav(?:e|ings?)|(?<!price and )(?:shipping|delivery)|versand\w*"
+    r"|install?ments?|monthly|per unit|ppu|ex ?(?:tax|vat)"
     r"|grundpreis|streich\w*|barre|ancien|financ\w*|coupon|warranty|filter|subtotal|excl\w*)\b"
 )
 _OTHER_BEFORE = re.compile(
     r"(?:\b(?:was|rrp|uvp|msrp|list price|regular price|save"
     r"|saving|statt|vorher|bisher|spar\w+|over"
+    r"|(?:ex(?:cl\w*)?\.?|without) (?:tax|vat|gst)"
     r"|above|über|shipping|delivery|postage|versand\w*|livraison"
     r"|économi\w+|au lieu de|antes|ahorr\w+"
     r"|envío|spedizione|risparmi\w*|consigliato|conseillé|доставка|скидка|экономия|\d+ ?x(?: de)?)"
@@ -36,7 +38,8 @@ _OTHER_BEFORE = re.compile(
 _OTHER_AFTER = re.compile(
     r"\W{0,2}(?:/ ?(?:mo|\d|kg|l\b|мес)|(?:per|a|pro|par|al) (?:month"
     r"|monat|mois|mes)|mtl|off\b|rabatt"
-    r"|shipping|delivery|versand|discount|coupon|gutschein|de réduction|bez dph|ex(?:cl)?\.? vat)",
+    r"|shipping|delivery|versand|discount|coupon|gutschein|de réduction|bez dph|ex(?:cl)?\.? vat)"
+    r"(?! ?: ?\D{0,3}\d)",  # which would be the label of the next amount
     re.I,
 )
 _LABEL = re.compile(
@@ -108,6 +111,7 @@ def prices_in_line(
             continue
         score = 2.5 * is_named + is_labelled + (len(text) < 30) + bool(amount.signs)
         score += 0.7 * bool(_CURRENT_HINT.search(words)) - 2 * bool(_OTHER_HINT.search(words))
+        score -= 0.6 * ("regular" in hints(node))  # the old price, if another is beside it
         if value > 0:
             yield Price(value, currency, own, score, node)
 

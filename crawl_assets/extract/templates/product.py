@@ -2,29 +2,28 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from decimal import Decimal
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import urlsplit
 
 from selectolax.lexbor import LexborNode
 
-from crawl_assets.extract.convert import Unconvertible, to_money
-from crawl_assets.extract.convert.currencies import currency_of
 from crawl_assets.extract.lists.repeats import layout_of
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.structured_data import Found, Thing
 from crawl_assets.extract.templates import kinds
-from crawl_assets.extract.templates.codes import read_sku, shown_code
+from crawl_assets.extract.templates.codes import read_sku, shown_code, trade_codes
+from crawl_assets.extract.templates.offers import (
+    MAX_PRODUCTS,
+    PRICE_TAGS,
+    offers_of,
+    read_price,
+    variants_by_offer,
+)
 from crawl_assets.extract.templates.prices import PRICE_LINES, shown_prices
 from crawl_assets.extract.templates.stock import buy_control, read_availability, shown_availability
 from crawl_assets.extract.templates.titles import plain
 from crawl_assets.extract.templates.view import MAX_LINES, View, view_of
 from crawl_assets.web.urls import join_url
 
-MAX_PRODUCTS = 200
-
-_PRICE_TAGS = ("product:sale_price:amount", "product:price:amount", "og:price:amount")
-_CURRENCY_TAGS = ("product:price:currency", "og:price:currency", "product:sale_price:currency")
 _PRODUCT_CLASSES = {"single-product", "catalog-product-view", "template-product", "product-page"}
 _BRAND = re.compile(
     r"(?:brand|manufacturer|marke|hersteller|marque|marca|merk|marka|značka|producent|бренд"
@@ -41,12 +40,12 @@ def read_product(page: Page) -> dict[str, Found] | None:
     if not is_product(view):
         return None
     things = _own_products(view)
-    offers = _offers(view, things)
-    variant = _variants_by_offer(view, things).get(id(offers[0]), []) if offers else []
+    offers, price = read_price(view, things)
+    variant = variants_by_offer(view, things).get(id(offers[0]), []) if offers else []
     coded = variant if view.url.query and view.texts(variant, "sku") else things
     fields = {
         "name": next(iter(view.texts(things, "name")), view.title.found),
-        **_price(view, offers),
+        **price,
         "sku": read_sku(view, coded, offers),
         "brand": next(_brands(view, things), None),
         "availability": read_availability(view, offers),
@@ -68,13 +67,13 @@ def is_product(view: View) -> bool:
         and things
         and not view.texts(view.structured_data.things("Article"), "datePublished")
     ):
-        is_written = not _offers(view, things)
+        is_written = not offers_of(view, things)
     if is_written and not is_declared:
         # A review describes a product, and may quote offers, but does not sell it.
-        return bool(things and _offers(view, things) and buy_control(view))
+        return bool(things and offers_of(view, things) and buy_control(view))
     is_aside = kinds.is_at_home(view) or kinds.is_declared_listing(view)
     if things:
-        offers = _offers(view, things)
+        offers = offers_of(view, things)
         is_range = bool(offers) and all("AggregateOffer" in offer["@type"] for offer in offers)
         if is_aside and (is_range or not offers):
             return False
@@ -88,7 +87,7 @@ def is_product(view: View) -> bool:
             )
     if is_aside and not kinds.is_at_home(view):
         return False
-    if is_declared and view.structured_data.meta(*_PRICE_TAGS):
+    if is_declared and view.structured_data.meta(*PRICE_TAGS):
         return True
     if kind == "article" and view.meta("article:published_time") and not is_declared:
         return False
@@ -114,7 +113,9 @@ def _looks_like_product(view: View, *, is_declared: bool) -> bool:
         return can_buy and best >= 3 and view.title.heading is not None
     if can_buy or is_declared:
         return True
-    return best >= 1.5 and bool(shown_code(view) or shown_availability(view))
+    return best >= 1.5 and bool(
+        shown_code(view) or shown_availability(view) or any(trade_codes(view))
+    )
 
 
 def _lists_prices(view: View, price: LexborNode | None = None) -> bool:
@@ -125,8 +126,11 @@ def _lists_prices(view: View, price: LexborNode | None = None) -> bool:
     if price is None:
         return repeat.share > 0.4
     around = {node.mem_id for node in view.branch(price)}
-    linked = (nodes[0] for nodes in repeat.records if nodes[0].css_first("a[href*='/']"))
-    return any(node.mem_id in around for node in linked)
+    # A product's variants have neither pages nor headings of their own.
+    own = (
+        "a[href*='/'], h2, h3, h4" if repeat.share > 0.4 and repeat.records[1:] else "a[href*='/']"
+    )
+    return any(nodes[0].mem_id in around and nodes[0].css_first(own) for nodes in repeat.records)
 
 
 def _own_products(view: View) -> list[Thing]:
@@ -164,89 +168,6 @@ def _likeness(view: View, thing: Thing, title: str) -> float:
             if urlsplit(url).path != view.url.path and likeness < 1:
                 return likeness / 2  # it has a page of its own
     return likeness
-
-
-def _offers(view: View, things: list[Thing]) -> list[Thing]:
-    """The offers, with the one for the variant that the address selects first."""
-    offers = [
-        offer
-        for thing in things
-        for path in ("offers", "offers.offers", "offerDetails", "hasVariant.offers")
-        for offer in view.structured_data.values(thing, path)
-        if isinstance(offer, dict)
-    ]
-    offers += [thing for thing in things if "price" in thing]
-    offers = list({id(offer): offer for offer in offers}.values())  # variants may share one
-    if things and not offers and len(loose := view.structured_data.things("Offer")) == 1:
-        return loose
-    offers = offers[:MAX_PRODUCTS]
-    if not (asked := set(parse_qsl(view.url.query))):
-        return offers
-    owners = _variants_by_offer(view, things)
-
-    def is_selected(offer: Thing) -> bool:
-        about = [offer, *owners.get(id(offer), ())]
-        queries = (parse_qsl(f.value.partition("?")[2]) for f in view.texts(about, "url", "@id"))
-        codes = {found.value for found in view.texts(about, "sku")}
-        return any(query and asked.issuperset(query) for query in queries) or any(
-            value in codes for _, value in asked
-        )
-
-    return list(filter(is_selected, offers)) or offers
-
-
-def _variants_by_offer(view: View, things: list[Thing]) -> dict[int, list[Thing]]:
-    values = view.structured_data.values
-    variants = [*things, *(one for thing in things for one in values(thing, "hasVariant"))]
-    return {
-        id(offer): [variant]
-        for variant in variants[:MAX_PRODUCTS]
-        if isinstance(variant, dict)
-        for offer in values(variant, "offers")
-    }
-
-
-def _price(view: View, offers: list[Thing]) -> dict[str, Found | None]:
-    stated = view.texts(offers, "priceCurrency", "priceSpecification.priceCurrency", "currency")
-    stated += view.structured_data.meta(*_CURRENCY_TAGS)
-    codes = (found._replace(value=currency_of(found.value, view.locale)) for found in stated)
-    currency = next((found for found in codes if found.value), None)
-    for found, code in _prices(view, offers):
-        # What stands beside a shown amount is its currency, unless that is a sign that many share.
-        if code and (currency is None or (not found.machine and not re.search(r"[$¥]", found.raw))):
-            currency = (
-                currency if currency and currency.value == code else found._replace(value=code)
-            )
-        return {"price": found, "currency": currency}
-    return {}
-
-
-def _prices(view: View, offers: list[Thing]) -> Iterator[tuple[Found, str | None]]:
-    marked: list[Found] = []
-    for offer in offers:
-        current = [
-            part
-            for part in view.structured_data.values(offer, "priceSpecification")
-            if isinstance(part, dict)
-            and not re.search("List|Strike|MSRP", str(part.get("priceType")))
-        ]
-        marked += view.texts([offer, *current], "price") + view.texts([offer], "lowPrice")
-    # Shops write a price of 0 for "ask us".
-    for found in marked[:MAX_PRODUCTS] + view.structured_data.meta(*_PRICE_TAGS):
-        with suppress(Unconvertible):
-            amount, code = to_money(found.value, view.locale_for(found))
-            if amount > 0 and not (found.source == "opengraph" and _is_belied(view, amount)):
-                yield found._replace(value=amount), code
-    # Where the markup's offer names no price, one far down the page is another product's.
-    for price in shown_prices(view):
-        if price.score >= (2.5 if offers else 1):
-            yield Found(price.amount, "structure", price.raw), price.currency
-
-
-def _is_belied(view: View, amount: Decimal) -> bool:
-    """Tags for advertisers often hold the price before tax, which the page never shows."""
-    shown = shown_prices(view)
-    return bool(shown) and shown[0].score >= 4 and all(price.amount != amount for price in shown)
 
 
 def _brands(view: View, things: list[Thing]) -> Iterator[Found]:

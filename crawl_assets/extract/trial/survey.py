@@ -1,7 +1,8 @@
 """A look at a few of a site's pages, to learn what job suits it."""
 
+import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,14 +14,14 @@ from crawl_assets.extract.items.json_data import parse_json
 from crawl_assets.extract.items.records import places_of, template_values
 from crawl_assets.extract.links.directives import read_directives
 from crawl_assets.extract.links.pagination import next_page
-from crawl_assets.extract.lists.entry import Entry
+from crawl_assets.extract.lists.entry import ROLE_OF, Entry
 from crawl_assets.extract.lists.repeats import layout_of
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.templates import kinds
 from crawl_assets.extract.templates.view import view_of
 from crawl_assets.extract.text import node_text
 from crawl_assets.extract.training.each import selector_of
-from crawl_assets.extract.trial.columns import fields_of
+from crawl_assets.extract.trial.columns import IDS, fields_of, key_of
 from crawl_assets.jobs.sources import Repeated
 from crawl_assets.web.unsafe import unsafe_sign
 from crawl_assets.web.urls import host_of, join_url
@@ -32,6 +33,13 @@ _LEADS_TO_A_LIST = re.compile(
     r"|events|listings|directory|archive|produkte|produits|productos|boutique|tienda|aktuelles)\b",
     re.I,
 )
+_NO_LIST = re.compile(
+    r"\b(?:about|contact|kontakt|cart|basket|checkout|account|log ?in|sign ?(?:in|up)|register"
+    r"|search|help|faq|terms|privacy|impressum|wishlist|feed|rss)\b|\.(?:pdf|xml|jpe?g|png|zip)$",
+    re.I,
+)
+_OF_A_POST = re.compile(r"tag|categor|comment|read|meta|time|date|topic|term|excerpt|view|share")
+_NEXT_MEMBER = re.compile(r"next[_-]?(?:page)?[_-]?(?:url|link)?", re.I)
 
 
 @dataclass
@@ -41,9 +49,11 @@ class Survey:
     lists: list[Page] = field(default_factory=list)  # a listing, and its next page
     details: list[Page] = field(default_factory=list)
     is_whole_site: bool = False  # the listing does not lead to every record
+    is_listed: bool = False  # the template's records are in lists, and have no pages
     each: Any = "auto"
+    next_path: str | None = None  # where a JSON response names its next page
     fields: dict[str, dict[str, Any]] = field(default_factory=dict)
-    key: str | None = None
+    key: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
     pages_read: int = 1
 
@@ -68,6 +78,26 @@ def _template_of(page: Page) -> str | None:
     return "article" if "published_on" in (template_values("article", page) or {}) else None
 
 
+def _says_more(entries: list[Entry], details: list[Page]) -> bool:
+    """Jobs and events have dated pages too, but their list has columns that no article has."""
+    if any(view_of(page).structured_data.things("Article") for page in details if is_html(page)):
+        return False
+    names = (name for name in fields_of(entries, Locale()) if name not in ROLE_OF)
+    return sum(not _OF_A_POST.search(name) for name in names) >= 2
+
+
+def _json_next(page: Page) -> Iterator[tuple[str, str]]:
+    """The path and the address of each member, at the top or just below, for a next page."""
+    top = parse_json(page.text)
+    holders = {"$": top} if isinstance(top, dict) else {}
+    holders |= {f"$[{json.dumps(name)}]": one for name, one in holders.get("$", {}).items()}
+    for path, holder in holders.items():
+        for name, value in holder.items() if isinstance(holder, dict) else ():
+            is_address = isinstance(value, str) and value.startswith(("http", "/", "?"))
+            if is_address and _NEXT_MEMBER.fullmatch(name) and (url := join_url(page.url, value)):
+                yield f"{path}[{json.dumps(name)}]", url
+
+
 class Surveyor:
     def __init__(self, first: Page, start: str, fetch: Callable[[str], Page]) -> None:
         self._first, self._fetch = first, fetch
@@ -88,6 +118,8 @@ class Surveyor:
             self._look_further()
         elif is_home and found.template and not self._next:
             found.is_whole_site = True
+        if found.lists and not found.is_whole_site:
+            self._choose_each()
         if found.lists and not found.template:
             self._choose_fields()
         self._note_doubts()
@@ -96,7 +128,9 @@ class Surveyor:
     @property
     def _next(self) -> str | None:
         lists = self._found.lists
-        return next_page(lists[0]) if lists and is_html(lists[0]) else None
+        if lists and not is_html(lists[0]):
+            return next((url for _, url in _json_next(lists[0])), None)
+        return next_page(lists[0]) if lists else None
 
     def _page(self, url: str | None) -> Page | None:
         found = self._found
@@ -124,32 +158,48 @@ class Surveyor:
         for template in ("product", "article"):
             if templates.count(template) > len(details) / 2:
                 found.template, found.details = template, details
+        if found.template == "article" and _says_more(entries, details):
+            found.template, found.details = None, []
         below = [(one, own) for one in details if is_html(one) and (own := entries_on(one))]
         is_bare = not any(entry.roles.keys() & {"price", "date"} for entry in entries)
         if may_descend and is_bare and not found.template and len(below) > len(details) / 2:
             # Perhaps a list of categories.
             self._read_listing(*below[0], may_descend=False)
+            self._take_priced_list(below[0][1])
             found.is_whole_site = bool(found.template)
             found.lists = found.lists if found.template else [page]
         if not found.is_whole_site and may_descend and (following := self._page(self._next)):
             found.lists.append(following)
 
+    def _take_priced_list(self, entries: list[Entry]) -> None:
+        """One of a shop's several lists, whose products have no pages of their own."""
+        found = self._found
+        if not found.template and sum("price" in one.roles for one in entries) > len(entries) / 2:
+            found.template, found.details, found.is_listed = "product", found.lists, True
+
     def _look_further(self) -> None:
         """From a page with no list of its own, by way of its menu."""
         found, first = self._found, self._first
         had = replace(found)
-        hrefs = (
-            node.attributes.get("href") or ""
-            for node in first.tree.css("a[href]")[:500]
-            if _LEADS_TO_A_LIST.search(f"{node_text(node)[:40]} {node.attributes.get('href')}")
-        )
-        urls = dict.fromkeys(filter(None, (join_url(first.base_url, href) for href in hrefs)))
-        urls_left = [url for url in urls if url not in self._seen and self._is_own(url)]
-        for page in filter(None, map(self._page, urls_left[:3])):
-            if template := _template_of(page):
+        is_likely: dict[str, bool] = {}
+        for node in first.tree.css("a[href]")[:500]:
+            href = node.attributes.get("href") or ""
+            url, words = join_url(first.base_url, href), f"{node_text(node)[:40]} {href}"
+            if url and url not in self._seen and self._is_own(url) and not _NO_LIST.search(words):
+                is_likely[url] = is_likely.get(url, False) or bool(_LEADS_TO_A_LIST.search(words))
+        for url in sorted(is_likely, key=lambda url: not is_likely[url])[:3]:
+            if not (page := self._page(url)):
+                continue
+            template, entries = _template_of(page), entries_on(page)
+            is_shop = template == "product" or any("price" in one.roles for one in entries)
+            if not is_likely[url] and not is_shop:
+                continue  # a manual's chapter, with its date or its table of contents
+            if template:
                 found.template, found.details = template, [page]
-            elif entries := entries_on(page):
+            elif entries:
                 self._read_listing(page, entries)
+                if not is_likely[url]:
+                    self._take_priced_list(entries)
             if found.template:
                 found.is_whole_site = True
                 return
@@ -167,17 +217,19 @@ class Surveyor:
         entries = [entry for page in found.lists for entry in entries_on(page)]
         locale = view_of(first).locale if is_html(first) else Locale()
         found.fields = fields_of(entries, replace(locale, now=first.fetched_at))
-        rank = {"link": 0, "id": 1, "sku": 2}
-        for name in sorted(found.fields, key=lambda name: rank.get(name, 3)):
-            values = [entry.lookup(name, "text") for entry in entries]
-            may_name = name in rank or found.fields[name].get("type", "text") == "text"
-            if may_name and all(values) and len(set(values)) == len(values):
-                found.key = name
-                break
-        repeat = layout_of(first.tree).repeat if entries[0].node else None
-        if repeat and all(len(nodes) == 1 for nodes in repeat.records):
-            wanted = [(p, [e.node for e in entries_on(p) if e.node]) for p in found.lists]
-            if (css := selector_of(wanted, "item")) and ":nth-" not in css:
+        found.key = key_of(entries, found.fields, has_more=bool(self._next))
+
+    def _choose_each(self) -> None:
+        """A selector still finds the records of a last page that has too few to tell."""
+        found = self._found
+        first = found.lists[0]
+        if not is_html(first):
+            found.next_path = next((path for path, _ in _json_next(first)), None)
+        elif (repeat := layout_of(first.tree).repeat) and not any(n[1:] for n in repeat.records):
+            # It must not match the other products that a product's page recommends.
+            pages = [*found.lists, *found.details]
+            wanted = [(p, [e.node for e in entries_on(p) if e.node]) for p in pages if is_html(p)]
+            if (css := selector_of(wanted, "item")) and ":" not in css:
                 found.each = {"css": css, "auto": True}
 
     def _note_doubts(self) -> None:
@@ -190,8 +242,8 @@ class Surveyor:
             doubts.append(f"No one listing has every {found.template}, so it searches the site.")
         elif not self._next:
             doubts.append("No next page was found. If there is one, add a `follow` rule for it.")
-        if found.lists and not found.template and found.key not in ("link", "id", "sku"):
-            known_by = f"its {found.key}" if found.key else "its place on its page"
+        if found.lists and not found.template and not set(found.key) & set(IDS):
+            known_by = f"its {' and '.join(found.key)}" if found.key else "its place on its page"
             doubts.append(f"A record has no link of its own, so it is known by {known_by}.")
         if is_html(self._first) and read_directives(self._first, "robots", True).noindex:
             doubts.append("The page says noindex. To read it anyway, set `fetch.meta_robots`.")

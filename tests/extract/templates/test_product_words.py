@@ -37,6 +37,8 @@ def product(more, url="/kettle", price="£5.00"):
     [
         ("<table><tr><th>UPC<td>a897fe39b1053632</table>", "a897fe39b1053632"),
         ("<p>ISBN-13: 978-0-14-032872-1", "978-0-14-032872-1"),
+        ("<p>SKU: woo-cap</p>", "woo-cap"),
+        ("<p>SKU: N/A</p>", None),
         ("<p>EAN 4006381333931<p>SKU: K-12", "K-12"),
         ("<dl><dt>SKU:<dd></dl><input type=hidden name=product_id value=266>", None),
     ],
@@ -72,3 +74,28 @@ def test_the_address_selects_a_variant(query):
 
 def test_a_listing_of_one_is_no_product():
     assert rows(framed(card(0), "Kettles"), template="product") == []
+
+
+def marked(*offers):
+    product = {"@type": "Product", "name": "Kettle", "offers": list(offers)}
+    return f"<script type=application/ld+json>{json.dumps(product)}</script>"
+
+
+@pytest.mark.parametrize(
+    ("shown", "price"),
+    [("<del>£8.40</del> £5.00", "5"), ("£8.40", "8.40"), ("£8", "8.40"), ("€9.90", "8.40")],
+    ids=["a sale", "the same", "without its pence", "another currency"],
+)
+def test_markup_yields_to_a_price_that_the_page_plainly_shows(shown, price):
+    row = product(marked({"price": "8.40", "priceCurrency": "GBP"}), price=shown)
+    assert (row["price"], row["currency"]) == (Decimal(price), "GBP")
+
+
+def test_the_variant_that_is_shown_gives_the_price_and_the_code():
+    row = product(marked({"price": 8, "sku": "K-L"}, {"price": 5, "sku": "K-S"}))
+    assert (row["price"], row["sku"]) == (5, "K-S")
+
+
+def test_one_variant_in_stock_is_enough_in_a_table():
+    table = "<table><tr><td>S<td>Out of stock<tr><td>L<td>In stock</table>"
+    assert product(table)["availability"] == "InStock"

@@ -1,0 +1,134 @@
+"""The offers in a product's markup, and the price that a buyer would pay."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from decimal import Decimal
+from itertools import chain
+from math import ceil
+from urllib.parse import parse_qsl
+
+from crawl_assets.extract.convert import Unconvertible, to_money
+from crawl_assets.extract.convert.currencies import currency_of
+from crawl_assets.extract.structured_data import Found, Thing
+from crawl_assets.extract.templates.prices import Price, shown_prices
+from crawl_assets.extract.templates.view import View
+
+MAX_PRODUCTS = 200
+
+PRICE_TAGS = ("product:sale_price:amount", "product:price:amount", "og:price:amount")
+_CURRENCY_TAGS = ("product:price:currency", "og:price:currency", "product:sale_price:currency")
+
+
+def read_price(view: View, things: list[Thing]) -> tuple[list[Thing], dict[str, Found | None]]:
+    """The offers, with the one that the page is about first, and the price with its currency."""
+    offers, shown = offers_of(view, things), shown_prices(view)
+    # A page may show its first variant until a script reads the address.
+    is_chosen = len(offers) < len(_every_offer(view, things))
+    if len(offers) > 1 and not is_chosen:
+        offers.sort(key=lambda offer: not any(_credible(view, _marked(view, [offer]), shown)))
+    return offers, _price(view, offers, shown, is_chosen)
+
+
+def _every_offer(view: View, things: list[Thing]) -> list[Thing]:
+    offers = [
+        offer
+        for thing in things
+        for path in ("offers", "offers.offers", "offerDetails", "hasVariant.offers")
+        for offer in view.structured_data.values(thing, path)
+        if isinstance(offer, dict)
+    ]
+    offers += [thing for thing in things if "price" in thing]
+    offers = list({id(offer): offer for offer in offers}.values())  # variants may share one
+    if things and not offers and len(loose := view.structured_data.things("Offer")) == 1:
+        return loose
+    return offers[:MAX_PRODUCTS]
+
+
+def offers_of(view: View, things: list[Thing]) -> list[Thing]:
+    """Those for the variant that the address selects, or else all."""
+    offers = _every_offer(view, things)
+    if not (asked := set(parse_qsl(view.url.query))):
+        return offers
+    owners = variants_by_offer(view, things)
+
+    def is_selected(offer: Thing) -> bool:
+        about = [offer, *owners.get(id(offer), ())]
+        queries = (parse_qsl(f.value.partition("?")[2]) for f in view.texts(about, "url", "@id"))
+        codes = {found.value for found in view.texts(about, "sku")}
+        return any(query and asked.issuperset(query) for query in queries) or any(
+            value in codes for _, value in asked
+        )
+
+    return list(filter(is_selected, offers)) or offers
+
+
+def variants_by_offer(view: View, things: list[Thing]) -> dict[int, list[Thing]]:
+    values = view.structured_data.values
+    variants = [*things, *(one for thing in things for one in values(thing, "hasVariant"))]
+    return {
+        id(offer): [variant]
+        for variant in variants[:MAX_PRODUCTS]
+        if isinstance(variant, dict)
+        for offer in values(variant, "offers")
+    }
+
+
+def _price(
+    view: View, offers: list[Thing], shown: list[Price], is_chosen: bool
+) -> dict[str, Found | None]:
+    stated = view.texts(offers, "priceCurrency", "priceSpecification.priceCurrency", "currency")
+    stated += view.structured_data.meta(*_CURRENCY_TAGS)
+    codes = (found._replace(value=currency_of(found.value, view.locale)) for found in stated)
+    currency = next((found for found in codes if found.value), None)
+    usual = currency.value if currency else None
+    # Where the markup's offer names no price, one far down the page is another product's.
+    near = (price for price in shown if price.score >= (2.5 if offers else 1))
+    for found, code in chain(
+        _credible(view, _marked(view, offers), [] if is_chosen else shown, usual),
+        _credible(view, view.structured_data.meta(*PRICE_TAGS), shown, usual),
+        ((Found(price.amount, "structure", price.raw), price.currency) for price in near),
+    ):
+        # What stands beside a shown amount is its currency, unless that is a sign that many share.
+        if code and (currency is None or (not found.machine and not re.search(r"[$¥]", found.raw))):
+            currency = (
+                currency if currency and currency.value == code else found._replace(value=code)
+            )
+        return {"price": found, "currency": currency}
+    return {}
+
+
+def _marked(view: View, offers: list[Thing]) -> list[Found]:
+    marked: list[Found] = []
+    for offer in offers:
+        current = [
+            part
+            for part in view.structured_data.values(offer, "priceSpecification")
+            if isinstance(part, dict)
+            and not re.search("List|Strike|MSRP", str(part.get("priceType")))
+        ]
+        marked += view.texts([offer, *current], "price") + view.texts([offer], "lowPrice")
+    return marked[:MAX_PRODUCTS]
+
+
+def _credible(
+    view: View, marked: list[Found], shown: list[Price], currency: str | None = None
+) -> Iterator[tuple[Found, str | None]]:
+    for found in marked:
+        with suppress(Unconvertible):
+            amount, code = to_money(found.value, view.locale_for(found))
+            # Shops write a price of 0 for "ask us".
+            if amount > 0 and not _is_belied(shown, amount, code or currency):
+                yield found._replace(value=amount), code
+
+
+def _is_belied(shown: list[Price], amount: Decimal, currency: str | None) -> bool:
+    """Markup may hold the price before tax or before a sale, or that of another variant."""
+    own = [price for price in shown if not currency or _may_be_in(price, currency)]
+    forms = amount, int(amount), ceil(amount)  # a page may leave the cents out
+    return bool(own) and own[0].score >= 4 and all(price.amount not in forms for price in own)
+
+
+def _may_be_in(price: Price, currency: str) -> bool:
+    is_shared_sign = "$" in price.raw and currency.endswith("D")
+    return is_shared_sign or price.currency in (None, currency)
