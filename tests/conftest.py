@@ -72,4 +72,4 @@ def keys_shown(request, monkeypatch):
     }
     read = watch_reads(monkeypatch) if owed else set()
     yield
-    assert owed <= read or not read, "the keys that this test stands for had no part in it"
+    assert owed <= read, "the keys that this test stands for had no part in it"

@@ -62,13 +62,11 @@ def trials():
 
 @pytest.mark.parametrize(("name", "case", "key"), list(trials()))
 def test_changing_a_key_has_its_own_effect_on_what_a_user_sees(world, name, case, key):
-    seen = effect_of(world, case, key)
-    assert seen != "nothing"
-    assert seen == effects.expected(name, seen)
+    assert effects.expected()[name] <= effect_of(world, case, key)
 
 
 def test_no_effect_is_kept_for_a_case_that_has_gone():
-    assert effects.recorded().keys() == {trial.id for trial in trials()}
+    assert effects.expected().keys() == {trial.id for trial in trials()}
 
 
 def unaccounted(root):
@@ -105,7 +103,7 @@ def test_a_key_that_is_validated_and_stored_but_not_used_is_found(world, monkeyp
 
     monkeypatch.setattr(Job, "fetch_for", without_headers)
     case = Case("Fetch", crawl, STORY | {"fetch": HERE}, {}, {"headers": {"X-Ignored": "1"}})
-    assert effect_of(world, case, "headers") == "nothing"
+    assert effect_of(world, case, "headers") == set()
 
 
 @pytest.mark.slow
