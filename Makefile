@@ -5,10 +5,11 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
 BIN = .venv/bin
 PACKAGES = crawl_assets resources sensors definitions.py
 PIP = -m pip install --quiet --disable-pip-version-check
-TIERS = slow services browser fleet models
-SLOWER = $(subst $() , or ,$(TIERS))
+TIERS = services browser fleet models
+NEEDY = $(subst $() , or ,$(TIERS))
+SLOWER = slow or $(NEEDY)
 
-.PHONY: setup demo cluster test $(TIERS:%=test-%) test-slower test-all lint lock bench-setup
+.PHONY: setup demo cluster test test-slow $(TIERS:%=test-%) test-slower test-all lint lock bench-setup
 
 setup: .venv/installed
 
@@ -20,6 +21,9 @@ cluster: setup
 
 test: setup
 	$(BIN)/pytest -n 2 --dist loadfile -m "not ($(SLOWER))" $(ARGS)
+
+test-slow: setup
+	$(BIN)/pytest -n 2 --dist loadfile -m "slow and not ($(NEEDY))" $(ARGS)
 
 $(TIERS:%=test-%): test-%: setup
 	$(BIN)/pytest -n 2 --dist loadfile -m $* $(ARGS)

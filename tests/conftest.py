@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from crawl_assets.processes import tune_process
-from tests.support import forkserver
+from tests.support import forkserver, needs
 
 
 def pytest_configure():
@@ -57,19 +57,23 @@ def serve():
         yield lambda *arguments, **options: stack.enter_context(Site(*arguments, **options))
 
 
-@pytest.fixture(autouse=True)
-def keys_shown(request, monkeypatch):
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    needs.running[:] = [item]
+    return (yield)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
     """A test that stands for a job's keys must set them, and the product must read them."""
-    from tests.jobs.settings.cases import SHOWN_ELSEWHERE
+    from tests.jobs.settings.cases import READ_IN_ANOTHER_PROCESS, SHOWN_ELSEWHERE
     from tests.support.settings import watch_reads
 
-    here = request.node.nodeid.removeprefix("tests/").partition("[")[0]
-    owed = {
-        key
-        for keys, test in SHOWN_ELSEWHERE.items()
-        if "::".join(test) == here
-        for key in keys.split()
-    }
-    read = watch_reads(monkeypatch) if owed else set()
-    yield
+    here = item.nodeid.removeprefix("tests/").partition("[")[0]
+    shown = (keys.split() for keys, test in SHOWN_ELSEWHERE.items() if "::".join(test) == here)
+    owed = {key for keys in shown for key in keys} - READ_IN_ANOTHER_PROCESS
+    with pytest.MonkeyPatch.context() as patch:
+        read = watch_reads(patch) if owed else set()
+        result = yield
     assert owed <= read, "the keys that this test stands for had no part in it"
+    return result

@@ -8,7 +8,7 @@ from tests.support import needs
 from tests.support.nginx import serve_folder
 
 
-@pytest.mark.slow
+@pytest.mark.services
 @pytest.mark.parametrize("manual", ["postgresql-doc-15", "python3.11"])
 def test_a_debian_manual_gives_the_same_pages_as_wget2(crawler, manual):
     folder = Path("/usr/share/doc") / manual / "html"

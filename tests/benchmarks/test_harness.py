@@ -31,6 +31,7 @@ def test_a_failed_command_gives_no_figures():
         measure([sys.executable, "-c", "raise SystemExit('broken')"])
 
 
+@pytest.mark.services
 def test_nginx_serves_more_hosts_than_one_octet_holds(tmp_path):
     needs.program("nginx")
     (tmp_path / "a.html").write_text("hello")

@@ -260,6 +260,7 @@ def test_the_command_reports_in_json_and_dagster_shows_the_cells_again(crawler, 
     }
 
 
+@pytest.mark.services
 def test_a_field_is_added_and_one_retyped_on_the_postgresql_manual_with_the_server_off(crawler):
     needs.program("nginx")
     if not MANUAL.is_dir():

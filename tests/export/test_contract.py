@@ -23,7 +23,7 @@ from crawl_assets.errors import CrawlError
 from crawl_assets.export.publish import publish
 from crawl_assets.jobs.exports import Export, exporter_names
 from crawl_assets.store.journal.progress import Stopped
-from tests.support import exporting
+from tests.support import exporting, services
 
 exact_json = partial(json.loads, parse_float=Decimal)
 
@@ -123,7 +123,8 @@ def case(request, tmp_path, nats_server):
 
 
 def cases(names):
-    return pytest.mark.parametrize("case", list(names), indirect=True)
+    marked = [services.tiered(name)[0] if name == "nats" else name for name in names]
+    return pytest.mark.parametrize("case", marked, indirect=True)
 
 
 def test_the_contract_covers_every_exporter():

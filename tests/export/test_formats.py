@@ -86,6 +86,7 @@ def stream_info(server, name, **login):
     return asyncio.run(ask())
 
 
+@pytest.mark.services
 def test_equal_rows_are_each_sent_once_to_the_named_stream(crawled, nats_server):
     server, options = nats_server("-js"), {"stream": "mine", "duplicate_window": "1h"}
     for _ in range(2):
@@ -94,6 +95,7 @@ def test_equal_rows_are_each_sent_once_to_the_named_stream(crawled, nats_server)
     assert (info.state.messages, info.config.duplicate_window) == (300, 3600)
 
 
+@pytest.mark.services
 def test_nats_logs_in_with_a_secret(crawled, nats_server):
     server = nats_server("-js", "--user", "ann", "--pass", "sesame")
     with open_home(crawled[0].home) as home:
@@ -125,6 +127,7 @@ def test_nats_over_tls_logs_in_only_to_a_verified_server(
     export_to(secure)
 
 
+@pytest.mark.services
 def test_nats_failures_name_their_cause(crawled, nats_server):
     with pytest.raises(CrawlError, match="JetStream is off"):
         export_query(crawled, f"{nats_server()}/a", "SELECT 1")

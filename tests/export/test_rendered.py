@@ -15,7 +15,7 @@ fetch(location.pathname + '.txt').then(r => r.text())
 </script>"""
 
 
-@pytest.mark.slow
+@pytest.mark.browser
 def test_an_app_has_changed_when_what_it_shows_has(crawler, serve, monkeypatch):
     needs.program("chromium")
     resolve_only(monkeypatch, {})

@@ -57,12 +57,14 @@ def test_each_line_of_the_index_leads_to_its_record_and_revisits_bring_originals
     assert (header["format"], len(pages)) == ("json-pages-1.0", len(PATHS) + 1)
 
 
+@pytest.mark.services
 def test_it_passes_the_wacz_validator(packed):
     command = [tool("wacz", "wacz"), "validate", "-f", packed[0]]
     done = subprocess.run(command, env=ENV, capture_output=True, text=True)
     assert done.returncode == 0 and "WACZ is valid" in done.stdout, done.stdout + done.stderr
 
 
+@pytest.mark.services
 def test_pywb_replays_every_page_from_its_index(packed, tmp_path):
     path, origin = packed
     with pywb(path, tmp_path) as archive:
@@ -74,6 +76,7 @@ def test_pywb_replays_every_page_from_its_index(packed, tmp_path):
     }
 
 
+@pytest.mark.services
 def test_index_keys_are_those_that_pywb_looks_up():
     requests = [(f"https://www2.a.example{path}", None) for path in [*ODD, "/", "/a?", "/%252e%23"]]
     requests += [(f"http://a.example/%7Es?PHPSESSID={'a' * 32}&x=1", None)]

@@ -26,7 +26,7 @@ def address(kind, monkeypatch):
     return env["CRAWL_LAKE_URL"]
 
 
-@pytest.fixture(params=["folder", *services.slow("s3", "gcs")])
+@pytest.fixture(params=["folder", *services.tiered("s3", "gcs")])
 def lake(request, tmp_path, monkeypatch):
     url = tmp_path / "lake" if request.param == "folder" else address(request.param, monkeypatch)
     opened = open_lake(str(url), lambda: tmp_path / "scratch")
@@ -116,7 +116,7 @@ def test_a_newer_format_is_refused(lake):
         lake.check_format()
 
 
-@pytest.mark.slow
+@pytest.mark.services
 def test_a_signed_url_takes_one_object_of_one_size(monkeypatch):
     lake = open_lake(address("s3", monkeypatch))
     url = lake.upload_url("uploads/one", 600, 4)
@@ -126,7 +126,7 @@ def test_a_signed_url_takes_one_object_of_one_size(monkeypatch):
     assert (list(lake.walk("")), lake.read("uploads/one")) == (["uploads/one"], b"data")
 
 
-@pytest.mark.slow
+@pytest.mark.services
 def test_uploads_to_s3_carry_checksums_and_a_part_that_fails_is_sent_again_alone(monkeypatch):
     from botocore.awsrequest import AWSResponse
     from botocore.httpsession import URLLib3Session
@@ -172,8 +172,7 @@ def test_a_part_that_fails_on_its_way_to_gcs_is_sent_again_alone(monkeypatch):
     assert lake.read("large") == DATA * 6
 
 
-@pytest.mark.slow
-@pytest.mark.slow
+@pytest.mark.services
 def test_an_outage_is_waited_out_up_to_a_limit(monkeypatch):
     lake, server = open_lake(address("s3", monkeypatch)), services.s3()
     write(lake, "before", b"1")
@@ -192,14 +191,14 @@ def test_an_outage_is_waited_out_up_to_a_limit(monkeypatch):
     starting.join()
 
 
-@pytest.mark.parametrize("kind", services.slow("s3", "gcs"))
+@pytest.mark.parametrize("kind", services.tiered("s3", "gcs"))
 def test_a_bucket_that_does_not_exist_is_named(kind, monkeypatch):
     scheme = address(kind, monkeypatch)[:2]
     with pytest.raises(InputError, match=f"no bucket {scheme}://absent"):
         open_lake(f"{scheme}://absent/lake").reach()
 
 
-@pytest.mark.slow
+@pytest.mark.services
 def test_keys_may_come_from_a_file_and_wrong_or_missing_ones_are_named(monkeypatch, tmp_path):
     url, keys = address("s3", monkeypatch), tmp_path / "keys"
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")

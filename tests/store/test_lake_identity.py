@@ -10,7 +10,7 @@ from crawl_assets.store.home import open_home
 from crawl_assets.store.ledger.files import File
 from tests.support import services
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.services
 
 
 @pytest.fixture

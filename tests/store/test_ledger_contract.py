@@ -25,7 +25,7 @@ from tests.support import services
 from tests.support.ledger import force_crawl, make_released_ledger
 
 
-@pytest.fixture(params=["sqlite", *services.slow("postgres")])
+@pytest.fixture(params=["sqlite", *services.tiered("postgres")])
 def location(request, tmp_path):
     return tmp_path / "ledger" if request.param == "sqlite" else services.postgres().database()
 

@@ -33,6 +33,7 @@ def cut_connections():
     )
 
 
+@pytest.mark.services
 def test_leases_go_by_the_servers_clock(ledger, monkeypatch):
     true = time.time()
     monkeypatch.setattr(time, "time", lambda: true + 86_400)
@@ -41,6 +42,7 @@ def test_leases_go_by_the_servers_clock(ledger, monkeypatch):
     assert not ledger.owners.beating_since(true + 3_600)
 
 
+@pytest.mark.services
 def test_a_transaction_outlasts_a_restart(ledger):
     server = services.postgres()
     with ledger.write():
@@ -54,6 +56,7 @@ def test_a_transaction_outlasts_a_restart(ledger):
     assert list(ledger.journal.lines().values()) == ["before", "after"]
 
 
+@pytest.mark.services
 @pytest.mark.parametrize("has_arrived", [False, True])
 def test_a_commit_that_is_never_answered_takes_effect_once(ledger, monkeypatch, has_arrived):
     ask = replay._ask
@@ -72,6 +75,7 @@ def test_a_commit_that_is_never_answered_takes_effect_once(ledger, monkeypatch, 
     assert list(ledger.journal.lines().values()) == ["once"]
 
 
+@pytest.mark.services
 def test_a_frozen_writer_is_cut_off_and_cannot_act_on_what_it_read(ledger, url, monkeypatch):
     monkeypatch.setattr(postgres, "IDLE_WRITER_SECONDS", 1)
     with closing(Ledger(url)) as other:
@@ -82,6 +86,7 @@ def test_a_frozen_writer_is_cut_off_and_cannot_act_on_what_it_read(ledger, url, 
         assert ledger.settings.get("holder") == "other"
 
 
+@pytest.mark.services
 def test_a_slow_writer_that_is_cut_off_goes_on_if_nothing_changed(ledger, url, monkeypatch):
     monkeypatch.setattr(postgres, "IDLE_WRITER_SECONDS", 0.1)
     with closing(Ledger(url)) as other, ledger.write():
@@ -90,6 +95,7 @@ def test_a_slow_writer_that_is_cut_off_goes_on_if_nothing_changed(ledger, url, m
     assert ledger.settings.get("holder") == "slow"
 
 
+@pytest.mark.services
 def test_a_long_outage_is_an_error_and_leaves_the_ledger_usable(ledger, url, monkeypatch):
     monkeypatch.setattr(retry, "OUTAGE_SECONDS", 0.2)
     monkeypatch.setattr(retry, "FIRST_SECONDS", 0.2)
@@ -113,6 +119,7 @@ def test_waiting_ends_even_while_other_calls_get_through(monkeypatch):
         waiting.call(refused)
 
 
+@pytest.mark.services
 def test_a_password_may_come_from_a_file_and_is_never_shown(url, tmp_path, monkeypatch):
     server, name = services.postgres(), url.rpartition("/")[2]
     server.execute(f"CREATE USER {name} PASSWORD 'p@ss w/rd'")
@@ -127,6 +134,7 @@ def test_a_password_may_come_from_a_file_and_is_never_shown(url, tmp_path, monke
         assert ledger.rows(sa.text("SELECT current_user")) == [(name,)]
 
 
+@pytest.mark.services
 def test_a_wrong_address_is_named(url):
     with pytest.raises(InputError, match='database "absent" does not exist'):
         Ledger(services.postgres().url("absent"))

@@ -20,7 +20,7 @@ from tests.support.exporting import export, work_on
 from tests.support.storage import evict
 from tests.support.stores import JOB, contents, embedded_contents, move_to, tree_site
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.services
 
 
 def assert_lake_matches_ledger(crawler):

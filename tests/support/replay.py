@@ -15,6 +15,7 @@ ENV = {"PATH": os.environ["PATH"], "TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS": ""}
 
 
 def tool(package, name):
+    needs.require_tier(name)
     path = TOOLS / package / "bin" / name
     return path if path.exists() else needs.missing(f"{package} is not in {TOOLS}; see .ci/run")
 

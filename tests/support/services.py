@@ -27,7 +27,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.needs import program, service_program
+from tests.support.needs import program, require_tier, service_program
 
 START_SECONDS = 240
 _numbers = itertools.count(1)
@@ -62,6 +62,7 @@ class Service:
 
     def start(self):
         """Does nothing if it is running."""
+        require_tier(type(self).__name__)
         if self.process is not None:
             return self
         log = self.folder / "log"
@@ -318,9 +319,9 @@ def redis():
     return _made(Redis).start()
 
 
-def slow(*values):
+def tiered(*values):
     """Parameters of a test that make it start a server."""
-    return [pytest.param(value, marks=pytest.mark.slow) for value in values]
+    return [pytest.param(value, marks=pytest.mark.services) for value in values]
 
 
 def use(monkeypatch, env, crawler=None):

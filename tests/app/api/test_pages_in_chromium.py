@@ -13,7 +13,7 @@ from crawl_assets.engine.checkpoint.repository import Repository
 from tests.support.github import mock_github
 from tests.support.needs import program
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.browser
 FLAGS = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
     *("--disable-component-update", "--disable-sync"),

@@ -206,7 +206,7 @@ def test_with_the_ledger_down_only_search_knows_tokens_as_they_last_were(served)
         assert served.ask(unused, "GET", "/api/crawls") == (503, False)
 
 
-@pytest.mark.slow
+@pytest.mark.services
 def test_an_outage_of_postgresql_is_a_503_that_ends_with_it(crawler, request, monkeypatch):
     services.use(monkeypatch, services.postgres().fresh(), crawler)
     served = request.getfixturevalue("served")

@@ -2,6 +2,7 @@ import json
 import subprocess
 
 import dagster as dg
+import pytest
 
 from crawl_assets.defs.instance.files import prepare_dagster_home
 from tests.support import needs
@@ -9,6 +10,7 @@ from tests.support.crawler import page
 from tests.support.server import Raw, Reply
 
 
+@pytest.mark.services
 def test_wgets_archive_is_imported_shown_in_dagster_and_reported(crawler, serve):
     chunked = (
         b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n4\r\n<h1>\r\n1\r\nC\r\n0\r\n\r\n"

@@ -71,7 +71,7 @@ def crawl_with_checkpoint_midway(crawler, serve, place):
     return site, crawl
 
 
-@pytest.mark.parametrize("stores", [(), *services.slow(("postgres", "s3"))])
+@pytest.mark.parametrize("stores", [(), *services.tiered(("postgres", "s3"))])
 def test_a_blank_home_finishes_the_crawl_that_was_under_way(
     crawler, blank, serve, repository, monkeypatch, stores
 ):
@@ -94,6 +94,7 @@ def test_a_blank_home_finishes_the_crawl_that_was_under_way(
     assert "/25" in site.paths() and "/5" not in site.paths()
 
 
+@pytest.mark.services
 def test_a_home_on_servers_comes_back_to_a_laptop_through_a_bucket(
     crawler, blank, serve, monkeypatch
 ):
@@ -129,6 +130,7 @@ def test_one_flipped_bit_or_one_lost_file_is_refused_and_makes_no_home(
     assert not blank.home.exists()
 
 
+@pytest.mark.services
 def test_only_what_is_new_is_copied_and_old_ones_are_pruned(crawler, site, blank, repository):
     first, again = take(crawler, repository), take(crawler, repository)
     assert again.copied_bytes == again.manifest.ledger.bytes < first.copied_bytes
@@ -259,6 +261,7 @@ def test_the_schedule_asks_once_for_a_run_that_takes_a_checkpoint_or_alerts(
         assert [alert.facts["event"] for alert in home.ledger.outbox.due()] == ["checkpoint.failed"]
 
 
+@pytest.mark.services
 def test_the_commands_move_a_crawl_under_way_to_postgres_and_s3(
     crawler, blank, serve, repository, monkeypatch
 ):

@@ -16,7 +16,7 @@ from tests.support.crawler import Crawler, page
 from tests.support.server import Reply
 from tests.support.unattended import Up, eventually
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(2400)]
+pytestmark = [pytest.mark.fleet, pytest.mark.timeout(2400)]
 HOSTS = [f"127.0.0.{number}" for number in range(1, 5)]  # one in each shard
 ITEMS = {"page": {"fields": {"title": {"css": "h1"}}}}
 TABLES = (

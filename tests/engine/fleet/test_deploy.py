@@ -12,7 +12,7 @@ from crawl_assets.store import fleet
 from tests.support.deployed import copy_deploy, make_secrets, proxy, run
 from tests.support.needs import service_program
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.services
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ from crawl_assets.store.tables.sweep import sweep_crawl
 from tests.support import services
 from tests.support.crawler import page, wait_until
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.services
 
 
 @pytest.fixture

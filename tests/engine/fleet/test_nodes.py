@@ -55,6 +55,7 @@ def test_bad_broker_url_is_refused_and_not_shown(monkeypatch, url):
     assert "hunter2" not in str(refusal.value)
 
 
+@pytest.mark.fleet
 def test_node_that_does_not_fit_the_live_ones_cannot_join(join, tmp_path, monkeypatch):
     home = join("first", "control", 0)
     with pytest.raises(InputError, match="control node first is live"):
@@ -75,6 +76,7 @@ def test_node_that_does_not_fit_the_live_ones_cannot_join(join, tmp_path, monkey
     assert fleet.ready_slots(home) == 3
 
 
+@pytest.mark.fleet
 def test_nodes_that_start_together_with_two_lakes_cannot_both_join(join, tmp_path, monkeypatch):
     with open_home(tmp_path / "slow") as slow:
         monkeypatch.setenv("CRAWL_LAKE_URL", str(tmp_path / "other"))
@@ -83,6 +85,7 @@ def test_nodes_that_start_together_with_two_lakes_cannot_both_join(join, tmp_pat
             Member(slow, "worker", 1, "slow")
 
 
+@pytest.mark.fleet
 @pytest.mark.parametrize("forgotten", ["CRAWL_LAKE_URL", "CRAWL_LEDGER_URL"])
 def test_terminal_with_half_the_settings_starts_no_crawl(join, crawler, serve, forgotten):
     home, site = join("worker"), serve({})
@@ -92,6 +95,7 @@ def test_terminal_with_half_the_settings_starts_no_crawl(join, crawler, serve, f
     assert not any(path.startswith("crawl=") for path in home.lake.walk(""))
 
 
+@pytest.mark.fleet
 def test_scheduled_and_paused_crawls_go_to_the_workers(join, crawler):
     home = join("worker")
     apply_job(crawler, "https://a.example/")
@@ -109,6 +113,7 @@ def test_scheduled_and_paused_crawls_go_to_the_workers(join, crawler):
     assert due() == ["plan"]
 
 
+@pytest.mark.fleet
 def test_command_says_what_it_waits_for_and_ctrl_c_pauses_the_crawl(join, crawler):
     home = join("control", "control", 0)
     exports = [{"table": "pages", "format": "csv", "to": "pages.csv"}]
@@ -122,6 +127,7 @@ def test_command_says_what_it_waits_for_and_ctrl_c_pauses_the_crawl(join, crawle
     assert (command.returncode, crawl.state, crawl.driver) == (130, "paused", "sensors")
 
 
+@pytest.mark.fleet
 def test_dagster_signs_in_with_the_password_file(join, tmp_path, monkeypatch):
     (tmp_path / "password").write_text("p@ss/%41 word\r\n")
     monkeypatch.setenv("CRAWL_LEDGER_PASSWORD_FILE", str(tmp_path / "password"))
@@ -131,6 +137,7 @@ def test_dagster_signs_in_with_the_password_file(join, tmp_path, monkeypatch):
         assert connection.connection.dbapi_connection.info.password == "p@ss/%41 word"
 
 
+@pytest.mark.fleet
 def test_the_uis_first_query_after_a_restart_of_postgres_is_answered(join):
     for storage in (storages := open_storages(os.environ["CRAWL_LEDGER_URL"])):
         storage.optimize_for_webserver(statement_timeout=61_000, pool_recycle=3600, max_overflow=1)
@@ -147,6 +154,7 @@ def test_the_uis_first_query_after_a_restart_of_postgres_is_answered(join):
         assert connection.exec_driver_sql("SHOW statement_timeout").scalar() == "61s"
 
 
+@pytest.mark.fleet
 def test_run_is_ended_if_its_worker_has_gone_or_the_broker_lost_it(join, monkeypatch):
     home, launcher = join("idle"), Launcher(fleet.QUEUE, fleet.broker_url())
     monkeypatch.setattr(runs, "UNCLAIMED_SECONDS", -1)

@@ -106,7 +106,7 @@ def test_what_a_limit_leaves_out_is_counted(crawler, serve, monkeypatch):
     assert crawl.summary["derived"]["entity_graph"] == counts | cut
 
 
-@pytest.mark.slow
+@pytest.mark.services
 def test_decisions_in_a_postgresql_ledger(crawler, serve, entity, monkeypatch):
     monkeypatch.setenv("CRAWL_LEDGER_URL", services.postgres().database())
     crawl_pages(crawler, serve, story("Bo Lí", "Rob O'Li"))

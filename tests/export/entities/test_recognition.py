@@ -71,7 +71,7 @@ def model_folder():
         missing(f"{MODEL} cannot be downloaded: {error}")
 
 
-@pytest.mark.slow
+@pytest.mark.models
 def test_a_real_model_finds_new_names(crawler, serve, model_folder, tmp_path, entity):
     text = "It rained all day. " * 70  # longer than the model's window
     text += "Marta Lindqvist joined Siemens in Munich, and Lindqvist has since met Alex Doe."

@@ -79,6 +79,7 @@ def test_each_section_says_what_the_tables_hold_and_page_text_stays_text(crawler
     assert sum(int(bar.attributes["height"]) for bar in tree.css("rect")) == requests
 
 
+@pytest.mark.browser
 def test_a_browser_shows_it_in_both_themes_with_no_request_and_no_overflow(reported, tmp_path):
     from playwright.sync_api import sync_playwright
 

@@ -61,7 +61,7 @@ def test_the_route_checks_its_input(crawler, serve):
         assert client.get("/api/search?q=care", headers={"Authorization": ""}).status_code == 401
 
 
-@pytest.mark.slow
+@pytest.mark.services
 def test_the_route_answers_while_postgresql_is_down(crawler, serve, monkeypatch):
     server = Postgres().start()
     try:

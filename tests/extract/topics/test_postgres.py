@@ -9,7 +9,7 @@ from crawl_assets.store.ledger import Ledger
 from tests.support import services
 
 
-@pytest.mark.slow
+@pytest.mark.services
 def test_a_topic_lives_in_postgresql_whatever_its_pages_hold():
     long = random.Random(0).randbytes(4000).hex()  # too long for an index
     pages = [

@@ -150,7 +150,7 @@ def test_words_in_any_script():
     assert url_words("http://a.example/sea_level/caf%C3%A9.html") == ["sea", "level", "café"]
 
 
-@pytest.mark.slow
+@pytest.mark.services
 def test_a_steered_crawl_of_the_python_manual_gets_twice_the_pages(tmp_path):
     from benchmarks.topics import MANUAL, measure
 

@@ -16,7 +16,7 @@ from tests.support.fetching import audit, hits_of, records, redirect
 from tests.support.replay import pywb
 from tests.support.server import Reply, Site
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.browser
 
 NAMES = [
     f"{kind} {thing}" for kind in ("Brass", "Enamel", "Oak") for thing in ("lamp", "mug", "oar")

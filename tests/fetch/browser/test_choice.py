@@ -11,6 +11,8 @@ from crawl_assets.jobs.load import load_job
 from tests.support.browsers import rendering
 from tests.support.crawler import page
 
+pytestmark = pytest.mark.browser
+
 DEMO = Path(__file__).parents[3] / "examples/demo/site"
 PROSE = "<p>" + "A sentence that a server wrote. " * 30
 SCRIPT = "<script>document.body.insertAdjacentHTML('beforeend', '<a href=%s>more</a>')</script>"
@@ -20,7 +22,6 @@ def rendered(crawler):
     return sorted(url.rpartition("/")[2] for (url,) in crawler.sql("SELECT url FROM captures"))
 
 
-@pytest.mark.slow
 def test_auto_starts_no_browser_for_a_static_site_with_scripts(crawler, serve):
     browser = crawler.folder / "browser"
     browser.write_text('#!/bin/sh\ntouch "$0.started"')
@@ -38,7 +39,6 @@ def test_auto_starts_no_browser_for_a_static_site_with_scripts(crawler, serve):
     assert (crawler.folder / "browser.started").exists()
 
 
-@pytest.mark.slow
 def test_auto_learns_that_a_hosts_full_looking_pages_need_it_too(crawler, serve):
     routes = {"/shell": "<div id=app></div>" + SCRIPT % "/full", "/full": PROSE + SCRIPT % "/plain"}
     app, static = serve(routes | {"/plain": PROSE}), serve({"/own": routes["/full"]}, "127.0.0.2")
@@ -47,7 +47,6 @@ def test_auto_learns_that_a_hosts_full_looking_pages_need_it_too(crawler, serve)
     assert (app.paths(), static.paths()) == (["/shell", "/full", "/plain"], ["/own"])
 
 
-@pytest.mark.slow
 def test_globs_pick_pages_and_an_unchanged_page_is_rendered_anew(crawler, serve):
     site = serve({"/": page("/app/a"), "/app/a": "<body><script src=/data.js></script>"})
     for link in ("/old", "/new"):

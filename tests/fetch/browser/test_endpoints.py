@@ -13,7 +13,7 @@ from tests.support.browsers import endpoint, rendering
 from tests.support.crawler import Crawler
 from tests.support.server import Reply
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.browser
 
 PAGE = "<h1></h1><script src=/fill.js?%s></script>"
 FILL = Reply("document.querySelector('h1').append('filled')", headers={"Content-Type": None})

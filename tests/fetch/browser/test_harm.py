@@ -21,6 +21,7 @@ APP = """<!doctype html><img src="/i?action=delete&id=1"><img src=OTHER/pixel><s
 })()</script>"""
 
 
+@pytest.mark.browser
 def test_a_page_neither_acts_nor_leaves_its_tokens_behind(crawler, serve):
     other = serve({}, "127.0.0.2")
     token = Reply('{"access_token": "new-9e8d7c6b"}', headers={"Content-Type": "application/json"})

@@ -12,7 +12,7 @@ from tests.support.crawler import Crawler
 from tests.support.fetching import hits_of
 from tests.support.server import Reply, Site
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.browser
 
 HEAD = "<!doctype html><h1>kept</h1>"
 # None of these has a DOMContentLoaded or a load event.

@@ -14,7 +14,7 @@ from tests.support.crawler import Crawler, page
 from tests.support.fetching import hits_of, lake_text, redirect
 from tests.support.server import Raw, Reply, Site
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.browser
 
 # Each try ends in `done`, and the page is ready when all have.
 PROBE = """<!doctype html><link rel=prefetch href=OUT/prefetch><link rel=preconnect href=OUT>

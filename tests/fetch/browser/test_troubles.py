@@ -13,7 +13,7 @@ from tests.support.crawler import Crawler, page, wait_until
 from tests.support.fetching import hits_of, in_turn
 from tests.support.server import Reply, Site
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.browser
 
 MORE = """<ul></ul><button onclick="
     list = document.querySelector('ul'); list.append(document.createElement('li'))

@@ -84,6 +84,7 @@ def test_workers_give_the_tables_of_a_local_crawl(project, serve, tmp_path, monk
     compare_with_a_local_crawl(project, serve, tmp_path, monkeypatch)
 
 
+@pytest.mark.services
 def test_the_same_on_postgresql_with_presigned_uploads(crawler, serve, tmp_path, monkeypatch):
     services.use(monkeypatch, services.postgres().fresh() | services.s3().fresh(), crawler)
     with open_project(crawler) as project:

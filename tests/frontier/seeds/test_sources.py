@@ -215,7 +215,7 @@ def test_a_corrupt_source_loads_nothing(crawler, serve):
     assert (crawler.sql("FROM crawls"), site.paths()) == ([], [])
 
 
-@pytest.mark.slow
+@pytest.mark.services
 def test_a_source_in_a_bucket_is_a_start_file_and_an_input(crawler, serve, monkeypatch):
     site, bucket = serve({"/a": page()}), services.s3().bucket()
     services.use(monkeypatch, services.s3().env, crawler)

@@ -561,6 +561,7 @@ CASES = [
     Case("Retention", crawl, STORY | {"crawls": 2, "retention": HERE}, {}, {"crawls": 1}),
 ]
 
+READ_IN_ANOTHER_PROCESS = {"Fetch.trust_start"}
 # Keys whose effect needs a clock, a service or a history, with the test that shows it.
 SHOWN_ELSEWHERE = {
     "Capture.quiet": (

@@ -81,7 +81,7 @@ def test_every_key_has_a_case_a_test_or_a_reason():
 
 @pytest.mark.parametrize("keys", SHOWN_ELSEWHERE)
 def test_a_test_that_stands_for_a_key_exists(keys):
-    """The fixture `keys_shown` fails that test unless the product reads the key as it runs."""
+    """A hook in tests/conftest.py fails that test unless the product reads the key as it runs."""
     path, name = SHOWN_ELSEWHERE[keys]
     assert hasattr(import_module(f"tests.{path.removesuffix('.py').replace('/', '.')}"), name)
 
@@ -106,7 +106,7 @@ def test_a_key_that_is_validated_and_stored_but_not_used_is_found(world, monkeyp
     assert effect_of(world, case, "headers") == set()
 
 
-@pytest.mark.slow
+@pytest.mark.browser
 def test_a_capture_waits_for_as_much_quiet_as_it_is_told(crawler, serve):
     needs.program("chromium")
     site = serve({"/": "<h1></h1><script>setTimeout(() => document.title = 'late', 1500)</script>"})
@@ -115,7 +115,7 @@ def test_a_capture_waits_for_as_much_quiet_as_it_is_told(crawler, serve):
     assert crawler.sql("SELECT title FROM test.it") == [("late",)]
 
 
-@pytest.mark.slow
+@pytest.mark.browser
 def test_two_hosts_share_one_browser_when_the_count_is_one(crawler, serve):
     script = crawler.folder / "browser"
     script.write_text(f'#!/bin/sh\necho >> "$0.starts"\nexec {needs.program("chromium")} "$@"')

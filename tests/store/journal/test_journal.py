@@ -160,6 +160,7 @@ def test_any_text_stays_text(crawler, monkeypatch, move_at):
     assert errors == {text, "\\udcff", "x" * events.MAX_TEXT_CHARACTERS}
 
 
+@pytest.mark.services
 def test_the_recipes_in_the_docs_find_the_failed_and_the_slow_shard(crawler):
     needs.program("jq")
     with open_home(crawler.home) as home:
