@@ -5,7 +5,8 @@ Words decide little. What has none of them is found by comparing crawls, in `tab
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
+from functools import cache
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -47,17 +48,17 @@ _ASKS_FOR_PROOF = """
 _FILLER = "oops|whoops|sorry|error|(http |error |fehler |erreur )?(40[34]|410|503)( error)?"
 
 
+@cache
 def _pattern(alternatives: str) -> re.Pattern[str]:
     return re.compile(re.sub(r"\n\s*", "", alternatives))
 
 
 _HEADINGS = {
-    "soft_404": _pattern(f"((error |http )?404 )?({_NOT_FOUND})( \\(?404\\)?)?|(error )?404"),
-    "maintenance": _pattern(_MAINTENANCE),
-    "sign_in": _pattern(_SIGN_IN),
-    "challenge": _pattern(_CHECKING),
+    "soft_404": f"((error |http )?404 )?({_NOT_FOUND})( \\(?404\\)?)?|(error )?404",
+    "maintenance": _MAINTENANCE,
+    "sign_in": _SIGN_IN,
+    "challenge": _CHECKING,
 }
-_IS_FILLER, _PROOF = _pattern(_FILLER), _pattern(_ASKS_FOR_PROOF)
 _PARTS = re.compile(r"\s[-–—/]\s|[|:·•»!?,.…。！]+")
 _NUMBER = re.compile(r"\d")
 _PRICE = re.compile(r"\d[.,]\d\d\b|[$€£¥]")
@@ -82,8 +83,8 @@ def _parts(heading: str) -> list[str]:
     return [part for part in map(str.strip, parts) if part]
 
 
-def _named(parts: Iterable[str]) -> set[str]:
-    return {name for part in parts for name, words in _HEADINGS.items() if words.fullmatch(part)}
+def _named(parts: Collection[str]) -> set[str]:
+    return {name for name, words in _HEADINGS.items() if any(map(_pattern(words).fullmatch, parts))}
 
 
 def has_machinery_words(body: bytes) -> bool:
@@ -114,13 +115,13 @@ def stand_in(whole: LexborHTMLParser) -> str | None:
         return None
     # Its own heading must say nothing else. A title also holds the site's name.
     heading = _parts(words_of(own.css_first("h1") or own.css_first("h2")))
-    is_plain = all(_IS_FILLER.fullmatch(part) or _named([part]) for part in heading)
+    is_plain = all(_pattern(_FILLER).fullmatch(part) or _named([part]) for part in heading)
     said = _named(heading if heading else title) if is_plain else set()
     if own.css_first("input[type=password]"):
         return "sign_in" if "sign_in" in said or _is_only_a_form(own) else None
     if _PRICE.search(text):
         return None
-    asks = _PROOF.search(text)
+    asks = _pattern(_ASKS_FOR_PROOF).search(text)
     if "challenge" in said and asks:
         return "challenge"
     if links <= MAX_BARE_LINKS and not has_fields:
