@@ -136,9 +136,9 @@ def seed_hosts(store: CrawlStore, added: pa.Table) -> str:
     """The default scope, which a crawl that named its domains has not kept."""
     store.db.register("added_seeds", added)
     return f"""(
-        SELECT DISTINCT {BARE_HOST} AS host FROM (
-            SELECT host FROM {store.source(SEEN)} WHERE seed AND reason IS NULL
-            UNION ALL SELECT host FROM {store.source(SCOPE)}
-            UNION ALL SELECT {HOST_OF.format("url")}
+        SELECT DISTINCT {BARE_HOST} AS host, folder FROM (
+            SELECT host, folder FROM {store.source(SCOPE)}
+            UNION ALL SELECT host, NULL FROM {store.source(SEEN)} WHERE seed AND reason IS NULL
+            UNION ALL SELECT {HOST_OF.format("url")}, NULL
             FROM (FROM {store.source(SEEDS)} UNION ALL BY NAME FROM added_seeds)
         ))"""

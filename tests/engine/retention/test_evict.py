@@ -216,7 +216,7 @@ def test_the_ledger_and_journal_forget_evicted_crawls(crawler, three_crawls, mon
         for name in names:
             open_journal(home, "run", "crawl", name).warn("seeds", "a line")
     evict(crawler, keep=1)
-    assert crawler.sql("SELECT crawl FROM journal") == [(names[-1],)]
+    assert crawler.sql("SELECT DISTINCT crawl FROM journal") == [(names[-1],)]
     evict(crawler, keep=0)
     assert [crawl.crawl for crawl in crawls(crawler)] == names[-1:]
     with open_home(crawler.home) as home, home.ledger.read() as connection:

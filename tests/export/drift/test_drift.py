@@ -182,7 +182,10 @@ def test_drift_still_fails_when_extracted_again_after_the_good_crawl_is_evicted(
     stock(site, broken=4)
     crawl = crawler.run(site.url(), **keys({"css": ".price", "type": "decimal"}))
     with open_home(crawler.home) as home:
-        evict(home, policy_of(home, keep=1), at_once=True)
+        # Retention spares the last good crawl, so it is taken by hand.
+        assert not evict(home, policy_of(home, keep=1), at_once=True).victims
+        home.ledger.files.retire(home.ledger.files.live(good.crawl))
+        home.ledger.crawls.mark_evicted(good.crawl, "tables")
     assert failures(finish_again(crawler, crawl))
     assert exported(crawler, site) == ["10.5"] * 4
 

@@ -150,13 +150,15 @@ def test_only_what_changed_is_written_and_what_went_is_removed(crawler, serve):
     assert "lighthouse w" in result.snippet
 
 
-def test_pages_leave_with_their_crawl_their_job_and_a_reset(crawler, serve):
+def test_pages_leave_with_their_dataset_their_job_and_a_reset(crawler, serve):
     site = serve({f"/{name}": article(name, f"quay {filler(name)}") for name in "abc"})
-    for job, paths in (("one", "a"), ("one", "b"), ("one-more", "bc")):
+    for job, paths in (("one", "ab"), ("one-more", "bc")):
         crawler.run(*(site.url(f"/{path}") for path in paths), name=job, search=True)
     assert sorted(found(crawler, "quay")) == ["/a", "/b", "/c"]
     with open_home() as home:
-        evict(home, policy_of(home, keep=1), at_once=True)
+        assert evict(home, policy_of(home, keep=0), at_once=True).victims
+        assert sorted(found(crawler, "quay", job="one")) == ["/a", "/b"]
+        crawler.run(site.url("/b"), name="one", search=True)
         assert found(crawler, "quay", job="one") == ["/b"]
         delete_job(home, "one")
         assert [result.job for result in results(crawler, "quay")] == ["one-more"] * 2
