@@ -38,12 +38,7 @@ def _stamp(target: Path, content: str) -> str:
 
 
 def _macro(view: View) -> str:
-    return f"{identifier(view.schema)}.{identifier(f'_rows_of_{view.table.name}')}()"
-
-
-def _definition(view: View) -> str:
-    """The query is kept as text, since one DuckDB's parse of it need not bind in another."""
-    return f"CREATE OR REPLACE MACRO {_macro(view)} AS TABLE FROM query({literal(view.query)})"
+    return f"{identifier(view.schema)}.{identifier(f'_query_of_{view.table.name}')}()"
 
 
 def _only_at(target: Path, home: Home, view: View) -> View:
@@ -57,7 +52,9 @@ def _only_at(target: Path, home: Home, view: View) -> View:
 
 
 def _define_rows(db: warehouse.Connection, views: list[View]) -> None:
-    db.execute(";\n".join(["BEGIN", *map(_definition, views), "COMMIT"]))
+    """As text, which is not bound here, and which each version of DuckDB parses in its own way."""
+    macros = (f"CREATE OR REPLACE MACRO {_macro(view)} AS {literal(view.query)}" for view in views)
+    db.execute(";\n".join(["BEGIN", *macros, "COMMIT"]))
 
 
 def _write(draft: Path, views: list[View], shapes: Path) -> None:
@@ -82,9 +79,8 @@ def _write(draft: Path, views: list[View], shapes: Path) -> None:
     with warehouse.connect(draft.parent, database=str(draft)) as db:
         for schema in {view.schema for view in views}:
             db.execute(f"CREATE SCHEMA IF NOT EXISTS {identifier(schema)}")
-        for view in views:
-            db.execute(_definition(view))
-            create_views(db, [replace(view, query=f"FROM {_macro(view)}")])
+        _define_rows(db, views)
+        create_views(db, [replace(view, query=f"FROM query({_macro(view)})") for view in views])
         # Closing would do this too, but would not tell of a full disk.
         db.execute("CHECKPOINT")
     shutil.rmtree(shapes, ignore_errors=True)
@@ -155,4 +151,6 @@ def refreshing_snapshot(home: Home) -> AbstractContextManager[None]:
         _publish_if_possible(home)
         return max(REFRESH_SECONDS, (time.thread_time() - began) / REFRESH_SHARE)
 
-    return repeating(refresh, 0, "snapshot")
+    # A short crawl then writes it once, at its end.
+    first = REFRESH_SECONDS if (home.path / SNAPSHOT_FILE).exists() else 0
+    return repeating(refresh, first, "snapshot")
