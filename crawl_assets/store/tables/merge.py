@@ -41,7 +41,8 @@ class Merge:
         self.written: list[File] = []
         self._db = store.db
         self._target = CrawlStore(store.home, filed_under(job.name), store.db)
-        self._is_partial = True
+        self._is_partial, self._is_drifting = True, False
+        self.taken: dict[str, int] = {}  # how many records of each item
         self.has_pages = False  # whether any page could be read
 
     def judge(self, *, is_partial: bool, own_pages_only: bool = False) -> None:
@@ -70,6 +71,10 @@ class Merge:
             SELECT any_value(old.key) AS key FROM answers old JOIN verdicts new
                 ON new.url = old.location AND new.verdict = 'read' AND NOT new.was_page
             GROUP BY new.key HAVING count(*) = 1""")
+        if self.store.files(FILL_RATES):
+            self._is_drifting = (
+                self.count(f"{self.store.source(FILL_RATES)} WHERE drift NOT NULL") > 0
+            )
         self._choose_records()
         check_hosts(db, self.job, self.crawl.options.accepted_drift)
         if not is_checked:
@@ -89,9 +94,9 @@ class Merge:
     def _has_drifted(self, item: str | None, column: str = "kept_from") -> str:
         """SQL for whether `url` is of such a host. With `kept_from`, only one that is held."""
         of_item = f"item = {literal(item)}" if item else "true"
-        rates = f"{self.store.source(FILL_RATES)} WHERE {of_item} AND {column} NOT NULL"
-        if not (self.store.files(FILL_RATES) and self.count(rates)):
+        if not self._is_drifting:
             return "false"
+        rates = f"{self.store.source(FILL_RATES)} WHERE {of_item} AND {column} NOT NULL"
         return f"({HOST_OF.format('url')} IN (SELECT host FROM {rates}))"
 
     def _choose_records(self) -> None:
@@ -110,10 +115,13 @@ class Merge:
             FROM verdicts GROUP BY url)"""
         for item, table in self.items.items():
             name, rule, is_kept = literal(item), self.job.items[item], self._has_drifted(item)
-            db.execute(f"""
+            self.taken[item] = scalar(
+                db,
+                f"""
                 INSERT INTO taken SELECT {name}, _key, min(url) FROM {self.store.source(table)}
                 WHERE url IN ({self.read_urls}) AND NOT {is_kept}
-                GROUP BY _key""")
+                GROUP BY _key""",
+            )
             if not self.before.of(table.name):
                 continue
             # A listing's record may have moved to a page that a partial crawl did not ask for.
@@ -149,10 +157,15 @@ class Merge:
     def read_urls(self) -> str:
         return "SELECT a.url FROM answers a JOIN verdicts v USING (key) WHERE v.verdict = 'read'"
 
+    def _takes_all(self, item: str) -> bool:
+        return self.taken[item] == sum(file.rows for file in self.store.files(self.items[item]))
+
     def new_records(self, item: str) -> str:
         """In the crawl's order. Of records that share a key, the one with the first URL."""
         table = self.items[item]
         found = Dataset(self.before.lake, tuple(self.store.files(table))).rows(table)
+        if self._takes_all(item):
+            return found
         own = f"SELECT key || ' ' || url FROM taken WHERE item = {literal(item)}"
         rows = f"FROM {found} r WHERE {_is_in('_key || chr(32) || url', own)}"
         # Sorting whole rows costs memory, so only those whose page repeats a key are sorted.
@@ -172,25 +185,27 @@ class Merge:
 
     def after(self) -> Dataset:
         """Writes the files that differ. They count for nothing until they are committed."""
-        files = self._merged(KNOWN, _is_in("key", "SELECT key FROM fates"), self.new_pages())
+        files = self._kept(KNOWN, _is_in("key", "SELECT key FROM fates"))
+        files += self._write(KNOWN, f"FROM {self.new_pages()}")
         replaced = _is_in("url", f"SELECT url FROM fates UNION ALL {self.read_urls}")
-        for table in (DOCUMENTS, CHUNKS):
-            new = self.new_rows(table) if self.store.files(table) else None
-            files += self._merged(table, replaced, new)
         # What a page says of entities comes from its records, and is kept with them.
-        is_kept = f"({self._has_drifted(None)} AND url IN ({self.read_urls}))"
-        for table in ASSERTIONS.values():
-            new = f"{self.new_rows(table)} WHERE NOT {is_kept}" if self.store.files(table) else None
-            files += self._merged(table, f"({replaced} AND NOT {is_kept})", new)
+        has_drifted = f"({self._has_drifted(None)} AND url IN ({self.read_urls}))"
+        for table in (DOCUMENTS, CHUNKS, *ASSERTIONS.values()):
+            is_kept = has_drifted if table.name in ASSERTIONS else "false"
+            files += self._kept(table, f"({replaced} AND NOT {is_kept})")
+            if found := sum(file.rows for file in self.store.files(table)):
+                new = f"{self.new_rows(table)} WHERE NOT {is_kept}"
+                files += self._take(table, new, is_all=self.count(new) == found)
         for item, table in self.items.items():
             keys = (f"SELECT key FROM {t} WHERE item = {literal(item)}" for t in ("taken", "lost"))
-            new = self.new_records(item) if self.store.files(table) else None
-            files += self._merged(table, _is_in("_key", " UNION ALL ".join(keys)), new)
+            files += self._kept(table, _is_in("_key", " UNION ALL ".join(keys)))
+            if self.taken[item]:
+                files += self._take(table, self.new_records(item), is_all=self._takes_all(item))
         for item in self.before.items - self.items.keys() if self._is_partial else ():
             files += self.before.of(RECORDS_PREFIX + item)
         return Dataset(self.before.lake, tuple(files))
 
-    def _merged(self, table: Table, is_replaced: str, new: str | None) -> list[File]:
+    def _kept(self, table: Table, is_replaced: str) -> list[File]:
         """A file that loses no row stays as it is, and one that loses all is not read again."""
         files = []
         for alike in by_layout(self.before.of(table.name)):
@@ -208,7 +223,16 @@ class Merge:
             if cut:
                 rest = f"FROM {self.store.over(written, cut)} WHERE NOT {is_replaced}"
                 files += self._write(written, rest)
-        return files + (self._write(table, f"FROM {new}") if new else [])
+        return files
+
+    def _take(self, table: Table, rows: str, *, is_all: bool) -> list[File]:
+        """On a good night every row is taken, and copying a file costs far less than writing it."""
+        files = self.store.files(table)
+        if not is_all or len(files) > MAX_FILES or any(f.columns != table.layout for f in files):
+            return self._write(table, f"FROM {rows}")
+        copies = [self._target.copy(file) for file in files]
+        self.written += copies
+        return copies
 
     def _write(self, table: Table, query: str) -> list[File]:
         file = self._target.write_query(table, query)

@@ -94,6 +94,13 @@ class CrawlStore:
             ).fetchall()
         return self._file(table, path, level, shard, rows)
 
+    def copy(self, file: File) -> File:
+        """Another crawl's file, as this one's own."""
+        lake, path = self.home.lake, self.new_path(file.kind, "parquet")
+        with lake.create(path) as local, local.open("wb") as copied:
+            copied.writelines(lake.chunks(file.path))
+        return File(path, self.crawl, file.kind, None, None, file.rows, file.bytes, file.columns)
+
     def files(self, table: Table, level: int | None = None, shard: int | None = None) -> list[File]:
         return self.ledger.files.live(self.crawl, [table.name], level, shard)
 

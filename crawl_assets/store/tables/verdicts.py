@@ -11,7 +11,7 @@ from crawl_assets.store.tables.current import Dataset
 from crawl_assets.store.tables.outcomes import results
 from crawl_assets.store.tables.store import CrawlStore
 from crawl_assets.store.tables.stored import ATTEMPTS, DOCUMENTS, FINGERPRINTS, KNOWN, URLS
-from crawl_assets.store.warehouse import literal, literal_list
+from crawl_assets.store.warehouse import literal, literal_list, scalar
 
 # By `urls.reason`. Any other reason leaves a fetched page read, and a skipped one not asked.
 GONE = ("soft_404", "noindex")
@@ -47,7 +47,8 @@ def give_verdicts(store: CrawlStore, crawl: Crawl, before: Dataset, *, is_partia
     store.db.execute(f"CREATE OR REPLACE TEMP TABLE answers AS {_answers(store, known)}")
     if before.count(KNOWN.name):
         _find_stand_ins(store, crawl, known)
-    _follow_redirects(store)
+    if scalar(store.db, "SELECT count(location) FROM answers"):
+        _follow_redirects(store)
     unmet = "" if is_partial else f"UNION ALL BY NAME ({_unmet(known)})"
     store.db.execute(f"""
         CREATE OR REPLACE TEMP TABLE verdicts AS
