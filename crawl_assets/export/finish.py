@@ -6,7 +6,7 @@ from typing import Any
 from crawl_assets.errors import CrawlError
 from crawl_assets.export.compact import compact
 from crawl_assets.export.dataset.findings import describe_causes
-from crawl_assets.export.dataset.publish import has_other_seeds, publish_dataset
+from crawl_assets.export.dataset.publish import has_other_seeds, is_overtaken, publish_dataset
 from crawl_assets.export.derived.build import build_used
 from crawl_assets.export.events.record import record_events
 from crawl_assets.export.publish import publish_exports
@@ -71,7 +71,7 @@ def finish_crawl(context: CrawlContext) -> Crawl:
         summary = summarise(context.home, context.store.db, name)
         limit, urls = _limit_reached(context, summary), context.store.files(URLS)
         is_partial = context.crawl.partial or limit not in (None, "max_depth")
-        is_partial = is_partial or has_other_seeds(context)
+        is_partial = is_partial or has_other_seeds(context) or is_overtaken(context)
         facts = publish_dataset(
             context,
             is_partial,

@@ -90,6 +90,11 @@ def _publish(context: CrawlContext, is_partial: bool, derive: Callable[[], None]
     return facts
 
 
+def is_overtaken(context: CrawlContext) -> bool:
+    """It ends after a later crawl of the whole site. Nothing checks it, so it is no good night."""
+    return context.crawl.state != "done" and is_superseded(context)
+
+
 def has_other_seeds(context: CrawlContext) -> bool:
     """Whether `crawl run URL` has been given another part of the same host before."""
     job, ledger = context.job, context.home.ledger
@@ -135,14 +140,13 @@ def _set_aside_stand_ins(merge: Merge) -> None:
 def _account(merge: Merge, after: Dataset, changes: list[File], *, is_healthy: bool) -> Facts:
     store = merge.store
     passes = merge.has_pages and is_healthy
-    taken = dict(store.db.execute("SELECT item, count(*) FROM taken GROUP BY item").fetchall())
     account: Facts = {
         "has_pages": merge.has_pages,
         "pages": merge.count(f"{after.rows(KNOWN)} WHERE is_page"),
         "kept": merge.count("verdicts WHERE was_page AND verdict = 'unreadable'")
         - merge.count("fates WHERE verdict = 'unreadable' AND fate = 'drop'"),
         "records": {
-            item: {"rows": after.count(table.name), "published": passes or item in taken}
+            item: {"rows": after.count(table.name), "published": passes or merge.taken[item] > 0}
             for item, table in merge.items.items()
         },
     }
