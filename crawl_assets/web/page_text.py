@@ -7,6 +7,8 @@ import re
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from crawl_assets.web.teasers import remove_teasers
+
 _UNSEEN_OR_FRAME = ("script", "style", "noscript", "template", "svg", "nav", "aside", "footer")
 _FRAME_ROLES = ("navigation", "banner", "contentinfo")
 _FRAME_NAMES = ("menu", "nav", "navbar", "navigation", "sidebar", "header", "footer")
@@ -49,6 +51,7 @@ def own_part(tree: LexborHTMLParser) -> LexborNode | None:
     for node in frame:
         if node.mem_id != part.mem_id:  # == would compare their HTML
             node.decompose(recursive=False)
+    remove_teasers(tree)
     return part
 
 

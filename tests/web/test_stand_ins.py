@@ -68,6 +68,27 @@ def test_a_pages_hash_follows_its_own_words_alone(main):
     assert text_hash("Kettle", "one") == text_hash("Kettle", "two") != text_hash("Whisk", "one")
 
 
+OWN_TEXT = f"<p>{'It boils a litre of water in two minutes. ' * 8}</p>"
+
+
+@pytest.mark.parametrize(
+    ("page", "counts"),
+    [
+        (f"<article><h1>Kettle</h1>{OWN_TEXT}<div><h2>Katsotut</h2></div> {{}}</article>", False),
+        (f"<article><h1>Kettles</h1>{OWN_TEXT}{{}}</article>", True),
+        ("<article><h1>Kettles</h1><h2>All</h2>{}</article>", True),
+        (f"<h1>Kettles</h1>{OWN_TEXT}<h2>All</h2>{{}}", True),
+    ],
+)
+def test_cards_of_other_pages_count_on_a_listing_and_not_below_a_product(page, counts):
+    def text_hash(price):
+        card = f"<article><a href=/2><img></a><h3><a href=/2>Whisk</a></h3>{price}</article>"
+        html = page.format(f"<ul><li>{card}<li>{card}</ul>")
+        return fingerprint(LexborHTMLParser(html))["text_hash"]
+
+    assert (text_hash(5) != text_hash(6)) == counts
+
+
 @pytest.mark.parametrize("text", ["", " \n", "a", " zażółć\xa0 <b>2</b>\t\r\n日本 <td>1<td>23 "])
 def test_the_quick_words_are_the_plain_ones(text):
     body = LexborHTMLParser(f"<body>{text}").body

@@ -1,5 +1,6 @@
 """The lines that left and joined each changed page: from its documents, or else its archive."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -28,10 +29,18 @@ def _shared_start(one: str, other: str) -> int:
     return next(places, min(len(one), len(other)))
 
 
+def _surplus(side: Lines, other: Lines) -> Iterator[str]:
+    """Each is counted, since a listing says "In stock" many times."""
+    unmatched = Counter(other)
+    for line in side:
+        unmatched[line] -= 1
+        if unmatched[line] < 0:
+            yield line
+
+
 def differing(old: Lines, new: Lines) -> tuple[str, str]:
     """The lines that only one side has, cut to where they differ."""
-    shared = set(old) & set(new)
-    left, joined = ("\n".join(line for line in side if line not in shared) for side in (old, new))
+    left, joined = "\n".join(_surplus(old, new)), "\n".join(_surplus(new, old))
     if not left and not joined:  # the same lines in another order
         left, joined = "\n".join(old), "\n".join(new)
     start = _shared_start(left, joined)

@@ -10,6 +10,7 @@ from crawl_assets.extract.content.folds import unfold
 from crawl_assets.extract.notation import shifted, tex_of
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.text import BLOCKS
+from crawl_assets.web.teasers import remove_teasers
 
 FORMULA = "x-tex"  # an element whose text is TeX between dollar signs
 _LONGEST_SHIFT = 200
@@ -38,6 +39,7 @@ def prepared(page: Page, drop: Sequence[str] = ()) -> LexborHTMLParser:
             tree.head.insert_child(node)
         node.decompose(recursive=False)
     _remove_dialogs(body)
+    remove_teasers(tree)
     _show_noscript(body)
     for node in reversed(body.css("sup, sub")):
         _shift(node)
