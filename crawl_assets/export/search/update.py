@@ -12,6 +12,7 @@ from crawl_assets.export.search.text import indexed_terms, plain_text
 from crawl_assets.store import warehouse
 from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.home import Home
+from crawl_assets.store.job_versions import load_version
 from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables.columns import INT, Column, Table
 from crawl_assets.store.tables.current import current_dataset
@@ -54,6 +55,12 @@ def _newest_standings(home: Home, job: str) -> list[File]:
     return sorted(own, key=lambda file: file.crawl)[-1:]
 
 
+def _asks_for_search(home: Home, job: str) -> bool:
+    """Then its pages stay although every crawl, and so its standings, may have been evicted."""
+    version = home.ledger.jobs.latest().get(job)
+    return bool(version and load_version(home.ledger, version).search)
+
+
 def _standings(context: CrawlContext) -> str:
     """Rank counts in coarse steps, or else every crawl would change every entry."""
     store, job = context.store, context.job.name
@@ -91,7 +98,7 @@ def update_job(
                 SELECT url, max(fetched_at) AS seen_at, coalesce(max(standing), 0) AS standing,
                     arg_max(md5(concat(title, chr(10), markdown)), fetched_at) AS digest
                 FROM {documents} LEFT JOIN {source(home.lake, SEARCHABLE, own)} USING (url)
-                WHERE {bool(own)} GROUP BY url
+                WHERE {bool(own) or _asks_for_search(home, job)} GROUP BY url
             );
             CREATE OR REPLACE TEMP TABLE unindexed AS
             FROM searched ANTI JOIN indexed USING (entry)""")

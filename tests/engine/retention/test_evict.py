@@ -209,7 +209,7 @@ def test_a_cancelled_crawl_is_compacted_and_reads_the_same(crawler, serve):
 
 def test_the_ledger_and_journal_forget_evicted_crawls(crawler, three_crawls, monkeypatch):
     names = three_crawls()
-    monkeypatch.setattr(journal_table, "MOVE_AT", 3)
+    monkeypatch.setattr(journal_table, "MOVE_AT", 1)
     monkeypatch.setattr(prune, "EVICTED_ROWS", 1)
     monkeypatch.setattr(prune, "HOST_SECONDS", -60)
     with open_home(crawler.home) as home:

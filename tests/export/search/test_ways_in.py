@@ -87,9 +87,9 @@ def test_a_damaged_index_says_how_to_build_it_again(crawler, serve):
 
 def test_a_failing_server_holds_up_no_export_and_is_made_up_for(crawler, serve, monkeypatch):
     site = serve({"/": article("Home", "anchor")})
-    broken = serve({"/pages/_refresh": Reply("busy", status=503)})
+    broken = serve(fallback=Reply("broken", status=500))  # a 503 would be waited out
     monkeypatch.setenv("CRAWL_SEARCH_URL", broken.url("/pages").replace("//", "//me:hunter2@"))
-    with pytest.raises(CrawlError, match="answered 503") as raised:
+    with pytest.raises(CrawlError, match="answered 500") as raised:
         crawler.run(site.url(), search=True, exports=[{"table": "urls", "to": "urls.csv"}])
     assert "hunter2" not in str(raised.value) and "authorization" in broken.hits[0].headers
     assert (crawler.folder / "urls.csv").exists()
