@@ -51,7 +51,7 @@ def _is_spared(context: CrawlContext, export: Export, summary: dict[str, Any]) -
     if export.item or export.chosen_rows != "current" or source_name(export) not in _OF_THE_SITE:
         return False
     is_worse = bool(summary["failed_checks"])
-    for other in context.home.ledger.crawls.all(job=context.crawl.job, states=["done"]):
+    for other in context.home.ledger.crawls.recent(context.crawl.job, ["done"]):
         is_better = is_worse or (summary["partial"] and not other.partial)
         is_there = any(one["to"] == _destination(context, export) for one in _delivered(other))
         if other.crawl != context.crawl.crawl and other.health == "healthy" and is_there:

@@ -91,7 +91,7 @@ def _undrifted(context: CrawlContext, item: str, view: str, *, is_latest: bool) 
 
 def _undelivered(context: CrawlContext) -> list[str]:
     """The crawls since the last done one. They may have published, and then failed to export."""
-    crawls = context.home.ledger.crawls.all(job=context.crawl.job)
+    crawls = context.home.ledger.crawls.recent(context.crawl.job)
     earlier = (crawl for crawl in crawls if crawl.started_at < context.crawl.started_at)
     return [crawl.crawl for crawl in takewhile(lambda crawl: crawl.state != "done", earlier)]
 
@@ -103,7 +103,7 @@ def _untold(context: CrawlContext, table: Table) -> list[File]:
 
 def _is_first(context: CrawlContext) -> bool:
     """Then nothing has been delivered to differ from, so all of it is new."""
-    done = context.home.ledger.crawls.all(job=context.crawl.job, states=["done"])
+    done = context.home.ledger.crawls.all(job=context.crawl.job, states=["done"], limit=1)
     return not context.store.files(CHANGES) or not done
 
 

@@ -6,7 +6,7 @@ from crawl_assets.store.tables.store import CrawlStore
 
 
 def last_done(store: CrawlStore, crawl: Crawl) -> Crawl | None:
-    crawls = store.ledger.crawls.all(job=crawl.job)
+    crawls = store.ledger.crawls.recent(crawl.job)
     return next((one for one in crawls if one.state == "done" and one.crawl < crawl.crawl), None)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 from crawl_assets.export.dataset.changes import changes_of, new_chunks
@@ -107,12 +108,13 @@ def has_other_seeds(context: CrawlContext) -> bool:
 
 def is_superseded(context: CrawlContext) -> bool:
     """Whether a later crawl has seen the whole site."""
-    done = context.home.ledger.crawls.all(job=context.crawl.job, states=["done"])
-    return any(one.started_at > context.crawl.started_at and not one.partial for one in done)
+    done = context.home.ledger.crawls.recent(context.crawl.job, ["done"])
+    later = takewhile(lambda one: one.started_at > context.crawl.started_at, done)
+    return any(not one.partial for one in later)
 
 
 def _previous(context: CrawlContext) -> str | None:
-    done = context.home.ledger.crawls.all(job=context.crawl.job, states=["done"])
+    done = context.home.ledger.crawls.recent(context.crawl.job, ["done"])
     return next((one.crawl for one in done if one.started_at < context.crawl.started_at), None)
 
 

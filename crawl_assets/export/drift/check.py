@@ -64,7 +64,7 @@ def check_drift(context: CrawlContext, before: Dataset) -> None:
 
 def _previous_crawl(context: CrawlContext) -> str | None:
     ledger = context.home.ledger
-    for other in ledger.crawls.all(job=context.crawl.job, states=["done"]):
+    for other in ledger.crawls.recent(context.crawl.job, ["done"]):
         is_earlier = other.started_at < context.crawl.started_at
         if is_earlier and ledger.files.live(other.crawl, [BASELINES.name]):
             return other.crawl

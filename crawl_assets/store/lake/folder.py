@@ -93,7 +93,7 @@ class FolderLake(Lake):
             os.close(descriptor)
 
     def size(self, path: str) -> int:
-        return (self.root / path).stat().st_size
+        return os.path.getsize(f"{self.url}/{path}")
 
     def cut(self, path: str, length: int) -> None:
         if self.size(path) > length:

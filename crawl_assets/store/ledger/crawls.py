@@ -1,6 +1,6 @@
 """Crawls, and the levels that have been planned for them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from difflib import get_close_matches
@@ -12,6 +12,8 @@ from crawl_assets.store.ledger.database import Store
 from crawl_assets.store.ledger.declare import Big, declare
 
 UNFINISHED = ("running", "paused", "failed")
+
+_FEW = 8
 
 
 @dataclass(frozen=True)
@@ -133,15 +135,25 @@ class Crawls(Store):
         """The crawl of that name, or the newest of the job of that name, or the newest of all."""
         if name and "." in name:  # no job's name has a dot
             return self.get(name)
-        if found := self.all(job=name):
+        if found := self.all(job=name, limit=1):
             return found[0]
         if name is None:
             raise InputError("There is no crawl yet. Start one with `crawl run`.")
         raise InputError(f"There is no crawl or job named {name!r}. `crawl status` lists them.")
 
-    def all(self, *, job: str | None = None, states: Collection[str] = ()) -> list[Crawl]:
+    def recent(self, job: str, states: Collection[str] = ()) -> Iterator[Crawl]:
+        """Newest first. A caller that stops among the first few does not pay for a long history."""
+        first = self.all(job=job, states=states, limit=_FEW)
+        yield from first
+        if len(first) == _FEW:
+            given = {crawl.crawl for crawl in first}
+            yield from (one for one in self.all(job=job, states=states) if one.crawl not in given)
+
+    def all(
+        self, *, job: str | None = None, states: Collection[str] = (), limit: int | None = None
+    ) -> list[Crawl]:
         """Newest first."""
-        query = crawls.select().order_by(crawls.c.started_at.desc())
+        query = crawls.select().order_by(crawls.c.started_at.desc()).limit(limit)
         if job is not None:
             query = query.where(crawls.c.job == job)
         if states:

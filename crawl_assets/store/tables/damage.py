@@ -4,6 +4,7 @@ It is set aside in the ledger, which hides it from every reader, and is taken ba
 """
 
 from contextlib import suppress
+from itertools import islice
 
 from crawl_assets.errors import CrawlError, DamageError
 from crawl_assets.store.home import Home
@@ -24,11 +25,10 @@ def _is_whole(home: Home, file: File) -> bool:
 
 
 def _watched(home: Home, job: str | None) -> list[File]:
-    with home.ledger.read():
-        crawls, files = home.ledger.crawls.all(), home.ledger.files.live()
-    files = [file for file in files if not file.writer]
+    files = [file for file in home.ledger.files.live() if not file.writer]
     if job and home.lake.is_remote:
-        recent = [c.crawl for c in crawls if c.job == job and c.finished_at][:RECENT_CRAWLS]
+        ended = (crawl.crawl for crawl in home.ledger.crawls.recent(job) if crawl.finished_at)
+        recent = list(islice(ended, RECENT_CRAWLS))
         return [f for f in files if f.crawl in (*recent, job + DATASET_SUFFIX) or f.is_damaged]
     return files
 

@@ -6,6 +6,8 @@ unreadable  Something else came, or nothing. The dataset keeps it, and all that 
 not_asked   The crawl chose not to ask. The same.
 """
 
+from itertools import islice
+
 from crawl_assets.store.ledger.crawls import Crawl
 from crawl_assets.store.tables.current import Dataset
 from crawl_assets.store.tables.outcomes import results
@@ -103,9 +105,9 @@ def _answers(store: CrawlStore, known: str) -> str:
 
 def _find_stand_ins(store: CrawlStore, crawl: Crawl, known: str) -> None:
     """What no single answer shows, in any language: many pages with one text, or one with none."""
-    crawls = store.ledger.crawls.all(job=crawl.job)
-    recent = [one.crawl for one in crawls if one.crawl < crawl.crawl and not one.partial]
-    lately = literal(recent[:DOUBTING_CRAWLS][-1] if recent else "")
+    crawls = store.ledger.crawls.recent(crawl.job)
+    whole = (one.crawl for one in crawls if one.crawl < crawl.crawl and not one.partial)
+    lately = literal(min(islice(whole, DOUBTING_CRAWLS), default=""))
     store.db.execute(f"""
         UPDATE answers SET verdict = 'unreadable', cause = found.reason, is_unmasked = true FROM (
             WITH pages AS MATERIALIZED (
