@@ -12,7 +12,6 @@ from crawl_assets.extract.items.finding import Scope, find
 from crawl_assets.extract.items.json_data import json_text
 from crawl_assets.extract.items.records import places_of
 from crawl_assets.extract.items.texts import first_texts, href_of, texts_of, to_carry
-from crawl_assets.extract.links.pagination import next_page
 from crawl_assets.jobs.items import FollowRule
 from crawl_assets.jobs.posts import body_text, with_post
 from crawl_assets.web.globs import Globs
@@ -84,7 +83,9 @@ def _found(rule: FollowRule, scope: Scope) -> list[Any]:
     if scope.entry:
         href = scope.entry.roles.get("link")
     else:
-        href = next_page(scope.page) if scope.shared.is_html else None
+        from crawl_assets.extract.lists.find import next_of_list
+
+        href = next_of_list(scope.page) if scope.shared.is_html else None
     return [href] if href else []
 
 

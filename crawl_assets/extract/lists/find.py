@@ -7,6 +7,7 @@ from selectolax.lexbor import LexborNode
 from crawl_assets.extract.convert import Locale
 from crawl_assets.extract.items.finding import Scope
 from crawl_assets.extract.items.json_data import NO_DATA, embedded_json
+from crawl_assets.extract.links.pagination import next_page
 from crawl_assets.extract.lists.cards import read_cards
 from crawl_assets.extract.lists.entry import Entry
 from crawl_assets.extract.lists.repeats import layout_of
@@ -57,6 +58,16 @@ def entries_of(page: Page) -> list[Entry]:
     if not entries or (chars > MAX_SHELL_CHARS and "price" not in entries[0].roles):
         return []
     return [] if is_product(view) or _is_article(view) else _once_each(entries)
+
+
+def next_of_list(page: Page) -> str | None:
+    """Where a page with a list declares its next one, the address may have any form."""
+    if url := next_page(page):
+        return url
+    link = page.tree.css_first(":is(a, link)[rel~=next i][href]")
+    if link is None or not entries_of(page):
+        return None
+    return join_url(page.base_url, page.as_sent(link.attributes.get("href") or ""))
 
 
 def _is_article(view: View) -> bool:

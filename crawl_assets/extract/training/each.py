@@ -14,6 +14,23 @@ Wanted = Sequence[tuple[Page, Sequence[LexborNode]]]
 
 def selector_of(wanted: Wanted, name: str, *, may_add: bool = False) -> str | None:
     """The sturdiest that gives these elements of each page and, unless it may, no others."""
+    return next((css for *_, css in _fitting(wanted, name, may_add)), None)
+
+
+def each_selector(wanted: Wanted, name: str) -> str | None:
+    """A grid's cell is named for its width, and the one box in it for what it holds."""
+    inner = [(page, list(filter(None, map(_only_child, nodes)))) for page, nodes in wanted]
+    is_wrapped = all(len(one[1]) == len(own[1]) for one, own in zip(inner, wanted, strict=True))
+    fitting = _fitting(wanted, name, False) + (_fitting(inner, name, False) if is_wrapped else [])
+    return min(fitting, key=lambda one: one[:-1])[-1] if fitting else None
+
+
+def _only_child(node: LexborNode) -> LexborNode | None:
+    parts = [one for one in node.iter(include_text=True) if not one.is_empty_text_node]
+    return parts[0] if len(parts) == 1 and parts[0].tag in ("div", "article") else None
+
+
+def _fitting(wanted: Wanted, name: str, may_add: bool) -> list[tuple[bool, int, float, str]]:
     first = next((nodes[0] for _, nodes in wanted if nodes), None)
     costs = dict(sorted(selectors_for(first, None, name), key=lambda x: -x[1])) if first else {}
     fitting = []
@@ -26,7 +43,7 @@ def selector_of(wanted: Wanted, name: str, *, may_add: bool = False) -> str | No
             extra += len(found - own)
         else:
             fitting.append((":nth-" in css, extra, cost, css))
-    return min(fitting)[-1] if fitting else None
+    return sorted(fitting)
 
 
 def records_around(page: Page, shown: Sequence[LexborNode]) -> list[LexborNode]:

@@ -10,7 +10,7 @@ from crawl_assets.extract.items.finding import Scope
 from crawl_assets.extract.items.records import places_of, template_values
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.text import node_text
-from crawl_assets.extract.training.each import selector_of
+from crawl_assets.extract.training.each import each_selector
 from crawl_assets.extract.training.examples import WorkedExample, comparable, values_of
 from crawl_assets.extract.training.plan import edits_for
 from crawl_assets.extract.training.rewrite import Edit
@@ -57,7 +57,7 @@ def repair_item(
             (page, records_showing(page, [r[anchor] for r in by_url[page.url][:3] if r[anchor]]))
             for page in (pages[:5] if anchor else ())
         ]
-        if not (css := selector_of([one for one in wanted if one[1]], name)):
+        if not (css := each_selector([one for one in wanted if one[1]], name)):
             repair.notes.append(f"Not {name} on {host}: no list holds its last good records.")
             return repair
         is_own = not is_only_host or (
@@ -104,8 +104,8 @@ def _values(stored: Any, own: ItemField) -> list[Any]:
 def _anchor(item: Item, good: Sequence[Row]) -> str:
     """The text field that tells a page's records apart best. Empty if there is none."""
     names = [n for n, f in item.fields.items() if f.type == "text" and not f.many and not f.fields]
-    shown = (name for name in names if not item.fields[name].attr)
-    return max(shown, key=lambda n: len({row.get(n) for row in good} - {None}), default="")
+    names.sort(key=lambda name: bool(item.fields[name].attr))
+    return max(names, key=lambda n: len({row.get(n) for row in good} - {None}), default="")
 
 
 def _placed(item: Item, page: Page, rows: list[Row], anchor: str) -> list[tuple[Scope, Row]]:
@@ -116,7 +116,8 @@ def _placed(item: Item, page: Page, rows: list[Row], anchor: str) -> list[tuple[
     showing: dict[str, list[Scope]] = defaultdict(list)
     for scope in scopes:
         nodes = scope.node.css("*")[:200] if scope.node else ()
-        for text in {comparable(node_text(node, 20)) for node in nodes}:
+        stated = (text for node in nodes for text in node.attributes.values() if text)
+        for text in set(map(comparable, (*(node_text(node, 20) for node in nodes), *stated))):
             showing[text].append(scope)
     pairs = ((showing.get(comparable(row.get(anchor)), []), row) for row in rows)
     return [(own[0], row) for own, row in pairs if len(own) == 1][:RECORDS_A_PAGE]

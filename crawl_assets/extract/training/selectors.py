@@ -19,6 +19,7 @@ _PLAIN_VALUE = re.compile(r"[\w:./ -]{1,60}")
 _FROM_A_TOOL = re.compile(r"(?:css|sc|jsx|svelte|emotion|astro|ng|jss|styled|tw)-|_")
 # As CSS modules make them: Price_amount__3xK9a.
 _WITH_A_HASH = re.compile(r"([A-Za-z][A-Za-z-]*_[A-Za-z_-]*?(?:__|--))[\w-]{4,10}")
+_BEFORE_TAX = re.compile(r"\b(?:ex|excl\w*|without)\W+(?:tax|vat)", re.IGNORECASE)
 _LOOKS = re.compile(
     r"-?(?:[mp][trblxy]?|w|h|col|row|text|font|bg|d|flex|grid|gap|float|pull|align|items|justify|"
     r"border|rounded|is|has|clearfix|left|right|center|bold|small|large|hidden|active|odd|even|"
@@ -93,7 +94,8 @@ def _by_label(node: LexborNode) -> Iterator[Costed]:
             # Other elements' text may be a value, which the next page does not have.
             is_label = label.tag in ("th", "dt", "label") or text.endswith(":")
             selector = f"{label.tag}:lexbor-contains('{text}') + {node.tag}"
-            yield selector, 3.5 if is_label else 9.5
+            # The price before tax equals the price only until a tax is due.
+            yield selector, (3.5 if is_label else 9.5) + 2 * bool(_BEFORE_TAX.search(text))
 
 
 def _by_position(node: LexborNode) -> str:

@@ -35,7 +35,9 @@ def records_showing(page: Page, texts: Sequence[str]) -> list[LexborNode]:
     root, options = root_of(page), []
     for text in texts:
         found = holders(WorkedExample(root, [comparable(text)]), ItemField())
-        if nodes := [node for node, way, _ in found if not way.attr and not way.pattern]:
+        shown = [node for node, way, _ in found if not way.attr and not way.pattern]
+        # A title that is cut short is whole in an attribute.
+        if nodes := shown or [node for node, way, _ in found if way.attr]:
             options.append(nodes)
     if not options:
         return []

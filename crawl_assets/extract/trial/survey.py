@@ -13,14 +13,14 @@ from crawl_assets.extract.items.finding import Scope, Shared
 from crawl_assets.extract.items.json_data import parse_json
 from crawl_assets.extract.items.records import places_of, template_values
 from crawl_assets.extract.links.directives import read_directives
-from crawl_assets.extract.links.pagination import next_page
 from crawl_assets.extract.lists.entry import ROLE_OF, Entry
+from crawl_assets.extract.lists.find import next_of_list
 from crawl_assets.extract.lists.repeats import layout_of
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.templates import kinds
 from crawl_assets.extract.templates.view import view_of
 from crawl_assets.extract.text import node_text
-from crawl_assets.extract.training.each import selector_of
+from crawl_assets.extract.training.each import each_selector
 from crawl_assets.extract.trial.columns import IDS, fields_of, key_of
 from crawl_assets.jobs.sources import Repeated
 from crawl_assets.web.unsafe import unsafe_sign
@@ -130,7 +130,7 @@ class Surveyor:
         lists = self._found.lists
         if lists and not is_html(lists[0]):
             return next((url for _, url in _json_next(lists[0])), None)
-        return next_page(lists[0]) if lists else None
+        return next_of_list(lists[0]) if lists else None
 
     def _page(self, url: str | None) -> Page | None:
         found = self._found
@@ -229,7 +229,7 @@ class Surveyor:
             # It must not match the other products that a product's page recommends.
             pages = [*found.lists, *found.details]
             wanted = [(p, [e.node for e in entries_on(p) if e.node]) for p in pages if is_html(p)]
-            if (css := selector_of(wanted, "item")) and ":" not in css:
+            if (css := each_selector(wanted, "item")) and ":" not in css:
                 found.each = {"css": css, "auto": True}
 
     def _note_doubts(self) -> None:
