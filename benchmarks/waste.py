@@ -21,6 +21,8 @@ from urllib.parse import unquote
 from benchmarks.manual import CRAWL, DIRECT, PEER_PYTHON, ROOT
 
 ASSETS = r"\.(css|js|png|jpe?g|gif|svg|ico|woff2?|ttf)($|\?)"
+# Else Scrapy downloads the public suffix list when a site sets a cookie.
+OFFLINE = {"TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS": ""}
 
 
 def commands(url: str, limit: int) -> dict[str, list[str | Path]]:
@@ -39,7 +41,7 @@ def requests_of(command: list[str | Path], log: Path, limit: int) -> list[list[s
         return [line.split() for line in log.read_text().splitlines()[start:]]
 
     with tempfile.TemporaryDirectory() as folder:
-        env = os.environ | DIRECT | {"CRAWL_HOME": f"{folder}/home"}
+        env = os.environ | DIRECT | OFFLINE | {"CRAWL_HOME": f"{folder}/home"}
         with subprocess.Popen(command, cwd=folder, env=env, stdout=subprocess.DEVNULL) as process:
             while process.poll() is None and len(logged()) < limit:
                 time.sleep(0.2)
@@ -64,9 +66,11 @@ def main() -> None:
             rows = requests_of(command, Path(site["access_log"]), args.limit)
             found = len(wanted & {unquote(row[3]) for row in rows if row[1] == "200"})
             more = "+" if len(rows) == args.limit else ""
+            # One that was stopped might have found the other pages with its very next requests.
+            each = len(rows) / max(len(wanted) if more else found, 1)
             print(
                 f"| {path.parent.name} | {name} | {found} of {len(wanted)} | {len(rows):,}{more} "
-                f"| {len(rows) / max(found, 1):.1f}{more} |",
+                f"| {each:.1f}{more} |",
                 flush=True,
             )
 

@@ -32,5 +32,6 @@ def survey_job(job: Job, purpose: str, **sections: dict[str, Any]) -> Job:
 def begin(home: Home, job: Job, urls: Iterable[str] | None = None) -> str:
     """`urls` are fetched in place of the job's seeds, which still say what is private."""
     seeds = gather_seeds(job, lambda line: None, urls)
-    options = CrawlOptions(own_seeds=urls is not None)
+    # As a partial crawl, it is not held to the pages that an earlier survey found.
+    options = CrawlOptions(own_seeds=True)
     return request_crawl(home, job, seeds, options=options, owned=True).crawl

@@ -6,6 +6,7 @@ import pytest
 
 from crawl_assets.app.cli.url_jobs import Flags, job_named_by
 from crawl_assets.engine.survey.link_check import check_site
+from crawl_assets.engine.survey.site_map import map_site
 from crawl_assets.errors import InputError
 from crawl_assets.jobs.load import load_job
 from crawl_assets.store.home import open_home
@@ -73,6 +74,14 @@ def test_check_asks_other_sites_when_told_to_but_no_private_address(crawler, ser
         checked = check_site(home, job, external=True)
     assert [(one.url, one.status) for one in checked.findings] == [(other.url("/x"), 404)]
     assert checked.unasked == {"address": 1} and not private.hits
+
+
+@pytest.mark.slow
+def test_a_narrower_survey_is_not_taken_for_a_loss_of_pages(crawler, serve):
+    site = serve({}, fallback=lambda hit: page(*(f"/{n}" for n in range(20)), title=hit.path))
+    with open_home(crawler.home) as home:
+        jobs = (job_named_by([site.url()], Flags("0", depth=depth)) for depth in (1, 0))
+        assert [map_site(home, job).health for job in jobs] == ["healthy", "healthy"]
 
 
 @pytest.mark.slow

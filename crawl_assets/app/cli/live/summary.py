@@ -17,10 +17,10 @@ from crawl_assets.store.home import Home
 from crawl_assets.store.ledger.crawls import Crawl
 
 _ADVICE = {
-    "max_pages": ("budget", "Raise frontier.max_pages to fetch them."),
+    "max_pages": ("budget", "Raise frontier.max_pages, or --max-pages, to fetch them."),
     "max_pages_per_host": ("budget", "Raise frontier.max_pages_per_host to fetch them."),
     "domain_budget": ("budget", "See `crawl budget list`."),
-    "max_depth": ("depth", "Raise frontier.max_depth to fetch them."),
+    "max_depth": ("depth", "Raise frontier.max_depth, or --depth, to fetch them."),
 }
 
 
