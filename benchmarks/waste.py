@@ -1,4 +1,4 @@
-"""Requests for each real page of real web software, with no rules, beside Scrapy and wget2.
+"""Requests for each real page of real web software, with no rules, beside Scrapy and two wgets.
 
     make setup bench-setup
     .venv/bin/python -m benchmarks.waste SITE_JSON... [--limit 1000]
@@ -16,7 +16,7 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 from benchmarks.manual import CRAWL, DIRECT, PEER_PYTHON, ROOT
 
@@ -26,11 +26,15 @@ OFFLINE = {"TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS": ""}
 
 
 def commands(url: str, limit: int) -> dict[str, list[str | Path]]:
-    wget2 = ["wget2", "-r", "-l", "0", "-q", "--no-proxy", "--max-threads=2"]
+    whole = ["-r", "-l", "0", "-q", "--no-proxy", "--ignore-tags=img,script"]
+    whole += [f"--reject-regex={ASSETS}", url]
+    # Debian 12's wget2 leaves the port out of Host, and a site may answer that with a redirect.
+    host = f"--header=Host: {urlsplit(url).netloc}"
     return {
         "crawl": [CRAWL, "run", url, "--delay", "0"],
         "Scrapy": [PEER_PYTHON, ROOT / "benchmarks/peers/run_scrapy_site.py", url, str(limit)],
-        "wget2": [*wget2, "--ignore-tags=img,script", f"--reject-regex={ASSETS}", url],
+        "wget2": ["wget2", "--max-threads=2", host, *whole],
+        "wget": ["wget", *whole],
     }
 
 
