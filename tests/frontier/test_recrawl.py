@@ -1,9 +1,13 @@
 """Cheap recrawls, against a site whose sitemap gives dates."""
 
 import time
+from dataclasses import replace
 
 import pytest
 
+from crawl_assets.app.cli.live.summary import advice_on
+from crawl_assets.frontier.recrawl import Recrawl
+from crawl_assets.store.home import open_home
 from tests.support.crawler import page
 from tests.support.server import Reply
 
@@ -64,6 +68,8 @@ def test_dates_that_lie_are_found_out_and_stay_distrusted(crawler, serve):
     shop.prices |= {n: 2 for n in range(100) if n % 4}
     assert shop.crawl() > 100
     assert shop.found == shop.prices
+    with open_home(crawler.home) as home:
+        assert "changed under their old dates" in advice_on(home, shop.last)[0]
     shop.prices[7] = 3
     assert shop.crawl() > 100
     assert shop.found == shop.prices
@@ -76,13 +82,17 @@ def test_no_page_gets_older_than_max_age(crawler, serve):
     assert shop.crawl(max_age="1ms") > 30
 
 
-def test_a_page_without_a_date_is_spared_by_its_own_history(crawler, serve):
+def test_a_page_without_a_date_is_spared_by_its_own_history(crawler, serve, monkeypatch):
     shop = Shop(crawler, serve, 5, is_dated=False)
-    began = time.time()
     shop.crawl()
-    time.sleep(3 * (time.time() - began))
     shop.prices[1] = 2
     shop.crawl()
+    # The next crawl begins with the last answer, however slow the machine is.
+    ((now,),) = crawler.sql("SELECT epoch(max(fetched_at)) + 0.001 FROM test.it")
+    monkeypatch.setattr(
+        "crawl_assets.frontier.holds.Recrawl",
+        lambda store, crawl, age: Recrawl(store, replace(crawl, started_at=now), age),
+    )
     before = len(shop.site.paths())
     shop.crawl()
     assert [path for path in shop.site.paths()[before:] if "/p/" in path] == ["/p/1"]
