@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crawl_assets.engine.retention.limits import parse_limit, set_limit
-from crawl_assets.jobs.values import readable
+from crawl_assets.jobs.text import readable
 from crawl_assets.store.home import open_home
 from tests.support.crawler import Crawler, page
 from tests.support.server import Hit, Reply, Site

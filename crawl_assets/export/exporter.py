@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from pydantic import BaseModel, ValidationError
 
 from crawl_assets.errors import InputError
-from crawl_assets.export.values import Row
+from crawl_assets.export.values import Row, stream
 from crawl_assets.jobs.exports import Export, Problem
 from crawl_assets.jobs.text import suggest
 from crawl_assets.jobs.values import SecretRef, Section
@@ -48,7 +48,6 @@ class Delivery:
         self.context.journal.progress.check()
 
     def rows(self, query: str | None = None) -> Iterator[Row]:
-        from crawl_assets.export.queries import stream
 
         with (
             self.db.cursor() as cursor,

@@ -3,22 +3,13 @@
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import duckdb
 
 from crawl_assets.errors import CrawlError, DamageError, DiskFullError, InputError, for_user
-from crawl_assets.export.values import Row, visible
+from crawl_assets.export.values import visible
 
-# Small, because a row may hold a whole page.
-BATCH_ROWS = 256
 MAX_MESSAGE_LENGTH = 600
-
-
-def stream(result: Any, check: Callable[[], None] = lambda: None) -> Iterator[Row]:
-    while batch := result.fetchmany(BATCH_ROWS):
-        check()
-        yield from batch
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import base64
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
@@ -124,3 +124,9 @@ def csv_lines(
     for row in rows:
         # Readers skip a blank line, which a lone null would be.
         yield (delimiter.join([_csv_cell(value, guarded) for value in row]) or '""') + end
+
+
+def stream(result: Any, check: Callable[[], None] = lambda: None) -> Iterator[Row]:
+    while batch := result.fetchmany(256):  # few, because a row may hold a whole page
+        check()
+        yield from batch

@@ -67,14 +67,6 @@ def show_bytes(size: int) -> str:
     return f"{size // BYTES[unit.lower()]}{unit}"
 
 
-def readable(size: float) -> str:
-    for unit in ("B", "kB", "MB", "GB"):
-        if abs(size) < 1000:
-            return f"{size:.{0 if unit == 'B' else 1}f} {unit}"
-        size /= 1000
-    return f"{size:,.1f} TB"
-
-
 Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(parse_seconds)]
 Bytes = Annotated[int, Field(gt=0), BeforeValidator(parse_bytes)]
 Sensitive = str | SecretRef

@@ -4,27 +4,21 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crawl_assets.app.cli.live.reporting import (
-    JournalOption,
-    MetricsOption,
-    ProgressOption,
-    reporting,
-)
-from crawl_assets.app.cli.parser.options import JobOrFile, hosts_named, job_named
+from crawl_assets.app.cli.live.reporting import Report, reported_as
+from crawl_assets.app.cli.output import print_lines
+from crawl_assets.app.cli.parser.options import JobOrFile, OpenHome, hosts_named, job_named
 from crawl_assets.app.cli.terminal import CHECK_FAILED, printable
 
 if TYPE_CHECKING:
     from crawl_assets.app.cli.live.reporting import Report
-    from crawl_assets.store.home import Home
     from crawl_assets.store.ledger.crawls import Crawl
 
 
 def accept(
+    report: Annotated[Report, reported_as("accept")],
+    home: OpenHome,
     job: JobOrFile,
     host: Annotated[list[str] | None, typer.Option(help="Only this host. Default: all.")] = None,
-    progress: ProgressOption = None,
-    journal: JournalOption = None,
-    metrics_addr: MetricsOption = None,
 ) -> None:
     """Believe what a job's newest crawl found where a check failed, and publish and export it.
 
@@ -34,18 +28,12 @@ def accept(
     Example: crawl accept shop --host shop.example.com
     """
     from crawl_assets.engine.accept import crawl_to_accept
-    from crawl_assets.store.home import open_home
 
     hosts = hosts_named(host)
-    with (
-        reporting("accept", progress, journal, metrics_addr) as report,
-        open_home(create=False) as home,
-    ):
-        publish_accepted(home, crawl_to_accept(home, job_named(job), hosts), hosts, report)
+    publish_accepted(home, crawl_to_accept(home, job_named(job), hosts), hosts, report)
 
 
-def publish_accepted(home: "Home", crawl: "Crawl", hosts: list[str], report: "Report") -> None:
-    from crawl_assets.app.cli.live.summary import print_lines
+def publish_accepted(home: OpenHome, crawl: "Crawl", hosts: list[str], report: "Report") -> None:
     from crawl_assets.engine.backfill import owning
     from crawl_assets.export.dataset import publish, results
     from crawl_assets.export.finish import finish_crawl

@@ -4,24 +4,26 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crawl_assets.app.cli.live.reporting import (
-    JournalOption,
-    MetricsOption,
-    ProgressOption,
-    Report,
-    reporting,
+from crawl_assets.app.cli.live.reporting import Report, reported_as
+from crawl_assets.app.cli.output import print_lines
+from crawl_assets.app.cli.parser.options import (
+    JobFile,
+    OpenHome,
+    crawl_argument,
+    crawl_named,
+    crawl_option,
 )
-from crawl_assets.app.cli.parser.options import JobFile, crawl_argument, crawl_named, crawl_option
 from crawl_assets.app.cli.terminal import CHECK_FAILED
 from crawl_assets.errors import InputError
 from crawl_assets.jobs.text import counted
 
 if TYPE_CHECKING:
     from crawl_assets.engine.backfill import Backfill
-    from crawl_assets.store.home import Home
 
 
 def backfill(
+    report: Annotated[Report, reported_as("backfill")],
+    home: OpenHome,
     crawl: Annotated[str, crawl_argument()],
     shard: Annotated[list[int] | None, typer.Option(metavar="N", help="Only this shard.")] = None,
     level: Annotated[list[int] | None, typer.Option(metavar="N", help="Only this level.")] = None,
@@ -29,9 +31,6 @@ def backfill(
     failed: Annotated[
         bool, typer.Option("--failed", help="Request the failed ones again.")
     ] = False,
-    progress: ProgressOption = None,
-    journal: JournalOption = None,
-    metrics_addr: MetricsOption = None,
 ) -> None:
     """Do some of a crawl's cells again. Without --refetch or --failed, it makes no request.
 
@@ -39,32 +38,26 @@ def backfill(
     """
     from crawl_assets.engine.backfill import choose_cells
     from crawl_assets.fetch.backlog import Again
-    from crawl_assets.store.home import open_home
 
     if refetch and failed:
         raise InputError("Give either --refetch or --failed. --refetch includes the failed URLs.")
     again: Again | None = "all" if refetch else "failed" if failed else None
-    with (
-        reporting("backfill", progress, journal, metrics_addr) as report,
-        open_home(create=False) as home,
-    ):
-        crawl = crawl_named(home, crawl).crawl
-        chosen = choose_cells(home, crawl, shard or (), level or (), again)
-        if not chosen.cells:
-            used = sorted({cell.shard for cell in home.ledger.cells.of(crawl)})
-            lack = "failed URL" if failed else "URL"
-            report.warn("cells", f"The chosen cells hold no {lack}. The crawl's shards are {used}.")
-        _carry_out(home, chosen, report)
+    crawl = crawl_named(home, crawl).crawl
+    chosen = choose_cells(home, crawl, shard or (), level or (), again)
+    if not chosen.cells:
+        used = sorted({cell.shard for cell in home.ledger.cells.of(crawl)})
+        lack = "failed URL" if failed else "URL"
+        report.warn("cells", f"The chosen cells hold no {lack}. The crawl's shards are {used}.")
+    _carry_out(home, chosen, report)
 
 
 def extract(
+    report: Annotated[Report, reported_as("extract")],
+    home: OpenHome,
     job_file: JobFile,
     crawl: Annotated[
         str | None, crawl_option("Which crawl of the job. Default: its newest.")
     ] = None,
-    progress: ProgressOption = None,
-    journal: JournalOption = None,
-    metrics_addr: MetricsOption = None,
 ) -> None:
     """Extract a crawl again from its archive, under a changed job. It makes no request.
 
@@ -72,18 +65,13 @@ def extract(
     """
     from crawl_assets.engine.backfill import choose_crawl
     from crawl_assets.jobs.load import load_job
-    from crawl_assets.store.home import open_home
 
     job = load_job(job_file)
-    with (
-        reporting("extract", progress, journal, metrics_addr) as report,
-        open_home(create=False) as home,
-    ):
-        _carry_out(home, choose_crawl(home, job, crawl), report)
+    _carry_out(home, choose_crawl(home, job, crawl), report)
 
 
-def _carry_out(home: "Home", chosen: "Backfill", report: Report) -> None:
-    from crawl_assets.app.cli.live.summary import count_lines, print_lines
+def _carry_out(home: OpenHome, chosen: "Backfill", report: Report) -> None:
+    from crawl_assets.app.cli.live.summary import count_lines
     from crawl_assets.engine.backfill import clashing_types, run_backfill
 
     with report.running(home, chosen.crawl.crawl) as journal:

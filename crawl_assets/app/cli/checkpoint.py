@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crawl_assets.app.cli.output import Format, FormatOption, moment, print_rows
+from crawl_assets.app.cli.parser.given import Commands
 from crawl_assets.app.cli.terminal import CHECK_FAILED, say, warn
 from crawl_assets.errors import InputError
-from crawl_assets.jobs.text import counted
+from crawl_assets.jobs.text import counted, readable
 
 if TYPE_CHECKING:
     from crawl_assets.engine.checkpoint.repository import Manifest
 
-checkpoint = typer.Typer(help="Back up a home, restore it, or move it.")
+checkpoint = Commands(help="Back up a home, restore it, or move it.")
 _PLACE = "A folder, s3://BUCKET/FOLDER or gs://BUCKET/FOLDER."
 _KEEP = "Then remove all but this many of the newest checkpoints there."
 Source = Annotated[str, typer.Argument(metavar="SRC", help=_PLACE)]
@@ -21,7 +22,6 @@ Which = Annotated[str | None, typer.Option("--id", help="Which checkpoint. Defau
 
 
 def _summary(manifest: "Manifest") -> str:
-    from crawl_assets.jobs.values import readable
 
     counts = counted(manifest.crawls, "crawl"), counted(len(manifest.files), "file")
     return ", ".join([*counts, readable(manifest.bytes)])
@@ -45,7 +45,6 @@ def create(
     Example: crawl checkpoint create s3://backups/crawl --keep 7
     """
     from crawl_assets.engine.checkpoint.create import create_checkpoint
-    from crawl_assets.jobs.values import readable
     from crawl_assets.store.home import open_home
 
     _require_home()

@@ -1,29 +1,20 @@
 """Commands that start, continue and cancel a crawl."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from crawl_assets.app.cli import url_jobs
-from crawl_assets.app.cli.live.reporting import (
-    JournalOption,
-    MetricsOption,
-    ProgressOption,
-    Report,
-    reporting,
-)
-from crawl_assets.app.cli.parser.options import crawl_argument, crawl_named
+from crawl_assets.app.cli.live.reporting import Report, reported_as
+from crawl_assets.app.cli.parser.options import OpenHome, crawl_argument, crawl_named
 from crawl_assets.app.cli.terminal import INTERRUPTED, say
 from crawl_assets.errors import CrawlError, InputError
-
-if TYPE_CHECKING:
-    from crawl_assets.store.home import Home
-
 
 CrawlArgument = Annotated[str | None, crawl_argument("Default: the newest unfinished one.")]
 
 
 def run(
+    report: Annotated[Report, reported_as("crawl")],
     targets: Annotated[
         list[str], typer.Argument(metavar="JOB.yaml | URL", help="A job file, or URLs.")
     ],
@@ -34,9 +25,6 @@ def run(
     exclude: url_jobs.ExcludeOption = None,
     meta_robots: url_jobs.MetaRobotsOption = None,
     to: url_jobs.ToOption = None,
-    progress: ProgressOption = None,
-    journal: JournalOption = None,
-    metrics_addr: MetricsOption = None,
 ) -> None:
     """Start a new crawl, and stay until it ends.
 
@@ -50,42 +38,33 @@ def run(
 
     flags = url_jobs.Flags(delay, max_pages, depth, include, exclude, meta_robots, to)
     job = url_jobs.job_named_by(targets, flags)
-    with reporting("crawl", progress, journal, metrics_addr) as report:
-        seeds = gather_seeds(job, lambda line: report.warn("seeds", line))
-        with open_home() as home:
-            name = request_crawl(home, job, seeds, owned=True).crawl
-            del seeds
-            carry(home, name, report)
+    seeds = gather_seeds(job, lambda line: report.warn("seeds", line))
+    with open_home() as home:
+        name = request_crawl(home, job, seeds, owned=True).crawl
+        del seeds
+        carry(home, name, report)
 
 
 def resume(
-    crawl: CrawlArgument = None,
-    progress: ProgressOption = None,
-    journal: JournalOption = None,
-    metrics_addr: MetricsOption = None,
+    report: Annotated[Report, reported_as("crawl")], home: OpenHome, crawl: CrawlArgument = None
 ) -> None:
     """Continue a crawl that was paused, killed or stopped by an error.
 
     Example: crawl resume
     """
     from crawl_assets.engine.lifecycle import newest_unfinished
-    from crawl_assets.store.home import open_home
 
-    with (
-        reporting("crawl", progress, journal, metrics_addr) as report,
-        open_home(create=False) as home,
-    ):
-        found = crawl_named(home, crawl) if crawl else newest_unfinished(home, idle_first=True)
-        found = found or next(iter(home.ledger.crawls.all()), None)
-        if found is None or (not crawl and found.state != "done" and found.finished_at):
-            raise InputError("There is no unfinished crawl. Start one with `crawl run`.")
-        if found.state == "done":
-            _confirm_done(home, found.crawl)
-        else:
-            carry(home, found.crawl, report)
+    found = crawl_named(home, crawl) if crawl else newest_unfinished(home, idle_first=True)
+    found = found or next(iter(home.ledger.crawls.all()), None)
+    if found is None or (not crawl and found.state != "done" and found.finished_at):
+        raise InputError("There is no unfinished crawl. Start one with `crawl run`.")
+    if found.state == "done":
+        _confirm_done(home, found.crawl)
+    else:
+        carry(home, found.crawl, report)
 
 
-def _confirm_done(home: "Home", name: str) -> None:
+def _confirm_done(home: OpenHome, name: str) -> None:
     """A kill may have come after the last commit, and before the snapshot that shows it."""
     from crawl_assets.store.tables.snapshot import publish_snapshot
 
@@ -93,25 +72,23 @@ def _confirm_done(home: "Home", name: str) -> None:
     print(f"{name} is done. There is nothing to resume.")
 
 
-def cancel(crawl: CrawlArgument = None) -> None:
+def cancel(home: OpenHome, crawl: CrawlArgument = None) -> None:
     """End a crawl for good, keeping what it has stored.
 
     Example: crawl cancel news.20261225T040000Z
     """
     from crawl_assets.engine.lifecycle import cancel_crawl, newest_unfinished
-    from crawl_assets.store.home import open_home
     from crawl_assets.store.tables.snapshot import publish_snapshot
 
-    with open_home(create=False) as home:
-        found = crawl_named(home, crawl) if crawl else newest_unfinished(home)
-        if found is None:
-            raise InputError("There is no unfinished crawl to cancel.")
-        cancel_crawl(home, found.crawl)
-        publish_snapshot(home)
-        print(f"{found.crawl} is cancelled.")
+    found = crawl_named(home, crawl) if crawl else newest_unfinished(home)
+    if found is None:
+        raise InputError("There is no unfinished crawl to cancel.")
+    cancel_crawl(home, found.crawl)
+    publish_snapshot(home)
+    print(f"{found.crawl} is cancelled.")
 
 
-def carry(home: "Home", name: str, report: Report) -> None:
+def carry(home: OpenHome, name: str, report: Report) -> None:
     from crawl_assets.engine.fleet_wait import misplaced
 
     again = f"Continue it with: crawl resume {name}"

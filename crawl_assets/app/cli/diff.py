@@ -6,11 +6,12 @@ import typer
 
 from crawl_assets.app.cli.output import Format, FormatOption, print_rows
 from crawl_assets.app.cli.parser.completion import crawl_names
-from crawl_assets.app.cli.parser.options import JobOrFile, job_named
+from crawl_assets.app.cli.parser.options import JobOrFile, OpenHome, job_named
 from crawl_assets.errors import InputError
+from crawl_assets.export.values import stream
+from crawl_assets.jobs.text import brief, suggest
 
 if TYPE_CHECKING:
-    from crawl_assets.store.home import Home
     from crawl_assets.store.ledger.crawls import Crawl
     from crawl_assets.store.warehouse import Connection
 
@@ -18,6 +19,7 @@ _ORDER = "ORDER BY crawl, item NULLS FIRST, key, field"
 
 
 def diff(
+    home: OpenHome,
     job: JobOrFile,
     crawls: Annotated[
         list[str] | None,
@@ -38,18 +40,13 @@ def diff(
     """
     from crawl_assets.export.queries import interruptible
     from crawl_assets.store import warehouse
-    from crawl_assets.store.home import open_home
     from crawl_assets.store.tables.stored import CHANGES
     from crawl_assets.store.tables.views import Catalog
 
     if crawls and (since is not None or len(crawls) != 2):
         raise InputError("Give either two crawls or --since: crawl diff JOB [--since 1d | A B]")
     seconds = None if since is None else _seconds(since)
-    with (
-        open_home(create=False) as home,
-        warehouse.connect(home.liveness.scratch) as db,
-        interruptible(db.interrupt),
-    ):
+    with warehouse.connect(home.liveness.scratch) as db, interruptible(db.interrupt):
         name = _job_name(home, job)
         condition = f"job = {warehouse.literal(name)}{' AND item NOT NULL' * records}"
         if crawls:
@@ -80,8 +77,7 @@ def _seconds(since: str) -> float:
         raise InputError(f"--since: {error}.") from None
 
 
-def _job_name(home: "Home", job: str) -> str:
-    from crawl_assets.jobs.text import brief, suggest
+def _job_name(home: OpenHome, job: str) -> str:
 
     known = home.ledger.jobs.latest()
     name = job_named(job)
@@ -90,7 +86,7 @@ def _job_name(home: "Home", job: str) -> str:
     return name
 
 
-def _finished(home: "Home", job: str, name: str) -> "Crawl":
+def _finished(home: OpenHome, job: str, name: str) -> "Crawl":
     from crawl_assets.store.tables.store import is_compacted
 
     crawl = home.ledger.crawls.get(name)
@@ -105,8 +101,6 @@ def _finished(home: "Home", job: str, name: str) -> "Crawl":
 
 def _print(db: "Connection", changes: str, format: Format, if_none: str) -> None:
     from itertools import chain, islice
-
-    from crawl_assets.export.queries import stream
 
     columns = "*"
     if format == Format.table:

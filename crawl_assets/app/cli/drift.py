@@ -5,19 +5,17 @@ from typing import Annotated
 import typer
 
 from crawl_assets.app.cli.accept import publish_accepted
-from crawl_assets.app.cli.live.reporting import (
-    JournalOption,
-    MetricsOption,
-    ProgressOption,
-    reporting,
-)
+from crawl_assets.app.cli.live.reporting import Report, reported_as
 from crawl_assets.app.cli.output import Format, FormatOption, print_rows
-from crawl_assets.app.cli.parser.options import JobOrFile, hosts_named, job_named
+from crawl_assets.app.cli.parser.options import JobOrFile, OpenHome, hosts_named, job_named
 from crawl_assets.app.cli.terminal import CHECK_FAILED, say
 from crawl_assets.errors import InputError
+from crawl_assets.export.values import stream
 
 
 def drift(
+    report: Annotated[Report, reported_as("drift")],
+    home: OpenHome,
     job: JobOrFile,
     accept: Annotated[
         bool, typer.Option("--accept", help="If a rate fell, do as `crawl accept` does.")
@@ -25,9 +23,6 @@ def drift(
     host: Annotated[list[str] | None, typer.Option(help="Only this host. Default: all.")] = None,
     every_rate: Annotated[bool, typer.Option("--all", help="Also the rates that passed.")] = False,
     format: FormatOption = Format.table,
-    progress: ProgressOption = None,
-    journal: JournalOption = None,
-    metrics_addr: MetricsOption = None,
 ) -> None:
     """List the fill rates that failed in a job's newest finished crawl, or accept them.
 
@@ -35,41 +30,35 @@ def drift(
     Example: crawl drift shop --accept --host shop.example.com
     """
     from crawl_assets.engine.accept import done_crawls
-    from crawl_assets.export.queries import stream
     from crawl_assets.store.context import open_context
-    from crawl_assets.store.home import open_home
     from crawl_assets.store.journal.events import Journal
     from crawl_assets.store.tables.stored import FILL_RATES
     from crawl_assets.store.warehouse import literal_list, scalar
 
     hosts = hosts_named(host)
-    with (
-        reporting("drift", progress, journal, metrics_addr) as report,
-        open_home(create=False) as home,
-    ):
-        crawl = done_crawls(home, job_named(job))[0]
-        crawl.require_tables()
-        unrecorded = Journal("drift", "drift", home.lake.free_bytes, crawl=crawl.crawl)
-        with open_context(home, crawl, unrecorded) as context:
-            db = context.store.db
-            rows = f"{context.store.source(FILL_RATES)} WHERE "
-            rows += f"list_contains({literal_list(hosts)}, host)" if hosts else "true"
-            if accept:
-                if not scalar(db, f"SELECT count(*) FROM {rows} AND drift = 'fall'"):
-                    raise InputError(
-                        f"No rate fell {'there ' if hosts else ''}in {crawl.crawl}, so there is "
-                        "nothing to accept. To change a floor, edit its min_fill in the job."
-                    )
-                publish_accepted(home, crawl, hosts, report)
-                return
-            failures = scalar(db, f"SELECT count(drift) FROM {rows}")
-            if not failures:
-                say(f"No drift in {crawl.crawl}.")
-            if failures or every_rate or format != Format.table:
-                names = [column.name for column in FILL_RATES.public if column.name != "crawl"]
-                shown = rows if every_rate else f"{rows} AND drift NOT NULL"
-                columns = ", ".join(f"round({n}, 3)" if n.endswith("rate") else n for n in names)
-                query = f"SELECT {columns} FROM {shown} ORDER BY host, item, field NULLS FIRST"
-                print_rows(names, stream(db.execute(query)), format)
+    crawl = done_crawls(home, job_named(job))[0]
+    crawl.require_tables()
+    unrecorded = Journal("drift", "drift", home.lake.free_bytes, crawl=crawl.crawl)
+    with open_context(home, crawl, unrecorded) as context:
+        db = context.store.db
+        rows = f"{context.store.source(FILL_RATES)} WHERE "
+        rows += f"list_contains({literal_list(hosts)}, host)" if hosts else "true"
+        if accept:
+            if not scalar(db, f"SELECT count(*) FROM {rows} AND drift = 'fall'"):
+                raise InputError(
+                    f"No rate fell {'there ' if hosts else ''}in {crawl.crawl}, so there is "
+                    "nothing to accept. To change a floor, edit its min_fill in the job."
+                )
+            publish_accepted(home, crawl, hosts, report)
+            return
+        failures = scalar(db, f"SELECT count(drift) FROM {rows}")
+        if not failures:
+            say(f"No drift in {crawl.crawl}.")
+        if failures or every_rate or format != Format.table:
+            names = [column.name for column in FILL_RATES.public if column.name != "crawl"]
+            shown = rows if every_rate else f"{rows} AND drift NOT NULL"
+            columns = ", ".join(f"round({n}, 3)" if n.endswith("rate") else n for n in names)
+            query = f"SELECT {columns} FROM {shown} ORDER BY host, item, field NULLS FIRST"
+            print_rows(names, stream(db.execute(query)), format)
     if failures:
         raise typer.Exit(CHECK_FAILED)

@@ -15,8 +15,10 @@ from crawl_assets.app.cli.output import (
     print_object,
     print_rows,
 )
+from crawl_assets.app.cli.parser.given import Commands
 from crawl_assets.app.cli.parser.options import (
     Limit,
+    OpenHome,
     Reason,
     crawl_argument,
     crawl_named,
@@ -25,10 +27,10 @@ from crawl_assets.app.cli.parser.options import (
     to_option,
 )
 from crawl_assets.errors import InputError
-from crawl_assets.export.values import visible
+from crawl_assets.export.values import stream, visible
 from crawl_assets.jobs.text import counted
 
-entity = typer.Typer(help="The people, organisations and places that pages name.")
+entity = Commands(help="The people, organisations and places that pages name.")
 
 Name = Annotated[str, typer.Argument(help="A name, kind:name or an id.")]
 
@@ -44,6 +46,7 @@ def _decided(number: int, what: str) -> None:
 
 @entity.command("list")
 def list_entities(
+    home: OpenHome,
     text: Annotated[str, typer.Argument(help="A part of a name.")] = "",
     kind: Annotated[
         str | None, typer.Option(help="Only this kind. Default: every kind but page.")
@@ -56,16 +59,15 @@ def list_entities(
     Example: crawl entity list doe --kind person
     """
     from crawl_assets.export.entities.lookup import listing, open_graph
-    from crawl_assets.export.queries import stream
-    from crawl_assets.store.home import open_home
 
-    with open_home(create=False) as home, open_graph(home) as db:
+    with open_graph(home) as db:
         rows = listing(db, text, kind, limit or None)
         print_rows([column[0] for column in rows.description], stream(rows), format)
 
 
 @entity.command()
 def show(
+    home: OpenHome,
     name: Name,
     limit: Limit = 20,
     format: ShapeOption = Shape.table,
@@ -75,9 +77,8 @@ def show(
     Example: crawl entity show 'Alex Doe'
     """
     from crawl_assets.export.entities.lookup import describe, find, open_graph
-    from crawl_assets.store.home import open_home
 
-    with open_home(create=False) as home, open_graph(home) as db:
+    with open_graph(home) as db:
         about = describe(db, find(db, name).entity, limit or None)
     if format == Shape.json:
         print_object(about)
@@ -93,6 +94,7 @@ def show(
 
 @entity.command()
 def merge(
+    home: OpenHome,
     name: Name,
     others: Annotated[list[str], typer.Argument(help="The entities that join it.")],
     reason: Reason = "",
@@ -102,29 +104,26 @@ def merge(
     Example: crawl entity merge Acme 'Acme Corporation'
     """
     from crawl_assets.export.entities import decisions
-    from crawl_assets.store.home import open_home
 
-    with open_home(create=False) as home:
-        number, kept = decisions.merge(home, [name, *others], reason)
+    number, kept = decisions.merge(home, [name, *others], reason)
     _decided(number, f"Merged into {kept}")
 
 
 @entity.command()
-def split(name: Name, reason: Reason = "") -> None:
+def split(home: OpenHome, name: Name, reason: Reason = "") -> None:
     """Part a name from its entity. Only a later merge joins it to another.
 
     Example: crawl entity split 'A. Doe'
     """
     from crawl_assets.export.entities import decisions
-    from crawl_assets.store.home import open_home
 
-    with open_home(create=False) as home:
-        number, alone = decisions.split(home, name, reason)
+    number, alone = decisions.split(home, name, reason)
     _decided(number, f"{alone} now stands alone")
 
 
 @entity.command()
 def retract(
+    home: OpenHome,
     job: Annotated[str | None, job_option("A job, with its later crawls.")] = None,
     crawl: Annotated[str | None, crawl_option("One crawl.")] = None,
     url: Annotated[str | None, typer.Option(help="A page, in later crawls too.")] = None,
@@ -135,58 +134,55 @@ def retract(
     Example: crawl entity retract --url https://example.com/spoof --reason satire
     """
     from crawl_assets.export.entities import decisions
-    from crawl_assets.store.home import open_home
 
     given = {"job": job, "crawl": crawl, "url": url}
     if not (scope := {key: value for key, value in given.items() if value is not None}):
         raise InputError("Say what to retract, with --job, --crawl or --url.")
-    with open_home(create=False) as home:
-        number, mentions, relations = decisions.retract(home, scope, reason)
+    number, mentions, relations = decisions.retract(home, scope, reason)
     _decided(
         number, f"Retracted {counted(mentions, 'mention')} and {counted(relations, 'relation')}"
     )
 
 
 @entity.command("decisions")
-def list_decisions(format: FormatOption = Format.table) -> None:
+def list_decisions(home: OpenHome, format: FormatOption = Format.table) -> None:
     """List every merge, split and retraction.
 
     Example: crawl entity decisions --format json
     """
     from crawl_assets.export.entities.decisions import subject_of
-    from crawl_assets.store.home import open_home
 
-    with open_home(create=False) as home:
-        rows = [
-            (
-                one.id,
-                moment(one.made_at),
-                one.action,
-                subject_of(one.about),
-                one.note,
-                one.undone_at is not None,
-            )
-            for one in home.ledger.entity_decisions.all()
-        ]
+    rows = [
+        (
+            one.id,
+            moment(one.made_at),
+            one.action,
+            subject_of(one.about),
+            one.note,
+            one.undone_at is not None,
+        )
+        for one in home.ledger.entity_decisions.all()
+    ]
     print_rows(["decision", "made_at", "action", "about", "reason", "undone"], rows, format)
 
 
 @entity.command()
-def undo(number: Annotated[int, typer.Argument(help="From `crawl entity decisions`.")]) -> None:
+def undo(
+    home: OpenHome, number: Annotated[int, typer.Argument(help="From `crawl entity decisions`.")]
+) -> None:
     """Take a decision back.
 
     Example: crawl entity undo 3
     """
     from crawl_assets.export.entities import decisions
-    from crawl_assets.store.home import open_home
 
-    with open_home(create=False) as home:
-        undone = decisions.undo(home, number)
+    undone = decisions.undo(home, number)
     print(visible(f"Undid: {undone.action} {decisions.subject_of(undone.about)}"))
 
 
 @entity.command()
 def rebuild(
+    home: OpenHome,
     crawls: Annotated[
         list[str] | None, crawl_argument("Default: each job's newest that is done.")
     ] = None,
@@ -198,34 +194,29 @@ def rebuild(
     from crawl_assets.export.derived.build import build_alone
     from crawl_assets.export.derived.registry import derived_named
     from crawl_assets.store.context import open_context
-    from crawl_assets.store.home import open_home
     from crawl_assets.store.job_versions import load_version
     from crawl_assets.store.journal.events import Journal
     from crawl_assets.store.tables.snapshot import publish_snapshot
 
     graph = derived_named("entity_graph")
-    with open_home(create=False) as home:
-        ledger = home.ledger
-        newest = {one.job: one for one in reversed(ledger.crawls.all(states=["done"]))}
-        named = [crawl_named(home, name) for name in crawls or ()]
-        chosen = [
-            one
-            for one in named or newest.values()
-            if graph.is_used(load_version(ledger, one.version))
-        ]
-        if len(chosen) < max(len(named), 1):
-            raise InputError("Only a crawl whose job has entity fields or `graph` can be rebuilt.")
-        for one in chosen:
-            with open_context(
-                home, one, Journal("entity", "entity", home.lake.free_bytes)
-            ) as context:
-                counts = build_alone(context, graph) or {}
-            publish_snapshot(home)
-            print(f"{one.crawl}: " + ", ".join(f"{n:,} {word}" for word, n in counts.items()))
+    ledger = home.ledger
+    newest = {one.job: one for one in reversed(ledger.crawls.all(states=["done"]))}
+    named = [crawl_named(home, name) for name in crawls or ()]
+    chosen = [
+        one for one in named or newest.values() if graph.is_used(load_version(ledger, one.version))
+    ]
+    if len(chosen) < max(len(named), 1):
+        raise InputError("Only a crawl whose job has entity fields or `graph` can be rebuilt.")
+    for one in chosen:
+        with open_context(home, one, Journal("entity", "entity", home.lake.free_bytes)) as context:
+            counts = build_alone(context, graph) or {}
+        publish_snapshot(home)
+        print(f"{one.crawl}: " + ", ".join(f"{n:,} {word}" for word, n in counts.items()))
 
 
 @entity.command()
 def export(
+    home: OpenHome,
     to: Annotated[Path, to_option("A .graphml file, or a folder for Parquet.", "PATH")],
     format: Annotated[
         GraphFormat | None,
@@ -241,14 +232,13 @@ def export(
     from crawl_assets.export.atomic_write import replacing
     from crawl_assets.export.entities.lookup import open_graph
     from crawl_assets.export.formats import graph
-    from crawl_assets.store.home import open_home
     from crawl_assets.store.warehouse import literal
 
     if format is None and to.suffix.lower() not in ("", ".graphml"):
         raise InputError(f"{to} is neither a .graphml file nor a folder, so give --format.")
     is_folder = format == GraphFormat.parquet if format else not to.suffix
     write = graph.write_parquet_pair if is_folder else graph.write_graphml
-    with open_home(create=False) as home, open_graph(home) as db:
+    with open_graph(home) as db:
         if job is not None:
             require_job(home, job)
         relations = "FROM relations" + (f" WHERE job = {literal(job)}" if job else "")

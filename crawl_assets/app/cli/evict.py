@@ -1,28 +1,24 @@
 """`crawl evict`: removing the least valuable data."""
 
-from contextlib import ExitStack
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crawl_assets.app.cli.live.reporting import (
-    JournalOption,
-    MetricsOption,
-    ProgressOption,
-    reporting,
-)
+from crawl_assets.app.cli.live.reporting import Report, reported_as
 from crawl_assets.app.cli.output import Format, FormatOption, print_rows
-from crawl_assets.app.cli.parser.options import Drop
+from crawl_assets.app.cli.parser.options import Drop, HomeWithRoom, OpenHome
+from crawl_assets.jobs.text import readable
 
 if TYPE_CHECKING:
     from crawl_assets.engine.retention.evict import Eviction
-    from crawl_assets.store.home import Home
 
 # What a new Dagster instance and a run in it may need.
 _ROOM_TO_REPORT = 8 * 2**20
 
 
 def evict(
+    home: HomeWithRoom,
+    report: Annotated[Report, reported_as("evict")],
     keep: Annotated[
         int | None,
         typer.Option(min=0, help="Keep each job's N newest crawls, whatever its `retention`."),
@@ -30,9 +26,6 @@ def evict(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would go.")] = False,
     drop: Drop = None,
     format: FormatOption = Format.table,
-    progress: ProgressOption = None,
-    journal: JournalOption = None,
-    metrics_addr: MetricsOption = None,
 ) -> None:
     """Delete what is past its job's retention, then old data until the lake is within its budget.
 
@@ -42,39 +35,33 @@ def evict(
     """
     from crawl_assets.defs.history import forget_in_own_instance
     from crawl_assets.engine.retention import evict as evicting
-    from crawl_assets.engine.retention.disk_reserve import room_to_work
     from crawl_assets.engine.retention.limits import measure
     from crawl_assets.engine.retention.upkeep import evict_and_prune, report_victims
-    from crawl_assets.store.home import has_ledger, home_path, open_home
+    from crawl_assets.store.home import has_ledger, home_path
 
-    with ExitStack() as stack:
-        stack.enter_context(room_to_work(home_path()))
-        report = stack.enter_context(reporting("evict", progress, journal, metrics_addr))
-        home = stack.enter_context(open_home(create=False))
-        policy = evicting.policy_of(home, keep, drop or ())
-        if dry_run or not has_ledger(home_path()):
-            _print(home, evicting.preview(home, policy), dry_run, format)
-            return
-        eviction = evicting.Eviction()
-        # The journal and Dagster need space themselves, so when it is short they come second.
-        if measure(home)[0].left <= 0:
-            eviction = evicting.evict(home, policy, at_once=True)
-        if measure(home)[0].amount > _ROOM_TO_REPORT:
-            with report.running(home) as lines, lines.phase("evict"):
-                more = evict_and_prune(home, policy, at_once=True, check=lines.progress.check)
-                eviction.victims += more.victims
-                eviction.deleted += more.deleted
-                report_victims(lines, eviction)
-            if any(crawl.evicted == "tables" for crawl in home.ledger.crawls.all()):
-                forget_in_own_instance(home)
-        elif not eviction.deleted:
-            eviction = evicting.evict(home, policy, at_once=True)
-        _print(home, eviction, dry_run, format)
+    policy = evicting.policy_of(home, keep, drop or ())
+    if dry_run or not has_ledger(home_path()):
+        _print(home, evicting.preview(home, policy), dry_run, format)
+        return
+    eviction = evicting.Eviction()
+    # The journal and Dagster need space themselves, so when it is short they come second.
+    if measure(home)[0].left <= 0:
+        eviction = evicting.evict(home, policy, at_once=True)
+    if measure(home)[0].amount > _ROOM_TO_REPORT:
+        with report.running(home) as lines, lines.phase("evict"):
+            more = evict_and_prune(home, policy, at_once=True, check=lines.progress.check)
+            eviction.victims += more.victims
+            eviction.deleted += more.deleted
+            report_victims(lines, eviction)
+        if any(crawl.evicted == "tables" for crawl in home.ledger.crawls.all()):
+            forget_in_own_instance(home)
+    elif not eviction.deleted:
+        eviction = evicting.evict(home, policy, at_once=True)
+    _print(home, eviction, dry_run, format)
 
 
-def _print(home: "Home", eviction: "Eviction", dry_run: bool, format: Format) -> None:
+def _print(home: OpenHome, eviction: "Eviction", dry_run: bool, format: Format) -> None:
     from crawl_assets.engine.retention.limits import measure
-    from crawl_assets.jobs.values import readable
 
     victims = [victim for victim in eviction.victims if victim.crawl]
     rows = [(v.crawl, str(v.part), str(v.reason), len(v.files), v.bytes) for v in victims]

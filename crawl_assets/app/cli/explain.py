@@ -5,8 +5,14 @@ from typing import Annotated, Any
 
 import typer
 
-from crawl_assets.app.cli.output import Format, FormatOption, print_rows
-from crawl_assets.app.cli.parser.options import CRAWL_OR_JOB, crawl_named, crawl_option, refusing
+from crawl_assets.app.cli.output import Format, FormatOption, print_lines, print_rows
+from crawl_assets.app.cli.parser.options import (
+    CRAWL_OR_JOB,
+    OpenHome,
+    crawl_named,
+    crawl_option,
+    refusing,
+)
 
 PATH_ENDS = 8
 
@@ -35,6 +41,7 @@ def _lines(story: dict[str, Any], lake: str) -> Iterator[tuple[str, str]]:
 
 
 def explain(
+    home: OpenHome,
     url: Annotated[str, typer.Argument(help="In any of its spellings.")],
     crawl: Annotated[
         str | None, crawl_option(f"{CRAWL_OR_JOB} Default: the newest that saw it.")
@@ -45,17 +52,15 @@ def explain(
 
     Example: crawl explain https://example.com/private/report
     """
-    from crawl_assets.app.cli.live.summary import print_lines
     from crawl_assets.frontier.explain import explain_url
     from crawl_assets.store import warehouse
-    from crawl_assets.store.home import open_home
     from crawl_assets.web.urls import seed_url
 
     with refusing():
         spellings = [seed_url(url)]
     if "://" not in url:
         spellings.append(f"http://{url}")
-    with open_home(create=False) as home, warehouse.connect(home.liveness.scratch) as db:
+    with warehouse.connect(home.liveness.scratch) as db:
         crawls = [crawl_named(home, crawl)] if crawl else home.ledger.crawls.all()
         stories = (explain_url(home, db, one, spelt) for one in crawls for spelt in spellings)
         story = next(filter(None, stories), None)

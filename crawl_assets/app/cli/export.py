@@ -6,25 +6,21 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from crawl_assets.app.cli.live.reporting import (
-    JournalOption,
-    MetricsOption,
-    ProgressOption,
-    reporting,
-)
+from crawl_assets.app.cli.live.reporting import Report, reported_as
 from crawl_assets.app.cli.parser.completion import crawl_names
-from crawl_assets.app.cli.parser.options import JOB_SUFFIXES, crawl_option, to_option
+from crawl_assets.app.cli.parser.options import JOB_SUFFIXES, OpenHome, crawl_option, to_option
 from crawl_assets.errors import InputError
-from crawl_assets.jobs.text import counted
+from crawl_assets.jobs.text import brief, counted, suggest
 
 if TYPE_CHECKING:
     from crawl_assets.jobs.exports import Export
     from crawl_assets.jobs.model import Job
-    from crawl_assets.store.home import Home
     from crawl_assets.store.ledger.crawls import Crawl
 
 
 def export(
+    report: Annotated[Report, reported_as("export")],
+    home: OpenHome,
     source: Annotated[
         str | None,
         typer.Argument(
@@ -62,9 +58,6 @@ def export(
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="A setting of the format.")
     ] = None,
     crawl: Annotated[str | None, crawl_option("Which crawl of the job.")] = None,
-    progress: ProgressOption = None,
-    journal: JournalOption = None,
-    metrics_addr: MetricsOption = None,
 ) -> None:
     """Deliver a crawl's tables: the job's exports again, or an item, table or query to a path.
 
@@ -74,7 +67,6 @@ def export(
     from crawl_assets.export.publish import publish
     from crawl_assets.export.rows import follows_dataset, spans_crawls
     from crawl_assets.store.context import open_context
-    from crawl_assets.store.home import open_home
 
     keys: dict[str, Any] = {"item": item, "table": table, "query": query, "format": format}
     keys |= {"where": where, "rows": rows, "options": _options(option), "join": join}
@@ -82,39 +74,35 @@ def export(
     keys = {name: value for name, value in keys.items() if value is not None}
     if keys and to is None:
         raise InputError("Say where the export goes, as in --to out.csv")
-    with (
-        reporting("export", progress, journal, metrics_addr) as report,
-        open_home(create=False) as home,
-    ):
-        chosen, job = _choose(home, source, crawl)
-        if query is not None:
-            keys = _query_keys(keys, is_one_crawl=bool(crawl) or source == chosen.crawl)
-        exports = job.exports if to is None else [_one_off(job, to, keys)]
-        if crawl or source == chosen.crawl:  # that crawl is wanted, and not the job's dataset
-            if to is None:
-                chosen.require_tables()
-            exports = [one.model_copy(update={"rows": one.rows or "crawl"}) for one in exports]
-        # No rows must not take the place of a good export. `changes` outlives eviction.
-        if not all(e.table == "changes" or spans_crawls(e) or follows_dataset(e) for e in exports):
+    chosen, job = _choose(home, source, crawl)
+    if query is not None:
+        keys = _query_keys(keys, is_one_crawl=bool(crawl) or source == chosen.crawl)
+    exports = job.exports if to is None else [_one_off(job, to, keys)]
+    if crawl or source == chosen.crawl:  # that crawl is wanted, and not the job's dataset
+        if to is None:
             chosen.require_tables()
-        if not exports:
-            raise InputError(f"Job {job.name} has no exports. Try --table pages --to pages.csv")
-        # Like a crawl's own ending, this never puts half a crawl in place of the last good one.
-        if to is None and not _is_whole(home, chosen):
-            raise InputError(
-                f"{chosen.crawl} is {chosen.state}, so the job's exports stay as they are. "
-                "To take what it has, use --to."
-            )
-        with (
-            report.running(home, chosen.crawl) as lines,
-            open_context(home, chosen, lines) as context,
-        ):
-            context.job = job
-            for done in publish(context, exports):
-                count = counted(done["rows"], "row")
-                typer.echo(f"{done['to']}: {count} of {done['table']}, {done['bytes']:,} bytes")
-                if "warning" in done:
-                    report.warn(done["to"], done["warning"])
+        exports = [one.model_copy(update={"rows": one.rows or "crawl"}) for one in exports]
+    # No rows must not take the place of a good export. `changes` outlives eviction.
+    if not all(e.table == "changes" or spans_crawls(e) or follows_dataset(e) for e in exports):
+        chosen.require_tables()
+    if not exports:
+        raise InputError(f"Job {job.name} has no exports. Try --table pages --to pages.csv")
+    # Like a crawl's own ending, this never puts half a crawl in place of the last good one.
+    if to is None and not _is_whole(home, chosen):
+        raise InputError(
+            f"{chosen.crawl} is {chosen.state}, so the job's exports stay as they are. "
+            "To take what it has, use --to."
+        )
+    with (
+        report.running(home, chosen.crawl) as lines,
+        open_context(home, chosen, lines) as context,
+    ):
+        context.job = job
+        for done in publish(context, exports):
+            count = counted(done["rows"], "row")
+            typer.echo(f"{done['to']}: {count} of {done['table']}, {done['bytes']:,} bytes")
+            if "warning" in done:
+                report.warn(done["to"], done["warning"])
 
 
 def _options(pairs: list[str] | None) -> dict[str, str] | None:
@@ -124,7 +112,7 @@ def _options(pairs: list[str] | None) -> dict[str, str] | None:
     return dict(pair.split("=", 1) for pair in pairs) if pairs else None
 
 
-def _is_whole(home: "Home", crawl: "Crawl") -> bool:
+def _is_whole(home: OpenHome, crawl: "Crawl") -> bool:
     """Done, or stopped only while it was exporting."""
     from crawl_assets.store.tables.store import is_compacted
 
@@ -132,7 +120,7 @@ def _is_whole(home: "Home", crawl: "Crawl") -> bool:
     return crawl.state == "done" or (is_open and is_compacted(home, crawl.crawl))
 
 
-def _choose(home: "Home", source: str | None, name: str | None) -> tuple["Crawl", "Job"]:
+def _choose(home: OpenHome, source: str | None, name: str | None) -> tuple["Crawl", "Job"]:
     from crawl_assets.jobs.load import load_job
     from crawl_assets.store.job_versions import load_version
 
@@ -174,7 +162,6 @@ def _one_off(job: "Job", to: str, keys: dict[str, Any]) -> "Export":
 
     from crawl_assets.export.rows import QueryExport
     from crawl_assets.jobs.exports import Export, find_exporter
-    from crawl_assets.jobs.text import brief, suggest
 
     if to.strip() in ("", "-"):
         raise InputError("--to must name a file. To print rows, use `crawl sql`.")

@@ -6,17 +6,13 @@ from typing import Annotated
 
 import typer
 
-from crawl_assets.app.cli.live.reporting import (
-    JournalOption,
-    MetricsOption,
-    ProgressOption,
-    reporting,
-)
+from crawl_assets.app.cli.live.reporting import Report, reported_as
 from crawl_assets.app.cli.parser.options import JobFile
 from crawl_assets.errors import InputError
 
 
 def import_(
+    report: Annotated[Report, reported_as("import")],
     job_file: JobFile,
     files: Annotated[
         list[Path], typer.Argument(metavar="FILE", help="WARC files, gzipped or not.")
@@ -24,9 +20,6 @@ def import_(
     salvage: Annotated[
         bool, typer.Option("--salvage", help="Keep the whole records of a damaged file.")
     ] = False,
-    progress: ProgressOption = None,
-    journal: JournalOption = None,
-    metrics_addr: MetricsOption = None,
 ) -> None:
     """Make a finished crawl from WARC files. It makes no request.
 
@@ -43,7 +36,7 @@ def import_(
     job = load_job(job_file)
     for path in files:
         check_readable(path)
-    with reporting("import", progress, journal, metrics_addr) as report, open_home() as home:
+    with open_home() as home:
         on_damage = partial(report.warn, "damage") if salvage else None
         with report.running(home) as lines:
             crawl = import_archives(home, job, files, lines, on_damage)

@@ -6,27 +6,27 @@ import typer
 
 from crawl_assets.app.cli.output import Format, FormatOption, moment, print_rows
 from crawl_assets.app.cli.parser.completion import job_names
-from crawl_assets.app.cli.parser.options import Yes
+from crawl_assets.app.cli.parser.given import Commands
+from crawl_assets.app.cli.parser.options import HomeWithRoom, OpenHome, Yes
 from crawl_assets.app.cli.terminal import confirm, printable
 from crawl_assets.errors import InputError
-from crawl_assets.jobs.text import counted
+from crawl_assets.jobs.text import brief, counted, readable, suggest
 
-job = typer.Typer(help="List, show and delete the jobs that were applied or run.")
+job = Commands(help="List, show and delete the jobs that were applied or run.")
 Name = Annotated[str, typer.Argument(metavar="JOB", help="A job's name.", autocompletion=job_names)]
 _COLUMNS = ("job", "applied", "latest", "versions", "schedule", "crawls", "last_crawl", "state")
 
 
 @job.command("list")
-def list_(format: FormatOption = Format.table) -> None:
+def list_(home: OpenHome, format: FormatOption = Format.table) -> None:
     """List every job, with its registered and latest versions and its last crawl.
 
     Example: crawl job list
     """
-    from crawl_assets.store.home import open_home
     from crawl_assets.store.job_versions import load_version
 
     rows = []
-    with open_home(create=False) as home, home.ledger.read():
+    with home.ledger.read():
         ledger = home.ledger
         applied = ledger.jobs.applied()
         for name, latest in sorted(ledger.jobs.latest().items()):
@@ -41,6 +41,7 @@ def list_(format: FormatOption = Format.table) -> None:
 
 @job.command()
 def show(
+    home: OpenHome,
     name: Name,
     version: Annotated[
         str | None, typer.Option(help="Which. Default: the registered one, or else the latest.")
@@ -52,11 +53,9 @@ def show(
     """
     from crawl_assets.engine.apply.delete import require_job
     from crawl_assets.jobs.show import show_job
-    from crawl_assets.jobs.text import brief, suggest
-    from crawl_assets.store.home import open_home
     from crawl_assets.store.job_versions import load_version
 
-    with open_home(create=False) as home, home.ledger.read():
+    with home.ledger.read():
         require_job(home, name)
         jobs = home.ledger.jobs
         versions, applied = jobs.versions(name), jobs.applied().get(name)
@@ -74,7 +73,7 @@ def show(
 
 
 @job.command()
-def delete(name: Name, yes: Yes = False) -> None:
+def delete(home: HomeWithRoom, name: Name, yes: Yes = False) -> None:
     """Delete a job with its crawls, archives, tables, schedule, targets and own secrets.
 
     Its job file and the files that it exported stay.
@@ -83,17 +82,13 @@ def delete(name: Name, yes: Yes = False) -> None:
     """
     from crawl_assets.defs.history import forget_in_own_instance
     from crawl_assets.engine.apply.delete import delete_job, job_files, require_deletable
-    from crawl_assets.engine.retention.disk_reserve import room_to_work
-    from crawl_assets.jobs.values import readable
-    from crawl_assets.store.home import home_path, open_home
 
-    with room_to_work(home_path()), open_home(create=False) as home:
-        require_deletable(home, name)
-        crawls = len(home.ledger.crawls.all(job=name))
-        what = f"the job {name} and its {counted(crawls, 'crawl')}"
-        if not yes:
-            size = readable(sum(file.bytes for file in job_files(home, name)))
-            confirm(f"Delete {what} ({size})?", "deleted")
-        freed = delete_job(home, name)
-        forget_in_own_instance(home)
+    require_deletable(home, name)
+    crawls = len(home.ledger.crawls.all(job=name))
+    what = f"the job {name} and its {counted(crawls, 'crawl')}"
+    if not yes:
+        size = readable(sum(file.bytes for file in job_files(home, name)))
+        confirm(f"Delete {what} ({size})?", "deleted")
+    freed = delete_job(home, name)
+    forget_in_own_instance(home)
     print(f"Deleted {what}, and freed {readable(freed)}.")

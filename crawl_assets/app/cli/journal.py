@@ -4,7 +4,8 @@ from enum import StrEnum
 from typing import Annotated
 
 from crawl_assets.app.cli.output import format_option, write_lines
-from crawl_assets.app.cli.parser.options import crawl_argument, crawl_named
+from crawl_assets.app.cli.parser.options import OpenHome, crawl_argument, crawl_named
+from crawl_assets.export.values import stream
 
 
 class Lines(StrEnum):
@@ -15,6 +16,7 @@ class Lines(StrEnum):
 
 
 def journal(
+    home: OpenHome,
     crawl: Annotated[str | None, crawl_argument("Default: every line.")] = None,
     format: Annotated[Lines, format_option("-f")] = Lines.jsonl,
 ) -> None:
@@ -22,13 +24,11 @@ def journal(
 
     Example: crawl journal | jq -c 'select(.status == "failed")'
     """
-    from crawl_assets.export.queries import stream
     from crawl_assets.export.values import as_array
     from crawl_assets.store import warehouse
-    from crawl_assets.store.home import open_home
     from crawl_assets.store.tables.journal import journal_rows
 
-    with open_home(create=False) as home, warehouse.connect(home.liveness.scratch) as db:
+    with warehouse.connect(home.liveness.scratch) as db:
         rows = journal_rows(home)
         if crawl and "." not in crawl:
             crawl = crawl_named(home, crawl).crawl

@@ -5,13 +5,14 @@ from typing import Annotated
 
 import typer
 
+from crawl_assets.app.cli.parser.given import Commands
 from crawl_assets.app.cli.parser.root import Root
 from crawl_assets.app.cli.terminal import INTERRUPTED, say
 from crawl_assets.errors import for_user
 from crawl_assets.processes import tune_process
 from crawl_assets.settings import read_settings
 
-app = typer.Typer(
+app = Commands(
     cls=Root,
     no_args_is_help=True,
     rich_markup_mode=None,

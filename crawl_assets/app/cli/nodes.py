@@ -1,19 +1,18 @@
 """`crawl nodes`: the live machines of a fleet."""
 
 from crawl_assets.app.cli.output import Format, FormatOption, moment, print_rows
+from crawl_assets.app.cli.parser.options import OpenHome
 from crawl_assets.app.cli.terminal import say
 
 _COLUMNS = ("node", "role", "slots", "cells", "pid", "started_at", "heard_s_ago", "fault")
 
 
-def nodes(format: FormatOption = Format.table) -> None:
+def nodes(home: OpenHome, format: FormatOption = Format.table) -> None:
     """List the fleet's live nodes, and how many cells each is working on.
 
     Example: crawl nodes --format json
     """
-    from crawl_assets.store.home import open_home
-
-    with open_home(create=False) as home, home.ledger.read():
+    with home.ledger.read():
         live, now = home.ledger.nodes.live(home.liveness.living()), home.ledger.now()
     rows = [
         (

@@ -13,6 +13,7 @@ from typing import Annotated, Any
 
 import typer
 
+from crawl_assets.app.cli.terminal import printable
 from crawl_assets.export.values import (
     Row,
     as_json,
@@ -132,3 +133,7 @@ def _table(names: Sequence[str], rows: Iterable[Row], room: int | None) -> Itera
             padding = " " * (width - _width(text))
             cells.append(padding + text if right else text + padding)
         yield GAP.join(cells).rstrip() + "\n"
+
+
+def print_lines(title: str, lines: list[tuple[str, str]]) -> None:
+    print(printable("\n".join([title, *(f"  {name:<10}{value}" for name, value in lines)])))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from crawl_assets.app.cli.output import Shape, ShapeOption, print_object
-from crawl_assets.app.cli.parser.options import JobFile
+from crawl_assets.app.cli.parser.options import JobFile, OpenHome
 from crawl_assets.app.cli.terminal import printable, warn
 from crawl_assets.jobs.text import counted
 
@@ -22,7 +22,7 @@ _RECORDS = {
 }
 
 
-def plan(job_file: JobFile, format: ShapeOption = Shape.table) -> None:
+def plan(home: OpenHome, job_file: JobFile, format: ShapeOption = Shape.table) -> None:
     """Show how a job differs from the registered one, and what each change costs.
 
     It changes nothing.
@@ -32,10 +32,9 @@ def plan(job_file: JobFile, format: ShapeOption = Shape.table) -> None:
     from crawl_assets.engine.apply.plan import make_plan
     from crawl_assets.jobs.load import load_job
     from crawl_assets.store import warehouse
-    from crawl_assets.store.home import open_home
 
     job = load_job(job_file)
-    with open_home(create=False) as home, warehouse.connect(home.liveness.scratch) as db:
+    with warehouse.connect(home.liveness.scratch) as db:
         made = make_plan(home, db, job, warn)
     if format == Shape.json:
         print_object(_as_object(made))

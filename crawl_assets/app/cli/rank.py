@@ -5,11 +5,13 @@ from typing import Annotated
 import typer
 
 from crawl_assets.app.cli.output import Format, FormatOption, print_rows
-from crawl_assets.app.cli.parser.options import Limit, crawl_argument, crawl_named
+from crawl_assets.app.cli.parser.options import Limit, OpenHome, crawl_argument, crawl_named
 from crawl_assets.errors import InputError
+from crawl_assets.export.values import stream
 
 
 def rank(
+    home: OpenHome,
     crawl: Annotated[str | None, crawl_argument("Default: the newest that is done.")] = None,
     hosts: Annotated[bool, typer.Option("--hosts", help="List hosts, not pages.")] = False,
     limit: Limit = 20,
@@ -20,18 +22,15 @@ def rank(
     Example: crawl rank --hosts
     """
     from crawl_assets.export.derived.on_demand import rank_crawl
-    from crawl_assets.export.queries import stream
-    from crawl_assets.store.home import open_home
     from crawl_assets.store.tables.views import open_tables
 
-    with open_home(create=False) as home:
-        done = iter(home.ledger.crawls.all(states=["done"]))
-        chosen = crawl_named(home, crawl) if crawl else next(done, None)
-        if chosen is None:
-            raise InputError("No crawl is done yet. Start one with `crawl run`.")
-        rank_crawl(home, chosen)
-        name, table = ("host", "host_ranks") if hosts else ("url", "ranks")
-        query = f"SELECT {name}, pagerank, inlinks FROM {table} ORDER BY 2 DESC, 1"
-        query += f" LIMIT {limit}" if limit else ""
-        with open_tables(home, chosen.crawl, query=query) as db:
-            print_rows([name, "pagerank", "inlinks"], stream(db.execute(query)), format)
+    done = iter(home.ledger.crawls.all(states=["done"]))
+    chosen = crawl_named(home, crawl) if crawl else next(done, None)
+    if chosen is None:
+        raise InputError("No crawl is done yet. Start one with `crawl run`.")
+    rank_crawl(home, chosen)
+    name, table = ("host", "host_ranks") if hosts else ("url", "ranks")
+    query = f"SELECT {name}, pagerank, inlinks FROM {table} ORDER BY 2 DESC, 1"
+    query += f" LIMIT {limit}" if limit else ""
+    with open_tables(home, chosen.crawl, query=query) as db:
+        print_rows([name, "pagerank", "inlinks"], stream(db.execute(query)), format)

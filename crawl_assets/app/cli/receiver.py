@@ -5,8 +5,10 @@ from typing import Annotated
 import typer
 
 from crawl_assets.app.cli.output import Format, FormatOption, print_rows, write_lines
+from crawl_assets.app.cli.parser.given import Commands
+from crawl_assets.app.cli.parser.options import OpenHome
 
-receiver = typer.Typer(help="Inboxes for URLs that outside workers discover.")
+receiver = Commands(help="Inboxes for URLs that outside workers discover.")
 
 Name = Annotated[str, typer.Argument(help="The receiver.")]
 
@@ -41,34 +43,29 @@ def close(name: Name) -> None:
 
 
 @receiver.command("list")
-def list_receivers(format: FormatOption = Format.table) -> None:
+def list_receivers(home: OpenHome, format: FormatOption = Format.table) -> None:
     """List the receivers, and how much each holds.
 
     Example: crawl receiver list
     """
-    from crawl_assets.store.home import open_home
-
     rows = []
-    with open_home(create=False) as home:
-        for name, is_open in home.ledger.receivers.all().items():
-            jobs = [source.jobs for source in home.ledger.receivers.sources(name)]
-            rows.append((name, "open" if is_open else "closed", len(jobs), sum(jobs)))
+    for name, is_open in home.ledger.receivers.all().items():
+        jobs = [source.jobs for source in home.ledger.receivers.sources(name)]
+        rows.append((name, "open" if is_open else "closed", len(jobs), sum(jobs)))
     print_rows(["name", "state", "sources", "jobs"], rows, format)
 
 
 @receiver.command()
-def sources(name: Name, format: FormatOption = Format.table) -> None:
+def sources(home: OpenHome, name: Name, format: FormatOption = Format.table) -> None:
     """List where its sources are, oldest first. The table is bare paths, for a shell.
 
     Example: crawl receiver sources outlinks
     """
     from crawl_assets.app.api.workers.receivers import require_receiver
-    from crawl_assets.store.home import open_home
 
-    with open_home(create=False) as home:
-        require_receiver(home.ledger, name)
-        lake = home.lake.url.rstrip("/")
-        rows = [(f"{lake}/{one.path}", one.jobs) for one in home.ledger.receivers.sources(name)]
+    require_receiver(home.ledger, name)
+    lake = home.lake.url.rstrip("/")
+    rows = [(f"{lake}/{one.path}", one.jobs) for one in home.ledger.receivers.sources(name)]
     if format == Format.table:
         write_lines((f"{path}\n" for path, _ in rows), None)
     else:

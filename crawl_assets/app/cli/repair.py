@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crawl_assets.app.cli.backfill import extract
-from crawl_assets.app.cli.live.reporting import JournalOption, MetricsOption, ProgressOption
-from crawl_assets.app.cli.parser.options import JobFile
+from crawl_assets.app.cli.live.reporting import Report, reported_as
+from crawl_assets.app.cli.parser.options import JobFile, OpenHome
 from crawl_assets.app.cli.terminal import printable
 from crawl_assets.app.cli.train import print_results
 from crawl_assets.errors import CrawlError, InputError
@@ -15,12 +15,13 @@ from crawl_assets.errors import CrawlError, InputError
 if TYPE_CHECKING:
     from crawl_assets.extract.training.repair import Repair
     from crawl_assets.jobs.model import Job
-    from crawl_assets.store.home import Home
 
 MAX_PAGES, MAX_ROWS, MAX_FAILURES = 30, 20_000, 20
 
 
 def repair(
+    report: Annotated[Report, reported_as("extract")],
+    home: OpenHome,
     job_file: JobFile,
     accept: Annotated[
         bool,
@@ -28,9 +29,6 @@ def repair(
             "--accept", help="Write the selectors, and correct the crawl from its archive."
         ),
     ] = False,
-    progress: ProgressOption = None,
-    journal: JournalOption = None,
-    metrics_addr: MetricsOption = None,
 ) -> None:
     """Find the last good values in the pages that drifted, and offer selectors. No request is made.
 
@@ -38,15 +36,13 @@ def repair(
     """
     from crawl_assets.extract.training.rewrite import write_edits
     from crawl_assets.jobs.load import load_job
-    from crawl_assets.store.home import open_home
 
     job = load_job(job_file)
-    with open_home(create=False) as home:
-        if not (done := home.ledger.crawls.all(job=job.name, states=["done"])):
-            raise InputError(f"No crawl of {job.name} is done, so there is nothing to repair.")
-        done[0].require_tables()
-        crawl = done[0].crawl
-        repairs = _repairs(home, job, crawl)
+    if not (done := home.ledger.crawls.all(job=job.name, states=["done"])):
+        raise InputError(f"No crawl of {job.name} is done, so there is nothing to repair.")
+    done[0].require_tables()
+    crawl = done[0].crawl
+    repairs = _repairs(home, job, crawl)
     if not repairs:
         print(f"No drift in {crawl}.")
         return
@@ -67,10 +63,10 @@ def repair(
         return
     write_edits(job_file, job, edits)
     print(f"Wrote them to {job_file}.")
-    extract(job_file, crawl, progress, journal, metrics_addr)
+    extract(report, home, job_file, crawl)
 
 
-def _repairs(home: "Home", job: "Job", crawl: str) -> list["Repair"]:
+def _repairs(home: OpenHome, job: "Job", crawl: str) -> list["Repair"]:
     from crawl_assets.extract.training.pages import Archive
     from crawl_assets.extract.training.repair import Repair, repair_item
     from crawl_assets.store.tables.views import open_tables

@@ -4,11 +4,12 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from crawl_assets.app.cli.parser.options import crawl_argument, to_option
+from crawl_assets.app.cli.parser.options import OpenHome, crawl_argument, to_option
 from crawl_assets.app.cli.terminal import printable
 
 
 def report(
+    home: OpenHome,
     crawl: Annotated[str | None, crawl_argument("Default: the newest.")] = None,
     to: Annotated[
         Path | None, to_option("The file to write, or - for standard output. Default: CRAWL.html.")
@@ -19,11 +20,9 @@ def report(
     Example: crawl report news --to news.html
     """
     from crawl_assets.export.report.write import report_html, write_report
-    from crawl_assets.store.home import open_home
 
-    with open_home(create=False) as home:
-        found = home.ledger.crawls.named_or_newest(crawl)
-        if to == Path("-"):
-            sys.stdout.buffer.write(report_html(home, found).encode(errors="replace"))
-        else:
-            print(printable(str(write_report(home, found, to))))
+    found = home.ledger.crawls.named_or_newest(crawl)
+    if to == Path("-"):
+        sys.stdout.buffer.write(report_html(home, found).encode(errors="replace"))
+    else:
+        print(printable(str(write_report(home, found, to))))

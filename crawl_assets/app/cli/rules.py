@@ -5,11 +5,12 @@ from typing import Annotated
 import typer
 
 from crawl_assets.app.cli.output import Format, FormatOption, print_rows
-from crawl_assets.app.cli.parser.options import refusing
+from crawl_assets.app.cli.parser.given import Commands
+from crawl_assets.app.cli.parser.options import OpenHome, refusing
 from crawl_assets.errors import InputError
 
-ignore = typer.Typer(help="URLs that no crawl may fetch.")
-budget = typer.Typer(help="The most pages that a crawl may fetch from a domain.")
+ignore = Commands(help="URLs that no crawl may fetch.")
+budget = Commands(help="The most pages that a crawl may fetch from a domain.")
 
 Pattern = Annotated[
     str, typer.Argument(help="A glob, as in scope.exclude: /cart/* or a whole URL.")
@@ -52,28 +53,22 @@ def add_ignore(
 
 
 @ignore.command("list")
-def list_ignores(format: FormatOption = Format.table) -> None:
+def list_ignores(home: OpenHome, format: FormatOption = Format.table) -> None:
     """List the patterns.
 
     Example: crawl ignore list
     """
-    from crawl_assets.store.home import open_home
-
-    with open_home(create=False) as home:
-        print_rows(["pattern", "note"], home.ledger.rules.ignored().items(), format)
+    print_rows(["pattern", "note"], home.ledger.rules.ignored().items(), format)
 
 
 @ignore.command("remove")
-def remove_ignore(pattern: Pattern) -> None:
+def remove_ignore(home: OpenHome, pattern: Pattern) -> None:
     """Let later crawls fetch these URLs again.
 
     Example: crawl ignore remove 'https://example.com/calendar/*'
     """
-    from crawl_assets.store.home import open_home
-
-    with open_home(create=False) as home:
-        if not home.ledger.rules.stop_ignoring(_checked_pattern(pattern)):
-            raise InputError(f"No rule ignores {pattern!r}. `crawl ignore list` shows the rules.")
+    if not home.ledger.rules.stop_ignoring(_checked_pattern(pattern)):
+        raise InputError(f"No rule ignores {pattern!r}. `crawl ignore list` shows the rules.")
     print(f"No longer ignoring {pattern}")
 
 
@@ -95,26 +90,20 @@ def set_budget(
 
 
 @budget.command("list")
-def list_budgets(format: FormatOption = Format.table) -> None:
+def list_budgets(home: OpenHome, format: FormatOption = Format.table) -> None:
     """List the budgets.
 
     Example: crawl budget list
     """
-    from crawl_assets.store.home import open_home
-
-    with open_home(create=False) as home:
-        print_rows(["domain", "max_pages"], home.ledger.rules.budgets().items(), format)
+    print_rows(["domain", "max_pages"], home.ledger.rules.budgets().items(), format)
 
 
 @budget.command("remove")
-def remove_budget(domain: Domain) -> None:
+def remove_budget(home: OpenHome, domain: Domain) -> None:
     """Lift a domain's limit.
 
     Example: crawl budget remove example.com
     """
-    from crawl_assets.store.home import open_home
-
-    with open_home(create=False) as home:
-        if not home.ledger.rules.remove_budget(_checked_domain(domain)):
-            raise InputError(f"{domain} has no budget. `crawl budget list` shows the budgets.")
+    if not home.ledger.rules.remove_budget(_checked_domain(domain)):
+        raise InputError(f"{domain} has no budget. `crawl budget list` shows the budgets.")
     print(f"{domain} has no budget now")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crawl_assets.app.cli.output import Format, FormatOption, format_option, print_rows
-from crawl_assets.app.cli.parser.options import job_option
+from crawl_assets.app.cli.parser.options import OpenHome, job_option
 from crawl_assets.app.cli.terminal import printable, say
 from crawl_assets.errors import InputError
 from crawl_assets.export.search.index import MAX_RESULTS
@@ -62,19 +62,17 @@ def search(
         say("No page matches.")
 
 
-def reindex(format: FormatOption = Format.table) -> None:
+def reindex(home: OpenHome, format: FormatOption = Format.table) -> None:
     """Bring the search index in line with the lake, as after losing it or moving to OpenSearch.
 
     Example: CRAWL_SEARCH_URL=http://localhost:9200/pages crawl reindex
     """
     from crawl_assets.export.search.update import update_jobs
-    from crawl_assets.store.home import open_home
 
-    with open_home(create=False) as home:
-        # With the wrong home, every page of a shared index would seem to have gone.
-        if not home.ledger.jobs.latest():
-            raise InputError("This home has no jobs, so nothing was changed. Check CRAWL_HOME.")
-        updated = update_jobs(home)
+    # With the wrong home, every page of a shared index would seem to have gone.
+    if not home.ledger.jobs.latest():
+        raise InputError("This home has no jobs, so nothing was changed. Check CRAWL_HOME.")
+    updated = update_jobs(home)
     if not updated:
         say("No crawl of a job with `search: true` has finished.")
     rows = [(job, *counts.values()) for job, counts in updated.items()]

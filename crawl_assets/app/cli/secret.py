@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from crawl_assets.app.cli.output import Format, FormatOption, moment, print_rows
-from crawl_assets.app.cli.parser.options import job_option
+from crawl_assets.app.cli.parser.given import Commands
+from crawl_assets.app.cli.parser.options import OpenHome, job_option
 from crawl_assets.app.cli.terminal import warn
 from crawl_assets.errors import InputError
 from crawl_assets.files import file_text
@@ -14,7 +15,7 @@ from crawl_assets.files import file_text
 MAX_BYTES = 64 * 2**10
 _HOW = "The value goes on standard input, as in: crawl secret set NAME < file"
 
-secret = typer.Typer(help="Passwords and keys, for `!secret NAME` in a job.")
+secret = Commands(help="Passwords and keys, for `!secret NAME` in a job.")
 
 Name = Annotated[str, typer.Argument(help="What a job writes after !secret.")]
 JobOption = Annotated[str | None, job_option("The one job that may use it. Default: any.")]
@@ -89,36 +90,29 @@ def set_secret(context: typer.Context, name: Name, job: JobOption = None) -> Non
 
 
 @secret.command("list")
-def list_secrets(format: FormatOption = Format.table) -> None:
+def list_secrets(home: OpenHome, format: FormatOption = Format.table) -> None:
     """List the names. An empty job means every job.
 
     Example: crawl secret list
     """
-    from crawl_assets.store.home import open_home
-
-    with open_home(create=False) as home:
-        rows = [
-            (known.name, known.job or None, moment(known.set_at))
-            for known in home.ledger.secrets.all()
-        ]
+    rows = [
+        (known.name, known.job or None, moment(known.set_at)) for known in home.ledger.secrets.all()
+    ]
     print_rows(["name", "job", "set_at"], rows, format)
 
 
 @secret.command("remove")
-def remove_secret(name: Name, job: JobOption = None) -> None:
+def remove_secret(home: OpenHome, name: Name, job: JobOption = None) -> None:
     """Delete a secret. One that was set with --job is removed with it too.
 
     Example: crawl secret remove acme --job shop
     """
-    from crawl_assets.store.home import open_home
-
     _check_names(name, job)
-    with open_home(create=False) as home:
-        if not home.ledger.secrets.remove(name, job):
-            others = [known.job for known in home.ledger.secrets.all() if known.name == name]
-            hint = f"There is one for {', '.join(map(_for_whom, others))}; see --job."
-            raise InputError(
-                f"There is no secret {name} for {_for_whom(job)}. "
-                + (hint if others else "`crawl secret list` shows the names.")
-            )
+    if not home.ledger.secrets.remove(name, job):
+        others = [known.job for known in home.ledger.secrets.all() if known.name == name]
+        hint = f"There is one for {', '.join(map(_for_whom, others))}; see --job."
+        raise InputError(
+            f"There is no secret {name} for {_for_whom(job)}. "
+            + (hint if others else "`crawl secret list` shows the names.")
+        )
     print(f"Removed {name} for {_for_whom(job)}")

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crawl_assets.app.cli.output import Format, FormatOption, moment, print_rows
-from crawl_assets.app.cli.parser.options import Reason
+from crawl_assets.app.cli.parser.given import Commands
+from crawl_assets.app.cli.parser.options import OpenHome, Reason
 from crawl_assets.errors import InputError
 
 if TYPE_CHECKING:
     from crawl_assets.engine.shards import Change
 
-shard = typer.Typer(help="Take a shard out of service, and put it back.")
+shard = Commands(help="Take a shard out of service, and put it back.")
 
 Name = Annotated[str, typer.Argument(metavar="SHARD", help="Its number: 3, or s03.")]
 Generation = Annotated[
@@ -22,16 +23,14 @@ Generation = Annotated[
 
 
 @shard.command("list")
-def list_(format: FormatOption = Format.table) -> None:
+def list_(home: OpenHome, format: FormatOption = Format.table) -> None:
     """List each shard's state and generation, and how many of its cells work or wait.
 
     Example: crawl shard list
     """
     from crawl_assets.engine.shards import ShardStatus, list_shards
-    from crawl_assets.store.home import open_home
 
-    with open_home(create=False) as home:
-        rows = [(*one[:-1], moment(one.changed_at)) for one in list_shards(home)]
+    rows = [(*one[:-1], moment(one.changed_at)) for one in list_shards(home)]
     print_rows(ShardStatus._fields, rows, format)
 
 

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from crawl_assets.app.cli.parser.given import Commands
 from crawl_assets.app.cli.terminal import say
 from crawl_assets.errors import InputError
 
 if TYPE_CHECKING:
     from crawl_assets.frontier.seeds.packed.writing import Written
 
-source = typer.Typer(help="Make jobs-jsonl-zstd-v1 files, for start_file.")
+source = Commands(help="Make jobs-jsonl-zstd-v1 files, for start_file.")
 
 
 class JobType(StrEnum):

@@ -2,15 +2,17 @@
 
 import re
 import sys
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from crawl_assets.app.cli.output import Format, FormatOption, print_rows
+from crawl_assets.app.cli.parser.options import OpenHome
 from crawl_assets.app.cli.terminal import say
 from crawl_assets.errors import CrawlError, InputError
+from crawl_assets.export.values import stream
 from crawl_assets.files import file_text
 
 if TYPE_CHECKING:
@@ -31,6 +33,7 @@ _COMMAND_LINE = re.compile(
 
 
 def sql(
+    home: OpenHome,
     query: Annotated[
         str | None,
         typer.Argument(help="DuckDB SQL. Without it: a shell, or standard input when piped."),
@@ -42,21 +45,19 @@ def sql(
     Example: crawl sql "SELECT reason, count(*) FROM urls GROUP BY ALL"
     Example: crawl sql --format csv < report.sql
     """
-    from crawl_assets.store.home import open_home
     from crawl_assets.store.tables.snapshot import repair_snapshot
     from crawl_assets.store.tables.views import open_tables
 
     if query == "-" or (query is None and not sys.stdin.isatty()):
         query = _piped_query()
     is_shell = query is None or bool(_COMMAND_LINE.search(query))
-    with ExitStack() as stack:
-        home = stack.enter_context(open_home(create=False))
-        if query and _READS_RANKS.search(query):
-            from crawl_assets.export.derived.on_demand import rank_for_query
+    if query and _READS_RANKS.search(query):
+        from crawl_assets.export.derived.on_demand import rank_for_query
 
-            rank_for_query(home, query)
-        needed = None if is_shell else query
-        db = stack.enter_context(open_tables(home, query=needed, described=is_shell))
+        rank_for_query(home, query)
+    needed = None if is_shell else query
+
+    with open_tables(home, query=needed, described=is_shell) as db:
         repair_snapshot(home)
         for file in home.ledger.files.damaged()[:3]:
             say(f"Warning: {home.lake.url}/{file.path} is damaged, so what it holds is left out.")
@@ -77,7 +78,7 @@ def _piped_query() -> str:
 
 def run_query(db: "Connection", query: str, format: Format) -> None:
     """Prints the result of each statement that has one."""
-    from crawl_assets.export.queries import blaming_query, interruptible, stream
+    from crawl_assets.export.queries import blaming_query, interruptible
 
     if any("\ud800" <= character <= "\udfff" for character in query):
         raise InputError("The query is not UTF-8 text.")

@@ -2,12 +2,17 @@
 
 from typing import TYPE_CHECKING, Annotated, Any
 
-from crawl_assets.app.cli.output import Format, FormatOption, moment, print_rows
-from crawl_assets.app.cli.parser.options import Limit, crawl_argument, crawl_named
+from crawl_assets.app.cli.output import Format, FormatOption, moment, print_lines, print_rows
+from crawl_assets.app.cli.parser.options import (
+    HomeWithRoom,
+    Limit,
+    OpenHome,
+    crawl_argument,
+    crawl_named,
+)
 from crawl_assets.app.cli.storage import print_use
 
 if TYPE_CHECKING:
-    from crawl_assets.store.home import Home
     from crawl_assets.store.ledger.crawls import Crawl
 
 Row = dict[str, Any]
@@ -20,7 +25,7 @@ def _note(crawl: "Crawl", living: set[str]) -> str | None:
     return crawl.error or (failed[0].partition(":")[0] if failed else None)
 
 
-def _overview(home: "Home", crawl: "Crawl", living: set[str]) -> Row:
+def _overview(home: OpenHome, crawl: "Crawl", living: set[str]) -> Row:
     """From the ledger alone. An unfinished crawl's counts are those of its committed cells."""
     counts = crawl.summary
     if counts is None:
@@ -42,8 +47,8 @@ def _overview(home: "Home", crawl: "Crawl", living: set[str]) -> Row:
     }
 
 
-def _print_one(home: "Home", crawl: "Crawl", format: Format) -> None:
-    from crawl_assets.app.cli.live.summary import count_lines, print_lines, warnings_of
+def _print_one(home: OpenHome, crawl: "Crawl", format: Format) -> None:
+    from crawl_assets.app.cli.live.summary import count_lines, warnings_of
     from crawl_assets.export.dataset.results import dataset_lines
     from crawl_assets.store import warehouse
     from crawl_assets.store.tables.summary import summarise
@@ -65,6 +70,7 @@ def _print_one(home: "Home", crawl: "Crawl", format: Format) -> None:
 
 
 def status(
+    home: HomeWithRoom,
     crawl: Annotated[str | None, crawl_argument("Default: list them.")] = None,
     limit: Limit = 20,
     format: FormatOption = Format.table,
@@ -74,21 +80,18 @@ def status(
     Example: crawl status
     Example: crawl status news --format json
     """
-    from crawl_assets.engine.retention.disk_reserve import room_to_work
-    from crawl_assets.store.home import home_path, open_home
     from crawl_assets.store.tables.snapshot import repair_snapshot
 
-    with room_to_work(home_path()), open_home(create=False) as home:
-        repair_snapshot(home)
-        if crawl:
-            _print_one(home, crawl_named(home, crawl), format)
-            return
-        living = home.liveness.living()
-        rows = [_overview(home, one, living) for one in home.ledger.crawls.all()[: limit or None]]
-        if rows or format != Format.table:
-            print_rows(list(rows[0]) if rows else [], [list(row.values()) for row in rows], format)
-        else:
-            print("No crawls yet. Start one with: crawl run https://example.com/")
-        if format == Format.table and (rows or home.ledger.space.used()):
-            print()
-            print_use(home)
+    repair_snapshot(home)
+    if crawl:
+        _print_one(home, crawl_named(home, crawl), format)
+        return
+    living = home.liveness.living()
+    rows = [_overview(home, one, living) for one in home.ledger.crawls.all()[: limit or None]]
+    if rows or format != Format.table:
+        print_rows(list(rows[0]) if rows else [], [list(row.values()) for row in rows], format)
+    else:
+        print("No crawls yet. Start one with: crawl run https://example.com/")
+    if format == Format.table and (rows or home.ledger.space.used()):
+        print()
+        print_use(home)

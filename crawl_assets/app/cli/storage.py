@@ -1,15 +1,14 @@
 """`crawl storage`: what the lake holds, and the limits on it."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from crawl_assets.app.cli.output import Format, FormatOption, print_rows
+from crawl_assets.app.cli.parser.options import OpenHome
 from crawl_assets.app.cli.terminal import warn
+from crawl_assets.jobs.text import readable
 from crawl_assets.settings import variable
-
-if TYPE_CHECKING:
-    from crawl_assets.store.home import Home
 
 
 def storage(
@@ -43,10 +42,9 @@ def storage(
         print_use(home, format)
 
 
-def print_use(home: "Home", format: Format = Format.table) -> None:
+def print_use(home: OpenHome, format: Format = Format.table) -> None:
     from crawl_assets.engine.retention.limits import measure
     from crawl_assets.engine.retention.usage import Use, lake_use
-    from crawl_assets.jobs.values import readable
 
     uses = lake_use(home)
     if format != Format.table:

@@ -10,19 +10,19 @@ from crawl_assets.app.cli import url_jobs
 from crawl_assets.app.cli.live.progress import ProgressOption, Style
 from crawl_assets.app.cli.live.reporting import reporting
 from crawl_assets.app.cli.output import Format, FormatOption, print_rows, write_lines
+from crawl_assets.app.cli.parser.options import OpenHome
 from crawl_assets.app.cli.terminal import CHECK_FAILED, INTERRUPTED, printable, say
 
 if TYPE_CHECKING:
     from crawl_assets.engine.survey.crawls import Carry
     from crawl_assets.engine.survey.link_check import Checked, Finding
-    from crawl_assets.store.home import Home
     from crawl_assets.store.ledger.crawls import Crawl
 
 UrlArgument = Annotated[str, typer.Argument(help="A site, or a folder of one.")]
 
 
 def _carrying(progress: Style | None) -> "Carry":
-    def carry(home: "Home", name: str) -> "Crawl":
+    def carry(home: OpenHome, name: str) -> "Crawl":
         with (
             reporting("crawl", progress, None, None) as report,
             report.attached(home, name) as work,

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crawl_assets.app.cli.output import Format, FormatOption, print_rows
-from crawl_assets.app.cli.parser.options import job_option, refusing
+from crawl_assets.app.cli.parser.given import Commands
+from crawl_assets.app.cli.parser.options import OpenHome, job_option, refusing
 from crawl_assets.app.cli.terminal import warn
 from crawl_assets.errors import InputError
 from crawl_assets.jobs.text import counted
@@ -16,7 +17,7 @@ from crawl_assets.jobs.text import counted
 if TYPE_CHECKING:
     from crawl_assets.store.ledger.targets import Targets
 
-target = typer.Typer(help="URLs that are crawled every night, at depth 0.")
+target = Commands(help="URLs that are crawled every night, at depth 0.")
 
 Urls = Annotated[list[str], typer.Argument(metavar="URL", help="The targets.")]
 NewJob = Annotated[
@@ -89,15 +90,12 @@ def import_(
 
 
 @target.command("list")
-def list_targets(job: OfJob = None, format: FormatOption = Format.table) -> None:
+def list_targets(home: OpenHome, job: OfJob = None, format: FormatOption = Format.table) -> None:
     """List the targets.
 
     Example: crawl target list --job shop
     """
-    from crawl_assets.store.home import open_home
-
-    with open_home(create=False) as home:
-        rows = [(found.url, found.job, found.enabled) for found in home.ledger.targets.all(job)]
+    rows = [(found.url, found.job, found.enabled) for found in home.ledger.targets.all(job)]
     print_rows(["url", "job", "enabled"], rows, format)
 
 

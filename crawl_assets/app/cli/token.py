@@ -5,10 +5,11 @@ from typing import Annotated
 import typer
 
 from crawl_assets.app.cli.output import Format, FormatOption, moment, print_rows
-from crawl_assets.app.cli.parser.options import Reason
+from crawl_assets.app.cli.parser.given import Commands
+from crawl_assets.app.cli.parser.options import OpenHome, Reason
 from crawl_assets.app.cli.user import RoleName, RoleOption, changing
 
-token = typer.Typer(help="Bearer tokens for the HTTP API.")
+token = Commands(help="Bearer tokens for the HTTP API.")
 
 Name = Annotated[str, typer.Argument(help="Who or what uses the token.")]
 
@@ -24,14 +25,12 @@ def create(name: Name, role: RoleOption = RoleName.operator, reason: Reason = ""
 
 
 @token.command("list")
-def list_tokens(format: FormatOption = Format.table) -> None:
+def list_tokens(home: OpenHome, format: FormatOption = Format.table) -> None:
     """List the tokens' names and roles.
 
     Example: crawl token list
     """
-    from crawl_assets.store.home import open_home
-
-    with open_home(create=False) as home, home.ledger.read():
+    with home.ledger.read():
         made = home.ledger.tokens.all()
         roles = {caller.name: caller.role for caller in home.ledger.tokens.callers().values()}
     rows = [(name, moment(at), roles[name]) for name, at in made.items()]

@@ -16,7 +16,8 @@ from crawl_assets.app.cli.output import (
     print_object,
     print_rows,
 )
-from crawl_assets.app.cli.parser.options import crawl_option, job_option, refusing
+from crawl_assets.app.cli.parser.given import Commands
+from crawl_assets.app.cli.parser.options import OpenHome, crawl_option, job_option, refusing
 from crawl_assets.app.cli.terminal import say
 from crawl_assets.errors import InputError
 
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from crawl_assets.extract.topics.labels import PageText
     from crawl_assets.store.ledger.topics import Label, Version
 
-topic = typer.Typer(help="Subjects that filter a job's records and steer its crawl.")
+topic = Commands(help="Subjects that filter a job's records and steer its crawl.")
 
 DOUBTS_SHOWN = 10
 _VERSION_COLUMNS = (
@@ -61,6 +62,7 @@ def _checked_name(name: str) -> str:
 
 @topic.command()
 def propose(
+    home: OpenHome,
     name: Name,
     terms: Annotated[list[str], typer.Argument(help="Words, or phrases in quotes, that mark it.")],
     job: Annotated[str | None, job_option("Read only this job's pages.")] = None,
@@ -75,7 +77,6 @@ def propose(
     """
     from crawl_assets.extract.topics import labels as labelling
     from crawl_assets.extract.topics.texts import archived_texts, crawls_to_read
-    from crawl_assets.store.home import open_home
 
     name, wanted, read = _checked_name(name), labelling.Terms(terms), 0
 
@@ -88,9 +89,8 @@ def propose(
         if not read:
             raise InputError("There are no archived pages to label. Fetch some with `crawl run`.")
 
-    with open_home(create=False) as home:
-        texts = announced(archived_texts(home, crawls_to_read(home, job, crawl), pages))
-        labels = labelling.propose(home.ledger, name, wanted, texts, limit)
+    texts = announced(archived_texts(home, crawls_to_read(home, job, crawl), pages))
+    labels = labelling.propose(home.ledger, name, wanted, texts, limit)
     _print_labels(labels, format)
     counter = Counter(one.label for one in labels)
     say(
@@ -113,6 +113,7 @@ def _given_answers(words: list[str], file: Path | None) -> dict[str, str]:
 
 @topic.command()
 def label(
+    home: OpenHome,
     name: Name,
     words: Annotated[
         list[str] | None,
@@ -128,16 +129,14 @@ def label(
     """
     from crawl_assets.extract.topics.labels import correct
     from crawl_assets.extract.topics.texts import archived_texts, crawls_to_read
-    from crawl_assets.store.home import open_home
 
     name, answers = _checked_name(name), _given_answers(words or [], file)
-    with open_home(create=False) as home:
 
-        def archived(urls: Collection[str]) -> "Iterable[PageText]":
-            return archived_texts(home, crawls_to_read(home), len(urls), urls)
+    def archived(urls: Collection[str]) -> "Iterable[PageText]":
+        return archived_texts(home, crawls_to_read(home), len(urls), urls)
 
-        is_new = name not in home.ledger.topics.label_counts()
-        changed, added = correct(home.ledger, name, answers, archived)
+    is_new = name not in home.ledger.topics.label_counts()
+    changed, added = correct(home.ledger, name, answers, archived)
     confirmed = len(answers) - changed - added
     print(
         f"{name}{' (a new topic)' * is_new}: "
@@ -146,18 +145,16 @@ def label(
 
 
 @topic.command()
-def train(name: Name, format: ShapeOption = Shape.table) -> None:
+def train(home: OpenHome, name: Name, format: ShapeOption = Shape.table) -> None:
     """Train the next version from the labels, and report its held-out precision and recall.
 
     Example: crawl topic train climate
     """
     from crawl_assets.extract.topics.labels import require_topic
     from crawl_assets.extract.topics.train import FOLDS, train_topic
-    from crawl_assets.store.home import open_home
 
-    with open_home(create=False) as home:
-        require_topic(home.ledger, _checked_name(name))
-        version, doubts = train_topic(home.ledger, name)
+    require_topic(home.ledger, _checked_name(name))
+    version, doubts = train_topic(home.ledger, name)
     names = ["label", "score", "url", "title"]
     rows = [(one.label, round(score, 2), one.url, one.title) for one, score in doubts]
     if format == Shape.json:
@@ -177,6 +174,7 @@ def train(name: Name, format: ShapeOption = Shape.table) -> None:
 
 @topic.command("list")
 def list_topics(
+    home: OpenHome,
     name: Annotated[str | None, typer.Argument(metavar="TOPIC", help="Only this one.")] = None,
     labels: Annotated[bool, typer.Option("--labels", help="List its labels instead.")] = False,
     format: FormatOption = Format.table,
@@ -186,24 +184,22 @@ def list_topics(
     Example: crawl topic list climate --labels --format csv > labels.csv
     """
     from crawl_assets.extract.topics.labels import require_topic
-    from crawl_assets.store.home import open_home
 
     if labels and not name:
         raise InputError("--labels needs a topic's name.")
-    with open_home(create=False) as home:
-        topics = home.ledger.topics
-        if name:
-            require_topic(home.ledger, _checked_name(name))
-        if name and labels:
-            return _print_labels(topics.labels(name), format)
-        versions = topics.versions(name)
-        untrained = topics.label_counts().keys() - {one.topic for one in versions}
-        rows = [_version_row(one) for one in versions]
-        for other in sorted(untrained & {name} if name else untrained):
-            own = [one for one in topics.labels(other) if one.label != "skip"]
-            yes, by_person = (
-                sum(o.label == "yes" for o in own),
-                sum(o.source == "person" for o in own),
-            )
-            rows.append((other, None, yes, len(own) - yes, by_person, None, None, None))
+    topics = home.ledger.topics
+    if name:
+        require_topic(home.ledger, _checked_name(name))
+    if name and labels:
+        return _print_labels(topics.labels(name), format)
+    versions = topics.versions(name)
+    untrained = topics.label_counts().keys() - {one.topic for one in versions}
+    rows = [_version_row(one) for one in versions]
+    for other in sorted(untrained & {name} if name else untrained):
+        own = [one for one in topics.labels(other) if one.label != "skip"]
+        yes, by_person = (
+            sum(o.label == "yes" for o in own),
+            sum(o.source == "person" for o in own),
+        )
+        rows.append((other, None, yes, len(own) - yes, by_person, None, None, None))
     return print_rows(_VERSION_COLUMNS, rows, format)

@@ -6,19 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from crawl_assets.app.cli.live.progress import Style
-from crawl_assets.app.cli.live.reporting import (
-    JournalOption,
-    MetricsOption,
-    ProgressOption,
-    reporting,
-)
+from crawl_assets.app.cli.live.reporting import Report, reported_as
 from crawl_assets.app.cli.output import Shape, ShapeOption, print_object, print_rows
-from crawl_assets.app.cli.parser.options import JobFile, crawl_option, hosts_named
+from crawl_assets.app.cli.parser.options import JobFile, OpenHome, crawl_option, hosts_named
 from crawl_assets.app.cli.terminal import printable, say
 from crawl_assets.app.cli.try_ import link_of
 from crawl_assets.errors import CrawlError, InputError
 from crawl_assets.export.values import as_text
-from crawl_assets.jobs.text import counted
+from crawl_assets.jobs.text import brief, counted, suggest
 
 if TYPE_CHECKING:
     from crawl_assets.extract.page import Page
@@ -31,6 +26,8 @@ SAMPLE_CHARS = 30
 
 
 def train(
+    report: Annotated[Report, reported_as("train")],
+    home: OpenHome,
     job_file: JobFile,
     values: Annotated[
         list[str] | None,
@@ -58,9 +55,6 @@ def train(
         bool, typer.Option("--write", help="Put the selectors into the job file.")
     ] = False,
     format: ShapeOption = Shape.table,
-    progress: ProgressOption = None,
-    journal: JournalOption = None,
-    metrics_addr: MetricsOption = None,
 ) -> None:
     """Learn selectors from archived pages, and test them on others. It makes no request.
 
@@ -73,7 +67,6 @@ def train(
     from crawl_assets.extract.trial.copies import Copies
     from crawl_assets.jobs.load import load_job
     from crawl_assets.store import warehouse
-    from crawl_assets.store.home import open_home
     from crawl_assets.web.urls import host_of
 
     job = load_job(job_file)
@@ -81,11 +74,7 @@ def train(
     items = _items(job, item, field or [], pairs)
     named = hosts_named(host)
     results = []
-    with (
-        reporting("train", progress, journal, metrics_addr) as report,
-        open_home(create=False) as home,
-        warehouse.connect(home.liveness.scratch) as db,
-    ):
+    with warehouse.connect(home.liveness.scratch) as db:
         archive = Archive(home, db, job, crawl)
         examples, shown = _examples(job, Copies(home, db, job), pairs)
         every_host = archive.hosts([])
@@ -135,7 +124,6 @@ def _paired(urls: list[str], values: list[str]) -> list[tuple[str, str]]:
 
 def _items(job: "Job", item: str | None, fields: list[str], examples: list[Any]) -> list[str]:
     from crawl_assets.jobs.records import record_fields
-    from crawl_assets.jobs.text import brief, suggest
 
     if not job.items:
         raise InputError(f"Job {job.name} has no items. Add one that names the fields to learn.")

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crawl_assets.app.cli.output import Format, FormatOption, moment, print_rows
-from crawl_assets.app.cli.parser.options import Reason
+from crawl_assets.app.cli.parser.given import Commands
+from crawl_assets.app.cli.parser.options import OpenHome, Reason
 from crawl_assets.app.cli.terminal import say
 
 if TYPE_CHECKING:
     from crawl_assets.app.api.auth.accounts import Accounts
 
-user = typer.Typer(help="People, their roles and their tokens.")
+user = Commands(help="People, their roles and their tokens.")
 
 
 class RoleName(StrEnum):
@@ -63,16 +64,14 @@ def add(name: Name, role: RoleOption = RoleName.worker, reason: Reason = "") -> 
 
 
 @user.command("list")
-def list_users(format: FormatOption = Format.table) -> None:
+def list_users(home: OpenHome, format: FormatOption = Format.table) -> None:
     """List the users, and the tokens that belong to no user.
 
     Example: crawl user list --format json
     """
     from crawl_assets.app.api.auth.accounts import Account, list_accounts
-    from crawl_assets.store.home import open_home
 
-    with open_home(create=False) as home:
-        found = list_accounts(home.ledger)
+    found = list_accounts(home.ledger)
     rows = [(*row[:-1], moment(row.created_at)) for row in found]
     print_rows(Account._fields, rows, format)
 

@@ -6,28 +6,28 @@ from typing import Annotated
 import typer
 
 from crawl_assets.app.cli.output import Format, FormatOption, moment, print_rows
-from crawl_assets.app.cli.parser.options import Reason
+from crawl_assets.app.cli.parser.given import Commands
+from crawl_assets.app.cli.parser.options import OpenHome, Reason
 
-volunteers = typer.Typer(help="What outside workers have delivered.")
+volunteers = Commands(help="What outside workers have delivered.")
 
 
 @volunteers.command("list")
-def list_workers(format: FormatOption = Format.table) -> None:
+def list_workers(home: OpenHome, format: FormatOption = Format.table) -> None:
     """List each worker's contribution.
 
     Example: crawl volunteers list
     """
-    from crawl_assets.store.home import open_home
     from crawl_assets.store.ledger.workers import Contribution
 
-    with open_home(create=False) as home:
-        rows = [astuple(worker) for worker in home.ledger.workers.all()]
+    rows = [astuple(worker) for worker in home.ledger.workers.all()]
     shown = [(*row, moment(seen)) for *row, seen in rows]
     print_rows([field.name for field in fields(Contribution)], shown, format)
 
 
 @volunteers.command()
 def withdraw(
+    home: OpenHome,
     worker: Annotated[str, typer.Argument(help="The name of its token or user.")],
     reason: Reason,
 ) -> None:
@@ -36,11 +36,9 @@ def withdraw(
     Example: crawl volunteers withdraw laptop-7 --reason "Its network rewrites pages"
     """
     from crawl_assets.app.api.workers.withdraw import withdraw
-    from crawl_assets.store.home import open_home
     from crawl_assets.store.ledger.audit import local_actor
 
-    with open_home(create=False) as home:
-        done = withdraw(home, worker, local_actor(), reason)
+    done = withdraw(home, worker, local_actor(), reason)
     print(f"Withdrawn from {worker}: {done.results:,} result(s) and {done.sources:,} source(s).")
     for crawl in done.crawls:
         print(f"To fetch them again: crawl backfill {crawl} --failed")

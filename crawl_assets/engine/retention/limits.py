@@ -5,7 +5,8 @@ import shutil
 from dataclasses import dataclass
 
 from crawl_assets.errors import InputError
-from crawl_assets.jobs.values import parse_bytes, readable
+from crawl_assets.jobs.text import readable
+from crawl_assets.jobs.values import parse_bytes
 from crawl_assets.settings import variable
 from crawl_assets.store.home import Home
 from crawl_assets.store.lake import FolderLake

@@ -11,7 +11,7 @@ from crawl_assets.engine.retention.disk_reserve import is_full
 from crawl_assets.engine.retention.evict import evict, policy_of
 from crawl_assets.engine.retention.limits import Room, measure, tightest
 from crawl_assets.errors import DiskFullError
-from crawl_assets.jobs.values import readable
+from crawl_assets.jobs.text import readable
 from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.home import Home
 from crawl_assets.store.tables.snapshot import publish_snapshot

@@ -6,7 +6,7 @@ from pathlib import Path
 from xml.sax.saxutils import escape, quoteattr
 
 from crawl_assets.export.exporter import Delivery, Exporter
-from crawl_assets.export.queries import stream
+from crawl_assets.export.values import stream
 from crawl_assets.store.warehouse import Connection, literal, scalar
 
 Counts = tuple[int, int]  # nodes, edges

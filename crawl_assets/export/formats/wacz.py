@@ -11,6 +11,7 @@ from typing import IO, Any, NamedTuple
 from crawl_assets.errors import CrawlError
 from crawl_assets.export.exporter import Delivery, Exporter
 from crawl_assets.export.formats.surt import index_key
+from crawl_assets.export.values import stream
 
 ARCHIVE = "data.warc.gz"
 _PAGES_HEADER = {"format": "json-pages-1.0", "id": "pages", "title": "All Pages"}
@@ -152,7 +153,6 @@ def _add(package: zipfile.ZipFile, path: str, parts: Iterable[bytes]) -> dict[st
 
 def _sorted_lines(delivery: Delivery, name: str) -> Iterator[bytes]:
     """DuckDB sorts on disk when it must."""
-    from crawl_assets.export.queries import stream
     from crawl_assets.store.lake import FolderLake
     from crawl_assets.store.warehouse import literal
 

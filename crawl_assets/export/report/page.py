@@ -9,8 +9,7 @@ from markupsafe import Markup
 
 from crawl_assets.export.report.facts import Facts
 from crawl_assets.export.values import visible
-from crawl_assets.jobs.text import counted
-from crawl_assets.jobs.values import readable
+from crawl_assets.jobs.text import counted, readable
 from crawl_assets.store.tables.outcomes import REASONS
 
 

@@ -1,9 +1,9 @@
 import json
 
 import pytest
-import typer
 from typer.testing import CliRunner
 
+from crawl_assets.app.cli.parser.given import Commands
 from crawl_assets.app.cli.train import train
 from crawl_assets.errors import InputError
 from crawl_assets.jobs.load import load_job
@@ -23,7 +23,7 @@ def shop(serve, host, price_class):
 
 
 def trained(*arguments):
-    app = typer.Typer()
+    app = Commands()
     app.command()(train)
     result = CliRunner().invoke(app, [*map(str, arguments), "-f", "json"], catch_exceptions=False)
     return json.loads(result.stdout)

@@ -1,20 +1,16 @@
 """The one way in which a long command reports: on stderr, to a file, to Prometheus and Dagster.
 
-def evict(
-    progress: ProgressOption = None,
-    journal: JournalOption = None,
-    metrics_addr: MetricsOption = None,
-) -> None:
-    with reporting("evict", progress, journal, metrics_addr) as report, open_home() as home:
-        ...  # check the input; report.warn(name, text) for what is passed over
-        with report.running(home, crawl) as lines, lines.phase("evict"):
-            ...  # the work, which calls lines.progress.check() and lines.emit("item", ...)
+def evict(report: Annotated[Report, reported_as("evict")], home: OpenHome) -> None:
+    ...  # check the input; report.warn(name, text) for what is passed over
+    with report.running(home, crawl) as lines, lines.phase("evict"):
+        ...  # the work, which calls lines.progress.check() and lines.emit("item", ...)
 """
 
 import json
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -27,6 +23,7 @@ from crawl_assets.app.cli.live.progress import (
     showing,
     stopping_on_signals,
 )
+from crawl_assets.app.cli.parser.given import Given
 from crawl_assets.app.cli.terminal import INTERRUPTED, say, warn
 from crawl_assets.errors import InputError
 
@@ -35,7 +32,6 @@ if TYPE_CHECKING:
     from crawl_assets.store.home import Home
     from crawl_assets.store.journal.events import Journal, Line
 
-__all__ = ["JournalOption", "MetricsOption", "ProgressOption", "Report", "reporting"]
 
 MAX_WARNINGS = 1000
 
@@ -155,10 +151,13 @@ class Report:
 
 @contextmanager
 def reporting(
-    pipeline: str, style: Style | None, journal_file: Path | None, metrics_addr: str | None
+    pipeline: str,
+    progress: ProgressOption = None,
+    journal: JournalOption = None,
+    metrics_addr: MetricsOption = None,
 ) -> Iterator[Report]:
     """Enter it before anything is changed: a busy port or a bad file is refused here."""
-    report = Report(pipeline, style)
+    report = Report(pipeline, progress)
     with ExitStack() as stack:
         if metrics_addr is not None:
             from crawl_assets.store.journal.metrics import Numbers, run_numbers, serving_metrics
@@ -167,8 +166,12 @@ def reporting(
                 return run_numbers(report.journal) if report.journal else Numbers()
 
             stack.enter_context(serving_metrics(metrics_addr, read))
-        if journal_file is not None:
-            report.file = _JournalFile(journal_file)
+        if journal is not None:
+            report.file = _JournalFile(journal)
             stack.callback(report.file.close)
         stack.callback(report.say_held_warnings)
         yield report
+
+
+def reported_as(pipeline: str) -> Given:
+    return Given(partial(reporting, pipeline))

@@ -11,6 +11,7 @@ import typer
 from crawl_assets.app.cli.live.account import Account
 from crawl_assets.app.cli.live.progress import Style
 from crawl_assets.app.cli.live.reporting import Report
+from crawl_assets.app.cli.output import print_lines
 from crawl_assets.app.cli.terminal import CHECK_FAILED, printable, say
 from crawl_assets.export.dataset.results import check_lines, dataset_lines, dataset_tables
 from crawl_assets.store.home import Home
@@ -40,10 +41,6 @@ def count_lines(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
             yield name, f"{summary[name]:,}"
     for export in summary.get("exports", []):
         yield "export", f"{export['to']} ({export['rows']:,} rows)"
-
-
-def print_lines(title: str, lines: list[tuple[str, str]]) -> None:
-    print(printable("\n".join([title, *(f"  {name:<10}{value}" for name, value in lines)])))
 
 
 def cut_short(crawl: Crawl) -> Iterator[str]:

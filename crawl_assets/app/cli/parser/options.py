@@ -1,13 +1,14 @@
 """What several commands take, spelt once, and how it is read."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from crawl_assets.app.cli.parser.completion import crawl_names, job_names
+from crawl_assets.app.cli.parser.given import Given
 from crawl_assets.errors import InputError
 
 if TYPE_CHECKING:
@@ -34,6 +35,26 @@ def job_option(help: str) -> Any:
 
 def to_option(help: str, metavar: str = "FILE") -> Any:
     return typer.Option("--to", "--output", "-o", metavar=metavar, help=help)
+
+
+def _existing_home() -> "AbstractContextManager[Home]":
+    from crawl_assets.store.home import open_home
+
+    return open_home(create=False)
+
+
+@contextmanager
+def _home_with_room() -> Iterator["Home"]:
+    from crawl_assets.engine.retention.disk_reserve import room_to_work
+    from crawl_assets.store.home import home_path
+
+    with room_to_work(home_path()), _existing_home() as home:
+        yield home
+
+
+# A home that does not exist reads as empty. A command that makes one checks its input first.
+OpenHome = Annotated["Home", Given(_existing_home)]
+HomeWithRoom = Annotated["Home", Given(_home_with_room)]  # even on a full disk
 
 
 JobFile = Annotated[Path, typer.Argument(metavar="JOB.yaml", help="The job file.")]

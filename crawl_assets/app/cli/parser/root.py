@@ -8,6 +8,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
+from crawl_assets.app.cli.parser.given import Commands
 from crawl_assets.app.cli.parser.tasks import ENTRIES, TASKS
 
 _ANY_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
@@ -17,7 +18,7 @@ _ANY_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 def _load(name: str) -> Any:
     module = vars(import_module(f"crawl_assets.app.cli.{ENTRIES[name].module}"))
     found = module.get(f"{name}_") or module[name]  # `try_` and `import_`
-    holder = typer.Typer(rich_markup_mode=None)
+    holder = Commands(rich_markup_mode=None)
     if isinstance(found, typer.Typer):
         holder.add_typer(found, name=name, no_args_is_help=True)
     else:
