@@ -55,7 +55,7 @@ class Crawl:
 
         If it was opened by its job's name, or by none, they are those of the job's dataset.
         """
-        with _opened(self.home) as home, warehouse.connect(home.liveness.scratch) as db:
+        with _opened(self.home) as home, home.duckdb() as db:
             views = Catalog(home, self.name, as_current=self.stands_for_job).views()
             items = {view.table.name: view for view in views if view.layouts and view.is_plain}
             if not items:
@@ -154,7 +154,7 @@ def current(job: str, item: str | None = None, *, home: PathLike | None = None) 
 
 def current_of(home: Home, job: str, item: str | None) -> "pl.DataFrame":
     newest = home.ledger.crawls.named_or_newest(job)
-    with _plain_errors(), warehouse.connect(home.liveness.scratch) as db:
+    with _plain_errors(), home.duckdb() as db:
         views = Catalog(home, newest.crawl, as_current=True).views()
         items = [view for view in views if view.layouts and view.is_plain]
         tables = {v.table.name: v for v in views if v.name in ("documents", "chunks")}
@@ -221,7 +221,7 @@ def _tables(
     home: Path, crawl: str, as_current: bool
 ) -> Iterator[tuple[warehouse.Connection, dict[str, str]]]:
     """A connection, and each table's name as SQL writes it."""
-    with _opened(home) as opened, warehouse.connect(opened.liveness.scratch) as db:
+    with _opened(home) as opened, opened.duckdb() as db:
         views = Catalog(opened, crawl, as_current=as_current).views()
         create_views(db, views, described=False)
         yield db, {view.name: view.sql_name for view in views}

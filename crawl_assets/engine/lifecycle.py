@@ -8,7 +8,6 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from crawl_assets.errors import InputError
 from crawl_assets.jobs.model import Job
-from crawl_assets.store import warehouse
 from crawl_assets.store.fleet import is_fleet
 from crawl_assets.store.home import Home
 from crawl_assets.store.job_versions import record_job
@@ -61,7 +60,7 @@ def request_crawl(
     if driver != "run":  # a run does this itself, each time that it takes the crawl
         set_damage_aside(home, job.name)
     ledger, owner = home.ledger, home.liveness.owner
-    with warehouse.connect(home.liveness.scratch) as db, ledger.write():
+    with home.duckdb() as db, ledger.write():
         version = record_job(ledger, job)
         crawl = Crawl(
             ledger.crawls.free_name(job.name),

@@ -8,7 +8,6 @@ from crawl_assets.engine.overlap import abandoned_crawl, skip_reason
 from crawl_assets.errors import InputError
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.text import brief, suggest
-from crawl_assets.store import warehouse
 from crawl_assets.store.home import Home
 from crawl_assets.store.job_versions import load_version
 from crawl_assets.store.ledger import Ledger
@@ -107,7 +106,7 @@ def start_again(home: Home, ended: Crawl, job: Job | None, warn: Callable[[str],
     job, asked = job or load_version(home.ledger, ended.wanted_version), ended.options
     if asked.from_targets or asked.own_seeds:
         ended.require_tables()
-        with warehouse.connect(home.liveness.scratch) as db:
+        with home.duckdb() as db:
             rows = CrawlStore(home, ended.crawl, db).source(SEEDS)
             seeds = [db.sql(f"FROM {rows}").to_arrow_table().cast(SEEDS.arrow)]
     else:

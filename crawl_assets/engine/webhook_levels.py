@@ -9,7 +9,6 @@ from crawl_assets.errors import InputError
 from crawl_assets.frontier.plan import plan_level
 from crawl_assets.frontier.seeds.stored import write_seeds
 from crawl_assets.jobs.model import Job
-from crawl_assets.store import warehouse
 from crawl_assets.store.home import Home
 from crawl_assets.store.job_versions import load_version
 from crawl_assets.store.ledger import Ledger
@@ -55,7 +54,7 @@ def submit_level(home: Home, name: str, level: int, urls: Sequence[str]) -> None
         )
     digest = hashlib.sha256("\n".join(sorted(urls)).encode()).hexdigest()
     rows = _seed_rows(job, urls)
-    with warehouse.connect(home.liveness.scratch) as db, ledger.write():
+    with home.duckdb() as db, ledger.write():
         if before := ledger.requests.level_digest(name, level):
             if before != digest:
                 raise ConflictError(f"Level {level} was handed over before, with other URLs.")
@@ -98,7 +97,7 @@ def plan_claimed(home: Home, name: str) -> None:
     if crawl.owner != home.liveness.owner:
         return
     try:
-        with warehouse.connect(home.liveness.scratch) as db:
+        with home.duckdb() as db:
             for step in steps_of(ledger, crawl, ()):
                 if step.kind == "plan":
                     job = load_version(ledger, crawl.version)

@@ -22,7 +22,6 @@ from crawl_assets.export.rows import (
     spans_crawls,
 )
 from crawl_assets.jobs.exports import Export, find_exporter
-from crawl_assets.store import warehouse
 from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.home import LEDGER_FILE
 from crawl_assets.store.ledger.crawls import Crawl
@@ -132,7 +131,7 @@ class _Tables:
     @contextmanager
     def _connect(self, catalog: Catalog) -> Iterator[Connection]:
         with (
-            warehouse.connect(self._context.home.liveness.scratch) as db,
+            self._context.home.duckdb() as db,
             self._context.journal.progress.interrupting(db.interrupt),
         ):
             create_views(db, catalog.views(), described=False)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, Literal, Protocol, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, model_validator
 
@@ -35,12 +35,6 @@ EXPORTERS = Registry(
 _OTHER_SUFFIXES = {"ndjson": "jsonl", "sqlite3": "sqlite", "db": "sqlite"}
 PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 PLACEHOLDERS = ("date", "crawl")
-
-
-class Registered(Protocol):
-    """What a job asks of an exporter. crawl_assets.export.exporter.Exporter is the whole of it."""
-
-    def problems(self, export: "Export", job_keys: dict[str, Any]) -> Iterator[Problem]: ...
 
 
 def exporter_names() -> list[str]:
@@ -101,7 +95,7 @@ class Export(Section):
             yield ("to",), f"does not show the format, so name one of {names}"
             return
         try:
-            exporter: Registered = find_exporter(self.format_name)
+            exporter = find_exporter(self.format_name)
         except InputError as error:
             yield ("format",), str(error)
         else:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from crawl_assets.cron import check_timezone
 from crawl_assets.jobs.graph import EntityKind
 from crawl_assets.jobs.sources import Source, spell_out
 
@@ -16,6 +17,9 @@ MAX_FIELD_NESTING = 8
 FieldType = Literal[
     "text", "integer", "decimal", "boolean", "date", "datetime", "url", "money", "entity"
 ]
+
+
+Zone = Annotated[str, AfterValidator(check_timezone)]
 # Replaced as a group when a site or a job says otherwise how a value is found.
 WAY_KEYS = ("css", "xpath", "json_path", "regex", "semantic", "carried")
 _DECIMAL_STEP = Decimal("1e-10")
@@ -97,7 +101,7 @@ class ItemField(Source):
     date_order: Literal["DMY", "MDY", "YMD"] | None = Field(
         None, description="How to read a date such as 03/04/2024."
     )
-    timezone: str | None = Field(None, description="The zone of a time that states none.")
+    timezone: Zone | None = Field(None, description="The zone of a time that states none.")
     currency: str | None = Field(None, description="The currency of a price that names none.")
     min_fill: float | None = Field(
         None, ge=0, le=1, description="The least share of a host's records that must have it."
@@ -138,18 +142,6 @@ class ItemField(Source):
         except (ValueError, UnknownLocaleError):
             raise ValueError(f"{tag!r} is not a locale such as de or en-GB") from None
         return tag.replace("_", "-")
-
-    @field_validator("timezone")
-    @classmethod
-    def _is_a_zone(cls, name: str | None) -> str | None:
-        if name is not None:
-            from zoneinfo import ZoneInfo
-
-            try:
-                ZoneInfo(name)
-            except (KeyError, ValueError, OSError):
-                raise ValueError(f"{name!r} is not a time zone such as Europe/Paris") from None
-        return name
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:

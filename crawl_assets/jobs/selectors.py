@@ -7,6 +7,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
+from crawl_assets.web.globs import check_glob
+
 REGEX_SECONDS = 1.0
 MAX_SELECTOR_CHARS = 2_000
 MAX_REGEX_REPEATS = 100_000
@@ -139,15 +141,8 @@ def check_json_path(path: str) -> str:
     return rooted
 
 
-def _check_glob(pattern: str) -> str:
-    from crawl_assets.web.globs import check_glob
-
-    check_glob(pattern)
-    return pattern
-
-
 Css = Annotated[str, AfterValidator(check_css)]
 XPath = Annotated[str, AfterValidator(check_xpath)]
 Regex = Annotated[str, AfterValidator(check_regex)]
 JsonPath = Annotated[str, AfterValidator(check_json_path)]
-Glob = Annotated[str, AfterValidator(_check_glob)]
+Glob = Annotated[str, AfterValidator(check_glob)]

@@ -8,7 +8,6 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from crawl_assets.errors import CrawlError
 from crawl_assets.jobs.model import Job
-from crawl_assets.store import warehouse
 from crawl_assets.store.home import Home
 from crawl_assets.store.job_versions import load_version
 from crawl_assets.store.journal.events import Journal
@@ -63,7 +62,7 @@ def open_context(home: Home, crawl: Crawl, journal: Journal) -> Iterator[CrawlCo
     if crawl.evicted == "tables":
         crawl.require_bodies()
     job = load_version(home.ledger, crawl.version)
-    with home.liveness.working(), warehouse.connect(home.liveness.scratch) as db:
+    with home.liveness.working(), home.duckdb() as db:
         try:
             with journal.progress.interrupting(db.interrupt):
                 yield CrawlContext(home, crawl, job, CrawlStore(home, crawl.crawl, db), journal)

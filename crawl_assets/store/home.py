@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from secrets import token_hex
@@ -19,6 +19,7 @@ from crawl_assets.store.read_only import copy_ledger, why_read_only
 from crawl_assets.store.vault import Vault
 
 if TYPE_CHECKING:
+    from crawl_assets.store.warehouse import Connection
     from crawl_assets.web.http import Client
 
 DEFAULT_SHARDS = 8
@@ -101,6 +102,12 @@ class Home:
             "CRAWL_LEDGER_URL": self.settings.ledger_url,
             "CRAWL_LAKE_URL": self.settings.lake_url,
         }
+
+    def duckdb(self) -> "AbstractContextManager[Connection]":
+        """A private connection, which spills to this process's scratch folder."""
+        from crawl_assets.store import warehouse
+
+        return warehouse.connect(self.liveness.scratch)
 
     def close(self) -> None:
         self.liveness.leave()

@@ -6,9 +6,10 @@ own that it then points there. The first shows in Origin or Sec-Fetch-Site, the 
 
 import ipaddress
 import re
-from collections.abc import Awaitable, Callable, Mapping, MutableMapping
-from typing import Any
+from collections.abc import Mapping
 from urllib.parse import unquote
+
+from starlette.types import ASGIApp, Message, Receive, Send
 
 from crawl_assets.errors import InputError
 from crawl_assets.settings import read_settings
@@ -20,10 +21,6 @@ _ISOLATION = [
     (b"cross-origin-resource-policy", b"same-origin"),
     (b"cross-origin-opener-policy", b"same-origin"),
 ]
-Message = MutableMapping[str, Any]
-Receive = Callable[[], Awaitable[Message]]
-Send = Callable[[Message], Awaitable[None]]
-App = Callable[[Message, Receive, Send], Awaitable[None]]
 
 
 def _name_in(host: str) -> str | None:
@@ -78,7 +75,7 @@ class OwnPagesOnly:
     its own it has no cookie or token.
     """
 
-    def __init__(self, app: App, *, has_login: bool = False) -> None:
+    def __init__(self, app: ASGIApp, *, has_login: bool = False) -> None:
         self._app, self._has_login = app, has_login
         self._allowed = allowed_hosts()
 

@@ -8,8 +8,9 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Header, Path, Query, Request
 
 from crawl_assets.app.api import models
-from crawl_assets.app.api.errors import Refused, blaming, conflicts
+from crawl_assets.app.api.errors import blaming, conflicts
 from crawl_assets.app.api.levels import PAGE_SIZE, LevelReports
+from crawl_assets.app.api.refused import Refused
 from crawl_assets.app.api.rules import allow, caller_of
 from crawl_assets.app.api.starting import start_crawl
 from crawl_assets.app.api.status import Statuses, overview

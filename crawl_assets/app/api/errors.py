@@ -10,15 +10,11 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response
 
 from crawl_assets.app.api.middleware import for_reader, refusal
+from crawl_assets.app.api.refused import Refused
 from crawl_assets.engine.webhook_levels import ConflictError
 from crawl_assets.errors import CrawlError, DiskFullError, InputError, for_user
 
 MAX_QUOTED = 300
-
-
-class Refused(Exception):
-    def __init__(self, status: int, error: str, field: str | None = None) -> None:
-        self.status, self.error, self.field = status, error, field
 
 
 @contextmanager

@@ -8,7 +8,6 @@ import pyarrow as pa
 from crawl_assets.app.api.models import LevelReport, Result
 from crawl_assets.engine.webhook_levels import is_level_done
 from crawl_assets.frontier.rules import MAX_REDIRECTS
-from crawl_assets.store import warehouse
 from crawl_assets.store.home import Home
 from crawl_assets.store.ledger.crawls import Crawl
 from crawl_assets.store.tables.outcomes import latest_seen, results
@@ -55,7 +54,7 @@ class LevelReports:
         )
 
     def _compute(self, crawl: str, level: int, version: object) -> tuple[pa.Table, pa.Table]:
-        with warehouse.connect(self._home.liveness.scratch) as db:
+        with self._home.duckdb() as db:
             store = CrawlStore(self._home, crawl, db)
             _follow_redirects(store, level)
             return _results(store, level), _links(store, level)

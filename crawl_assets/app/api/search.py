@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from crawl_assets.app.api.errors import Refused
+from crawl_assets.app.api.refused import Refused
 from crawl_assets.app.api.rules import allow
 from crawl_assets.errors import CrawlError
 from crawl_assets.export.search.index import MAX_RESULTS

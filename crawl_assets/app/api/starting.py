@@ -3,8 +3,9 @@
 import hashlib
 from collections.abc import Callable
 
-from crawl_assets.app.api.errors import Refused, blaming
+from crawl_assets.app.api.errors import blaming
 from crawl_assets.app.api.models import CrawlRequest
+from crawl_assets.app.api.refused import Refused
 from crawl_assets.engine.lifecycle import gather_seeds, request_crawl
 from crawl_assets.engine.outbox.webhooks import guard_of
 from crawl_assets.engine.scheduled import applied_job

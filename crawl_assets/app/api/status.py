@@ -5,7 +5,6 @@ import time
 from typing import Any
 
 from crawl_assets.app.api.models import Callback, CrawlOverview, CrawlStatus
-from crawl_assets.store import warehouse
 from crawl_assets.store.home import Home
 from crawl_assets.store.ledger import Ledger
 from crawl_assets.store.ledger.crawls import Crawl
@@ -17,14 +16,7 @@ COUNTING_SHARE = 0.05
 
 def overview(ledger: Ledger, crawl: Crawl) -> CrawlOverview:
     """From the ledger alone. An unfinished crawl's counts are those of its committed cells."""
-    counts = crawl.summary
-    if counts is None:
-        cells = ledger.cells.of(crawl.crawl)
-        counts = {
-            name: sum(cell.fetch_counts.get(name, 0) for cell in cells)
-            for name in ("fetched", "failed")
-        }
-        counts["levels"] = len({cell.level for cell in cells})
+    counts = crawl.summary or ledger.cells.counts(crawl.crawl)
     return CrawlOverview.model_validate(counts | vars(crawl))
 
 
@@ -58,7 +50,7 @@ class Statuses:
             began = time.monotonic()
             self._recent = {k: kept for k, kept in self._recent.items() if kept[0] > began}
             if key not in self._recent:
-                with warehouse.connect(home.liveness.scratch) as db:
+                with home.duckdb() as db:
                     counts = summarise(home, db, crawl.crawl)
                 self._recent[key] = (began + (time.monotonic() - began) / COUNTING_SHARE, counts)
             return self._recent[key][1]

@@ -46,7 +46,7 @@ def diff(
     if crawls and (since is not None or len(crawls) != 2):
         raise InputError("Give either two crawls or --since: crawl diff JOB [--since 1d | A B]")
     seconds = None if since is None else _seconds(since)
-    with warehouse.connect(home.liveness.scratch) as db, interruptible(db.interrupt):
+    with home.duckdb() as db, interruptible(db.interrupt):
         name = _job_name(home, job)
         condition = f"job = {warehouse.literal(name)}{' AND item NOT NULL' * records}"
         if crawls:

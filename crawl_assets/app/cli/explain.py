@@ -53,14 +53,13 @@ def explain(
     Example: crawl explain https://example.com/private/report
     """
     from crawl_assets.frontier.explain import explain_url
-    from crawl_assets.store import warehouse
     from crawl_assets.web.urls import seed_url
 
     with refusing():
         spellings = [seed_url(url)]
     if "://" not in url:
         spellings.append(f"http://{url}")
-    with warehouse.connect(home.liveness.scratch) as db:
+    with home.duckdb() as db:
         crawls = [crawl_named(home, crawl)] if crawl else home.ledger.crawls.all()
         stories = (explain_url(home, db, one, spelt) for one in crawls for spelt in spellings)
         story = next(filter(None, stories), None)

@@ -28,7 +28,7 @@ def journal(
     from crawl_assets.store import warehouse
     from crawl_assets.store.tables.journal import journal_rows
 
-    with warehouse.connect(home.liveness.scratch) as db:
+    with home.duckdb() as db:
         rows = journal_rows(home)
         if crawl and "." not in crawl:
             crawl = crawl_named(home, crawl).crawl

@@ -31,10 +31,9 @@ def plan(home: OpenHome, job_file: JobFile, format: ShapeOption = Shape.table) -
     """
     from crawl_assets.engine.apply.plan import make_plan
     from crawl_assets.jobs.load import load_job
-    from crawl_assets.store import warehouse
 
     job = load_job(job_file)
-    with warehouse.connect(home.liveness.scratch) as db:
+    with home.duckdb() as db:
         made = make_plan(home, db, job, warn)
     if format == Shape.json:
         print_object(_as_object(made))

@@ -5,17 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crawl_assets.app.cli.parser.options import refusing
+from crawl_assets.app.cli.parser.options import names_a_file, refusing
 from crawl_assets.app.cli.terminal import printable, warn
 from crawl_assets.errors import InputError, require_extra
 
 if TYPE_CHECKING:
     from crawl_assets.extract.page import Page
-
-_FILE_ENDINGS = (
-    ".html", ".htm", ".pdf", ".doc", ".docx", ".ppt", ".pptx", ".xls", ".xlsx", ".odt", ".ods",
-    ".odp", ".rtf", ".epub", ".md", ".txt", ".csv", ".tsv", ".json", ".xml",
-)  # fmt: skip
 
 
 def scrape(
@@ -36,20 +31,11 @@ def scrape(
         LexborHTMLParser("").css(css or "p")
     except SelectolaxError:
         raise InputError(f"--css: {css!r} is not a CSS selector.") from None
-    page = _saved(Path(target)) if _is_file(target) else _fetched(target)
+    page = _saved(Path(target)) if names_a_file(target) else _fetched(target)
     text, warning = markdown_of(page, css, links=links)
     typer.echo(printable(text).encode(errors="replace"))
     if warning:
         warn(warning)
-
-
-def _is_file(target: str) -> bool:
-    """A mistyped file name must not be taken for a host and asked for."""
-    if "://" in target:
-        return False
-    first = target.partition("/")[0]
-    is_host = "." in first.strip(".") or ":" in first or first == "localhost"
-    return not is_host or first.lower().endswith(_FILE_ENDINGS) or Path(target).exists()
 
 
 def _saved(path: Path) -> "Page":

@@ -27,14 +27,7 @@ def _note(crawl: "Crawl", living: set[str]) -> str | None:
 
 def _overview(home: OpenHome, crawl: "Crawl", living: set[str]) -> Row:
     """From the ledger alone. An unfinished crawl's counts are those of its committed cells."""
-    counts = crawl.summary
-    if counts is None:
-        cells = home.ledger.cells.of(crawl.crawl)
-        counts = {
-            name: sum(cell.fetch_counts.get(name, 0) for cell in cells)
-            for name in ("fetched", "failed")
-        }
-        counts["levels"] = len({cell.level for cell in cells})
+    counts = crawl.summary or home.ledger.cells.counts(crawl.crawl)
     return {
         "crawl": crawl.crawl,
         "state": crawl.state,
@@ -50,12 +43,11 @@ def _overview(home: OpenHome, crawl: "Crawl", living: set[str]) -> Row:
 def _print_one(home: OpenHome, crawl: "Crawl", format: Format) -> None:
     from crawl_assets.app.cli.live.summary import count_lines, warnings_of
     from crawl_assets.export.dataset.results import dataset_lines
-    from crawl_assets.store import warehouse
     from crawl_assets.store.tables.summary import summarise
 
     summary = crawl.summary or {}
     if not (summary and crawl.evicted == "tables"):
-        with warehouse.connect(home.liveness.scratch) as db:
+        with home.duckdb() as db:
             summary = summary | summarise(home, db, crawl.crawl)
     row = _overview(home, crawl, home.liveness.living())
     if format != Format.table:

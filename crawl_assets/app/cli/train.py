@@ -66,7 +66,6 @@ def train(
     from crawl_assets.extract.training.structure import learn_structure
     from crawl_assets.extract.trial.copies import Copies
     from crawl_assets.jobs.load import load_job
-    from crawl_assets.store import warehouse
     from crawl_assets.web.urls import host_of
 
     job = load_job(job_file)
@@ -74,7 +73,7 @@ def train(
     items = _items(job, item, field or [], pairs)
     named = hosts_named(host)
     results = []
-    with warehouse.connect(home.liveness.scratch) as db:
+    with home.duckdb() as db:
         archive = Archive(home, db, job, crawl)
         examples, shown = _examples(job, Copies(home, db, job), pairs)
         every_host = archive.hosts([])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from crawl_assets.app.cli.output import Shape, ShapeOption, print_object, print_rows
-from crawl_assets.app.cli.parser.options import JobFile, refusing
+from crawl_assets.app.cli.parser.options import JobFile, names_a_file, refusing
 from crawl_assets.app.cli.terminal import printable
 from crawl_assets.errors import CrawlError, InputError
 from crawl_assets.export.values import as_json, as_text
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 MOST_SHOWN = 20
 VALUE_CHARS = 100
-_FILE_SUFFIXES = (".html", ".htm", ".json", ".xml", ".gz", ".txt", ".xhtml")
 
 
 def try_(
@@ -48,7 +47,7 @@ def try_(
 
     job = load_job(job_file)
     topics = _topics_of(job)
-    if is_file := _names_a_file(target):
+    if is_file := names_a_file(target):
         if fresh or post:
             raise InputError(f"--fresh and --post go with a URL, and {target} is a file.")
         page, source = saved_page(Path(target), job, url and link_of(job, url).url), target
@@ -85,17 +84,6 @@ def _topics_of(job: "Job") -> dict[str, str]:
         return topic_models(home.ledger, job)
 
 
-def _names_a_file(target: str) -> bool:
-    if "://" in target:
-        return False
-    # A mistyped file name must not be taken for a host and asked for.
-    first, _, rest = target.partition("/")
-    is_host = ("." in first.strip(".") or ":" in first or first == "localhost") and (
-        bool(rest) or not first.lower().endswith(_FILE_SUFFIXES)
-    )
-    return not is_host or Path(target).exists()
-
-
 def link_of(job: "Job", text: str) -> "Link":
     from crawl_assets.web.urls import seed_url
 
@@ -122,9 +110,8 @@ def _page_at(job: "Job", link: "Link", post: str | None, fresh: bool) -> tuple["
     with open_home() as home:
         if not fresh and home.ledger.crawls.all():
             from crawl_assets.extract.trial.copies import Copies
-            from crawl_assets.store import warehouse
 
-            with warehouse.connect(home.liveness.scratch) as db:
+            with home.duckdb() as db:
                 if found := Copies(home, db, job).find(link, post):
                     return found[0], f"the lake's copy in {found[1]}"
         from crawl_assets.fetch.single import fetch_one

@@ -9,7 +9,6 @@ from crawl_assets.errors import InputError
 from crawl_assets.fetch.settings import JobSettings
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.records import item_specs
-from crawl_assets.store import warehouse
 from crawl_assets.store.home import Home
 from crawl_assets.store.job_versions import record_job
 from crawl_assets.store.ledger.crawls import Crawl
@@ -22,7 +21,7 @@ from crawl_assets.store.tables.stored import SCOPE, SEEDS
 def apply_job(home: Home, job: Job, warn: Callable[[str], None]) -> tuple[Plan, str]:
     """Gives what was done, and the version. One transaction does all of it, or nothing is done."""
     ledger = home.ledger
-    with warehouse.connect(home.liveness.scratch) as db:
+    with home.duckdb() as db:
         while True:
             # Counting may take a while, and must not hold up the crawl's own commits.
             plan = make_plan(home, db, job, warn)

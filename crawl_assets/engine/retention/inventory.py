@@ -4,7 +4,6 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from crawl_assets.store import warehouse
 from crawl_assets.store.home import Home
 from crawl_assets.store.ledger.crawls import Crawl
 from crawl_assets.store.ledger.files import File
@@ -48,7 +47,7 @@ class References:
         unread = {crawl: key for crawl, key in keys.items() if key and key not in self._known}
         if unread:
             files = [file for crawl in unread for file in attempts[crawl]]
-            with warehouse.connect(self._home.liveness.scratch) as db:
+            with self._home.duckdb() as db:
                 rows = db.execute(f"""
                     SELECT crawl, body_file, sum(body_length)
                     FROM {source(self._home.lake, ATTEMPTS, files)}

@@ -6,7 +6,6 @@ from contextlib import suppress
 
 from crawl_assets.engine.retention.inventory import BODY_KINDS
 from crawl_assets.errors import StaleWriterError
-from crawl_assets.store import warehouse
 from crawl_assets.store.home import Home
 from crawl_assets.store.tables.journal import FILED_UNDER, JOURNAL
 from crawl_assets.store.tables.store import CrawlStore
@@ -52,7 +51,7 @@ def prune_journal(home: Home) -> None:
         crawl IS NULL, epoch(ts) > {ledger.now() - LOOSE_LINE_SECONDS},
         crawl IN (SELECT unnest(string_split({literal(kept)}, ' ')))
     )"""
-    with warehouse.connect(home.liveness.scratch) as db:
+    with home.duckdb() as db:
         store = CrawlStore(home, FILED_UNDER, db)
         for file in files:
             rows = f"FROM {store.over(JOURNAL, [file])} WHERE {is_kept}"

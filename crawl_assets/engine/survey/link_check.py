@@ -9,7 +9,6 @@ from crawl_assets.engine.survey.references import References
 from crawl_assets.errors import CrawlError
 from crawl_assets.frontier.rules import BARE_HOST, MAX_REDIRECTS, matches_any
 from crawl_assets.jobs.model import Job
-from crawl_assets.store import warehouse
 from crawl_assets.store.home import Home
 from crawl_assets.store.ledger.crawls import Crawl
 from crawl_assets.store.tables.outcomes import results
@@ -47,7 +46,7 @@ def check_site(
     # A site that is not public yet says noindex, and a dead link is what is looked for.
     job = survey_job(job, "check", fetch={"meta_robots": "ignore"}, frontier={"skip_waste": False})
     crawl = carry(home, begin(home, job))
-    with warehouse.connect(home.liveness.scratch) as db:
+    with home.duckdb() as db:
         references = References(home, db, job.url_rules())
         references.read(crawl.crawl)
         pages = scalar(db, "SELECT count(*) FROM places")

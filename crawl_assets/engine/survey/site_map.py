@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from crawl_assets.engine.survey.crawls import Carry, begin, carry_quietly, survey_job
 from crawl_assets.jobs.model import Job
-from crawl_assets.store import warehouse
 from crawl_assets.store.home import Home
 from crawl_assets.store.ledger.crawls import Crawl
 from crawl_assets.store.tables.answers import answers
@@ -20,7 +19,7 @@ def map_site(home: Home, job: Job, carry: Carry = carry_quietly) -> Crawl:
 def mapped_urls(home: Home, crawl: Crawl) -> Iterator[str]:
     """Sorted: the real pages, and those of a sitemap for which the budget did not last."""
     catalog = Catalog(home, crawl.crawl)
-    with warehouse.connect(home.liveness.scratch) as db:
+    with home.duckdb() as db:
         result = db.execute(f"""
             SELECT url FROM {answers(catalog)} WHERE answer = 'real'
             UNION SELECT url FROM {catalog.urls()} WHERE reason = 'budget' AND key IN (

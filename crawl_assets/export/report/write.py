@@ -6,14 +6,13 @@ from crawl_assets.errors import DiskFullError, InputError, for_user
 from crawl_assets.export.atomic_write import replacing
 from crawl_assets.export.report.facts import gather
 from crawl_assets.export.report.page import render
-from crawl_assets.store import warehouse
 from crawl_assets.store.home import Home
 from crawl_assets.store.ledger.crawls import Crawl
 
 
 def report_html(home: Home, crawl: Crawl) -> str:
     crawl.require_tables()
-    with warehouse.connect(home.liveness.scratch) as db:
+    with home.duckdb() as db:
         return render(gather(home, db, crawl))
 
 

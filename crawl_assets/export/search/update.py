@@ -9,7 +9,6 @@ from crawl_assets.export.search.index import Entry, Index
 from crawl_assets.export.search.place import open_index
 from crawl_assets.export.search.query import STEPS_A_DOUBLING
 from crawl_assets.export.search.text import indexed_terms, plain_text
-from crawl_assets.store import warehouse
 from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.home import Home
 from crawl_assets.store.job_versions import load_version
@@ -135,7 +134,7 @@ def _new_entries(
 def update_jobs(home: Home, jobs: Collection[str] | None = None) -> dict[str, dict[str, int]]:
     """By default, of every job that the index or the lake has pages of."""
     upgrade_home(home)
-    with open_index(home.path) as index, warehouse.connect(home.liveness.scratch) as db:
+    with open_index(home.path) as index, home.duckdb() as db:
         files = home.ledger.files.live(kinds=[SEARCHABLE.name])
         known = {file.crawl.rpartition(".")[0] for file in files} | set(index.jobs())
         chosen = known if jobs is None else known.intersection(jobs)

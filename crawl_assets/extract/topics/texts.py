@@ -11,7 +11,6 @@ from crawl_assets.extract.topics.scoring import title_and_text
 from crawl_assets.extract.training.pages import IS_PAGE, MAY_BE_HTML
 from crawl_assets.extract.trial.copies import FETCHED_COLUMNS, archived_page
 from crawl_assets.jobs.text import brief, suggest
-from crawl_assets.store import warehouse
 from crawl_assets.store.home import Home
 from crawl_assets.store.tables.sources import source
 from crawl_assets.store.tables.stored import ATTEMPTS
@@ -37,7 +36,7 @@ def archived_texts(
         WHERE {IS_PAGE} AND {MAY_BE_HTML} AND {is_wanted}
         QUALIFY row_number() OVER (PARTITION BY url ORDER BY finished_at DESC) = 1
         ORDER BY md5(url) LIMIT {most}"""
-    with warehouse.connect(home.liveness.scratch) as db:
+    with home.duckdb() as db:
         rows = db.execute(query, [] if urls is None else [list(urls)]).fetchall()
     for fetched in map(Fetched._make, rows):
         page = archived_page(home, fetched)

@@ -2,9 +2,8 @@
 
 import json
 import secrets
-import threading
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import duckdb
 from sqlalchemy.exc import SQLAlchemyError
@@ -13,6 +12,7 @@ from crawl_assets.store.home import Home
 from crawl_assets.store.journal.events import Journal, Line
 from crawl_assets.store.ledger.journal import Writer
 from crawl_assets.store.tables.journal import move_to_lake
+from crawl_assets.threads import repeating
 
 # A kill loses the lines of this long at most.
 WRITE_SECONDS = 0.5
@@ -58,28 +58,25 @@ class _Keeper:
         self._waiting: list[str] = []
         self._counted: dict[str, float] = {}
         self._state: Line | None = None  # None outside the run
-        self._ended = threading.Event()
-        self._thread = threading.Thread(target=self._keep_writing, name="journal", daemon=True)
+        self._stated_at = 0.0
+        self._writer = ExitStack()
 
     def __call__(self, line: Line) -> None:
         self._waiting.append(json.dumps(line))
         if line["event"] == "start":
             self._state = line
             self._write()
-            self._thread.start()
+            self._writer.enter_context(repeating(self._write_if_due, WRITE_SECONDS, "journal"))
         elif line["event"] == "end":
-            self._ended.set()
-            self._thread.join()
+            self._writer.close()
             self._state = None
         if self._state is None:
             self._write()
 
-    def _keep_writing(self) -> None:
-        stated_at = 0.0
-        while not self._ended.wait(WRITE_SECONDS):
-            if self._waiting or time.monotonic() - stated_at > STATE_SECONDS:
-                self._state, stated_at = self._journal.state(), time.monotonic()
-                self._write()
+    def _write_if_due(self) -> None:
+        if self._waiting or time.monotonic() - self._stated_at > STATE_SECONDS:
+            self._state, self._stated_at = self._journal.state(), time.monotonic()
+            self._write()
 
     def _write(self) -> None:
         lines, counters = self._waiting[:], self._journal.counters()

@@ -19,26 +19,6 @@ def sync_path(path: Path) -> None:
         os.close(descriptor)
 
 
-class _FolderAppender(Appender):
-    def __init__(self, path: Path) -> None:
-        self._file = path.open("xb", buffering=2**20)
-        self.length = 0
-        sync_path(path.parent)
-
-    def append(self, data: bytes) -> None:
-        self._file.write(data)
-        self.length += len(data)
-
-    def flush(self) -> None:
-        self._file.flush()
-
-    def seal(self) -> None:
-        os.fsync(self._file.fileno())
-
-    def close(self) -> None:
-        self._file.close()
-
-
 class FolderLake(Lake):
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -81,7 +61,9 @@ class FolderLake(Lake):
         sync_path(draft.parent)
 
     def appender(self, path: str) -> Appender:
-        return _FolderAppender(self._prepare(path))
+        appender = Appender(local := self._prepare(path))
+        sync_path(local.parent)
+        return appender
 
     def read(self, path: str, offset: int = 0, length: int | None = None) -> bytes:
         if length is None:

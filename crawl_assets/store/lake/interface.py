@@ -1,5 +1,6 @@
 """What every lake does, wherever its files lie."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -13,24 +14,27 @@ FORMAT_FILE = "FORMAT"
 LAKE_ENTRIES = (FORMAT_FILE, "crawl=*", "_ledger")
 
 
-class Appender(ABC):
+class Appender:
     """A file that grows. Only a length that has been sealed may be recorded in the ledger."""
 
-    length: int
+    def __init__(self, local: Path) -> None:
+        self._file = local.open("xb", buffering=2**20)
+        self.length = 0
 
-    @abstractmethod
-    def append(self, data: bytes) -> None: ...
+    def append(self, data: bytes) -> None:
+        self._file.write(data)
+        self.length += len(data)
 
-    @abstractmethod
     def flush(self) -> None:
         """Let other processes read all that has been appended."""
+        self._file.flush()
 
-    @abstractmethod
     def seal(self) -> None:
         """Make all that has been flushed survive a crash."""
+        os.fsync(self._file.fileno())
 
-    @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        self._file.close()
 
 
 class Lake(ABC):

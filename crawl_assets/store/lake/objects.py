@@ -68,21 +68,13 @@ class _SpooledAppender(Appender):
         self._lake, self._path = lake, path
         self._local = lake.spooled(path)
         self._local.parent.mkdir(parents=True, exist_ok=True)
-        self._file = self._local.open("xb", buffering=2**20)
-        self.length = 0
-
-    def append(self, data: bytes) -> None:
-        self._file.write(data)
-        self.length += len(data)
-
-    def flush(self) -> None:
-        self._file.flush()
+        super().__init__(self._local)
 
     def seal(self) -> None:
         self._lake.put(self._path, self._local)
 
     def close(self) -> None:
-        self._file.close()
+        super().close()
         self._lake.release(self._path, self.length)
 
 

@@ -51,6 +51,12 @@ class Cells(Store):
     def find(self, crawl: str, level: int, shard: int) -> Cell | None:
         return next((cell for cell in self.of(crawl, level) if cell.shard == shard), None)
 
+    def counts(self, crawl: str) -> dict[str, int]:
+        """For a crawl that has no summary yet: what its committed cells add up to."""
+        own = self.of(crawl)
+        sums = {n: sum(cell.fetch_counts.get(n, 0) for cell in own) for n in ("fetched", "failed")}
+        return sums | {"levels": len({cell.level for cell in own})}
+
     def unfinished(self, crawl: str | None = None) -> list[Cell]:
         return self._where(crawl is None or cells.c.crawl == crawl, cells.c.state != "extracted")
 

@@ -17,7 +17,7 @@ from crawl_assets.store.tables.stored import CURRENT_PREFIX, DATASET_SUFFIX, KNO
 RECENT_CRAWLS = 3
 
 
-def _is_whole(home: Home, file: File) -> bool:
+def is_whole(home: Home, file: File) -> bool:
     try:
         return home.lake.size(file.path) >= file.bytes
     except FileNotFoundError:
@@ -36,7 +36,7 @@ def _watched(home: Home, job: str | None) -> list[File]:
 def set_damage_aside(home: Home, job: str | None = None) -> list[str]:
     """Gives a message for each file that it newly found. A damaged dataset is made again."""
     ledger, files = home.ledger, _watched(home, job)
-    broken = {file for file in files if not _is_whole(home, file)}
+    broken = {file for file in files if not is_whole(home, file)}
     if files and len(broken) == len(files):
         raise CrawlError(
             f"None of the lake's files is in {home.lake.url}. Put them back, "

@@ -1,6 +1,5 @@
 """What the frontier and eviction read of the ranks that earlier crawls left."""
 
-from crawl_assets.store import warehouse
 from crawl_assets.store.home import Home
 from crawl_assets.store.tables.ranks import RANKS
 from crawl_assets.store.tables.sources import source
@@ -32,7 +31,7 @@ def last_copy_ranks(home: Home) -> dict[str, float]:
     if not files:
         return {}
     names = [crawl.crawl for crawl in reversed(home.ledger.crawls.all())]
-    with warehouse.connect(home.liveness.scratch) as db:
+    with home.duckdb() as db:
         query = f"""
             SELECT last.crawl, sum(last.pagerank) FROM (
                 SELECT arg_max({{'crawl': crawl, 'pagerank': pagerank}}, place) AS last

@@ -7,7 +7,6 @@ from contextlib import suppress
 from sqlalchemy.exc import SQLAlchemyError
 
 from crawl_assets.errors import StaleWriterError
-from crawl_assets.store import warehouse
 from crawl_assets.store.home import Home
 from crawl_assets.store.tables.columns import BIGINT, DOUBLE, INT, TEXT, TIME, Column, Table
 from crawl_assets.store.tables.sources import source
@@ -111,7 +110,7 @@ def move_to_lake(home: Home) -> None:
     if ledger.journal.length() < MOVE_AT or not (lines := ledger.journal.lines()):
         return
     sweep_crawl(home, FILED_UNDER)
-    with warehouse.connect(home.liveness.scratch) as db, suppress(StaleWriterError):
+    with home.duckdb() as db, suppress(StaleWriterError):
         store = CrawlStore(home, FILED_UNDER, db)
         file = store.write_query(JOURNAL, f"FROM {_parsed(lines)}")
         with ledger.write():

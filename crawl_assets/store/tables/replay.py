@@ -4,7 +4,6 @@ from contextlib import suppress
 
 import duckdb
 
-from crawl_assets.store import warehouse
 from crawl_assets.store.home import Home
 from crawl_assets.store.job_versions import load_version
 from crawl_assets.store.ledger.files import File
@@ -41,7 +40,7 @@ def replay(
     before = after = start or Dataset(home.lake)
     written: set[File] = set()
     last = ""
-    with warehouse.connect(home.liveness.scratch) as db:
+    with home.duckdb() as db:
         for crawl in reversed(ledger.crawls.all(job=job, states=["done"])):
             store = CrawlStore(home, crawl.crawl, db)
             tables = (f for f in ledger.files.live(crawl.crawl) if f.path.endswith(".parquet"))

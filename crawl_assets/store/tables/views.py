@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from crawl_assets.store import warehouse
 from crawl_assets.store.home import Home
 from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables import stored
@@ -352,6 +351,6 @@ def open_tables(
         query, described = None, True
     # A query that names no table may have misspelt one, and should be told of the nearest.
     views = catalog.views(query) or catalog.views()
-    with warehouse.connect(home.liveness.scratch) as db:
+    with home.duckdb() as db:
         create_views(db, views, described=described)
         yield db

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-from crawl_assets.app.api.workers.signing import Rejected
+from crawl_assets.app.api.refused import Refused
 from crawl_assets.errors import InputError
 from crawl_assets.fetch.remote.models import Stored
 from crawl_assets.frontier.seeds.packed.format import (
@@ -61,7 +61,7 @@ def _line(index: int, fields: dict[str, Any]) -> bytes:
         # Through a source's own decoder, since one line that it refused would stop every merge.
         return job_from(decode(json.dumps(fields))).line()
     except (ValueError, RecursionError) as error:
-        raise Rejected(422, str(error), f"jobs[{index}]") from None
+        raise Refused(422, str(error), f"jobs[{index}]") from None
 
 
 def receive(home: Home, name: str, worker: str, jobs: list[dict[str, Any]]) -> Stored:
@@ -69,9 +69,9 @@ def receive(home: Home, name: str, worker: str, jobs: list[dict[str, Any]]) -> S
     ledger = home.ledger
     is_open = ledger.receivers.all().get(name)
     if is_open is None:
-        raise Rejected(404, f"There is no receiver named {name[:64]!r}.")
+        raise Refused(404, f"There is no receiver named {name[:64]!r}.")
     if not is_open:
-        raise Rejected(409, f"The receiver {name} is closed.")
+        raise Refused(409, f"The receiver {name} is closed.")
     source = io.BytesIO()
     write_lines(source, [_line(index, fields) for index, fields in enumerate(jobs)])
     digest = hashlib.sha256(f"{worker}\0".encode() + source.getvalue()).hexdigest()

@@ -4,18 +4,16 @@ import asyncio
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from crawl_assets.app.api.errors import Refused
+from crawl_assets.app.api.refused import Refused
 from crawl_assets.app.api.rules import allow, caller_of
 from crawl_assets.app.api.workers.claims import ClaimService
 from crawl_assets.app.api.workers.receivers import receive
-from crawl_assets.app.api.workers.signing import Rejected
 from crawl_assets.fetch.remote import models
 from crawl_assets.store.home import Home
 
@@ -24,14 +22,6 @@ LOOK_SECONDS = 0.005
 IDLE_LOOK_SECONDS = 0.1
 CHECKS_AT_ONCE = 4  # each holds an upload in memory
 _for_workers = allow("worker", per_second=REQUESTS_A_SECOND, max_bytes=2**20)
-
-
-@contextmanager
-def _refusing() -> Iterator[None]:
-    try:
-        yield
-    except Rejected as error:
-        raise Refused(error.status, error.error, error.field) from None
 
 
 class _Lookout:
@@ -91,20 +81,18 @@ def claim_routes(home: Home) -> APIRouter:
     @_for_workers
     def complete(asked: models.Receipt, request: Request) -> models.Verdict:
         """Completes each attempt that the receipt names."""
-        with _refusing():
-            return service.complete(caller_of(request).name, asked.receipt)
+        return service.complete(caller_of(request).name, asked.receipt)
 
     @router.post("/uploads")
     @_for_workers
     def grant_upload(asked: models.UploadRequest, request: Request) -> models.Grant:
-        with _refusing():
-            return service.uploads.grant(caller_of(request).name, asked)
+        return service.uploads.grant(caller_of(request).name, asked)
 
     @router.put("/uploads/{signed}", status_code=204)
     @allow("anyone", per_second=REQUESTS_A_SECOND, max_bytes=models.MAX_UPLOAD_BYTES)
     async def upload(signed: str, request: Request) -> None:
         """The URL is its own permission."""
-        with _refusing(), tempfile.SpooledTemporaryFile(2**20) as file:
+        with tempfile.SpooledTemporaryFile(2**20) as file:
             place = await run_in_threadpool(service.uploads.place_of, signed)
             async for chunk in request.stream():
                 if file.tell() + len(chunk) > place.size:
@@ -116,7 +104,7 @@ def claim_routes(home: Home) -> APIRouter:
     @_for_workers
     def check_upload(asked: models.Ticket, request: Request) -> models.Receipt:
         """Checks the upload's size and digests, and that its records are those claimed."""
-        with _refusing(), checks:
+        with checks:
             return models.Receipt(
                 receipt=service.uploads.check(caller_of(request).name, asked.ticket)
             )
@@ -125,7 +113,6 @@ def claim_routes(home: Home) -> APIRouter:
     @allow("worker")
     def send_to_receiver(name: str, asked: models.Discovered, request: Request) -> models.Stored:
         """Answers once the jobs are stored as a source."""
-        with _refusing():
-            return receive(home, name, caller_of(request).name, asked.jobs)
+        return receive(home, name, caller_of(request).name, asked.jobs)
 
     return router

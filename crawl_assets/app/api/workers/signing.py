@@ -7,15 +7,8 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
+from crawl_assets.app.api.refused import Refused
 from crawl_assets.store.ledger import Ledger
-
-
-class Rejected(Exception):
-    """What a worker sent cannot be taken. `status` is for HTTP."""
-
-    def __init__(self, status: int, error: str, field: str | None = None) -> None:
-        super().__init__(error)
-        self.status, self.error, self.field = status, error, field
 
 
 class Signer:
@@ -34,5 +27,5 @@ class Signer:
     def read(self, kind: str, holder: str, signed: str) -> Any:
         text, _, signature = signed.encode(errors="replace").partition(b".")
         if not hmac.compare_digest(signature, self._signature(kind, holder, text)):
-            raise Rejected(403, "was not issued by this server, or not to you", kind)
+            raise Refused(403, "was not issued by this server, or not to you", kind)
         return from_json(base64.urlsafe_b64decode(text))

@@ -6,7 +6,8 @@ import shutil
 from contextlib import suppress
 from typing import IO, NamedTuple
 
-from crawl_assets.app.api.workers.signing import Rejected, Signer
+from crawl_assets.app.api.refused import Refused
+from crawl_assets.app.api.workers.signing import Signer
 from crawl_assets.fetch.remote import models
 from crawl_assets.fetch.remote.records import SLACK_BYTES, read_record
 from crawl_assets.store.home import Home
@@ -38,9 +39,9 @@ class Uploads:
         keys = [part.key for part in asked.parts]
         size = sum(part.length for part in asked.parts)
         if len(set(keys)) < len(keys) or len({key[2] for key in keys}) > 1:
-            raise Rejected(422, "must be distinct, and all of one generation", "parts")
+            raise Refused(422, "must be distinct, and all of one generation", "parts")
         if size > models.MAX_UPLOAD_BYTES:
-            raise Rejected(422, f"pass {models.MAX_UPLOAD_BYTES // 2**20} MiB in all", "parts")
+            raise Refused(422, f"pass {models.MAX_UPLOAD_BYTES // 2**20} MiB in all", "parts")
         held = self._ledger.claims.held(worker, keys, is_over=True)
         if stale := [key for key in keys if key not in held]:
             return models.Grant(upload=None, stale=attempts_of(stale))
@@ -49,7 +50,7 @@ class Uploads:
             if part.length > SLACK_BYTES and (
                 part.length > 1.2 * json.loads(held[part.key].request)["max_body"] + SLACK_BYTES
             ):
-                raise Rejected(422, "is more than the claim's max_body", f"parts[{index}].length")
+                raise Refused(422, "is more than the claim's max_body", f"parts[{index}].length")
         # Named after an attempt, so that a worker cannot store more files than it has claims.
         first = keys[0]
         path = f"{FOLDER}/{held[first].claimed_at:.0f}-{first[0]}-{first[1]}.warc.gz"
@@ -64,7 +65,7 @@ class Uploads:
     def place_of(self, signed: str) -> Place:
         place = Place(*self._signer.read("url", "", signed))
         if place.expires_at < self._ledger.now():
-            raise Rejected(403, "has expired. Ask for another.", "url")
+            raise Refused(403, "has expired. Ask for another.", "url")
         return place
 
     def store(self, place: Place, file: IO[bytes]) -> None:
@@ -75,7 +76,7 @@ class Uploads:
         while chunk := file.read(2**20):
             digest.update(chunk)
         if (size, digest.hexdigest()) != (place.size, place.sha256):
-            raise Rejected(422, "is not the file that this URL was granted for", "body")
+            raise Refused(422, "is not the file that this URL was granted for", "body")
         with suppress(FileNotFoundError):  # sent twice, and the first may be being read
             if hashlib.sha256(self._lake.read(place.path)).hexdigest() == place.sha256:
                 return
@@ -96,12 +97,12 @@ class Uploads:
                     try:
                         read_record(record, told["url"], told["max_body"])
                     except ValueError as error:
-                        raise Rejected(422, f"record {index} is refused: {error}") from None
+                        raise Refused(422, f"record {index} is refused: {error}") from None
                     records.append((*key, offset, length, hashlib.sha256(record).hexdigest()))
                 else:
                     stale.append(key)
                 offset += length
-        except Rejected:
+        except Refused:
             self._lake.delete(path)
             raise
         return self._signer.sign("receipt", worker, (path, records, stale))
@@ -109,12 +110,12 @@ class Uploads:
     def _whole(self, path: str, size: int, sha256: str) -> bytes:
         try:
             if (found := self._lake.size(path)) != size:
-                raise Rejected(422, f"The upload has {found:,} bytes, and {size:,} were announced.")
+                raise Refused(422, f"The upload has {found:,} bytes, and {size:,} were announced.")
             data = self._lake.read(path, 0, size)
         except FileNotFoundError:
-            raise Rejected(409, "Nothing has been uploaded for this ticket.") from None
+            raise Refused(409, "Nothing has been uploaded for this ticket.") from None
         if hashlib.sha256(data).hexdigest() != sha256:
-            raise Rejected(422, "The upload's sha256 is not the one that was announced.")
+            raise Refused(422, "The upload's sha256 is not the one that was announced.")
         return data
 
     def sweep(self) -> None:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from crawl_assets.engine.backfill import Backfill, owning, require_idle, run_backfill
 from crawl_assets.errors import CrawlError, InputError
 from crawl_assets.fetch.counts import COUNTED, CellCounter
-from crawl_assets.store import warehouse
 from crawl_assets.store.home import Home
 from crawl_assets.store.journal.events import Journal
 from crawl_assets.store.ledger.crawls import Crawl
@@ -42,7 +41,7 @@ def withdraw(
         raise InputError("Give a reason. It goes into the audit log.")
     journal = journal or Journal("withdraw", "backfill", home.lake.free_bytes)
     results = 0
-    with warehouse.connect(home.liveness.scratch) as db:
+    with home.duckdb() as db:
         crawls = _find(home, db, worker)
         evicted = [crawl.crawl for crawl in crawls if crawl.evicted]
         names = [crawl.crawl for crawl in crawls if not crawl.evicted]

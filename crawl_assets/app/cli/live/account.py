@@ -32,7 +32,7 @@ class Account:
             self._reasons.update(counts)
         self._catalog = catalog = Catalog(home, crawl.crawl)
         began = int(crawl.started_at * 1e6)
-        with warehouse.connect(home.liveness.scratch) as db:
+        with home.duckdb() as db:
             query = f"SELECT answer, count(*), min(url) FROM {answers(catalog)} GROUP BY 1"
             found = db.execute(query).fetchall()
             ((self._requests, self._hosts, self._folders, self._liars),) = db.execute(f"""
@@ -104,6 +104,6 @@ class Account:
 
     def _is_bare(self) -> bool:
         pages = self._catalog.rows(FINGERPRINTS)
-        with warehouse.connect(self._home.liveness.scratch) as db:
+        with self._home.duckdb() as db:
             query = f"SELECT bool_and(links = 0 AND chars < 100) FROM {pages}"
             return bool(warehouse.scalar(db, query))

@@ -19,6 +19,13 @@ JOB_SUFFIXES = (".yaml", ".yml", ".json")
 CRAWL_OR_JOB = "A crawl, or a job for its newest."
 
 
+_FILE_ENDINGS = (
+    ".html", ".htm", ".pdf", ".doc", ".docx", ".ppt", ".pptx", ".xls", ".xlsx", ".odt", ".ods",
+    ".odp", ".rtf", ".epub", ".md", ".txt", ".csv", ".tsv", ".json", ".xml",
+    ".xhtml", ".gz",
+)  # fmt: skip
+
+
 def crawl_argument(more: str = "") -> Any:
     """Read it with `crawl_named`."""
     text = f"{CRAWL_OR_JOB} {more}".strip()
@@ -92,6 +99,17 @@ def job_named(name_or_file: str) -> str:
 
     is_file = name_or_file.lower().endswith(JOB_SUFFIXES)
     return load_job(Path(name_or_file)).name if is_file else name_or_file
+
+
+def names_a_file(target: str) -> bool:
+    if "://" in target:
+        return False
+    # A mistyped file name must not be taken for a host and asked for.
+    first, _, rest = target.partition("/")
+    is_host = ("." in first.strip(".") or ":" in first or first == "localhost") and (
+        bool(rest) or not first.lower().endswith(_FILE_ENDINGS)
+    )
+    return not is_host or Path(target).exists()
 
 
 def hosts_named(names: list[str] | None) -> list[str]:
