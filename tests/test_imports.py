@@ -11,7 +11,7 @@ PACKAGE = ROOT / "crawl_assets"
 
 
 def test_no_module_imports_itself_through_others():
-    graph = grimp.build_graph("crawl_assets", exclude_type_checking_imports=True, cache_dir=None)
+    graph = grimp.build_graph("crawl_assets", cache_dir=None)
     imports = {name: graph.find_modules_directly_imported_by(name) for name in graph.modules}
     TopologicalSorter(imports).prepare()  # raises with the circle
 

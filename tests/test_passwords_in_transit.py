@@ -8,6 +8,7 @@ import trustme
 
 from crawl_assets.errors import CrawlError
 from crawl_assets.export.search.opensearch import OpenSearchIndex
+from crawl_assets.settings import read_settings
 from crawl_assets.store import fleet
 from tests.support import services
 from tests.support.crawler import wait_until
@@ -43,10 +44,10 @@ def test_the_broker(tmp_path, monkeypatch, name, is_trusted, connects):
     with redis_with_tls(tmp_path, authority.issue_cert(name)) as url:
         trust = f"?ssl_ca_certs={ca_file(authority, tmp_path)}" if is_trusted else ""
         monkeypatch.setenv("CRAWL_BROKER_URL", url + trust)
-        celery = make_app({"broker": fleet.broker_url()})
+        celery = make_app({"broker": fleet.broker_url(read_settings())})
         with suppress(OperationalError), celery.connection_for_write() as connection:
             reached = connection.ensure_connection(max_retries=0).default_channel.client.ping()
-        assert (reached, fleet.broker_fault() is None) == (connects, connects)
+        assert (reached, fleet.broker_fault(read_settings()) is None) == (connects, connects)
 
 
 def test_the_search_server(serve):

@@ -18,7 +18,6 @@ from crawl_assets.engine.scheduled import Skipped, start_again
 from crawl_assets.errors import InputError
 from crawl_assets.jobs.model import Job
 from crawl_assets.processes import start_module
-from crawl_assets.store.fleet import has_broker
 from crawl_assets.store.home import Home
 
 SEAL_SECONDS = 10
@@ -99,7 +98,7 @@ def carry(context: RunContext, home: Home, name: str) -> Iterator[Any]:
     claim_run(context, home, home.ledger.crawls.get(name))
     if link := command_link.get():
         yield from follow(context, home, name, link)
-    elif has_broker():
+    elif home.settings.broker_url:
         hand_to_workers(home, name, may_revive=_is_by_hand(context))
         context.log.info(f"{name} is with the workers, in a run for each plan and cell.")
     else:

@@ -2,8 +2,8 @@
 
 import re
 import time
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
 from zlib import crc32
 
 from selectolax.lexbor import LexborHTMLParser
@@ -18,8 +18,9 @@ from crawl_assets.extract.items.records import ItemReader, item_readers
 from crawl_assets.extract.links.directives import read_directives
 from crawl_assets.extract.links.finder import MAX_LINKS, LinkFinder
 from crawl_assets.extract.links.resolve import FoundLink
-from crawl_assets.extract.links.roles import Roles, gist_of
+from crawl_assets.extract.links.roles import gist_of
 from crawl_assets.extract.page import Page
+from crawl_assets.extract.reading import Reading
 from crawl_assets.jobs.model import Job
 from crawl_assets.web.stand_ins import MAX_CHARS, STAND_INS, may_stand_in, stand_in
 from crawl_assets.web.urls import host_of
@@ -30,31 +31,6 @@ if TYPE_CHECKING:
 __all__ = ["FoundLink", "Origin", "PageReader", "Reading"]
 
 _PLAINLY_HTML = re.compile(rb"\s*+(?:<\?xml[^>]*+>\s*+)?<(?:!doctype )?html", re.IGNORECASE)
-
-
-@dataclass(slots=True)
-class Reading:
-    links: list[FoundLink] = field(default_factory=list)
-    roles: Roles = field(default_factory=Roles)
-    records: list[tuple[str, dict[str, Any]]] = field(default_factory=list)  # item, row
-    rejects: list[tuple[str, str, str]] = field(default_factory=list)  # item, reason, JSON
-    document: dict[str, Any] | None = None
-    chunks: list[dict[str, Any]] = field(default_factory=list)
-    problem: str | None = None  # one word, when the page could not be read in whole
-    error: str | None = None  # the same in words
-    noindex: bool = False
-    is_html: bool = field(default=False, compare=False)  # and parsed
-    fingerprint: dict[str, Any] | None = field(default=None, compare=False)
-    convert_seconds: float = field(default=0, compare=False)  # spent making Markdown
-    # For each of `records` and of `rejects`: where each field's value came from.
-    origins: list[dict[str, Origin]] = field(default_factory=list)
-    reject_origins: list[dict[str, Origin]] = field(default_factory=list)
-    lacking: list[list[str]] = field(default_factory=list)  # for each of `rejects`, its fields
-    rows: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # of further tables
-
-    def values(self) -> list[str]:
-        """Each record's fields, as a text."""
-        return [repr([row[name] for name in row if name[0] != "_"]) for _, row in self.records]
 
 
 class _SiteRules(NamedTuple):

@@ -18,6 +18,18 @@ _NOTATION = frozenset({"sup", "sub", "math"})
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
+class Machine(str):
+    """Text that was written for programs, so that 1.299 has a decimal point on any page."""
+
+    __slots__ = ()
+
+
+class Exact(Machine):
+    """A number or a boolean in its source, which not even the field's `locale` changes."""
+
+    __slots__ = ()
+
+
 def node_text(node: LexborNode, max_elements: int = -1) -> str:
     """One line: blocks are parted by a space, inline tags are not, and scripts are left out.
 

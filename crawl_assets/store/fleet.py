@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 from crawl_assets.errors import InputError, require_extra
-from crawl_assets.settings import read_settings, variable
+from crawl_assets.settings import Settings, variable
 from crawl_assets.store.home import Home
 from crawl_assets.store.ledger.nodes import Node
 
@@ -19,10 +19,6 @@ _NEEDED = {
 }
 
 
-def has_broker() -> bool:
-    return bool(read_settings().broker_url)
-
-
 def live_nodes(home: Home) -> list[Node]:
     if not home.ledger.is_shared:
         return []
@@ -32,7 +28,7 @@ def live_nodes(home: Home) -> list[Node]:
 
 def is_fleet(home: Home) -> bool:
     """Whether crawls belong to the workers. A command needs only the ledger to tell."""
-    return home.ledger.is_shared and (has_broker() or bool(live_nodes(home)))
+    return home.ledger.is_shared and bool(home.settings.broker_url or live_nodes(home))
 
 
 def ready_slots(home: Home) -> int:
@@ -40,9 +36,8 @@ def ready_slots(home: Home) -> int:
     return sum(node.slots for node in live_nodes(home) if not node.fault)
 
 
-def broker_url() -> str:
+def broker_url(settings: Settings) -> str:
     """With the password that CRAWL_BROKER_PASSWORD_FILE holds."""
-    settings = read_settings()
     try:
         parts = urlsplit(settings.broker_url)
         is_valid = parts.scheme in ("redis", "rediss") and parts.hostname and parts.port != 0
@@ -59,39 +54,38 @@ def broker_url() -> str:
     return parts.geturl()
 
 
-def _broker() -> Any:
+def _broker(settings: Settings) -> Any:
     import redis
 
-    return redis.Redis.from_url(broker_url(), socket_timeout=10, socket_connect_timeout=10)
+    return redis.Redis.from_url(broker_url(settings), socket_timeout=10, socket_connect_timeout=10)
 
 
-def broker_fault() -> str | None:
+def broker_fault(settings: Settings) -> str | None:
     import redis
 
     try:
-        with _broker() as client:
+        with _broker(settings) as client:
             client.ping()
     except (redis.RedisError, ValueError) as error:
-        place = urlsplit(broker_url()).netloc.rpartition("@")[2]
+        place = urlsplit(broker_url(settings)).netloc.rpartition("@")[2]
         return f"The broker at {place} cannot be used: {error}"
     return None
 
 
-def queued_tasks() -> set[str]:
+def queued_tasks(settings: Settings) -> set[str]:
     """The ids of the Celery tasks that wait for a worker. A broker that is down has none."""
     import redis
     from kombu.transport.redis import PRIORITY_STEPS, Channel
 
     lists = [f"{QUEUE}{Channel.sep}{step}" if step else QUEUE for step in PRIORITY_STEPS]
-    with suppress(redis.RedisError), _broker() as client:
+    with suppress(redis.RedisError), _broker(settings) as client:
         messages = (message for name in lists for message in client.lrange(name, 0, -1))
         return {json.loads(message)["headers"]["id"] for message in messages}
     return set()
 
 
-def check_settings() -> None:
+def check_settings(settings: Settings) -> None:
     """Half a configuration would give each node a ledger, lake or key of its own."""
-    settings = read_settings()
     missing = [name for name in _NEEDED if not getattr(settings, name)]
     if not missing and not settings.has_postgres:
         missing = ["ledger_url"]
@@ -100,4 +94,4 @@ def check_settings() -> None:
         raise InputError(f"A node of a fleet needs these variables too:{wanted}")
     for module in ("dagster_celery", "dagster_postgres", "redis"):
         require_extra(module, "fleet", "A node of a fleet")
-    broker_url()
+    broker_url(settings)

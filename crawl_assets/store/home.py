@@ -83,7 +83,8 @@ class Home:
                 f"CRAWL_SHARDS is {requested}, but this home was made with {self.shards} shards. "
                 "The count is set once: unset the variable or use a new CRAWL_HOME."
             )
-        self.vault = Vault(self.ledger, path, secrets or {})
+        key_file = Path(self.settings.secret_key_file or path / "secret.key").expanduser()
+        self.vault = Vault(self.ledger, key_file, secrets or {})
 
     @cached_property
     def id(self) -> str:
@@ -126,6 +127,7 @@ def open_home(
     secrets: Mapping[str, str] | None = None,
 ) -> Iterator[Home]:
     """With `create` off, a home that does not exist reads as empty and is not made."""
+    settings = settings or read_settings()
     path = path or home_path(settings)
     with ExitStack() as stack:
         if not create and not has_ledger(path, settings):

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from crawl_assets.errors import InputError
 from crawl_assets.files import write_once
-from crawl_assets.settings import read_settings
 from crawl_assets.store.lake import sync_path
 from crawl_assets.store.ledger import Ledger
 from crawl_assets.store.ledger.secrets import Secret
@@ -18,11 +17,10 @@ if TYPE_CHECKING:
 
 
 class Vault:
-    def __init__(self, ledger: Ledger, home: Path, given: Mapping[str, str]) -> None:
+    def __init__(self, ledger: Ledger, key_file: Path, given: Mapping[str, str]) -> None:
         self.given = given  # by a Dagster resource. They come first, and are never stored.
         self._ledger = ledger
-        named = read_settings().secret_key_file
-        self.key_file = Path(named).expanduser() if named else home / "secret.key"
+        self.key_file = key_file
 
     def _write_key(self, key: bytes) -> None:
         folder = self.key_file.parent

@@ -25,7 +25,7 @@ from crawl_assets.store.home import Home
 from crawl_assets.store.journal.metrics import home_metrics
 from crawl_assets.web.own_pages import OwnPagesOnly
 
-# The gate checks tokens. This only tells OpenAPI of them.
+# The middleware checks tokens. This only tells OpenAPI of them.
 _BEARER = [Depends(HTTPBearer(auto_error=False))]
 
 
@@ -46,7 +46,7 @@ def create_app(
     app.include_router(claim_routes(home), dependencies=_BEARER)
     app.include_router(crawl_routes(home, say), dependencies=_BEARER)
     app.include_router(search_routes(home), dependencies=_BEARER)
-    for pages in (sign_in_routes(home.ledger), people_routes(home), operation_routes(home)):
+    for pages in (sign_in_routes(home), people_routes(home), operation_routes(home)):
         app.include_router(pages, include_in_schema=False)
 
     @app.get("/healthz", responses={503: {"description": "Dagster is starting or restarting."}})

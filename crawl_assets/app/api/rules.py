@@ -1,4 +1,4 @@
-"""Who may use a route. Each route says so with `@allow`, and the gate refuses one that does not."""
+"""Who may use a route. Each says so with `@allow`, and one that does not is refused to all."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

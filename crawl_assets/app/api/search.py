@@ -39,7 +39,7 @@ def search_routes(home: Home) -> APIRouter:
         from crawl_assets.export.search.query import search
 
         try:
-            with open_index(home.path) as index:
+            with open_index(home.path, home.settings) as index:
                 found = search(index, q, job=job or None, limit=limit)
         except CrawlError as error:
             raise Refused(503, str(error)) from None

@@ -19,7 +19,7 @@ from crawl_assets.errors import for_user, require_extra
 from crawl_assets.fetch.settings import JobSettings
 from crawl_assets.frontier.seeds.reader import read_seeds, seed_file
 from crawl_assets.jobs.values import SecretRef
-from crawl_assets.settings import read_settings
+from crawl_assets.settings import Settings, read_settings
 from crawl_assets.store import lake
 from crawl_assets.store.home import DAGSTER_FOLDER, Home, has_ledger, home_path, open_home
 from crawl_assets.store.job_versions import load_version
@@ -94,9 +94,8 @@ def _proxy() -> str:
     return f"well formed: {', '.join(sorted(used))}" if used else "no proxy variable is set"
 
 
-def _settings() -> str:
-    destinations.check_environment(read_settings())
-    settings = read_settings()
+def _settings(settings: Settings) -> str:
+    destinations.check_environment(settings)
     return "nightly is at '{}' in {}; partition keys stay {} days".format(
         *settings.nightly_time(), settings.days_kept()
     )
@@ -266,7 +265,7 @@ def examine() -> Iterator[Finding]:
             if settings.has_postgres:
                 require_extra("psycopg2", "postgres", "A ledger in PostgreSQL")
                 _check_pooler(settings.ledger_url)
-            homes.append(stack.enter_context(open_home(create=False)))
+            homes.append(stack.enter_context(open_home(create=False, settings=settings)))
             return _ledger(homes[0]) if has_ledger(path) else "none yet"
 
         reach = "Check that the server is up, and the variables that name the ledger and the lake."
@@ -275,7 +274,7 @@ def examine() -> Iterator[Finding]:
         yield _run("disk", partial(_disk, path, home), "Check that the disk is mounted.")
         yield _run("open files", _open_files, "Run `ulimit -n 4096` first.")
         yield _run("proxy", _proxy, "Correct the variable, or unset it.")
-        yield _run("settings", _settings, "Correct the variable, or unset it.")
+        yield _run("settings", partial(_settings, settings), "Correct the variable, or unset it.")
         if home is None:
             yield Finding("lake, jobs, dagster", "skipped", "there is no ledger to read")
             return

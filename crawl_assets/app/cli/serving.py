@@ -1,4 +1,4 @@
-"""What `crawl up` and `crawl serve` do: bind, start the services, and tend them until stopped."""
+"""What `crawl up` and `crawl serve` do: bind, start the services, and poll them until stopped."""
 
 import fcntl
 import signal
@@ -18,8 +18,8 @@ from crawl_assets.engine.outbox.destinations import check_environment
 from crawl_assets.engine.outbox.sender import AlertSender
 from crawl_assets.engine.retention.snapshots import Upkeep
 from crawl_assets.errors import InputError, for_user
-from crawl_assets.settings import read_settings
-from crawl_assets.store.fleet import check_settings, has_broker, live_nodes
+from crawl_assets.settings import Settings, read_settings
+from crawl_assets.store.fleet import check_settings, live_nodes
 from crawl_assets.store.home import Home, open_home
 from crawl_assets.store.journal.metrics import home_numbers, serving_metrics
 from crawl_assets.threads import repeating
@@ -82,15 +82,15 @@ def _catch_stops() -> list[int]:
     return stops
 
 
-def _occupy_home(stack: ExitStack, metrics_addr: str | None) -> Home:
-    home = stack.enter_context(open_home())
+def _occupy_home(stack: ExitStack, settings: Settings, metrics_addr: str | None) -> Home:
+    home = stack.enter_context(open_home(settings=settings))
     stack.enter_context(_only_one(home))
     if metrics_addr:
         stack.enter_context(serving_metrics(metrics_addr, lambda: home_numbers(home)))
     return home
 
 
-def _tend_until_stopped(service: Worker | Supervisor, stops: list[int], when_ready: str) -> None:
+def _poll_until_stopped(service: Worker | Supervisor, stops: list[int], when_ready: str) -> None:
     is_announced = False
     while not stops:
         service.poll()
@@ -101,25 +101,25 @@ def _tend_until_stopped(service: Worker | Supervisor, stops: list[int], when_rea
 
 
 def work(slots: int, name: str | None, metrics_addr: str | None) -> None:
-    check_settings()
+    check_settings(settings := read_settings())
     stops = _catch_stops()
     with ExitStack() as stack:
-        home = _occupy_home(stack, metrics_addr)
+        home = _occupy_home(stack, settings, metrics_addr)
         member = stack.enter_context(closing(Member(home, "worker", slots, name)))
         worker = stack.enter_context(closing(Worker(home, member.name, slots, say)))
         stack.enter_context(_repeating(lambda: member.report(worker.is_ready), REPORT_SECONDS))
         say(f"Starting the worker {member.name}. Its log is in {home.path / 'logs'}.")
-        _tend_until_stopped(worker, stops, f"Ready for {slots} runs at once.")
+        _poll_until_stopped(worker, stops, f"Ready for {slots} runs at once.")
         say("Stopping. Other workers take over its cells.")
 
 
 def serve_api(host: str, port: int) -> None:
-    configured_github()
+    configured_github(settings := read_settings())
     allowed_hosts()
     stops = _catch_stops()
     with (
         _listen(port, "--host or --port", host) as listener,
-        open_home() as home,
+        open_home(settings=settings) as home,
         _repeating(CallbackSender(home, say).poll, POLL_SECONDS),
         serving(create_app(home, say, lambda: True), listener),
     ):
@@ -137,13 +137,14 @@ def run_all(
     is_control: bool = False,
     name: str | None = None,
 ) -> None:
-    if is_control:
-        check_settings()
-    elif has_broker():
-        raise InputError("CRAWL_BROKER_URL is set, so give --role control or --role worker.")
     settings = read_settings()
-    for check_setting in (settings.nightly_time, settings.days_kept, configured_github):
-        check_setting()
+    if is_control:
+        check_settings(settings)
+    elif settings.broker_url:
+        raise InputError("CRAWL_BROKER_URL is set, so give --role control or --role worker.")
+    settings.nightly_time()
+    settings.days_kept()
+    configured_github(settings)
     allowed_hosts()
     check_environment(settings)
     if port == api_port:
@@ -152,7 +153,7 @@ def run_all(
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(api_port, "--api-port"))
         with _listen(port, "--port"):  # held until all else is bound
-            home = _occupy_home(stack, metrics_addr)
+            home = _occupy_home(stack, settings, metrics_addr)
             member = None
             if is_control:
                 member = stack.enter_context(closing(Member(home, "control", 0, name)))
@@ -168,7 +169,7 @@ def run_all(
         stack.enter_context(_repeating(Upkeep(home).poll, UPKEEP_SECONDS))
         stack.enter_context(serving(create_app(home, say, lambda: dagster.is_ready), listener))
         say(f"Starting Dagster for {home.path}. Its logs are in logs/ there.")
-        _tend_until_stopped(
+        _poll_until_stopped(
             dagster, stops, f"UI:  http://{LOOPBACK}:{port}\nAPI: http://{LOOPBACK}:{api_port}"
         )
         say("Stopping. Unfinished crawls go on at the next `crawl up`.")

@@ -16,7 +16,7 @@ class Member:
         self.name = name or f"{socket.gethostname()}:{home.path}"
         self._home, self._role, self._owner = home, role, home.liveness.owner
         self._fault: str | None = "starting"
-        if fault := broker_fault():
+        if fault := broker_fault(home.settings):
             raise CrawlError(fault)
         search = "shared" if home.settings.search_url else ""
         self._setup = {"key": home.vault.fingerprint(), "lake": home.lake_mark, "search": search}
@@ -37,7 +37,7 @@ class Member:
 
     def report(self, is_ready: bool) -> None:
         """With no worker ready, sensors launch nothing, so an outage costs a step no tries."""
-        fault = broker_fault() or (None if is_ready else "starting")
+        fault = broker_fault(self._home.settings) or (None if is_ready else "starting")
         if fault != self._fault:
             self._home.ledger.nodes.set_fault(self._owner, fault)
             self._fault = fault

@@ -19,7 +19,6 @@ from crawl_assets.defs.instance.files import LOCATION, prepare_dagster_home
 from crawl_assets.engine.names import LAUNCHER_STARTED
 from crawl_assets.errors import CrawlError
 from crawl_assets.processes import start_module
-from crawl_assets.store.fleet import has_broker
 from crawl_assets.store.home import Home
 
 LOOPBACK = "127.0.0.1"
@@ -146,7 +145,7 @@ class Supervisor:
         now = time.monotonic()
         if self._code.process is None and now >= self._code.due_at:
             self._socket.unlink(missing_ok=True)
-            if not has_broker():  # on a fleet, runs outlive it
+            if not self._home.settings.broker_url:  # on a fleet, runs outlive it
                 self._home.ledger.settings.put(LAUNCHER_STARTED, str(time.time()))
             self._code.start()
         if not self.is_ready and _accepts(socket.AF_UNIX, str(self._socket)):

@@ -15,13 +15,14 @@ from dagster_celery.tasks import create_execute_job_task
 
 from crawl_assets.defs.instance.files import NODE_VARIABLE, READY_FILE
 from crawl_assets.engine.names import NODE_TAG, RUNNER_TAG
+from crawl_assets.settings import read_settings
 from crawl_assets.store.fleet import QUEUE, broker_url
 from crawl_assets.store.home import open_home
 
 # A process that has grown past this is replaced after its run.
 MAX_KIBIBYTES = 2**20
 
-app = make_app({"broker": broker_url(), "task_default_queue": QUEUE})
+app = make_app({"broker": broker_url(read_settings()), "task_default_queue": QUEUE})
 app.conf.update(
     task_ignore_result=True,
     broker_connection_retry_on_startup=True,

@@ -7,7 +7,6 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from crawl_assets.settings import read_settings
-from crawl_assets.store.fleet import has_broker
 from crawl_assets.store.home import DAGSTER_FOLDER
 
 LOCATION = "crawl_assets"
@@ -47,7 +46,9 @@ def _compute_logs(folder: Path) -> str:
 def prepare_dagster_home(home: Path) -> Path:
     folder = home / DAGSTER_FOLDER
     settings = folder / "dagster.yaml"
-    template = packaged("deploy/dagster.yaml" if has_broker() else "dagster.yaml").read_text()
+    template = packaged(
+        "deploy/dagster.yaml" if read_settings().broker_url else "dagster.yaml"
+    ).read_text()
     text = _MARK + (template + _compute_logs(folder)).replace(
         "config: {}", f"config: {json.dumps({'home': str(home)}, ensure_ascii=False)}", 1
     )

@@ -8,6 +8,7 @@ from dagster_celery.launcher import CeleryRunLauncher
 from dagster_celery.tags import DAGSTER_CELERY_TASK_ID_TAG
 
 from crawl_assets.defs.instance.local_launcher import stop_command
+from crawl_assets.settings import read_settings
 from crawl_assets.store.fleet import QUEUE, broker_url
 
 
@@ -21,7 +22,7 @@ class Launcher(CeleryRunLauncher):
         cls, inst_data: ConfigurableClassData | None, config_value: Mapping[str, Any]
     ) -> Self:
         # No result backend: leases, not Celery's task states, tell whether a run is alive.
-        return cls(QUEUE, broker_url(), inst_data=inst_data)
+        return cls(QUEUE, broker_url(read_settings()), inst_data=inst_data)
 
     def terminate(self, run_id: str) -> bool:
         """The stock method leaves no mark, so the run would look killed and be launched again."""

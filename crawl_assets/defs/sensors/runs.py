@@ -10,7 +10,7 @@ import dagster as dg
 from crawl_assets.defs.instance.files import LOCATION
 from crawl_assets.defs.ownership import is_ours, own_tag
 from crawl_assets.engine import names
-from crawl_assets.store.fleet import has_broker, is_fleet, queued_tasks
+from crawl_assets.store.fleet import is_fleet, queued_tasks
 from crawl_assets.store.home import Home
 
 # A run of two assets has no owner for an instant between them.
@@ -48,12 +48,12 @@ def _end(instance: dg.DagsterInstance, run: dg.DagsterRun, cause: str) -> None:
 
 
 def _end_lost_runs(
-    instance: dg.DagsterInstance, records: Sequence[dg.RunRecord], living: set[str]
+    home: Home, instance: dg.DagsterInstance, records: Sequence[dg.RunRecord], living: set[str]
 ) -> list[dg.RunRecord]:
     """Judges the runs that were sent to workers, and gives the others."""
     from dagster_celery.tags import DAGSTER_CELERY_TASK_ID_TAG
 
-    others, queued = [], cache(queued_tasks)
+    others, queued = [], cache(lambda: queued_tasks(home.settings))
     for record in records:
         run = record.dagster_run
         if runner := own_tag(instance, run, names.RUNNER_TAG):
@@ -99,8 +99,8 @@ def end_abandoned_runs(
     if not records:
         return
     living = home.liveness.living()
-    if has_broker() and not at_once:
-        records = _end_lost_runs(instance, records, living)
+    if home.settings.broker_url and not at_once:
+        records = _end_lost_runs(home, instance, records, living)
     has_workers = is_fleet(home)
     for record in records:
         run = record.dagster_run

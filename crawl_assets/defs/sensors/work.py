@@ -12,7 +12,7 @@ from crawl_assets.defs.partitions import SHARDS, fill_gaps
 from crawl_assets.defs.resource import home_of
 from crawl_assets.defs.sensors.launch import run_requests
 from crawl_assets.defs.sensors.runs import end_abandoned_runs
-from crawl_assets.store.fleet import has_broker, ready_slots
+from crawl_assets.store.fleet import ready_slots
 from crawl_assets.store.home import Home
 from crawl_assets.store.ledger import Ledger
 from crawl_assets.store.ledger.due import Step, due_rebuilds, due_steps
@@ -42,7 +42,7 @@ def _requests(
         with home.ledger.read():
             return list(filter(is_ready, find(home.ledger, home.liveness.living())))
 
-    if has_broker() and not ready_slots(home):
+    if home.settings.broker_url and not ready_slots(home):
         return []
     return run_requests(context.instance, home, due, loaded)
 
@@ -59,7 +59,7 @@ def work_sensors(jobs: Sequence[Any]) -> list[dg.SensorDefinition]:
                 fill_gaps(context.instance, home)  # the first release listed levels alone
             while not (requests := _requests(context, home, due_steps, jobs)):
                 if time.monotonic() + POLL_SECONDS > deadline:
-                    is_stalled = has_broker() and not ready_slots(home)
+                    is_stalled = home.settings.broker_url and not ready_slots(home)
                     idle = "No worker is ready." if is_stalled else "No crawl is waiting for a run."
                     return dg.SkipReason(idle)
                 time.sleep(POLL_SECONDS)

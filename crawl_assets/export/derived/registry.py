@@ -16,7 +16,7 @@ Counts = dict[str, int]
 class Derived:
     name: str
     description: str
-    # "module:function". It takes the Work of a compacted crawl, replaces what it made of that
+    # "module:function". It takes the context of a compacted crawl, replaces what it made of that
     # crawl before, and gives its counts, the main one first.
     builder: str
     is_used: Callable[[Job], bool]

@@ -6,18 +6,14 @@ from pathlib import Path
 
 from crawl_assets.errors import InputError
 from crawl_assets.export.search.index import Index
-from crawl_assets.settings import read_settings
+from crawl_assets.settings import Settings, read_settings
 
 FOLDER = "search"
 
 
-def may_have_index(home_path: Path) -> bool:
-    return bool(read_settings().search_url) or (home_path / FOLDER).exists()
-
-
 @contextmanager
-def open_index(home_path: Path) -> Iterator[Index]:
-    url = read_settings().search_url
+def open_index(home_path: Path, settings: Settings | None = None) -> Iterator[Index]:
+    url = (settings or read_settings()).search_url
     index: Index
     if not url:
         from crawl_assets.export.search.embedded import TantivyIndex

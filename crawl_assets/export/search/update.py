@@ -38,7 +38,7 @@ def build_index(context: CrawlContext) -> dict[str, int]:
     with ledger.write():
         ledger.crawls.require_epoch(context.crawl).require_tables()
         ledger.files.replace(store.files(SEARCHABLE), [new])
-    with open_index(context.home.path) as index:
+    with open_index(context.home.path, context.home.settings) as index:
         return update_job(
             context.home, store.db, index, context.job.name, context.journal.progress.check
         )
@@ -134,7 +134,7 @@ def _new_entries(
 def update_jobs(home: Home, jobs: Collection[str] | None = None) -> dict[str, dict[str, int]]:
     """By default, of every job that the index or the lake has pages of."""
     upgrade_home(home)
-    with open_index(home.path) as index, home.duckdb() as db:
+    with open_index(home.path, home.settings) as index, home.duckdb() as db:
         files = home.ledger.files.live(kinds=[SEARCHABLE.name])
         known = {file.crawl.rpartition(".")[0] for file in files} | set(index.jobs())
         chosen = known if jobs is None else known.intersection(jobs)

@@ -7,8 +7,7 @@ from typing import Any
 from crawl_assets.extract import convert
 from crawl_assets.extract.convert import Locale, Unconvertible
 from crawl_assets.extract.items.finding import Shared
-from crawl_assets.extract.items.texts import Exact, Machine
-from crawl_assets.extract.text import storable
+from crawl_assets.extract.text import Exact, Machine, storable
 from crawl_assets.jobs.fields import ItemField, fit_decimal, fit_integer
 from crawl_assets.web.urls import join_url
 

@@ -7,23 +7,11 @@ from selectolax.lexbor import LexborNode
 
 from crawl_assets.extract.items.finding import Scope, Shared, find
 from crawl_assets.extract.items.json_data import json_text
-from crawl_assets.extract.text import node_text, storable
+from crawl_assets.extract.text import Exact, Machine, node_text, storable
 from crawl_assets.jobs.sources import Source, Transform
 
 MAX_PAGE_CHARS = 64_000_000
 _FOR_PROGRAMS = ("content", "datetime", "value", "data-")
-
-
-class Machine(str):
-    """Text that was written for programs, so that 1.299 has a decimal point on any page."""
-
-    __slots__ = ()
-
-
-class Exact(Machine):
-    """A number or a boolean in its source, which not even the field's `locale` changes."""
-
-    __slots__ = ()
 
 
 def href_of(node: LexborNode) -> str:

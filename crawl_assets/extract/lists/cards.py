@@ -9,7 +9,6 @@ from itertools import islice
 from selectolax.lexbor import LexborNode
 
 from crawl_assets.extract.convert import Locale, Unconvertible, to_date
-from crawl_assets.extract.items.texts import Machine
 from crawl_assets.extract.lists.card import Card, named_values
 from crawl_assets.extract.lists.entry import ROLE_OF, Entry
 from crawl_assets.extract.lists.tables import named_cells
@@ -18,7 +17,7 @@ from crawl_assets.extract.templates.codes import labelled_code
 from crawl_assets.extract.templates.nearby import Line, hints
 from crawl_assets.extract.templates.prices import Price, prices_in_line
 from crawl_assets.extract.templates.stock_words import is_buy, state_in_words
-from crawl_assets.extract.text import node_text
+from crawl_assets.extract.text import Machine, node_text
 
 _BY = re.compile(r"(?:(?:posted|written) )?(?:by|von|par|por|door):? (?=(?-i:[^\W\d_a-z]))", re.I)
 _DATE_WORDS = re.compile(

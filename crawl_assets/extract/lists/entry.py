@@ -9,6 +9,7 @@ from selectolax.lexbor import LexborNode
 
 from crawl_assets.extract.items.json_data import NO_DATA
 from crawl_assets.extract.lists.tables import name_for
+from crawl_assets.extract.text import Exact
 
 # What any record may have, with the other names by which a job or a site may call it.
 ROLES = {
@@ -50,8 +51,6 @@ class Entry:
             return json.dumps(rest, ensure_ascii=False) if rest else None
         value = self.roles.get(role or "")
         if isinstance(value, Decimal):
-            from crawl_assets.extract.items.texts import Exact
-
             currency = self.roles.get("currency") if kind == "money" else None
             return Exact(f"{value:f} {currency or ''}".strip())
         return value

@@ -8,11 +8,10 @@ from typing import Any
 
 from crawl_assets.extract.convert import Locale, Unconvertible, to_money
 from crawl_assets.extract.items.json_data import json_text
-from crawl_assets.extract.items.texts import Machine
 from crawl_assets.extract.lists.entry import ROLE_OF, Entry
 from crawl_assets.extract.lists.tables import name_for
 from crawl_assets.extract.templates.stock_words import state_of
-from crawl_assets.extract.text import storable
+from crawl_assets.extract.text import Machine, storable
 
 MAX_VALUES = 200_000
 _FRAME = re.compile(

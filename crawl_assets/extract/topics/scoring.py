@@ -2,20 +2,18 @@
 
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from crawl_assets.extract.content import main_content
 from crawl_assets.extract.formats import is_html
 from crawl_assets.extract.items.records import reject_text
 from crawl_assets.extract.page import Page
+from crawl_assets.extract.reading import Reading
 from crawl_assets.extract.topics.model import ON_TOPIC, PAGE_SHARE, Model
 from crawl_assets.extract.topics.words import page_words
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.records import item_variants
 from crawl_assets.web.urls import host_of
-
-if TYPE_CHECKING:
-    from crawl_assets.extract.reader import Reading
 
 
 def title_and_text(page: Page) -> tuple[str, str]:
@@ -43,7 +41,7 @@ class TopicJudge:
     def _promise(self, anchor: str, url: str) -> float:
         return self._models[self._steering or ""].promise(anchor, url)
 
-    def judge(self, page: Page, reading: "Reading") -> None:
+    def judge(self, page: Page, reading: Reading) -> None:
         scores = {}
         if page.kind == "page" and 200 <= page.status < 300 and is_html(page):
             words = page_words(*title_and_text(page))
@@ -55,7 +53,7 @@ class TopicJudge:
         if self._steering and (leads := self._leads(reading, scores.get(self._steering, 0.0))):
             reading.rows["leads"] = leads
 
-    def _filter(self, reading: "Reading", scores: Mapping[str, float], host: str) -> None:
+    def _filter(self, reading: Reading, scores: Mapping[str, float], host: str) -> None:
         """A record that is only a part of its page, or comes from JSON, is judged by its values."""
         found = list(zip(reading.records, reading.origins, strict=True))
         reading.records, reading.origins = [], []
@@ -77,7 +75,7 @@ class TopicJudge:
             reading.records.append((name, row))
             reading.origins.append(origins)
 
-    def _leads(self, reading: "Reading", page_score: float) -> list[dict[str, Any]]:
+    def _leads(self, reading: Reading, page_score: float) -> list[dict[str, Any]]:
         best: dict[str, float] = {}
         for link, anchor, _, kind, _, refusal, *_ in reading.links:
             if kind == "page" and refusal is None:

@@ -10,8 +10,8 @@ from selectolax.lexbor import LexborNode
 from crawl_assets.extract.items.column_values import typed
 from crawl_assets.extract.items.fields import Notes, read_fields
 from crawl_assets.extract.items.finding import Scope
-from crawl_assets.extract.items.texts import Exact, texts_of
-from crawl_assets.extract.text import UNSEEN
+from crawl_assets.extract.items.texts import texts_of
+from crawl_assets.extract.text import UNSEEN, Exact
 from crawl_assets.jobs.fields import WAY_KEYS, ItemField
 from crawl_assets.jobs.sources import Transform
 

@@ -9,8 +9,8 @@ from typing import Any
 from crawl_assets.extract import convert
 from crawl_assets.extract.convert import Locale, Unconvertible
 from crawl_assets.extract.items.json_data import NO_DATA
-from crawl_assets.extract.items.texts import Machine
 from crawl_assets.extract.lists.entry import ROLE_OF, ROLES, Entry
+from crawl_assets.extract.text import Machine
 from crawl_assets.jobs.fields import BUILT_IN_COLUMNS
 from crawl_assets.jobs.items import LIST_FIELDS
 

@@ -88,7 +88,7 @@ def cause_of(error: BaseException) -> str:
     return re.sub(r"^[A-Z]\w+\.\w+: ", "", line)[:300] or type(error).__name__
 
 
-async def _tidily(work: Awaitable[Any]) -> bool:
+async def _succeeds(work: Awaitable[Any]) -> bool:
     with suppress(Exception):  # a dead driver raises a bare Exception
         await asyncio.wait_for(work, CLEANUP_SECONDS)
         return True
@@ -115,7 +115,7 @@ class Chromium:
 
     async def prepare(self, profile: Profile) -> None:
         """Have a blank tab ready, or raise Busy or Unreachable."""
-        if self.is_open and (self.profile == profile or await _tidily(self._new_tab(profile))):
+        if self.is_open and (self.profile == profile or await _succeeds(self._new_tab(profile))):
             return
         if self._browser:
             await self.close()
@@ -219,21 +219,21 @@ class Chromium:
     async def clear(self) -> None:
         """End the page: by leaving it, or else with its tab, or else with the whole browser."""
         is_fit = self.profile and self.pages % PAGES_A_TAB
-        if is_fit and await _tidily(self.page.goto("about:blank")):
+        if is_fit and await _succeeds(self.page.goto("about:blank")):
             return
-        if not await _tidily(self._drop_tab()):
+        if not await _succeeds(self._drop_tab()):
             await self.close()
 
     async def _disconnect(self) -> None:
         if self._browser:
-            await _tidily(self._browser.close())
+            await _succeeds(self._browser.close())
         self._browser = self._context = self.profile = None
         self.pages = 0
 
     async def close(self) -> None:
         await self._disconnect()
         if self._driver:
-            await _tidily(self._driver.stop())
+            await _succeeds(self._driver.stop())
         self._driver = None
 
 
@@ -243,4 +243,4 @@ def _is_sandboxed() -> bool:
 
 
 async def _close_popup(page: Page) -> None:
-    await _tidily(page.close())
+    await _succeeds(page.close())

@@ -61,7 +61,7 @@ class OfferQueue:
         self._new: list[Posting] = []
         self._posted: dict[int, Posting] = {}
         self._wake = asyncio.Event()
-        self._tended_at = time.monotonic()
+        self._polled_at = time.monotonic()
         self._running = asyncio.ensure_future(self._run())
         self._running.add_done_callback(self._on_end)
 
@@ -113,7 +113,7 @@ class OfferQueue:
 
     def _exchange(self, new: list[Posting]) -> dict[int, Reply]:
         """In a thread, while the loop leaves `_posted` alone."""
-        replies = self._tend() if time.monotonic() - self._tended_at > POLL_SECONDS else {}
+        replies = self._poll_leases() if time.monotonic() - self._polled_at > POLL_SECONDS else {}
         for posting in new:
             number = posting.offer.id or self._number()
             posting.offer = posting.offer._replace(id=number, generation=self._generation)
@@ -142,9 +142,9 @@ class OfferQueue:
         lake.delete(path)
         return replies
 
-    def _tend(self) -> dict[int, Reply]:
+    def _poll_leases(self) -> dict[int, Reply]:
         claims, now = self._claims, time.monotonic()
-        self._tended_at = now
+        self._polled_at = now
         if self._generation not in claims.owners():  # this process slept, and was taken for dead
             self._home.liveness.renew()
             claims.end(self._generation)

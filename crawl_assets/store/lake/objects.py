@@ -36,7 +36,10 @@ def remote_lakes() -> list["ObjectLake"]:
 
 
 class Bucket(ABC):
-    """Each call raises its library's own errors. Only the parts of a file are retried."""
+    """Each call raises its library's own errors. Only the parts of a file are retried.
+
+    obstore would serve both kinds, but cannot sign the length of a worker's upload.
+    """
 
     url: str
 

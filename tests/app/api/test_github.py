@@ -5,6 +5,7 @@ import pytest
 from crawl_assets.app.api.auth.accounts import Accounts, list_accounts
 from crawl_assets.app.api.auth.github import configured_github
 from crawl_assets.errors import InputError
+from crawl_assets.settings import read_settings
 from tests.support.github import ACCESS_TOKEN, mock_github
 from tests.support.visitor import Visitor
 
@@ -119,4 +120,4 @@ def test_a_fault_at_github_changes_no_role(api, github, visitor):
 def test_a_wrong_setting_is_named(monkeypatch, name, value):
     monkeypatch.setenv(f"CRAWL_GITHUB_{name}", value)
     with pytest.raises(InputError, match=f"CRAWL_GITHUB_{name}"):
-        configured_github()
+        configured_github(read_settings())

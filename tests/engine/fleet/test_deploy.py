@@ -8,6 +8,7 @@ import httpx
 import pytest
 from cryptography.fernet import Fernet
 
+from crawl_assets.settings import read_settings
 from crawl_assets.store import fleet
 from tests.support.deployed import copy_deploy, make_secrets, proxy, run
 from tests.support.needs import service_program
@@ -50,8 +51,10 @@ def test_compose_file_is_whole_and_keeps_the_stores_private(deploy, password, mo
     for name, value in services["worker"]["environment"].items():
         if value:
             monkeypatch.setenv(name, value.replace("/run/secrets", str(deploy / "secrets")))
-    fleet.check_settings()
-    assert (deploy / "secrets/redis_password").read_text().strip() in fleet.broker_url()
+    fleet.check_settings(read_settings())
+    assert (deploy / "secrets/redis_password").read_text().strip() in fleet.broker_url(
+        read_settings()
+    )
 
 
 def test_proxy_asks_for_a_login_over_tls(deploy, password, serve):

@@ -16,6 +16,7 @@ from crawl_assets.engine import names
 from crawl_assets.engine.lifecycle import hand_to_workers, pause_crawl
 from crawl_assets.engine.scheduled import start_applied
 from crawl_assets.errors import CrawlError, InputError
+from crawl_assets.settings import read_settings
 from crawl_assets.store import fleet
 from crawl_assets.store.home import open_home
 from crawl_assets.store.ledger.due import due_steps
@@ -51,7 +52,7 @@ def test_half_a_configuration_refuses_to_start(crawler):
 def test_bad_broker_url_is_refused_and_not_shown(monkeypatch, url):
     monkeypatch.setenv("CRAWL_BROKER_URL", url)
     with pytest.raises(InputError, match="cannot be read") as refusal:
-        fleet.broker_url()
+        fleet.broker_url(read_settings())
     assert "hunter2" not in str(refusal.value)
 
 
@@ -156,7 +157,7 @@ def test_the_uis_first_query_after_a_restart_of_postgres_is_answered(join):
 
 @pytest.mark.fleet
 def test_run_is_ended_if_its_worker_has_gone_or_the_broker_lost_it(join, monkeypatch):
-    home, launcher = join("idle"), Launcher(fleet.QUEUE, fleet.broker_url())
+    home, launcher = join("idle"), Launcher(fleet.QUEUE, fleet.broker_url(read_settings()))
     monkeypatch.setattr(runs, "UNCLAIMED_SECONDS", -1)
     with dg.DagsterInstance.ephemeral() as instance:
 

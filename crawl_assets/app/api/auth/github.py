@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from crawl_assets.errors import CrawlError, InputError, require_extra
-from crawl_assets.settings import read_settings
+from crawl_assets.settings import Settings
 
 CALLBACK_PATH = "/sign-in/github/callback"
 TIMEOUT_SECONDS = 20
@@ -96,8 +96,7 @@ def _origin(text: str) -> str:
     )
 
 
-def configured_github() -> GitHub | None:
-    settings = read_settings()
+def configured_github(settings: Settings) -> GitHub | None:
     client_id, secret = settings.github_client_id, settings.github_client_secret
     team, sign_up = settings.github_admin_team, settings.github_sign_up
     if not (client_id or secret or team):

@@ -18,7 +18,7 @@ from crawl_assets.app.api.pages.render import (
 )
 from crawl_assets.app.api.rules import allow
 from crawl_assets.errors import CrawlError, InputError
-from crawl_assets.store.ledger import Ledger
+from crawl_assets.store.home import Home
 from crawl_assets.store.ledger.sessions import SESSION_SECONDS
 from crawl_assets.store.ledger.tokens import digest_of
 
@@ -31,8 +31,8 @@ def origin_of(request: Request) -> str:
     return str(request.base_url).rstrip("/")
 
 
-def sign_in_routes(ledger: Ledger) -> APIRouter:
-    router, github = APIRouter(), configured_github()
+def sign_in_routes(home: Home) -> APIRouter:
+    router, ledger, github = APIRouter(), home.ledger, configured_github(home.settings)
 
     def require_github() -> GitHub:
         if github is None:

@@ -24,23 +24,23 @@ class ClaimService:
         self._home, self._ledger = home, home.ledger
         self._signer = Signer(home.ledger)
         self.uploads = Uploads(home, self._signer)
-        self._tend_at = self._sweep_at = 0.0
+        self._clean_up_at = self._sweep_at = 0.0
 
-    def _tend(self) -> None:
-        if (now := time.monotonic()) > self._tend_at:
-            self._tend_at = now + POLL_SECONDS
+    def _clean_up(self) -> None:
+        if (now := time.monotonic()) > self._clean_up_at:
+            self._clean_up_at = now + POLL_SECONDS
             end_dead_generations(self._home)
             if now > self._sweep_at:
                 self._sweep_at = now + SWEEP_SECONDS
                 self.uploads.sweep()
 
     def has_offers(self, worker: str) -> bool:
-        self._tend()
+        self._clean_up()
         return self._ledger.claims.has_offers(worker)
 
     def claim(self, worker: str, asked: models.ClaimRequest) -> str:
         """A Batch as JSON. The requests are stored as JSON, and are not parsed here."""
-        self._tend()
+        self._clean_up()
         rows = self._ledger.claims.claim(worker, asked.limit, asked.lease)
         claims = ",".join(
             f'{{"id":{number},"attempt":{attempt},"generation":{generation},{request[1:]}'

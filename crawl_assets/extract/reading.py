@@ -1,0 +1,33 @@
+"""All that is read from one page."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from crawl_assets.extract.items.fields import Origin
+from crawl_assets.extract.links.resolve import FoundLink
+from crawl_assets.extract.links.roles import Roles
+
+
+@dataclass(slots=True)
+class Reading:
+    links: list[FoundLink] = field(default_factory=list)
+    roles: Roles = field(default_factory=Roles)
+    records: list[tuple[str, dict[str, Any]]] = field(default_factory=list)  # item, row
+    rejects: list[tuple[str, str, str]] = field(default_factory=list)  # item, reason, JSON
+    document: dict[str, Any] | None = None
+    chunks: list[dict[str, Any]] = field(default_factory=list)
+    problem: str | None = None  # one word, when the page could not be read in whole
+    error: str | None = None  # the same in words
+    noindex: bool = False
+    is_html: bool = field(default=False, compare=False)  # and parsed
+    fingerprint: dict[str, Any] | None = field(default=None, compare=False)
+    convert_seconds: float = field(default=0, compare=False)  # spent making Markdown
+    # For each of `records` and of `rejects`: where each field's value came from.
+    origins: list[dict[str, Origin]] = field(default_factory=list)
+    reject_origins: list[dict[str, Origin]] = field(default_factory=list)
+    lacking: list[list[str]] = field(default_factory=list)  # for each of `rejects`, its fields
+    rows: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # of further tables
+
+    def values(self) -> list[str]:
+        """Each record's fields, as a text."""
+        return [repr([row[name] for name in row if name[0] != "_"]) for _, row in self.records]
