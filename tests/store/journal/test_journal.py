@@ -211,5 +211,7 @@ def test_an_assets_own_run_is_in_the_snapshot_even_when_it_fails(crawler, serve)
         instance=instance,
         raise_on_error=False,
     )
-    query = "SELECT run, pipeline, shard, status FROM journal WHERE event = 'shard'"
-    assert in_snapshot(crawler, query) == [(run.run_id, "extracted_records", shard, "failed")]
+    query = "SELECT run, pipeline, shard, status FROM journal WHERE event = 'shard' ORDER BY ts"
+    crawled, extracted = in_snapshot(crawler, query)
+    assert crawled[1:] == ("crawl", shard, "ok")
+    assert extracted == (run.run_id, "extracted_records", shard, "failed")
