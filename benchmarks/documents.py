@@ -1,7 +1,8 @@
 """Documents on the third of each corpus that was held out, with CPU time, beside peers.
 
-    python -m benchmarks.documents CORPUS_FOLDER [--peer-python PYTHON] [--only content|dates|pdfs]
+    python -m benchmarks.documents CORPUS_FOLDER [--peer-python PYTHON] [--only PART]
 
+A PART is content, dates, pdfs or scrape.
 CORPUS_FOLDER holds content/ (WCXB), metadata/ (trafilatura's evaluation set), pdfs/ (olmOCR-Bench's
 sample) and their scorers. PYTHON is an interpreter that has trafilatura.
 """
@@ -9,18 +10,25 @@ sample) and their scorers. PYTHON is an interpreter that has trafilatura.
 import argparse
 import gzip
 import json
+import os
 import runpy
 import subprocess
 import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from hashlib import sha256
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
+from tempfile import TemporaryDirectory
+from threading import Thread
+from timeit import repeat
 from typing import Any
 from urllib.parse import urlsplit
 
+SCRAPES = 5
 WARM_UP = b"<title>Warm</title><h1>Up</h1>" + b"<p>On 1 May 2020, this loads what is late. " * 200
 
 
@@ -134,8 +142,30 @@ def score_pdfs(corpus: Path, pythons: dict[str, str]) -> None:
         print(f"{tool}:", ", ".join(f"{k} {sum(own)}/{len(own)}" for k, own in results.items()))
 
 
+def time_scrape(corpus: Path, pythons: dict[str, str]) -> None:
+    """The whole command, on the median page and the median PDF by size, served on loopback."""
+    pages = [page["body"] for page in pages_of(corpus, "content").values()]
+    pdfs = [file.read_bytes() for file in (corpus / "pdfs/pdf").glob("*.pdf")]
+    with TemporaryDirectory() as folder:
+        handler = partial(SimpleHTTPRequestHandler, directory=folder)
+        server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
+        Thread(target=server.serve_forever, daemon=True).start()
+        for name, bodies in (("page.html", pages), ("file.pdf", pdfs)):
+            size = Path(folder, name).write_bytes(sorted(bodies, key=len)[len(bodies) // 2])
+            url = f"http://127.0.0.1:{server.server_port}/{name}"
+            command = [str(Path(sys.executable).with_name("crawl")), "scrape", url]
+            run = partial(subprocess.run, command, stdout=subprocess.DEVNULL, check=True)
+            before = sum(os.times()[2:4])
+            seconds = median(repeat(run, number=1, repeat=SCRAPES))
+            cpu = (sum(os.times()[2:4]) - before) / SCRAPES
+            print(f"{name}, {size // 1000} kB: {seconds:.2f} s, {cpu:.2f} s of CPU")
+        server.shutdown()
+
+
 def main() -> None:
-    parts = {"content": score_content, "dates": score_dates, "pdfs": score_pdfs}
+    parts = {
+        "content": score_content, "dates": score_dates, "pdfs": score_pdfs, "scrape": time_scrape,
+    }  # fmt: skip
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--peer-python")

@@ -27,7 +27,7 @@ from crawl_assets.extract.page import Page
 FOLDS = 4
 LEAST_SITES = 12  # that a word must occur on, so that the model knows no site
 MOST_UNITS = 150  # of a page, chosen by weight
-TREES = {"first": 90, "second": 70}
+TREES = 160
 BOOSTING = {
     "objective": "cross_entropy", "max_depth": DEPTH, "num_leaves": 24, "learning_rate": 0.1,
     "min_data_in_leaf": 250, "feature_fraction": 0.35, "lambda_l2": 100, "max_bin": 63,
@@ -89,7 +89,7 @@ def bags(layout: Layout) -> list[dict[tuple[int, str], float]]:
     for box, text, heading in zip(layout.units, layout.texts, layout.headings, strict=True):
         bag: dict[tuple[int, str], float] = defaultdict(float)
         for steps, outer in zip(range(14), box.lineage(), strict=False):
-            for name in names_in(outer.names):
+            for name in names_in(f"{outer.ids} {outer.names}"):
                 bag[0, name] += NAME_DECAY**steps
         for number, source in ((1, text), (2, heading)):
             for word in words_in(source):
@@ -119,12 +119,11 @@ def fit_words(examples: list[Example], folds: Any, chosen: Any, arrays: dict[str
         rows = rows & (weights > 0)
         return Ridge(alpha=400).fit(matrix[rows], labels[rows], weights[rows]).coef_
 
-    scores = np.zeros((4, len(labels)))
+    scores = np.zeros((3, len(labels)))
     for fold in range(FOLDS):
         learnt = fit(folds != fold)
         for number in range(3):
             scores[number, folds == fold] = matrix[folds == fold] @ (learnt * (part == number))
-    scores[3] = scores[:3].sum(axis=0)
     learnt = fit(folds >= 0)
     for number, name in enumerate(VOCABULARIES):
         arrays[name] = np.array([word[1:] for word in vectorizer.feature_names_])[part == number]
@@ -132,13 +131,7 @@ def fit_words(examples: list[Example], folds: Any, chosen: Any, arrays: dict[str
     return scores
 
 
-def fit_trees(stage: str, table: Any, labels: Floats, weights: Floats, rows: Any) -> Any:
-    rows = rows & (weights > 0)
-    data = lightgbm.Dataset(table[rows], labels[rows], weight=weights[rows])
-    return lightgbm.train(BOOSTING, data, TREES[stage])
-
-
-def as_heaps(stage: str, booster: Any) -> dict[str, Any]:
+def as_heaps(booster: Any) -> dict[str, Any]:
     trees = booster.dump_model()["tree_info"]
     shape = (len(trees), 2**DEPTH)
     asked, limits, leaves = np.zeros(shape, np.uint8), *np.zeros((2, *shape), np.float32)
@@ -153,7 +146,7 @@ def as_heaps(stage: str, booster: Any) -> dict[str, Any]:
             limits[number, at] = node.get("threshold", 0)
             stack += [(node.get("left_child", node), 2 * at)]
             stack += [(node.get("right_child", node), 2 * at + 1)]
-    return {f"{stage}_asked": asked, f"{stage}_limits": limits, f"{stage}_leaves": leaves}
+    return {"asked": asked, "limits": limits, "leaves": leaves}
 
 
 def sampled_weights(example: Example, chance: np.random.Generator) -> Floats:
@@ -163,38 +156,29 @@ def sampled_weights(example: Example, chance: np.random.Generator) -> Floats:
     return 100 * example.weights / odds * (chance.random(len(odds)) < odds)
 
 
-def train(examples: list[Example]) -> tuple[dict[str, Any], list[Floats]]:
-    """The model, and each page's chances from trees that never saw its site."""
+def train(examples: list[Example]) -> dict[str, Any]:
     chance = np.random.default_rng(0)
     counts = [len(example.labels) for example in examples]
     folds = np.repeat([example.site // 3 % FOLDS for example in examples], counts)
     labels = np.concatenate([example.labels for example in examples])
     weights = np.concatenate([sampled_weights(example, chance) for example in examples])
     arrays: dict[str, Any] = {}
-    table = np.hstack([np.array(example.features, np.float32) for example in examples])
-    table = np.vstack([table, fit_words(examples, folds, weights, arrays)], dtype=np.float32).T
-    for stage in TREES:
-        arrays |= as_heaps(stage, fit_trees(stage, table, labels, weights, folds >= 0))
-        unseen = np.zeros(len(labels))
-        for fold in range(FOLDS):
-            booster = fit_trees(stage, table, labels, weights, folds != fold)
-            unseen[folds == fold] = booster.predict(table[folds == fold], num_threads=1)
-        by_page = np.split(unseen, np.cumsum(counts)[:-1])
-        context = [e.layout.context(own) for e, own in zip(examples, by_page, strict=True)]
-        table = np.hstack([table, np.hstack(context).T], dtype=np.float32)
-    return arrays, by_page
+    by_page = np.split(fit_words(examples, folds, weights, arrays), np.cumsum(counts)[:-1], axis=1)
+    table = np.hstack(
+        [e.features + e.layout.context(*own) for e, own in zip(examples, by_page, strict=True)],
+        dtype=np.float32,
+    ).T
+    rows = weights > 0
+    data = lightgbm.Dataset(table[rows], labels[rows], weight=weights[rows])
+    return arrays | as_heaps(lightgbm.train(BOOSTING, data, TREES))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     examples = read_examples(parser.parse_args().corpus)
-    arrays, chances = train(examples)
-    np.savez_compressed(MODEL_FILE, **arrays)
-    errors = [
-        e.weights @ abs(e.labels - (own > 0.5)) for e, own in zip(examples, chances, strict=True)
-    ]
-    print(f"{len(examples)} pages; cross-validated error {np.mean(errors):.3f}; wrote {MODEL_FILE}")
+    np.savez_compressed(MODEL_FILE, **train(examples))
+    print(f"Wrote {MODEL_FILE} from {len(examples)} pages.")
 
 
 if __name__ == "__main__":

@@ -123,3 +123,8 @@ def test_neither_a_members_date_nor_a_rebuilds_is_the_publication():
     assert read(post)[0]["published"] == date(2024, 9, 11)
     rebuilt = '<meta property="article:published_time" content="2025-06-24">'
     assert read(rebuilt + post)[0]["published"] == date(2024, 9, 11)
+
+
+def test_a_pictures_description_does_not_join_the_words_beside_it():
+    chunks = read("<p>See 12<img src=a.png alt='3 bars'>here (<img src=b.png alt=map>).")[1]
+    assert chunks[0]["text"] == "See 12 3 bars here (map)."

@@ -27,6 +27,14 @@ _AROUND = {
 _TAGS = {"h1": 1, "h2": 2, "h3": 3, "h4": 4, "h5": 4, "h6": 4, "p": 5, "pre": 6, "li": 7, "dd": 8,
          "dt": 8, "td": 9, "th": 9, "div": 10}  # fmt: skip
 _PRICE = re.compile(r"[$€£¥₹] ?\d|\d ?[$€£¥₹]")
+_PATHS = [
+    re.compile(kind)
+    for kind in (
+        "product|/p/|item|/dp/",
+        "collection|categor|/c/|shop",
+        r"blog|news|article|20\d\d",
+    )
+]
 _DIGIT = re.compile(r"\d")
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _NAME = re.compile(r"[A-Z]?[a-z]{2,}")
@@ -37,7 +45,7 @@ def words_in(text: str) -> list[str]:
 
 
 def names_in(names: str) -> set[str]:
-    return {name.lower() for name in _NAME.findall(names[:120])}
+    return {name.lower() for name in _NAME.findall(names[:160])}
 
 
 class Layout:
@@ -103,13 +111,12 @@ class Layout:
         said = [0.0] * len(self.boxes)
         for at, box in enumerate(self.boxes):
             inherited = said[self.place[box.parent]] * NAME_DECAY if box.parent else 0
-            said[at] = name(box.names) + inherited if box.names else inherited
-        scores = [
+            said[at] = name(f"{box.ids} {box.names}" if box.ids else box.names) + inherited
+        return [
             np.array(said)[self.at],
             np.array([word(text[:60]) for text in self.texts]),
             np.array([heading(text[:60]) for text in self.headings]),
         ]
-        return [*scores, scores[0] + scores[1] + scores[2]]
 
     def features(self) -> list[Floats]:
         lines, size, texts = self.outline.lines, self.size, self.texts
@@ -137,17 +144,28 @@ class Layout:
         alike, kind_size = np.bincount(self.kinds), np.bincount(self.kinds, size)
         of_kind = (alike, kind_size / alike, kind_size / sizes[0])
         found += [values[self.kinds] for values in of_kind]
-        found += [np.roll(size, 1), np.roll(size, -1), _nearby(prose, 4)]
+        order, nth = np.argsort(self.kinds, kind="stable"), np.empty(len(size))
+        nth[order] = np.arange(len(size)) - np.repeat(np.cumsum(alike) - alike, alike)
+        found += [nth, np.roll(size, 1), np.roll(size, -1), _nearby(prose, 4)]
         found.append(_nearby(linked, 4) / (_nearby(size, 4) + 1))
+        found += self._declared_features()
         found += (places := self._place_features(line_prose, sizes))
         core, survey = self.place[self.core], self.survey
         is_comment = places[COMMENTS.bit_length() - 1]
         page = (
             *(kind in survey.kinds for kind in KINDS), survey.is_article, survey.depth,
             all_prose, all_prose / sizes[0], proses[core] / all_prose, proses[core], prices[0],
-            survey.landmark is None, prose @ (1 - is_comment),
+            survey.landmark is None, prose @ (1 - is_comment), len(size), survey.path.count("-"),
+            *(bool(kind.search(survey.path)) for kind in _PATHS),
         )  # fmt: skip
         return [*found, *(np.full(len(size), value, float) for value in page)]
+
+    def _declared_features(self) -> list[Floats]:
+        """Whether a unit, or what is around it, is quoted by the page's own descriptions."""
+        declared = f"{self.survey.description[:2000]} {self.survey.summaries}"
+        is_quoted = np.array([len(t) > 30 and t[:30] in declared for t in self.texts], float)
+        quoted = self._of_boxes(is_quoted[self.unit_of_line])
+        return [is_quoted, quoted[self.ancestors[0]], quoted[self.ancestors[2]]]
 
     def _place_features(self, line_prose: Floats, sizes: Floats) -> list[Floats]:
         """What lies around a unit, and where it is from the title and the article's body."""
@@ -183,24 +201,32 @@ class Layout:
             found += [shared, steps]
         return found
 
-    def context(self, chances: Floats) -> list[Floats]:
-        """For a second opinion: what the first was of each unit's surroundings."""
-        weight = np.sqrt(self.size) + 1
-        weighed = chances * weight
-        of_line = weight[self.unit_of_line]
-        means = self._of_boxes(chances[self.unit_of_line] * of_line) / self._of_boxes(of_line)
-        of_kind = np.bincount(self.kinds, weighed) / np.bincount(self.kinds, weight)
-        sections = np.cumsum([box.tag in HEADINGS for box in self.units])
-        expected = np.cumsum(chances * self.size)
+    def context(self, names: Floats, words: Floats, headings: Floats) -> list[Floats]:
+        """The word features, and what they say of each unit's surroundings."""
+        together, places = names + words + headings, np.arange(len(names))
+        around_words, around_all = (
+            self._of_boxes(values[self.unit_of_line]) / (self.end - self.start)
+            for values in (words, together)
+        )
+        after_title = self.start[self.at] > (self.title.box.start if self.title else 0)
+        # Of each section: where it starts, its level, and the worst heading that it lies under.
+        sections, open_ones = [(0, 0, 0.0)], [(0, 0, np.inf)]
+        for at, box in enumerate(self.units):
+            if box.tag in HEADINGS:
+                level = int(box.tag[1])
+                while open_ones[-1][1] >= level:
+                    open_ones.pop()
+                open_ones.append((at, level, min(open_ones[-1][2], headings[at])))
+                sections.append(open_ones[-1])
+        table = np.array(sections)
+        starts, levels, worst = table[np.searchsorted(table[:, 0], places, "right") - 1].T
         return [
-            chances, np.roll(chances, 1), np.roll(chances, -1), of_kind[self.kinds],
-            *(means[up] for up in self.ancestors),
-            *(_nearby(weighed, reach) / _nearby(weight, reach) for reach in (3, 12)),
-            expected / (expected[-1] + 1),
-            chances - np.quantile(chances, 0.9),
-            np.bincount(sections, weighed)[sections] / np.bincount(sections, weight)[sections],
-            np.full(len(chances), expected[-1]),
-            np.full(len(chances), means[0]),
+            names, words, headings, together, together - np.median(together),
+            worst, levels, places - starts,
+            *(np.minimum.accumulate(values * after_title) for values in (headings, names)),
+            around_words[self.ancestors[0]], around_words[self.ancestors[2]],
+            around_all[self.ancestors[1]], _nearby(words, 3),
+            (np.bincount(self.kinds, words) / np.bincount(self.kinds))[self.kinds],
         ]  # fmt: skip
 
 

@@ -82,12 +82,12 @@ _PAIR_HINTS = {
 }
 _WHOLE_NAMES = dict.fromkeys(["hidden", "hide", "visuallyhidden", "invisible", "offscreen"], INSERT)
 _NOTES = re.compile(
-    r"(?:^|\s)(?:(?:[\w-]*[-_])?(?:admonition|admonitionblock|callout|notecard)|markdown-alert"
-    r"|custom-block|note|warning|caution|danger|important|tip|alert-(?:warning|danger|info))(?:$|\s)"
+    r"(?:(?:[\w-]*[-_])?(?:admonition|admonitionblock|callout|notecard)|markdown-alert"
+    r"|custom-block|note|warning|caution|danger|important|tip|alert-(?:warning|danger|info))"
 )
 # After one of these, a name tells of a state or a subject: "has-sidebar", "tag-cookies".
 _QUALIFIERS = frozenset(
-    ["has", "no", "not", "non", "with", "without", "is", "tag", "category", "format", "topic"]
+    "has no not non with without is tag category format topic hide".split()  # noqa: SIM905
 )
 # Page builders call every piece of an article a widget.
 _BUILDERS = re.compile(r"elementor-widget|siteorigin-widget|so-widget|hs_cos_wrapper|textwidget")
@@ -101,21 +101,23 @@ def hint_of_names(names: str) -> int:
     hint = 0
     for name in names.split():
         hint |= _hint_of_name(name)
-    return hint | NOTE if _NOTES.search(names) and not hint & (CHROME | HIDDEN) else hint
+    return hint & ~NOTE if hint & (CHROME | HIDDEN) else hint
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=32768)
 def _hint_of_name(name: str) -> int:
     if name in _WHOLE_NAMES:
         return _WHOLE_NAMES[name]
     hint, previous = 0, ""
-    name = _BUILDERS.sub("", name)
+    note = NOTE if _NOTES.fullmatch(name) else 0
+    if "widget" in name or "hs_cos" in name:
+        name = _BUILDERS.sub("", name)
     for word in _WORD.findall(name):
         word = word.lower()
         if word in _QUALIFIERS:
             break
         if word == "footer" and previous in ("card", "item", "tile"):
-            return hint | DETAIL
+            return hint | DETAIL | note
         hint |= _WORD_HINTS.get(word, 0) | _PAIR_HINTS.get((previous, word), 0)
         previous = word
-    return hint & ~BODY if hint != BODY else hint
+    return (hint & ~BODY if hint != BODY else hint) | note

@@ -11,6 +11,7 @@ MAX_URL_CHARACTERS = 4096
 BREAK = "\x00"  # stands for <br> until a line is finished; the HTML parser lets no NUL through
 
 _SPECIAL = re.compile(r"[\\`*\[\]~]|<(?=\S|$)|&(?=#?\w*(?:;|$))|(?<![^\W_])_|_(?![^\W_])")
+_MAYBE_SPECIAL = re.compile(r"[\\`*\[\]~<&_]")  # far quicker to look for
 _LINE_START = re.compile(
     r"^(?:[#>=]|[-+](?=[-\s|:]|$)|:(?=-)|\|(?=[\s:]*-))|^(\d{1,9})([.)])(?=\s|$)"
 )
@@ -18,6 +19,7 @@ _ESCAPED_START = re.compile(r"^(\d*)\\([-+#>=:.)])")
 _UNSAFE_IN_URL = re.compile(r"[\x00-\x20()<>\\|`\"]")
 _ENTITY = re.compile(r"&(?=#?\w+;)")
 _PUNCTUATION = frozenset(string.punctuation + "“”‘’«»–—…。，、：；！？（）")
+_STOPS = frozenset(".,:;!?)")
 _BREAKS = re.compile(rf"{BREAK}[\s{BREAK}]*")
 # Escapes and code are matched too, so that no link is looked for inside them.
 LINK = re.compile(
@@ -28,7 +30,7 @@ _BACKTICKS = re.compile(r"`+")
 
 
 def escape(text: str) -> str:
-    return _SPECIAL.sub(_escape_character, text)
+    return _SPECIAL.sub(_escape_character, text) if _MAYBE_SPECIAL.search(text) else text
 
 
 def _escape_character(match: re.Match[str]) -> str:
@@ -46,8 +48,21 @@ def without_links(markdown: str) -> str:
     if "](" not in markdown:
         return markdown
     for _ in range(2):  # an image may be a link
-        markdown = LINK.sub(lambda m: m[0] if m["text"] is None else m["text"], markdown)
+        markdown = LINK.sub(_words_of, markdown)
     return markdown
+
+
+def _words_of(link: re.Match[str]) -> str:
+    if (words := link["text"]) is None:
+        return link[0]
+    # A picture needs no space beside it, and its description does.
+    if words and link[0][0] == "!":
+        before, after = (
+            link.string[link.start() - 1 : link.start()],
+            link.string[link.end() : link.end() + 1],
+        )
+        return " " * (before.isalnum() or before in _STOPS) + words + " " * after.isalnum()
+    return words
 
 
 def within_line(text: str) -> str:
@@ -64,8 +79,12 @@ def can_border(inside: str, outside: str) -> bool:
 
 def finish_lines(text: str) -> list[str]:
     """Collapse spaces, and escape whatever would open a block at the start of a line."""
-    lines = (" ".join(line.split()) for line in text.split(BREAK))
-    return [_LINE_START.sub(_escape_start, line) for line in lines]
+    lines = []
+    for line in text.split(BREAK):
+        line = " ".join(line.split())
+        start = _LINE_START.match(line)
+        lines.append(_escape_start(start) + line[start.end() :] if start else line)
+    return lines
 
 
 def _escape_start(match: re.Match[str]) -> str:
@@ -165,7 +184,8 @@ class LineWriter:
         self._apply(self._marks.pop())
 
     def finish(self) -> str:
-        self.add("")
+        if self.code:
+            self.add("")
         if not self._pieces:
             return ""
         for mark in reversed(self._marks):

@@ -9,6 +9,7 @@ from crawl_assets.extract.content.features import Floats, Layout
 from crawl_assets.extract.content.hints import BODY, CHROME, CLUTTER, COMMENTS, HIDDEN, NOTE
 from crawl_assets.extract.content.outline import HEADINGS, Box
 
+_DOUBT = 1.3  # on sites that it has not seen, the model is too ready to keep
 _WHOLES = frozenset(["table", "ul", "ol", "dl", "blockquote", "details"])
 _AUTHORED = frozenset(["pre", "table", "dl", "blockquote", "details"])
 
@@ -16,7 +17,7 @@ _AUTHORED = frozenset(["pre", "table", "dl", "blockquote", "details"])
 def kept_boxes(layout: Layout, chances: Floats) -> set[Box]:
     """The units that make the document."""
     units = list(layout.units)
-    chances = _evened(layout, chances)
+    chances = _evened(layout, chances**_DOUBT)
     is_kept = chances >= _least_chance(chances, layout.size)
     kept = {box for box, keep in zip(units, is_kept, strict=True) if keep}
     kept -= _after_the_article(layout)

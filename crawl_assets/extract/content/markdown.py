@@ -249,9 +249,11 @@ def _abuts(node: LexborNode) -> bool:
 def _is_note(node: LexborNode, tag: str) -> bool:
     if tag not in NOTE_TAGS or not (attributes := node.attributes):
         return False
-    hint = hints.hint_of_names((attributes.get("class") or "")[: hints.LONGEST_NAMES])
-    is_note = hint & hints.NOTE or hints.ROLE_HINTS.get(attributes.get("role") or "") == hints.NOTE
-    return bool(is_note) and "footnote" not in (attributes.get("class") or "")
+    names = attributes.get("class") or ""
+    is_note = hints.hint_of_names(names[: hints.LONGEST_NAMES]) & hints.NOTE or (
+        "role" in attributes and hints.ROLE_HINTS.get(attributes["role"] or "") == hints.NOTE
+    )
+    return bool(is_note) and "footnote" not in names
 
 
 def _is_title(node: LexborNode) -> bool:

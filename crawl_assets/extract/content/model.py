@@ -17,7 +17,7 @@ _BATCH_UNITS = 2048
 
 class Model:
     def __init__(self, arrays: Mapping[str, Any]) -> None:
-        self._arrays = dict(arrays)
+        self._trees = [arrays[name] for name in ("asked", "limits", "leaves")]
         self._weighs = [
             _weigher(
                 dict(zip(arrays[name].tolist(), arrays[f"{name}_weights"].tolist(), strict=True)),
@@ -27,15 +27,9 @@ class Model:
         ]
 
     def chances(self, layout: Layout) -> Floats:
-        features = layout.features() + layout.word_features(*self._weighs)
-        first = self._predict("first", features)
-        return self._predict("second", features + layout.context(first))
-
-    def _predict(self, stage: str, features: list[Floats]) -> Floats:
         """Every tree is complete, and stored as a heap, so all take each step at once."""
-        asked, limits, leaves = (
-            self._arrays[f"{stage}_{n}"] for n in ("asked", "limits", "leaves")
-        )
+        features = layout.features() + layout.context(*layout.word_features(*self._weighs))
+        asked, limits, leaves = self._trees
         table = np.array(features, np.float32)
         roots = np.arange(len(leaves))[:, None] * 2**DEPTH
         sums = []
@@ -43,8 +37,8 @@ class Model:
             batch = np.ascontiguousarray(table[:, start : start + _BATCH_UNITS])
             units = np.arange(batch.shape[1])
             offsets = asked.astype(np.intp) * len(units)
-            node = np.ones((len(leaves), len(units)), np.intp)
-            for _ in range(DEPTH):
+            node = 2 + (batch[asked[:, 1]] > limits[:, 1:2])
+            for _ in range(DEPTH - 1):
                 at = roots + node
                 node = 2 * node + (batch.take(offsets.take(at) + units) > limits.take(at))
             sums.append(leaves.take(roots + node - 2**DEPTH).sum(axis=0, dtype=float))

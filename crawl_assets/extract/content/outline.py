@@ -25,6 +25,7 @@ NOTE_TAGS = frozenset(["div", "aside", "section", "details", "p"])
 _UNDIVIDED = HEADINGS | {"p"}  # elsewhere, a <span class="byline"> is a box of its own
 _INVISIBLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
 _SUBJECTS = frozenset(["cookies", "advertising", "consent", "sharing", "gdpr"])  # of a policy
+_LONGEST_SKIP_LINKS = 600
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 
@@ -33,8 +34,8 @@ class Box:
     """A block element. It holds the lines from `start` up to `end`."""
 
     __slots__ = (
-        "children", "end", "has_image", "hint", "linked", "names", "node", "parent", "prose",
-        "score", "size", "start", "tag",
+        "children", "end", "has_image", "hint", "ids", "linked", "names", "node", "parent",
+        "prose", "score", "size", "start", "tag",
     )  # fmt: skip
 
     def __init__(
@@ -43,6 +44,7 @@ class Box:
         self.node = node
         self.tag = tag
         self.names = names
+        self.ids = ""  # its other names, which tell what it is and not which template made it
         self.hint = hint
         self.parent = parent
         self.children: list[Box] = []
@@ -174,6 +176,8 @@ def read_outline(
                         end_line()
                     after_break = False
                     box = Box(node, tag, names, hint, box, len(lines))
+                    if len(attributes) > bool(names) and tag not in HEADINGS:
+                        box.ids = attributes.get("id") or attributes.get("data-testid") or ""
                     if tag == "pre":
                         if (code := code_of(node)).strip():
                             lines.append(Line(code, len(code), 0, box, False))
@@ -200,6 +204,8 @@ def _hint_of_attributes(
     if trust_ids and (value := attributes.get("id")) and tag not in HEADINGS:
         hint = hints.hint_of_names(value[: hints.LONGEST_NAMES])
         hint &= ~hints.NOTE
+        if value.startswith("skip") and tag != "a" and len(node.text()) > _LONGEST_SKIP_LINKS:
+            hint = 0  # where such a link leads
         if hint and ((tag == "section" and value in _SUBJECTS) or _is_section(node)):
             hint = 0
     if value := attributes.get("role"):

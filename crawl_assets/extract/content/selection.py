@@ -1,5 +1,6 @@
 """Choose the main content: an article's body, or for other pages all but the site's frame."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING
 from selectolax.lexbor import LexborNode
 
 from crawl_assets.extract.content.article import find_body, find_title, is_teaser, widen
-from crawl_assets.extract.content.hints import BODY, CHROME, CLUTTER, COMMENTS, HIDDEN
+from crawl_assets.extract.content.hints import BODY, CHROME, CLUTTER, COMMENTS, DETAIL, HIDDEN
 from crawl_assets.extract.content.outline import HEADINGS, Box, Line, Outline, read_outline
 from crawl_assets.extract.content.prepare import prepared
 from crawl_assets.extract.content.survey import Survey, add_lineage, find_more_holders, survey_page
@@ -24,6 +25,7 @@ _SHORTEST_ARTICLE = 140  # characters of prose
 _CERTAIN_ARTICLE = 600
 # The model learnt from designed pages. With fewer class attributes, a page is left to the rules.
 _STYLES_OF_A_DESIGN = 10
+_BARE_LABEL = re.compile(r"\D{1,12}")
 
 
 @dataclass
@@ -182,9 +184,10 @@ def _select_whole(body: LexborNode, survey: Survey, core: Box | None) -> Selecti
     title = find_title(outline, survey)
     root = _find_root(outline, survey, around_core, title)
     lines, skipped, at = [], outline.skipped, root.start
-    for box in _frame_boxes(root, outline, title):
+    details = [] if survey.is_manual else _details_after_body(root, outline)
+    for box in sorted(_frame_boxes(root, outline, title) + details, key=lambda box: box.start):
         lines += outline.lines[at : box.start]
-        at = box.end
+        at = max(at, box.end)
         skipped.add(box.node.mem_id)
     lines += outline.lines[at : root.end]
     if not lines:
@@ -211,6 +214,26 @@ def _find_root(outline: Outline, survey: Survey, around_core: set[int], title: L
             if share > (0.5 if box.tag == "article" else 0.7) and box.tag != "section":
                 return box
     return outline.boxes[-1]
+
+
+def _details_after_body(root: Box, outline: Outline) -> list[Box]:
+    """After a body that is named as one: its date, author and tags, and the labels among them."""
+    bodies = [box for box in outline.boxes if box.hint & BODY and root.holds(box)]
+    found = []
+    for inner in bodies[0].lineage() if len(bodies) == 1 else ():
+        if inner.parent is None or inner.holds(root):
+            break
+        for box in inner.parent.children:
+            lines = outline.lines[box.start : box.end] if box.start >= inner.end else []
+            labels = [
+                line.text
+                for line in lines
+                if line.size > 100
+                or not any(b.hint & DETAIL for b in islice(line.box.lineage(), 2))
+            ]
+            if len(labels) < len(lines) and all(map(_BARE_LABEL.fullmatch, labels)):
+                found.append(box)
+    return found
 
 
 def _frame_boxes(root: Box, outline: Outline, title: Line | None) -> list[Box]:

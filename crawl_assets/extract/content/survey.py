@@ -17,6 +17,7 @@ KINDS = {
     "list": ("CollectionPage", "ItemList"),
 }
 _TYPE = re.compile(r'"@type": ?"(\w+)"')
+_SUMMARY = re.compile(r'"description": ?"([^"]{40,2000})')
 _FORUM_PATH = re.compile(r"forum|thread|topic|/t/|community|discuss|/questions/|/comments/")
 _LONG_PARAGRAPH = 100  # bytes, so that dense scripts need fewer characters
 _FULLY_READ_PARAGRAPHS = 200
@@ -26,8 +27,10 @@ _FULLY_READ_PARAGRAPHS = 200
 class Survey:
     titles: list[str] = field(default_factory=list)
     description: str = ""
+    summaries: str = ""  # the descriptions in its JSON-LD
     site: str = ""
     kinds: set[str] = field(default_factory=set)  # of KINDS, those that it declares
+    path: str = ""
     depth: int = 0  # of its path
     is_article: bool = False
     is_manual: bool = False
@@ -37,9 +40,12 @@ class Survey:
 
 
 def survey_page(tree: LexborHTMLParser, url: str) -> Survey:
-    survey = Survey(depth=len([part for part in url.partition("?")[0].split("/")[3:] if part]))
+    parts = [part for part in url.partition("?")[0].split("/")[3:] if part]
+    survey = Survey(path="/".join(["", *parts]), depth=len(parts))
     scripts = tree.css('script[type="application/ld+json"]')
-    types = {name for script in scripts for name in _TYPE.findall(script.text())}
+    data = " ".join(script.text() for script in scripts)
+    types = set(_TYPE.findall(data))
+    survey.summaries = " ".join(_SUMMARY.findall(data)[:3])
     survey.kinds = {kind for kind, names in KINDS.items() if types.intersection(names)}
     survey.kinds |= {"forum"} if _FORUM_PATH.search(url) else set()
     for meta in tree.tags("meta"):

@@ -82,7 +82,8 @@ def _why_none(reader: ItemReader, item: Item, page: Page, reading: Reading) -> s
         return "the page is JSON, and the item has no `json` path"
     if reading.noindex:
         return "the page says noindex"
-    if reading.problem:
+    # Broken JSON-LD explains nothing about an item that reads only selectors.
+    if reading.problem and (reading.problem != "bad_json_ld" or item.template):
         return f"{reading.problem}: {REASONS.get(reading.problem, '')}".rstrip(".")
     if item.is_auto:
         return f"`each: auto` finds no list of {item.template or 'record'}s on this page"

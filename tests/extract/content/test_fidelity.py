@@ -138,3 +138,29 @@ def test_a_long_consent_dialog_is_not_the_article(box):
 def test_a_logo_is_not_the_title(logo, tag):
     html = f"<title>Hours | Millpond Canal Trust</title>{logo}<{tag}>Hours</{tag}><p>{PROSE}"
     assert content(html).title == "Hours"
+
+
+def test_a_frame_left_open_in_noscript_does_not_swallow_the_page():
+    html = f'<body><noscript><iframe src="/count"/></noscript><h1>Sash</h1><p>{PROSE}'
+    assert content(html).markdown == f"# Sash\n\n{PROSE}".strip()
+
+
+def test_the_place_that_a_skip_link_leads_to_is_content():
+    cards = "".join(
+        f"<div class=c{n}>Kettle {n}, of brass and copper, £{n}9</div>" for n in range(30)
+    )
+    html = (
+        f"<a id=skip href=#skip-to-list>Skip</a><h1>Kettles</h1><div id=skip-to-list>{cards}</div>"
+    )
+    markdown = content(html).markdown
+    assert markdown.count("of brass") == 30
+    assert "Skip" not in markdown
+
+
+@pytest.mark.parametrize(("last", "stays"), [("Tags:", False), ("£4 a night", True)])
+def test_a_short_post_ends_with_its_body(last, stays):
+    markdown = content(
+        "<main><h1>Hello</h1><div class=entry-content><p>We are open.</div><div><p>Posted"
+        f"<div class=post-date>3 May 2024</div><p>by<div class=post-author>Ann</div><p>{last}</div>"
+    ).markdown
+    assert markdown.endswith(last if stays else "# Hello\n\nWe are open.")
