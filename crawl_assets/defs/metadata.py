@@ -103,8 +103,14 @@ def describe_drift(crawl: Crawl) -> tuple[bool, Metadata]:
     return not failures, {"failures": dg.MetadataValue.json(failures)}
 
 
+def _is_own(column: Column) -> bool:
+    return column.name[0] != "_" and column.name not in ("crawl", "level", "shard", "fetched_at")
+
+
 def shown_columns(table: Table) -> list[str]:
-    return [c.name for c in table.public if c.name[0] != "_" and c.name not in _UNSHOWN]
+    if table is DOCUMENTS:
+        return ["url", "title", "markdown"]
+    return [c.name for c in table.public if _is_own(c)]
 
 
 def describe_extraction(store: CrawlStore, job: Job, cell: Cell) -> Metadata:
@@ -121,7 +127,7 @@ def describe_extraction(store: CrawlStore, job: Job, cell: Cell) -> Metadata:
         if "sample" in metadata:
             metadata[f"sample/{name}"] = rows
         else:
-            own = [column for column in table.public if column.name in shown_columns(table)]
+            own = [column for column in table.public if _is_own(column)]
             metadata |= {
                 "sample": rows,
                 "dagster/column_schema": column_schema(own, described=False),
@@ -147,6 +153,3 @@ def describe_finish(store: CrawlStore, crawl: Crawl) -> Metadata:
 
 def describe_derived(job: str, counts: dict[str, int]) -> Metadata:
     return {"dagster/row_count": next(iter(counts.values()), 0), "job": job, **counts}
-
-
-_UNSHOWN = ("crawl", "level", "shard", "fetched_at")

@@ -24,14 +24,17 @@ def test_a_job_is_found_materialised_and_seen_to_fail_and_its_schedule_is_switch
     from playwright.sync_api import sync_playwright
 
     site = stock(serve(), "<b>9</b>")
-    job = crawler.job_file(site.url(), name="shop", items=ITEMS, schedule={"cron": "0 4 1 1 *"})
+    exports, schedule = [{"item": "product", "to": "products.csv"}], {"cron": "0 4 1 1 *"}
+    keys = {"items": ITEMS, "graph": True, "search": True, "exports": exports}
+    job = crawler.job_file(site.url(), name="shop", schedule=schedule, **keys)
     crawler.cli("run", job)
-    up = Up(crawler).start()
+    ((crawl, shard),) = crawler.sql("SELECT DISTINCT crawl, shard FROM pages")
+    up = Up(crawler, DAGSTER_GRPC_TIMEOUT_SECONDS="600").start()
     crawler.cli("apply", job)
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=needs.program("chromium"), args=FLAGS)
-        size = {"width": 1500, "height": 1000}
+        size = {"width": 1500, "height": 900}
         tab = browser.new_page(base_url=f"http://127.0.0.1:{up.port}", viewport=size)
         tab.set_default_timeout(180_000)
 
@@ -44,18 +47,24 @@ def test_a_job_is_found_materialised_and_seen_to_fail_and_its_schedule_is_switch
                 if folder := os.environ.get("PAGE_PICTURES"):
                     tab.screenshot(path=f"{folder}/dagster-{name}.png")
 
+        tab.set_viewport_size({"width": 2200, "height": 1500})
+        groups = ",".join(f"global@global:{group}" for group in ("crawl", "derived", "shop"))
+        see("lineage", f"/asset-groups?expanded={groups}", "product_csv", "4 / 4 Passed", "100%")
+        tab.set_viewport_size(size)
+        cell = f"view=partitions&partition={crawl}.L001|s{shard:02}"
+        see("partition", f"/assets/extracted_records?{cell}", "Missing (0)", "Thing ")
+
         see("asset", "/assets/shop/product", "that the job shop has published", "Row count")
         stock(site, "")
-        tab.get_by_role("button", name=re.compile("^Materialize")).first.click()
-        eventually(lambda: len(up.runs("crawl/job", "shop")) == 2)
-        _, drifted = up.settled_runs("crawl/job", "shop")
-        assert drifted["status"] == "FAILURE"
+        tab.locator("button", has_text="Materialize").first.click()
+        eventually(lambda: up.runs("dagster/from_ui", "true"))
+        tab.goto("about:blank")  # a page that polls would slow the run
+        (drifted,) = up.settled_runs("dagster/from_ui", "true")
+        assert (drifted["status"], drifted["tags"]["crawl/job"]) == ("FAILURE", "shop")
         checks = "/assets/shop/product?view=checks&checkDetail=drift"
         see("checks", checks, "Failed", re.compile(r"product\.price"))
 
-        see("automation", "/automation", "crawl_shop_schedule")
-        schedule = "/locations/crawl_assets/schedules/crawl_shop_schedule"
-        see("schedule", schedule, "Next tick")
+        see("schedule", "/locations/crawl_assets/schedules/crawl_shop_schedule", "Next tick")
         tab.locator("label:has(input[type=checkbox])").first.click()
         states = """query($it: ScheduleSelector!) { scheduleOrError(scheduleSelector: $it) {
             ... on Schedule { scheduleState { status } } } }"""

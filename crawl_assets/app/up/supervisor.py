@@ -105,7 +105,13 @@ class Service:
 
 
 def service_env(home: Home, dagster_home: Path) -> dict[str, str]:
-    return os.environ | {"CRAWL_HOME": str(home.path), "DAGSTER_HOME": str(dagster_home)}
+    # With Dagster's own minute, a very busy machine fails runs that were about to start.
+    patience = {"DAGSTER_GRPC_TIMEOUT_SECONDS": "120"}
+    return (
+        patience
+        | dict(os.environ)
+        | {"CRAWL_HOME": str(home.path), "DAGSTER_HOME": str(dagster_home)}
+    )
 
 
 class Supervisor:

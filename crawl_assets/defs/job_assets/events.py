@@ -137,8 +137,10 @@ def job_events(context: RunContext, store: CrawlStore, crawl: Crawl) -> Iterator
     for name, key in keys.items():
         if name in tables and name in counts:
             facts = _described(store, crawl, tables[name], counts[name])
-            if key in selected:
-                yield dg.MaterializeResult(asset_key=key, metadata=facts)
+            if key in selected and isinstance(context, dg.AssetExecutionContext):
+                # On the result, the sample would be stored a second time, with the step's output.
+                context.add_asset_metadata(facts, asset_key=key)
+                yield dg.MaterializeResult(asset_key=key)
             else:
                 yield dg.AssetMaterialization(key, metadata=facts)
     if has_published:

@@ -268,8 +268,10 @@ def test_second_crawl_up_for_a_home_is_refused(up):
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
 def test_stopped_mid_crawl_it_leaves_no_process_and_goes_on_when_restarted(up, serve, number):
     site, release = held_site(serve)
-    apply(up, "stopped", site.url("/0"))
-    crawl = up.post("", job="stopped")["crawl"]
+    apply(
+        up, name := number.name.lower(), site.url("/0")
+    )  # one job's pages would seem to have gone
+    crawl = up.post("", job=name)["crawl"]
     eventually(lambda: "/3" in site.paths())
     family = up.family()
 
