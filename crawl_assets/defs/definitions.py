@@ -2,7 +2,8 @@
 
 import dagster as dg
 
-from crawl_assets.defs.project import dagster_definitions
+from crawl_assets.defs.job_assets.definitions import home_job_definitions
+from crawl_assets.defs.project import with_jobs
 from crawl_assets.defs.resource import RESOURCE_KEY, CrawlResource
 
 
@@ -10,4 +11,4 @@ from crawl_assets.defs.resource import RESOURCE_KEY, CrawlResource
 def defs() -> dg.Definitions:
     crawler = CrawlResource()
     own = dg.Definitions(resources={RESOURCE_KEY: crawler}, executor=dg.in_process_executor)
-    return dg.Definitions.merge(dagster_definitions(jobs_of=crawler), own)
+    return dg.Definitions.merge(with_jobs(home_job_definitions(crawler)), own)

@@ -48,14 +48,19 @@ def shared_definitions() -> dg.Definitions:
 def dagster_definitions(*, jobs_of: CrawlResource | None = None) -> dg.Definitions:
     """For `Definitions.merge`. They bring no executor, resource or logger to clash with yours.
 
-    With `jobs_of`, that home is read now, for the assets and schedules of its jobs.
+    With `jobs_of`, that home is read now, for the assets and schedules of its applied jobs.
     """
-    own = home_job_definitions(jobs_of) if jobs_of else dg.Definitions()
+    # With those that were only run, a job of `job_definitions` would come twice once it had run.
+    return with_jobs(home_job_definitions(jobs_of, only_applied=True) if jobs_of else None)
+
+
+def with_jobs(home_jobs: dg.Definitions | None) -> dg.Definitions:
+    own = home_jobs or dg.Definitions()
     jobs = [*CRAWL_JOBS, *(own.jobs or ())]
     automation = dg.Definitions(
         sensors=[
             *work_sensors(jobs),
-            lost_ticks_sensor(jobs, has_home_jobs=jobs_of is not None),
+            lost_ticks_sensor(jobs, has_home_jobs=home_jobs is not None),
             old_partitions,
             space_returned,
             crawl_alerts,

@@ -12,7 +12,9 @@ import crawl_assets
 from crawl_assets.engine.lifecycle import gather_seeds, request_crawl
 from crawl_assets.errors import InputError
 from crawl_assets.jobs.load import job_for_urls, job_from_mapping
+from crawl_assets.store.job_versions import record_job
 from crawl_assets.store.ledger.crawl_options import CrawlOptions
+from tests.support.applying import apply_job
 from tests.support.crawler import page
 from tests.support.server import Reply
 
@@ -95,6 +97,14 @@ def test_definitions_merge_carry_their_attributes_and_open_no_home(tmp_path, mon
     schedule = defs.resolve_schedule_def("crawl_shop_schedule")
     assert (schedule.cron_schedule, schedule.execution_timezone) == ("0 4 * * *", "Asia/Tokyo")
     assert defs.resolve_job_def("crawl_my_shop")
+
+
+def test_a_homes_applied_jobs_merge_with_a_projects_own_after_those_have_run(crawler, home):
+    apply_job(crawler, "https://a.example/")
+    record_job(home.ledger, job_from_mapping(shop()))
+    shared = crawl_assets.dagster_definitions(jobs_of=crawl_assets.CrawlResource())
+    defs = dg.Definitions.merge(crawl_assets.job_definitions(shop()), shared)
+    assert {"crawl_shop", "crawl_test"} <= {job.name for job in defs.resolve_all_job_defs()}
 
 
 def test_an_environment_variable_in_a_dict_job_is_refused():

@@ -161,12 +161,14 @@ def job_versions(home: Home) -> dict[str, tuple[str, bool]]:
     return {name: (version, name in applied) for name, version in versions.items()}
 
 
-def home_job_definitions(crawler: CrawlResource) -> dg.Definitions:
+def home_job_definitions(crawler: CrawlResource, *, only_applied: bool = False) -> dg.Definitions:
     """Of every job that the home has run or applied. A home that cannot be read has none."""
     found, log = [], logging.getLogger("dagster")
     try:
         with crawler.open(create=False) as home:
             for name, (version, is_applied) in job_versions(home).items():
+                if only_applied and not is_applied:
+                    continue
                 try:
                     job = load_version(home.ledger, version)
                     found.append(recorded_definitions(job, is_applied=is_applied))
