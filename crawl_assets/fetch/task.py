@@ -64,7 +64,7 @@ def refusal_row(task: Task, refusal: Refusal, now: float) -> Row:
 
 def reuse_row(task: Task, capture: Capture) -> Row:
     """For a page that is not asked: its earlier copy stands, with the time that that came."""
-    facts = {"requested": False, "followed": False, "final": True, "status": 200}
+    facts: Row = {"requested": False, "followed": False, "final": True, "status": 200}
     facts |= {"outcome": "fetched", "reason": "not_due", "finished_at": task.target["as_of"]}
     return task.target | capture._asdict() | facts
 

@@ -51,7 +51,7 @@ def remove_teasers(tree: LexborHTMLParser) -> None:
         while node.mem_id != own.mem_id and node.parent:
             held[node.mem_id] = held.get(node.mem_id, 0) + size
             node = node.parent
-    found = {}
+    found: dict[int, LexborNode] = {}
     for box in cards:
         while box.parent and held.get(box.parent.mem_id) == _size(box.parent):
             box = box.parent

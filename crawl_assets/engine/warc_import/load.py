@@ -147,8 +147,8 @@ class Loader:
                 own = f"FROM attempts WHERE level = {level} AND shard = {shard}"
                 files.append(store.write_query(ATTEMPTS, own, level, shard))
                 counter = CellCounter()
-                for rows in self._batches(f"SELECT {', '.join(COUNTED)} {own}"):
-                    counter.add(rows)
+                for batch in self._batches(f"SELECT {', '.join(COUNTED)} {own}"):
+                    counter.add(batch)
                 fetched = counter.counts(size)
                 cells.append(Cell(store.crawl, level, shard, size, "fetched", fetch_counts=fetched))
         return levels, cells, files

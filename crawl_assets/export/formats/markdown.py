@@ -67,7 +67,7 @@ def _write_files(delivery: Delivery) -> int:
     tree = SiteTree() if delivery.options.layout == "site" else None
     listed = []
     # In order, so that a name goes to the same URL every time.
-    for row in delivery.rows(tree and f"FROM ({delivery.query}) ORDER BY url"):
+    for row in delivery.rows(f"FROM ({delivery.query}) ORDER BY url" if tree else None):
         document = dict(zip(names, row, strict=True))
         stem = delivery.path / (tree.stem if tree else file_stem)(as_text(document["url"]))
         stem.parent.mkdir(parents=True, exist_ok=True)

@@ -35,7 +35,7 @@ _CLOCK = re.compile(r"\d\d?[:.h]\d\d(?::\d\d)? ?(?:[ap]\.? ?m\b|Uhr|uur)?|\d\d? 
 
 
 class Relative(NamedTuple):
-    count: int  # below 0 for the past
+    amount: int  # below 0 for the past
     unit: str
     clock: str = ""  # the time of day that follows a word such as yesterday
 
@@ -46,8 +46,10 @@ class Relative(NamedTuple):
     def counted_from(self, now: datetime) -> datetime:
         try:
             if self.unit not in ("month", "year"):
-                return now + timedelta(**{f"{self.unit}s": self.count})
-            months = now.year * 12 + now.month - 1 + self.count * (12 if self.unit == "year" else 1)
+                return now + timedelta(**{f"{self.unit}s": self.amount})
+            months = (
+                now.year * 12 + now.month - 1 + self.amount * (12 if self.unit == "year" else 1)
+            )
             year, month = months // 12, months % 12 + 1
             return now.replace(year, month, min(now.day, monthrange(year, month)[1]))
         except (ValueError, OverflowError):

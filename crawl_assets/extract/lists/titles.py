@@ -64,7 +64,7 @@ def _titles(card: Card, common: set[str]) -> Iterator[Title]:
         elif node.tag not in HEADINGS and (link := around[-1]).tag == "a":
             # The link, without a remark beside it.
             text = linked if len(text) > len(linked := _spaced(link)) > len(text) / 2 else text
-        yield Title(score, text, href, (node.tag, words, node.parent and node.parent.tag))
+        yield Title(score, text, href, (node.tag, words, node.parent.tag if node.parent else None))
 
 
 def aligned_titles(cards: list[Card], common: set[str]) -> list[Title | None]:

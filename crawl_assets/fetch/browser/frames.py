@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterable
+from typing import Any
 
 from crawl_assets.fetch.politeness.leases import Pace
 from crawl_assets.fetch.politeness.robots_cache import Origin, RobotsLookup
@@ -25,18 +25,8 @@ class _WithinTurn(Sender):
     def pace(self, host: str) -> Pace:
         return self._sender.pace(host)
 
-    async def send(
-        self,
-        url: str,
-        host: str,
-        extra: Iterable[tuple[str, str]] = (),
-        body: bytes | None = None,
-        max_body: int | None = None,
-        is_robots: bool = False,
-    ) -> Exchange:
-        return await self._sender.ask(
-            url, self.settings.at(url, host), extra, body, max_body, is_robots
-        )
+    async def send(self, url: str, host: str, *more: Any, **options: Any) -> Exchange:
+        return await self._sender.ask(url, self.settings.at(url, host), *more, **options)
 
 
 class FrameRules:
