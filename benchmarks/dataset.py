@@ -11,7 +11,6 @@ import argparse
 import statistics
 import sys
 import tempfile
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,7 +21,7 @@ from crawl_assets.store.home import open_home
 from crawl_assets.store.tables.current import Publication, filed_under
 from crawl_assets.store.tables.records import table_of
 from crawl_assets.store.tables.store import CrawlStore
-from tests.support.crawler import Crawler
+from tests.support.crawler import CRAWL, Crawler
 from tests.support.nights import JOB, Shop
 from tests.support.server import Site
 
@@ -76,13 +75,13 @@ def year(folder: Path, nights: int, real: int) -> None:
                 with open_home(shop.crawler.home) as home:
                     clone(home, home.ledger.crawls.all()[0], nights - real)
             shop.prices[night % 20] += 1
-            began = time.process_time()
-            assert shop.crawl(exports=JOB["exports"][:1]).health == "healthy"
-            costs.append(time.process_time() - began)
+            shop.write()
+            job = shop.crawler.job_file(site.url(), **JOB | {"exports": JOB["exports"][:1]})
+            costs.append(measure([CRAWL, "run", job], env=shop.crawler.env).cpu_seconds)
     early, late = statistics.median(costs[1:4]), statistics.median(costs[-3:])
     print(
-        f"CPU for nights 2 to 4: {early:.2f} s each. For the last 3 of {nights}: {late:.2f} s. "
-        f"Ratio {late / early:.2f}"
+        f"CPU of `crawl run` on nights 2 to 4: {early:.2f} s each. "
+        f"On the last 3 of {nights}: {late:.2f} s. Ratio {late / early:.2f}"
     )
 
 
@@ -92,6 +91,8 @@ def main() -> None:
     parser.add_argument("--nights", type=int, default=365)
     parser.add_argument("--real", type=int, default=8)
     options = parser.parse_args()
+    if options.nights and not 7 <= options.real <= options.nights:
+        parser.error("--real must be at least 7, and at most --nights.")
     print(hardware())
     with tempfile.TemporaryDirectory() as folder:
         if options.records:

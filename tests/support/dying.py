@@ -3,12 +3,14 @@
     python -m tests.support.dying JOB.yaml PHASE N
 
 A step is the moment before or after a file is synced or renamed, or the ledger commits.
+PHASE may also be a method, as `Class.name`.
 """
 
 import os
 import signal
 import sys
 import threading
+import traceback
 from pathlib import Path
 
 import sqlalchemy
@@ -25,7 +27,9 @@ def main(path, phase, steps):
 
     def step():
         nonlocal left
-        if journal.progress.phase == phase and threading.current_thread().name == "MainThread":
+        callers = (frame.f_code.co_qualname for frame, _ in traceback.walk_stack(sys._getframe()))
+        is_there = phase in callers if "." in phase else journal.progress.phase == phase
+        if is_there and threading.current_thread().name == "MainThread":
             left -= 1
             if left == 0:
                 os.kill(os.getpid(), signal.SIGKILL)

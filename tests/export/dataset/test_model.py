@@ -166,7 +166,7 @@ class Nights:
         self.abandoned += shop.crawler.sql("SELECT arg_max(crawl, started_at) FROM crawls")[0]
 
     def killed_publishing(self):
-        self.killed_in("publish", self.rng.randint(100, 190))  # while the dataset is written
+        self.killed_in("Merge.after", self.rng.randint(1, 16))
 
     def killed_exporting(self):
         self.killed_in("export", self.rng.randint(1, 10))
