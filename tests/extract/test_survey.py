@@ -82,6 +82,13 @@ def test_products_with_no_pages_are_found_behind_a_menu_of_any_words(crawled):
     assert [(row["name"], row["price"]) for row in crawled(pages, "/")] == PRICED
 
 
+def test_a_class_that_only_happens_to_be_shared_is_not_the_selector(surveyed):
+    def card(n, name):
+        return makes.taxed_card(n, name).replace("product-thumb", '"tile in-stock"')
+
+    assert surveyed(makes.site(card), "/list")[0].each == {"css": ".tile", "auto": True}
+
+
 def test_an_apis_next_page_is_followed(crawled):
     first = {"links": {"next": "/api?page=2"}, "results": [{"id": 1}, {"id": 2}]}
     pages = {"/api": first, "/api?page=2": {"links": {"next": None}, "results": [{"id": 3}]}}

@@ -141,7 +141,7 @@ def _is_lone_card(box: Box, is_listing: bool) -> bool:
     """The last page of a listing may hold one record."""
     is_titled = box.titles == 1 or (is_listing and not box.titles and bool(box.href))
     is_card = is_titled and box.signs & (PRICE | DATE | IMAGE) and box.chars < 1500
-    is_like_one = _CARD.search(box.kind) or (is_listing and box.signs & HEADING)
+    is_like_one = _CARD.search(box.kind) or (is_listing and box.signs & (HEADING | PRICE))
     return bool(is_card and is_like_one and not box.signs & MAIN)
 
 

@@ -3,9 +3,6 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from decimal import Decimal
-from itertools import chain
-from math import ceil
 from urllib.parse import parse_qsl
 
 from crawl_assets.extract.convert import Unconvertible, to_money
@@ -22,12 +19,12 @@ _CURRENCY_TAGS = ("product:price:currency", "og:price:currency", "product:sale_p
 
 def read_price(view: View, things: list[Thing]) -> tuple[list[Thing], dict[str, Found | None]]:
     """The offers, with the one that the page is about first, and the price with its currency."""
-    offers, shown = offers_of(view, things), shown_prices(view)
+    offers = offers_of(view, things)
     # A page may show its first variant until a script reads the address.
-    is_chosen = len(offers) < len(_every_offer(view, things))
-    if len(offers) > 1 and not is_chosen:
+    if 1 < len(offers) == len(_every_offer(view, things)):
+        shown = shown_prices(view)
         offers.sort(key=lambda offer: not any(_credible(view, _marked(view, [offer]), shown)))
-    return offers, _price(view, offers, shown, is_chosen)
+    return offers, _price(view, offers)
 
 
 def _every_offer(view: View, things: list[Thing]) -> list[Thing]:
@@ -74,21 +71,12 @@ def variants_by_offer(view: View, things: list[Thing]) -> dict[int, list[Thing]]
     }
 
 
-def _price(
-    view: View, offers: list[Thing], shown: list[Price], is_chosen: bool
-) -> dict[str, Found | None]:
+def _price(view: View, offers: list[Thing]) -> dict[str, Found | None]:
     stated = view.texts(offers, "priceCurrency", "priceSpecification.priceCurrency", "currency")
     stated += view.structured_data.meta(*_CURRENCY_TAGS)
     codes = (found._replace(value=currency_of(found.value, view.locale)) for found in stated)
     currency = next((found for found in codes if found.value), None)
-    usual = currency.value if currency else None
-    # Where the markup's offer names no price, one far down the page is another product's.
-    near = (price for price in shown if price.score >= (2.5 if offers else 1))
-    for found, code in chain(
-        _credible(view, _marked(view, offers), [] if is_chosen else shown, usual),
-        _credible(view, view.structured_data.meta(*PRICE_TAGS), shown, usual),
-        ((Found(price.amount, "structure", price.raw), price.currency) for price in near),
-    ):
+    for found, code in _prices(view, offers):
         # What stands beside a shown amount is its currency, unless that is a sign that many share.
         if code and (currency is None or (not found.machine and not re.search(r"[$¥]", found.raw))):
             currency = (
@@ -96,6 +84,17 @@ def _price(
             )
         return {"price": found, "currency": currency}
     return {}
+
+
+def _prices(view: View, offers: list[Thing]) -> Iterator[tuple[Found, str | None]]:
+    yield from _credible(view, _marked(view, offers), [])
+    shown = shown_prices(view)
+    # Tags for advertisers often hold the price before tax, which the page never shows.
+    yield from _credible(view, view.structured_data.meta(*PRICE_TAGS), shown)
+    # Where the markup's offer names no price, one far down the page is another product's.
+    for price in shown:
+        if price.score >= (2.5 if offers else 1):
+            yield Found(price.amount, "structure", price.raw), price.currency
 
 
 def _marked(view: View, offers: list[Thing]) -> list[Found]:
@@ -112,23 +111,12 @@ def _marked(view: View, offers: list[Thing]) -> list[Found]:
 
 
 def _credible(
-    view: View, marked: list[Found], shown: list[Price], currency: str | None = None
+    view: View, marked: list[Found], shown: list[Price]
 ) -> Iterator[tuple[Found, str | None]]:
+    """The amounts, unless the page plainly shows others. Shops write 0 for "ask us"."""
+    is_plain = bool(shown) and shown[0].score >= 4
     for found in marked:
         with suppress(Unconvertible):
             amount, code = to_money(found.value, view.locale_for(found))
-            # Shops write a price of 0 for "ask us".
-            if amount > 0 and not _is_belied(shown, amount, code or currency):
+            if amount > 0 and (not is_plain or any(price.amount == amount for price in shown)):
                 yield found._replace(value=amount), code
-
-
-def _is_belied(shown: list[Price], amount: Decimal, currency: str | None) -> bool:
-    """Markup may hold the price before tax or before a sale, or that of another variant."""
-    own = [price for price in shown if not currency or _may_be_in(price, currency)]
-    forms = amount, int(amount), ceil(amount)  # a page may leave the cents out
-    return bool(own) and own[0].score >= 4 and all(price.amount not in forms for price in own)
-
-
-def _may_be_in(price: Price, currency: str) -> bool:
-    is_shared_sign = "$" in price.raw and currency.endswith("D")
-    return is_shared_sign or price.currency in (None, currency)

@@ -106,7 +106,11 @@ def _looks_like_product(view: View, *, is_declared: bool) -> bool:
     best = prices[0].score if prices else -10
     if best < 1:
         is_offered = can_buy or is_declared or bool(shown_availability(view, 25))
-        return bool(shown_code(view, MAX_LINES if is_offered else 5)) and not _lists_prices(view)
+        code = shown_code(view, MAX_LINES if is_offered else 5)
+        # Any page may have an advertisement's number, or a code for the site's search box.
+        if not code or (not is_offered and code.raw.lower().startswith(("ad", "web"))):
+            return False
+        return not _lists_prices(view)
     if not is_declared and _lists_prices(view, prices[0].node):
         return False
     if kinds.is_at_home(view):

@@ -1,5 +1,6 @@
 """Selectors for the records of a list, and for a link."""
 
+import re
 from collections.abc import Sequence
 
 from selectolax.lexbor import LexborNode
@@ -7,7 +8,7 @@ from selectolax.lexbor import LexborNode
 from crawl_assets.extract.lists.repeats import layout_of
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.templates.nearby import ancestors
-from crawl_assets.extract.training.selectors import selectors_for
+from crawl_assets.extract.training.selectors import is_generated, is_layout, selectors_for
 
 Wanted = Sequence[tuple[Page, Sequence[LexborNode]]]
 
@@ -21,8 +22,20 @@ def each_selector(wanted: Wanted, name: str) -> str | None:
     """A grid's cell is named for its width, and the one box in it for what it holds."""
     inner = [(page, list(filter(None, map(_only_child, nodes)))) for page, nodes in wanted]
     is_wrapped = all(len(one[1]) == len(own[1]) for one, own in zip(inner, wanted, strict=True))
-    fitting = _fitting(wanted, name, False) + (_fitting(inner, name, False) if is_wrapped else [])
+    fitting = [
+        one
+        for option in ((wanted, inner) if is_wrapped else (wanted,))
+        for one in _fitting(option, name, False)
+        if _names_its_kind(one[-1], next(nodes[0] for _, nodes in option if nodes))
+    ]
     return min(fitting, key=lambda one: one[:-1])[-1] if fitting else None
+
+
+def _names_its_kind(css: str, node: LexborNode) -> bool:
+    """Later classes, such as `instock` or `format-standard`, may not be those of every record."""
+    classes = (node.attributes.get("class") or "").split()
+    kind = next((name for name in classes if not is_generated(name) and not is_layout(name)), "")
+    return set(re.findall(r"\.([\w-]+)", css.rpartition(" ")[2])) <= {kind}
 
 
 def _only_child(node: LexborNode) -> LexborNode | None:

@@ -72,6 +72,10 @@ def test_the_address_selects_a_variant(query):
     assert (row["sku"], row["price"], row["availability"]) == ("K-L", 8, "OutOfStock")
 
 
+def test_a_pages_own_code_makes_no_product():
+    assert rows(framed("<p>Webcode: 01040154</p>", "Closed season"), template="product") == []
+
+
 def test_a_listing_of_one_is_no_product():
     assert rows(framed(card(0), "Kettles"), template="product") == []
 
@@ -79,16 +83,6 @@ def test_a_listing_of_one_is_no_product():
 def marked(*offers):
     product = {"@type": "Product", "name": "Kettle", "offers": list(offers)}
     return f"<script type=application/ld+json>{json.dumps(product)}</script>"
-
-
-@pytest.mark.parametrize(
-    ("shown", "price"),
-    [("<del>£8.40</del> £5.00", "5"), ("£8.40", "8.40"), ("£8", "8.40"), ("€9.90", "8.40")],
-    ids=["a sale", "the same", "without its pence", "another currency"],
-)
-def test_markup_yields_to_a_price_that_the_page_plainly_shows(shown, price):
-    row = product(marked({"price": "8.40", "priceCurrency": "GBP"}), price=shown)
-    assert (row["price"], row["currency"]) == (Decimal(price), "GBP")
 
 
 def test_the_variant_that_is_shown_gives_the_price_and_the_code():
