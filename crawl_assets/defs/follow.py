@@ -87,7 +87,7 @@ def follow(context: RunContext, home: Home, name: str | None, link: Link) -> Ite
                     link.stop()
             if is_stopping and not (end and end["status"] == "ok"):
                 raise dg.DagsterExecutionInterruptedError
-        except dg.DagsterExecutionInterruptedError:
+        except BaseException:  # an interrupt that lands in a query comes as DuckDB's own error
             if name and was_terminated(context) and home.ledger.crawls.get(name).is_unfinished:
                 context.log.info(f"The crawl is paused. {_how_to_go_on(name)}")
             raise

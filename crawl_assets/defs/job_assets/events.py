@@ -94,7 +94,9 @@ def _checks(
     severity = dg.AssetCheckSeverity.ERROR if is_grave else dg.AssetCheckSeverity.WARN
     for name, failures in _failures(crawl, checks).items():
         passed, facts = not failures, {"crawl": crawl.crawl}
-        details: dict[str, Any] = {"severity": severity, "description": "\n".join(failures) or None}
+        # The UI reads this as Markdown, and a page's URL in it must not become an image.
+        text = "\n".join(failures).replace("](", "]\\(")
+        details: dict[str, Any] = {"severity": severity, "description": text or None}
         for key in keys:
             if (check := dg.AssetCheckKey(key, name)) in selected:
                 yield dg.AssetCheckResult(
