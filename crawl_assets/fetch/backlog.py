@@ -74,8 +74,8 @@ class EarlierCaptures:
         self._job = job
         self._store = store
         self._crawl = crawl
-        earlier = [c for c in store.ledger.crawls.all(job=crawl.job) if c.crawl != crawl.crawl]
-        self._names = {known.crawl for known in earlier}
+        newest = store.ledger.crawls.all(job=crawl.job, limit=CRAWLS_CONSULTED + 1)
+        earlier = [known for known in newest if known.crawl != crawl.crawl]
         self._recent = [known.crawl for known in earlier[:CRAWLS_CONSULTED]]
         self._pinned: set[str] = set()
 
@@ -99,7 +99,8 @@ class EarlierCaptures:
         store, files = self._store, self._store.ledger.files
         with store.ledger.read():
             attempts = [file for name in self._recent for file in files.live(name, [ATTEMPTS.name])]
-            kept = [file.path for file in files.live(kinds=["warc"]) if file.crawl in self._names]
+            archives = (file for file in files.live(kinds=["warc"]) if file.crawl != store.crawl)
+            kept = [file.path for file in archives if file.crawl.startswith(f"{self._crawl.job}.")]
         if not attempts or not kept:
             return {}
         store.db.register("wanted", pa.table({"key": [task.target["key"] for task in tasks]}))

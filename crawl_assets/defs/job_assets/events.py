@@ -128,7 +128,7 @@ def job_events(context: RunContext, store: CrawlStore, crawl: Crawl) -> Iterator
     """Of a crawl that has ended, whichever run ended it. An older crawl no longer speaks for it."""
     job = load_version(store.ledger, crawl.version)
     specs, selected, tables = specs_for(context, job), _selected(context), tables_of(job)
-    done = store.ledger.crawls.all(job=crawl.job, states=["done"])
+    done = store.ledger.crawls.all(job=crawl.job, states=["done"], limit=1)
     is_own_step = any(spec.key in selected for spec in specs)
     if not specs or (done and done[0].started_at > crawl.started_at and not is_own_step):
         return

@@ -82,6 +82,11 @@ class Files(Store):
     def damaged(self) -> list[File]:
         return self._where(_IS_LIVE, files.c.kind.startswith(DAMAGED_PREFIX))
 
+    def lengths(self) -> dict[str, int]:
+        """Of each live file that nobody is writing. Far cheaper than `live` for a whole lake."""
+        query = sa.select(files.c.path, files.c.bytes).where(_IS_LIVE, files.c.writer.is_(None))
+        return {row[0]: row[1] for row in self.db.rows(query)}
+
     def names_any(self) -> bool:
         return bool(self.db.rows(sa.select(files.c.path).limit(1)))
 

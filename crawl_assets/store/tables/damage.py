@@ -17,33 +17,41 @@ from crawl_assets.store.tables.stored import CURRENT_PREFIX, DATASET_SUFFIX, KNO
 RECENT_CRAWLS = 3
 
 
-def is_whole(home: Home, file: File) -> bool:
+def _is_cut(home: Home, path: str, length: int) -> bool:
     try:
-        return home.lake.size(file.path) >= file.bytes
+        return home.lake.size(path) < length
     except FileNotFoundError:
-        return False
+        return True
 
 
-def _watched(home: Home, job: str | None) -> list[File]:
-    files = [file for file in home.ledger.files.live() if not file.writer]
-    if job and home.lake.is_remote:
-        ended = (crawl.crawl for crawl in home.ledger.crawls.recent(job) if crawl.finished_at)
-        recent = list(islice(ended, RECENT_CRAWLS))
-        return [f for f in files if f.crawl in (*recent, job + DATASET_SUFFIX) or f.is_damaged]
-    return files
+def is_whole(home: Home, file: File) -> bool:
+    return not _is_cut(home, file.path, file.bytes)
+
+
+def _watched(home: Home, job: str | None) -> dict[str, int]:
+    """The length that each file should have."""
+    ledger = home.ledger
+    if not (job and home.lake.is_remote):
+        return ledger.files.lengths()
+    ended = (crawl.crawl for crawl in ledger.crawls.recent(job) if crawl.finished_at)
+    names = [*islice(ended, RECENT_CRAWLS), job + DATASET_SUFFIX]
+    files = [file for name in names for file in ledger.files.live(name)] + ledger.files.damaged()
+    return {file.path: file.bytes for file in files if not file.writer}
 
 
 def set_damage_aside(home: Home, job: str | None = None) -> list[str]:
     """Gives a message for each file that it newly found. A damaged dataset is made again."""
-    ledger, files = home.ledger, _watched(home, job)
-    broken = {file for file in files if not is_whole(home, file)}
-    if files and len(broken) == len(files):
+    ledger, lengths = home.ledger, _watched(home, job)
+    cut = [path for path, length in lengths.items() if _is_cut(home, path, length)]
+    if lengths and len(cut) == len(lengths):
         raise CrawlError(
             f"None of the lake's files is in {home.lake.url}. Put them back, "
             "or start afresh with `crawl reset`."
         )
+    broken = {file for file in map(ledger.files.find, cut) if file and not file.retired_at}
+    mended = {file for file in ledger.files.damaged() if file.path in lengths} - broken
     found = []
-    for file in (file for file in files if (file in broken) != file.is_damaged):
+    for file in [*(file for file in broken if not file.is_damaged), *mended]:
         with ledger.write():
             if ledger.files.find(file.path) != file:  # another process has just replaced it
                 continue
@@ -54,7 +62,7 @@ def set_damage_aside(home: Home, job: str | None = None) -> list[str]:
     for name in {f.crawl for f in broken if f.kind.startswith((CURRENT_PREFIX, is_lost))}:
         with suppress(DatasetChangedError):
             _mend_dataset(home, name.removesuffix(DATASET_SUFFIX))
-    return found
+    return sorted(found)
 
 
 def require_whole(home: Home, crawl: str) -> None:
