@@ -8,6 +8,7 @@ sample) and their scorers. PYTHON is an interpreter that has trafilatura.
 """
 
 import argparse
+import gc
 import gzip
 import json
 import os
@@ -70,6 +71,7 @@ def reader(name: str, whole: bool) -> Callable[[str, bytes], dict[str, Any]]:
 
 
 def run_pass(corpus: Path, tool: str, name: str, whole: bool) -> dict[str, Any]:
+    gc.set_threshold(50_000, 20, 50)  # as in a crawl's workers, and so for the peer too
     read, pages = reader(tool, whole), pages_of(corpus, name)
     read("https://example.com/", WARM_UP)
     fields = ("title", "author", "date") if whole else ("text",)

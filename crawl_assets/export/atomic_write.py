@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from crawl_assets.errors import InputError
+from crawl_assets.retry import retrying
 from crawl_assets.store.lake import Lake, open_object, sync_path
 
 DRAFT_PREFIX = ".crawl-draft-"
@@ -20,6 +21,7 @@ _DISPOSABLE = (MANIFEST, ".DS_Store", "Thumbs.db")
 _SWAP = 2  # RENAME_EXCHANGE on Linux, RENAME_SWAP on macOS
 _AT_FDCWD = -100
 _UPLOADS = 8
+_GUARD_SECONDS = 5.0
 
 
 @contextmanager
@@ -43,8 +45,10 @@ def _remove_stale(folder: Path) -> None:
 def _draft_folder(parent: Path) -> Iterator[Path]:
     with _opened(parent) as guard:
         # Held until the new draft has its own lock, so that nobody takes it for a stale one.
-        with suppress(OSError):  # some network file systems cannot lock a folder
-            fcntl.flock(guard, fcntl.LOCK_EX)
+        # Another program may hold it for good, as `flock FOLDER crawl run` does.
+        take = retrying(lambda error: isinstance(error, BlockingIOError), seconds=_GUARD_SECONDS)
+        with suppress(OSError):  # and some network file systems cannot lock a folder
+            take(fcntl.flock)(guard, fcntl.LOCK_EX | fcntl.LOCK_NB)
         _remove_stale(parent)
         folder = Path(tempfile.mkdtemp(prefix=DRAFT_PREFIX, dir=parent))
         lock = os.open(folder, os.O_RDONLY)

@@ -193,12 +193,10 @@ class Layout:
             start / len(line_prose),
         ]
         for box in (title, self.core):
-            shared, steps = np.ones(len(start)), np.zeros(len(start))
-            for outer in list(box.lineage())[:60][::-1]:
-                is_inside = (start >= outer.start) & (start < outer.end)
-                shared[is_inside] = sizes[self.place[outer]] / sizes[0]
-                steps += ~is_inside
-            found += [shared, steps]
+            outer = np.array([self.place[b] for b in box.lineage()][:60][::-1])
+            is_inside = (start >= self.start[outer, None]) & (start < self.end[outer, None])
+            shared = is_inside.sum(axis=0)
+            found += [np.append(1, sizes[outer] / sizes[0])[shared], len(outer) - shared]
         return found
 
     def context(self, names: Floats, words: Floats, headings: Floats) -> list[Floats]:
