@@ -119,7 +119,8 @@ def test_deleting_a_job_takes_all_of_it_and_nothing_of_another(crawler, serve):
     crawler.cli("job", "delete", "test", input="y\n")
 
     assert crawler.sql("SELECT crawl FROM crawls UNION SELECT crawl FROM test2.page") == [(kept,)]
-    assert [path.name for path in (crawler.home / "lake").glob("crawl=*")] == [f"crawl={kept}"]
+    folders = {path.name for path in (crawler.home / "lake").glob("crawl=*")}
+    assert folders == {f"crawl={kept}", "crawl=test2.current"}
     with open_home() as home:
         assert (home.ledger.jobs.applied(), home.ledger.targets.jobs()) == ({}, ["test2"])
         with pytest.raises(InputError, match="did you mean 'test2'"):
