@@ -30,7 +30,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 SCRAPES = 5
-WARM_UP = b"<title>Warm</title><h1>Up</h1>" + b"<p>On 1 May 2020, this loads what is late. " * 200
+WARM_UP = b"<title>Warm</title><h1>Up</h1>" + b"".join(
+    b"<p class=c%d>On 1 May 2020, this loads what is late. " % number for number in range(200)
+)
 
 
 def site_number(url: str) -> int:

@@ -78,6 +78,11 @@ class Outline:
     boxes: list[Box] = field(default_factory=list)  # those with text, children before parents
     skipped: set[int] = field(default_factory=set)  # the mem_id of each element left unread
 
+    def __del__(self) -> None:
+        """Or the circle of parents and children keeps the page's tree until a collection."""
+        for box in self.boxes:
+            box.children.clear()
+
 
 def read_outline(
     body: LexborNode, skip: int, spared: set[int], *, trust_ids: bool = True
