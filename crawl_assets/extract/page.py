@@ -19,6 +19,7 @@ _EMPTY_ELEMENT = re.compile(
     r"<(?!(?:area|base|br|col|embed|frame|hr|img|input|link|meta|param|source|track|wbr)[\s/])"
     r"""([a-z][\w:.-]*+)((?:[^<>"'/]++|"[^"<]*+"|'[^'<]*+')*+)/>"""
 )
+_OPEN_FRAME = re.compile(r"<iframe\b[^<>]*+>(?=\s*+</noscript)", re.IGNORECASE)
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 T = TypeVar("T")
@@ -67,9 +68,11 @@ class Page:
 
     def parse(self) -> LexborHTMLParser:
         """A tree of the caller's own. Cloning one fails on some pages, and is no quicker."""
-        # With events on, a <select> takes time by the square of its options.
-        html = self.body if self._is_plain_utf8() else self.text
-        return LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
+        tree = _tree_of(self.body if self._is_plain_utf8() else self.text)
+        # A browser that runs scripts reads no tag in <noscript>, so none can swallow its page.
+        if (frames := tree.tags("iframe")) and "</noscript" in frames[-1].text():
+            return _tree_of(_OPEN_FRAME.sub(r"\g<0></iframe>", self.text))
+        return tree
 
     def _is_plain_utf8(self) -> bool:
         """Whether the body is just what the parser would encode the text to."""
@@ -80,6 +83,11 @@ class Page:
     @cached_property
     def base_url(self) -> str:
         return base_url_of(self.tree, self.url)
+
+
+def _tree_of(html: bytes | str) -> LexborHTMLParser:
+    # With events on, a <select> takes time by the square of its options.
+    return LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
 
 
 def base_url_of(tree: LexborHTMLParser, url: str) -> str:

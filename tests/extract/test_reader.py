@@ -38,6 +38,11 @@ def test_a_broken_block_of_json_ld_is_counted_and_the_good_one_is_read():
     assert str(reading.document["published"]) == "2024-05-03"
 
 
+def test_a_frame_left_open_in_noscript_hides_no_link_or_field():
+    reading = read(f'<body><noscript><iframe src="/count"/></noscript>{HTML}', **TITLE)
+    assert (followed(reading), reading.records[0][1]["title"]) == (["/count", "/b"], "A")
+
+
 def test_a_page_with_no_content_type_is_sniffed():
     reading = read(page_of(HTML, content_type=""), **TITLE)
     assert (followed(reading), reading.records[0][1]["title"]) == (["/b"], "A")

@@ -15,7 +15,6 @@ from crawl_assets.web.teasers import remove_teasers
 FORMULA = "x-tex"  # an element whose text is TeX between dollar signs
 _LONGEST_SHIFT = 200
 _DELIMITED = re.compile(r"\\\((.+)\\\)|\\\[(.+)\\\]|\$\$(.+)\$\$|(\\begin\{.+\})")
-_OPEN_FRAME = re.compile(r"<iframe\b[^<>]*+>(?=\s*+</noscript)", re.I)
 _DIALOGS = "dialog, [role=dialog], [role=alertdialog], [aria-modal=true]"
 _ACCEPT = re.compile(
     r"(?:i |yes,? |alle? |tout |ich )?(?:accept|agree|allow|got it|ok\b|akzept|zustimm|stimme zu"
@@ -27,7 +26,7 @@ _ABOUT_SCRIPTS = re.compile(r"javascript|\bjs\b|browser|navigateur|navegador", r
 
 
 def prepared(page: Page, drop: Sequence[str] = ()) -> LexborHTMLParser:
-    tree = _parsed(page)
+    tree = page.parse()
     if (body := tree.body) is None:
         return tree
     for selector in drop:
@@ -46,16 +45,6 @@ def prepared(page: Page, drop: Sequence[str] = ()) -> LexborHTMLParser:
         _shift(node)
     remove_line_numbers(tree, body)
     unfold(tree, body)
-    return tree
-
-
-def _parsed(page: Page) -> LexborHTMLParser:
-    """A browser that runs scripts reads no tag in <noscript>, so none can swallow its page."""
-    tree = page.parse()
-    frames = tree.tags("iframe")
-    if frames and "</noscript" in frames[-1].text():
-        html = _OPEN_FRAME.sub(r"\g<0></iframe>", page.text)
-        return Page(page.url, html.encode(errors="replace"), "text/html; charset=utf-8").parse()
     return tree
 
 
