@@ -37,12 +37,13 @@ def printed(*arguments):
 
 
 @pytest.mark.slow
-def test_json_is_all_that_reaches_standard_output(home):
+def test_json_is_all_that_reaches_standard_output(home, serve):
+    arguments = ARGUMENTS | {"check": [serve({"/": "<h1>Hello</h1>"}).url(), "--delay", "0"]}
     command("target", "disable", URL)  # or the doctor would want a daemon for it
     command("receiver", "open", "outlinks")
     command("checkpoint", "create", "backups")
     results = {
-        name: printed(*name.split(), *ARGUMENTS.get(name, []))
+        name: printed(*name.split(), *arguments.get(name, []))
         for full, one in every_command()
         for option in one.params
         if option.name == "format" and "json" in choices(one, option)

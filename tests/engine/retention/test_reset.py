@@ -30,7 +30,7 @@ def test_reset_drops_the_corpus_and_keeps_every_decision_and_the_history(crawler
         assert reset(home) > 0
         after = rows_of(home)
         assert len(after["removed_crawls"]) == 3  # so that Dagster's records are known as ours
-        assert after["journal_lines"] == []  # a crawl takes its own with it
+        assert after["journal_lines"] == []
         assert after | {"removed_crawls": []} == before | {"journal_lines": []}
         assert ledger.settings.get("lake_budget") == "5000000"
     for table in ("crawls", "pages", "urls", "test.page"):
