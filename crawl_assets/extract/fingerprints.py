@@ -2,7 +2,6 @@
 
 import re
 from hashlib import sha256
-from itertools import filterfalse
 from typing import Any
 from zlib import crc32
 
@@ -12,21 +11,18 @@ from crawl_assets.web.page_text import encoded_words_of, own_part, words_of
 from crawl_assets.web.stand_ins import MAX_CHARS
 
 # A wall may show the request's id, time or address.
-_VARYING = re.compile(r"[\d/]")
+_VARYING = re.compile(r"(?<!\S)[^\s\d/]*+[\d/]\S*+")
 
 
 def fingerprint(tree: LexborHTMLParser) -> dict[str, Any]:
     """Columns of `fingerprints`. It spoils the tree."""
     title, part = words_of(tree.css_first("title")), own_part(tree)
     text, chars = encoded_words_of(part)
-    heading = f"{title}\n{words_of(part.css_first('h1')) if part else ''}"
+    heading = f"{title}\n{words_of(part.css_first('h1')) if part and tree.tags('h1') else ''}"
+    is_thin = chars <= 2 * MAX_CHARS
     return {
         "text_hash": sha256(f"{title}\n".encode(errors="replace") + text).hexdigest(),
         "heading": crc32(heading.encode(errors="replace")),
-        "wording": _wording(text.decode()) if chars <= 2 * MAX_CHARS else None,
+        "wording": crc32(_VARYING.sub("", text.decode()).encode()) if is_thin else None,
         "chars": chars,
     }
-
-
-def _wording(text: str) -> int:
-    return crc32(" ".join(filterfalse(_VARYING.search, text.split())).encode())

@@ -12,9 +12,9 @@ from crawl_assets.web.teasers import remove_teasers
 _UNSEEN_OR_FRAME = ("script", "style", "noscript", "template", "svg", "nav", "aside", "footer")
 _FRAME_ROLES = ("navigation", "banner", "contentinfo")
 _FRAME_NAMES = ("menu", "nav", "navbar", "navigation", "sidebar", "header", "footer")
-_NAMED = ",".join(f"{mark}{name}" for name in _FRAME_NAMES for mark in "#.")
-# A selector costs time at every element that it is tried on, so names are sought on these alone.
-_FRAME = f"header, [hidden], :is(div, ul, td, section):is({_NAMED})"
+_MARKS = ",".join(["[role]", "[hidden]", *(f"#{name},.{name}" for name in _FRAME_NAMES)])
+# A selector costs time at every element that it is tried on, so marks are sought on these alone.
+_MARKED = f"div:is({_MARKS}), ul:is({_MARKS})"
 _BLOCKS = "p, div, li, tr, br, dt, dd, pre, h1, h2, h3, h4, h5, h6"
 _LINE_END = "\u2029"
 _SPACE = re.compile(r"\s+")
@@ -30,24 +30,32 @@ def encoded_words_of(node: LexborNode | None) -> tuple[bytes, int]:
     import numpy as np
 
     text = node.text(separator=" ").replace("\xa0", " ") if node else ""
-    codes = np.frombuffer(f" {text}".encode(errors="replace"), np.uint8)
-    is_word = codes > ord(" ")
-    words = codes[1:][is_word[1:] | is_word[:-1]].tobytes().translate(_TO_SPACES).rstrip()
-    return words, len(text) - (len(codes) - 1 - len(words))
+    codes = np.frombuffer(text.encode(errors="replace"), np.uint8)
+    is_kept = codes > ord(" ")
+    is_kept[1:] |= is_kept[:-1]  # with the first space after each word
+    words = codes.compress(is_kept).tobytes().translate(_TO_SPACES).rstrip()
+    return words, len(text) - (len(codes) - len(words))
+
+
+def _is_frame(attributes: dict[str, str | None]) -> bool:
+    names = [attributes.get("id"), *(attributes.get("class") or "").split()]
+    is_named = any(name and name.lower() in _FRAME_NAMES for name in names)
+    return is_named or "hidden" in attributes or attributes.get("role") in _FRAME_ROLES
 
 
 def own_part(tree: LexborHTMLParser) -> LexborNode | None:
     """The frame is cut out of the tree, which is then of no use to another reader."""
-    roles = [(node.attributes["role"], node) for node in tree.css("[role]")]
-    mains = tree.tags("main") or [node for role, node in roles if role == "main"]
+    mains = tree.tags("main")
+    marked = [] if mains else [(node, node.attributes) for node in tree.css(_MARKED)]
+    mains = mains or [node for node, attributes in marked if attributes.get("role") == "main"]
     part = mains[0] if mains else tree.body
     if part is None:
         return None
     frame = [node for tag in _UNSEEN_OR_FRAME for node in tree.tags(tag)]
     if not mains:
-        named = [*part.css(_FRAME), *(node for role, node in roles if role in _FRAME_ROLES)]
+        named = tree.tags("header") + [node for node, own in marked if _is_frame(own)]
         # One that holds the page's heading is the page's own.
-        frame += (node for node in named if node.tag != "body" and not node.css_first("h1"))
+        frame += (node for node in named if not node.css_first("h1"))
     for node in frame:
         if node.mem_id != part.mem_id:  # == would compare their HTML
             node.decompose(recursive=False)

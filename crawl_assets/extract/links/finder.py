@@ -27,7 +27,8 @@ MAX_LINK_TEXT_CHARS = 300
 MAX_REL_CHARS = 100
 _MAX_LINK_ELEMENTS = 200  # links can hold links, by way of tables
 _MAX_HEAD_LINKS = 500
-_ANCHORS = "a, area, frame, iframe, link[rel]"
+_OTHER_ANCHORS = ("area", "frame", "iframe")
+_ANCHORS = ", ".join(["a", *_OTHER_ANCHORS])
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/rdf+xml")
 _OF_COMMENTS = re.compile(
     r"comments|kommentar|comentari|comentári|commentaires|commenti|reacties|komentar|коммент"
@@ -118,17 +119,14 @@ class LinkFinder:
         # A crawl spends more time in this loop than in any other, hence the inlined cache.
         links: list[FoundLink] = []
         numbered: list[Anchor] = []
-        heads: list[LexborNode] = []
         hrefs: set[str] = set()
         base = page.base_url
         beside = self.resolver.known_beside(base)
-        for node in page.tree.css(_ANCHORS):
+        tree = page.tree
+        for node in tree.css(_ANCHORS) if any(map(tree.tags, _OTHER_ANCHORS)) else tree.tags("a"):
             attributes = node.attributes
             href = attributes.get("href") or attributes.get("src")
             if not href or href[0] == "#":
-                continue
-            if "rel" in attributes and node.tag == "link":
-                heads.append(node)
                 continue
             if not href.isascii():
                 href = page.as_sent(href)
@@ -150,7 +148,8 @@ class LinkFinder:
                 numbered.append(Anchor(node, link.url, text))
             if len(links) > MAX_LINKS:
                 break
-        for named, rel, node in head_links(page, heads[:_MAX_HEAD_LINKS], hrefs, resolve, roles):
+        heads = tree.tags("link")[:_MAX_HEAD_LINKS]
+        for named, rel, node in head_links(page, heads, hrefs, resolve, roles):
             numbered.append(Anchor(node, named.url, ""))
             if not any(one[0] == named for one in links):
                 links.append((named, "", rel[:MAX_REL_CHARS], "page", 1, page_refusal, None, None))

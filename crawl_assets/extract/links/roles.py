@@ -53,6 +53,8 @@ def head_links(
     for node in nodes:
         attributes = node.attributes
         href, rel = attributes.get("href") or "", (attributes.get("rel") or "").lower()
+        if href[:1] in "#":
+            continue
         if href in anchored and rel != "canonical" and not (rel == "next" and is_numbered(href)):
             continue
         if not rel or not _PAGE_RELS.issuperset(rel.split()) or "media" in attributes:

@@ -31,7 +31,7 @@ TROUBLED = Facts(
     broken=[
         {"url": URL, "status": None, "reason": "dns", "pages": 5, "holders": [[URL, None]], "of": 1}
     ],
-    items=[Item("empty", 0, {}, 1), Item("wide", 2, {"name": 1}, 3)],
+    items=[Item("empty", 0, {}, 1, {}), Item("wide", 2, {"name": 1}, 3, {})],
     item_count=3,
     rejects=[{"item": "wide", "reason": "no name", "records": 1200, "example": "data:,", "of": 2}],
     change_counts=[{"item": "wide", "kind": "added", "count": 60, "previous": "shop.0"}],
