@@ -9,6 +9,7 @@ from crawl_assets.export.report.page import render
 
 URL = "https://a.example/"
 CHANGE = {"kind": "added", "url": URL, "of": 60, "item": None, "field": None, "old": None}
+REJECT = {"item": "wide", "reason": "required", "field": "name", "cause": None, "records": 1200}
 TROUBLED = Facts(
     crawl=SimpleNamespace(
         crawl="shop.1",
@@ -33,7 +34,7 @@ TROUBLED = Facts(
     ],
     items=[Item("empty", 0, {}, 1, {}), Item("wide", 2, {"name": 1}, 3, {})],
     item_count=3,
-    rejects=[{"item": "wide", "reason": "no name", "records": 1200, "example": "data:,", "of": 2}],
+    rejects=[REJECT | {"example": "data:,", "of": 2}],
     change_counts=[{"item": "wide", "kind": "added", "count": 60, "previous": "shop.0"}],
     changes=[
         CHANGE | {"new": None},
