@@ -101,7 +101,7 @@ def run(job: JobLike, *, home: PathLike | None = None) -> Crawl:
     with _opened(home, create=True) as opened:
         name = request_crawl(opened, loaded, seeds, owned=True).crawl
         del seeds
-        return _carry(opened, name)
+        return _execute(opened, name)
 
 
 def crawl_pages(job: JobLike, pages: "Mapping[str, Page]", *, home: PathLike) -> Crawl:
@@ -133,7 +133,7 @@ def resume(crawl: str | Crawl | None = None, *, home: PathLike | None = None) ->
             found = opened.ledger.crawls.named_or_newest(crawl)
         if found is None:
             raise InputError("There is no unfinished crawl.")
-        return _described(opened, found) if found.state == "done" else _carry(opened, found.crawl)
+        return _described(opened, found) if found.state == "done" else _execute(opened, found.crawl)
 
 
 def open_crawl(name: str | None = None, *, home: PathLike | None = None) -> Crawl:
@@ -266,14 +266,14 @@ def _described(home: Home, row: ledger_crawls.Crawl) -> Crawl:
     )
 
 
-def _carry(home: Home, name: str) -> Crawl:
+def _execute(home: Home, name: str) -> Crawl:
     from crawl_assets.engine.running import Run
 
     started = Run(home, "crawl", name)
     # The work has a thread of its own, so that an interrupt lands here and never in mid-commit.
     try:
         with ThreadPoolExecutor(1, "crawl") as threads:
-            work = threads.submit(started.carry)
+            work = threads.submit(started.execute)
             try:
                 while not work.done():
                     wait([work], timeout=_POLL_SECONDS)

@@ -8,7 +8,7 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
-from crawl_assets.defs.launching import carry, crawl_to_carry
+from crawl_assets.defs.launching import crawl_to_run, run_and_follow
 from crawl_assets.defs.resource import OpJob, home_of
 from crawl_assets.defs.stage_runs import plain_failures
 from crawl_assets.engine.lifecycle import gather_seeds, request_crawl
@@ -57,13 +57,11 @@ def carry_levels(context: dg.OpExecutionContext, config: CrawlConfig) -> Iterato
             raise InputError("Set one of `job`, `urls`, `crawl` and `applied` in the run's config.")
         try:
             start = partial(_start, context, home, config)
-            name = crawl_to_carry(
-                context, home, config.crawl, start, partial(_present, home, config)
-            )
+            name = crawl_to_run(context, home, config.crawl, start, partial(_present, home, config))
         except Skipped as skip:
             context.log.warning(str(skip))
         else:
-            yield from carry(context, home, name)
+            yield from run_and_follow(context, home, name)
     yield dg.Output(None)
 
 

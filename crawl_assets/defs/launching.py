@@ -12,7 +12,7 @@ from crawl_assets.defs.ownership import claim_run, crawl_of
 from crawl_assets.defs.resource import RunContext
 from crawl_assets.defs.stage_runs import was_terminated
 from crawl_assets.engine import names
-from crawl_assets.engine.lifecycle import hand_to_workers
+from crawl_assets.engine.lifecycle import submit_to_fleet
 from crawl_assets.engine.orders import HAND_ON, PAUSE
 from crawl_assets.engine.scheduled import Skipped, start_again
 from crawl_assets.errors import InputError
@@ -30,7 +30,7 @@ def _is_by_hand(context: RunContext) -> bool:
     return not is_sensors and "dagster/retry_number" not in run.tags
 
 
-def crawl_to_carry(
+def crawl_to_run(
     context: RunContext,
     home: Home,
     named: str,
@@ -94,12 +94,12 @@ def _engine(context: RunContext, home: Home, name: str) -> Iterator[Link]:
         process.wait()
 
 
-def carry(context: RunContext, home: Home, name: str) -> Iterator[Any]:
+def run_and_follow(context: RunContext, home: Home, name: str) -> Iterator[Any]:
     claim_run(context, home, home.ledger.crawls.get(name))
     if link := command_link.get():
         yield from follow(context, home, name, link)
     elif home.settings.broker_url:
-        hand_to_workers(home, name, may_revive=_is_by_hand(context))
+        submit_to_fleet(home, name, may_revive=_is_by_hand(context))
         context.log.info(f"{name} is with the workers, in a run for each plan and cell.")
     else:
         with _engine(context, home, name) as link:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from crawl_assets.engine.lifecycle import hand_to_workers
+from crawl_assets.engine.lifecycle import submit_to_fleet
 from crawl_assets.engine.shards import held_up_by
 from crawl_assets.errors import CrawlError
 from crawl_assets.store.fleet import is_fleet, live_nodes
@@ -77,7 +77,7 @@ def misplaced(home: Home, name: str) -> Iterator[str]:
 
 
 def wait_for_workers(home: Home, name: str, journal: Journal) -> Crawl:
-    hand_to_workers(home, name)
+    submit_to_fleet(home, name)
     with suppress(Stopped), journal.running():
         _poll(home, name, journal)
     return home.ledger.crawls.get(name)

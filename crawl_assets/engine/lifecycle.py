@@ -126,7 +126,7 @@ def watching_state(home: Home, crawl: Crawl, journal: Journal) -> AbstractContex
     return repeating(watch, WATCH_SECONDS, "watch")
 
 
-def hand_to_workers(home: Home, name: str, *, may_revive: bool = True) -> None:
+def submit_to_fleet(home: Home, name: str, *, may_revive: bool = True) -> None:
     """Leave an unfinished crawl to a fleet, which has a run for each plan and cell."""
     ledger = home.ledger
     home.liveness.renew()  # announced outside the transaction, which may be rolled back

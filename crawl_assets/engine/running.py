@@ -35,7 +35,7 @@ class Run:
             self.journal = open_journal(home, run_id, pipeline, crawl)
             self.journal.sinks.append(self._pass_on)
 
-    def carry(self) -> Crawl:
+    def execute(self) -> Crawl:
         """Until the crawl ends or is stopped, here or on a fleet's workers."""
         # Imported only now, so that a Ctrl-C meanwhile pauses the crawl like any other.
         from crawl_assets.engine.fleet_wait import wait_for_workers

@@ -103,8 +103,8 @@ class _Plan:
         offers = link_offers(links, f"({sources})", admission.max_depth, refusal)
         seeds = self.store.files(SEEDS, self.level)
         if seeds:
-            handed = seed_offers(self.store.over(SEEDS, seeds), self.level)
-            offers = f"({offers} UNION ALL BY NAME {handed})"
+            submitted = seed_offers(self.store.over(SEEDS, seeds), self.level)
+            offers = f"({offers} UNION ALL BY NAME {submitted})"
         if seeds or self.last["seeds"]:
             admission.widen_scope(offers)
         if self.last["seeds"]:

@@ -15,8 +15,8 @@ from crawl_assets.store.ledger.users import Caller
 
 REFRESH_SECONDS = 5
 # The ledger's own client waits out a restart, which takes longer than a request should hang.
-PATIENCE_SECONDS = 20
-PATIENCE_WITH_COPY_SECONDS = 2
+TIMEOUT_SECONDS = 20
+TIMEOUT_WITH_COPY_SECONDS = 2
 T = TypeVar("T")
 
 
@@ -35,23 +35,23 @@ class Authenticator:
         finally:
             self._silent_since = None
 
-    async def _ask(self, question: Callable[[], T], patience: float) -> T:
-        """Patience runs from the ledger's first silence, so an outage piles up no threads."""
+    async def _ask(self, question: Callable[[], T], timeout: float) -> T:
+        """The timeout runs from the ledger's first silence, so an outage piles up no threads."""
         now = time.monotonic()
-        with anyio.fail_after(patience - (now - (self._silent_since or now))):
+        with anyio.fail_after(timeout - (now - (self._silent_since or now))):
             return await anyio.to_thread.run_sync(
                 self._timed, question, abandon_on_cancel=True, limiter=self._threads
             )
 
     async def of_cookie(self, cookie: str) -> Caller | None:
-        return await self._ask(partial(self._ledger.sessions.caller, cookie), PATIENCE_SECONDS)
+        return await self._ask(partial(self._ledger.sessions.caller, cookie), TIMEOUT_SECONDS)
 
     async def of_token(self, token: str, outlasts_ledger: bool) -> Caller | None:
         digest = digest_of(token)
         has_copy = outlasts_ledger and digest in self._known
-        patience = PATIENCE_WITH_COPY_SECONDS if has_copy else PATIENCE_SECONDS
+        timeout = TIMEOUT_WITH_COPY_SECONDS if has_copy else TIMEOUT_SECONDS
         try:
-            caller = await self._ask(partial(self._ledger.tokens.caller, digest), patience)
+            caller = await self._ask(partial(self._ledger.tokens.caller, digest), timeout)
         except Exception:
             if has_copy:
                 return self._known.get(digest)

@@ -69,7 +69,7 @@ def _so_far(store: CrawlStore, level: int) -> dict[str, str]:
 
 
 def _follow_redirects(store: CrawlStore, level: int) -> None:
-    """Define `ends`: each handed URL, and the key of what finally answered for it."""
+    """Define `ends`: each submitted URL, and the key of what finally answered for it."""
     rows = _so_far(store, level)
     store.db.execute(f"""
         CREATE TEMP TABLE answers AS
@@ -82,12 +82,12 @@ def _follow_redirects(store: CrawlStore, level: int) -> None:
         JOIN answers b ON b.key = coalesce(l.dst_key, l.dst) AND b.host = a.host
         WHERE l.kind = 'redirect' GROUP BY a.key;
 
-        CREATE TEMP TABLE handed AS
+        CREATE TEMP TABLE submitted AS
         SELECT row_number() OVER () AS place, given, key, url FROM {store.source(SEEDS, level)};
 
         CREATE TEMP TABLE ends AS
         WITH RECURSIVE chain AS (
-            SELECT place, key, [key] AS path FROM handed
+            SELECT place, key, [key] AS path FROM submitted
             UNION ALL
             SELECT place, target, list_append(path, target) FROM chain JOIN moves USING (key)
             WHERE len(path) <= {MAX_REDIRECTS} AND NOT list_contains(path, target)
@@ -101,7 +101,7 @@ def _results(store: CrawlStore, level: int) -> pa.Table:
         SELECT h.given AS url, coalesce(a.outcome, 'skipped') AS outcome, a.status,
             if(a.key IS NULL, s.reason, coalesce(a.reason, p.reason)) AS reason,
             coalesce(a.error, p.error) AS error, coalesce(a.url, h.url) AS final_url
-        FROM handed h JOIN ends e USING (place)
+        FROM submitted h JOIN ends e USING (place)
         LEFT JOIN answers a ON a.key = e.key
         LEFT JOIN {latest_seen(f"(FROM {rows['seen']} SEMI JOIN ends USING (key))")} s
             ON s.key = e.key

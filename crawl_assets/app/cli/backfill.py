@@ -48,7 +48,7 @@ def backfill(
         used = sorted({cell.shard for cell in home.ledger.cells.of(crawl)})
         lack = "failed URL" if failed else "URL"
         report.warn("cells", f"The chosen cells hold no {lack}. The crawl's shards are {used}.")
-    _carry_out(home, chosen, report)
+    _run_backfill(home, chosen, report)
 
 
 def extract(
@@ -67,10 +67,10 @@ def extract(
     from crawl_assets.jobs.load import load_job
 
     job = load_job(job_file)
-    _carry_out(home, choose_crawl(home, job, crawl), report)
+    _run_backfill(home, choose_crawl(home, job, crawl), report)
 
 
-def _carry_out(home: OpenHome, chosen: "Backfill", report: Report) -> None:
+def _run_backfill(home: OpenHome, chosen: "Backfill", report: Report) -> None:
     from crawl_assets.app.cli.live.summary import count_lines
     from crawl_assets.engine.backfill import clashing_types, run_backfill
 

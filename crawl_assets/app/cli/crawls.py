@@ -42,7 +42,7 @@ def run(
     with open_home() as home:
         name = request_crawl(home, job, seeds, owned=True).crawl
         del seeds
-        carry(home, name, report)
+        run_and_report(home, name, report)
 
 
 def resume(
@@ -61,7 +61,7 @@ def resume(
     if found.state == "done":
         _confirm_done(home, found.crawl)
     else:
-        carry(home, found.crawl, report)
+        run_and_report(home, found.crawl, report)
 
 
 def _confirm_done(home: OpenHome, name: str) -> None:
@@ -88,7 +88,7 @@ def cancel(home: OpenHome, crawl: CrawlArgument = None) -> None:
     print(f"{found.crawl} is cancelled.")
 
 
-def carry(home: OpenHome, name: str, report: Report) -> None:
+def run_and_report(home: OpenHome, name: str, report: Report) -> None:
     from crawl_assets.engine.fleet_wait import misplaced
 
     again = f"Continue it with: crawl resume {name}"
@@ -97,7 +97,7 @@ def carry(home: OpenHome, name: str, report: Report) -> None:
         with report.attached(home, name) as work:
             for text in misplaced(home, name):
                 report.warn("fleet", text)
-            crawl = work.carry()
+            crawl = work.execute()
     except CrawlError as error:
         now = home.ledger.crawls.get(name)
         # One that was refused at the door is as it was, and the refusal says what to do.

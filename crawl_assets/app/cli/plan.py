@@ -10,7 +10,7 @@ from crawl_assets.jobs.text import counted
 
 if TYPE_CHECKING:
     from crawl_assets.engine.apply.difference import Change
-    from crawl_assets.engine.apply.plan import Carried, Plan
+    from crawl_assets.engine.apply.plan import Affected, Plan
 
 MAX_CRAWLS_SHOWN = 5
 _URLS = {"drop": "dropped", "keep": "kept", None: "needs on_change.urls"}
@@ -50,7 +50,7 @@ def _as_object(made: "Plan") -> dict[str, Any]:
     unfinished = [
         {"crawl": one.crawl.crawl, "state": one.crawl.state, "changes": listed(one.changes)}
         | {"new_seeds": len(one.seeds), "urls": one.urls, "records": one.records}
-        for one in made.carried
+        for one in made.affected
     ]
     return {
         "job": made.job.name,
@@ -83,9 +83,9 @@ def _lines(made: "Plan", file_name: str) -> Iterator[str]:
         count = counted(len(made.changes), "change") if made.changes else "no changes"
         yield f"{name}: {count} from the version that was {which} ({made.base})."
     yield from _change_lines(made.changes)
-    for one in made.carried:
+    for one in made.affected:
         if one.changes or len(one.seeds):
-            yield from _carried_lines(made, one)
+            yield from _affected_lines(made, one)
     if made.stale:
         total = sum(sum(records.values()) for records in made.stale.values())
         crawls = counted(len(made.stale), "finished crawl")
@@ -95,7 +95,7 @@ def _lines(made: "Plan", file_name: str) -> Iterator[str]:
             yield f"  {items}: crawl extract {file_name} --crawl {crawl}"
 
 
-def _carried_lines(made: "Plan", one: "Carried") -> Iterator[str]:
+def _affected_lines(made: "Plan", one: "Affected") -> Iterator[str]:
     crawl, on_change = one.crawl, made.job.on_change
     when = "at its next level" if crawl.state == "running" else "when it is resumed"
     yield f"{crawl.crawl} is {crawl.state}, and takes this version {when}."

@@ -14,26 +14,26 @@ from crawl_assets.app.cli.parser.options import OpenHome
 from crawl_assets.app.cli.terminal import CHECK_FAILED, INTERRUPTED, printable, say
 
 if TYPE_CHECKING:
-    from crawl_assets.engine.survey.crawls import Carry
+    from crawl_assets.engine.survey.crawls import Runner
     from crawl_assets.engine.survey.link_check import Checked, Finding
     from crawl_assets.store.ledger.crawls import Crawl
 
 UrlArgument = Annotated[str, typer.Argument(help="A site, or a folder of one.")]
 
 
-def _carrying(progress: Style | None) -> "Carry":
-    def carry(home: OpenHome, name: str) -> "Crawl":
+def _runner(progress: Style | None) -> "Runner":
+    def run(home: OpenHome, name: str) -> "Crawl":
         with (
             reporting("crawl", progress, None, None) as report,
             report.attached(home, name) as work,
         ):
-            crawl = work.carry()
+            crawl = work.execute()
         if crawl.state != "done":
             say(f"{name} is {crawl.state}, so there is no result.")
             raise typer.Exit(INTERRUPTED if crawl.stopped_by == "interrupt" else 1)
         return crawl
 
-    return carry
+    return run
 
 
 def map(
@@ -60,7 +60,7 @@ def map(
     flags = url_jobs.Flags(delay, max_pages, depth, include, exclude, meta_robots)
     job = url_jobs.job_with_flags([url], flags)
     with open_home() as home:
-        crawl = map_site(home, job, _carrying(progress))
+        crawl = map_site(home, job, _runner(progress))
         write_lines(f"{one}\n" for one in mapped_urls(home, crawl))
         for line in advice_on(home, crawl):
             say(line)
@@ -89,7 +89,7 @@ def check(
 
     job = url_jobs.job_with_flags([url], url_jobs.Flags(delay, max_pages, depth, include, exclude))
     with open_home() as home:
-        checked = check_site(home, job, external=external, carry=_carrying(progress))
+        checked = check_site(home, job, external=external, run=_runner(progress))
     if format == Format.table:
         write_lines(printable(f"{line}\n") for one in checked.findings for line in _lines(one))
     else:

@@ -106,9 +106,9 @@ class Service:
 
 def service_env(home: Home, dagster_home: Path) -> dict[str, str]:
     # With Dagster's own minute, a very busy machine fails runs that were about to start.
-    patience = {"DAGSTER_GRPC_TIMEOUT_SECONDS": "120"}
+    timeouts = {"DAGSTER_GRPC_TIMEOUT_SECONDS": "120"}
     return (
-        patience
+        timeouts
         | dict(os.environ)
         | {"CRAWL_HOME": str(home.path), "DAGSTER_HOME": str(dagster_home)}
     )

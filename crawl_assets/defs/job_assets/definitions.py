@@ -12,7 +12,7 @@ from pydantic import Field
 
 from crawl_assets.defs.job_assets.events import check_specs, last_checks
 from crawl_assets.defs.job_assets.specs import asset_job_name, export_specs, table_specs
-from crawl_assets.defs.launching import carry, crawl_to_carry
+from crawl_assets.defs.launching import crawl_to_run, run_and_follow
 from crawl_assets.defs.resource import CrawlResource, home_of
 from crawl_assets.defs.sensors.schedules import job_schedule
 from crawl_assets.defs.stage_runs import plain_failures
@@ -78,13 +78,13 @@ def _assets(
             if config.hosts:
                 raise InputError("`hosts` goes with `accept: true`. A crawl takes its job's hosts.")
             try:
-                name = crawl_to_carry(context, home, config.crawl, start, present, job.name)
+                name = crawl_to_run(context, home, config.crawl, start, present, job.name)
             except Skipped as skip:
                 if not (config.once or names.STEP_TAG in context.run.tags):
                     raise InputError(str(skip)) from None
                 context.log.warning(str(skip))
             else:
-                yield from carry(context, home, name)
+                yield from run_and_follow(context, home, name)
 
     return crawl
 

@@ -39,7 +39,7 @@ def _partition(step: Step) -> str:
     return names.level_key(name, step.level) if step.kind == "plan" else name
 
 
-def _is_in_hand(step: Step, runs: list[dg.DagsterRun]) -> bool:
+def _is_launched(step: Step, runs: list[dg.DagsterRun]) -> bool:
     """A cell waits for any run of its own partition, and other steps for any of their crawl."""
     name = step.crawl.crawl
     for run in runs:
@@ -115,6 +115,6 @@ def run_requests(
     # Read again after the runs, so that a run which ends in between has left its step done.
     runs = [run for run in runs_under_way(instance) if not is_another_homes(run, home)]
     requests = (
-        _request(instance, home, step, jobs) for step in due() if not _is_in_hand(step, runs)
+        _request(instance, home, step, jobs) for step in due() if not _is_launched(step, runs)
     )
     return [request for request in requests if request]

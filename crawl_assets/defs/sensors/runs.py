@@ -107,10 +107,10 @@ def end_abandoned_runs(
         owner = own_tag(instance, run, names.OWNER_TAG)
         if owner in living or (has_workers and run.job_code_origin):
             continue
-        patience = SILENT_SECONDS if owner else STARTING_SECONDS
+        timeout = SILENT_SECONDS if owner else STARTING_SECONDS
         if not owner and run.run_op_concurrency and run.status == dg.DagsterRunStatus.STARTED:
-            patience = math.inf  # it may be waiting for a place in its pool
+            timeout = math.inf  # it may be waiting for a place in its pool
         heard = _last_heard(instance, record)
-        is_gone = heard < launcher_started or heard < time.time() - patience
+        is_gone = heard < launcher_started or heard < time.time() - timeout
         if is_gone or (at_once and owner and run.job_name not in _ASSET_JOBS):
             _end(instance, run, "Its process was killed.")

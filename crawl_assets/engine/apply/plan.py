@@ -24,7 +24,7 @@ from crawl_assets.store.warehouse import Connection, scalar
 
 
 @dataclass
-class Carried:
+class Affected:
     """An unfinished crawl, compared from the version that it has, which need not be registered."""
 
     crawl: Crawl
@@ -44,13 +44,13 @@ class Plan:
     base: str | None  # the registered version, or else the last one that was run
     is_registered: bool
     changes: list[Change]
-    carried: list[Carried] = field(default_factory=list)
+    affected: list[Affected] = field(default_factory=list)
     # Finished crawls that extracting again would change, with their records by item.
     stale: dict[str, dict[str, int]] = field(default_factory=dict)
 
     def refusals(self) -> Iterator[str]:
         on_change = self.job.on_change
-        for one in self.carried:
+        for one in self.affected:
             name = f"{one.crawl.crawl} is {one.crawl.state}"
             if one.costs("urls") and on_change.urls is None:
                 yield (
@@ -79,7 +79,7 @@ def make_plan(home: Home, db: Connection, job: Job, warn: Callable[[str], None])
     if unfinished := open_crawls(home, job.name):
         seeds = _as_table(job, warn)
         for crawl in unfinished:
-            plan.carried.append(_carried(CrawlStore(home, crawl.crawl, db), crawl, job, seeds))
+            plan.affected.append(_affected(CrawlStore(home, crawl.crawl, db), crawl, job, seeds))
     for crawl in ledger.crawls.all(job=job.name):
         if crawl.finished_at is not None and (records := _outdated(home, crawl, specs)):
             plan.stale[crawl.crawl] = records
@@ -101,20 +101,22 @@ def _outdated(home: Home, crawl: Crawl, specs: dict[str, str]) -> dict[str, int]
     return dict(sorted(records.items()))
 
 
-def _carried(store: CrawlStore, crawl: Crawl, job: Job, seeds: pa.Table) -> Carried:
+def _affected(store: CrawlStore, crawl: Crawl, job: Job, seeds: pa.Table) -> Affected:
     old = load_version(store.ledger, crawl.version)
     seeds = _new_seeds(store, crawl, seeds)
     outdated = _outdated(store.home, crawl, item_specs(job))
     records = {item: outdated.get(item, 0) for item in changed_items(old, job)}
-    carried = Carried(crawl, old, changes(old, job), seeds, 0, records)
-    if carried.costs("urls"):
+    affected = Affected(crawl, old, changes(old, job), seeds, 0, records)
+    if affected.costs("urls"):
         judged = verdict(job, max_depth_of(crawl, job), (), seed_hosts(store, seeds))
         queued = f"""(
             FROM {latest_seen(store.source(SEEN))} s
             ANTI JOIN (FROM {store.source(ATTEMPTS)} WHERE final AND {IS_TARGET}) USING (key)
             WHERE s.reason IS NULL)"""
-        carried.urls = scalar(store.db, f"SELECT count(reason) FROM {judged_again(queued, judged)}")
-    return carried
+        affected.urls = scalar(
+            store.db, f"SELECT count(reason) FROM {judged_again(queued, judged)}"
+        )
+    return affected
 
 
 def _new_seeds(store: CrawlStore, crawl: Crawl, seeds: pa.Table) -> pa.Table:

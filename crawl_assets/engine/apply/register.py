@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from crawl_assets.engine.apply.difference import may_widen
-from crawl_assets.engine.apply.plan import Carried, Plan, make_plan, open_crawls, seed_hosts
+from crawl_assets.engine.apply.plan import Affected, Plan, make_plan, open_crawls, seed_hosts
 from crawl_assets.errors import InputError
 from crawl_assets.fetch.settings import JobSettings
 from crawl_assets.jobs.model import Job
@@ -28,14 +28,14 @@ def apply_job(home: Home, job: Job, warn: Callable[[str], None]) -> tuple[Plan, 
             if refusals := list(plan.refusals()):
                 ending = "Nothing was changed. Or let the crawl end, or `crawl cancel` it."
                 raise InputError("\n".join([*refusals, ending]))
-            if plan.carried:
+            if plan.affected:
                 JobSettings(job, home.vault)  # a missing secret would end the crawl
             with ledger.write():
                 now = open_crawls(home, job.name)
-                if list(map(_standing, now)) != [_standing(one.crawl) for one in plan.carried]:
+                if list(map(_standing, now)) != [_standing(one.crawl) for one in plan.affected]:
                     continue
-                for crawl, one in zip(now, plan.carried, strict=True):
-                    _carry(CrawlStore(home, crawl.crawl, db), replace(one, crawl=crawl), job)
+                for crawl, one in zip(now, plan.affected, strict=True):
+                    _revise(CrawlStore(home, crawl.crawl, db), replace(one, crawl=crawl), job)
                 version = record_job(ledger, job)
                 ledger.jobs.apply(job.name, version)
                 _supersede(home, version, plan)
@@ -49,7 +49,7 @@ def _standing(crawl: Crawl) -> tuple[str, str, int]:
     return crawl.crawl, crawl.version, crawl.options.revision.number
 
 
-def _carry(store: CrawlStore, one: Carried, job: Job) -> None:
+def _revise(store: CrawlStore, one: Affected, job: Job) -> None:
     crawl, old, ledger = one.crawl, one.old, store.ledger
     if job.name == BUILT_IN_JOB and crawl.options.from_targets:
         job = job.model_copy(update={"start": old.start})  # which makes its hosts trusted

@@ -66,7 +66,7 @@ def _deletable(home: Home, *, at_once: bool) -> list[File]:
     ledger = home.ledger
     with ledger.read():
         now = ledger.now()
-        busy = ledger.space.in_hand(home.liveness.living())
+        busy = ledger.space.busy_crawls(home.liveness.living())
         retired = ledger.files.retired_before(now - (0 if at_once else RETIRED_SECONDS))
     return [
         file

@@ -69,7 +69,7 @@ class Inventory:
         with ledger.read():
             self.now = ledger.now()
             self.crawls = {crawl.crawl: crawl for crawl in reversed(ledger.crawls.all())}
-            self.busy = ledger.space.in_hand(home.liveness.living())
+            self.busy = ledger.space.busy_crawls(home.liveness.living())
             self._chosen = ledger.space.pins()
             for file in ledger.files.live():
                 self._files[file.crawl].append(file)

@@ -22,7 +22,7 @@ def prune_ledger(home: Home, emptied: Collection[str] = ()) -> None:
     """`emptied` are the crawls whose files have just been deleted."""
     ledger = home.ledger
     with ledger.write():
-        busy = ledger.space.in_hand(home.liveness.living())
+        busy = ledger.space.busy_crawls(home.liveness.living())
         crawls = ledger.crawls.all()
         idle = {crawl.crawl for crawl in crawls if crawl.finished_at} - busy
         # An ended crawl's own attempts say exactly what it points to.

@@ -16,7 +16,7 @@ from crawl_assets.store.tables.sweep import sweep_crawl
 def require_quiet(home: Home, job: str | None = None, verb: str = "reset") -> None:
     """A crawl whose process was killed is no obstacle, but one that the sensors drive is."""
     ledger = home.ledger
-    busy = ledger.space.in_hand(home.liveness.living())
+    busy = ledger.space.busy_crawls(home.liveness.living())
     running = ledger.crawls.all(states=["running"])
     busy |= {crawl.crawl for crawl in running if crawl.driver != "run" or not crawl.owner}
     if job is not None:

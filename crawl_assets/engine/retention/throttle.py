@@ -133,7 +133,7 @@ def revive_waiting(home: Home) -> list[str]:
     ledger = home.ledger
 
     def deserted() -> list[str]:
-        busy = ledger.space.in_hand(home.liveness.living())
+        busy = ledger.space.busy_crawls(home.liveness.living())
         paused = ledger.crawls.all(states=["paused"])
         return [one.crawl for one in paused if one.is_waiting_for_space and one.crawl not in busy]
 

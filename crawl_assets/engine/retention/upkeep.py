@@ -75,7 +75,7 @@ def evict_and_prune(
 def compact_cancelled(home: Home, check: Callable[[], None]) -> None:
     """They never reach the last stage, where other crawls are compacted."""
     ledger = home.ledger
-    busy = ledger.space.in_hand(home.liveness.living())
+    busy = ledger.space.busy_crawls(home.liveness.living())
     for crawl in ledger.crawls.all(states=["cancelled"]):
         kinds = {file.kind for file in ledger.files.live(crawl.crawl, [SEEN.name, URLS.name])}
         if kinds == {SEEN.name} and crawl.crawl not in busy:

@@ -11,13 +11,13 @@ from crawl_assets.store.home import Home
 from crawl_assets.store.ledger.crawl_options import CrawlOptions
 from crawl_assets.store.ledger.crawls import Crawl
 
-Carry = Callable[[Home, str], Crawl]
+Runner = Callable[[Home, str], Crawl]
 
 
-def carry_quietly(home: Home, name: str) -> Crawl:
+def run_quietly(home: Home, name: str) -> Crawl:
     run = Run(home, "crawl", name)
     try:
-        return run.carry()
+        return run.execute()
     finally:
         run.close()
 

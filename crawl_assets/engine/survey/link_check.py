@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from crawl_assets.engine.survey.crawls import Carry, begin, carry_quietly, survey_job
+from crawl_assets.engine.survey.crawls import Runner, begin, run_quietly, survey_job
 from crawl_assets.engine.survey.references import References
 from crawl_assets.errors import CrawlError
 from crawl_assets.frontier.rules import BARE_HOST, MAX_REDIRECTS, matches_any
@@ -40,12 +40,12 @@ class Checked(NamedTuple):
 
 
 def check_site(
-    home: Home, job: Job, *, external: bool = False, carry: Carry = carry_quietly
+    home: Home, job: Job, *, external: bool = False, run: Runner = run_quietly
 ) -> Checked:
     """With `external`, links to other sites are asked too."""
     # A site that is not public yet says noindex, and a dead link is what is looked for.
     job = survey_job(job, "check", fetch={"meta_robots": "ignore"}, frontier={"skip_waste": False})
-    crawl = carry(home, begin(home, job))
+    crawl = run(home, begin(home, job))
     with home.duckdb() as db:
         references = References(home, db, job.url_rules())
         references.read(crawl.crawl)
@@ -54,7 +54,7 @@ def check_site(
         catalog = Catalog(home, crawl.crawl)
         hosts = db.execute(f"SELECT DISTINCT host FROM {catalog.rows(SCOPE)}").fetchall()
         if urls := _left_to_ask(db, catalog, job, external):
-            second = _ask(home, job, urls, [] if external else [host for (host,) in hosts], carry)
+            second = _ask(home, job, urls, [] if external else [host for (host,) in hosts], run)
             references.read(second, places_only=True)
             _load_answers(home, db, job, [crawl.crawl, second])
         db.execute(_ENDS)
@@ -87,7 +87,7 @@ def _left_to_ask(db: Connection, catalog: Catalog, job: Job, external: bool) -> 
     return [url for (url,) in found.fetchall() if not unsafe_sign(url)]
 
 
-def _ask(home: Home, job: Job, urls: list[str], hosts: list[str], carry: Carry) -> str:
+def _ask(home: Home, job: Job, urls: list[str], hosts: list[str], run: Runner) -> str:
     """With `hosts`, no redirect is followed to any other."""
     job = survey_job(
         job,
@@ -98,7 +98,7 @@ def _ask(home: Home, job: Job, urls: list[str], hosts: list[str], carry: Carry) 
     )
     name = begin(home, job, urls)
     try:
-        carry(home, name)
+        run(home, name)
     except CrawlError:  # as when every one of them is broken
         if home.ledger.crawls.get(name).finished_at is None:
             raise

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from crawl_assets.engine.survey.crawls import Carry, begin, carry_quietly, survey_job
+from crawl_assets.engine.survey.crawls import Runner, begin, run_quietly, survey_job
 from crawl_assets.jobs.model import Job
 from crawl_assets.store.home import Home
 from crawl_assets.store.ledger.crawls import Crawl
@@ -11,9 +11,9 @@ from crawl_assets.store.tables.stored import LINKS
 from crawl_assets.store.tables.views import Catalog
 
 
-def map_site(home: Home, job: Job, carry: Carry = carry_quietly) -> Crawl:
+def map_site(home: Home, job: Job, run: Runner = run_quietly) -> Crawl:
     """Crawl by links and sitemaps. `mapped_urls` then gives the result."""
-    return carry(home, begin(home, survey_job(job, "map", frontier={"sitemaps": True})))
+    return run(home, begin(home, survey_job(job, "map", frontier={"sitemaps": True})))
 
 
 def mapped_urls(home: Home, crawl: Crawl) -> Iterator[str]:

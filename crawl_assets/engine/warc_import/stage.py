@@ -54,7 +54,7 @@ def import_archives(
         with _owning(home, crawl, journal), journal.phase("load"):
             Loader(spool, CrawlStore(home, crawl.crawl, spool.db), journal.progress).load(crawl)
     with _owning(home, crawl, journal), open_context(home, crawl, journal) as context:
-        _carry(context)
+        _finish(context)
     release(home, crawl)
     return home.ledger.crawls.get(crawl.crawl)
 
@@ -103,7 +103,7 @@ def _owning(home: Home, crawl: Crawl, journal: Journal) -> Iterator[None]:
         raise
 
 
-def _carry(context: CrawlContext) -> None:
+def _finish(context: CrawlContext) -> None:
     journal, cells = context.journal, context.home.ledger.cells.of(context.crawl.crawl)
     progress = journal.progress
     progress.done, progress.total = 0, sum(cell.planned for cell in cells)

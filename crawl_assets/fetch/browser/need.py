@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 LITTLE_TEXT, HARDLY_ANY_TEXT = 500, 20  # characters
 GAINED_TEXT = 40
-PATIENCE = 3  # renders in a row that add nothing, before a host is taken to be static
+MAX_USELESS_RENDERS = 3  # renders in a row that add nothing, before a host is taken to be static
 RECHECK_EVERY = 20
 
 _FLAGS = re.IGNORECASE | re.DOTALL
@@ -70,7 +70,7 @@ class HostNeed:
     passed_over: int = 0
 
     def wants(self, html: bytes) -> bool:
-        if self.in_vain < PATIENCE:
+        if self.in_vain < MAX_USELESS_RENDERS:
             return has_code(html) if self.has_needed else looks_unfinished(html)
         if not looks_unfinished(html):
             return False

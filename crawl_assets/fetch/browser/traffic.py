@@ -83,10 +83,10 @@ class Traffic:
         if not task.cancelled() and (error := task.exception()):
             self.fail(error)
 
-    async def quiet(self, seconds: float, patience: float) -> None:
-        """A request that outlasts the patience is a long poll, and is not waited for again."""
+    async def quiet(self, seconds: float, timeout: float) -> None:
+        """A request that outlasts the timeout is a long poll, and is not waited for again."""
         began = time.monotonic()
-        while (left := began + patience - time.monotonic()) > 0:
+        while (left := began + timeout - time.monotonic()) > 0:
             if self._awaited:
                 await asyncio.wait(self._awaited, timeout=left)
             elif (rest := max(self.active_at, began) + seconds - time.monotonic()) > 0:

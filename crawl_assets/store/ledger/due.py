@@ -37,11 +37,11 @@ def steps_of(ledger: "Ledger", crawl: Crawl, living: Collection[str]) -> list[St
     last = ledger.crawls.last_level(crawl.crawl)
     following = last.level + 1 if last else 0
     if crawl.driver == "caller":
-        handed = ledger.requests.levels_submitted(crawl.crawl)
-        if following >= handed and not crawl.options.finish:
+        submitted = ledger.requests.levels_submitted(crawl.crawl)
+        if following >= submitted and not crawl.options.finish:
             return []
-        # A handed level may plan nothing. Only an empty plan past the last one ends the crawl.
-        if following <= handed:
+        # A submitted level may plan nothing. Only an empty plan past the last one ends the crawl.
+        if following <= submitted:
             return [Step("plan", crawl, following)]
     return [Step("finish", crawl) if last and not last.planned else Step("plan", crawl, following)]
 

@@ -73,7 +73,7 @@ class Space(Store):
         for batch in batches(paths):
             self.db.change(files.update().where(files.c.path.in_(batch)).values(kind=kind))
 
-    def in_hand(self, living: Collection[str]) -> set[str]:
+    def busy_crawls(self, living: Collection[str]) -> set[str]:
         """The crawls that one of these owners is working on."""
         owned = (sa.select(t.c.crawl).where(t.c.owner.in_(living)) for t in (crawls, cells))
         return {row.crawl for row in self.db.rows(sa.union(*owned))}

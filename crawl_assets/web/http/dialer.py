@@ -14,7 +14,7 @@ from crawl_assets.web.http.routes import Proxies, Proxy, tls_context
 from crawl_assets.web.http.writer import Origin, write_connect
 
 # The longest wait for a step that has a fallback, and never over half of the time that is left.
-_PATIENCE_SECONDS = 5.0
+_ATTEMPT_SECONDS = 5.0
 
 
 class Dialer:
@@ -62,7 +62,7 @@ class Dialer:
         if self._guard.trusts(host):
             return
         # The proxy may pick any of the addresses, so all must pass.
-        for address in await self._names.resolve_if_possible(host, _patience(deadline)):
+        for address in await self._names.resolve_if_possible(host, _attempt_timeout(deadline)):
             if not self._guard.allows(host, address):
                 raise _refusal(host, address)
 
@@ -74,7 +74,7 @@ class Dialer:
             connection = await self._pool.create(key)
             try:
                 is_last = address == addresses[-1]
-                async with asyncio.timeout(None if is_last else _patience(deadline)):
+                async with asyncio.timeout(None if is_last else _attempt_timeout(deadline)):
                     await connection.connect(address, peer.port)
                 return connection
             except BaseException as error:
@@ -132,8 +132,8 @@ async def _secure(connection: Connection, host: str, route: Route, deadline: flo
         raise HttpFailure("tls", f"TLS with {host} failed: {describe(error)}") from error
 
 
-def _patience(deadline: float) -> float:
-    return min(_PATIENCE_SECONDS, (deadline - time.monotonic()) / 2)
+def _attempt_timeout(deadline: float) -> float:
+    return min(_ATTEMPT_SECONDS, (deadline - time.monotonic()) / 2)
 
 
 def _refusal(host: str, address: str) -> HttpFailure:

@@ -217,7 +217,7 @@ def test_an_outage_of_postgresql_is_a_503_that_ends_with_it(crawler, request, mo
         assert ann.get("/api/crawls").status_code == 200
         assert bob.submit("/admin/users/ann/role", role="operator").status_code == 303
         assert bob.get("/admin/users/no%00body").status_code == 404
-        monkeypatch.setattr(authentication, "PATIENCE_SECONDS", 1)
+        monkeypatch.setattr(authentication, "TIMEOUT_SECONDS", 1)
         with services.postgres().down():
             assert served.ask(ann, "GET", "/api/crawls") == (503, False)
             assert served.ask(bob, "GET", "/admin/users") == (503, False)

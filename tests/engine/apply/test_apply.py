@@ -62,7 +62,7 @@ def test_free_changes_reach_a_running_crawl_at_its_next_level(crawler, site, ser
     keys = {"fetch": {"headers": {"X-New": "1"}}, "exports": [{"table": "urls", "to": "u.csv"}]}
     job = crawler.job_file(start[0])
     plan = carry(crawler, job, ("fetch", 1), lambda _: apply(crawler, *start, **keys))
-    assert len(plan.carried[0].seeds) == 2
+    assert len(plan.affected[0].seeds) == 2
     assert sorted(site.paths()) == sorted(["/", "/hub", *LEAVES, "/new", "/new/1"])
     assert other.paths() == ["/", "/deep"]
     assert [hit.path for hit in site.hits if "x-new" not in hit.headers] == [
@@ -128,7 +128,7 @@ def test_on_change_decides_what_is_queued_or_already_planned(
     keys = {"scope": {"exclude": ["/b/*"]}, "on_change": {"urls": urls}, "frontier": frontier}
     job = crawler.job_file(url, frontier=frontier)
     plan = carry(crawler, job, ("plan", 2), lambda _: apply(crawler, url, **keys))
-    assert plan.carried[0].urls == 2
+    assert plan.affected[0].urls == 2
     expected = dict.fromkeys(["/", "/hub", *LEAVES], "fetched")
     assert crawler.outcomes() == expected | {"/b/1": outcome, "/b/2": outcome}
     assert len(site.paths()) == (4 if urls == "drop" else 6)

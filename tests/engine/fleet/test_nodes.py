@@ -13,7 +13,7 @@ from crawl_assets.defs.instance.launcher import Launcher
 from crawl_assets.defs.instance.postgres import open_storages
 from crawl_assets.defs.sensors import runs
 from crawl_assets.engine import names
-from crawl_assets.engine.lifecycle import hand_to_workers, pause_crawl
+from crawl_assets.engine.lifecycle import pause_crawl, submit_to_fleet
 from crawl_assets.engine.scheduled import start_applied
 from crawl_assets.errors import CrawlError, InputError
 from crawl_assets.settings import read_settings
@@ -105,12 +105,12 @@ def test_scheduled_and_paused_crawls_go_to_the_workers(join, crawler):
     def due():
         return [step.kind for step in due_steps(home.ledger, home.liveness.living())]
 
-    hand_to_workers(home, name)
+    submit_to_fleet(home, name)
     assert due() == ["plan"]
     pause_crawl(home, name)
     with pytest.raises(InputError, match="is paused"):
-        hand_to_workers(home, name, may_revive=False)
-    hand_to_workers(home, name)
+        submit_to_fleet(home, name, may_revive=False)
+    submit_to_fleet(home, name)
     assert due() == ["plan"]
 
 

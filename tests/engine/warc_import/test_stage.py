@@ -334,7 +334,7 @@ with open_home() as home:
 """
 
 
-@pytest.mark.parametrize("step", ["Loader._write_tables", "stage._carry", "stage.plan_level"])
+@pytest.mark.parametrize("step", ["Loader._write_tables", "stage._finish", "stage.plan_level"])
 def test_what_a_kill_leaves_is_resumed_with_no_request(crawler, serve, step):
     site = serve(fallback=page())
     path = write(crawler.folder / "old.warc.gz", response(site.url("/"), page("/a")))

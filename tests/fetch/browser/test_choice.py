@@ -6,7 +6,12 @@ from pathlib import Path
 import pytest
 
 from crawl_assets.errors import InputError
-from crawl_assets.fetch.browser.need import PATIENCE, RECHECK_EVERY, HostNeed, looks_unfinished
+from crawl_assets.fetch.browser.need import (
+    MAX_USELESS_RENDERS,
+    RECHECK_EVERY,
+    HostNeed,
+    looks_unfinished,
+)
 from crawl_assets.jobs.load import load_job
 from tests.support.browsers import rendering
 from tests.support.crawler import page
@@ -75,11 +80,11 @@ def test_the_looks_of_a_page_that_leaves_its_content_to_scripts(html, is_unfinis
 
 def test_a_host_whose_renders_add_nothing_is_only_sampled():
     need, shell, renders = HostNeed(), b"<div id=app></div><script></script>", 0
-    for _ in range(PATIENCE + 2 * RECHECK_EVERY):
+    for _ in range(MAX_USELESS_RENDERS + 2 * RECHECK_EVERY):
         if need.wants(shell):
             need.learn(gained=False)
             renders += 1
-    assert renders == PATIENCE + 2
+    assert renders == MAX_USELESS_RENDERS + 2
 
 
 @pytest.mark.parametrize(
