@@ -2,16 +2,19 @@
 
 import signal
 import time
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+from zlib import crc32
 
 import pyarrow as pa
 
 from crawl_assets.errors import CrawlError
 from crawl_assets.extract.archived import Fetched, load_page
 from crawl_assets.extract.fill_counts import FillCounter
+from crawl_assets.extract.fingerprints import fingerprint
+from crawl_assets.extract.page import Page
 from crawl_assets.extract.reader import PageReader, Reading
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.pipeline import split_steps
@@ -32,6 +35,7 @@ from crawl_assets.web.stand_ins import STAND_INS
 
 # Past this much CPU on one page the process is ended, since a parser cannot be interrupted.
 PAGE_CPU_SECONDS = 60
+STEP_BYTES = 2**19  # of bodies that are loaded before any of them is read
 Place = tuple[str, int, int]  # crawl, level, shard
 
 
@@ -58,8 +62,40 @@ class BatchReader:
 
             self._steps[RECORDS_PREFIX + item] = PageSteps(job, item)
 
-    def _read(self, fetched: Fetched, counts: Counter[str]) -> tuple[Reading, str | None]:
-        if not fetched.has_content:
+    def _load(self, fetched: Fetched) -> Page | None:
+        try:
+            return load_page(self._lake, fetched) if fetched.has_content else None
+        except (OSError, ValueError) as error:
+            raise CrawlError(
+                f"The archive {fetched.body_file} cannot be read at {fetched.body_offset}: "
+                f"{error}. Put it back from a backup, or delete it and start a new crawl."
+            ) from error
+
+    def _readings(
+        self, batch: Sequence[Fetched], counts: Counter[str]
+    ) -> Iterator[tuple[Fetched, Reading, str | None, dict[str, Any] | None]]:
+        """With its error and its fingerprint.
+
+        Each step is done for several pages in a row, while its code is in the CPU's cache.
+        """
+        waiting = deque(batch)
+        while waiting:
+            loaded: deque[tuple[Fetched, Page | None]] = deque()
+            size = 0
+            while waiting and size < STEP_BYTES:
+                page = self._load(fetched := waiting.popleft())
+                loaded.append((fetched, page))
+                size += len(page.body) if page else 0
+            read = []
+            while loaded:  # so that each page's tree is freed before the next is parsed
+                fetched, page = loaded.popleft()
+                read.append((fetched, *self._read(fetched, page, counts)))
+            yield from [(*one, _fingerprint_of(one[1])) for one in read]
+
+    def _read(
+        self, fetched: Fetched, page: Page | None, counts: Counter[str]
+    ) -> tuple[Reading, str | None]:
+        if page is None:
             kind = "redirect" if fetched.location else "robots"
             hrefs = [fetched.location] if fetched.location else fetched.sitemaps or []
             links = filter(None, map(self._urls.link, hrefs))
@@ -67,13 +103,6 @@ class BatchReader:
             return Reading(
                 [(link, "", "", kind, 0, None, post, None) for link, post in asked]
             ), None
-        try:
-            page = load_page(self._lake, fetched)
-        except (OSError, ValueError) as error:
-            raise CrawlError(
-                f"The archive {fetched.body_file} cannot be read at {fetched.body_offset}: "
-                f"{error}. Put it back from a backup, or delete it and start a new crawl."
-            ) from error
         counts["pages"] += 1
         counts["html_bytes"] += len(page.body)
         signal.setitimer(signal.ITIMER_PROF, PAGE_CPU_SECONDS)
@@ -94,8 +123,7 @@ class BatchReader:
         marked: list[tuple[int, Reading]] = []  # by the place of its first link
         cell = dict(zip(("crawl", "level", "shard"), place, strict=True))
         fills = FillCounter(self._reader)
-        for fetched in batch:
-            reading, error = self._read(fetched, result.counts)
+        for fetched, reading, error, marks in self._readings(batch, result.counts):
             result.counts["convert_us"] += int(reading.convert_seconds * 1e6)
             is_page = fetched.kind == "page" and reading.problem not in STAND_INS
             if self._has_items and is_page and fetched.has_content:
@@ -115,8 +143,8 @@ class BatchReader:
                 rows["chunks"] += (chunk | page for chunk in reading.chunks)
             for kind, own in reading.rows.items():
                 rows[kind] += (row | page for row in own)
-            if reading.fingerprint:
-                rows[FINGERPRINTS.name].append({**cell, **reading.fingerprint, "key": fetched.key})
+            if marks:
+                rows[FINGERPRINTS.name].append({**cell, **marks, "key": fetched.key})
             if reading.problem:
                 problem = {"key": fetched.key, "reason": reading.problem, "error": error}
                 rows["problems"].append(page | problem)
@@ -133,6 +161,17 @@ class BatchReader:
             result.tables[LINKS.name] = _links_table(place, batch, links, link_ends, marked)
         result.counts["extract_us"] = int((time.perf_counter() - began) * 1e6)
         return result
+
+
+def _fingerprint_of(reading: Reading) -> dict[str, Any] | None:
+    if reading.own_text is None:
+        return None
+    return fingerprint(reading.own_text) | {
+        "links": len(reading.links),
+        "noindex": reading.noindex,
+        "canonical": reading.roles.canonical,
+        "records": crc32("".join(reading.values()).encode()) if reading.records else None,
+    }
 
 
 def _links_table(

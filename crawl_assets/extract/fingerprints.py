@@ -2,27 +2,55 @@
 
 import re
 from hashlib import sha256
-from typing import Any
+from typing import Any, NamedTuple
 from zlib import crc32
 
+import numpy as np
 from selectolax.lexbor import LexborHTMLParser
 
-from crawl_assets.web.page_text import encoded_words_of, own_part, words_of
+from crawl_assets.web.page_text import own_part, words_of
 from crawl_assets.web.stand_ins import MAX_CHARS
 
 # A wall may show the request's id, time or address.
 _VARYING = re.compile(r"(?<!\S)[^\s\d/]*+[\d/]\S*+")
+_TO_SPACES = bytes.maketrans(bytes(range(32)), b" " * 32)
 
 
-def fingerprint(tree: LexborHTMLParser) -> dict[str, Any]:
-    """Columns of `fingerprints`. It spoils the tree."""
+class OwnText(NamedTuple):
+    title: str
+    heading: str
+    text: str  # with its spaces as they came
+
+    @property
+    def may_be_short(self) -> bool:
+        return sum(map(len, self.text[: 2 * MAX_CHARS].split())) <= MAX_CHARS
+
+
+def own_text(tree: LexborHTMLParser) -> OwnText:
+    """It spoils the tree."""
     title, part = words_of(tree.css_first("title")), own_part(tree)
-    text, chars = encoded_words_of(part)
-    heading = f"{title}\n{words_of(part.css_first('h1')) if part and tree.tags('h1') else ''}"
+    if part is None:
+        return OwnText(title, "", "")
+    heading = words_of(part.css_first("h1")) if tree.tags("h1") else ""
+    return OwnText(title, heading, part.text(separator=" "))
+
+
+def fingerprint(own: OwnText) -> dict[str, Any]:
+    """Columns of `fingerprints`."""
+    text, chars = encoded_words(own.text)
     is_thin = chars <= 2 * MAX_CHARS
     return {
-        "text_hash": sha256(f"{title}\n".encode(errors="replace") + text).hexdigest(),
-        "heading": crc32(heading.encode(errors="replace")),
+        "text_hash": sha256(f"{own.title}\n".encode(errors="replace") + text).hexdigest(),
+        "heading": crc32(f"{own.title}\n{own.heading}".encode(errors="replace")),
         "wording": crc32(_VARYING.sub("", text.decode()).encode()) if is_thin else None,
         "chars": chars,
     }
+
+
+def encoded_words(text: str) -> tuple[bytes, int]:
+    """Much as splitting and joining, in a quarter of the time: the UTF-8, and its length."""
+    codes = np.frombuffer(text.replace("\xa0", " ").encode(errors="replace"), np.uint8)
+    is_kept = codes > ord(" ")
+    is_kept[1:] = is_kept[1:] | is_kept[:-1]  # with the first space after each word
+    words = codes.compress(is_kept).tobytes().translate(_TO_SPACES).rstrip()
+    return words, len(text) - (len(codes) - len(words))

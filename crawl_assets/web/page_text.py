@@ -18,23 +18,10 @@ _MARKED = f"div:is({_MARKS}), ul:is({_MARKS})"
 _BLOCKS = "p, div, li, tr, br, dt, dd, pre, h1, h2, h3, h4, h5, h6"
 _LINE_END = "\u2029"
 _SPACE = re.compile(r"\s+")
-_TO_SPACES = bytes.maketrans(bytes(range(32)), b" " * 32)
 
 
 def words_of(node: LexborNode | None) -> str:
     return " ".join(node.text(separator=" ").split()) if node else ""
-
-
-def encoded_words_of(node: LexborNode | None) -> tuple[bytes, int]:
-    """Much as `words_of`, in a quarter of the time for a whole page: its UTF-8, and its length."""
-    import numpy as np
-
-    text = node.text(separator=" ").replace("\xa0", " ") if node else ""
-    codes = np.frombuffer(text.encode(errors="replace"), np.uint8)
-    is_kept = codes > ord(" ")
-    is_kept[1:] |= is_kept[:-1]  # with the first space after each word
-    words = codes.compress(is_kept).tobytes().translate(_TO_SPACES).rstrip()
-    return words, len(text) - (len(codes) - len(words))
 
 
 def _is_frame(attributes: dict[str, str | None]) -> bool:

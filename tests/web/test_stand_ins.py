@@ -1,10 +1,10 @@
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from crawl_assets.extract.fingerprints import fingerprint
+from crawl_assets.extract.fingerprints import encoded_words, fingerprint, own_text
 from crawl_assets.fetch.bot_checks import heed_bot_check
 from crawl_assets.fetch.politeness.spacing import Spacing
-from crawl_assets.web.page_text import encoded_words_of, words_of
+from crawl_assets.web.page_text import words_of
 from tests.support.nights import BOT_CHECK, NOT_FOUND, SIGN_IN
 from tests.support.reading import read
 
@@ -63,7 +63,7 @@ def test_a_pages_hash_follows_its_own_words_alone(main):
         html = f"""<script nonce={frame}>t="{frame}"</script><header><nav>{frame}</nav></header>
             <ul class=menu><li class=nav>{frame}</ul>{own}
             <input type=hidden value={frame}><footer>{frame}</footer>"""
-        return fingerprint(LexborHTMLParser(html))["text_hash"]
+        return fingerprint(own_text(LexborHTMLParser(html)))["text_hash"]
 
     assert text_hash("Kettle", "one") == text_hash("Kettle", "two") != text_hash("Whisk", "one")
 
@@ -84,7 +84,7 @@ def test_cards_of_other_pages_count_on_a_listing_and_not_below_a_product(page, c
     def text_hash(price):
         card = f"<article><a href=/2><img></a><h3><a href=/2>Whisk</a></h3>{price}</article>"
         html = page.format(f"<ul><li>{card}<li>{card}</ul>")
-        return fingerprint(LexborHTMLParser(html))["text_hash"]
+        return fingerprint(own_text(LexborHTMLParser(html)))["text_hash"]
 
     assert (text_hash(5) != text_hash(6)) == counts
 
@@ -92,7 +92,8 @@ def test_cards_of_other_pages_count_on_a_listing_and_not_below_a_product(page, c
 @pytest.mark.parametrize("text", ["", " \n", "a", " zażółć\xa0 <b>2</b>\t\r\n日本 <td>1<td>23 "])
 def test_the_quick_words_are_the_plain_ones(text):
     body = LexborHTMLParser(f"<body>{text}").body
-    assert encoded_words_of(body) == (words_of(body).encode(), len(words_of(body)))
+    words = words_of(body)
+    assert encoded_words(body.text(separator=" ")) == (words.encode(), len(words))
 
 
 def test_a_bot_check_is_not_retried_and_widens_the_gap_up_to_a_limit():
