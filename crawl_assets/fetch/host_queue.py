@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from crawl_assets.fetch.bot_checks import heed_bot_check
@@ -153,9 +153,12 @@ class HostQueue:
         body = None if post is None else post.encode()
         max_body = self.site.max_body_of(target["kind"])
         via = None if target["hops"] else target["via"]
-        return await self._services.sender.send(
-            target["url"], self.host, extra, body, max_body, linked_from=via
+        exchange = await self._services.sender.send(
+            task.secret_url or target["url"], self.host, extra, body, max_body, linked_from=via
         )
+        if task.secret_url:
+            exchange.request = replace(exchange.request, url=target["url"])
+        return exchange
 
     async def _request(self, task: Task) -> bool:
         recorder = self._services.recorder
@@ -215,6 +218,12 @@ class HostQueue:
         if link is None:
             row.update(reason="bad_redirect", error="its Location is missing or no web address")
             return
+        secret_url = None
+        if (shown := self.site.secrets.from_text(link.url)) != link.url:
+            secret_url = link.url if origin_of(link.url) == origin_of(row["url"]) else None
+            if (link := self._services.urls.link(shown)) is None:
+                row.update(reason="bad_redirect", error="its Location names a host by a secret")
+                return
         row["location"] = link.url
         chain = (*task.chain, task.target["key"])
         set_cookies = task.chain_set_cookies or "set-cookie" in exchange.response.fields
@@ -223,15 +232,16 @@ class HostQueue:
         # A site may send a visitor round once, to give it a cookie.
         if visits and not (set_cookies and visits == 1):
             # Or it insists on its own spelling, such as a parameter that the key leaves out.
-            spelled = link if self.site.login else AS_WRITTEN.link(exchange.location() or "")
+            written = self.site.secrets.from_text(exchange.location() or "")
+            spelled = link if self.site.login else AS_WRITTEN.link(written)
             if key != chain[-1] or visits > 2 or not spelled or spelled.url == row["url"]:
                 row.update(reason="redirect_loop", error=f"it leads back to {link.url}")
                 return
             target["url"] = spelled.url
         if link.host == self.host:
-            self._services.on_redirect(
-                Task(target, followed=True, chain=chain, chain_set_cookies=set_cookies)
-            )
+            hop = Task(target, followed=True, chain=chain, chain_set_cookies=set_cookies)
+            hop.secret_url = secret_url
+            self._services.on_redirect(hop)
 
     def _refuse_origin(self, task: Task, refusal: Refusal) -> None:
         given_up = Origin(time.time() + GIVEN_UP_SECONDS, refusal=refusal)

@@ -62,11 +62,11 @@ class SiteSettings:
         return self.fetch.max_body
 
     def logs_out(self, url: str) -> bool:
-        if self.login is None:
+        if not self.has_credentials:
             return False
         from crawl_assets.web.forms import is_logout_link
 
-        return is_logout_link(url) or Globs(self.login.logout).matches(url)
+        return is_logout_link(url) or bool(self.login and Globs(self.login.logout).matches(url))
 
 
 class JobSettings:

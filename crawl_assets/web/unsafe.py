@@ -12,6 +12,7 @@ from crawl_assets.web.commands import (
     BASKETS,
     READS,
     SURE_ACTIONS,
+    Command,
     Force,
     command_in,
     force_of,
@@ -78,6 +79,8 @@ def unsafe_sign(url: str, text: str = "", *, logged_in: bool = False) -> str | N
     if is_plain(url) and not logged_in:
         return None
     path, _, query = target_of(url).partition("?")
+    if sign := _named_target_sign(path, text, logged_in):
+        return sign
     if _FILE.search(path.lower()) and not query:
         return None
     pairs = _pairs(query)
@@ -195,9 +198,31 @@ def _token_sign(pairs: Pairs) -> str | None:
     return None if is_listing else f"it carries the token {tokens[0]}"
 
 
+def _said(text: str) -> Command | None:
+    return command_in(re.sub(r"\(.*\)|[+-]?\d+", "", text[:200])) if text else None
+
+
+def _named_target_sign(path: str, text: str, logged_in: bool) -> str | None:
+    """A verb before a name, as in /users/delete/bob, where the link says no more than the verb."""
+    if not logged_in and "unsub" not in path.lower():
+        return None
+    said = _said(text)
+    is_icon = not any(map(str.isalnum, text)) and not _FILE.search(path.lower())
+    if not (said.force == Force.STRONG if said else logged_in and is_icon):
+        return None
+    for segment in unquote(path).strip("/").split("/")[:-1]:
+        if _bare(segment[:100]) in _SUBJECT_FOLDERS and "admin" not in path.lower():
+            return None
+        command = command_in(_SCRIPT.sub("", segment))
+        is_slug = command and command.has_object and "-" in segment
+        if command and command.force == Force.STRONG and not is_slug:
+            return f"its path says {segment}"
+    return None
+
+
 def _path_sign(path: str, pairs: Pairs, text: str, logged_in: bool) -> str | None:
     segments = [_SCRIPT.sub("", part) for part in unquote(path).split("/") if part]
-    said = command_in(re.sub(r"\(.*\)|[+-]?\d+", "", text[:200])) if text else None
+    said = _said(text)
     if not said and not any(command_in(part) or part.lower() in BASKETS for part in segments[-5:]):
         return None
     names = [_bare(segment[:100]) for segment in segments]
@@ -208,6 +233,10 @@ def _path_sign(path: str, pairs: Pairs, text: str, logged_in: bool) -> str | Non
     is_subject = not (_SUBJECT_FOLDERS.isdisjoint(names[:-1]) or may_be_record)
     if (is_subject or (_DATE.search(path) and not pairs)) and not (is_own or has_token):
         return None
+    if not BASKETS.isdisjoint(names[-1:]):
+        for name, value in pairs:
+            if is_basket_verb(name) and value.lower() not in _OFF:
+                return f"it has the parameter {name}"
     is_title = not said and len(words_of(text[:200])) >= 3
     for at in range(max(len(segments) - 4, 0), len(segments)):
         before, after = segments[:at], segments[at + 1 :]

@@ -175,3 +175,16 @@ def test_robots_txt_behind_a_login_form_is_obeyed(crawler, serve):
     crawler.run(*seeds, sites=shop.login(site), frontier={"max_depth": 0})
     assert crawler.outcomes()["/private/x"] == "skipped:robots"
     assert crawler.outcomes()["/item/1"] == "fetched"
+
+
+def test_a_key_that_a_redirect_repeats_is_sent_back_and_never_stored(crawler, serve):
+    other = serve(fallback=page())
+    routes = {"/": page("/in", "/out", "/bye"), "/in": redirect(f"/land?k={KEY}")}
+    routes |= {"/out": redirect(other.url(f"/far?k={KEY}")), "/bye": redirect("/logout")}
+    site = serve(routes | {f"/land?k={KEY}": page(title="Landed")})
+    crawler.run(site.url(), fetch={"headers": {"X-Api-Key": KEY}}, documents=True)
+    assert f"/land?k={KEY}" in site.paths() and "/logout" not in site.paths()
+    assert other.paths() == ["/far?k=[withheld]"]
+    assert crawler.sql("SELECT count(*) FROM documents WHERE title = 'Landed'") == [(1,)]
+    assert KEY not in str(crawler.sql("FROM urls") + crawler.sql("FROM requests"))
+    assert KEY not in lake_text(crawler)

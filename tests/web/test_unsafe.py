@@ -38,6 +38,9 @@ ACTIONS = """
 /cart/add/12
 /cart/add/blue-mug
 /basket/clear
+/cart?add=5
+/shop/basket.php?update_item=5&qty=2
+/unsubscribe/abc Unsubscribe
 /cart/add_product/654
 /product/12/add-to-cart
 /account/delete
@@ -104,6 +107,11 @@ PAGES = """
 /app.css?nonce=abcdef123456
 /icons/12/delete.png
 /cart
+/cart?address=5
+/docs/delete/overview Delete
+/help/unsubscribe/how Unsubscribe
+/recipes/remove/stains Getting stains out
+/icons/delete/small.png
 /products/12/nail-polish-remover
 /noticias/12/del-campo
 /compare/12/13
@@ -132,6 +140,8 @@ def test_a_page_about_such_things_is_a_page():
 
 def test_less_proof_is_needed_behind_a_login():
     actions = "/notes/my-note/delete Delete\n/order/12/cancel\n/x?n=4 Delete post\n"
+    actions += "/todo/delete/buy-milk Delete\n/admin/users/delete/bob\n"
+    actions += "/files/delete/2024/report.pdf Delete\n/files.php/remove/logo.png Löschen\n"
     editors = "/post.php?post=7&action=edit\n/index.php?task=article.edit\n/admin/post-new.php"
     for target, text in cases(actions + editors):
         assert unsafe_sign(f"http://h{target}", text, logged_in=True)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 
 from crawl_assets.extract.links.resolve import MAX_REMEMBERED, FoundLink
 from crawl_assets.jobs.items import FollowRule
@@ -16,12 +17,12 @@ _ANY_LINK = re.compile(r"(?:^|[\s>+~,/])(?:a|area|\*)(?:\[@?href\])?(?:/@href)?\
 
 class UnsafeLinks:
     def __init__(self, job: Job) -> None:
-        self._job = job
         self._named = naming_globs(job.url_globs)
         self._logouts = {
             host: Globs(site.login.logout) for host, site in job.sites.items() if site.login
         }
         self._logs_in = any(map(job.has_credentials_for, ("", *job.sites)))
+        self._is_known_at = lru_cache(1024)(job.has_credentials_for)
         self._signs: dict[tuple[str, str], bool] = {}
         self._plain: set[str] = set()
 
@@ -44,15 +45,15 @@ class UnsafeLinks:
             for one in links
             if one[5] == "unsafe" or (one[0].url not in plain and self._has_sign(one))
         }
-        if self._logouts and page_url:
+        if self._logs_in and page_url:
             unsafe.update(
                 (link.key, text)
                 for link, text, *_ in links
-                if link.host in self._logouts and changes_account(link.url, page_url)
+                if self._is_known_at(link.host) and changes_account(link.url, page_url)
             )
         if unsafe:
             links = self._marked(links, unsafe, picked)
-        return self._without_logouts(links) if self._logouts else links
+        return self._without_logouts(links) if self._logs_in else links
 
     def _has_sign(self, found: FoundLink) -> bool:
         link, text = found[:2]
@@ -60,7 +61,7 @@ class UnsafeLinks:
             self._plain.add(link.url)
             return False
         if (known := self._signs.get((link.url, text))) is None:
-            logged_in = self._job.has_credentials_for(link.host)
+            logged_in = self._is_known_at(link.host)
             known = bool(unsafe_sign(link.url, text, logged_in=logged_in))
             if len(link.url) < 1000:
                 self._signs[link.url, text] = known
@@ -94,8 +95,8 @@ class UnsafeLinks:
         logouts = {
             link.key
             for link, text, *_ in links
-            if (globs := self._logouts.get(link.host)) is not None
-            and (globs.matches(link.url) or is_logout_link(link.url, text))
+            if ((globs := self._logouts.get(link.host)) and globs.matches(link.url))
+            or (self._is_known_at(link.host) and is_logout_link(link.url, text))
         }
         return [(*one[:5], "logout", *one[6:]) if one[0].key in logouts else one for one in links]
 

@@ -153,3 +153,5 @@ def test_logout_links_are_refused_only_on_a_host_with_a_login():
     reading = read(page, sites={"a.example": {"login": login}})
     assert followed(reading) == ["/shop", "http://b.example/logout"]
     assert refusals(reading)["/s"] == "logout"
+    session = {"a.example": {"fetch": {"headers": {"Cookie": "sid=1"}}}}
+    assert followed(read(page, sites=session)) == ["/bye", "/shop", "http://b.example/logout"]
