@@ -71,7 +71,7 @@ def test_definitions_merge_carry_their_attributes_and_open_no_home(tmp_path, mon
         pool="crawls",
         freshness_policy=policy,
     )
-    others = [crawl_assets.job_definitions(shop(name=name)) for name in ("cell", "my-shop")]
+    others = [crawl_assets.job_definitions(shop(name=n)) for n in ("cell", "cell_job", "my-shop")]
     for shared in ([], [crawl_assets.dagster_definitions()]):
         dg.Definitions.validate_loadable(defs := project(tmp_path, one, *others, *shared))
     graph = defs.resolve_asset_graph()
@@ -97,6 +97,15 @@ def test_definitions_merge_carry_their_attributes_and_open_no_home(tmp_path, mon
     schedule = defs.resolve_schedule_def("crawl_shop_schedule")
     assert (schedule.cron_schedule, schedule.execution_timezone) == ("0 4 * * *", "Asia/Tokyo")
     assert defs.resolve_job_def("crawl_my_shop")
+
+
+@pytest.mark.slow
+def test_an_item_may_be_named_like_anothers_check(serve, tmp_path, instance):
+    items = dict.fromkeys(("ad", "ad_removed"), ITEMS["product"])
+    own = crawl_assets.job_definitions(shop(stock(serve()).url(), items=items))
+    result = crawl(project(tmp_path, own), instance)
+    assert result.success and {key.path[-1] for key in made(result)} == set(items)
+    assert len(result.get_asset_check_evaluations()) == 8
 
 
 def test_a_homes_applied_jobs_merge_with_a_projects_own_after_those_have_run(crawler, home):
@@ -170,7 +179,11 @@ def test_only_a_good_crawl_of_its_own_job_starts_an_eager_asset(
 
     stock(site, price="")
     drifted = crawl(defs, instance)
-    assert (drifted.success, made(drifted), failed_checks(drifted)) == (False, {}, {"drift"})
+    assert (drifted.success, list(made(drifted))) == (False, [DOCUMENTS])
+    failed = [
+        one.asset_check_key for one in drifted.get_asset_check_evaluations() if not one.passed
+    ]
+    assert failed == [dg.AssetCheckKey(PRODUCT, "drift")]
     assert crawl(defs, instance, "crawl_other").success
     last = instance.get_latest_asset_check_evaluation_record(dg.AssetCheckKey(PRODUCT, "drift"))
     assert "product.price" in last.evaluation.description and not last.evaluation.passed

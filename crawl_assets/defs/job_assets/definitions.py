@@ -172,8 +172,8 @@ def home_job_definitions(crawler: CrawlResource, *, only_applied: bool = False) 
                 try:
                     job = load_version(home.ledger, version)
                     found.append(recorded_definitions(job, is_applied=is_applied))
-                except (InputError, ValueError, dg.DagsterInvalidDefinitionError) as error:
-                    log.warning("The job %s has no assets: %s", name, error)
+                except Exception as error:  # which must not cost the other jobs their schedules
+                    log.warning("The job %s has no assets: %s", name, for_user(error))
     except Exception as error:
         log.warning("The home's jobs are left out until it can be read: %s", for_user(error))
     return dg.Definitions.merge(*found)

@@ -35,9 +35,15 @@ MAX_CHECKS_READ = 1000
 MAX_MESSAGES = 5
 
 
+class _CheckSpec(dg.AssetCheckSpec):
+    def get_python_identifier(self) -> str:
+        """Dagster's own would give the check `removed` of `ad` the output of `ad_removed`."""
+        return f"check_{self.name}__of__{self.asset_key.to_python_identifier()}"
+
+
 def check_specs(key: dg.AssetKey) -> list[dg.AssetCheckSpec]:
     return [
-        dg.AssetCheckSpec(name, asset=key, description=text, blocking=True)
+        _CheckSpec(name, asset=key, description=text, blocking=True)
         for name, text in CHECKS.items()
     ]
 
@@ -52,9 +58,14 @@ def _failures(crawl: Crawl, checks: Sequence[Check]) -> dict[str, list[str]]:
     return found
 
 
-def _has_good_host(checks: Sequence[Check]) -> bool:
+def _about(table: str, checks: Sequence[Check]) -> list[Check]:
+    """One item's drift says nothing against another item, or the documents."""
+    return [c for c in checks if c.name != "drift" or c.passed or table in c.drifted_items]
+
+
+def _has_good_host(checks: Sequence[Check], table: str) -> bool:
     """When every host failed its checks, what little came must start nothing downstream."""
-    failed = {check.host for check in checks if not check.passed}
+    failed = {check.host for check in _about(table, checks) if not check.passed}
     is_cut_short = len(checks) == MAX_CHECKS_READ
     return is_cut_short or (None not in failed and any(c.host not in failed for c in checks))
 
@@ -92,12 +103,12 @@ def _checks(
     # In a broad crawl some hosts always fail. That is shown, and blocks nothing.
     is_grave = crawl.health == "unhealthy"
     severity = dg.AssetCheckSeverity.ERROR if is_grave else dg.AssetCheckSeverity.WARN
-    for name, failures in _failures(crawl, checks).items():
-        passed, facts = not failures, {"crawl": crawl.crawl}
-        # The UI reads this as Markdown, and a page's URL in it must not become an image.
-        text = "\n".join(failures).replace("](", "]\\(")
-        details: dict[str, Any] = {"severity": severity, "description": text or None}
-        for key in keys:
+    for key in keys:
+        for name, failures in _failures(crawl, _about(key.path[-1], checks)).items():
+            passed, facts = not failures, {"crawl": crawl.crawl}
+            # The UI reads this as Markdown, and a page's URL in it must not become an image.
+            text = "\n".join(failures).replace("](", "]\\(")
+            details: dict[str, Any] = {"severity": severity, "description": text or None}
             if (check := dg.AssetCheckKey(key, name)) in selected:
                 yield dg.AssetCheckResult(
                     passed=passed, asset_key=key, check_name=name, metadata=facts, **details
@@ -133,11 +144,14 @@ def job_events(context: RunContext, store: CrawlStore, crawl: Crawl) -> Iterator
     if not specs or (done and done[0].started_at > crawl.started_at and not is_own_step):
         return
     checks = checks_of(store.home, crawl.crawl, MAX_CHECKS_READ)
-    has_published = crawl.state == "done" and (crawl.health == "healthy" or _has_good_host(checks))
-    counts = _row_counts(crawl) if has_published else {}
+    counts = {
+        name: count
+        for name, count in (_row_counts(crawl) if crawl.state == "done" else {}).items()
+        if name in tables and (crawl.health == "healthy" or _has_good_host(checks, name))
+    }
     keys = {spec.metadata[TABLE]: spec.key for spec in specs if TABLE in spec.metadata}
     for name, key in keys.items():
-        if name in tables and name in counts:
+        if name in counts:
             facts = _described(store, crawl, tables[name], counts[name])
             if key in selected and isinstance(context, dg.AssetExecutionContext):
                 # On the result, the sample would be stored a second time, with the step's output.
@@ -145,6 +159,6 @@ def job_events(context: RunContext, store: CrawlStore, crawl: Crawl) -> Iterator
                 yield dg.MaterializeResult(asset_key=key)
             else:
                 yield dg.AssetMaterialization(key, metadata=facts)
-    if has_published:
+    if counts:
         yield from _delivered(crawl, specs)
     yield from _checks(context, crawl, checks, list(keys.values()))

@@ -31,7 +31,8 @@ def tables_of(job: Job) -> dict[str, Table]:
 
 def asset_job_name(job: str) -> str:
     name = f"crawl_{job.replace('-', '_')}"
-    return f"{name}_job" if name == "crawl_cell" else name  # that is a shared job's name
+    # crawl_cell is a shared job's name.
+    return f"{name}_job" if re.fullmatch("crawl_cell(_job)*", name) else name
 
 
 def _code_version(job: Job, table: str) -> str:

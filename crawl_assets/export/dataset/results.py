@@ -1,6 +1,6 @@
 """What a finished crawl did to its job's dataset, for summaries, alerts and orchestrators."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,7 @@ from crawl_assets.store import warehouse
 from crawl_assets.store.home import Home
 from crawl_assets.store.ledger.crawls import Crawl
 from crawl_assets.store.tables.store import CrawlStore
-from crawl_assets.store.tables.stored import CHECKS
+from crawl_assets.store.tables.stored import CHECKS, FILL_RATES
 
 CHECK_NAMES = ("unreadable", "removed", "drift")
 
@@ -20,6 +20,7 @@ class Check:
     host: str | None  # None for a loss that is spread over many hosts
     passed: bool
     message: str
+    drifted_items: Sequence[str] = ()  # on its host
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,13 @@ class Published:
 def checks_of(home: Home, crawl: str, limit: int = 1000) -> list[Check]:
     """Failures first. In a broad crawl a few may fail, and `Crawl.health` still be healthy."""
     with warehouse.connect(home.liveness.scratch) as db:
-        rows = CrawlStore(home, crawl, db).source(CHECKS)
-        query = f"SELECT name, host, passed, message FROM {rows} ORDER BY passed, name, host"
+        store = CrawlStore(home, crawl, db)
+        query = f"""
+            SELECT name, host, passed, message, coalesce(items, []) FROM {store.source(CHECKS)}
+            LEFT JOIN (
+                SELECT host, list(DISTINCT item) AS items FROM {store.source(FILL_RATES)}
+                WHERE drift NOT NULL GROUP BY host
+            ) USING (host) ORDER BY passed, name, host"""
         return [Check(*row) for row in db.execute(f"{query} LIMIT {limit}").fetchall()]
 
 
