@@ -144,3 +144,15 @@ def test_the_canonical_copy_stands_for_its_group(crawler, serve):
     crawler.run(site.url(), documents=True)
     copies = crawler.sql("SELECT url, near_duplicate_of FROM documents WHERE title = 'Kettle'")
     assert dict(copies) == {site.url(paths[0]): site.url(paths[1]), site.url(paths[1]): None}
+
+
+def test_a_shape_is_not_judged_by_the_pages_that_link_to_it_earliest(crawler, serve):
+    names = [f"{name}{letter}" for name in NAMES for letter in "abcdefghij"]
+    routes = {"/": text("Home", *(f"/p/{name}" for name in names))}
+    for number, name in enumerate(names):
+        is_new = number < 3  # so it has neither a badge nor a review
+        routes[f"/p/{name}"] = text(name, *([] if is_new else ["/"]), f"/p/{name}/reviews")
+        routes[f"/p/{name}/reviews"] = text(f"Of {name}", head=NOINDEX if is_new else "")
+    site = serve(routes)
+    crawler.run(site.url())
+    assert set(site.paths()) == set(routes)

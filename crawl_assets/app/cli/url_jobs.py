@@ -96,7 +96,7 @@ def job_with_flags(urls: list[str], flags: Flags) -> "Job":
         return job
     document = job.model_dump(mode="json", exclude_unset=True, exclude={"folder"})
     if "to" in given:
-        document["exports"] = [_export_to(given.pop("to"))]
+        document["exports"] = [_export_to(given.pop("to")) | _narrowed(job, flags)]
     for name, value in given.items():
         section, key = KEYS[name].split(".")
         document.setdefault(section, {})[key] = value
@@ -112,6 +112,16 @@ def job_with_flags(urls: list[str], flags: Flags) -> "Job":
 def _with_flag(problem: str) -> str:
     key, _, cause = problem.partition(": ")
     return next((f"{flag_of(n)}: {cause}" for n in KEYS if key.startswith(KEYS[n])), problem)
+
+
+def _narrowed(job: "Job", flags: Flags) -> dict[str, str]:
+    """The host's dataset also holds what was crawled without these flags."""
+    if not (flags.include or flags.exclude):
+        return {}
+    from crawl_assets.frontier.rules import matches_any
+
+    wanted = f"{matches_any(flags.include or ['*'])} AND NOT {matches_any(flags.exclude or ())}"
+    return {"where": f"{wanted} OR {matches_any(job.start_urls)}"}
 
 
 def _export_to(path: str) -> dict[str, str]:

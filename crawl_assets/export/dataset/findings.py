@@ -8,6 +8,8 @@ import pyarrow as pa
 from crawl_assets.export.drift.messages import drift_messages
 from crawl_assets.jobs.text import counted
 from crawl_assets.store.ledger.files import File
+from crawl_assets.store.tables.damage import rows_lost
+from crawl_assets.store.tables.data_checks import EVERY_HOST
 from crawl_assets.store.tables.merge import Merge
 from crawl_assets.store.tables.stored import CHECKS, FILL_RATES
 from crawl_assets.store.warehouse import dict_rows, literal
@@ -84,6 +86,20 @@ def _sentences(merge: Merge) -> list[tuple[str, str | None, str]]:
     return found
 
 
+def _damage(merge: Merge) -> list[tuple[str, str | None, str]]:
+    """A crawl that reads every page makes up for it."""
+    lost = rows_lost(merge.store.home, merge.crawl)
+    if not lost or EVERY_HOST in merge.crawl.options.accepted_drift:
+        return []
+    if not (merge.is_partial or merge.count("answers WHERE verdict NOT IN ('read', 'gone')")):
+        return []
+    message = (
+        f"removed by damage: a cut or missing file cost the dataset {counted(lost, 'row')} that "
+        "no stored crawl has. Each comes back when its page is next read, or with a checkpoint."
+    )
+    return [("removed", None, message)]
+
+
 def _is_real(merge: Merge, failures: list[tuple[str, str | None, str]]) -> bool:
     """A floor is the job's own demand, so it counts on however small a host."""
     query = f"""
@@ -102,7 +118,7 @@ def _is_real(merge: Merge, failures: list[tuple[str, str | None, str]]) -> bool:
 def write_checks(merge: Merge) -> tuple[File, dict[str, Any]]:
     """The file, and what the crawl's summary says of it."""
     store, rates = merge.store, merge.store.source(FILL_RATES)
-    failures = _sentences(merge)
+    failures = _sentences(merge) + _damage(merge)
     if merge.job.items:
         failures += (("drift", *one) for one in drift_messages(store.db, rates, merge.job))
     schema = pa.schema([(name, pa.string()) for name in ("name", "host", "message")])

@@ -94,6 +94,8 @@ class Screen:
                 ) LEFT JOIN weights USING (shape_id)
             ), shapes AS (
                 SELECT shape_id, derived, queued, form, tried, is_waste,
+                    -- A few samples decide these, so they must not all be of one sort.
+                    tried = 0 AND NOT derived AND NOT was_waste AS goes_in_order,
                     if(copies * 2 > tried, 'duplicate', 'waste') AS reason,
                     CASE WHEN is_waste AND (firm >= {ENOUGH} OR was_waste AND firm > 0)
                             THEN 1 + floor(log2((queued + tried) / 16)) - tried
@@ -133,7 +135,7 @@ class Screen:
             SELECT id, if(is_waste, reason, NULL) AS reason FROM governed
             QUALIFY row_number() OVER (
                 PARTITION BY shape_id, derived ORDER BY NOT is_named, if(tried = 0, depth, 0),
-                    if(tried = 0, position, 0), hash(id, {self._salt})
+                    if(goes_in_order, position, 0), hash(id, {self._salt})
             ) > room AND NOT is_named AND id NOT IN (
                 SELECT min(id) FROM suspects WHERE is_new_word
                     AND id IN (SELECT id FROM suspects WHERE is_waste) GROUP BY shape_id

@@ -3,13 +3,16 @@
 It is set aside in the ledger, which hides it from every reader, and is taken back once it is whole.
 """
 
+import json
+from collections import Counter
 from contextlib import suppress
 from itertools import islice
 
 from crawl_assets.errors import CrawlError, DamageError
 from crawl_assets.store.home import Home
+from crawl_assets.store.ledger.crawls import Crawl
 from crawl_assets.store.ledger.files import DAMAGED_PREFIX, File
-from crawl_assets.store.tables.current import DatasetChangedError, Publication
+from crawl_assets.store.tables.current import DatasetChangedError, Publication, filed_under
 from crawl_assets.store.tables.replay import replay
 from crawl_assets.store.tables.stored import CURRENT_PREFIX, DATASET_SUFFIX, KNOWN
 
@@ -76,12 +79,33 @@ def require_whole(home: Home, crawl: str) -> None:
 
 
 def _mend_dataset(home: Home, job: str) -> None:
-    publication = Publication(home.ledger, home.lake, job)
+    publication, had = Publication(home.ledger, home.lake, job), _rows(home, job)
     if publication.is_by(last := publication.last_crawl):
         replay(home, job, publication, publication.before(last), since=last)
     else:  # without its list of pages, the other rows could never be dropped
         rest = publication.current if publication.current.of(KNOWN.name) else None
         replay(home, job, publication, rest)
+    if (lost := (had - _rows(home, job)).total()) > 0:
+        home.ledger.settings.put(f"damage {job}", json.dumps([home.ledger.now(), lost]))
+
+
+def _rows(home: Home, job: str) -> Counter[str]:
+    """By table, those of damaged files included."""
+    rows: Counter[str] = Counter()
+    for file in home.ledger.files.live(filed_under(job)):
+        if (kind := file.kind.removeprefix(DAMAGED_PREFIX)).startswith(CURRENT_PREFIX):
+            rows[kind] += file.rows
+    return rows
+
+
+def rows_lost(home: Home, crawl: Crawl) -> int:
+    """What the dataset lost to damage, if this is the first crawl to end since."""
+    at, lost = json.loads(home.ledger.settings.get(f"damage {crawl.job}") or "[0, 0]")
+    done = home.ledger.crawls.recent(crawl.job, ["done"])
+    others = (one for one in done if one.crawl != crawl.crawl)
+    last = next(others, None) if lost else None
+    is_told = last and (last.finished_at or 0) > at
+    return 0 if is_told or (crawl.finished_at or at) < at else lost
 
 
 def _message(home: Home, file: File) -> str:

@@ -41,14 +41,14 @@ class Merge:
         self.written: list[File] = []
         self._db = store.db
         self._target = CrawlStore(store.home, filed_under(job.name), store.db)
-        self._is_partial, self._is_drifting = True, False
+        self.is_partial, self._is_drifting = True, False
         self.taken: dict[str, int] = {}  # how many records of each item
         self.has_pages = False  # whether any page could be read
 
     def judge(self, *, is_partial: bool, own_pages_only: bool = False) -> None:
         """With `own_pages_only`, an old crawl speaks only of the pages that it was last to read."""
-        self._is_partial = is_partial or own_pages_only
-        verdicts.give_verdicts(self.store, self.crawl, self.before, is_partial=self._is_partial)
+        self.is_partial = is_partial or own_pages_only
+        verdicts.give_verdicts(self.store, self.crawl, self.before, is_partial=self.is_partial)
         stand_ins = literal_list([*verdicts.WALLS, "soft_404"])
         # A recrawl may learn from a sitemap alone that nothing needs asking.
         self.has_pages = bool(
@@ -124,10 +124,11 @@ class Merge:
             )
             if not self.before.of(table.name):
                 continue
-            # A listing's record may have moved to a page that a partial crawl did not ask for.
-            may_move = self._is_partial and bool(rule.each and rule.key)
+            # A listing's record may have moved to a page that failed, or that was not asked for.
+            may_move = f"""{bool(rule.each and rule.key)} AND ({self.is_partial} OR EXISTS (
+                FROM cut_lists c WHERE c.host = j.host AND j.crawl >= since))"""
             own = f"(SELECT key, url FROM taken WHERE item = {name})"
-            old = f"(SELECT _key AS key, url, _spec FROM {self.before.rows(table)})"
+            old = f"(SELECT _key AS key, url, _spec, crawl FROM {self.before.rows(table)})"
             judged = f"""(
                 FROM {old} JOIN {pages} USING (url)
                 WHERE verdict != 'not_asked' AND NOT (verdict = 'read' AND {is_kept})
@@ -136,7 +137,7 @@ class Merge:
                 INSERT INTO lost SELECT {name}, key, url,
                     CASE WHEN verdict != 'gone' THEN verdict WHEN is_renamed THEN 'renamed'
                         ELSE cause END
-                FROM {judged} ANTI JOIN {own} USING (key)
+                FROM {judged} j ANTI JOIN {own} USING (key)
                 WHERE NOT ({may_move} AND verdict = 'read' AND _spec = {literal(specs[item])})""")
             # What a page gives in place of its old records is turnover, and no loss.
             db.execute(f"""
@@ -201,7 +202,7 @@ class Merge:
             files += self._kept(table, _is_in("_key", " UNION ALL ".join(keys)))
             if self.taken[item]:
                 files += self._take(table, self.new_records(item), is_all=self._takes_all(item))
-        for item in self.before.items - self.items.keys() if self._is_partial else ():
+        for item in self.before.items - self.items.keys() if self.is_partial else ():
             files += self.before.of(RECORDS_PREFIX + item)
         return Dataset(self.before.lake, tuple(files))
 

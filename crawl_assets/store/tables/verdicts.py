@@ -12,7 +12,8 @@ from crawl_assets.store.ledger.crawls import Crawl
 from crawl_assets.store.tables.current import Dataset
 from crawl_assets.store.tables.outcomes import results
 from crawl_assets.store.tables.store import CrawlStore
-from crawl_assets.store.tables.stored import ATTEMPTS, DOCUMENTS, FINGERPRINTS, KNOWN, URLS
+from crawl_assets.store.tables.stored import ATTEMPTS, DOCUMENTS, FINGERPRINTS, KNOWN, LINKS, URLS
+from crawl_assets.store.tables.unmasking import unmask
 from crawl_assets.store.warehouse import literal, literal_list, scalar
 
 # By `urls.reason`. Any other reason leaves a fetched page read, and a skipped one not asked.
@@ -30,13 +31,12 @@ UNREADABLE = (
 # The job no longer wants it by this link, so it counts as not found.
 LEFT_OUT = ("scope", "follow", "nofollow", "ignored", "unsafe")
 
-WALL_PAGES = 3  # that differed, and now say the same
-# A page that has collapsed by itself is believed after this many crawls, unless it is a seed.
+# A doubtful change to a few pages is believed after this many crawls, unless it is a seed's.
 DOUBTING_CRAWLS = 3
 _SIGN_IN_ADDRESS = (
     r"(?i)[/.](log-?[io]n|sign[-_]?in|sso|auth|oauth2?|authori[sz]e)\b|[?&][^=&]*=[^&]*%2f"
 )
-TABLES = ("answers", "verdicts")
+TABLES = ("answers", "verdicts", "cut_lists")
 
 
 def give_verdicts(store: CrawlStore, crawl: Crawl, before: Dataset, *, is_partial: bool) -> None:
@@ -47,11 +47,14 @@ def give_verdicts(store: CrawlStore, crawl: Crawl, before: Dataset, *, is_partia
     """
     known = before.rows(KNOWN)
     store.db.execute(f"CREATE OR REPLACE TEMP TABLE answers AS {_answers(store, known)}")
-    if before.count(KNOWN.name):
-        _find_stand_ins(store, crawl, known)
+    crawls = store.ledger.crawls.recent(crawl.job)
+    whole = (one.crawl for one in crawls if one.crawl < crawl.crawl and not one.partial)
+    lately = literal(min(islice(whole, DOUBTING_CRAWLS), default=""))
+    unmask(store, known if before.count(KNOWN.name) else None, lately)
     if scalar(store.db, "SELECT count(location) FROM answers"):
         _follow_redirects(store)
-    unmet = "" if is_partial else f"UNION ALL BY NAME ({_unmet(known)})"
+    _find_cut_lists(store, lately)
+    unmet = "" if is_partial else f"UNION ALL BY NAME ({_unmet(store, known)})"
     store.db.execute(f"""
         CREATE OR REPLACE TEMP TABLE verdicts AS
         SELECT key, coalesce(k.url, a.url) AS url, a.host, verdict, cause,
@@ -103,43 +106,6 @@ def _answers(store: CrawlStore, known: str) -> str:
         )"""
 
 
-def _find_stand_ins(store: CrawlStore, crawl: Crawl, known: str) -> None:
-    """What no single answer shows, in any language: many pages with one text, or one with none."""
-    crawls = store.ledger.crawls.recent(crawl.job)
-    whole = (one.crawl for one in crawls if one.crawl < crawl.crawl and not one.partial)
-    lately = literal(min(islice(whole, DOUBTING_CRAWLS), default=""))
-    store.db.execute(f"""
-        UPDATE answers SET verdict = 'unreadable', cause = found.reason, is_unmasked = true FROM (
-            WITH pages AS MATERIALIZED (
-                SELECT *, coalesce(text_hash, sha256) AS text,
-                    coalesce(heading || ' ' || wording, sha256) AS look
-                FROM answers WHERE kind = 'page' AND (verdict = 'read' OR reason = 'noindex')
-                    AND (wording NOT NULL OR chars IS NULL)
-            ), altered AS MATERIALIZED (
-                SELECT p.*, k.heading AS old_heading, coalesce(k.text_hash, k.sha256) AS old_text,
-                    k.crawl >= {lately} OR k.via IS NULL AND k.links >= 5 AS is_doubted,
-                    p.chars = 0 AND k.chars >= 100 OR p.heading != k.heading AND (
-                        p.chars * 5 <= k.chars AND k.chars >= 500 OR p.links = 0 AND k.links >= 5
-                    ) AS has_collapsed
-                FROM pages p JOIN {known} k USING (key)
-                WHERE k.is_page AND p.sha256 != k.sha256 AND (p.wording IS DISTINCT FROM k.wording
-                    OR p.chars IS NULL)
-            ), walls AS (
-                SELECT host, look FROM altered GROUP BY ALL
-                HAVING count(DISTINCT old_text) >= {WALL_PAGES}
-                    AND (count(DISTINCT old_heading) >= {WALL_PAGES} OR count(DISTINCT text) = 1)
-            )
-            SELECT key, min(reason) AS reason FROM (
-                SELECT key, 'challenge' AS reason FROM pages SEMI JOIN walls USING (host, look)
-                WHERE key || text NOT IN (
-                    SELECT concat(key, coalesce(text_hash, sha256)) FROM {known})
-                UNION ALL
-                SELECT key, 'empty' FROM altered WHERE has_collapsed
-                QUALIFY is_doubted OR count(*) OVER (PARTITION BY host) >= {WALL_PAGES}
-            ) GROUP BY key
-        ) found WHERE answers.key = found.key""")
-
-
 def _follow_redirects(store: CrawlStore) -> None:
     """A redirect is a move, unless it leads to a wall, or off the site to sign in."""
     store.db.execute(f"""
@@ -159,8 +125,24 @@ def _follow_redirects(store: CrawlStore) -> None:
         ) found WHERE answers.url = found.url AND verdict = 'gone'""")
 
 
-def _unmet(known: str) -> str:
+def _find_cut_lists(store: CrawlStore, lately: str) -> None:
+    """Hosts where a listing's later page, or a sitemap, failed. Anything may have moved to it.
+
+    That excuses only what has been read `since`, or one broken page would keep it all for ever.
+    """
+    failed = "answers WHERE verdict = 'unreadable' AND outcome != 'skipped'"
+    is_cut = f"""kind = 'sitemap' AND outcome = 'failed' OR key IN (
+        SELECT coalesce(dst_key, dst) FROM {store.source(LINKS)} WHERE role IN ('next', 'page'))"""
+    has_any = scalar(store.db, f"SELECT count(*) FROM {failed}")
+    store.db.execute(f"""
+        CREATE OR REPLACE TEMP TABLE cut_lists AS
+        SELECT DISTINCT host, {lately} AS since FROM {failed} AND ({is_cut if has_any else False})
+    """)
+
+
+def _unmet(store: CrawlStore, known: str) -> str:
     """The known pages that a complete crawl did not meet. Each shares the fate of its way in."""
+    left_out = f"{store.source(URLS)} WHERE outcome = 'skipped'"
     return f"""
         WITH RECURSIVE unmet AS MATERIALIZED (
             SELECT key, url, host, via, crawl, is_page AS was_page
@@ -168,7 +150,11 @@ def _unmet(known: str) -> str:
             WHERE seen_at < (
                 SELECT min(seen_at) FROM answers WHERE reason IS DISTINCT FROM 'not_due')
         ), closed(url, verdict) AS (
-            SELECT DISTINCT url, verdict FROM answers WHERE verdict IN ('unreadable', 'not_asked')
+            (
+                SELECT url, verdict FROM answers WHERE verdict IN ('unreadable', 'not_asked')
+                UNION SELECT url, 'unreadable' FROM unmet JOIN cut_lists USING (host)
+                WHERE crawl >= since AND url NOT IN (SELECT url FROM {left_out})
+            )
             UNION SELECT unmet.url, verdict FROM unmet JOIN closed ON via = closed.url
         )
         SELECT key, url, host, coalesce(verdict, 'gone') AS verdict,

@@ -8,6 +8,8 @@ import crawl_assets
 from crawl_assets.engine.retention.evict import evict, policy_of
 from crawl_assets.export.dataset import results
 from crawl_assets.store.home import open_home
+from tests.support.crawler import page
+from tests.support.fetching import redirect
 from tests.support.ledger import force_crawl
 from tests.support.nights import BOT_CHECK, FOREIGN_WALL, NOT_FOUND, SIGN_IN, Shop
 from tests.support.server import Reply
@@ -147,3 +149,86 @@ def test_bodies_and_tables_have_their_own_terms(shop):
         assert shop.crawler.sql(query) == [("tables",), ("bodies",), (None,)]
         evict(home, policy_of(home, keep=0), at_once=True)
     assert shop.published() == shop.expected(shop.prices)
+
+
+def test_long_walls_hollow_pages_and_error_pages_take_nothing(crawler, serve):
+    shop = Shop(crawler, serve(), products=8)
+    plain = shop.product
+    shop.product = lambda n: plain(n).replace("</main>", f"<p>{f'All about {n}. ' * 120}</main>")
+    shop.crawl()
+    whole, products = shop.published(), [f"/p/{n}" for n in range(8)]
+    wall = f"<title>Gesperrt</title><p>{'Der Zugriff wurde gesperrt. ' * 60}<p>Nummer "
+    error = {"/oops": shop.framed("Hoppla", "<p>Bitte später.")}
+    hollow = {f"/p/{n}": shop.framed(f"Item {n}", "<p>Lädt nicht.") for n in range(8)}
+    nights = [
+        (dict.fromkeys(products, lambda hit: f"{wall}{hit.started}"), {"challenge": 8}),
+        (hollow, {"empty": 8}),
+        (dict.fromkeys(products, redirect("/oops", 302)) | error, {"maintenance": 1}),
+    ]
+    for night, why in nights:
+        crawl = shop.crawl(night)
+        assert (crawl.health, reasons(shop, crawl)) == ("unhealthy", why)
+        assert shop.published() == whole
+
+
+def test_a_first_crawl_knows_a_wall_in_any_language(crawler, serve):
+    shop = Shop(crawler, serve(), products=12)
+    wall = FOREIGN_WALL.format("odota muutama sekunti")
+    crawl = shop.crawl({f"/p/{n}": wall for n in range(2, 12)})
+    assert reasons(shop, crawl) == {"challenge": 10}
+    assert shop.published() == shop.expected({0: 10, 1: 11})
+
+
+def test_a_few_withdrawn_products_are_believed_in_the_end_and_a_bare_wall_is_not(crawler, serve):
+    shop = Shop(crawler, serve(), products=50)
+    shop.crawl()
+    night = {f"/p/{n}": shop.framed("Withdrawn", "<p>See our others.") for n in (0, 1, 2)}
+    night |= {f"/p/{n}": redirect("/sold", 302) for n in (3, 4, 5)}
+    night |= {f"/p/{n}": FOREIGN_WALL.format(1) for n in (6, 7, 8)}
+    night["/sold"] = shop.framed("Sold", "<p>It has found a new home.")
+    priced = []
+    for _ in range(4):
+        assert shop.crawl(night).health == "healthy"
+        priced += crawler.sql("SELECT count(price) FROM test.product_current")[0]
+    assert priced == [50, 50, 50, 44]
+
+
+def test_what_may_have_moved_to_a_failing_page_of_a_listing_stays_a_while(crawler, serve):
+    def listing(numbers, after=""):
+        cards = "".join(f"<li><a href=/p/{n}>Item {n}</a>" for n in numbers)
+        return f"<h1>Shop</h1><ul>{cards}</ul>{after}"
+
+    site = serve({f"/p/{n}": f"<h1>Item {n}</h1>" for n in range(22)} | {"/": listing(range(20))})
+    items = {"card": {"each": "li", "key": ["name"], "fields": {"name": "a"}}}
+    job = {"documents": True, "items": items, "fetch": {"retries": 0}}
+    crawler.run(site.url(), **job)
+    site.routes["/"] = listing(range(2, 22), "<a rel=next href=/?page=2>Next</a>")
+    site.routes["/?page=2"] = Reply(status=503)
+    counts = []
+    for _ in range(4):
+        crawler.run(site.url(), **job)
+        counts += crawler.sql("""SELECT
+            (SELECT count(*) FROM test.card_current), (SELECT count(*) FROM documents_current)""")
+    assert counts == [(22, 23), (22, 23), (22, 23), (20, 21)]
+
+
+def test_rows_that_damage_has_cost_fail_a_check_once(shop):
+    night, keys = {"/p/0": Reply(status=403)}, {"retention": {"crawls": 1}}
+    shop.crawl(night, **keys)
+    for file in shop.crawler.home.glob("lake/crawl=test.current/records.product/*"):
+        file.unlink()
+    said = shop.crawler.cli("run", "test.yaml", exits=3)
+    assert "is cut short or missing" in said.stderr
+    assert "cost the dataset 1 row that" in said.stdout
+    assert shop.crawl(night, **keys).health == "healthy"
+
+
+def test_an_export_of_bare_urls_holds_only_what_its_flags_ask_for(crawler, serve):
+    pages = {f"/{part}/{n}": f"<h1>{part} {n}</h1><p>Text." for part in "ab" for n in range(3)}
+    site = serve(pages | {"/": page(*pages)})
+    crawler.cli("run", site.url(), "--delay", "0")
+    flags = ("--include", "/b/*", "--exclude", "/b/0", "--to", "b.csv")
+    crawler.cli("run", site.url(), "--delay", "0", *flags)
+    with (crawler.folder / "b.csv").open(encoding="utf-8-sig") as file:
+        urls = sorted(row["url"] for row in csv.DictReader(file))
+    assert urls == [site.url(path) for path in ("/", "/b/1", "/b/2")]

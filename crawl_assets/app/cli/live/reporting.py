@@ -72,6 +72,11 @@ class _JournalFile:
         self._file.close()
 
 
+def _say_trouble_with_the_home(line: "Line") -> None:
+    if line.get("status") == "skipped" and line.get("name") in ("damage", "evict"):
+        warn(line["error"])
+
+
 class Report:
     def __init__(self, pipeline: str, style: Style | None) -> None:
         self.style = chosen(style)
@@ -116,6 +121,7 @@ class Report:
         run = Run(home, self._pipeline, crawl)
         journal = self.journal = run.journal
         journal.sinks += [self.file] if self.file else []
+        journal.sinks += [] if self.style is Style.json else [_say_trouble_with_the_home]
         journal.on_start.append(self.release_warnings)
         with stopping_on_signals(journal.progress):
             try:
