@@ -39,6 +39,7 @@ def test_it_gives_the_same_tables(old):
             assert rows_of(db, name, table["columns"]) == table["rows"], name
 
 
+@pytest.mark.slow
 def test_it_gains_a_dataset_that_outlives_its_crawls(old):
     newest = "SELECT arg_max(crawl, started_at) FROM crawls WHERE state = 'done'"
     pairs = {

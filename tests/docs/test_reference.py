@@ -84,6 +84,7 @@ def test_the_variables_are_listed():
     assert named <= read
 
 
+@pytest.mark.slow
 def test_the_reasons_are_those_that_the_code_gives():
     """The reference is generated from REASONS, so this holds that list to the code."""
     ways = (

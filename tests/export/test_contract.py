@@ -147,6 +147,7 @@ def test_where_chooses_rows_and_may_choose_none(case):
     assert case.numbers() == [3, 5]
 
 
+@pytest.mark.slow
 @cases(name for name in READERS if name != "nats")
 def test_a_failure_or_a_stop_leaves_the_old_export_and_no_draft(case):
     case.export("url LIKE '%/p/3'")

@@ -70,6 +70,7 @@ def test_an_export_never_overwrites_what_is_not_its_own(crawled, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["notes.md"]
 
 
+@pytest.mark.slow
 def test_a_kill_leaves_the_old_file_and_the_next_run_removes_the_draft(crawled, tmp_path):
     crawler, to = crawled[0], tmp_path / "a.csv"
     to.write_text("old")

@@ -25,6 +25,7 @@ ROUTES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "query", "expected"),
     [
@@ -46,6 +47,7 @@ def test_each_job_that_init_writes_runs(crawler, serve, kind, query, expected):
     assert crawl.summary["exports"][0]["rows"] > 0
 
 
+@pytest.mark.slow
 def test_an_api_is_paged_by_cursor_from_posted_seeds(crawler, serve):
     def search(hit):
         asked = json.loads(hit.body)
@@ -78,6 +80,7 @@ def test_a_posted_seed_is_shown_as_it_loads_and_a_bad_one_is_named(crawler):
         load_job(crawler.job_file({"url": "a.example"}))
 
 
+@pytest.mark.slow
 def test_carried_values_documents_and_a_hanging_regex_share_a_crawl(crawler, serve):
     site = serve(ROUTES | {"/p": PRODUCT + "a" * 5000 + "!"})
     follow = [{"each": ".card", "css": "a", "carry": {"listed": ".price"}}, "[rel=next]"]

@@ -30,6 +30,7 @@ def test_a_worker_that_dies_costs_no_page(crawler, serve):
     assert workers() == []
 
 
+@pytest.mark.slow
 def test_a_page_that_kills_every_worker_costs_only_itself(crawler, serve, tmp_path, monkeypatch):
     (tmp_path / "sitecustomize.py").write_text(
         "import os, selectolax.lexbor as lexbor\n"

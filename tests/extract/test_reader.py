@@ -72,6 +72,7 @@ def test_a_broken_sitemap_is_a_problem():
     assert read(page_of(URLSET[:30], kind="sitemap")).problem == "bad_sitemap"
 
 
+@pytest.mark.slow
 def test_links_past_the_limit_are_cut_and_records_are_still_read():
     reading = read(f"<h1>A</h1><a href=a>{'x' * 1000}</a>" + "<a href=b></a>" * MAX_LINKS, **TITLE)
     assert (len(reading.links), reading.problem) == (MAX_LINKS, "too_many_links")

@@ -28,6 +28,7 @@ def test_retry_after_is_read_in_each_form(value, seconds):
     assert retry_after(Response(429, "", [], {"retry-after": value}, b"", "", None), 10) == seconds
 
 
+@pytest.mark.slow
 def test_retry_after_rests_the_whole_host_and_the_refusal_is_no_result(crawler, serve):
     hour_ago = time.time() - 3600  # a server whose clock is wrong
     dated = {"Date": formatdate(hour_ago), "Retry-After": formatdate(hour_ago + 1, usegmt=True)}
@@ -74,6 +75,7 @@ def test_errors_slow_a_host_and_retries_wait_the_gap(crawler, serve):
     assert audit(crawler) == []
 
 
+@pytest.mark.slow
 def test_a_dead_host_is_given_up_after_few_requests(crawler, serve, no_back_off):
     def dying(host, answer, robots):
         routes = {"/": in_turn(page(*paths), answer), "/robots.txt": in_turn("", robots)}
@@ -103,6 +105,7 @@ def test_a_dead_host_is_given_up_after_few_requests(crawler, serve, no_back_off)
     assert len(behind_a_gateway.hits) < 100
 
 
+@pytest.mark.slow
 def test_a_run_of_bad_pages_loses_no_good_one(crawler, serve, no_back_off):
     bad, good = [f"/bad{n}" for n in range(100)], [f"/good{n}" for n in range(20)]
     routes = dict.fromkeys([*good, "/robots.txt"], "ok")
@@ -117,6 +120,7 @@ def test_a_run_of_bad_pages_loses_no_good_one(crawler, serve, no_back_off):
     assert crawler.sql("SELECT count(*) FROM pages WHERE status = 200") == [(41,)]
 
 
+@pytest.mark.slow
 def test_a_host_that_refuses_everything_for_a_while_is_not_taken_for_dead(
     crawler, serve, no_back_off
 ):

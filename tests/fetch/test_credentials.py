@@ -26,6 +26,7 @@ def sent(site):
     return {name for hit in site.hits for name in hit.headers.keys() & names}
 
 
+@pytest.mark.slow
 def test_a_sites_credentials_stay_with_its_origin(crawler, serve, tls):
     plain, other_port = serve({"/p": Reply(status=401)}), serve({"/q": page()}, tls=AUTHORITY)
     front = Reply(page("/down", other_port.url("/q"), "/a"), headers={"Set-Cookie": "id=1"})
@@ -39,6 +40,7 @@ def test_a_sites_credentials_stay_with_its_origin(crawler, serve, tls):
     assert error == f"the job's credentials were not sent: no seed is on {plain.origin}"
 
 
+@pytest.mark.slow
 def test_the_jobs_credentials_go_to_its_seeds_alone(crawler, serve):
     other, listed = serve({"/": page()}, "127.0.0.2"), serve({"/": page()}, "127.0.0.3")
     site = serve({"/": redirect(other.url())})
@@ -51,6 +53,7 @@ def test_the_jobs_credentials_go_to_its_seeds_alone(crawler, serve):
     assert hits_of(other, "/")[0].headers["accept-language"] == "de"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["action", "page", "307"])
 def test_a_password_never_goes_down_to_http(crawler, serve, tls, way):
     plain = serve({"/login": FORM})
@@ -67,6 +70,7 @@ def test_a_password_never_goes_down_to_http(crawler, serve, tls, way):
     assert [hit for hit in plain.hits if hit.body] == []
 
 
+@pytest.mark.slow
 def test_a_login_may_pass_through_another_port(crawler, serve):
     def guarded(hit):
         return page() if hit.headers.get("cookie") == "id=1" else Reply(status=401)
@@ -78,6 +82,7 @@ def test_a_login_may_pass_through_another_port(crawler, serve):
     assert crawler.outcomes() == {"/": "fetched"}
 
 
+@pytest.mark.slow
 def test_a_hook_with_a_secret_does_not_follow_a_redirect(crawler, serve, monkeypatch):
     class Sign(plugins.Hook):
         class Options(plugins.Settings):
@@ -95,6 +100,7 @@ def test_a_hook_with_a_secret_does_not_follow_a_redirect(crawler, serve, monkeyp
     assert (sent(site), sent(other), other.paths()) == ({"x-key"}, set(), ["/"])
 
 
+@pytest.mark.slow
 def test_a_page_that_prints_a_credential_is_kept_without_it(crawler, serve):
     def echo(hit):
         text = f"<h1>Debug</h1><p>{hit.headers}, {PASSWORD}, ann</p><a href=/next>next</a>"
@@ -110,6 +116,7 @@ def test_a_page_that_prints_a_credential_is_kept_without_it(crawler, serve):
     assert [secret for secret in (KEY, PASSWORD, token, "5e" * 12) if secret in kept] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("closed", [Reply(status=403), redirect("/login"), Reply(FORM)])
 def test_closed_pages_cost_a_few_logins_and_a_real_end_is_still_noticed(crawler, serve, closed):
     paths = [f"/{'closed' if n % 3 == 0 else 'item'}/{n}" for n in range(90)]
@@ -129,6 +136,7 @@ def test_a_wrong_basic_password_is_not_sent_for_every_url(crawler, serve):
     assert len(site.paths()) == 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("password", "refusals"), [("wrong", 5), (PASSWORD, 20)])
 def test_only_a_closed_page_shows_that_a_basic_password_works(crawler, serve, password, refusals):
     right = f"Basic {base64.b64encode(f'ann:{PASSWORD}'.encode()).decode()}"
@@ -148,6 +156,7 @@ def test_only_a_closed_page_shows_that_a_basic_password_works(crawler, serve, pa
 RULES = Reply("User-agent: *\nDisallow: /private/")
 
 
+@pytest.mark.slow
 def test_robots_txt_is_asked_again_by_a_login(crawler, serve):
     def answer(hit):
         if hit.headers.get("authorization") != f"Basic {token}":

@@ -20,6 +20,7 @@ def endless(serve, host="127.0.0.1"):
     return site
 
 
+@pytest.mark.slow
 def test_every_url_seen_has_one_row_with_its_outcome(crawler, serve):
     site = serve(
         {
@@ -61,6 +62,7 @@ def test_every_url_seen_has_one_row_with_its_outcome(crawler, serve):
     assert crawler.sql(unequal) == []
 
 
+@pytest.mark.slow
 def test_the_default_scope_takes_in_where_a_seed_redirects(crawler, serve):
     third = serve({"/": page()}, host="127.0.0.3")
     second = serve({"/new": page("/more", third.url()), "/more": page()}, host="127.0.0.2")
@@ -71,6 +73,7 @@ def test_the_default_scope_takes_in_where_a_seed_redirects(crawler, serve):
     assert crawler.sql("SELECT depth FROM urls WHERE url LIKE '%/new'") == [(0,)]
 
 
+@pytest.mark.slow
 def test_a_budget_is_shared_fairly_and_named(crawler, serve):
     sites = [endless(serve, f"127.0.0.{n}") for n in (1, 2, 3)]
     crawl = crawler.run(*(site.url() for site in sites), frontier={"max_pages": 21})
@@ -79,12 +82,14 @@ def test_a_budget_is_shared_fairly_and_named(crawler, serve):
     assert set(crawler.outcomes(whole_urls=True).values()) == {"fetched", "skipped:budget"}
 
 
+@pytest.mark.slow
 def test_seeds_are_fetched_past_the_budget(crawler, serve):
     site = endless(serve)
     crawler.run(*(site.url(f"/{n}") for n in "abc"), frontier={"max_pages": 1, "level_size": 2})
     assert sorted(site.paths()) == ["/a", "/b", "/c"]
 
 
+@pytest.mark.slow
 def test_pages_that_robots_forbids_cost_no_budget(crawler, serve):
     site = endless(serve)
     site.routes["/robots.txt"] = "User-agent: *\nDisallow: /1"
@@ -92,6 +97,7 @@ def test_pages_that_robots_forbids_cost_no_budget(crawler, serve):
     assert len(site.paths()) == 6
 
 
+@pytest.mark.slow
 def test_host_budgets_domain_budgets_and_ignore_rules_hold(crawler, serve):
     sites = [endless(serve, f"127.0.0.{n}") for n in (1, 2)]
     with open_home() as home:
@@ -102,6 +108,7 @@ def test_host_budgets_domain_budgets_and_ignore_rules_hold(crawler, serve):
     assert crawler.outcomes(whole_urls=True)[sites[0].url("/2")] == "skipped:ignored"
 
 
+@pytest.mark.slow
 def test_a_rule_added_during_a_crawl_drops_queued_urls(crawler, serve):
     def add_rule(hit):
         with open_home(crawler.home) as home:
@@ -114,6 +121,7 @@ def test_a_rule_added_during_a_crawl_drops_queued_urls(crawler, serve):
     assert site.paths() == ["/", "/a", "/b"]
 
 
+@pytest.mark.slow
 def test_a_rule_added_during_a_level_does_not_wait_for_the_next(crawler, serve, monkeypatch):
     def add_rule(hit):
         with open_home(crawler.home) as home:
@@ -127,6 +135,7 @@ def test_a_rule_added_during_a_level_does_not_wait_for_the_next(crawler, serve, 
     assert site.paths() == ["/", "/a", "/b"]
 
 
+@pytest.mark.slow
 def test_traps_end_and_honest_paths_pass(crawler, serve):
     long = "/" + "x" * 9000
     many = "/q?" + "&".join(f"p{n}=1" for n in range(50))
@@ -167,6 +176,7 @@ def test_a_random_order_repeats_with_its_seed(crawler, serve):
     assert fetched(1) == fetched(1) != fetched(2)
 
 
+@pytest.mark.slow
 def test_a_shorter_path_carries_through_a_stored_redirect_with_no_new_request(crawler, serve):
     site = serve(
         {
@@ -199,6 +209,7 @@ def shortest_depths(links, redirects, max_depth, excluded):
     return depths
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_any_order_gives_the_shortest_depths_of_a_random_site(crawler, serve, seed):
     chance = random.Random(seed)

@@ -22,6 +22,7 @@ def listing(hit):
     return page(f"/item/{n}") + (f"<a href='/?page={n + 1}'>Weiter</a>" if n < 6 else "")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("depth", "requests"), [(0, 1), (1, 12)])
 def test_next_pages_cost_no_depth_but_depth_0_is_the_seeds_alone(crawler, serve, depth, requests):
     site = serve({}, fallback=listing)
@@ -31,6 +32,7 @@ def test_next_pages_cost_no_depth_but_depth_0_is_the_seeds_alone(crawler, serve,
     assert roles == [(site.url("/item/1"), None), (site.url("/?page=2"), "next")]
 
 
+@pytest.mark.slow
 def test_an_endless_series_with_nothing_new_ends(crawler, serve):
     def month(hit):
         n = number(hit)
@@ -47,6 +49,7 @@ def test_an_endless_series_with_nothing_new_ends(crawler, serve):
     assert len(site.paths()) == 4
 
 
+@pytest.mark.slow
 def test_a_series_that_comes_nearer_is_judged_again_all_at_once(crawler, serve, monkeypatch):
     offer, levels = Admission.offer, []
 
@@ -77,6 +80,7 @@ MANUAL = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", ["/docs/", "/old.html", "/manual/v2"])
 def test_the_folder_is_the_one_that_the_seed_leads_to(crawler, serve, seed):
     site = serve(MANUAL)

@@ -26,6 +26,7 @@ def test_only_a_cookie_that_repeats_a_setting_is_left_out():
     assert without_preferences(cookies, "http://a.example/de/chf?age=ok") == cookies[2:]
 
 
+@pytest.mark.slow
 def test_a_switch_changes_no_later_page_and_other_cookies_still_work(crawler, serve):
     def setting(cookie, *hrefs):
         return Reply(page(*hrefs), headers={"Set-Cookie": f"{cookie}; Path=/"})

@@ -12,6 +12,7 @@ def site(serve, api):
     return made
 
 
+@pytest.mark.slow
 def test_requested_crawl_is_durable_before_any_request_and_then_counted(api, site):
     crawl = api.post(job="test")["crawl"]
     assert api.crawler.sql("SELECT crawl, state FROM crawls") == [(crawl, "running")]
@@ -29,6 +30,7 @@ def test_seeds_and_max_depth_override_the_jobs(api, site):
     assert sorted(site.paths()) == ["/a", "/other"]
 
 
+@pytest.mark.slow
 def test_api_runs_the_applied_version_and_not_one_that_was_only_run(api, site):
     api.crawler.run(site.url("/other"))
     api.post(job="test", max_depth=0)
@@ -36,6 +38,7 @@ def test_api_runs_the_applied_version_and_not_one_that_was_only_run(api, site):
     assert site.paths() == ["/other", "/"]
 
 
+@pytest.mark.slow
 def test_from_targets_takes_the_jobs_own_or_else_those_that_name_none(api, site):
     api.post(expect=422, job="test", from_targets=True)
     for job, path in (("targets", "/b"), ("test", "/other")):
@@ -45,6 +48,7 @@ def test_from_targets_takes_the_jobs_own_or_else_those_that_name_none(api, site)
     assert site.paths() == ["/b", "/other"]
 
 
+@pytest.mark.slow
 def test_seeds_from_the_api_are_not_trusted_by_the_address_guard(api, site, serve):
     private = serve({"/": page()}, host="127.0.0.2")
     crawl = api.post(job="test", seeds=[site.url("/b"), private.url()])["crawl"]
@@ -92,6 +96,7 @@ def test_json_is_read_whatever_its_content_type(api, site):
     assert api.client.post("/api/crawls", content='{"job": "test"}', headers=form).is_success
 
 
+@pytest.mark.slow
 def test_paused_and_cancelled_crawls_are_left_alone(api, site):
     paused, cancelled = (api.post(job="test")["crawl"] for _ in range(2))
     assert api.post(f"/{paused}/pause", 200)["state"] == "paused"

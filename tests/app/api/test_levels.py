@@ -28,6 +28,7 @@ def hand(api, site, crawl):
     return hand
 
 
+@pytest.mark.slow
 def test_only_what_is_handed_over_is_fetched(api, site, crawl, hand):
     api.work()
     assert site.hits == []
@@ -81,6 +82,7 @@ def test_every_handed_url_has_a_result_under_its_own_spelling(api, site, crawl, 
     assert site.paths().count("/b") == 1
 
 
+@pytest.mark.slow
 def test_level_of_urls_fetched_before_reports_them_and_does_not_end_the_crawl(
     api, site, crawl, hand
 ):

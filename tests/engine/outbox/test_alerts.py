@@ -38,6 +38,7 @@ def through_apprise(site):
     return site.url("/in").replace("http://", "json://")
 
 
+@pytest.mark.slow
 def test_failed_crawls_and_checks_alert_once_each(crawler, serve, monkeypatch):
     site, hook = serve({"/down": Reply(status=500)}), serve(fallback="ok")
     old = crawler.run(site.url("/down"), name="before", fetch={"retries": 0})
@@ -60,6 +61,7 @@ def test_failed_crawls_and_checks_alert_once_each(crawler, serve, monkeypatch):
     assert all(hit.headers["webhook-signature"] for hit in hook.hits)
 
 
+@pytest.mark.slow
 def test_a_price_that_fell_is_told_to_the_jobs_own_destination(crawler, serve):
     site, chat, hook = serve(), serve(fallback="ok"), serve(fallback="ok")
     with open_home(crawler.home) as home:
@@ -83,6 +85,7 @@ def test_a_price_that_fell_is_told_to_the_jobs_own_destination(crawler, serve):
     assert [row["new"] for row in renamed["changes"]] == ["<!channel> @everyone"]
 
 
+@pytest.mark.slow
 def test_a_pages_change_is_told_in_words_and_a_damaged_table_is_told_too(crawler, serve):
     site, keys = serve(), {"alerts": {"when": {"edited": "field = 'sha256'"}}}
     for hour in (5, 6, 7):
@@ -139,6 +142,7 @@ def test_a_destination_whose_secret_is_not_set_refuses_the_crawl(crawler, serve)
         crawler.run(serve().url(), alerts={"to": [{"secret": "chat"}]})
 
 
+@pytest.mark.slow
 def test_the_sensor_sends_for_the_home_that_its_resource_names(crawler, serve, monkeypatch):
     import dagster as dg
 

@@ -191,6 +191,7 @@ def test_retention_holds_by_itself_and_frees_even_an_archive_that_was_pinned(cra
     assert_whole(crawler)
 
 
+@pytest.mark.slow
 def test_a_cancelled_crawl_is_compacted_and_reads_the_same(crawler, serve):
     def cancel(_):
         with open_home(crawler.home) as home:
@@ -207,6 +208,7 @@ def test_a_cancelled_crawl_is_compacted_and_reads_the_same(crawler, serve):
         assert len(list(crawler.home.glob(f"lake/*/{kind}/*"))) == 1
 
 
+@pytest.mark.slow
 def test_the_ledger_and_journal_forget_evicted_crawls(crawler, three_crawls, monkeypatch):
     names = three_crawls()
     monkeypatch.setattr(journal_table, "MOVE_AT", 1)
@@ -241,6 +243,7 @@ def test_a_kill_at_any_step_leaves_whole_crawls_and_the_next_run_ends_it(crawler
     assert seen == {(6, 6), (2, 2)}
 
 
+@pytest.mark.slow
 def test_the_command_frees_space_on_a_disk_with_none(crawler, three_crawls):
     with small_disk(crawler.home, "16m"):
         first, _, last = three_crawls()
@@ -253,6 +256,7 @@ def test_the_command_frees_space_on_a_disk_with_none(crawler, three_crawls):
         assert_whole(crawler)
 
 
+@pytest.mark.slow
 def test_the_schedule_applies_retention(crawler, three_crawls):
     import dagster as dg
 

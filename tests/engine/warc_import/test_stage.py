@@ -54,6 +54,7 @@ def chunks(body):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("level_size", [100, 1])
 def test_an_archive_becomes_a_finished_crawl_with_its_own_times(crawler, level_size):
     crawl = import_records(
@@ -105,6 +106,7 @@ def test_an_archive_becomes_a_finished_crawl_with_its_own_times(crawler, level_s
     assert checks == [True] * 8
 
 
+@pytest.mark.slow
 def test_bodies_are_read_however_they_were_stored(crawler):
     def body(name):
         return page(title=name).encode()
@@ -142,6 +144,7 @@ def test_bodies_are_read_however_they_were_stored(crawler):
     assert crawler.sql("SELECT sha256 FROM pages WHERE url LIKE '%/both'") == [(digest,)]
 
 
+@pytest.mark.slow
 def test_revisits_find_their_originals_in_any_of_the_files(crawler):
     packed = gzip.compress(page(title="Same").encode())
     head, digest = http("", Content_Length=len(packed)), sha1(packed)
@@ -194,6 +197,7 @@ def test_the_newest_whole_capture_of_a_url_counts_and_exact_copies_are_dropped(c
     assert crawl.options.left_out == {"duplicate": 3}
 
 
+@pytest.mark.slow
 def test_an_answer_to_another_method_never_passes_for_the_page(crawler):
     def request(method, body="", **fields):
         return record(
@@ -216,6 +220,7 @@ def test_an_answer_to_another_method_never_passes_for_the_page(crawler):
     ]
 
 
+@pytest.mark.slow
 def test_the_jobs_scope_applies(crawler):
     import_records(
         crawler,
@@ -231,6 +236,7 @@ def test_the_jobs_scope_applies(crawler):
     }
 
 
+@pytest.mark.slow
 def test_a_damaged_file_is_refused_by_record_unless_it_is_salvaged(crawler):
     records = [response(f"/{name}", page(title=name * 9)) for name in "abcd"]
     records[1] = records[1].replace(b"bbbbbbbbb", b"bbbbXbbbb")
@@ -334,6 +340,7 @@ with open_home() as home:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", ["Loader._write_tables", "stage._finish", "stage.plan_level"])
 def test_what_a_kill_leaves_is_resumed_with_no_request(crawler, serve, step):
     site = serve(fallback=page())

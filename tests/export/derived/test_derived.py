@@ -41,6 +41,7 @@ def extract_again(crawler, site, **keys):
         return run_backfill(home, choose_crawl(home, job, None), journal)
 
 
+@pytest.mark.slow
 def test_a_job_that_uses_none_loads_and_writes_nothing(crawler, site):
     script = f"""
 import sys
@@ -58,6 +59,7 @@ assert not loaded & {{"tantivy", "torch", "graph", "rank.build", "search.update"
     assert kinds and not kinds & theirs
 
 
+@pytest.mark.slow
 def test_extracting_again_builds_and_drops_them_with_the_job(crawler, site):
     crawler.run(site.url())
     assert extract_again(crawler, site, search=True).summary["derived"].keys() == {

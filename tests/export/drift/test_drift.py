@@ -119,6 +119,7 @@ def test_a_loss_is_drift_however_it_shows(crawler, serve, job, named):
     assert changes(crawler, crawl) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("count", "broken", "each", "fails"),
     [(2, 2, None, 0), (6, 2, None, 0), (12, 6, None, 1), (6, 2, ".card", 0), (12, 6, ".card", 1)],
@@ -233,6 +234,7 @@ def test_an_accepted_host_starts_a_new_baseline_and_the_others_do_not(crawler, s
     assert "drift on 127.0.0.2" in message
 
 
+@pytest.mark.slow
 def test_a_job_may_ask_for_the_drifted_records(crawler, serve):
     site = stock(serve())
     crawler.run(site.url(), **keys())
@@ -256,12 +258,14 @@ def test_a_floor_holds_from_the_first_crawl_and_a_site_may_lower_it(crawler, ser
     assert exported(crawler, one) == ["10"] * 4
 
 
+@pytest.mark.slow
 def test_no_record_at_all_meets_no_floor(crawler, serve):
     job = keys({"css": ".price", "min_fill": 0.5}, item={"each": ".nothing"})
     (message,) = failures(crawler.run(stock(serve()).url(), **job))
     assert "0 of 4 pages" in message
 
 
+@pytest.mark.slow
 def test_a_job_with_no_items_writes_nothing_for_drift(crawler, serve):
     crawl = crawler.run(stock(serve()).url())
     with open_home(crawler.home) as home:

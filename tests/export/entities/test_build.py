@@ -12,6 +12,7 @@ from tests.support.graph import AUTHOR, FIRM, ITEMS, crawl_pages, groups, story,
 TRIPLES = "SELECT subject, predicate, object FROM relations"
 
 
+@pytest.mark.slow
 def test_fields_relations_and_text_have_their_provenance(crawler, serve, entity):
     text = "Yesterday ACME’s chief met Alex  Doe, not Alex Doerr, at the acme of fame."
     pages = story("Alex Doe", "Bo Li", firm="Acme"), story("—", text=text)
@@ -40,6 +41,7 @@ def test_fields_relations_and_text_have_their_provenance(crawler, serve, entity)
     assert whole_graph(crawler) == before
 
 
+@pytest.mark.slow
 def test_nested_fields_are_paired_within_each_entry(crawler, serve):
     page = "<ul><li><b class=by>Ann A</b><i class=firm>One</i><li><b class=by>Ben B</b>"
     page += "<i class=firm>Two</i></ul>"
@@ -58,6 +60,7 @@ def test_nested_fields_are_paired_within_each_entry(crawler, serve):
     }
 
 
+@pytest.mark.slow
 def test_schema_org_data_needs_no_items(crawler, serve):
     paper = thing("NewsMediaOrganization", "The Post", "https://www.post.example/", **{"@id": "#p"})
     alex = thing("Person", "Alex Doe", "https://twitter.com/", worksFor={"@id": "#p"})
@@ -84,6 +87,7 @@ def test_schema_org_data_needs_no_items(crawler, serve):
     assert identifiers == [(post, "post.example", urls[0])]
 
 
+@pytest.mark.slow
 def test_two_jobs_agree_and_initials_part_when_a_second_name_fits(crawler, serve):
     wiki = "https://wiki.example/Acme"
     first = story("Alex Doe", "A. Doe", "José Ruiz", data=thing("Organization", "Acme Ltd", wiki))
@@ -102,6 +106,7 @@ def test_two_jobs_agree_and_initials_part_when_a_second_name_fits(crawler, serve
     }
 
 
+@pytest.mark.slow
 def test_exports_hold_the_graph_and_any_name_stays_text(crawler, serve, entity, tmp_path):
     odd = "R&D <\"x\"> \x01 'é'"
     page = story("Alex Doe", firm="Acme", data=thing("Person", "Bo Li", worksFor=odd))

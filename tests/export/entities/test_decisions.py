@@ -76,6 +76,7 @@ def test_a_retraction_removes_exactly_what_was_said(crawler, serve, entity):
     assert "person:cy young" in groups(crawler)
 
 
+@pytest.mark.slow
 def test_a_match_in_text_goes_with_the_page_that_made_its_name_known(crawler, serve, entity):
     crawl_pages(crawler, serve, story("Alex Doe", "Bo Li"), name="other")
     crawl_pages(crawler, serve, story("Bo Li", text="Alex Doe met B. Li, said A. Doe."))

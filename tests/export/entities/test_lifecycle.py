@@ -76,6 +76,7 @@ def test_an_id_outlives_the_crawl_and_the_name_that_gave_it(crawler, serve, enti
     assert groups(crawler) == {"organization:zed": {"Zed"}, "organization:acme": {"Acme", "Mid"}}
 
 
+@pytest.mark.slow
 def test_an_id_outlives_a_retraction_and_an_undone_merge_leaves_none(crawler, serve, entity):
     crawl_pages(crawler, serve, brands("Zed"), story(firm="Apex"))
     entity("merge", "Apex", "Zed")

@@ -59,6 +59,7 @@ def test_a_history_has_each_change_once_however_often_it_is_crawled_or_extracted
     assert len(list(crawler.home.glob(f"lake/crawl={crawls[1].crawl}/events/*"))) == 0
 
 
+@pytest.mark.slow
 def test_correcting_an_old_crawl_corrects_what_was_news_after_it(crawler, shop):
     first, second = shop(10, list_price=15), shop(10, list_price=15)
     corrected = product(price={"css": ".list", "type": "money"})
@@ -68,6 +69,7 @@ def test_correcting_an_old_crawl_corrects_what_was_news_after_it(crawler, shop):
     assert prices(crawler) == ["15"]
 
 
+@pytest.mark.slow
 def test_when_seen_gives_an_event_in_every_crawl(crawler, shop):
     keys = product({"when": "seen"})
     shop(10, **keys)
@@ -75,6 +77,7 @@ def test_when_seen_gives_an_event_in_every_crawl(crawler, shop):
     assert prices(crawler) == ["10", "10"]
 
 
+@pytest.mark.slow
 def test_events_outlive_eviction_and_reset_unless_named(crawler, shop):
     shop(10), shop(12)
     evict(crawler, keep=1)
@@ -90,6 +93,7 @@ def test_events_outlive_eviction_and_reset_unless_named(crawler, shop):
     assert prices(crawler) == []
 
 
+@pytest.mark.slow
 def test_a_stated_time_is_one_event_wherever_it_moves_and_has_its_tags(crawler, serve):
     entries = [("Gale", "2025-03-01T06:00:00+01:00"), ("Calm", "")]
     row = "<li><b>{}</b><time>{}</time><i>Alex Doe</i><u>sea</u><u>it's wet</u></li>"
@@ -117,6 +121,7 @@ def test_a_stated_time_is_one_event_wherever_it_moves_and_has_its_tags(crawler, 
     )
 
 
+@pytest.mark.slow
 def test_an_edited_page_with_a_stated_time_stays_one_event(crawler, shop):
     keys = product({"time": "on"}, on={"css": "time", "type": "date", "default": "2025-01-02"})
     shop(10, **keys)

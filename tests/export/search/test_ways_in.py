@@ -49,6 +49,7 @@ def test_the_command_answers_without_a_ledger(crawler, serve):
     assert "It has those of: test" in crawler.cli("search", "a", "--job", "tset", exits=2).stderr
 
 
+@pytest.mark.slow
 def test_the_route_checks_its_input(crawler, serve):
     with api_client(crawler) as client:
         assert client.get("/api/search?q=care").json() == {"results": []}

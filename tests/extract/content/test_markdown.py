@@ -41,6 +41,7 @@ def test_html_becomes_markdown(html, expected):
     assert markdown(html) == expected
 
 
+@pytest.mark.slow
 def test_text_that_looks_like_markup_stays_text():
     chance = random.Random(0)
     atoms = [*"#*_`~[]()<>!&|\\-+=:.; a1", "<script>", "&amp;", "1. ", "---", "```", "[a](b)", "  "]

@@ -31,6 +31,7 @@ def once_held(scrape):
     return is_held and text
 
 
+@pytest.mark.slow
 def test_a_command_and_its_home_serve_the_live_numbers_under_the_documented_names(crawler, serve):
     released = threading.Event()
     site = serve({"/": page("/held"), "/held": lambda _: released.wait(300) and page()})
