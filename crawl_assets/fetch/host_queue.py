@@ -20,6 +20,7 @@ from crawl_assets.jobs.posts import redirected
 from crawl_assets.retry import backoff
 from crawl_assets.web.unsafe import redirect_sign
 from crawl_assets.web.urls import AS_WRITTEN, Link, UrlRules, origin_of
+from crawl_assets.web.withholding import WITHHELD
 
 if TYPE_CHECKING:
     from crawl_assets.fetch.browser.renderer import Renderer
@@ -108,6 +109,8 @@ class HostQueue:
         is_no_link = task.target["hops"] or task.target["kind"] == "sitemap"
         if is_no_link and (sign := self._unsafe_sign(url, task.target["via"])):
             return Refusal("skipped", "unsafe", sign)
+        if WITHHELD in self._address_of(url) and self._services.sender.settings.has_credentials:
+            return Refusal("failed", "login", "its address holds a credential that is withheld")
         origin = origin_of(url)
         known = self._origins.get(origin)
         if known is None or not known.serves(task) or self._learning.locked():
@@ -153,12 +156,17 @@ class HostQueue:
         body = None if post is None else post.encode()
         max_body = self.site.max_body_of(target["kind"])
         via = None if target["hops"] else target["via"]
+        url = self._address_of(target["url"])
         exchange = await self._services.sender.send(
-            task.secret_url or target["url"], self.host, extra, body, max_body, linked_from=via
+            url, self.host, extra, body, max_body, linked_from=via
         )
-        if task.secret_url:
+        if url != target["url"]:
             exchange.request = replace(exchange.request, url=target["url"])
         return exchange
+
+    def _address_of(self, url: str) -> str:
+        """What is asked. Where the site put a secret into the URL, what is stored lacks it."""
+        return self.site.secrets.restored(url, origin_of(url)) if WITHHELD in url else url
 
     async def _request(self, task: Task) -> bool:
         recorder = self._services.recorder
@@ -212,18 +220,17 @@ class HostQueue:
             await self._given_login.judge(task, exchange, row)
         return False
 
+    def _without_secrets(self, link: Link) -> Link | None:
+        shown = self.site.secrets.from_text(link.url)
+        return link if shown == link.url else self._services.urls.link(shown)
+
     def _redirect(self, task: Task, exchange: Exchange, row: Row) -> None:
         assert exchange.response is not None
         link = self._services.urls.link(exchange.location() or "")
+        link = link and self._without_secrets(link)
         if link is None:
             row.update(reason="bad_redirect", error="its Location is missing or no web address")
             return
-        secret_url = None
-        if (shown := self.site.secrets.from_text(link.url)) != link.url:
-            secret_url = link.url if origin_of(link.url) == origin_of(row["url"]) else None
-            if (link := self._services.urls.link(shown)) is None:
-                row.update(reason="bad_redirect", error="its Location names a host by a secret")
-                return
         row["location"] = link.url
         chain = (*task.chain, task.target["key"])
         set_cookies = task.chain_set_cookies or "set-cookie" in exchange.response.fields
@@ -239,9 +246,9 @@ class HostQueue:
                 return
             target["url"] = spelled.url
         if link.host == self.host:
-            hop = Task(target, followed=True, chain=chain, chain_set_cookies=set_cookies)
-            hop.secret_url = secret_url
-            self._services.on_redirect(hop)
+            self._services.on_redirect(
+                Task(target, followed=True, chain=chain, chain_set_cookies=set_cookies)
+            )
 
     def _refuse_origin(self, task: Task, refusal: Refusal) -> None:
         given_up = Origin(time.time() + GIVEN_UP_SECONDS, refusal=refusal)

@@ -18,6 +18,7 @@ MAX_LOGINS_A_URL = 2
 # A site may lock an account that logs in often. After this many logins that did not help, a new
 # one needs proof that the session has ended, and after the second number none is tried.
 FUTILE_WITHOUT_PROOF, MAX_FUTILE = 1, 4
+FUTILE_UNPROVEN = 2  # the first number, where no proof can be had
 
 
 class _LoginError(Exception):
@@ -83,7 +84,10 @@ class FormSession:
             is_due = task.logins < (MAX_LOGINS_A_URL if sign == "sure" else 1)
             is_due = is_due and self._futile < MAX_FUTILE
             if is_due and self._futile >= FUTILE_WITHOUT_PROOF:
-                is_due = await self._has_ended(task)
+                # The last page that was read may be open to all, and then proves nothing.
+                is_unproven = sign == "sure" and self._witnesses.keys() <= {"last"}
+                if not (is_unproven and self._futile < FUTILE_UNPROVEN):
+                    is_due = await self._has_ended(task)
             if logins == self.logins and self._is_open:  # another slot may have acted meanwhile
                 if not is_due:
                     if sign == "sure":

@@ -8,6 +8,7 @@ from crawl_assets.fetch.sender import Exchange
 from crawl_assets.fetch.task import Row
 from crawl_assets.web.codings import BodyError, decode_body, decode_start
 from crawl_assets.web.http import Request, Response
+from crawl_assets.web.urls import origin_of
 from crawl_assets.web.withholding import Withholder
 
 _OF_BODY = ("content-encoding", "content-length", "transfer-encoding")
@@ -31,7 +32,7 @@ def redacted(exchange: Exchange, row: Row) -> Exchange:
         request = _request(request, secrets, site.has_credentials)
     if not site.has_credentials:
         return replace(exchange, request=request)
-    response = _response(exchange.response, secrets, is_scripts, exchange.max_body)
+    response = _response(exchange, exchange.response, is_scripts)
     if response.body is not exchange.response.body and row.get("sha256"):
         row["sha256"] = hashlib.sha256(response.body).hexdigest()
     if rendering := exchange.rendering:
@@ -55,8 +56,10 @@ def script_url(url: str, secrets: Withholder) -> str:
     return secrets.from_text(secrets.from_url(url))
 
 
-def _response(response: Response, secrets: Withholder, is_scripts: bool, limit: int) -> Response:
-    headers = [(name, secrets.from_text(value)) for name, value in response.headers]
+def _response(exchange: Exchange, response: Response, is_scripts: bool) -> Response:
+    secrets, limit = exchange.site.secrets, exchange.max_body
+    origin = origin_of(exchange.request.url)
+    headers = [(name, secrets.from_text(value, origin)) for name, value in response.headers]
     coding, body = ", ".join(response.all("content-encoding")), response.body
     try:
         plain = decode_body(body, coding, limit) if coding else body
@@ -65,7 +68,7 @@ def _response(response: Response, secrets: Withholder, is_scripts: bool, limit: 
     clean = plain
     if is_scripts and "json" in response.fields.get("content-type", ""):
         clean = secrets.from_json_answer(clean)
-    if (clean := secrets.from_bytes(clean)) != plain:
+    if (clean := secrets.from_bytes(clean, origin)) != plain:
         headers = [pair for pair in headers if pair[0].lower() not in _OF_BODY]
         headers, body = [*headers, (CHANGED_BY, "withholding")], clean
     fields = {name.lower(): value for name, value in reversed(headers)}

@@ -1,6 +1,6 @@
 """A URL on its way through the fetcher, and the rows that it leaves."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from crawl_assets.fetch.sender import NOT_SENT, Exchange
@@ -45,8 +45,6 @@ class Task:
     failed_in_browser: bool = False
     chain: tuple[str, ...] = ()  # the keys of the redirects that led here
     chain_set_cookies: bool = False
-    # What is asked, when the site has put a secret into the URL. It is never stored.
-    secret_url: str | None = field(default=None, repr=False)
 
     @property
     def is_return_visit(self) -> bool:

@@ -8,6 +8,7 @@ from frostwork.encoding import resolve_label
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
 from crawl_assets.web.charset import output_codec, sniff_encoding
+from crawl_assets.web.commands import vocabulary
 from crawl_assets.web.urls import join_url, target_of
 
 _PASSWORD_INPUT = 'input[type="password" i]'
@@ -30,7 +31,9 @@ _LOGOUT_TEXT = re.compile(rf"(?:click here to )?{_LOGOUT}(?: {_QUALIFIER}| (?:of
 # Spares most links the full look.
 _LOGOUT_HINT = re.compile(r"log|sign|sess|sesi|melden|conne|conec|sair|%[c-e]", re.IGNORECASE)
 # Under these, "logout" is a subject or a later destination.
-_SUBJECT_FOLDERS = frozenset(["wiki", "tag", "tags", "tagged", "topics", "search", "glossary"])
+_SUBJECT_FOLDERS = vocabulary(
+    "wiki tag tags tagged topics search glossary blog docs documentation reference manual guides"
+)
 _SUBJECT_PARAMS = frozenset(["q", "s", "query", "search", "keyword", "keywords", "term", "tag"])
 
 

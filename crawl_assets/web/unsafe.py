@@ -207,11 +207,14 @@ def _named_target_sign(path: str, text: str, logged_in: bool) -> str | None:
     if not logged_in and "unsub" not in path.lower():
         return None
     said = _said(text)
-    is_icon = not any(map(str.isalnum, text)) and not _FILE.search(path.lower())
+    segments = unquote(path).strip("/").split("/")[:-1]
+    is_own = _has_own_folder([_bare(segment[:100]) for segment in segments])
+    # Redirects and sitemaps' links have no text either, so an icon counts only in such a folder.
+    is_icon = is_own and not any(map(str.isalnum, text)) and not _FILE.search(path.lower())
     if not (said.force == Force.STRONG if said else logged_in and is_icon):
         return None
-    for segment in unquote(path).strip("/").split("/")[:-1]:
-        if _bare(segment[:100]) in _SUBJECT_FOLDERS and "admin" not in path.lower():
+    for segment in segments:
+        if _bare(segment[:100]) in _SUBJECT_FOLDERS and not is_own:
             return None
         command = command_in(_SCRIPT.sub("", segment))
         is_slug = command and command.has_object and "-" in segment
@@ -226,7 +229,7 @@ def _path_sign(path: str, pairs: Pairs, text: str, logged_in: bool) -> str | Non
     if not said and not any(command_in(part) or part.lower() in BASKETS for part in segments[-5:]):
         return None
     names = [_bare(segment[:100]) for segment in segments]
-    is_own = any(name in _OWN_FOLDERS or name.endswith("admin") for name in names[:-1])
+    is_own = _has_own_folder(names[:-1])
     has_token = any(name.lower().endswith("token") for name, _ in pairs)
     has_id = any(value and _ID_PARAM.search(name.lower()) for name, value in pairs)
     may_be_record = logged_in and (has_id or _has_id(segments[:-1]))  # /docs/16/delete
@@ -263,6 +266,10 @@ def _path_sign(path: str, pairs: Pairs, text: str, logged_in: bool) -> str | Non
     if said and said.force == Force.STRONG and (logged_in or not said.has_object):
         return _text_sign(names, segments, pairs, text)
     return None
+
+
+def _has_own_folder(names: list[str]) -> bool:
+    return any(name in _OWN_FOLDERS or name.endswith("admin") for name in names)
 
 
 def _has_id(segments: list[str]) -> bool:

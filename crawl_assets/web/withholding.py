@@ -8,6 +8,9 @@ from urllib.parse import quote, quote_plus, unquote_plus
 
 WITHHELD = "[withheld]"
 MAX_LEARNED = 64
+MAX_PLACES = 10_000
+# What stands before a value in an address: its parameter's name, its folder, or a mere separator.
+_PLACE = rb"(?:(?<![\w.~-])([\w.~-]{0,60}+[=/])|[?&;])"
 
 # Narrower than for headers, since a body also has an author, a keyword and a next page's token.
 _SURE = (
@@ -55,6 +58,7 @@ class Withholder:
     def __init__(self) -> None:
         self._given: list[bytes] = []
         self._learned: dict[str, list[bytes]] = {}
+        self._places: dict[tuple[str, bytes | None], bytes] = {}  # by origin and place
 
     def __bool__(self) -> bool:
         return bool(self._given or self._learned)
@@ -67,14 +71,27 @@ class Withholder:
         learned = self._learned | {v: s for v in values if (s := _spellings(v))}
         self._learned = dict(list(learned.items())[-MAX_LEARNED:])
 
-    def from_bytes(self, data: bytes) -> bytes:
+    def from_bytes(self, data: bytes, origin: str | None = None) -> bytes:
+        """With the origin that sent them, it notes where that puts a secret into its addresses."""
         learned = (spelling for each in self._learned.values() for spelling in each)
         for secret in sorted({*self._given, *learned}, key=len, reverse=True):
+            if origin and secret in data and len(self._places) < MAX_PLACES:
+                for found in re.finditer(_PLACE + re.escape(secret), data):
+                    self._places[origin, found[1]] = secret
             data = data.replace(secret, WITHHELD.encode())
         return data
 
-    def from_text(self, text: str) -> str:
-        return self.from_bytes(text.encode("latin-1", "replace")).decode("latin-1")
+    def from_text(self, text: str, origin: str | None = None) -> str:
+        return self.from_bytes(text.encode("latin-1", "replace"), origin).decode("latin-1")
+
+    def restored(self, url: str, origin: str) -> str:
+        """An origin gets a secret back only in a place where it has itself written it."""
+
+        def restore(found: re.Match[bytes]) -> bytes:
+            marker = WITHHELD.encode()
+            return found[0].replace(marker, self._places.get((origin, found[1]), marker))
+
+        return re.sub(_PLACE + re.escape(WITHHELD.encode()), restore, url.encode()).decode()
 
     def _from_fields(
         self, text: str, fields: Iterable[re.Pattern[str]], is_secret: Callable[[str, str], bool]

@@ -193,7 +193,19 @@ def test_a_key_that_a_redirect_repeats_is_sent_back_and_never_stored(crawler, se
     site = serve(routes | {f"/land?k={KEY}": page(title="Landed")})
     crawler.run(site.url(), fetch={"headers": {"X-Api-Key": KEY}}, documents=True)
     assert f"/land?k={KEY}" in site.paths() and "/logout" not in site.paths()
-    assert other.paths() == ["/far?k=[withheld]"]
+    assert other.paths() == []
     assert crawler.sql("SELECT count(*) FROM documents WHERE title = 'Landed'") == [(1,)]
     assert KEY not in str(crawler.sql("FROM urls") + crawler.sql("FROM requests"))
     assert KEY not in lake_text(crawler)
+
+
+@pytest.mark.slow
+def test_links_that_hold_a_key_or_a_cookie_are_followed_and_never_stored(crawler, serve):
+    space = "space=0f8e2c1a77b34d559a105c2e"
+    paths = [f"/t/{KEY}/a", f"/b?page=2&key={KEY}", f"/c?{space}", f"/d?n=1&{space}"]
+    front = page(*paths, "/e?other=[withheld]")
+    site = serve({"/": front} | {path: page(title="Found") for path in paths})
+    crawler.run(site.url(), fetch={"headers": {"X-Api-Key": KEY, "Cookie": space}}, documents=True)
+    assert sorted(site.paths()) == sorted(["/", *paths])
+    assert crawler.sql("SELECT count(*) FROM documents WHERE title = 'Found'") == [(4,)]
+    assert KEY not in lake_text(crawler) and space not in lake_text(crawler)

@@ -113,3 +113,22 @@ def test_basic_auth_cookies_and_keys_reach_their_site_and_not_the_lake(crawler, 
     text = lake_text(crawler)
     assert "Authorization: [withheld]" in text
     assert [s for s in (token, PASSWORD, "cookie-secret", "key-secret") if s in text] == []
+
+
+def test_a_session_is_renewed_though_only_public_pages_have_been_read(crawler, serve):
+    sessions = []
+
+    def log_in(hit):
+        if hit.method == "GET":
+            return FORM
+        sessions.append(f"id={len(hit.body)}-{hit.started}")
+        return redirect("/", 303, {"Set-Cookie": sessions[-1]})
+
+    def members(hit):
+        return page() if hit.headers.get("cookie") in sessions else redirect("/login", 302)
+
+    routes = {"/": page("/staff", "/news"), "/staff": Reply(status=403), "/news": page("/later")}
+    routes |= {"/login": log_in, "/later": lambda _: sessions.clear() or page("/m/1", "/m/2")}
+    site = serve(routes | {"/m/1": members, "/m/2": members})
+    crawler.run(site.url(), sites=Shop(1).login(site))
+    assert crawler.outcomes()["/m/1"] == crawler.outcomes()["/m/2"] == "fetched"

@@ -108,6 +108,7 @@ PAGES = """
 /icons/12/delete.png
 /cart
 /cart?address=5
+/rollback/postgres
 /docs/delete/overview Delete
 /help/unsubscribe/how Unsubscribe
 /recipes/remove/stains Getting stains out

@@ -127,7 +127,10 @@ def last_checks(context: RunContext, home: Home, job: str) -> Iterator[Any]:
     yield from _checks(context, crawl, checks_of(home, crawl.crawl), keys)
 
 
-def _delivered(crawl: Crawl, specs: Sequence[dg.AssetSpec]) -> Iterator[dg.AssetMaterialization]:
+def _delivered(
+    crawl: Crawl, specs: Sequence[dg.AssetSpec], held: set[dg.AssetKey]
+) -> Iterator[dg.AssetMaterialization]:
+    specs = [spec for spec in specs if held.isdisjoint(dep.asset_key for dep in spec.deps)]
     keys = {spec.metadata[EXPORT]: spec.key for spec in specs if EXPORT in spec.metadata}
     for export in (crawl.summary or {}).get("exports", []):
         if key := keys.get(export_name(export["table"], export["format"])):
@@ -160,5 +163,6 @@ def job_events(context: RunContext, store: CrawlStore, crawl: Crawl) -> Iterator
             else:
                 yield dg.AssetMaterialization(key, metadata=facts)
     if counts:
-        yield from _delivered(crawl, specs)
+        held = {key for name, key in keys.items() if name in tables and name not in counts}
+        yield from _delivered(crawl, specs, held)
     yield from _checks(context, crawl, checks, list(keys.values()))

@@ -27,7 +27,7 @@ REASONS = {
     "retry_after": "The site's Retry-After is longer than `max_wait`.",
     "address": "Its address is private, and neither `start` nor `allow_addresses` permits it.",
     "dead_host": "The host was given up after a run of errors.",
-    "login": "Logging in failed, or did not last.",
+    "login": "Logging in failed or did not last, or its address holds a withheld credential.",
     "dns": "The host name does not resolve.",
     "connection": "The connection was refused or broken before an answer.",
     "tls": "The certificate or the handshake failed.",

@@ -155,3 +155,5 @@ def test_logout_links_are_refused_only_on_a_host_with_a_login():
     assert refusals(reading)["/s"] == "logout"
     session = {"a.example": {"fetch": {"headers": {"Cookie": "sid=1"}}}}
     assert followed(read(page, sites=session)) == ["/bye", "/shop", "http://b.example/logout"]
+    manual = "<a href=/docs/auth/logout>Ending a session</a><a href=/blog/sign-off>Reviews</a>"
+    assert len(followed(read(manual, sites=session))) == 2
