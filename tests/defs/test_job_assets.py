@@ -291,3 +291,20 @@ def test_a_held_loss_is_told_with_no_sensor_and_accepted_with_no_terminal(
     assert made(accepted)[PRODUCT]["dagster/row_count"].value == 2
     assert not crawl(defs, instance, run_config=config).success  # nothing is left to accept
     assert len(site.hits) == asked
+
+
+@pytest.mark.slow
+def test_a_drifted_items_export_is_not_materialised(serve, tmp_path, instance, monkeypatch):
+    site, exports = stock(serve()), [{"item": "product", "to": str(tmp_path / "p.csv")}]
+    job = shop(site.url(), documents=True, exports=exports)
+    defs = project(tmp_path, crawl_assets.job_definitions(job))
+    # A run in this process has no code location, in which to find the exports' assets.
+    location = defs.get_repository_def()
+    monkeypatch.setattr("crawl_assets.defs.job_assets.specs.repository_of", lambda _: location)
+    assert {key.path[-1] for key in made(crawl(defs, instance))} == {
+        "product",
+        "documents",
+        "product_csv",
+    }
+    stock(site, price="")
+    assert [key.path[-1] for key in made(crawl(defs, instance))] == ["documents"]

@@ -115,13 +115,18 @@ def _with_flag(problem: str) -> str:
 
 
 def _narrowed(job: "Job", flags: Flags) -> dict[str, str]:
-    """The host's dataset also holds what was crawled without these flags."""
-    if not (flags.include or flags.exclude):
-        return {}
+    """The host's dataset also holds what was crawled from other folders, or with other flags."""
     from crawl_assets.frontier.rules import matches_any
 
-    wanted = f"{matches_any(flags.include or ['*'])} AND NOT {matches_any(flags.exclude or ())}"
-    return {"where": f"{wanted} OR {matches_any(job.start_urls)}"}
+    # With the pages that they redirect to.
+    seeds = "FROM urls seed WHERE depth = 0 AND kind = 'page' AND outcome != 'skipped'"
+    tests = [f"NOT {matches_any(flags.exclude)}"] if flags.exclude else []
+    if flags.include:
+        tests.append(matches_any(flags.include))
+    elif job.scope.seed_folders:
+        folder = "regexp_extract(seed.url, '^[^?]*/')"
+        tests.append(f"EXISTS (SELECT 1 {seeds} AND starts_with(documents.url, {folder}))")
+    return {"where": f"{' AND '.join(tests)} OR url IN (SELECT url {seeds})"} if tests else {}
 
 
 def _export_to(path: str) -> dict[str, str]:

@@ -9,6 +9,7 @@ from crawl_assets.export.dataset.changes import changes_of, new_chunks
 from crawl_assets.export.dataset.findings import write_checks
 from crawl_assets.export.drift.check import check_drift
 from crawl_assets.jobs.load import is_for_urls
+from crawl_assets.jobs.model import Job
 from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.job_versions import load_version
 from crawl_assets.store.ledger.files import File
@@ -103,7 +104,15 @@ def has_other_seeds(context: CrawlContext) -> bool:
         return False
     versions = {crawl.version for crawl in ledger.crawls.all(job=job.name, states=["done"])}
     others = (load_version(ledger, version) for version in versions)
-    return any((other.start, other.scope) != (job.start, job.scope) for other in others)
+    return not all(_covers(job, other) for other in others)
+
+
+def _covers(job: Job, other: Job) -> bool:
+    scope = job.scope
+    is_as_wide = not (scope.include or scope.exclude) and (
+        other.scope.seed_folders or not scope.seed_folders
+    )
+    return set(other.start_urls) <= set(job.start_urls) and (is_as_wide or scope == other.scope)
 
 
 def is_superseded(context: CrawlContext) -> bool:

@@ -54,13 +54,18 @@ class Crawl:
         return "healthy" if self.state == "done" else None
 
     @property
+    def is_narrowed(self) -> bool:
+        """It was given other URLs, or another depth, than its job's."""
+        options = self.options
+        has_own = options.own_seeds or options.from_targets or options.max_depth is not None
+        return has_own or self.driver in ("caller", "import")
+
+    @property
     def partial(self) -> bool:
         """It was not asked to see the whole site, or was ended before it had."""
-        options = self.options
-        is_narrowed = options.own_seeds or options.from_targets or options.max_depth is not None
         is_cut = self.finished_at is not None and self.stopped_by not in (None, "max_depth")
         is_found_so = bool((self.summary or {}).get("partial"))
-        return is_narrowed or is_cut or is_found_so or self.driver in ("caller", "import")
+        return self.is_narrowed or is_cut or is_found_so
 
     @property
     def wanted_version(self) -> str:

@@ -37,8 +37,9 @@ def check_hosts(db: Connection, job: Job, accepted: Collection[str]) -> None:
         WITH pages AS (
             SELECT host, count(*) FILTER (was_page AND verdict != 'not_asked') AS known,
                 count(*) FILTER (was_page AND verdict = 'unreadable') AS unreadable,
-                count(*) FILTER (was_page AND verdict = 'gone' AND key NOT IN (FROM renamed))
-                    AS removed,
+                count(*) FILTER (
+                    was_page AND verdict = 'gone' AND key NOT IN (SELECT key FROM renamed)
+                ) AS removed,
                 count(*) FILTER (verdict = 'read' AND NOT is_known) AS added
             FROM verdicts GROUP BY host
         ), records AS (

@@ -68,7 +68,8 @@ class Merge:
         db = self._db
         db.execute("""
             CREATE OR REPLACE TEMP TABLE renamed AS
-            SELECT any_value(old.key) AS key FROM answers old JOIN verdicts new
+            SELECT any_value(old.key) AS key, any_value(new.url) AS new_url
+            FROM answers old JOIN verdicts new
                 ON new.url = old.location AND new.verdict = 'read' AND NOT new.was_page
             GROUP BY new.key HAVING count(*) = 1""")
         if self.store.files(FILL_RATES):
@@ -87,7 +88,7 @@ class Merge:
             SELECT key, url, cause, verdict,
                 if(may_lead_on AND NOT (verdict = 'unreadable' AND is_known), 'take', 'drop') fate
             FROM verdicts WHERE {self.has_pages} AND (
-                verdict = 'read' OR NOT is_known OR key IN (FROM renamed)
+                verdict = 'read' OR NOT is_known OR key IN (SELECT key FROM renamed)
                 OR verdict = 'unreadable' AND host IN ({given_up})
                 OR verdict = 'gone' AND NOT {is_held("url")})""")
 
@@ -108,11 +109,11 @@ class Merge:
                 (item VARCHAR, host VARCHAR, known BIGINT, lost BIGINT)""")
         # One URL has several keys when it is asked with several bodies. The most wary counts.
         pages = """(
-            SELECT url, any_value(host) AS host, bool_or(key IN (FROM renamed)) AS is_renamed,
+            SELECT url, any_value(host) AS host, max(new_url) AS new_url,
                 max(cause) AS cause, arg_min(
                     verdict, list_position(['not_asked', 'unreadable', 'read', 'gone'], verdict)
                 ) AS verdict
-            FROM verdicts GROUP BY url)"""
+            FROM verdicts LEFT JOIN renamed USING (key) GROUP BY url)"""
         for item, table in self.items.items():
             name, rule, is_kept = literal(item), self.job.items[item], self._has_drifted(item)
             self.taken[item] = scalar(
@@ -131,12 +132,13 @@ class Merge:
             old = f"(SELECT _key AS key, url, _spec, crawl FROM {self.before.rows(table)})"
             judged = f"""(
                 FROM {old} JOIN {pages} USING (url)
-                WHERE verdict != 'not_asked' AND NOT (verdict = 'read' AND {is_kept})
+                WHERE verdict != 'not_asked'
+                    AND NOT ((verdict = 'read' OR cause IS NOT DISTINCT FROM 'moved') AND {is_kept})
             )"""
             db.execute(f"""
                 INSERT INTO lost SELECT {name}, key, url,
-                    CASE WHEN verdict != 'gone' THEN verdict WHEN is_renamed THEN 'renamed'
-                        ELSE cause END
+                    CASE WHEN verdict != 'gone' THEN verdict
+                        WHEN new_url IN (SELECT url FROM {own}) THEN 'renamed' ELSE cause END
                 FROM {judged} j ANTI JOIN {own} USING (key)
                 WHERE NOT ({may_move} AND verdict = 'read' AND _spec = {literal(specs[item])})""")
             # What a page gives in place of its old records is turnover, and no loss.

@@ -68,9 +68,14 @@ def _altered(known: str, lately: str) -> str:
             SELECT key, host, 'challenge' AS reason FROM pages SEMI JOIN walls USING (host, look)
             WHERE key || text NOT IN (SELECT concat(key, coalesce(text_hash, sha256)) FROM {known})
             UNION ALL (
-                SELECT key, host, 'empty' FROM altered WHERE has_collapsed OR has_shrunk
-                QUALIFY has_collapsed AND is_doubted
-                    OR count(*) OVER (PARTITION BY host) >= {WALL_PAGES})
+                SELECT key, host, 'empty' FROM altered WHERE has_collapsed
+                QUALIFY is_doubted OR count(*) OVER (PARTITION BY host) >= {WALL_PAGES}
+            ) UNION ALL (
+                -- Under their old headings, a few listings may well run short.
+                SELECT key, host, 'empty' FROM altered JOIN {_hosts(known)} USING (host)
+                WHERE has_shrunk
+                QUALIFY count(*) OVER (PARTITION BY host) > greatest(few, {WALL_PAGES - 1})
+            )
         )
         SELECT key, reason FROM suspects LEFT JOIN {_hosts(known)} USING (host)
         QUALIFY count(DISTINCT key) OVER (PARTITION BY host) > few

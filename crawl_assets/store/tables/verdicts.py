@@ -47,9 +47,10 @@ def give_verdicts(store: CrawlStore, crawl: Crawl, before: Dataset, *, is_partia
     """
     known = before.rows(KNOWN)
     store.db.execute(f"CREATE OR REPLACE TEMP TABLE answers AS {_answers(store, known)}")
-    crawls = store.ledger.crawls.recent(crawl.job)
-    whole = (one.crawl for one in crawls if one.crawl < crawl.crawl and not one.partial)
-    lately = literal(min(islice(whole, DOUBTING_CRAWLS), default=""))
+    earlier = (one for one in store.ledger.crawls.recent(crawl.job) if one.crawl < crawl.crawl)
+    # A crawl of a few given URLs has probably not looked, so it counts only for its own like.
+    alike = (one.crawl for one in earlier if crawl.is_narrowed or not one.is_narrowed)
+    lately = literal(min(islice(alike, DOUBTING_CRAWLS), default=""))
     unmask(store, known if before.count(KNOWN.name) else None, lately)
     if scalar(store.db, "SELECT count(location) FROM answers"):
         _follow_redirects(store)

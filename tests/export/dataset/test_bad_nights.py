@@ -232,3 +232,41 @@ def test_an_export_of_bare_urls_holds_only_what_its_flags_ask_for(crawler, serve
     with (crawler.folder / "b.csv").open(encoding="utf-8-sig") as file:
         urls = sorted(row["url"] for row in csv.DictReader(file))
     assert urls == [site.url(path) for path in ("/", "/b/1", "/b/2")]
+
+
+def test_bare_urls_export_their_own_folder_and_a_wider_crawl_is_whole(crawler, serve):
+    def exported(path, *flags):
+        crawler.cli("run", site.url(path), "--delay", "0", "--to", "out.csv", *flags)
+        with (crawler.folder / "out.csv").open(encoding="utf-8-sig") as file:
+            return sorted(row["url"].removeprefix(site.origin) for row in csv.DictReader(file))
+
+    routes = {f"/{part}/{n}": f"<h1>{part} {n}</h1><p>Text." for part in "ab" for n in (1, 2)}
+    routes |= {"/a/": page("1", "2"), "/b/": page("1", "2"), "/old/": redirect("/b/")}
+    site = serve(routes)
+    assert exported("/a/", "--exclude", "*.zip") == ["/a/", "/a/1", "/a/2"]
+    site.routes["/a/"] = page("1")
+    assert exported("/a/") == ["/a/", "/a/1"]
+    assert exported("/old/") == ["/b/", "/b/1", "/b/2"]
+
+
+def test_pages_that_move_to_where_they_give_no_record_take_none_away(shop):
+    whole = shop.published()["csv"]
+    for place, price in (("/products/{}", "price"), ("/p/item-{}", "cost")):
+        night = {f"/p/{n}": redirect(place.format(n)) for n in range(8)}
+        night |= {place.format(n): shop.product(n).replace("price", price) for n in range(8)}
+        for _ in range(2):
+            assert shop.crawl(night).health == "unhealthy"
+            assert shop.crawler.sql("SELECT count(price) FROM test.product_current") == [(8,)]
+    assert shop.crawl(checks={"max_removed": "100%"}).health == "healthy"
+    assert shop.published()["csv"] == whole
+
+
+def test_a_few_pages_may_shrink_and_a_budget_does_not_make_doubt_last(crawler, serve):
+    shop = Shop(crawler, serve(), products=30)
+    plain, budget = shop.product, {"frontier": {"max_pages": 25}}
+    shop.product = lambda n: plain(n).replace("</main>", f"<p>{f'All about {n}. ' * 120}</main>")
+    shop.crawl(**budget)
+    night = {f"/p/{n}": plain(n) for n in (1, 2, 3)}
+    night["/p/0"] = shop.framed("Item 0 (sold out)", "<p class=price>0")
+    found = [reasons(shop, shop.crawl(night, **budget)).get("empty") for _ in range(4)]
+    assert found == [1, 1, 1, None]
