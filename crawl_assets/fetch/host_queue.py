@@ -109,7 +109,8 @@ class HostQueue:
         is_no_link = task.target["hops"] or task.target["kind"] == "sitemap"
         if is_no_link and (sign := self._unsafe_sign(url, task.target["via"])):
             return Refusal("skipped", "unsafe", sign)
-        if WITHHELD in self._address_of(url) and self._services.sender.settings.has_credentials:
+        address = self._address_of(url)
+        if WITHHELD in address and self._services.sender.settings.has_credentials:
             return Refusal("failed", "login", "its address holds a credential that is withheld")
         origin = origin_of(url)
         known = self._origins.get(origin)
@@ -118,7 +119,7 @@ class HostQueue:
                 known = self._origins.get(origin)
                 if known is None or not known.serves(task):
                     known = self._origins[origin] = await self._services.origins.learn(origin, task)
-        if known.robots and not known.robots.allows(url):
+        if known.robots and not known.robots.allows(address):
             return Refusal("skipped", "robots", f"{origin}/robots.txt forbids it")
         if known.refusal or not self._session:
             return known.refusal or (self._given_login.refusal if self._given_login else None)

@@ -209,3 +209,12 @@ def test_links_that_hold_a_key_or_a_cookie_are_followed_and_never_stored(crawler
     assert sorted(site.paths()) == sorted(["/", *paths])
     assert crawler.sql("SELECT count(*) FROM documents WHERE title = 'Found'") == [(4,)]
     assert KEY not in lake_text(crawler) and space not in lake_text(crawler)
+
+
+@pytest.mark.slow
+def test_robots_txt_is_held_against_the_address_with_its_secret(crawler, serve):
+    rules = Reply(f"User-agent: *\nDisallow: /t/{KEY}/private")
+    paths = [f"/t/{KEY}/private", f"/t/{KEY}/open"]
+    site = serve({"/": page(*paths), "/robots.txt": rules} | dict.fromkeys(paths, page()))
+    crawler.run(site.url(), fetch={"headers": {"X-Api-Key": KEY}})
+    assert site.paths() == ["/", paths[1]]
