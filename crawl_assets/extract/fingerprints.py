@@ -2,37 +2,17 @@
 
 import re
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import Any
 from zlib import crc32
 
 import numpy as np
-from selectolax.lexbor import LexborHTMLParser
 
-from crawl_assets.web.page_text import own_part, words_of
+from crawl_assets.web.page_text import OwnText
 from crawl_assets.web.stand_ins import MAX_CHARS
 
 # A wall may show the request's id, time or address.
 _VARYING = re.compile(r"(?<!\S)[^\s\d/]*+[\d/]\S*+")
 _TO_SPACES = bytes.maketrans(bytes(range(32)), b" " * 32)
-
-
-class OwnText(NamedTuple):
-    title: str
-    heading: str
-    text: str  # with its spaces as they came
-
-    @property
-    def may_be_short(self) -> bool:
-        return sum(map(len, self.text[: 2 * MAX_CHARS].split())) <= MAX_CHARS
-
-
-def own_text(tree: LexborHTMLParser) -> OwnText:
-    """It spoils the tree."""
-    title, part = words_of(tree.css_first("title")), own_part(tree)
-    if part is None:
-        return OwnText(title, "", "")
-    heading = words_of(part.css_first("h1")) if tree.tags("h1") else ""
-    return OwnText(title, heading, part.text(separator=" "))
 
 
 def fingerprint(own: OwnText) -> dict[str, Any]:

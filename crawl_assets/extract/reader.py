@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from selectolax.lexbor import LexborHTMLParser
 
 from crawl_assets.extract.files.kinds import kind_of_file
-from crawl_assets.extract.fingerprints import own_text
 from crawl_assets.extract.formats import format_of, html_problem, looks_like_json
 from crawl_assets.extract.items.fields import Origin
 from crawl_assets.extract.items.finding import Scope, Shared
@@ -21,7 +20,8 @@ from crawl_assets.extract.links.roles import gist_of
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.reading import Reading
 from crawl_assets.jobs.model import Job
-from crawl_assets.web.stand_ins import STAND_INS, may_stand_in, stand_in
+from crawl_assets.web.page_text import own_text
+from crawl_assets.web.stand_ins import STAND_INS, may_be_short, may_stand_in, stand_in
 from crawl_assets.web.urls import host_of
 
 if TYPE_CHECKING:
@@ -173,7 +173,7 @@ class PageReader:
 def _judged(page: Page, tree: LexborHTMLParser, reading: Reading) -> Reading:
     """With its own text, or with no more than its links if it only stands in for the page."""
     own = own_text(tree)
-    is_suspect = own.may_be_short and may_stand_in(tree, page.body)
+    is_suspect = may_be_short(own.text) and may_stand_in(tree, page.body)
     if is_suspect and (reason := stand_in(page.parse())):
         if reason == "challenge":  # whose links are a way past it
             return Reading(problem=reason)

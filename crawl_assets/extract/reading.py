@@ -1,14 +1,12 @@
 """All that is read from one page."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from crawl_assets.extract.items.fields import Origin
 from crawl_assets.extract.links.resolve import FoundLink
 from crawl_assets.extract.links.roles import Roles
-
-if TYPE_CHECKING:
-    from crawl_assets.extract.fingerprints import OwnText
+from crawl_assets.web.page_text import OwnText
 
 
 @dataclass(slots=True)
@@ -23,7 +21,7 @@ class Reading:
     error: str | None = None  # the same in words
     noindex: bool = False
     is_html: bool = field(default=False, compare=False)  # and parsed
-    own_text: "OwnText | None" = field(default=None, compare=False)  # of a real HTML page
+    own_text: OwnText | None = field(default=None, compare=False)  # of a real HTML page
     convert_seconds: float = field(default=0, compare=False)  # spent making Markdown
     # For each of `records` and of `rejects`: where each field's value came from.
     origins: list[dict[str, Origin]] = field(default_factory=list)

@@ -4,6 +4,7 @@ It is rough and quick, since it runs on every page. `extract.content` is the car
 """
 
 import re
+from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -48,6 +49,21 @@ def own_part(tree: LexborHTMLParser) -> LexborNode | None:
             node.decompose(recursive=False)
     remove_teasers(tree)
     return part
+
+
+class OwnText(NamedTuple):
+    title: str
+    heading: str
+    text: str  # with its spaces as they came
+
+
+def own_text(tree: LexborHTMLParser) -> OwnText:
+    """It spoils the tree."""
+    title, part = words_of(tree.css_first("title")), own_part(tree)
+    if part is None:
+        return OwnText(title, "", "")
+    heading = words_of(part.css_first("h1")) if tree.tags("h1") else ""
+    return OwnText(title, heading, part.text(separator=" "))
 
 
 def own_lines(tree: LexborHTMLParser) -> list[str]:

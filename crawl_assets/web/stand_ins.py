@@ -98,6 +98,11 @@ def _headings(tree: LexborHTMLParser) -> tuple[list[str], set[str]]:
     return title, _named({*title, *headings})
 
 
+def may_be_short(text: str) -> bool:
+    """By its start alone, which rules out most pages."""
+    return sum(map(len, text[: 2 * MAX_CHARS].split())) <= MAX_CHARS
+
+
 def may_stand_in(tree: LexborHTMLParser, body: bytes) -> bool:
     """A quick look, which spares most pages a second parse. The tree may have lost its frame."""
     asks_password = b"password" in body and tree.css_first("input[type=password]") is not None

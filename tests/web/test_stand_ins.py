@@ -1,10 +1,10 @@
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from crawl_assets.extract.fingerprints import encoded_words, fingerprint, own_text
+from crawl_assets.extract.fingerprints import encoded_words, fingerprint
 from crawl_assets.fetch.bot_checks import heed_bot_check
 from crawl_assets.fetch.politeness.spacing import Spacing
-from crawl_assets.web.page_text import words_of
+from crawl_assets.web.page_text import own_text, words_of
 from tests.support.nights import BOT_CHECK, NOT_FOUND, SIGN_IN
 from tests.support.reading import read
 

@@ -22,7 +22,7 @@ class UnsafeLinks:
             host: Globs(site.login.logout) for host, site in job.sites.items() if site.login
         }
         self._logs_in = any(map(job.has_credentials_for, ("", *job.sites)))
-        self._is_known_at = lru_cache(1024)(job.has_credentials_for)
+        self._has_credentials = lru_cache(1024)(job.has_credentials_for)
         self._signs: dict[tuple[str, str], bool] = {}
         self._plain: set[str] = set()
 
@@ -49,7 +49,7 @@ class UnsafeLinks:
             unsafe.update(
                 (link.key, text)
                 for link, text, *_ in links
-                if self._is_known_at(link.host) and changes_account(link.url, page_url)
+                if self._has_credentials(link.host) and changes_account(link.url, page_url)
             )
         if unsafe:
             links = self._marked(links, unsafe, picked)
@@ -61,7 +61,7 @@ class UnsafeLinks:
             self._plain.add(link.url)
             return False
         if (known := self._signs.get((link.url, text))) is None:
-            logged_in = self._is_known_at(link.host)
+            logged_in = self._has_credentials(link.host)
             known = bool(unsafe_sign(link.url, text, logged_in=logged_in))
             if len(link.url) < 1000:
                 self._signs[link.url, text] = known
@@ -96,7 +96,7 @@ class UnsafeLinks:
             link.key
             for link, text, *_ in links
             if ((globs := self._logouts.get(link.host)) and globs.matches(link.url))
-            or (self._is_known_at(link.host) and is_logout_link(link.url, text))
+            or (self._has_credentials(link.host) and is_logout_link(link.url, text))
         }
         return [(*one[:5], "logout", *one[6:]) if one[0].key in logouts else one for one in links]
 

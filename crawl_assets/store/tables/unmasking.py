@@ -3,8 +3,9 @@
 Each query reads the temporary table `answers`, and gives rows of key and reason.
 """
 
+from crawl_assets.store.tables.current import Dataset
 from crawl_assets.store.tables.store import CrawlStore
-from crawl_assets.store.tables.stored import FINGERPRINTS
+from crawl_assets.store.tables.stored import FINGERPRINTS, KNOWN
 from crawl_assets.web.stand_ins import MAX_BARE_LINKS, MAX_CHARS
 
 WALL_PAGES = 3  # that differed, and now say the same
@@ -12,10 +13,11 @@ NEW_WALL_PAGES = 10  # that were never seen to differ
 _VARYING_CHARS = 64  # by which a request's id or time may lengthen a long wall
 
 
-def unmask(store: CrawlStore, known: str | None, lately: str) -> None:
+def unmask(store: CrawlStore, before: Dataset, lately: str) -> None:
     """`lately` is SQL for the oldest crawl whose word still counts against a small change."""
+    known = before.rows(KNOWN)
     queries = [_new_walls(store, known)]
-    if known:
+    if before.count(KNOWN.name):
         queries += [_altered(known, lately), _error_pages(known, lately)]
     found = " UNION ALL ".join(f"FROM ({query})" for query in queries)
     store.db.execute(f"""
@@ -29,13 +31,13 @@ def _hosts(known: str) -> str:
     return f"(SELECT host, count(*) / 5 AS few FROM {known} WHERE is_page GROUP BY host)"
 
 
-def _new_walls(store: CrawlStore, known: str | None) -> str:
+def _new_walls(store: CrawlStore, known: str) -> str:
     """One short notice at many paths, with none of the site's links."""
-    is_new = f"key NOT IN (SELECT key FROM {known} WHERE is_page)" if known else "true"
     return f"""
         SELECT DISTINCT key, 'challenge' AS reason
         FROM answers JOIN (SELECT key, records FROM {store.source(FINGERPRINTS)}) USING (key)
-        WHERE verdict = 'read' AND links <= 1 AND chars BETWEEN 40 AND {MAX_CHARS} AND {is_new}
+        WHERE verdict = 'read' AND links <= 1 AND chars BETWEEN 40 AND {MAX_CHARS}
+            AND key NOT IN (SELECT key FROM {known} WHERE is_page)
         QUALIFY count(DISTINCT split_part(url, '?', 1))
             OVER (PARTITION BY host, text_hash, records) >= {NEW_WALL_PAGES}"""
 

@@ -51,7 +51,7 @@ def give_verdicts(store: CrawlStore, crawl: Crawl, before: Dataset, *, is_partia
     # A crawl of a few given URLs has probably not looked, so it counts only for its own like.
     alike = (one.crawl for one in earlier if crawl.is_narrowed or not one.is_narrowed)
     lately = literal(min(islice(alike, DOUBTING_CRAWLS), default=""))
-    unmask(store, known if before.count(KNOWN.name) else None, lately)
+    unmask(store, before, lately)
     if scalar(store.db, "SELECT count(location) FROM answers"):
         _follow_redirects(store)
     _find_cut_lists(store, lately)
