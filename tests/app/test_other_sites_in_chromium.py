@@ -41,7 +41,7 @@ def test_another_sites_page_can_neither_read_nor_change_anything(crawler, serve)
         tab = browser.new_page()
         tab.set_default_timeout(240_000)
         for host in ("127.0.0.1", "127.0.0.2"):  # the same site on another port, and another site
-            tab.goto(serve({"/": f'<body><a href="{ui}/runs">runs</a>'}, host=host).url())
+            tab.goto(serve({"/": f'<body><a href="{ui}/jobs">jobs</a>'}, host=host).url())
             for tag in ("img", "script", "iframe"):
                 tab.evaluate(LOAD, [tag, change(tag)])
             tab.evaluate(POST, change("post"))
@@ -54,7 +54,7 @@ def test_another_sites_page_can_neither_read_nor_change_anything(crawler, serve)
 
         # A link opens, and the UI's own page may do what the others could not.
         tab.click("a")
-        tab.get_by_text("No runs found").wait_for()
+        tab.get_by_text("rebuild_partitions").wait_for()
         assert tab.evaluate(OPENS, socket)
         tab.evaluate(POST, change("own"))
         assert pools() == before | {"own"}
