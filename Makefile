@@ -35,8 +35,8 @@ test-slower: setup
 test-all: test test-slower
 
 lint: setup
-	$(BIN)/ruff check $(PACKAGES) tests benchmarks examples deploy
-	$(BIN)/ruff format --check $(PACKAGES) tests benchmarks examples deploy
+	$(BIN)/ruff check $(PACKAGES) tests benchmarks examples deploy docs
+	$(BIN)/ruff format --check $(PACKAGES) tests benchmarks examples deploy docs
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 

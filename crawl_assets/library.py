@@ -88,6 +88,9 @@ def run(job: JobLike, *, home: PathLike | None = None) -> Crawl:
 
     `job` is the path of a job file, a job as a dict, a URL or a list of URLs. An interrupt
     pauses the crawl. `home` stands in for CRAWL_HOME.
+
+    Bad input raises InputError, and failed work CrawlError. A crawl that a limit cut short or that
+    failed a check is returned: see `stopped_by` and `failed_checks`.
     """
     from crawl_assets.engine.lifecycle import gather_seeds, request_crawl
 
@@ -109,6 +112,9 @@ def crawl_pages(job: JobLike, pages: "Mapping[str, Page]", *, home: PathLike) ->
 
     Each URL's value is its text or bytes, a saved file's Path, or a status such as 503. The job's
     exports and alerts are not delivered. Call it again with the same `home` for the next night.
+
+    Any other URL answers 404. If none of the job's `start` URLs is given, every page is a seed.
+    Logins, headers, hooks and rendering are left out, so it needs no secret.
     """
     from crawl_assets.engine.given_pages import crawl_given_pages
     from crawl_assets.settings import read_settings, variable

@@ -29,33 +29,64 @@ def _password(field: str, named: str) -> str | None:
 
 @dataclass(frozen=True, repr=False)  # some hold passwords
 class Settings:
-    """A field for each variable: `lake_url` is CRAWL_LAKE_URL."""
+    """A field for each variable: `lake_url` is CRAWL_LAKE_URL. The reference shows comments."""
 
+    # The folder that holds the ledger, the lake, Dagster's history and `crawl.duckdb`.
     home: str = "crawl-data"
+    # How many shards a new home gets, by default 8. A home keeps its number.
     shards: str = ""
+    # Set it to see the traceback of an unexpected error.
     debug: str = ""
+    # The key that seals secrets and cookies, by default `secret.key` in the home. Machines that
+    # share a ledger need the same one.
     secret_key_file: str = ""
+    # Another place for the lake: a folder, `s3://BUCKET/FOLDER` or `gs://BUCKET/FOLDER`.
     lake_url: str = ""
+    # The most that the lake may hold, such as 50GB. It wins over `crawl storage --budget`.
     lake_budget: str = ""
+    # The disk space that must stay free. It wins over `crawl storage --min-free`.
     min_free: str = ""
+    # 1 allows asking the cloud's metadata server for the machine's role, when no key is given.
     machine_identity: str = ""
+    # A `postgresql://` URL for the ledger, with libpq's options. A server that asks for the
+    # password in clear text gets it only under `sslmode=verify-full` or `require_auth=password`.
     ledger_url: str = ""
+    # A file with the ledger's password. It wins over one in the URL.
     ledger_password_file: str = ""
+    # A fleet's Redis: `redis://HOST:PORT/NUMBER`, or `rediss://`, whose certificate is verified.
+    # `?ssl_ca_certs=FILE` names a private authority.
     broker_url: str = ""
+    # A file with Redis's password.
     broker_password_file: str = ""
+    # An OpenSearch index in place of the embedded one: `https://USER:PASSWORD@HOST/NAME`. The name
+    # is by default `crawl-assets`. An index belongs to the home that first writes to it.
     search_url: str = ""
+    # Where alerts go: webhook or Apprise URLs, with spaces between them.
     alert_url: str = ""
+    # Host names, separated by commas, under which the UI and the API answer besides localhost.
     allowed_hosts: str = ""
+    # When the targets are crawled: HH:MM, or a cron line.
     nightly_at: str = "04:00"
+    # The time zone of that time.
     nightly_timezone: str = "UTC"
+    # How many days a finished crawl stays on Dagster's partition lists.
     partition_days: str = "30"
+    # The Chromium or Chrome to start, by default one on PATH.
     browser: str = ""
+    # Remote browsers, separated by commas: `http://HOST:9222`, or `ws://` or `wss://` addresses.
     browser_endpoints: str = ""
+    # 0 starts Chromium without its sandbox, as it always is for root.
     browser_sandbox: str = "1"
+    # The id of a GitHub OAuth app whose callback is `https://HOST/sign-in/github/callback`.
     github_client_id: str = ""
+    # That app's secret.
     github_client_secret: str = ""
+    # `ORGANISATION/TEAM-SLUG`. Its members become admins at each sign-in, and other admins who sign
+    # in with GitHub become workers. Their tokens always have the role `worker`.
     github_admin_team: str = ""
+    # `approved`: a new user is suspended until an admin lets them in. `open`: a worker at once.
     github_sign_up: str = "approved"
+    # The address of a GitHub Enterprise Server.
     github_url: str = "https://github.com"
 
     @property

@@ -31,9 +31,13 @@ warnings.filterwarnings("ignore", "Parameter `owners` of initializer")
 # One run cannot hold assets that are partitioned differently, hence three jobs.
 CRAWL_JOBS: list[Any] = [
     crawl_job,
-    dg.define_asset_job("plan_level", [frontier_level]),
-    dg.define_asset_job("crawl_cell", [fetched_bodies, extracted_records]),
-    dg.define_asset_job("finish_crawl", [exports]),
+    dg.define_asset_job("plan_level", [frontier_level], description="Plan one level."),
+    dg.define_asset_job(
+        "crawl_cell", [fetched_bodies, extracted_records], description="Fetch and extract one cell."
+    ),
+    dg.define_asset_job(
+        "finish_crawl", [exports], description="Compact, publish and export a crawl."
+    ),
 ]
 
 

@@ -56,6 +56,12 @@ def _condition(text: str, info: ValidationInfo) -> str:
 
 
 class Alerts(Section):
+    """A condition is SQL on one row of `changes`. A row whose cast fails does not match.
+
+    A crawl gives one alert for each condition that it meets. Its text lists ten rows, and a
+    webhook's body has `name`, `count` and up to 100 rows as `changes`.
+    """
+
     to: list[Annotated[Sensitive, AfterValidator(_destination)]] = Field(
         [], max_length=20, description="Apprise or webhook URLs that get this job's alerts."
     )

@@ -36,6 +36,14 @@ Blockable = Literal["image", "media", "font", "stylesheet", "script", "xhr", "we
 
 
 class Capture(Section):
+    """The steps are: `before`, the load event, `wait_for`, `quiet`, scrolls and clicks in turns,
+    and `after`.
+
+    Each `after` script is the body of an async function. A page that is not ready in time is kept,
+    with the reason `not_ready`. The DOM is the main frame's at the end, so it lacks shadow roots,
+    frames' contents and rows that a virtual list has dropped. An `after` script can copy those in.
+    """
+
     wait_for: Css | None = Field(None, description="A CSS selector to wait for.")
     quiet: Seconds = Field(0.5, description="How long the network must have been quiet.")
     patience: Seconds = Field(10.0, gt=0, description="The longest that any one wait goes on.")
@@ -54,6 +62,13 @@ class Capture(Section):
 
 
 class Browser(Section):
+    """A browser shows one page at a time, and each host gets a context of its own.
+
+    A busy endpoint is waited for, and one that cannot be reached is skipped for a minute. If none
+    can be reached the crawl fails, and can be resumed. A remote browser sees the pages and their
+    cookies.
+    """
+
     executable: FileName | None = Field(
         None, description="The Chromium to start. Default: CRAWL_BROWSER, or one on PATH."
     )

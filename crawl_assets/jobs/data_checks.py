@@ -26,6 +26,10 @@ Share = Annotated[str, BeforeValidator(_as_percent)]
 
 
 class Checks(Section):
+    """A host with under ten pages is allowed as many losses as one with ten, up to two thirds of
+    its own. A page that has moved to a new URL is no loss.
+    """
+
     max_unreadable: Share = Field(
         "20%", description="The share of a host's known pages that may be unreadable."
     )

@@ -10,6 +10,16 @@ from crawl_assets.jobs.values import Section
 
 
 class Documents(Section):
+    """`documents: true` takes every default.
+
+    The Markdown is CommonMark with GitHub's tables, and has no raw HTML. Formulas become TeX, code
+    is fenced, tabs and `<details>` are unfolded, and links are absolute. Style sheets are not read,
+    so text that only they hide may be kept.
+
+    Files may be pdf, docx, pptx, xlsx, epub, odt, ods, odp, doc, ppt, xls, rtf, md, csv or txt.
+    Their links are not followed, and they give no records.
+    """
+
     css: Css | None = Field(
         None, description="Picks the content. Default, and where it matches nothing: it is found."
     )

@@ -13,6 +13,13 @@ Word = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f
 
 
 class Event(Section):
+    """`event: price` gives only a name, and `event: true` takes every default.
+
+    A record that states a time is one event for its name, key and time, and an edit updates it. One
+    that states none is a new event when its fields or tags differ from the last one's. A host that
+    failed the drift check gives none until it is repaired or accepted.
+    """
+
     name: Word | None = Field(None, description="What its events are called. Default: the item.")
     time: str | None = Field(
         None, description="The field with the time that the page states. Default: when fetched."

@@ -51,6 +51,16 @@ def find_exporter(name: str) -> Any:
 
 
 class Export(Section):
+    """`to` may be a path, or an `s3://` or `gs://` address. `{date}` is the day on which the crawl
+    started, in UTC. `where` may read other tables, but no files.
+
+    `rows: changed` gives every row in a job's first crawl, and later also the changes that a failed
+    export did not deliver. What has gone is in `table: changes`.
+
+    Where a format lacks a type, dates are ISO 8601 text and lists are JSON text. A number that
+    Excel or SQLite would round is written as text.
+    """
+
     item: str | None = Field(None, description="The item whose records are delivered.")
     table: str | None = Field(None, description="Or a table, such as pages or changes.")
     format: str | None = Field(None, description="The exporter. Default: by the suffix of `to`.")

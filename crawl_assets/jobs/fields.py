@@ -74,7 +74,20 @@ def check_no_clash(fields: Mapping[str, "ItemField"]) -> None:
 
 
 class ItemField(Source):
-    """With no way given, a field is looked up by its own name in the page's semantics."""
+    """With no way given, a field is looked up by its own name in the page's semantics.
+
+    A bare string is a selector: a JSON path if it starts with `$`, XPath if it starts with `/`,
+    `./`, `../` or `(`, and otherwise CSS. The ways are tried in the order css, xpath, json, regex,
+    semantic, carried and default, until one gives a value of the field's type. CSS has `:has()` and
+    `:lexbor-contains("text")`, and JSON paths follow RFC 9535.
+
+    A typed field prefers what an element states for programs: `href`, `src`, `datetime` or
+    `content`. Decimals have 10 places. `money` adds the column `FIELD_currency`. A date such as `2
+    days ago` is counted from the fetch, and a time with no zone is read on the clocks of the page's
+    region, or refused if that has several.
+
+    A field's name is not crawl, url, fetched_at, level or shard, and does not start with `_`.
+    """
 
     semantic: bool | str = Field(
         False,

@@ -39,6 +39,8 @@ EntityKind = Annotated[str, AfterValidator(_check_kind)]
 
 
 class Relation(Section):
+    """Lists give every pair, and two fields of one struct are paired within each entry."""
+
     subject: str = Field(description="An entity field, as `name` or `outer.name`, or `url`.")
     predicate: Annotated[str, AfterValidator(_check_word)] = Field(
         description="The relation's name, such as worksFor."
@@ -47,6 +49,14 @@ class Relation(Section):
 
 
 class Graph(Section):
+    """`graph: true` takes every default. In text, known names are matched as whole words, and the
+    longest wins.
+
+    `model` is any Transformers token classifier with PER, ORG or LOC labels and a fast tokenizer,
+    such as `dslim/bert-base-NER`. A hub name is downloaded when the first crawl ends, and none of
+    its code is run. It reads every text of every crawl, changed or not.
+    """
+
     schema_org: bool = Field(True, description="Reads each page's schema.org data.")
     text: Annotated[list[str], BeforeValidator(as_list)] | None = Field(
         None,

@@ -87,7 +87,13 @@ class Carried(Source):
 
 
 class FollowRule(Source):
-    """Picks links on a page, or values from which to make requests."""
+    """Picks links on a page, or values from which to make requests.
+
+    If it picks an element that is no link, it takes the links inside. With no selector,
+    `pagination: true` picks the next page, and `each: auto` each record's link. `{value}` is
+    escaped in a URL, and keeps its JSON type when it stands alone in a body. Assets, refreshes and
+    sitemap entries need no rule.
+    """
 
     pagination: bool = Field(False, description="Its links cost no depth and are no trap.")
     match: Globs = Field([], description="The pages that it is used on. Default: all.")
@@ -136,7 +142,11 @@ class FollowRule(Source):
 
 
 class ItemOverride(Section):
-    """What differs about an item on one host."""
+    """What differs about an item on one host.
+
+    A new way replaces the field's ways, `attr` and `transform`. The type cannot change, since all
+    hosts share one table.
+    """
 
     match: Globs | None = Field(None, description="Replaces the item's `match`.")
     each: Each = Field(None, description="Replaces the item's `each`.")
@@ -146,7 +156,20 @@ class ItemOverride(Section):
 
 
 class Item(Section):
-    """A kind of record, and the table that holds it."""
+    """A kind of record, and the table that holds it.
+
+    `template: article` gives title, author (a list), published, published_on, text, language,
+    section and image. `template: product` gives name, price, currency, sku, brand, availability (a
+    schema.org word) and image. Plain prose such as "About us" counts as an article, unless you make
+    `published` required.
+
+    With `each: auto` and neither a template nor fields, the columns are title, link, description,
+    date, author, price, currency, availability, image and other.
+
+    With no `key`, a record is known by its page's URL and, under `each`, by its link or position.
+    Under a template or `each: auto`, a record that only repeats another is rejected as `duplicate`
+    when the crawl ends.
+    """
 
     template: Literal["article", "product"] | None = Field(
         None, description="Ready-made fields, for pages of that kind only."

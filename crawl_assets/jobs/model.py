@@ -29,6 +29,10 @@ _MAX_COUNT = 10**15
 
 
 class Scope(Section):
+    """Seeds pass every rule here. With no `domains`, the scope is the seeds' hosts on any port,
+    with or without `www`, and the hosts that seeds redirect to.
+    """
+
     domains: list[checks.Domain] = Field(
         [], description="Domains to stay on, with their subdomains. Default: the seeds' hosts."
     )
@@ -46,6 +50,15 @@ class Traps(Section):
 
 
 class Frontier(Section):
+    """Redirects, next pages and assets cost no depth, and a page in a sitemap is at depth 1. A URL
+    is charged to the budgets once, however many retries and redirects it takes. Seeds are
+    charged but always fetched, and assets and sitemaps are free.
+
+    Hosts get even shares of a level. Every order but `breadth` must see a page's links before it
+    chooses again, so it takes more and smaller levels. Under `priority`, link rank in the job's
+    last crawl breaks ties.
+    """
+
     max_depth: int = Field(10, ge=0, le=10**9, description="Most links from a seed to a page.")
     max_pages: int | None = Field(
         10_000, ge=1, le=_MAX_COUNT, description="Most URLs to fetch in a crawl. Null: no limit."
@@ -145,6 +158,13 @@ class BasicLogin(Section):
 
 
 class FormLogin(Section):
+    """The form is sent with its hidden fields before the host's first page. No script is run.
+
+    A redirect to the login page, a 401, a 403 or a match of `logged_out` leads to a new login. A
+    password that is refused at first is not tried again, and four later logins that did not help
+    are the last, so that the account is not locked.
+    """
+
     url: checks.Url = Field(description="The page with the form.")
     fields: dict[str, Sensitive] = Field(description="What to fill in, by each input's name.")
     css: Css | None = Field(None, description="Picks the form, if the page has several.")
@@ -154,6 +174,13 @@ class FormLogin(Section):
 
 
 class Login(Section):
+    """Exactly one of `basic`, `cookies` and `form`.
+
+    A file of cookies is a Netscape `cookies.txt`, or JSON from a browser extension or Playwright.
+    With `basic` or `cookies`, a 401 fails the URL as `login`, and five of them fail the rest of the
+    host unless the login has opened a page.
+    """
+
     basic: BasicLogin | None = Field(None, description="HTTP basic authentication.")
     cookies: checks.FileName | None = Field(None, description="A file of a browser's cookies.")
     form: FormLogin | None = Field(None, description="A form to fill in and submit.")
@@ -167,6 +194,11 @@ class Login(Section):
 
 
 class Site(Section):
+    """What differs for one host name, whatever its scheme and port. Subdomains are other hosts.
+
+    Its headers add to the job's, and its `hooks` replace them.
+    """
+
     fetch: Fetch = Field(Fetch(), description="The fetch settings that differ for this host.")
     login: Login | None = Field(None, description="How to log in to this host.")
     follow: list[FollowRule] | None = Field(None, description="Replaces the job's `follow`.")
@@ -174,6 +206,11 @@ class Site(Section):
 
 
 class OnChange(Section):
+    """A narrower scope, a lower `max_depth`, and an item that is changed or removed are costly.
+
+    Any other change is free, and holds from the next level. A finished crawl is never touched.
+    """
+
     urls: Literal["drop", "keep"] | None = Field(
         None, description="For queued URLs that a narrower scope would not admit. Default: refuse."
     )
@@ -183,6 +220,22 @@ class OnChange(Section):
 
 
 class Job(Section):
+    """What to crawl, how politely, and what to extract and export. Only `name` is required.
+
+    A duration is written as `250ms`, `1s`, `5m`, `2h`, `1d`, `1w` or `2y`, and a size as `500kB` or
+    `16MiB`. A bare number is seconds or bytes. A path starts from the job file's folder. A secret
+    is `!secret NAME`. In a glob only `*` is special, and it matches `/` too. A glob with a scheme
+    must match the whole URL, and any other the whole path and query.
+
+    One value may stand for a list of one. Where text is due, `no` and `1.10` stay as written. Quote
+    a value that starts with `*` or `#`. Anchors and aliases work, and an unknown or repeated key is
+    an error.
+
+    `start_file` is a path or an `s3://` or `gs://` address of text, CSV, TSV, xlsx or a packed
+    source, gzipped or not. Its column is the one headed `url` or `seed`, or else the one that holds
+    URLs. A bad line is reported, and the rest go on.
+    """
+
     name: Annotated[str, AfterValidator(check_name)] = Field(
         description="The job's name. With - as _, it is also the SQL schema of its items."
     )

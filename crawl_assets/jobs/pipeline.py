@@ -25,6 +25,11 @@ def added_field(kind: str) -> ItemField:
 
 
 class StepUse(Use):
+    """Steps run as pages are read, up to the first that needs the whole crawl. That one and those
+    after it run when the crawl ends, and the item then takes about twice the space. A rejected
+    record is in `rejects`, with `_step` and `_cause`.
+    """
+
     registry = STEPS
 
     name: str | None = Field(None, description="What `after` calls it. Default: its kind.")

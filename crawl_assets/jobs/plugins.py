@@ -186,6 +186,8 @@ def _portable(errors: list[Any]) -> Iterator[Any]:
 
 
 class HookUse(Use):
+    """The name of a built-in or installed hook, with its options as the value."""
+
     registry = HOOKS
 
 

@@ -21,6 +21,11 @@ Age = Annotated[str, BeforeValidator(_check_age)]
 
 
 class Retention(Section):
+    """By default every crawl is kept. A crawl is pushed out only by one that is at least as good,
+    so failed nights never push out a healthy one. The applied version's retention holds, or else
+    that of the version last run.
+    """
+
     crawls: int | None = Field(
         None, ge=1, le=10**9, description="How many of the newest finished crawls are kept."
     )

@@ -9,6 +9,10 @@ from crawl_assets.jobs.values import Section
 
 
 class Schedule(Section):
+    """`cron` may also be `@hourly`, `@daily`, `@weekly` or `@monthly`. Dagster cannot show days
+    such as `5L`, so such a schedule ticks daily and skips the other days.
+    """
+
     cron: Annotated[str, AfterValidator(check_cron)] = Field(
         description="Minute, hour, day, month and weekday, as in cron: `0 4 * * *`."
     )

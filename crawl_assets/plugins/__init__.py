@@ -46,6 +46,13 @@ class Hook(Plugin):
     """Requests pass through a job's hooks in order, and responses come back in reverse.
 
     Either method may be `async`. The options' secrets have been looked up, and are text.
+
+    A hook runs after robots.txt and the gap, on the fetcher's event loop, so one that waits must be
+    `async`. It cannot change the URL, method, status, Host or User-Agent. Any other exception than
+    Skip, Retry and Fail fails the URL as `hook`. robots.txt passes only `request`.
+
+    Headers that it adds are withheld from the archive. A response that it changes is archived as
+    changed, with the header `X-Crawl-Changed-By`.
     """
 
     def request(self, request: Request) -> Any:
@@ -56,7 +63,10 @@ class Hook(Plugin):
 
 
 class Transform(Plugin):
-    """Changes a value's text before it gets its type."""
+    """Changes a value's text before it gets its type.
+
+    If it raises, the page is recorded as `unreadable`, and gives no links or records.
+    """
 
     def change(self, text: str) -> str | list[str] | None:
         """A list makes several values, and None drops the value."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 
 class Skip(Exception):
-    """The request is not sent. Its URL is skipped as `hook`, with this message."""
+    """The request is not sent. Its URL is skipped as `hook_skipped`, with this message."""
 
 
 class Fail(Exception):

@@ -16,12 +16,12 @@ from pathlib import Path
 import crawl_assets
 from crawl_assets import plugins, sdk
 from crawl_assets.app.api.app import create_app
-from crawl_assets.app.cli.parser.reference import every_command
 from crawl_assets.jobs.schema import job_schema
 from crawl_assets.store.home import open_home
 from crawl_assets.store.tables.outcomes import REASONS
 from crawl_assets.store.tables.records import record_table
 from crawl_assets.store.tables.reference import fixed_tables
+from docs.generate.commands import every_command
 from tests.support import parser
 
 SNAPSHOTS = Path(__file__).with_name("snapshots")

@@ -14,7 +14,7 @@ from crawl_assets.jobs.load import load_job
 from tests.compat.make_home import command
 
 ROOT = Path(__file__).parents[2]
-PUBLISHED = (ROOT / "docs/job.schema.json").read_text()
+PUBLISHED = (ROOT / "docs/reference/job.schema.json").read_text()
 VALIDATOR = Draft202012Validator(json.loads(PUBLISHED))
 
 
@@ -38,7 +38,7 @@ def complaints(document):
 
 def test_the_published_schema_is_current():
     Draft202012Validator.check_schema(VALIDATOR.schema)
-    assert command("schema") == PUBLISHED, "crawl schema > docs/job.schema.json"
+    assert command("schema") == PUBLISHED, "python -m docs.generate"
 
 
 def test_it_accepts_the_examples_and_the_manuals_jobs():

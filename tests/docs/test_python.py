@@ -31,7 +31,7 @@ def example(name, number=0):
 
 
 SIGNED, TAX, CLIENT, WORKER = map(example, ("api", "pipeline", "http", "volunteers"))
-EXPORTER, TRANSFORM, DUCKDB = map(example, ("exports", "extending", "tables"))
+EXPORTER, TRANSFORM = map(example, ("exports", "extending"))
 DEFINITIONS, BELOW_EXPORTS = example("dagster"), example("dagster", 1)
 CRAWL, TEST = example("python"), example("python", 1)
 
@@ -121,10 +121,6 @@ def test_a_crawl_its_tables_and_an_asset_below_its_exports(crawler, site, monkey
     asset = run(BELOW_EXPORTS, dg=dg, crawl_assets=crawl_assets)["article_count"]
     context = dg.build_asset_context(partition_key=names["crawl"].name)
     assert asset(context) == len(names["articles"])
-
-    capfd.readouterr()
-    run(DUCKDB)["db"].close()
-    assert "/kettle" in capfd.readouterr().out
 
 
 @pytest.mark.slow

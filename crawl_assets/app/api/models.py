@@ -27,6 +27,11 @@ class _Request(BaseModel):
 
 
 class CrawlRequest(_Request):
+    """With an `Idempotency-Key` header, the same body gives the same crawl, and another body is a
+    409. The address guard does not trust these URLs. Under `sensors` and `caller`, a login is
+    made again in each cell.
+    """
+
     job: str = Field(max_length=200, description="A job that `crawl apply` has registered.")
     seeds: Urls | None = Field(None, description="URLs that stand in for the job's own seeds.")
     from_targets: bool | None = Field(None, description="Start from the job's enabled targets.")
@@ -40,11 +45,23 @@ class CrawlRequest(_Request):
 
 
 class LevelRequest(_Request):
+    """The URLs are seeds, so scope, depth and page budgets do not apply. robots.txt, `crawl ignore`
+    and the address guard do. A level may be handed over before the last is done.
+    """
+
     level: int = Field(ge=0, le=MAX_LEVEL, description="From 0, in order.")
     urls: Urls = Field(min_length=1)
 
 
 class Refusal(BaseModel):
+    """The body of every error. A refusal changes nothing.
+
+    400: not JSON. 401: no valid token. 403: the role is too low, or suspended. 404: no such crawl
+    or level. 409: it does not fit the crawl's state, or an earlier request. 413: too large. 422: a
+    wrong field. 429: too many calls, see `Retry-After`. 503: the ledger cannot be reached. 507: the
+    disk is full.
+    """
+
     error: str
     field: str | None = Field(description="The part of the request that is at fault, if one is.")
 
@@ -59,6 +76,13 @@ class LevelAccepted(BaseModel):
 
 
 class Callback(BaseModel):
+    """A message to `callback_url`: `level.done` with its report, or `crawl.done`, `crawl.cancelled`
+    or `crawl.failed` with the crawl's status.
+
+    It is delivered at least once, so drop repeats by `Webhook-Id`. Anything but a 2xx or a 410 is
+    tried again for about half a day, so messages can arrive out of order.
+    """
+
     event: str
     level: int | None
     state: Literal["pending", "sent", "failed"]
@@ -108,6 +132,10 @@ class Result(BaseModel):
 
 
 class LevelReport(BaseModel):
+    """A URL that the crawl has tried before is not requested again, and gives its earlier result. A
+    redirect to another host is itself the result, and its destination is among the links.
+    """
+
     crawl: str
     level: int
     state: Literal["queued", "running", "done", "paused", "failed", "cancelled"]

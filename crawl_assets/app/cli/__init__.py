@@ -1,7 +1,7 @@
 """The `crawl` command.
 
 main.py      where it starts
-parser/      the list of commands, their shared options, help, completion and docs/commands.md
+parser/      the list of commands, their shared options, help and completion
 live/        how a long command reports while it works, and when it ends
 output.py    results, on standard output
 terminal.py  messages and questions, on standard error, and exit statuses

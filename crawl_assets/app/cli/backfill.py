@@ -34,6 +34,9 @@ def backfill(
 ) -> None:
     """Do some of a crawl's cells again. Without --refetch or --failed, it makes no request.
 
+    A page that answers replaces its records and links, and one that fails keeps its earlier
+    capture. A link that the crawl never saw is skipped as `late`. After a kill, run it again.
+
     Example: crawl backfill news.20261225T040000Z --shard 3 --failed
     """
     from crawl_assets.engine.backfill import choose_cells
@@ -60,6 +63,9 @@ def extract(
     ] = None,
 ) -> None:
     """Extract a crawl again from its archive, under a changed job. It makes no request.
+
+    The crawl is checked and exported again. Schedules and the API keep their version of the job
+    until `crawl apply`.
 
     Example: crawl extract news.yaml
     """

@@ -42,6 +42,10 @@ def create(
 ) -> None:
     """Copy the ledger and the lake's committed files, while crawls run. Only what is new is sent.
 
+    DEST gets `files/`, named by their SHA-256, and `checkpoints/ID/` with `ledger.sqlite.zst`,
+    `manifest.json` and, last of all, `SHA256SUMS`. One DEST serves one home. A file that is there
+    is not read again, so verify now and then, and mend damage with --full.
+
     Example: crawl checkpoint create s3://backups/crawl --keep 7
     """
     from crawl_assets.engine.checkpoint.create import create_checkpoint
@@ -60,6 +64,9 @@ def create(
 @checkpoint.command()
 def restore(source: Source, which: Which = None) -> None:
     """Fill an empty home from a checkpoint, once all of it has been verified.
+
+    Stop the original first, or both will go on with its unfinished crawls. Then copy its secret.key
+    and webhook.key, run `crawl reindex`, and set the schedule of checkpoints again.
 
     Example: CRAWL_HOME=new-home crawl checkpoint restore s3://backups/crawl
     """

@@ -36,6 +36,8 @@ def diff(
 
     By default, those of the job's newest finished crawl.
 
+    A page has changed when its content has, whatever happened to its menus, scripts and tokens.
+
     Example: crawl diff shop --since 7d --format csv
     """
     from crawl_assets.export.queries import interruptible

@@ -40,6 +40,9 @@ def show(job_file: JobFile) -> None:
 def schema() -> None:
     """Print the JSON Schema of a job file, with which an editor completes and checks it.
 
+    For the YAML language server, start the job with `# yaml-language-server:
+    $schema=job.schema.json`, and add `!secret scalar` to the setting `yaml.customTags`.
+
     Example: crawl schema > job.schema.json
     """
     from crawl_assets.jobs.schema import schema_text

@@ -26,6 +26,10 @@ def drift(
 ) -> None:
     """List the fill rates that failed in a job's newest finished crawl, or accept them.
 
+    A rate fails when it is below the field's `min_fill`, or at most 70% of the job's earlier rate
+    on that host with enough records to show that the fall is no accident. A floor cannot be
+    accepted. A value that is present but wrong is not noticed.
+
     Example: crawl drift shop
     Example: crawl drift shop --accept --host shop.example.com
     """

@@ -101,6 +101,9 @@ def merge(
 ) -> None:
     """Make entities one. The first keeps its id and name.
 
+    An id is the kind and the folded name, as in `person:alex doe`. It changes only when entities
+    join or part, and the table `entity_ids` leads from an earlier id to the present one.
+
     Example: crawl entity merge Acme 'Acme Corporation'
     """
     from crawl_assets.export.entities import decisions

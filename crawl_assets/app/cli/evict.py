@@ -31,6 +31,10 @@ def evict(
 
     Unfinished crawls stay, and so does every body that a kept crawl points to.
 
+    Archives go before tables, and old crawls first, though one with the last copy of highly ranked
+    pages goes later. Datasets always stay. So do each job's newest crawl and its newest healthy
+    one, except under --keep 0. A crawl without its archive cannot be extracted again.
+
     Example: crawl evict --keep 7 --dry-run
     """
     from crawl_assets.defs.history import forget_in_own_instance

@@ -23,6 +23,13 @@ def import_(
 ) -> None:
     """Make a finished crawl from WARC files. It makes no request.
 
+    It reads WARC 1.0 and 1.1, with their revisits, but not ARC, zstd or WACZ. The newest whole
+    capture of a URL gives its records. Scope applies, while budgets and depth do not. The crawl is
+    partial, so it adds to the dataset and never replaces a newer capture.
+
+    Responses are copied into the lake, without requests or Set-Cookie headers, so the files can be
+    deleted afterwards. A damaged file is refused before anything is stored.
+
     Example: crawl import news.yaml old/*.warc.gz
     """
     from crawl_assets.app.cli.live.summary import conclude

@@ -22,6 +22,9 @@ def journal(
 ) -> None:
     """Print the journal, oldest first. It is also the table `journal`.
 
+    A run writes `start` and `end`, a `phase` line as each phase ends, a `shard` line for each cell,
+    an `item` line for each delivery or warning, and a `tick` every 30 s.
+
     Example: crawl journal | jq -c 'select(.status == "failed")'
     """
     from crawl_assets.export.values import as_array

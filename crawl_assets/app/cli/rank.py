@@ -19,6 +19,9 @@ def rank(
 ) -> None:
     """Fill the tables `ranks` and `host_ranks` for a crawl, and list the highest.
 
+    It is PageRank with a damping of 0.85, over the pages that gave content. Each pair of pages
+    counts once, and a link to a redirect counts for the page at its end.
+
     Example: crawl rank --hosts
     """
     from crawl_assets.export.derived.on_demand import rank_crawl

@@ -32,6 +32,9 @@ def repair(
 ) -> None:
     """Find the last good values in the pages that drifted, and offer selectors. No request is made.
 
+    A selector must give the last good value in 70% of the records, so none is found if most values
+    changed on the same night. Pages that a broken `follow` rule did not reach need a new crawl.
+
     Example: crawl repair shop.yaml --accept
     """
     from crawl_assets.extract.training.rewrite import write_edits

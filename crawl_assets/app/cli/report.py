@@ -17,6 +17,8 @@ def report(
 ) -> None:
     """Write one self-contained HTML page about a crawl, and print its path.
 
+    It shows throughput, outcomes, slow and failing hosts, broken links, fill rates and changes.
+
     Example: crawl report news --to news.html
     """
     from crawl_assets.export.report.write import report_html, write_report

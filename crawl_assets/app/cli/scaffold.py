@@ -96,6 +96,9 @@ def init(
 ) -> None:
     """Write a job that suits a site, from a look at a few of its pages.
 
+    It reads up to 10 pages, prints sample rows and an `Unsure:` line for each doubt, and never
+    overwrites a file. A site with no products, articles or lists gets a job that keeps Markdown.
+
     Example: crawl init https://shop.example.com/ --to shop.yaml
     Example: crawl init product https://shop.example.com/
     """

@@ -20,6 +20,9 @@ def scrape(
 ) -> None:
     """Print one page or file as Markdown. It needs no job and no home, and stores nothing.
 
+    It obeys robots.txt and runs no browser. It does not know of earlier requests, so use a crawl
+    for many pages of a host.
+
     Example: crawl scrape https://example.com/guide
     Example: crawl scrape report.pdf --no-links
     """
@@ -68,6 +71,10 @@ def mcp(
     delay: Annotated[str, typer.Option(metavar="TIME", help="The gap between requests.")] = "1s",
 ) -> None:
     """Serve an assistant over MCP, on standard input and output: scrape, map, search and sql.
+
+    A page can talk an assistant into anything, so no argument is trusted. robots.txt is obeyed,
+    private addresses are refused, and sql runs one reading statement with no access to other files
+    or the network. It does see every job of the home.
 
     Example: crawl mcp
     """

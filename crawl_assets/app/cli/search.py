@@ -41,6 +41,10 @@ def search(
 ) -> None:
     """Search the pages of the jobs that have `search: true`.
 
+    A page matches if it has any of the words. There are no operators, and case, accents and
+    punctuation do not matter. Words are stemmed in English and 17 other languages, and are found in
+    scripts without spaces too. Put `--` before a query that is one of these options.
+
     Example: crawl search "logical replication" --format json
     """
     from crawl_assets.export.search import query as queries

@@ -55,6 +55,11 @@ def pack(
 ) -> None:
     """Make a source from a list of URLs.
 
+    A source is JSON Lines under zstd, in SavewebHQ's jobs-jsonl-zstd-v1 format. It follows their
+    source code, and has not been tried on their server. A line has `url`, and may have `id`, `type`
+    (seed or asset), `via`, `hops` and `attr`. The default id is `j1_` and the hex SHA-256 of the
+    type, a zero byte and the URL. A crawl uses only the URL.
+
     Example: crawl source pack --input jobs.txt --output news.jobs.jsonl.zst
     """
     from crawl_assets.frontier.seeds.packed.inputs import listed_jobs
@@ -78,6 +83,9 @@ def merge(
     jobs_per_file: Annotated[int, typer.Option(min=1, help="The most in one file.")] = 100_000,
 ) -> None:
     """Join sources and split them anew. Order is kept, and the first of each id wins.
+
+    One id with two different URLs, types or attrs is a conflict, and nothing is written. It needs
+    temporary room about equal to its output.
 
     Example: crawl source merge --input found/*.zst --output-prefix stage2 --jobs-per-file 50000
     Example: crawl source merge --receiver outlinks --output-prefix stage2

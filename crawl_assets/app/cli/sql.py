@@ -42,6 +42,9 @@ def sql(
 ) -> None:
     """Query the tables of every crawl.
 
+    The shell has .tables, .columns TABLE, .format NAME and .quit, and sees the tables as they were
+    when it started.
+
     Example: crawl sql "SELECT reason, count(*) FROM urls GROUP BY ALL"
     Example: crawl sql --format csv < report.sql
     """

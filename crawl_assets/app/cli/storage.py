@@ -22,6 +22,10 @@ def storage(
 ) -> None:
     """Show the lake's use by kind and its growth a day, or set its limits.
 
+    By default there is no budget, and an eighth of the volume stays free, up to 1 GiB. A crawl
+    slows above 80% of the budget, pauses at 95%, and goes on at 91%. Requests under way finish, so
+    a limit can be passed by that much.
+
     Example: crawl storage --budget 50GB
     """
     from crawl_assets.engine.retention.disk_reserve import room_to_work

@@ -81,6 +81,9 @@ def check(
 
     Each comes with every page that refers to it. The exit status is 3 if any is broken.
 
+    A 401, 403, 429, bot check or sign-in page is `refused`, since the link cannot be judged. Links
+    that would change something, or that robots.txt forbids, are not asked.
+
     Example: crawl check https://example.com/docs/ --format csv
     """
     from crawl_assets.app.cli.live.summary import cut_short

@@ -73,6 +73,9 @@ def propose(
 ) -> None:
     """Propose labels for archived pages, in place of earlier proposals. It makes no request.
 
+    The best matches are labelled yes, doubtful ones skip, and a sample of the rest no. Look at the
+    doubtful ones first.
+
     Example: crawl topic propose climate emissions "sea level" --format csv > labels.csv
     """
     from crawl_assets.extract.topics import labels as labelling
@@ -125,6 +128,8 @@ def label(
 ) -> None:
     """Correct or add labels. No later proposal replaces them.
 
+    Every row of a file counts as your answer, so delete those that you did not check.
+
     Example: crawl topic label climate no https://example.com/business-climate
     """
     from crawl_assets.extract.topics.labels import correct
@@ -147,6 +152,10 @@ def label(
 @topic.command()
 def train(home: OpenHome, name: Name, format: ShapeOption = Shape.table) -> None:
     """Train the next version from the labels, and report its held-out precision and recall.
+
+    The model is logistic regression over a page's words, so label pages in each language that you
+    crawl. It needs three pages for each answer. The figures measure agreement with the labels, and
+    are too high for proposals that nobody corrected.
 
     Example: crawl topic train climate
     """

@@ -58,6 +58,13 @@ def train(
 ) -> None:
     """Learn selectors from archived pages, and test them on others. It makes no request.
 
+    Without examples it learns from the values that templates and structured data give. An example
+    may also be `each=TEXT` from one record of a list, `follow=LINK` for a record's link, or
+    `next=TEXT` for the next page.
+
+    Every third page is held out, and a selector that is right on under 80% of pages is not written.
+    --write leaves the rest of the file as it is. It does not learn JSON paths or nested fields.
+
     Example: crawl train shop.yaml --example https://shop.example.com/p/1 price=19.90 --write
     """
     from crawl_assets.extract.training.pages import MAX_HOSTS, Archive

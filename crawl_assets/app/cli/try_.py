@@ -39,6 +39,9 @@ def try_(
 ) -> None:
     """Show one page's records, and where each value came from. It starts no crawl.
 
+    It reads the archive's copy if there is one. Otherwise it fetches the page with the job's
+    settings and login, and stores nothing. Scope and pipelines are not applied.
+
     Example: crawl try shop.yaml https://shop.example.com/p/1
     """
     from crawl_assets.extract.trial.account import account_of

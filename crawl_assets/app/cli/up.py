@@ -36,6 +36,9 @@ def up(
 ) -> None:
     """Run unattended: Dagster's UI and daemon, and the HTTP API, on loopback, until Ctrl-C.
 
+    Dagster's services are restarted when they exit, and log to `logs/` in the home. Crawls that are
+    running when it stops go on at its next start.
+
     Example: crawl up --nightly-at 02:30 --timezone Europe/Paris
     """
     import os

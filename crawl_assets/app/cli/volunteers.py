@@ -33,6 +33,9 @@ def withdraw(
 ) -> None:
     """Take back a worker's pages, with their records and links, and what it sent to receivers.
 
+    Suspend the worker and pause its crawls first. Its pages fail as `withdrawn`, and `crawl
+    backfill CRAWL --failed` fetches them again. Its bytes stay in the archive until evicted.
+
     Example: crawl volunteers withdraw laptop-7 --reason "Its network rewrites pages"
     """
     from crawl_assets.app.api.workers.withdraw import withdraw

@@ -40,6 +40,9 @@ def worker(
 ) -> None:
     """Fetch pages for a server's crawls, until Ctrl-C. Enter pauses and resumes.
 
+    SIGUSR1 pauses it too, and SIGUSR2 resumes. Ctrl-C delivers what it holds, and a second one
+    hands back what is in flight. It reaches only public addresses, whatever the job trusts.
+
     Example: crawl worker --server https://crawl.example --token-file worker.token
     """
     import uvloop

@@ -30,6 +30,11 @@ def _sqlite_value(value: Any) -> Any:
 
 
 class SqliteExporter(Exporter):
+    """Exports that name one `.sqlite`, `.sqlite3` or `.db` file become its tables.
+
+    The file is replaced whole, so one that holds a table of your own is refused.
+    """
+
     holds_many_tables = True
     logs = ("-wal", "-journal")
 
@@ -51,6 +56,8 @@ class SqliteExporter(Exporter):
 
 
 class DuckdbExporter(Exporter):
+    """As for SQLite, with types as stored. It needs no lake, and opens in DuckDB 1.4 and later."""
+
     holds_many_tables = True
     logs = (".wal",)
 

@@ -76,6 +76,11 @@ def write_parquet_pair(
 
 
 class GraphmlExporter(Exporter):
+    """The entity graph. Nodes have entity, kind, name and mentions.
+
+    An edge is a distinct subject, predicate and object, with its pages, jobs and one url.
+    """
+
     default_table = "relations"
     needed_columns = ("subject", "predicate", "object", "job", "url")
 
@@ -86,4 +91,6 @@ class GraphmlExporter(Exporter):
 
 
 class GraphParquetExporter(GraphmlExporter):
+    """The same graph as a folder, with `nodes.parquet` and `edges.parquet`."""
+
     writes_folder = True

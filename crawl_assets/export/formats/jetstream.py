@@ -138,6 +138,12 @@ async def _until_stopped(delivery: Delivery) -> None:
 
 
 class NatsExporter(Exporter):
+    """A JSON message for each row, to `nats://HOST:PORT/SUBJECT` or `tls://HOST:PORT/SUBJECT`.
+
+    Delivery is at least once. `Nats-Msg-Id` follows from the crawl and the row, so JetStream drops
+    what a second run repeats within the duplicate window.
+    """
+
     Options = NatsOptions
     writes_path = False
 

@@ -51,6 +51,12 @@ def _yaml(value: object) -> str:
 
 
 class MarkdownExporter(Exporter):
+    """A folder of the job's documents, each with its other columns as YAML front matter.
+
+    Under `layout: files` a page is `HOST/PATH-HASH.md`, and under `site` it follows the site's
+    folders. The folder is replaced whole, so one that holds files of your own is refused.
+    """
+
     Options = MarkdownOptions
     writes_folder = True
     default_table = "documents"

@@ -36,6 +36,8 @@ class ParquetOptions(Section):
 
 
 class ParquetExporter(Exporter):
+    """Columns keep their types."""
+
     Options = ParquetOptions
 
     def write(self, delivery: Delivery) -> int:

@@ -23,6 +23,8 @@ class CsvOptions(Section):
 
 
 class CsvExporter(Exporter):
+    """UTF-8. Null is an empty cell, and empty text is a pair of quotes."""
+
     Options = CsvOptions
 
     def write(self, delivery: Delivery) -> int:
@@ -33,10 +35,14 @@ class CsvExporter(Exporter):
 
 
 class JsonExporter(Exporter):
+    """One array of objects."""
+
     def write(self, delivery: Delivery) -> int:
         return _write(delivery, json_array(list(delivery.columns), delivery.rows()))
 
 
 class JsonLinesExporter(Exporter):
+    """An object on each line. The suffix is `.jsonl` or `.ndjson`."""
+
     def write(self, delivery: Delivery) -> int:
         return _write(delivery, json_lines(list(delivery.columns), delivery.rows()))

@@ -165,6 +165,11 @@ def _sorted_lines(delivery: Delivery, name: str) -> Iterator[bytes]:
 
 
 class WaczExporter(Exporter):
+    """The archived responses with their index, for replay in a tool such as pywb.
+
+    With `fetch.assets` or a browser, pages replay with their images, styles and scripts.
+    """
+
     default_table = "pages"
     needed_columns = ("warc_file", "warc_offset")
 

@@ -93,6 +93,8 @@ def _fits(number: float | Decimal) -> bool:
 
 
 class XlsxExporter(Exporter):
+    """Times are in UTC, and text is never stored as a formula."""
+
     def write(self, delivery: Delivery) -> int:
         import xlsxwriter
         from xlsxwriter.exceptions import FileCreateError

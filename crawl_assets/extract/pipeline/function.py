@@ -32,6 +32,14 @@ MAX_SOURCE_BYTES = 2**20
 
 
 class Python(Step):
+    """Calls your function, which has no time limit. Its file is kept with the job's version.
+
+    Under `per: record` it takes a dict, and returns the values to set, `{"_reject": WORD}`, or None
+    to drop the record. Under `batch` or `crawl` it takes a polars frame, and returns `_row` and the
+    columns to set. An exception rejects the records at fault as `error`, but under `crawl` it fails
+    the crawl. Batches vary, so treat each record on its own.
+    """
+
     class Options(Settings):
         function: str = Field(description="FILE.py:NAME, from the job's folder, or MODULE:NAME.")
         adds: dict[ColumnName, str] = Field({}, description="New columns, with their types.")

@@ -43,6 +43,10 @@ def _order_needs(order: list[str]) -> Needs:
 
 
 class Clean(Step):
+    """Normalises Unicode, removes invisible characters, collapses white space, and makes empty
+    texts null.
+    """
+
     class Options(Settings):
         fields: Names = Field([], description="The text fields to clean. Default: all.")
         nulls: Names = Field([], description="Texts that mean no value, in any letter case.")
@@ -157,6 +161,8 @@ def _condition(text: str) -> str:
 
 
 class Validate(Step):
+    """Rejects a record that breaks a rule, as `invalid`. `where` is in polars' SQL."""
+
     class Options(Settings):
         fields: dict[str, Rule] = Field({}, description="The rules for each field.")
         where: Annotated[str, AfterValidator(_condition)] | None = Field(
@@ -217,6 +223,10 @@ class Validate(Step):
 
 
 class Dedupe(Step):
+    """Keeps one record of each group, and rejects the rest as `duplicate` or `near_duplicate`. Ties
+    go by URL, so the order of arrival never matters.
+    """
+
     class Options(Settings):
         by: Names = Field([], description="Fields that agree. Default: the item's key, or all.")
         near: str | None = Field(None, description="Or a text field that is nearly the same.")
@@ -276,6 +286,8 @@ def _digest(values: tuple[Any, ...]) -> bytes | None:
 
 
 class Rank(Step):
+    """Numbers the crawl's records in an order. Nulls come last, and ties go by URL."""
+
     class Options(Settings):
         by: Names = Field(min_length=1, description="The order. -price puts the highest first.")
         within: Names = Field([], description="Ranks each group of these fields on its own.")

@@ -22,7 +22,11 @@ _BATCH = Field(min_length=1, max_length=MAX_BATCH)
 
 
 class Attempt(BaseModel):
-    """One worker's turn at one request. Only the current one can change anything."""
+    """One worker's turn at one request. Only the current one can change anything.
+
+    `attempt` rises each time that the request is offered again, and `generation` each time that a
+    process starts to fetch for the crawl.
+    """
 
     model_config = ConfigDict(frozen=True)
 
@@ -73,6 +77,10 @@ class Extension(_Asked):
 
 
 class Failure(Attempt):
+    """`address`, `proxy` and `released` have the request offered again. Any other reason costs one
+    of the job's retries.
+    """
+
     reason: SiteFault | WorkerFault
     error: str = Field("", max_length=MAX_ERROR_CHARACTERS)
 
@@ -86,11 +94,19 @@ class Part(Attempt):
 
 
 class UploadRequest(_Asked):
+    """The file is WARC, with one gzipped `response` record for each part. The server checks each
+    record's target URI, length, IP address, and block and payload digests (`sha256:` and hex).
+    """
+
     parts: Annotated[list[Part], _BATCH] = Field(description="In order, all of one generation.")
     sha256: str = Field(pattern=r"^[0-9a-f]{64}$", description="Of the whole file.")
 
 
 class Upload(BaseModel):
+    """It is good for 5 minutes. With a lake on S3 it is presigned, so workers must be able to reach
+    the bucket.
+    """
+
     url: str = Field(description="Where to PUT the file, with no token. It may be relative.")
     ticket: str
 

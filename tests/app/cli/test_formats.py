@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from crawl_assets.app.cli.parser.reference import every_command
+from docs.generate.commands import every_command
 from tests.compat.make_home import HOMES, HOST, PORT, command, unpack
 from tests.support.parser import choices
 

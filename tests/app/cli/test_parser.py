@@ -5,18 +5,16 @@ import shlex
 import subprocess
 import sys
 from collections import defaultdict
-from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
 from crawl_assets.app.cli.main import app
-from crawl_assets.app.cli.parser.reference import brought_up_to_date, every_command, examples
 from crawl_assets.app.cli.parser.tasks import ENTRIES, TASKS
+from docs.generate.commands import every_command, examples
 from tests.support import parser
+from tests.support.manual import PAGES, ROOT
 
-ROOT = Path(__file__).parents[3]
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")]
 EVERY = dict(every_command())
 COMMANDS = {name: command for name, command in EVERY.items() if not hasattr(command, "commands")}
 
@@ -124,13 +122,6 @@ def test_help_groups_the_commands_by_task_each_with_an_example():
         assert all(words[0] in task.commands and not fault(words) for words in lines)
 
 
-def test_the_reference_is_current():
-    page = (ROOT / "docs/commands.md").read_text("utf-8")
-    assert page == brought_up_to_date(page), (
-        "python -m crawl_assets.app.cli.parser.reference docs/commands.md"
-    )
-
-
 def test_a_flag_has_one_spelling():
     spellings, longs = defaultdict(set), defaultdict(set)
     for name, command in COMMANDS.items():
@@ -199,9 +190,7 @@ def test_help_imports_no_command_and_nothing_heavy():
 
 
 def test_no_command_imports_anything_heavy_before_it_runs():
-    program = (
-        "import sys; from crawl_assets.app.cli.parser.reference import reference; reference(); "
-    )
+    program = "import sys; from docs.generate.commands import page; list(page()); "
     done = subprocess.run(
         [sys.executable, "-c", program + "print(*sys.modules)"], capture_output=True, check=True
     )

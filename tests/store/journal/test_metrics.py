@@ -43,7 +43,7 @@ def test_a_command_and_its_home_serve_the_live_numbers_under_the_documented_name
     process = crawler.start("run", job, "--metrics-addr", address, "--progress", "none")
     wait_until(lambda: "/held" in site.paths() or process.poll() is not None)
     assert process.poll() is None, process.communicate()
-    docs = (Path(__file__).parents[3] / "docs" / "journal.md").read_text()
+    docs = (Path(__file__).parents[3] / "docs/reference/metrics.md").read_text()
     with open_home(crawler.home) as home:
         for scrape in (
             lambda: urlopen(f"http://{address}/metrics").read(),

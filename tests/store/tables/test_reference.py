@@ -1,7 +1,5 @@
-from pathlib import Path
-
 from crawl_assets.store.home import open_home
-from crawl_assets.store.tables.reference import brought_up_to_date, fixed_tables
+from crawl_assets.store.tables.reference import fixed_tables
 from crawl_assets.store.tables.views import Catalog
 
 
@@ -9,10 +7,3 @@ def test_the_fixed_tables_are_the_views_of_a_new_home(tmp_path):
     with open_home(tmp_path) as home:
         views = {view.name: view.table.public for view in Catalog(home).views()}
     assert {name: table.public for name, table in fixed_tables().items()} == views
-
-
-def test_the_table_reference_is_current():
-    page = (Path(__file__).parents[3] / "docs/tables.md").read_text("utf-8")
-    assert page == brought_up_to_date(page), (
-        "python -m crawl_assets.store.tables.reference docs/tables.md"
-    )

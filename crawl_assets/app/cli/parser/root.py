@@ -11,6 +11,12 @@ from typer.core import TyperGroup
 from crawl_assets.app.cli.parser.given import Commands
 from crawl_assets.app.cli.parser.tasks import ENTRIES, TASKS
 
+CONVENTIONS = (
+    "`crawl COMMAND --help` gives a command's options and examples. Results go to standard output, "
+    "and progress to standard error. Every command that lists something takes `--format json`.",
+    "The exit status is 0 when the work is done, 1 when it failed or no page could be read, 2 for "
+    "bad input (nothing is changed), 3 when it is done but a check failed, and 130 after Ctrl-C.",
+)
 _ANY_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
 
@@ -56,10 +62,18 @@ class Root(TyperGroup):
     def list_commands(self, ctx: Any) -> list[str]:
         return list(ENTRIES)
 
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        """The commands come before the options, which are seldom wanted."""
+        self.format_commands(ctx, formatter)
+        with formatter.section("Options"):
+            formatter.write_dl([one.get_help_record(ctx) for one in self.get_params(ctx)])
+        for paragraph in CONVENTIONS:
+            formatter.write_paragraph()
+            formatter.write_text(paragraph)
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         width = max(map(len, ENTRIES))
         for task in TASKS:
             with formatter.section(task.title):
                 formatter.write_dl([(n.ljust(width), e.summary) for n, e in task.commands.items()])
                 formatter.write(f"  Example: {task.example}\n")
-        formatter.write("\n`crawl COMMAND --help` gives a command's options and examples.\n")
