@@ -80,6 +80,8 @@ def pack(exchange: Exchange, row: Row, capture: Capture | None) -> tuple[bytes, 
         block += response.body
         if response.cut:
             extra = f"WARC-Truncated: {_TRUNCATED[response.cut]}\r\n"
+    if response.is_http2:  # its head is stored in the form of HTTP/1.1, which replay tools read
+        extra += "WARC-Protocol: h2\r\n"
     for column, name in (("etag", "etag"), ("last_modified", "last-modified")):
         value = response.fields.get(name)
         if value and len(value) <= MAX_HEADER_KEPT:

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from crawl_assets.errors import CrawlError
 from crawl_assets.web.codings import ACCEPT_ENCODING, BodyError, decode_body, decode_start
 from crawl_assets.web.cookies import CookieJar
-from crawl_assets.web.http import AddressGuard, Client, HttpFailure, Request, Response
+from crawl_assets.web.http import AddressGuard, Client, HttpFailure, Request, Response, Route
 from crawl_assets.web.robots import MAX_ROBOTS_BYTES, Robots
 from crawl_assets.web.urls import AS_WRITTEN, host_of, location_url
 
@@ -67,10 +67,12 @@ class _Visit:
             headers.append(("Cookie", cookie))
         try:
             response = await self._client.send(
-                Request(url, headers), timeout=TIMEOUT_SECONDS, max_body=MAX_BYTES
+                Request(url, headers, route=Route(http2=True)),
+                timeout=TIMEOUT_SECONDS,
+                max_body=MAX_BYTES,
             )
         except HttpFailure as failure:
-            if failure.stale:  # the server had closed an idle connection
+            if failure.stale:  # an idle connection had closed, or HTTP/2 failed
                 return await self._send(url)
             raise CrawlError(f"{url} was not fetched ({failure.reason}: {failure}).") from None
         self._jar.store(url, response.all("set-cookie"))

@@ -16,7 +16,7 @@ from crawl_assets.store.vault import Vault
 from crawl_assets.web.codings import ACCEPT_ENCODING
 from crawl_assets.web.cookies import CookieJar
 from crawl_assets.web.globs import Globs
-from crawl_assets.web.http import AddressGuard, Route, check_route
+from crawl_assets.web.http import AddressGuard, ClientCertificate, Route, check_route
 from crawl_assets.web.unsafe import naming_globs
 from crawl_assets.web.urls import host_of, origin_of
 from crawl_assets.web.withholding import WITHHELD, Withholder
@@ -132,8 +132,11 @@ class JobSettings:
         }
         has_own_hooks = entry is not None and "hooks" in entry.fetch.model_fields_set
         keeps_hooks = sites if has_own_hooks else jobs
+        has_own_cert = entry is not None and "client_cert" in entry.fetch.model_fields_set
+        keeps_cert = sites if has_own_cert else jobs
         limited = self._limited[key] = replace(
             whole,
+            route=whole.route if keeps_cert else replace(whole.route, certificate=None),
             headers=headers,
             hooks=whole.hooks and (whole.hooks if keeps_hooks else whole.hooks.without_secrets()),
             jar=self.jar if cookies else self._strangers_jar,
@@ -165,6 +168,15 @@ class JobSettings:
             raise InputError(f"The value of the header {name} holds a line break.")
         return text.encode().decode("latin-1")
 
+    def _certificate(self, fetch: Fetch) -> ClientCertificate | None:
+        if (given := fetch.client_cert) is None:
+            return None
+        return ClientCertificate(
+            str(self.job.path(given.file)),
+            str(self.job.path(given.key_file)) if given.key_file else None,
+            self._reveal(given.passphrase) if given.passphrase else None,
+        )
+
     def _prepare(self, host: str) -> SiteSettings:
         fetch = self.job.fetch_for(host)
         site = self.job.sites.get(host)
@@ -193,6 +205,8 @@ class JobSettings:
         route = Route(
             str(self.job.path(fetch.ca_file)) if fetch.ca_file else None,
             self._reveal(fetch.proxy) if fetch.proxy else None,
+            self._certificate(fetch),
+            fetch.http2,
         )
         check_route(route)
         headers = {name.lower(): (name, self._header_value(name, v)) for name, v in given.items()}
@@ -212,7 +226,7 @@ class JobSettings:
             frozenset({*private, "cookie"}),
             self.jar,
             self._secrets,
-            bool(private or login or has_secret_hook),
+            bool(private or login or has_secret_hook or route.certificate),
             self.job.name,
             login,
             values,

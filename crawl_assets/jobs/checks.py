@@ -79,13 +79,16 @@ def _proxy(value: Sensitive) -> Sensitive:
     try:
         scheme, _, rest = value.partition("://")
         parts = urlsplit(f"{scheme}://{rest.rpartition('@')[2]}")
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+        is_known = parts.scheme in ("http", "https", "socks5", "socks5h")
+        if is_known and parts.hostname and parts.port != 0:
             normal_host(parts.hostname)
             return value
     except ValueError:
         pass
     # The value is not repeated, since it may hold a password.
-    raise ValueError("must be an http or https URL such as http://proxy.example:3128, or none")
+    raise ValueError(
+        "must be an http, https, socks5 or socks5h URL such as http://proxy.example:3128, or none"
+    )
 
 
 def _file_name(text: str) -> str:

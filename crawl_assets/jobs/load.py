@@ -107,9 +107,11 @@ def _refusal(path: Path | None, problems: list[Problem]) -> InputError:
 
 def _named_files(data: dict[str, Any]) -> Iterator[tuple[KeyPath, str]]:
     """Taken from the raw data, so that a missing file is reported along with other errors."""
-    places: list[KeyPath] = [("start_file",), ("fetch", "ca_file")]
+    of_fetch = [("ca_file",), ("client_cert", "file"), ("client_cert", "key_file")]
+    places: list[KeyPath] = [("start_file",), *(("fetch", *keys) for keys in of_fetch)]
     for host in keys_at(data, "sites"):
-        places += [("sites", host, "fetch", "ca_file"), ("sites", host, "login", "cookies")]
+        places += [("sites", host, "fetch", *keys) for keys in of_fetch]
+        places.append(("sites", host, "login", "cookies"))
     for place in places:
         name = dig(data, *place)
         if isinstance(name, str) and not (place == ("start_file",) and is_bucket(name)):

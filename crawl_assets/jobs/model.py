@@ -95,6 +95,14 @@ class Frontier(Section):
     traps: Traps = Field(Traps(), description="Limits past which a URL is skipped as a `trap`.")
 
 
+class ClientCert(Section):
+    file: checks.FileName = Field(description="A PEM file of the certificate and its issuers.")
+    key_file: checks.FileName | None = Field(
+        None, description="A PEM file of the private key, unless `file` holds that too."
+    )
+    passphrase: Sensitive | None = Field(None, description="Opens the key, if it is encrypted.")
+
+
 class Fetch(Section):
     delay: Seconds = Field(1.0, description="The gap from a host's response to its next request.")
     per_host: int = Field(1, ge=1, le=64, description="Requests in flight to one host.")
@@ -137,9 +145,13 @@ class Fetch(Section):
     ca_file: checks.FileName | None = Field(
         None, description="A PEM file of certificate authorities to trust."
     )
-    proxy: checks.Proxy | None = Field(
-        None, description="A proxy's URL, or `none`. Default: the usual variables."
+    client_cert: ClientCert | None = Field(
+        None, description="A TLS client certificate. It goes only where a private header would."
     )
+    proxy: checks.Proxy | None = Field(
+        None, description="An HTTP or SOCKS5 proxy's URL, or `none`. Default: the usual variables."
+    )
+    http2: bool = Field(True, description="Uses HTTP/2 with an HTTPS site that offers it.")
     hooks: list[HookUse] = Field(
         [], description="Plugins that each request passes in order, and its response in reverse."
     )
@@ -308,7 +320,8 @@ class Job(Section):
     def has_credentials_for(self, host: str) -> bool:
         site = self.sites.get(host)
         headers = self.fetch.headers | site.fetch.headers if site else self.fetch.headers
-        return bool(site and site.login) or any(is_private(*pair) for pair in headers.items())
+        is_known = self.fetch.client_cert or (site and (site.login or site.fetch.client_cert))
+        return bool(is_known) or any(is_private(*pair) for pair in headers.items())
 
     def url_rules(self) -> UrlRules:
         return UrlRules(self.frontier.drop_params, self.frontier.keep_params)

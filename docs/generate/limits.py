@@ -26,6 +26,11 @@ LIMITS = {
         web.urls:MAX_URL_LENGTH | Characters in a URL | `url_too_long`
         frontier.rules:MAX_REDIRECTS | Redirects in a row | `redirects`
         web.http.reader:MAX_HEAD_BYTES | A response's headers | `headers_too_large`
+        web.http.http2:MAX_STREAMS | Requests at once on one HTTP/2 connection | Another is opened
+        web.http.dialer:MAX_PEERS | Origins whose TLS session is kept | The oldest goes
+        web.http.issuers:MAX_ISSUERS | Certificates fetched to complete one chain | `tls`
+        web.http.issuers:MAX_ISSUER_BYTES | The download of one | `tls`
+        web.http.issuers:MAX_ISSUER_SECONDS | The time for that download | `tls`
         web.codings:MAX_CODINGS | Content codings on one body | `bad_encoding`
         fetch.sender:MAX_REST_SECONDS | The rest that Retry-After gives a host | Shortened
         web.robots:MAX_ROBOTS_BYTES | robots.txt | Cut at the last whole line

@@ -185,7 +185,7 @@ exports:
         ("fetch: {headers: {A: 1, a: 2}}", "the same as 'A'"),
         ("fetch: {headers: {A: [1]}}", "must be text"),
         ("fetch: {user_agent: ''}", "crawler's name"),
-        ("fetch: {proxy: 'socks5://u:hunter2@p.example'}", "http or https URL"),
+        ("fetch: {proxy: 'socks4://u:hunter2@p.example'}", "socks5 or socks5h URL"),
         ("start: [https://me:hunter2@a.example/]", "cannot hold credentials"),
         ("exports: [{table: urls, to: a.csv}, {table: pages, to: a.csv}]", "an earlier export"),
         ("fetch: {allow_addresses: intranet}", "not an address"),

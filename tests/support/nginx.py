@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 CONFIG = """
 {modules}
@@ -27,6 +28,7 @@ http {{
     default_type application/octet-stream;
     log_format brief '$server_addr $status $request_uri';
     access_log access.log brief;
+    log_format wire '$request_uri $connection $server_protocol $ssl_session_reused $msec';
     client_body_temp_path scratch;
     proxy_temp_path scratch;
     fastcgi_temp_path scratch;
@@ -41,6 +43,15 @@ http {{
     }}
 }}
 """
+LOG_WIRE = "access_log wire.log wire;"
+
+
+class Wire(NamedTuple):
+    path: str
+    connection: int
+    protocol: str
+    is_resumed: bool
+    ended_at: float
 
 
 @dataclass(frozen=True)
@@ -53,6 +64,11 @@ class Served:
         lines = (line.split(" ", 2) for line in self.log.read_text().splitlines())
         return [(host, int(status), target) for host, status, target in lines]
 
+    def wire(self) -> list[Wire]:
+        """How each request came, if the directives hold `LOG_WIRE`."""
+        lines = map(str.split, self.log.with_name("wire.log").read_text().splitlines())
+        return [Wire(path, int(n), how, tls == "r", float(at)) for path, n, how, tls, at in lines]
+
 
 def loopback_hosts(count: int) -> list[str]:
     """127.0.0.1 to 127.0.0.254, then 127.0.1.1 and so on."""
@@ -62,11 +78,12 @@ def loopback_hosts(count: int) -> list[str]:
 
 @contextmanager
 def serve_folder(
-    root: Path, hosts: int = 1, directives: str = "", modules: str = ""
+    root: Path, hosts: int = 1, directives: str = "", modules: str = "", http2: bool = False
 ) -> Iterator[Served]:
     """Serve `root` on one free port of each host. `directives` go in the server block, and
     make it HTTPS if they name a certificate."""
     scheme, listen = ("https", " ssl") if "ssl_certificate" in directives else ("http", "")
+    listen += " http2" * http2
     program = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
     if not program:
         raise RuntimeError("nginx is not installed; Debian has it as nginx-light")

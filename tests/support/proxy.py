@@ -1,4 +1,4 @@
-"""A forward proxy that records what it is asked and only ever connects to loopback."""
+"""Forward proxies that record what they are asked and only ever connect to loopback."""
 
 import base64
 import ipaddress
@@ -7,7 +7,7 @@ import socket
 import ssl
 from urllib.parse import urlsplit
 
-from tests.support.server import LoopbackServer, Reply, read_request
+from tests.support.server import Hit, LoopbackServer, Reply, read_request
 
 
 class Proxy(LoopbackServer):
@@ -48,6 +48,44 @@ class Proxy(LoopbackServer):
             return socket.create_connection((str(address), port)) if address.is_loopback else None
         except (ValueError, OSError):
             return None
+
+
+class SocksProxy(Proxy):
+    """Each hit's path is the host and port that were asked for. It answers a byte at a time."""
+
+    def __init__(self, credentials=None, names=None):
+        super().__init__(names=names)
+        self._credentials = credentials
+
+    def url(self, credentials=None, scheme="socks5"):
+        return super().url(credentials).replace("http", scheme, 1)
+
+    def serve(self, peer, stream, number):
+        def sized():
+            return stream.read(int.from_bytes(stream.read(1)))
+
+        def say(*values):
+            for value in values:
+                peer.sendall(bytes([value]))
+
+        method = 2 if self._credentials else 0
+        if stream.read(1) != b"\5" or method not in sized():
+            return say(5, 255)
+        say(5, method)
+        if self._credentials:
+            version, login = stream.read(1), sized() + b":" + sized()
+            if (version, login.decode()) != (b"\1", self._credentials):
+                return say(1, 1)
+            say(1, 0)
+        size = {b"\5\1\0\1": 4, b"\5\1\0\4": 16}.get(stream.read(4))
+        host = str(ipaddress.ip_address(stream.read(size))) if size else sized().decode()
+        port = int.from_bytes(stream.read(2))
+        self.hits.append(Hit("CONNECT", f"{host}:{port}", {}, b"", 0, connection=number))
+        if (upstream := self._connect(host, port)) is None:
+            return say(5, 5, 0, 1, 0, 0, 0, 0, 0, 0)
+        with upstream:
+            say(5, 0, 0, 3, 5, *b"proxy", 0, 1)
+            return _relay(peer, upstream)
 
 
 def _forward(hit, peer, upstream):

@@ -19,7 +19,9 @@ from crawl_assets.web.urls import host_of
 
 MAX_SHOWN = 100  # characters of a value
 # A plan is pasted into reviews and logs, and these may hold a password in plain text.
-_UNSHOWN = frozenset({"headers", "login", "proxy", "hooks", "options", "endpoints", "alerts"})
+_UNSHOWN = frozenset(
+    {"headers", "login", "proxy", "client_cert", "hooks", "options", "endpoints", "alerts"}
+)
 _UNORDERED = frozenset({"start", "domains", "include", "exclude", "match", "key"})
 # They are read from an item's records, and leave those as they are.
 _FREE = (("relations",), ("event",))

@@ -152,7 +152,7 @@ class PageNetwork:
         own = {name.lower(): (name, value) for name, value in asked.headers}
         cookie = own.pop("cookie", None)
         if domain_of(host) != domain_of(self._host):
-            site = replace(settings.for_strangers(), route=site.route)
+            site = replace(settings.for_strangers(), route=replace(site.route, certificate=None))
         elif site.jar is not self._site.jar:  # the browser holds the cookies of the page's jar
             cookie = None
         headers = site.headers_with(cookie[1]) if cookie and site.keeps_cookies else site.headers

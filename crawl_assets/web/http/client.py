@@ -1,14 +1,16 @@
 """Sends each request once, over a pooled or a new connection."""
 
 import time
+from dataclasses import replace
 
 from crawl_assets.web.http.connection import Connection
 from crawl_assets.web.http.dialer import Dialer
 from crawl_assets.web.http.dns import Names, Resolver
 from crawl_assets.web.http.guard import AddressGuard
+from crawl_assets.web.http.issuers import Issuers
 from crawl_assets.web.http.messages import HttpFailure, Request, Response, Route
 from crawl_assets.web.http.pool import Pool, default_max_connections
-from crawl_assets.web.http.writer import split_url, write_request
+from crawl_assets.web.http.writer import http2_head, split_url, write_request
 
 _MAX_STALE_URLS = 4096
 
@@ -25,7 +27,8 @@ class Client:
         self.max_connections = max_connections or default_max_connections()
         self._pool = Pool(self.max_connections)
         self._names = Names(resolver)
-        self._dialer = Dialer(guard, self._names, self._pool)
+        self._issuers = Issuers(self.send)
+        self._dialer = Dialer(guard, self._names, self._pool, self._issuers)
         # Their next attempt gets a new connection, so that free retries cannot go on for ever.
         self._stale_urls: dict[str, bool] = {}
 
@@ -34,23 +37,32 @@ class Client:
         origin, target = split_url(request.url)
         data = write_request(request, origin, target, None)
         route = request.route
-        key = (origin, route.ca_file, route.proxy)
+        key = (origin, route.ca_file, route.proxy, route.certificate, route.http2)
         was_stale = self._stale_urls and self._stale_urls.pop(request.url, False)
         connection = None if was_stale else self._pool.reuse(key)
         if connection is None:
             deadline = time.monotonic() + timeout
-            connection = await self._dialer.dial(key, origin, route, deadline)
+            dial = self._dialer.dial if was_stale else self._dialer.join_or_dial
+            connection = await dial(key, origin, route, deadline)
             timeout = deadline - time.monotonic()
         authorization = connection.proxy_authorization
         if authorization is not None:
             data = write_request(request, origin, target, authorization)
         try:
-            response = await connection.exchange(data, request.method, timeout, max_body)
+            if connection.streams is None:
+                response = await connection.exchange(data, request.method, timeout, max_body)
+            else:
+                self._pool.share(connection)
+                head = http2_head(request, origin, target)
+                response = await connection.streams.exchange(head, request.body, timeout, max_body)
         except HttpFailure as failure:
             if failure.stale:
                 self._note_stale(request.url)
             raise
-        self._pool.keep(connection)
+        finally:
+            self._pool.keep(connection)
+        if connection.handshake is not None:
+            self._dialer.keep_session(connection)
         if authorization is not None and response.status == 407:
             raise HttpFailure("proxy", "the proxy wants a valid user name and password (407)")
         return response
@@ -58,10 +70,12 @@ class Client:
     async def dial(self, url: str, route: Route, timeout: float) -> Connection:
         """A guarded connection for another protocol, such as a WebSocket. The caller closes it."""
         origin, _ = split_url(url)
-        return await self._dialer.dial(url, origin, route, time.monotonic() + timeout)
+        route = replace(route, http2=False)
+        return await self._dialer.dial((origin, route), origin, route, time.monotonic() + timeout)
 
     async def close(self) -> None:
         self._names.close()
+        self._issuers.close()
         await self._pool.close()
 
     def _note_stale(self, url: str) -> None:

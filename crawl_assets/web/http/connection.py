@@ -1,13 +1,20 @@
-"""One socket, carrying one exchange at a time."""
+"""One socket, carrying one exchange at a time unless it is handed over."""
 
 import asyncio
 import os
 import select
 import ssl
 from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, cast
 
 from crawl_assets.web.http.messages import HttpFailure, Response
 from crawl_assets.web.http.reader import ResponseReader
+from crawl_assets.web.http.tls import Handshake
+
+if TYPE_CHECKING:
+    from crawl_assets.web.http.http2 import Streams
+
+_MAX_EARLY_BYTES = 1 << 20
 
 
 class Connection(asyncio.Protocol):
@@ -15,6 +22,8 @@ class Connection(asyncio.Protocol):
         self.key = key
         self.address = ""
         self.proxy_authorization: bytes | None = None  # set when requests are read by a proxy
+        self.handshake: Handshake | None = None  # with the origin, until its session is kept
+        self.streams: Streams | None = None  # set when it speaks HTTP/2
         self.was_idle = False
         self.is_closed = False
         self._on_close = on_close
@@ -23,6 +32,8 @@ class Connection(asyncio.Protocol):
         self._descriptor = -1
         self._reader: ResponseReader | None = None
         self._answer: asyncio.Future[Response]
+        self._early: bytearray | None = None  # what comes while it is being set up
+        self._arrival: asyncio.Event | None = None
 
     async def connect(self, address: str, port: int) -> None:
         """`address` is numeric, so no second lookup can change where this goes."""
@@ -31,13 +42,29 @@ class Connection(asyncio.Protocol):
         self._adopt(transport)
         self._descriptor = transport.get_extra_info("socket").fileno()
 
-    async def start_tls(self, context: ssl.SSLContext, host: str, timeout: float) -> None:
-        assert self._transport is not None
+    async def converse(self, data: bytes, count: int) -> bytes:
+        """Send `data` and read `count` bytes, ahead of any HTTP."""
+        early = self._early = self._early or bytearray()
+        arrival = self._arrival = asyncio.Event()
+        if data and self._transport is not None:
+            self._transport.write(data)
+        while len(early) < count:
+            if self.is_closed:
+                raise HttpFailure("connection", "it closed the connection")
+            await arrival.wait()
+            arrival.clear()
+        self._early, self._arrival = early[count:] or None, None
+        return bytes(early[:count])
+
+    async def start_tls(self, handshake: Handshake, host: str, timeout: float) -> None:
+        if self._transport is None:
+            raise ConnectionAbortedError("the connection closed before the handshake")
+        self._early = bytearray()  # a server of HTTP/2 speaks first
         self._adopt(
             await self.loop.start_tls(
                 self._transport,
                 self,
-                context,
+                cast(ssl.SSLContext, handshake),
                 server_hostname=host.removesuffix("."),
                 ssl_handshake_timeout=timeout + 1,  # the request's own deadline comes first
             )
@@ -49,6 +76,7 @@ class Connection(asyncio.Protocol):
         if self.is_closed or transport is None or transport.is_closing():
             self.close()
             raise HttpFailure("connection", "the server closed the connection at once")
+        self._early = None
         reader = self._reader = ResponseReader(method, max_body, self.address)
         answer = self._answer = self.loop.create_future()
         timer = self.loop.call_later(timeout, self._interrupt, "timeout", "no response in time")
@@ -72,6 +100,9 @@ class Connection(asyncio.Protocol):
             raise HttpFailure("connection", "the server closed the connection at once")
         self._transport.set_protocol(protocol)
         protocol.connection_made(self._transport)
+        early, self._early = self._early, None
+        if early:
+            protocol.data_received(bytes(early))
 
     def has_unread_input(self) -> bool:
         """Whether the peer closed or wrote while the event loop was too busy to notice."""
@@ -83,6 +114,8 @@ class Connection(asyncio.Protocol):
         if self.is_closed:
             return
         self.is_closed = True
+        if self._arrival is not None:
+            self._arrival.set()
         if self._reader is not None:
             self._interrupt("truncated", "the connection was closed before a response")
         if self._transport is not None:
@@ -93,7 +126,7 @@ class Connection(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         reader = self._reader
         if reader is None:
-            self.close()  # nobody asked for these bytes
+            self._keep_early(data)
             return
         try:
             if not reader.feed(data):
@@ -118,6 +151,14 @@ class Connection(asyncio.Protocol):
         else:
             self._interrupt("truncated", f"the connection broke: {describe(error)}")
         self.close()
+
+    def _keep_early(self, data: bytes) -> None:
+        if self._early is None or len(self._early) > _MAX_EARLY_BYTES:
+            self.close()  # nobody asked for these bytes
+            return
+        self._early += data
+        if self._arrival is not None:
+            self._arrival.set()
 
     def _adopt(self, transport: asyncio.Transport | None) -> None:
         if transport is None or self.is_closed:

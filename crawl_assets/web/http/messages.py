@@ -8,11 +8,20 @@ LOCAL_ERRNOS = frozenset({errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUF
 
 
 @dataclass(frozen=True)
+class ClientCertificate:
+    file: str
+    key_file: str | None = None  # None when `file` holds the key too
+    passphrase: str | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
 class Route:
     """How a site is reached. `proxy` is a URL, "none" for direct, or None for the variables."""
 
     ca_file: str | None = None
     proxy: str | None = field(default=None, repr=False)  # may hold a password
+    certificate: ClientCertificate | None = None  # shown to any server on this route that asks
+    http2: bool = False  # for a caller that asks again after a stale failure
 
 
 @dataclass(slots=True)
@@ -36,6 +45,7 @@ class Response:
     address: str  # the peer, which is the proxy when there is one
     cut: str | None  # None when whole, else too_large, timeout or truncated
     is_unconfirmed: bool = False  # it ended with its connection, and may have been cut
+    is_http2: bool = False  # `status_line` is then made up, in the form of HTTP/1.1
 
     def all(self, name: str) -> list[str]:
         name = name.lower()
@@ -48,7 +58,8 @@ class HttpFailure(Exception):
     """No usable response head arrived.
 
     `reason` is dns, connection, tls, timeout, address, protocol, headers_too_large or proxy.
-    `stale` blames a reused connection. The server may still have seen the request.
+    `stale` blames a reused connection or HTTP/2, and the next attempt avoids the cause.
+    The server may still have seen the request.
     """
 
     def __init__(self, reason: str, message: str = "", stale: bool = False) -> None:

@@ -1,4 +1,4 @@
-"""Idle connections by origin, within a fixed number of open sockets."""
+"""Connections that can take a request, by origin, within a fixed number of open sockets."""
 
 import asyncio
 import resource
@@ -26,11 +26,15 @@ class Pool:
         self._open: set[Connection] = set()
         self._idle: dict[Hashable, list[Connection]] = {}
         self._idle_by_age: OrderedDict[Connection, float] = OrderedDict()
+        self._shared: dict[Hashable, Connection] = {}  # of HTTP/2, and in use
         self._waiters: deque[asyncio.Future[None]] = deque()
         self._sweep_timer: asyncio.TimerHandle | None = None
 
     def reuse(self, key: Hashable) -> Connection | None:
         """The most recently used live connection for `key`."""
+        shared = self._shared.get(key) if self._shared else None
+        if shared and shared.streams and shared.streams.has_room:
+            return shared
         while idle := self._idle.get(key):
             connection = idle.pop()
             if not idle:
@@ -60,9 +64,19 @@ class Pool:
         self._open.add(connection)
         return connection
 
+    def share(self, connection: Connection) -> None:
+        """Offer a connection of HTTP/2 to other requests while it is in use."""
+        if not connection.is_closed:
+            self._shared[connection.key] = connection
+
     def keep(self, connection: Connection) -> None:
         if connection.is_closed:
             return
+        if connection.streams is not None:
+            # Streams that ended together each come here.
+            if connection.streams.is_busy or connection in self._idle_by_age:
+                return
+            self._unshare(connection)
         if len(self._waiters) > self._closing:
             connection.close()
             return
@@ -80,8 +94,13 @@ class Pool:
             connection.close()
         await asyncio.sleep(0)  # the loop closes sockets on its next turn
 
+    def _unshare(self, connection: Connection) -> None:
+        if self._shared.get(connection.key) is connection:
+            del self._shared[connection.key]
+
     def _forget(self, connection: Connection) -> None:
         self._open.remove(connection)
+        self._unshare(connection)
         if self._idle_by_age.pop(connection, None) is not None:
             idle = self._idle[connection.key]
             idle.remove(connection)

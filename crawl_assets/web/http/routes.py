@@ -1,30 +1,34 @@
-"""What a Route means: the proxy to go through and the authorities to trust."""
+"""What a Route means: the proxy to go through, and whether its files are usable."""
 
 import base64
 import contextlib
 import os
 import re
-import ssl
 from dataclasses import dataclass, field
-from functools import lru_cache
 from ipaddress import ip_address, ip_network
-from pathlib import Path
 from urllib.parse import unquote_to_bytes, urlsplit
 
 from crawl_assets.errors import InputError
-from crawl_assets.web.http.messages import LOCAL_ERRNOS, Route
+from crawl_assets.web.http.messages import Route
+from crawl_assets.web.http.tls import check_files
 from crawl_assets.web.http.writer import Origin
 
-_PEM_CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----")
-_MAX_CA_FILE_BYTES = 16 << 20
+_PORTS = {"http": 80, "https": 443, "socks5": 1080, "socks5h": 1080}
 
 
 @dataclass(frozen=True, slots=True)
 class Proxy:
     host: str
     port: int
-    is_tls: bool
-    authorization: bytes = field(repr=False)  # a whole header line, or empty
+    scheme: str  # socks5 is given an address, and the others a name
+    login: tuple[bytes, bytes] | None = field(repr=False)
+
+    @property
+    def authorization(self) -> bytes:
+        """A whole header line, or empty."""
+        if self.login is None:
+            return b""
+        return b"Proxy-Authorization: Basic %b\r\n" % base64.b64encode(b":".join(self.login))
 
     def __str__(self) -> str:
         return f"the proxy at {self.host} port {self.port}"
@@ -58,49 +62,9 @@ class Proxies:
 
 
 def check_route(route: Route) -> None:
-    """Raise InputError if the proxy (or the variables that stand for it) or CA file is unusable."""
+    """Raise InputError if the proxy (or the variables that stand for it) or a file is unusable."""
     Proxies().check(route)
-    if route.ca_file is not None:
-        _trust(ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), route.ca_file)
-
-
-def tls_context(ca_file: str | None) -> ssl.SSLContext:
-    """A verifying context, shared by the whole process because building one takes tens of ms."""
-    version = None
-    if ca_file is not None:
-        with contextlib.suppress(OSError):  # reported when it is read
-            version = os.stat(ca_file).st_mtime_ns
-    return _build_context(ca_file, version, os.environ.get("SSL_CERT_FILE"))
-
-
-@lru_cache(maxsize=32)
-def _build_context(ca_file: str | None, *_cache_key: object) -> ssl.SSLContext:
-    context = ssl.create_default_context()  # OpenSSL itself obeys SSL_CERT_FILE and SSL_CERT_DIR
-    context.set_alpn_protocols(["http/1.1"])
-    system = ssl.get_default_verify_paths()
-    if not (system.cafile or system.capath or os.environ.get("SSL_CERT_FILE")):
-        import certifi  # comes with httpx; some Python builds know of no system store
-
-        context.load_verify_locations(certifi.where())
-    if ca_file is not None:
-        _trust(context, ca_file)
-    return context
-
-
-def _trust(context: ssl.SSLContext, ca_file: str) -> None:
-    try:
-        with Path(ca_file).open("rb") as file:
-            data = file.read(_MAX_CA_FILE_BYTES)
-    except OSError as error:
-        if error.errno in LOCAL_ERRNOS:
-            raise
-        raise InputError(f"Cannot read the CA file {ca_file}: {error.strerror}.") from error
-    # Picking out the blocks forgives a BOM, UTF-16 and comments. A file with none may be DER.
-    pem = "\n".join(_PEM_CERTIFICATE.findall(data.replace(b"\0", b"").decode("ascii", "ignore")))
-    try:
-        context.load_verify_locations(cadata=pem or data)
-    except (ssl.SSLError, ValueError) as error:
-        raise InputError(f"The CA file {ca_file} holds no PEM or DER certificate.") from error
+    check_files(route.ca_file, route.certificate)
 
 
 def _variable(name: str) -> tuple[str, str] | None:
@@ -131,10 +95,10 @@ def _parse_proxy(source: str, text: str) -> Proxy | None:
         return None
     prefix = re.match(r"([A-Za-z][A-Za-z0-9+]*)://", text)
     scheme, rest = (prefix[1].lower(), text[prefix.end() :]) if prefix else ("http", text)
-    if scheme not in ("http", "https"):
+    if scheme not in _PORTS:
         raise InputError(
-            f"{source} names a {scheme} proxy, and only http:// and https:// proxies work. "
-            'Use one of those, or set the proxy to "none".'
+            f"{source} names a {scheme} proxy, and only http://, https://, socks5:// and "
+            'socks5h:// proxies work. Use one of those, or set the proxy to "none".'
         )
     # Split at the last @ first, since passwords are often pasted without escapes.
     credentials, _, place = rest.rpartition("@")
@@ -144,11 +108,7 @@ def _parse_proxy(source: str, text: str) -> Proxy | None:
         host, port = parts.hostname, parts.port
     if not host or not re.fullmatch(r"[a-z0-9._:-]+", host):
         raise InputError(f"{source} is not a URL like http://user:password@proxy.example:3128.")
-    authorization = b""
-    if credentials:
-        pair = unquote_to_bytes(
-            os.fsencode(credentials if ":" in credentials else credentials + ":")
-        )
-        authorization = b"Proxy-Authorization: Basic %b\r\n" % base64.b64encode(pair)
-    is_tls = scheme == "https"
-    return Proxy(host, port or (443 if is_tls else 80), is_tls, authorization)
+    user, _, password = map(unquote_to_bytes, os.fsencode(credentials).partition(b":"))
+    if scheme.startswith("socks") and max(len(user), len(password)) > 255:
+        raise InputError(f"{source} has a user name or password over SOCKS5's 255 bytes.")
+    return Proxy(host, port or _PORTS[scheme], scheme, (user, password) if credentials else None)

@@ -13,6 +13,8 @@ _ORIGIN = re.compile(
 _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _LINE_BREAK = re.compile(r"[\r\n\0]")
 _METHODS_WITH_BODY = frozenset({"POST", "PUT", "PATCH"})
+# They describe a connection of HTTP/1.1, and a server must refuse them (RFC 9113 8.2.2).
+_NOT_IN_HTTP2 = frozenset({b"connection", b"keep-alive", b"proxy-connection", b"te", b"upgrade"})
 
 
 class Origin(NamedTuple):
@@ -48,6 +50,21 @@ def write_request(
     return b"".join((start.encode(errors="replace"), lines, b"\r\n", body))
 
 
+def http2_head(request: Request, origin: Origin, target: str) -> list[tuple[bytes, bytes]]:
+    """For a request that `write_request` has accepted."""
+    host, fields = _header_fields(tuple(request.headers))
+    head = [
+        (b":method", request.method.encode()),
+        (b":scheme", b"https"),
+        (b":authority", (host or origin.authority).encode(errors="replace")),
+        (b":path", target.encode()),
+        *fields,
+    ]
+    if request.body or request.method in _METHODS_WITH_BODY:
+        head.append((b"content-length", b"%d" % len(request.body)))
+    return head
+
+
 def write_connect(origin: Origin, proxy_authorization: bytes) -> bytes:
     host = f"[{origin.host}]" if ":" in origin.host else origin.host
     place = f"{host}:{origin.port}".encode()
@@ -80,6 +97,16 @@ def _header_lines(headers: tuple[tuple[str, str], ...]) -> tuple[str | None, byt
         elif key not in ("content-length", "transfer-encoding"):  # framing is the client's job
             lines.append(_encode(f"{name}: {value}\r\n"))
     return host, b"".join(lines)
+
+
+@lru_cache(maxsize=256)
+def _header_fields(
+    headers: tuple[tuple[str, str], ...],
+) -> tuple[str | None, list[tuple[bytes, bytes]]]:
+    host, lines = _header_lines(headers)
+    parts = (line.partition(b":") for line in lines.splitlines())
+    fields = ((name.lower(), value.strip(b" \t")) for name, _, value in parts)
+    return host, [pair for pair in fields if pair[0] not in _NOT_IN_HTTP2]
 
 
 def _encode(line: str) -> bytes:

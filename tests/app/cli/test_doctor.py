@@ -45,7 +45,7 @@ def test_the_command_fails_and_names_each_fix_without_showing_a_password(crawler
         "doctor",
         "--format=json",
         exits=1,
-        env=crawler.env | {"https_proxy": "socks5://ann:hunter2@127.0.0.1:1"},
+        env=crawler.env | {"https_proxy": "socks4://ann:hunter2@127.0.0.1:1"},
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (200, 200)),
     )
     failed = {row["check"]: row for row in json.loads(done.stdout) if row["status"] == "failed"}

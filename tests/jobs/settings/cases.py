@@ -576,6 +576,14 @@ SHOWN_ELSEWHERE = {
         "fetch/test_sharing.py",
         "test_slots_are_used_and_each_keeps_the_gap",
     ),
+    "Fetch.http2": (
+        "fetch/test_wire.py",
+        "test_http2_can_be_turned_off_and_sessions_are_still_resumed",
+    ),
+    "Fetch.client_cert ClientCert.file ClientCert.key_file ClientCert.passphrase": (
+        "fetch/test_wire.py",
+        "test_a_client_certificate_goes_to_its_own_origin_alone",
+    ),
     "Fetch.recheck": (
         "fetch/remote/test_recheck.py",
         "test_a_small_change_is_caught_and_a_page_that_varies_is_not",

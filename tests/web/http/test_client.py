@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import os
 import socket
 import subprocess
 import sys
@@ -11,119 +10,21 @@ import time
 import httpx
 import psutil
 import pytest
-import trustme
-import uvloop
 
 from crawl_assets.errors import InputError
 from crawl_assets.web.http import (
     AddressGuard,
     Client,
-    HttpFailure,
-    Request,
     Route,
     check_route,
     pool,
 )
 from crawl_assets.web.http.transport import GuardedTransport
+from tests.support.calling import AUTHORITY, named
 from tests.support.proxy import Proxy
-from tests.support.server import Raw, Reply, Site, ca_file
+from tests.support.server import Raw, Reply, Site
 
 ABC = b"HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\nabc"
-AUTHORITY = trustme.CA()
-
-
-class Caller:
-    """A client on its own loop, driven from a plain test. The loop runs only during a call."""
-
-    def __init__(self, runner):
-        self.run = runner.run
-        self.names = {"a.example": ["127.0.0.1"], "b.example": ["127.0.0.1"]}
-        self.lookups = []
-        self.client = None
-        self.configure()
-
-    def configure(self, guard=None, **options):
-        if self.client:
-            self.run(self.client.close())
-        guard = guard or AddressGuard(["127.0.0.1", "a.example"])
-        self.client = Client(guard, resolver=self.resolve, **options)
-
-    async def resolve(self, host):
-        self.lookups.append(host)
-        if host == "slow.example":
-            await asyncio.Event().wait()
-        if host not in self.names:
-            raise socket.gaierror(socket.EAI_NONAME, "unknown name")
-        return self.names[host]
-
-    def send(self, url, headers=(), timeout=10, max_body=1000, **parts):
-        request = Request(url, list(headers), **parts)
-        return self.client.send(request, timeout=timeout, max_body=max_body)
-
-    def get(self, url, **options):
-        return self.run(self.send(url, **options))
-
-    def failure(self, url, **options):
-        with pytest.raises(HttpFailure) as caught:
-            self.get(url, **options)
-        return caught.value
-
-    def together(self, urls, **options):
-        async def gather():
-            return await asyncio.gather(*(self.send(url, **options) for url in urls))
-
-        return self.run(gather())
-
-    def wait_until(self, condition):
-        deadline = time.monotonic() + 5
-        while not condition():
-            assert time.monotonic() < deadline
-            self.run(asyncio.sleep(0.01))
-
-
-@pytest.fixture(autouse=True)
-def no_proxy_variables(monkeypatch):
-    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
-        monkeypatch.delenv(name)
-
-
-@pytest.fixture(params=[asyncio.SelectorEventLoop, uvloop.new_event_loop], ids=["stock", "uvloop"])
-def caller(request):
-    loop_errors = []
-    with asyncio.Runner(loop_factory=request.param) as runner:
-        runner.get_loop().set_exception_handler(lambda _, context: loop_errors.append(context))
-        caller = Caller(runner)
-        yield caller
-        runner.run(caller.client.close())
-    assert not loop_errors
-
-
-@pytest.fixture
-def site():
-    with Site({"/": "home"}) as site:
-        yield site
-
-
-@pytest.fixture
-def secure_site():
-    with Site({"/": "home"}, tls=AUTHORITY) as site:
-        yield site
-
-
-@pytest.fixture(scope="module")
-def ca(tmp_path_factory):
-    return ca_file(AUTHORITY, tmp_path_factory.mktemp("ca"))
-
-
-@pytest.fixture
-def closed_port():
-    with socket.socket() as bound:
-        bound.bind(("127.0.0.1", 0))
-        yield bound.getsockname()[1]
-
-
-def named(site, host):
-    return site.url().replace(site.host, host)
 
 
 def test_only_host_and_length_are_added_and_the_target_is_untouched(caller, site):
@@ -331,7 +232,7 @@ def test_proxy_variables(caller, site, monkeypatch, variable, no_proxy, setting,
     assert bool(proxy.hits) == is_used
 
 
-@pytest.mark.parametrize("proxy", ["socks5://me:s3cret@p:1", "http://me:s3cret", "me:s3cret@", ""])
+@pytest.mark.parametrize("proxy", ["socks4://me:s3cret@p:1", "http://me:s3cret", "me:s3cret@", ""])
 def test_a_bad_proxy_is_refused_without_quoting_it(proxy):
     with pytest.raises(InputError) as caught:
         check_route(Route(proxy=proxy))
