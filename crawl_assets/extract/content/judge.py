@@ -5,6 +5,7 @@ from itertools import islice
 
 import numpy as np
 
+from crawl_assets.extract.content.copies import copies_among
 from crawl_assets.extract.content.features import Floats, Layout
 from crawl_assets.extract.content.hints import BODY, CHROME, CLUTTER, COMMENTS, HIDDEN, NOTE
 from crawl_assets.extract.content.outline import HEADINGS, Box
@@ -17,16 +18,18 @@ _AUTHORED = frozenset(["pre", "table", "dl", "blockquote", "details"])
 def kept_boxes(layout: Layout, chances: Floats) -> set[Box]:
     """The units that make the document."""
     units = list(layout.units)
-    chances = _evened(layout, chances**_DOUBT)
+    is_thread = "forum" in layout.survey.kinds
+    chances = _evened(layout, (_as_its_like(layout, chances) if is_thread else chances) ** _DOUBT)
     is_kept = chances >= _least_chance(chances, layout.size)
     kept = {box for box, keep in zip(units, is_kept, strict=True) if keep}
-    kept -= _after_the_article(layout)
+    kept -= _signatures(layout) if is_thread else _after_the_article(layout)
     _fill_gaps(layout, kept)
     for at in range(len(units) - 2, -1, -1):  # a heading goes with its text
         box, after = units[at], units[at + 1]
         is_heading = box.tag in HEADINGS or box.tag in ("dt", "summary")
         if is_heading and after in kept and chances[at] > 0.1 and after.tag != "h1":
             kept.add(box)
+    kept -= copies_among(layout, kept)
     for box in reversed([box for box in units if box in kept]):
         if box.tag not in HEADINGS or box.linked:
             break
@@ -36,10 +39,26 @@ def kept_boxes(layout: Layout, chances: Floats) -> set[Box]:
     return kept
 
 
+def _as_its_like(layout: Layout, chances: Floats) -> Floats:
+    """The posts of a thread come from one template, and a short or late one is a post too."""
+    weights = np.sqrt(layout.size) + 1
+    usual = np.bincount(layout.kinds, chances * weights) / np.bincount(layout.kinds, weights)
+    return (chances + usual[layout.kinds]) / 2
+
+
+def _signatures(layout: Layout) -> set[Box]:
+    return {
+        line.box
+        for box in layout.boxes
+        if box.end - box.start < 30 and "signature" in box.names.lower()
+        for line in layout.outline.lines[box.start : box.end]
+    }
+
+
 def _after_the_article(layout: Layout) -> set[Box]:
     """Where a page names its article's body, the comments and bare labels after it are not that."""
     named = [box for box in layout.boxes if box.hint & BODY]
-    if not named or "forum" in layout.survey.kinds or "product" in layout.survey.kinds:
+    if not named or "product" in layout.survey.kinds:
         return set()
     body = max(named, key=lambda box: box.end - box.start)
     if not all(map(body.holds, named)) or not body.holds(layout.core):
