@@ -1,7 +1,8 @@
 """Reading a scanned page, with the models that come inside RapidOCR's package."""
 
 import signal
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from importlib.util import find_spec
 from statistics import median
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ import pypdfium2 as pdfium
 MAX_PAGES = 200
 PAGE_CPU_SECONDS = 60
 LONGEST_SIDE_PIXELS = 2000
+_SURE = 0.9
 
 
 class Piece(NamedTuple):
@@ -19,6 +21,7 @@ class Piece(NamedTuple):
     right: float
     bottom: float
     text: str
+    score: float = 1  # how sure the reader is
 
 
 @cache
@@ -35,14 +38,43 @@ def _engine() -> Any:
     return RapidOCR(params={"Global.log_level": "error", "Global.use_cls": False, **threads})
 
 
-def read_page(sheet: pdfium.PdfPage) -> str:
-    if signal.getitimer(signal.ITIMER_PROF)[0]:  # a worker's limit holds for each scanned page
+def read_page(sheet: pdfium.PdfPage, margin: float) -> tuple[str, list[str]]:
+    """Its text, and the lines of it that lie in that share of its top and bottom."""
+    pieces = upright(partial(_pieces, sheet))
+    edges = ([p for p in pieces if p.bottom < margin], [p for p in pieces if p.top > 1 - margin])
+    lines = [line for own in edges if own for line in in_order(own).splitlines() if line]
+    return in_order(pieces) if pieces else "", lines
+
+
+def _pieces(sheet: pdfium.PdfPage, degrees: int) -> list[Piece]:
+    """Placed in units of the page's height."""
+    if signal.getitimer(signal.ITIMER_PROF)[0]:  # a worker's limit holds for each reading
         signal.setitimer(signal.ITIMER_PROF, PAGE_CPU_SECONDS)
-    found = _engine()(sheet.render(scale=LONGEST_SIDE_PIXELS / max(sheet.get_size())).to_numpy())
+    scale = LONGEST_SIDE_PIXELS / max(sheet.get_size())
+    picture = sheet.render(scale=scale, rotation=degrees).to_numpy()
+    found = _engine()(picture)
     if not found.txts:
-        return ""
-    corners = zip(found.boxes.min(axis=1), found.boxes.max(axis=1), found.txts, strict=True)
-    return in_order([Piece(low[0], low[1], high[0], high[1], text) for low, high, text in corners])
+        return []
+    boxes = zip(found.boxes / len(picture), found.txts, found.scores, strict=True)
+    return [
+        Piece._make((*box.min(axis=0), *box.max(axis=0), text, score)) for box, text, score in boxes
+    ]
+
+
+def upright(read: Callable[[int], list[Piece]]) -> list[Piece]:
+    """A sheet may have been scanned sideways or upside down, and then reads as nonsense."""
+    first = read(0)
+    across = sum(piece.right - piece.left for piece in first)
+    is_sideways = across < sum(piece.bottom - piece.top for piece in first)
+    turn = 90 if is_sideways else 0
+    pieces = read(turn) if turn else first
+    if _sure_characters(pieces) >= sum(len(piece.text) for piece in pieces) / 2:
+        return pieces
+    return max(pieces, read(turn + 180), key=_sure_characters)
+
+
+def _sure_characters(pieces: list[Piece]) -> int:
+    return sum(len(piece.text) for piece in pieces if piece.score >= _SURE)
 
 
 def in_order(pieces: list[Piece]) -> str:

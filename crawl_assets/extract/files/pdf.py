@@ -41,16 +41,19 @@ def _read(page: Page, document: pdfium.PdfDocument) -> FileContent:
     except ValueError:  # PDFium mends more kinds of damage, and still gives the plain text
         texts = {}
     margins = [_margin_lines(sheet) for sheet in document]
-    running = _running(margins)
-    blocks: list[Block] = []
     unread, scans = [], 0
-    for number, lines in enumerate(margins):
-        markdown = texts.get(number) or _text_layer(document[number])
-        if not markdown.strip() and _has_marks(document[number]):
+    for number, sheet in enumerate(document):
+        texts[number] = texts.get(number) or _text_layer(sheet)
+        if not texts[number].strip() and _has_marks(sheet):
             if (scans := scans + 1) <= ocr.MAX_PAGES and ocr.is_installed():
-                markdown = _as_markdown(ocr.read_page(document[number]))
+                text, margins[number] = ocr.read_page(sheet, MARGIN)
+                texts[number] = _as_markdown(text)
             else:
                 unread.append(number + 1)
+    running = _running(margins)
+    blocks: list[Block] = []
+    for number, lines in enumerate(margins):
+        markdown = texts[number]
         for line in lines:
             if _PAGE_NUMBER.fullmatch(line) or _pattern(line) in running:
                 markdown = _without(markdown, line, keeps_heading=number == 0)

@@ -186,3 +186,17 @@ def test_a_page_is_a_page_whatever_its_name():
 def test_a_job_can_do_without_files():
     assert read("a.txt", b"Words.").document
     assert read("a.txt", b"Words.", documents={"files": False}).document is None
+
+
+@pytest.mark.parametrize(("right", "tried"), [(0, [0]), (180, [0, 180]), (270, [0, 90, 270])])
+def test_a_scan_is_turned_until_it_can_be_read(right, tried):
+    asked = []
+
+    def read_turned(degrees):
+        asked.append(degrees)
+        size = (20, 400) if (degrees - right) % 180 else (400, 20)
+        said = ("The gates", 0.98) if degrees == right else ("s e l Th ar o a", 0.6)
+        return [ocr.Piece(0, 0, *size, *said)]
+
+    assert [piece.text for piece in ocr.upright(read_turned)] == ["The gates"]
+    assert asked == tried
