@@ -15,7 +15,7 @@ from crawl_assets.extract.lists.tables import named_cells
 from crawl_assets.extract.lists.titles import Title, aligned_titles, title_and_link
 from crawl_assets.extract.templates.codes import labelled_code
 from crawl_assets.extract.templates.nearby import Line, hints
-from crawl_assets.extract.templates.prices import Price, prices_in_line
+from crawl_assets.extract.templates.prices import Price, current_prices, prices_in_line
 from crawl_assets.extract.templates.stock_words import is_buy, state_in_words
 from crawl_assets.extract.text import Machine, node_text
 
@@ -104,8 +104,7 @@ def _price(card: Card, rest: list[Line], title: str, locale: Locale) -> Price | 
         found = prices_in_line(line, previous, locale, card.branch)
         prices += (p for p in found if p.score >= 2 or (p.score >= 1 and p.raw not in title))
         previous = line.text
-    prices = [price for price in prices if not re.search("salary|pay\\b", hints(price.node))]
-    prices.sort(key=lambda price: -price.score)
+    prices = current_prices([p for p in prices if not re.search("salary|pay\\b", hints(p.node))])
     rivals = {price.amount for price in prices if price.score > prices[0].score - 0.5}
     return prices[0] if len(rivals) == 1 else None
 

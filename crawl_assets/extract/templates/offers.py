@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from decimal import Decimal
 from urllib.parse import parse_qsl
 
 from crawl_assets.extract.convert import Unconvertible, to_money
 from crawl_assets.extract.convert.currencies import currency_of
 from crawl_assets.extract.structured_data import Found, Thing
-from crawl_assets.extract.templates.prices import Price, shown_prices
+from crawl_assets.extract.templates.prices import Price, shown_prices, struck_amounts
 from crawl_assets.extract.templates.view import View
 
 MAX_PRODUCTS = 200
@@ -22,8 +23,14 @@ def read_price(view: View, things: list[Thing]) -> tuple[list[Thing], dict[str, 
     offers = offers_of(view, things)
     # A page may show its first variant until a script reads the address.
     if 1 < len(offers) == len(_every_offer(view, things)):
-        shown = shown_prices(view)
-        offers.sort(key=lambda offer: not any(_credible(view, _marked(view, [offer]), shown)))
+        shown = [price.amount for price in shown_prices(view) if price.score >= 1]
+
+        def rank(offer: Thing) -> tuple[int, bool]:
+            amounts = {found.value for found, _ in _amounts(view, _marked(view, [offer]))}
+            place = next((at for at, amount in enumerate(shown) if amount in amounts), len(shown))
+            return place, bool(re.search("Used|Refurb|Damaged", str(offer.get("itemCondition"))))
+
+        offers.sort(key=rank)
     return offers, _price(view, offers)
 
 
@@ -87,14 +94,35 @@ def _price(view: View, offers: list[Thing]) -> dict[str, Found | None]:
 
 
 def _prices(view: View, offers: list[Thing]) -> Iterator[tuple[Found, str | None]]:
-    yield from _credible(view, _marked(view, offers), [])
     shown = shown_prices(view)
+    stated = list(_amounts(view, _marked(view, offers)))
     # Tags for advertisers often hold the price before tax, which the page never shows.
-    yield from _credible(view, view.structured_data.meta(*PRICE_TAGS), shown)
+    is_plain = bool(shown) and shown[0].score >= 4
+    stated += (
+        (found, code)
+        for found, code in _amounts(view, view.structured_data.meta(*PRICE_TAGS))
+        if not is_plain or any(price.amount == found.value for price in shown)
+    )
+    if stated and shown and _corrects(view, shown, stated[0][0].value, offers):
+        yield Found(shown[0].amount, "structure", shown[0].raw), shown[0].currency
+    yield from stated
     # Where the markup's offer names no price, one far down the page is another product's.
     for price in shown:
         if price.score >= (2.5 if offers else 1):
             yield Found(price.amount, "structure", price.raw), price.currency
+
+
+def _corrects(view: View, shown: list[Price], stated: Decimal, offers: list[Thing]) -> bool:
+    """Whether the page shows why its markup has another amount than a buyer pays."""
+    best = shown[0]
+    if best.score < 1.5 or any(price.amount == stated for price in shown):
+        return False
+    if stated == best.amount * 100 or stated * 1000 == best.amount:  # cents, or 2.449 for 2449
+        return True
+    if stated > best.amount:
+        return stated in struck_amounts(view)
+    highest = (found.value for found, _ in _amounts(view, view.texts(offers[:1], "highPrice")))
+    return best.score >= 4 and best.amount <= next(highest, 0)  # one variant of a range
 
 
 def _marked(view: View, offers: list[Thing]) -> list[Found]:
@@ -105,18 +133,17 @@ def _marked(view: View, offers: list[Thing]) -> list[Found]:
             for part in view.structured_data.values(offer, "priceSpecification")
             if isinstance(part, dict)
             and not re.search("List|Strike|MSRP", str(part.get("priceType")))
+            and part.keys().isdisjoint(("validForMemberTier", "priceComponentType"))
         ]
-        marked += view.texts([offer, *current], "price") + view.texts([offer], "lowPrice")
+        sales = [part for part in current if "SalePrice" in str(part.get("priceType"))]
+        marked += view.texts([*sales, offer, *current], "price") + view.texts([offer], "lowPrice")
     return marked[:MAX_PRODUCTS]
 
 
-def _credible(
-    view: View, marked: list[Found], shown: list[Price]
-) -> Iterator[tuple[Found, str | None]]:
-    """The amounts, unless the page plainly shows others. Shops write 0 for "ask us"."""
-    is_plain = bool(shown) and shown[0].score >= 4
+def _amounts(view: View, marked: list[Found]) -> Iterator[tuple[Found, str | None]]:
+    """Shops write 0 for "ask us"."""
     for found in marked:
         with suppress(Unconvertible):
             amount, code = to_money(found.value, view.locale_for(found))
-            if amount > 0 and (not is_plain or any(price.amount == amount for price in shown)):
+            if amount > 0:
                 yield found._replace(value=amount), code

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from decimal import Decimal
 from itertools import islice
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from crawl_assets.extract.convert import Locale, Unconvertible
+from crawl_assets.extract.convert import Locale, Unconvertible, to_money
 from crawl_assets.extract.convert.money import find_amounts, prepare, read_amount
 from crawl_assets.extract.templates.nearby import Line, Run, hints
 from crawl_assets.extract.templates.view import View, is_teaser
@@ -26,25 +27,37 @@ _OTHER_HINT = re.compile(
     r"|grundpreis|streich\w*|barre|ancien|financ\w*|coupon|warranty|filter|subtotal|excl\w*)\b"
 )
 _OTHER_BEFORE = re.compile(
-    r"(?:\b(?:was|rrp|uvp|msrp|list price|regular price|save"
+    r"(?:\b(?:was|rrp|uvp|msrp|(?:list|old|previous|members?'?|club) price|save"
+    r"|compare(?: at| to)?(?: price)?|(?:pay|install?)ments? of|spend|up to|orders(?: of)?|worth"
+    r"|gift wrap\w*|(?:protection|care) plan|warranty"
     r"|saving|statt|vorher|bisher|spar\w+|over"
     r"|(?:ex(?:cl\w*)?\.?|without) (?:tax|vat|gst)"
     r"|above|über|shipping|delivery|postage|versand\w*|livraison"
     r"|économi\w+|au lieu de|antes|ahorr\w+"
     r"|envío|spedizione|risparmi\w*|consigliato|conseillé|доставка|скидка|экономия|\d+ ?x(?: de)?)"
-    r"|[+(]|原價|原价|定価|市價)\W{0,4}$",
+    r"|(?<!\d)\+|\(|原價|原价|定価|市價)\W{0,4}$",
     re.I,
 )
 _OTHER_AFTER = re.compile(
-    r"\W{0,2}(?:/ ?(?:mo|\d|kg|l\b|мес)|(?:per|a|pro|par|al) (?:month"
+    r"\W{0,2}(?:/ ?(?:mo|\d|kg|(?:l|g|ml|(?:fl\.? ?)?oz)\b|мес)|(?:per|a|pro|par|al) (?:month"
     r"|monat|mois|mes)|mtl|off\b|rabatt"
+    r"|value\b|gift card|voucher|or more|cash ?back"
     r"|shipping|delivery|versand|discount|coupon|gutschein|de réduction|bez dph|ex(?:cl)?\.? vat)"
     r"(?! ?: ?\D{0,3}\d)",  # which would be the label of the next amount
     re.I,
 )
+# The price, unless a lower one is beside it.
+_USUAL_BEFORE = re.compile(
+    r"\b(?:(?:regular|retail|original|normal|standard) price|reg|orig(?:inally)?"
+    r"|m\.?r\.?p)\W{0,4}$",
+    re.I,
+)
+_PERCENT = re.compile(r"(\d\d?) ?%")
+_WORD = re.compile(r"[^\W\d_]+")
 _LABEL = re.compile(
     r"(?:price|preis|prix|precio|prezzo|preço|prijs|cena|цена|[價价]格?|가격|판매가)\W*$", re.I
 )
+_ON_WIDE = re.compile(r"\b(?:sm|md|lg|xl)[:-]")
 _DIGIT = re.compile(r"\d")
 
 
@@ -54,6 +67,7 @@ class Price(NamedTuple):
     raw: str
     score: float
     node: LexborNode
+    is_usual: bool = False
 
 
 def shown_prices(view: View, limit: int = PRICE_LINES) -> list[Price]:
@@ -67,13 +81,50 @@ def shown_prices(view: View, limit: int = PRICE_LINES) -> list[Price]:
             break  # nothing further down can do better
     for position, line in enumerate(view.lines_before[:6]):
         prices += _in_line(view, line, "", 1.5 + position / 4)
-    return sorted(prices, key=lambda price: -price.score)
+    return current_prices(prices)
+
+
+def current_prices(prices: list[Price]) -> list[Price]:
+    """Likeliest first, and without a usual price that has been lowered."""
+    lowest = min((p.amount for p in prices if not p.is_usual and p.score >= 1.5), default=None)
+    current = (
+        p for p in prices if not (p.is_usual and lowest and p.amount / 10 < lowest < p.amount)
+    )
+    return sorted(current, key=lambda price: -price.score)
+
+
+def struck_amounts(view: View) -> set[Decimal]:
+    """Those just below the heading."""
+    struck = set()
+    for line in view.lines_after(20):
+        runs = [run for run in line.runs if _is_struck(list(islice(view.branch(run.parent), 4)))]
+        with suppress(Unconvertible):
+            struck.add(to_money(" ".join(run.text for run in runs), view.locale)[0])
+    return struck
 
 
 def _in_line(view: View, line: Line, previous: str, distance: float) -> Iterator[Price]:
     for price in prices_in_line(line, previous, view.locale, view.branch):
-        if not is_in_card(view, price.node):
-            yield price._replace(score=price.score - distance)
+        branch = list(islice(view.branch(price.node), 4))
+        if is_in_card(view, price.node) or any(map(_is_extra, branch)):
+            continue
+        # An amount in a sentence is most often a condition or a reward.
+        is_told = price.score <= 2 and len(_WORD.findall(line.text)) > 4
+        is_told = is_told and all(node.tag != "button" for node in branch)
+        doubt = 1.5 * is_told + 3 * any(map(_is_hidden, branch))
+        yield price._replace(score=price.score - distance - doubt)
+
+
+def _is_extra(node: LexborNode) -> bool:
+    return node.tag == "label" and node.css_first("input[type=checkbox]") is not None
+
+
+def _is_hidden(node: LexborNode) -> bool:
+    attributes = node.attributes
+    names = attributes.get("class") or ""
+    is_named = not {"hidden", "d-none"}.isdisjoint(names.split()) and not _ON_WIDE.search(names)
+    style = (attributes.get("style") or "").replace(" ", "")
+    return is_named or "hidden" in attributes or "display:none" in style
 
 
 def prices_in_line(
@@ -91,6 +142,7 @@ def prices_in_line(
         amounts = find_amounts(text, locale)
     except Unconvertible:
         return
+    prices = []
     for amount in amounts:
         node = _node_at(pieces, amount.digits.start())
         branch = list(islice(branch_of(node), 4))
@@ -113,7 +165,13 @@ def prices_in_line(
         score += 0.7 * bool(_CURRENT_HINT.search(words)) - 2 * bool(_OTHER_HINT.search(words))
         score -= 0.6 * ("regular" in hints(node))  # the old price, if another is beside it
         if value > 0:
-            yield Price(value, currency, own, score, node)
+            is_usual = bool(_USUAL_BEFORE.search(before))
+            prices.append(Price(value, currency, own, score, node, is_usual))
+    if len(prices) == 2 and (percent := _PERCENT.search(text)):
+        low, high = sorted(prices, key=lambda price: price.amount)
+        if abs(100 - 100 * low.amount / high.amount - int(percent[1])) < 1:
+            prices = [low]
+    yield from prices
 
 
 def _with_cents_joined(runs: list[Run]) -> list[tuple[str, Run]]:

@@ -105,6 +105,8 @@ def _looks_like_product(view: View, *, is_declared: bool) -> bool:
     prices = shown_prices(view, PRICE_LINES if can_buy or is_declared else 30)
     best = prices[0].score if prices else -10
     if best < 1:
+        if is_declared and can_buy:  # a script fills in its price
+            return not _lists_prices(view)
         is_offered = can_buy or is_declared or bool(shown_availability(view, 25))
         code = shown_code(view, MAX_LINES if is_offered else 5)
         # Any page may have an advertisement's number, or a code for the site's search box.

@@ -93,3 +93,63 @@ def test_the_variant_that_is_shown_gives_the_price_and_the_code():
 def test_one_variant_in_stock_is_enough_in_a_table():
     table = "<table><tr><td>S<td>Out of stock<tr><td>L<td>In stock</table>"
     assert product(table)["availability"] == "InStock"
+
+
+def price_of(html):
+    head = "<html lang=en><title>Kettle</title><meta property=og:type content=product>"
+    page = page_of(f"{head}<main><h1>Kettle</h1>{html}<p><button>Add to cart</button></main>")
+    (row,) = rows(page, template="product")
+    return row["price"]
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        "<p>or 4 interest-free payments of <span class=price>$20.00</span></p>",
+        "<p>Free shipping on orders $50+</p>",
+        "<p>Join today and we will send you $15 for each friend</p>",
+        "<p>Get a $25 gift card</p>",
+        "<label><input type=checkbox> Add a lid <span class=price>$14.99</span></label>",
+        "<div>Member price <span class=price>$70.00</span></div>",
+        "<div class=price>$0.22/oz</div>",
+        "<div class=price>Compare at $95.00</div>",
+        "<div class=price>$160.00 value</div>",
+    ],
+)
+def test_an_amount_that_is_not_the_price(other):
+    assert price_of(other) is None
+    assert price_of(f"{other}<div>$80.00</div>") == 80
+
+
+@pytest.mark.parametrize(
+    "shown",
+    [
+        "<p>Regular price: <b>$80.00</b></p>",
+        "<p class=price>Reg. $95.00</p><p>$80.00</p>",
+        "<p>Retail price: $95.00</p><p>Our price: $80.00</p>",
+        "<p><span>$100.00</span> <span>$80.00</span> <span>20% off</span></p>",
+        "<p hidden><span class=price>$10.00</span></p><p>$80.00</p>",
+        "<p class='hidden md:block price'>$80.00</p><p>$10.00</p>",
+        "<button>Add to your bag now: $80.00</button>",
+    ],
+)
+def test_the_price_that_a_buyer_pays(shown):
+    assert price_of(shown) == 80
+
+
+@pytest.mark.parametrize(
+    ("offers", "shown"),
+    [
+        ([{"price": 200000}], "<p>$2,000.00"),
+        ([{"price": "2.000"}], "<p>$2,000.00"),
+        ([{"price": 2500}], "<p><del>$2,500.00</del> $2,000.00"),
+        ([{"price": 2000}], "<p class=price>$1,800.00"),
+        ([{"lowPrice": 900, "highPrice": 2500}], "<p class=price>$2,000.00"),
+        ([{"price": 900}, {"price": 2000}], "<p class=price>$2,000.00<p>Small: $900.00"),
+        ([{"price": 900, "itemCondition": "UsedCondition"}, {"price": 2000}], ""),
+        ([{"priceSpecification": [{"price": 9, "validForMemberTier": "A"}, {"price": 2000}]}], ""),
+        ([{"price": 2500, "priceSpecification": {"price": 2000, "priceType": "SalePrice"}}], ""),
+    ],
+)
+def test_markup_yields_only_where_the_page_shows_why(offers, shown):
+    assert price_of(marked(*offers) + shown) == 2000
