@@ -30,7 +30,7 @@ _FRAME_NAME = re.compile(
 _PRICE = re.compile(r"[$€£¥₹₩₽₺]|\d ?(?:zł|Kč|kr\b|Ft\b|円|元|원|руб)|\b(?:USD|EUR|GBP|CHF)\b")
 _DATE = re.compile(r"\b(?:19|20)\d\d\b|\bago\b|\d[./]\d\d?[./]\d\d")
 _STATE = re.compile(
-    r"odd|even|first|last|active|selected|current|featured|sticky|alt|(?:is|has)-.*"
+    r"odd|even|first|last|active|selected|current|featured|sticky|alt|(?:is|has)-.*", re.I
 )
 _DIGITS = re.compile(r"\d+")
 
@@ -49,6 +49,7 @@ class Box:
     href: str = ""  # of its first link
     titles: int = 0  # linked headings
     is_frame: bool = False
+    place: int = 0  # in the page's order
 
 
 @lru_cache(maxsize=4096)
@@ -78,6 +79,7 @@ def boxes_of(body: LexborNode) -> list[Box]:
                         box.signs |= DATE * bool(_DATE.search(text))
             elif tag not in _SKIPPED:
                 inner = _box(node, tag, box)
+                inner.place = len(boxes)
                 box.children.append(inner)
                 boxes.append(inner)
                 stack.append((inner, node.iter(include_text=True)))

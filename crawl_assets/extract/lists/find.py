@@ -12,6 +12,8 @@ from crawl_assets.extract.lists.cards import read_cards
 from crawl_assets.extract.lists.entry import Entry
 from crawl_assets.extract.lists.repeats import layout_of
 from crawl_assets.extract.lists.scripts import read_json_list
+from crawl_assets.extract.lists.sections import sections_of
+from crawl_assets.extract.lists.streamed import streamed_json
 from crawl_assets.extract.page import Page, once_a_page
 from crawl_assets.extract.templates import kinds
 from crawl_assets.extract.templates.product import is_product
@@ -46,16 +48,18 @@ def with_entries(scopes: list[Scope], root: Scope) -> list[Scope]:
 def entries_of(page: Page) -> list[Entry]:
     """None on the page of one product or article, whose lists are about other pages."""
     view = view_of(page)
-    repeat, chars = layout_of(page.tree, is_listing=kinds.is_later_page(view))
-    if repeat:
+    layout = layout_of(page.tree, is_listing=kinds.is_later_page(view))
+    if repeat := layout.repeat:
         is_beside_text = repeat.share < 0.6 and not repeat.is_table and _is_article(view)
         if is_beside_text or is_product(view):
             return []
-        entries = _read(page, repeat.records)
-        return entries if repeat.is_table else _once_each(entries)
+        if repeat.is_table:
+            return _read(page, repeat.records)
+        lists = sections_of(repeat, layout.candidates)
+        return _once_each([entry for records in lists for entry in _read(page, records)])
     documents = embedded_json(page.tree.root, Embedded()) if page.tree.root else []
-    entries = read_json_list(documents, is_embedded=True)
-    if not entries or (chars > MAX_SHELL_CHARS and "price" not in entries[0].roles):
+    entries = read_json_list(documents + streamed_json(page.tree), is_embedded=True)
+    if not entries or (layout.chars > MAX_SHELL_CHARS and "price" not in entries[0].roles):
         return []
     return [] if is_product(view) or _is_article(view) else _once_each(entries)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from itertools import pairwise
 from math import log2
 from typing import NamedTuple
@@ -34,11 +35,15 @@ class Repeat(NamedTuple):
     is_priced: bool
     is_table: bool
     score: float
+    parts: list[Parts]  # the records' boxes
+    worth: float
+    is_enough: bool  # to be the page's list by itself
 
 
 class Layout(NamedTuple):
     repeat: Repeat | None
     chars: int  # outside the frame
+    candidates: Sequence[Repeat] = ()  # in the page's order
 
 
 def layout_of(tree: LexborHTMLParser, *, is_listing: bool = False) -> Layout:
@@ -57,8 +62,9 @@ def layout_of(tree: LexborHTMLParser, *, is_listing: bool = False) -> Layout:
                 above = parent.parent.kind if is_plain and parent.parent else ""
                 groups[box.kind, parent.kind, above].append(box)
     chars = max(boxes[0].chars, 1)
-    repeats = filter(None, (_judged(members, chars, is_listing) for members in groups.values()))
-    return Layout(max(repeats, key=lambda repeat: repeat.score, default=None), chars)
+    repeats = list(filter(None, (_judged(own, chars, is_listing) for own in groups.values())))
+    enough = (repeat for repeat in repeats if repeat.is_enough)
+    return Layout(max(enough, key=lambda repeat: repeat.score, default=None), chars, repeats)
 
 
 def _table_key(section: Box) -> object:
@@ -110,11 +116,11 @@ def _judged(members: list[Box], page_chars: int, is_listing: bool) -> Repeat | N
         is_last_page = is_listing and len(kept) < 4 and worth >= 1.5 and share > 0.02
         is_much = is_last_page or _is_enough(len(kept), worth, share, is_priced)
         is_enough = (is_sure or (is_last_page and len(kept) == 1)) and likeness > 0.5 and is_much
-    if not is_enough:
-        return None
     score = distinct**0.8 * worth**1.5 * likeness * (0.3 + min(share, 1)) * (1 + is_priced)
     nodes = [[box.node for box in parts] for parts, _ in kept]
-    return Repeat(nodes, share, is_priced, is_table, score)
+    return Repeat(
+        nodes, share, is_priced, is_table, score, [parts for parts, _ in kept], worth, is_enough
+    )
 
 
 def _is_enough(count: int, worth: float, share: float, is_priced: bool) -> bool:

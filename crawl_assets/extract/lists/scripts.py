@@ -64,6 +64,7 @@ def _arrays(documents: list[Any], is_embedded: bool) -> Iterator[list[dict[str, 
                 yield rows
             if is_embedded or not is_alike:
                 stack += rows
+                stack += (inner for inner in value if isinstance(inner, list))
 
 
 def _flat(row: dict[str, Any], prefix: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:

@@ -104,3 +104,40 @@ def test_rules_with_no_selector_follow_the_records_and_the_next_page():
     page = page_of(framed(f"{CARDS}<a rel=next href=/shop?page=2>Next</a>"), "/shop")
     reading = read(page, follow=[{"each": "auto"}, {"pagination": True}])
     assert followed(reading) == ["/p/0", "/p/1", "/p/2", "/p/3", "/shop?page=2"]
+
+
+def teasers(kind, numbers, folder="news"):
+    boxes = (
+        f"<div class={kind}><img src=/{n}.jpg><h3><a href=/{folder}/day-{n}>Day {n} at the lock</a>"
+        f"</h3><p class={kind}-text>What the keeper saw from the upper gate on day {n}.</p></div>"
+        for n in numbers
+    )
+    return f"<section class={kind}s>{''.join(boxes)}</section>"
+
+
+def test_every_section_of_like_records_is_read_in_the_pages_order():
+    page = teasers("lead", [0, 1]) + teasers("story", range(2, 9)) + teasers("pick", [3, 9, 10])
+    page += teasers("partner", [20, 21], folder="offers")
+    assert column(framed(page), "title") == [f"Day {n} at the lock" for n in range(11)]
+
+
+@pytest.mark.parametrize("as_elements", [False, True])
+def test_data_that_next_js_streams_is_a_source(as_elements):
+    products = [
+        {"name": name, "price": f"$${n + 10}.50", "href": f"/p/{n}", "summary": "$undefined"}
+        for n, name in enumerate(NAMES[:3])
+    ]
+    products[0]["summary"] = "$a"
+    cards = [["$", "$L1", str(n), {"product": one}] for n, one in enumerate(products)]
+    shown = {"children": [["$", "ul", None, {"children": cards}]]}
+    row = json.dumps(["$", "main", None, shown if as_elements else {"products": products}])
+    stream = f'1:I[7,[],""]\n:HL["/a.css"]\na:T9,Café\nlidb:["$b"]\n0:{row}\n'
+    pieces = (json.dumps([1, stream[at : at + 70]]) for at in range(0, len(stream), 70))
+    page = framed("".join(f"<script>self.__next_f.push({piece})</script>" for piece in pieces))
+    found = rows(page, each="auto")
+    assert [(one["title"], one["price"]) for one in found] == [
+        (name, Decimal(f"{n + 10}.5")) for n, name in enumerate(NAMES[:3])
+    ]
+    assert [one["description"] and one["description"].split() for one in found] == [
+        ["Café", "lid"], None, None,
+    ]  # fmt: skip
