@@ -3,7 +3,7 @@
 Usage: python -m benchmarks.conformance CORPUS_FOLDER
 
 The folder holds urls/urltestdata.json, encodings/*.dat and robots/cases.jsonl (see
-docs/standards.md). No URL in them is requested.
+docs/performance.md). No URL in them is requested.
 """
 
 import argparse

@@ -43,7 +43,7 @@ def chain(folder: Path, levels: int, is_kept: bool) -> tuple[float, float, list[
 
 def month(folder: Path, sample: list[dict]) -> None:
     """Real lines, repeated under each night's names, stored as the runs would store them."""
-    docs = (Path(__file__).parent.parent / "docs" / "journal.md").read_text()
+    docs = (Path(__file__).parent.parent / "docs" / "operating.md").read_text()
     query = re.findall(r"```sql\n(.*?)```", docs, re.DOTALL)[0]
     with open_home(folder) as home:
         for first in range(0, NIGHTS * LINES_A_NIGHT, MOVE_AT):

@@ -1,5 +1,5 @@
 # A control node, workers, PostgreSQL and Redis, with the lake in a bucket of yours.
-# docs/fleet.md says how to start it.
+# docs/scaling.md says how to start it.
 name: crawl-assets
 
 x-node: &node

@@ -44,7 +44,7 @@ def test_the_published_schema_is_current():
 def test_it_accepts_the_examples_and_the_manuals_jobs():
     texts = [path.read_text() for path in ROOT.glob("examples/**/*.yaml")]
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
-        texts += re.findall(r"(?ms)^```yaml\n(.*?)^```", page.read_text())
+        texts += re.findall(r"(?ms)^```yaml[^\n]*\n(.*?)^```", page.read_text())
     keys = VALIDATOR.schema["properties"].keys()
     jobs = [job for job in map(read, texts) if isinstance(job, dict) and job.keys() <= keys]
     assert len(jobs) > 25

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.support.manual import DOCS, PAGES, README, ROOT, name_of
+from tests.support.manual import EXAMPLES, GUIDES, PAGES, README, REFERENCE, ROOT, name_of
 
 
 def without_blocks(page):
@@ -39,8 +39,9 @@ def test_a_broken_link_is_found(tmp_path):
 
 
 def test_the_readme_leads_to_every_page_and_every_picture_is_shown():
-    assert set(PAGES) - {target for target, _ in links(README)} == {README}
-    shown = {target for page in (README, *DOCS) for target, _ in links(page)}
+    assert {*GUIDES, *EXAMPLES} <= {target for target, _ in links(README)}
+    assert set(REFERENCE) <= {target for target, _ in links(ROOT / "docs/index.md")}
+    shown = {target for page in (README, *GUIDES) for target, _ in links(page)}
     assert set((ROOT / "docs").glob("*.png")) <= shown
 
 

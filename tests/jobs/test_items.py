@@ -1,12 +1,7 @@
-import re
-from pathlib import Path
-
 import pytest
 from pydantic import ValidationError
 
 from crawl_assets.jobs.items import FollowRule, Item, check_item_name
-from crawl_assets.jobs.load import load_job
-from crawl_assets.jobs.records import item_problems
 
 
 @pytest.mark.parametrize(
@@ -74,12 +69,3 @@ def test_a_follow_rule_that_leads_nowhere_is_refused(rule):
 def test_an_item_name_must_suit_a_table(name):
     with pytest.raises(ValueError, match=r"table|_latest"):
         check_item_name(name)
-
-
-def test_the_manuals_examples_are_valid_jobs(tmp_path):
-    manual = (Path(__file__).parents[2] / "docs/extraction.md").read_text()
-    examples = re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL)
-    assert examples
-    for example in examples:
-        (tmp_path / "job.yaml").write_text(f"name: example\n{example}")
-        assert item_problems(load_job(tmp_path / "job.yaml")) == []

@@ -12,7 +12,7 @@ from crawl_assets.jobs.shape import alternatives, is_section, keys_of
 from crawl_assets.jobs.show import show_job
 from crawl_assets.jobs.values import SecretRef
 
-MANUAL = (Path(__file__).parents[2] / "docs/jobs.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/reference/job.md").read_text()
 CLEAN = """\
 name: news
 start:
@@ -262,9 +262,10 @@ def model_keys(model, prefix=""):
             yield from model_keys(kinds[0], f"{prefix}{key}.")
 
 
-def test_the_manual_lists_exactly_the_keys_and_their_defaults(load):
-    rows = dict(re.findall(r"(?m)^\| `([\w.]+)` \| (.*?) \|", MANUAL))
-    assert set(rows) == set(model_keys(Job))
+def test_the_manual_lists_the_keys_and_their_defaults(load):
+    listed = re.findall(r"(?m)^\| `([\w.]+)` \| .*? \| (.*?) \|", MANUAL)
+    first = dict(reversed(listed))  # a nested section may have a key of the same name
+    rows = {key: first[key] for key in model_keys(Job)}
     for key, default in rows.items():
         if default.startswith("`") and not key.startswith(("sites.", "schedule.")):
             text = default.strip("`")

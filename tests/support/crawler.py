@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import crawl_assets
@@ -31,6 +32,16 @@ class _Run(running.Run):
 
 _unrecorded = threading.local()
 running.Run = _Run
+
+
+@contextmanager
+def unrecorded():
+    """This thread's work gets no run in Dagster. Gives the names of its crawls."""
+    _unrecorded.names = []
+    try:
+        yield _unrecorded.names
+    finally:
+        del _unrecorded.names
 
 
 def page(*hrefs, title="page"):
@@ -64,15 +75,13 @@ class Crawler:
 
     def run(self, *start, **keys):
         """`crawl_assets.run`, less Dagster's record. Gives the crawl's row, even if it failed."""
-        _unrecorded.names = names = []
-        try:
-            crawl_assets.run(self.job_file(*start, **keys), home=self.home)
-        except CrawlError:
-            # An error that stopped the work is raised. A pause, or a crawl that ended, is not.
-            if not names or ((row := self._row(*names)).error and row.is_unfinished):
-                raise
-        finally:
-            del _unrecorded.names
+        with unrecorded() as names:
+            try:
+                crawl_assets.run(self.job_file(*start, **keys), home=self.home)
+            except CrawlError:
+                # An error that stopped the work is raised. A pause, or a crawl that ended, is not.
+                if not names or ((row := self._row(*names)).error and row.is_unfinished):
+                    raise
         return self._row(*names)
 
     def _row(self, name):

@@ -65,7 +65,7 @@ def fault(words, *, is_whole=True):
 
 
 def faults_in(text):
-    fence = re.compile(r"(?ms)^ *```(\w*)\n(.*?)^ *```")
+    fence = re.compile(r"(?ms)^ *```(\w*)[^\n]*\n(.*?)^ *```")
     for language, script in fence.findall(text):
         if language not in ("sh", "bash"):  # output, perhaps under the prompt that gave it
             script = "\n".join(re.findall(r"(?m)^\$ (.*)", script))

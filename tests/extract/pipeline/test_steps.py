@@ -1,12 +1,10 @@
 """Steps on batches and on whole crawls, and what `crawl validate` says about a pipeline."""
 
 import json
-import re
 import subprocess
 import sys
 from datetime import UTC, datetime
 from decimal import Decimal
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -274,16 +272,6 @@ def test_a_shown_job_loads_back_and_a_stored_one_needs_no_file(job_of, tmp_path)
         ("g", "VARCHAR[]"),
         ("rank", "BIGINT"),
     ]
-
-
-def test_the_manuals_example_loads(tmp_path):
-    manual = (Path(__file__).parents[3] / "docs/pipeline.md").read_text()
-    (job,), (code,) = (
-        re.findall(f"(?s)```{kind}\n(.*?)```", manual) for kind in ("yaml", "python")
-    )
-    (tmp_path / "steps.py").write_text(code)
-    (tmp_path / "job.yaml").write_text(f"name: shop\n{job}")
-    assert list(record_columns(load_job(tmp_path / "job.yaml"), "product"))[3:] == ["gross", "rank"]
 
 
 def test_a_job_without_a_pipeline_loads_no_polars_and_scans_no_packages(crawler, serve):

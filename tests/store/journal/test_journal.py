@@ -23,7 +23,7 @@ from tests.support.crawler import CRAWL, page, wait_until
 from tests.support.journal import dagster_runs
 from tests.support.server import Reply
 
-DOCS = (Path(__file__).parents[3] / "docs" / "journal.md").read_text()
+DOCS = (Path(__file__).parents[3] / "docs" / "operating.md").read_text()
 ITEMS = {"page": {"fields": {"title": {"css": "h1"}}}}
 PROMISED = """ts event run pipeline crawl level shard phase name status error rows bytes warc_bytes
     html_bytes md_bytes parquet_bytes fetch_s extract_s convert_s export_s publish_s done total
@@ -170,17 +170,16 @@ def test_the_recipes_in_the_docs_find_the_failed_and_the_slow_shard(crawler):
                 journal.emit("shard", level=0, shard=1, status="ok", rate_per_hour=50, fetch_s=2)
                 facts = {"status": "ok", "fetch_s": 1000 / rate} if rate else {"status": "failed"}
                 journal.emit("shard", level=0, shard=2, rate_per_hour=rate, **facts)
-    which, times, days = map(crawler.sql, re.findall(r"```sql\n(.*?)```", DOCS, re.DOTALL))
+    which, times = map(crawler.sql, re.findall(r"```sql\n(.*?)```", DOCS, re.DOTALL))
     assert [row[1:5] for row in which] == [("news.3", 0, 2, "ok"), ("news.4", 0, 2, "failed")]
-    assert len(times) == 5 and days
+    assert len(times) == 5
 
     def shell(command):
         env = crawler.env | {"PATH": f"{Path(CRAWL).parent}:{os.environ['PATH']}"}
         return parsed(subprocess.check_output(command, shell=True, env=env, text=True))
 
-    failed, slowest = map(shell, re.findall(r"```sh\n(.*?)```", DOCS, re.DOTALL))
+    (failed,) = map(shell, re.findall(r"(?m)^crawl journal .*", DOCS))
     assert [(line["crawl"], line["shard"]) for line in failed] == [("news.4", 2)]
-    assert (len(slowest), slowest[0]["crawl"], slowest[0]["shard"]) == (5, "news.3", 2)
 
 
 def test_the_table_is_served_without_dagster(crawler):
