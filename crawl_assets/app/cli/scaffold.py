@@ -98,6 +98,7 @@ def init(
 
     It reads up to 10 pages, prints sample rows and an `Unsure:` line for each doubt, and never
     overwrites a file. A site with no products, articles or lists gets a job that keeps Markdown.
+    The job is named after the file in --to if that name is free, and otherwise after the site.
 
     Example: crawl init https://shop.example.com/ --to shop.yaml
     Example: crawl init product https://shop.example.com/
@@ -146,6 +147,7 @@ def _for_site(url: str, to: Path | None) -> Path:
     if path.exists():  # before any request
         raise _exists(path)
     found = survey_site(site)
+    name = name if to is None else _name_like(to) or name
     head = Template(_HEAD).substitute(
         name=name,
         url=json.dumps(found.start),
@@ -154,6 +156,20 @@ def _for_site(url: str, to: Path | None) -> Path:
     )
     show(found, load_job(_written(path, head + job_body(found, name))))
     return path
+
+
+def _name_like(file: Path) -> str | None:
+    """None if no job may be called so, or if one is: the two would share a dataset."""
+    from crawl_assets.jobs.names import check_name
+    from crawl_assets.store.home import open_home
+
+    try:
+        name = check_name(file.stem.lower().replace("-", "_"))
+    except ValueError:
+        return None
+    with open_home() as home:
+        taken = {job.lower().replace("-", "_") for job in home.ledger.jobs.latest()}
+    return None if name in taken else name
 
 
 def _exists(path: Path) -> InputError:

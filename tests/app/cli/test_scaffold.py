@@ -5,8 +5,11 @@ import pytest
 
 from crawl_assets.app.cli.scaffold import init
 from crawl_assets.errors import InputError
+from crawl_assets.extract.page import Page
 from crawl_assets.extract.reader import PageReader
+from crawl_assets.extract.trial.survey import Surveyor
 from crawl_assets.jobs.load import load_job
+from tests.support.applying import apply_job
 from tests.support.reading import ARTICLE, PRODUCT, page_of
 
 LISTING = "<title>Shop</title><div class=card><h2><a href=/1>Kettle</a></h2>£9.50</div>"
@@ -50,3 +53,17 @@ def test_bad_arguments_write_nothing(kind, url, tmp_path):
     with pytest.raises(InputError, match="is not a"):
         init(kind, url, tmp_path / "job.yaml")
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("file", "name"),
+    [("My-shop.yaml", "my_shop"), ("select.yaml", "a_example"), ("taken.yaml", "a_example")],
+)
+def test_a_sites_job_is_named_after_its_file_if_that_name_is_free(file, name, crawler, monkeypatch):
+    apply_job(crawler, "https://b.example/", name="taken")
+    (crawler.folder / "taken.yaml").unlink()
+    page = Page("https://a.example/", PRODUCT.encode(), "text/html", 200, [])
+    found = Surveyor(page, page.url, lambda url: page).survey()
+    monkeypatch.setattr("crawl_assets.app.cli.init_site.survey_site", lambda site: found)
+    init(page.url, None, crawler.folder / file)
+    assert load_job(crawler.folder / file).name == name
