@@ -81,8 +81,7 @@ def after_quickstart(reader):
     """The README does the same with a site on the web."""
     (query,) = re.findall(r"(?m)^crawl sql .*", README.read_text())
     assert "Storm kettle" in reader.run(query)
-    (export,) = Path("out").glob("*.csv")
-    assert "Storm kettle" in export.read_text()
+    assert "Storm kettle" in Path("out/shop.csv").read_text()
 
 
 def after_dagster(reader):
