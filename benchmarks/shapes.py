@@ -1,10 +1,11 @@
 """Crawls of other shapes than the manual's, as whole commands against nginx on loopback.
 
-    .venv/bin/python -m benchmarks.shapes paced chain https memory again
+    .venv/bin/python -m benchmarks.shapes paced chain https http2 memory again
 
 paced   200 hosts at a 1 s delay, four levels, beside Scrapy
 chain   300 levels of one page, beside Scrapy
 https   2,000 hosts over HTTPS that answer after 100 ms, within 1,024 open files
+http2   the same, where the hosts offer HTTP/2
 memory  the PostgreSQL manual on 18 hosts and on 172: about 20,000 and 200,000 pages
 again   extracting a finished crawl of one site again
 """
@@ -20,7 +21,7 @@ import trustme
 
 from benchmarks.harness import CommandError, Measurement, hardware, measure
 from benchmarks.manual import CRAWL, CRAWLERS, MANUAL, run_crawl
-from tests.support.nginx import Served, loopback_hosts, serve_folder
+from tests.support.nginx import LOG_WIRE, Served, loopback_hosts, serve_folder
 
 FILLER = "<p>" + "Some words that stand in for an article. " * 12 + "</p>"
 ECHO_MODULE = "load_module /usr/lib/nginx/modules/ngx_http_echo_module.so;"
@@ -69,7 +70,7 @@ def chain() -> None:
             print(f"{name}: {figures}: {figures.wall_seconds / pages * 1e3:.0f} ms a level")
 
 
-def https() -> None:
+def https(http2: bool = False) -> None:
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     with scratch() as site, scratch() as keys:
         pages = 2000 * write_tree(site, children=20, levels=2)
@@ -79,14 +80,21 @@ def https() -> None:
             authority.issue_cert(host).private_key_and_cert_chain_pem.write_to_path(keys / host)
         directives = f"""
             ssl_certificate {keys}/$server_addr; ssl_certificate_key {keys}/$server_addr;
-            location / {{ echo_sleep 0.1; echo_exec @file; }} location @file {{ }}"""
-        with serve_folder(site, 2000, directives, ECHO_MODULE) as server:
+            location / {{ echo_sleep 0.1; echo_exec @file; }} location @file {{ }}
+            {LOG_WIRE}"""
+        with serve_folder(site, 2000, directives, ECHO_MODULE, http2) as server:
             resource.setrlimit(resource.RLIMIT_NOFILE, (1024, limits[1]))
             try:
                 figures = crawl_with("crawl", server, "0.html", pages, ca_file=f"{keys}/ca.pem")
             finally:
                 resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+            is_resumed = {hit.connection: hit.is_resumed for hit in server.wire()}
     print(f"{pages:,} pages, {figures}: {pages / figures.wall_seconds:,.0f} pages a second")
+    print(f"{len(is_resumed):,} handshakes, of which {sum(is_resumed.values()):,} resumed")
+
+
+def http2() -> None:
+    https(http2=True)
 
 
 def memory() -> None:
@@ -110,7 +118,7 @@ def again() -> None:
     print(f"{pages:,} pages of one host, {figures}: {busy:.2f} cores busy")
 
 
-SHAPES = {shape.__name__: shape for shape in (paced, chain, https, memory, again)}
+SHAPES = {shape.__name__: shape for shape in (paced, chain, https, http2, memory, again)}
 
 
 def main() -> None:

@@ -1,6 +1,6 @@
 """CPU per request of the crawler's HTTP client and its peers, against nginx on loopback.
 
-    python -m benchmarks.transports [--tls] [--hosts 64] [--requests 20000]
+    python -m benchmarks.transports [--tls | --http2] [--hosts 64] [--requests 20000]
 
 Each client runs in its own process under uvloop and 1,024 open files. Absent peers are skipped.
 """
@@ -56,7 +56,10 @@ http {{
 @contextlib.asynccontextmanager
 async def open_client(name: str, ca_file: str | None) -> AsyncIterator[Get]:
     if name == "crawl-assets":
-        client, route = Client(AddressGuard([], ["127.0.0.0/8"])), Route(ca_file, "none")
+        client, route = (
+            Client(AddressGuard([], ["127.0.0.0/8"])),
+            Route(ca_file, "none", http2=True),
+        )
 
         async def get(url: str) -> bytes:
             request = Request(url, HEADERS, route=route)
@@ -137,14 +140,14 @@ def measure(name: str, urls: list[str], ca_file: str | None, requests: int, task
     return uvloop.run(run())
 
 
-def server_blocks(folder: Path, hosts: list[str], port: int, is_tls: bool) -> Iterator[str]:
+def server_blocks(folder: Path, hosts: list[str], port: int, listen: str) -> Iterator[str]:
     authority = trustme.CA()
     authority.cert_pem.write_to_path(folder / "ca.pem")
     # One certificate naming thousands of hosts would cost more to parse than all else.
     for at in range(0, len(hosts), 10):
         group = hosts[at : at + 10]
-        lines = [f"listen {host}:{port}{' ssl' * is_tls};" for host in group]
-        if is_tls:
+        lines = [f"listen {host}:{port} {listen};" for host in group]
+        if listen:
             certificate = authority.issue_cert(*group).private_key_and_cert_chain_pem
             certificate.write_to_path(folder / f"{at}.pem")
             lines.append(f"ssl_certificate {at}.pem; ssl_certificate_key {at}.pem;")
@@ -152,14 +155,15 @@ def server_blocks(folder: Path, hosts: list[str], port: int, is_tls: bool) -> It
 
 
 @contextlib.contextmanager
-def nginx(folder: Path, hosts: list[str], is_tls: bool) -> Iterator[list[str]]:
+def nginx(folder: Path, hosts: list[str], listen: str) -> Iterator[list[str]]:
+    """`listen` is empty for plain HTTP, or else holds the parameters of that directive."""
     program = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
     if program is None:
         sys.exit("This benchmark needs nginx.")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     (folder / "page").write_bytes(PAGE)
-    servers = "\n".join(server_blocks(folder, hosts, port, is_tls))
+    servers = "\n".join(server_blocks(folder, hosts, port, listen))
     (folder / "nginx.conf").write_text(NGINX_CONFIG.format(servers=servers))
     process = subprocess.Popen([program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"])
     try:
@@ -169,7 +173,7 @@ def nginx(folder: Path, hosts: list[str], is_tls: bool) -> Iterator[list[str]]:
             time.sleep(0.05)
         else:
             sys.exit("nginx did not start.")
-        yield [f"{'https' if is_tls else 'http'}://{host}:{port}/page" for host in hosts]
+        yield [f"{'https' if listen else 'http'}://{host}:{port}/page" for host in hosts]
     finally:
         process.terminate()
         process.wait()
@@ -178,6 +182,7 @@ def nginx(folder: Path, hosts: list[str], is_tls: bool) -> Iterator[list[str]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tls", action="store_true")
+    parser.add_argument("--http2", action="store_true", help="TLS, and the server offers HTTP/2")
     parser.add_argument("--hosts", type=int, default=64)
     parser.add_argument("--tasks", type=int, default=64, help="requests in flight")
     parser.add_argument("--requests", type=int, default=20_000)
@@ -189,9 +194,10 @@ def main() -> None:
         print(f"{name}: skipped, not installed")
     hosts = [f"127.1.{number // 250}.{number % 250 + 1}" for number in range(options.hosts)]
     costs: dict[str, list[float]] = {name: [] for name in names}
+    listen = "ssl http2" if options.http2 else "ssl" if options.tls else ""
     spawn = multiprocessing.get_context("spawn")
-    with tempfile.TemporaryDirectory() as folder, nginx(Path(folder), hosts, options.tls) as urls:
-        ca_file = f"{folder}/ca.pem" if options.tls else None
+    with tempfile.TemporaryDirectory() as folder, nginx(Path(folder), hosts, listen) as urls:
+        ca_file = f"{folder}/ca.pem" if listen else None
         for name in names * options.rounds:
             with ProcessPoolExecutor(1, spawn) as process:
                 job = process.submit(measure, name, urls, ca_file, options.requests, options.tasks)

@@ -82,13 +82,15 @@ class Dialer:
         """For after the first response, since TLS 1.3 sends its tickets after the handshake."""
         handshake, connection.handshake = connection.handshake, None
         peer = self._peers.get(connection.key)
-        if not (peer and handshake and (tls := handshake.tls)):
+        # A session keeps its context alive, and one with issuers is a megabyte for a few hosts.
+        if not (peer and handshake and (tls := handshake.tls)) or peer.offer.issuers:
             return
         # Copying a session is costly, and only TLS 1.3 replaces one that it has resumed.
         if not tls.session_reused or tls.version() == "TLSv1.3":
-            session = tls.session
-            is_usable = session is not None and (session.has_ticket or session.id)
-            peer.resumable = Handshake(handshake.context, session) if is_usable else None
+            peer.resumable = None
+            with contextlib.suppress(ValueError):  # Python copies none that is over 64 KiB
+                if (session := tls.session) and (session.has_ticket or session.id):
+                    peer.resumable = Handshake(handshake.context, session)
 
     async def _reach_securely(
         self, key: Hashable, origin: Origin, proxy: Proxy | None, route: Route, deadline: float
@@ -119,7 +121,7 @@ class Dialer:
         cause = failure.__cause__
         if lacks_issuer(cause) and failed.tls and len(offer.issuers) < MAX_ISSUERS:
             try:
-                issuer = await self._issuers.next_for(failed.tls, offer.issuers, route.proxy)
+                issuer = await self._issuers.next_for(failed.tls, offer.issuers, route)
             except HttpFailure as obstacle:
                 raise HttpFailure("tls", f"{failure}, and {obstacle}") from cause
             if issuer:

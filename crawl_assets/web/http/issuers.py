@@ -38,22 +38,20 @@ class Issuers:
         self._downloads: dict[tuple[str, Route], tuple[float, asyncio.Task[list[bytes] | str]]] = {}
 
     async def next_for(
-        self, tls: ssl.SSLObject, known: tuple[bytes, ...], proxy: str | None
+        self, tls: ssl.SSLObject, known: tuple[bytes, ...], route: Route
     ) -> bytes | None:
         """The issuer of the last link that the server's chain and `known` reach, as DER.
 
         None if there is none to add, and HttpFailure if it is named but cannot be had.
         """
-        # Public from Python 3.13, but only this one gives the fields.
-        sent = tls._sslobj.get_unverified_chain()  # type: ignore[attr-defined]
-        if not sent:
+        if not (sent := _chain_sent(tls)):
             return None
-        last = _last_link([each.get_info() for each in sent] + list(map(_fields, known)))
+        last = _last_link([*sent, *map(_fields, known)])
         # Over HTTPS this could need a certificate in its turn. Browsers do not try it either.
         urls = [url for url in last.get("caIssuers", ()) if url.startswith("http://")]
         failure = None
         for url in urls[:_MAX_URLS_TRIED]:
-            found = await self._cached(url, Route(proxy=proxy))
+            found = await self._cached(url, Route(route.ca_file, route.proxy))
             if isinstance(found, str):
                 failure = HttpFailure(
                     "tls", f"its issuer is not to be had at {url[:200]!a}: {found}"
@@ -129,6 +127,14 @@ def _certificates_in(response: Response) -> list[bytes] | str:
         with contextlib.suppress(ValueError, x509.InvalidVersion, UnsupportedAlgorithm):
             return [each.public_bytes(Encoding.DER) for each in read(response.body)]
     return "its answer is no certificate"
+
+
+def _chain_sent(tls: ssl.SSLObject) -> list[Fields]:
+    # The method is public from Python 3.13, but only this one gives the fields.
+    chain = tls._sslobj.get_unverified_chain()  # type: ignore[attr-defined]
+    with contextlib.suppress(ssl.SSLError, ValueError):
+        return [each.get_info() for each in chain or ()]
+    return []
 
 
 def _fields(certificate: bytes) -> Fields:

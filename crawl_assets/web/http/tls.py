@@ -71,11 +71,8 @@ def tls_context(offer: Offer) -> ssl.SSLContext:
 
 @lru_cache(maxsize=32)
 def _build_context(offer: Offer, *_cache_key: object) -> ssl.SSLContext:
-    # Not `create_default_context`: from Python 3.13 it allows partial chains, which would make
-    # a trust anchor of each of `issuers`. Here a chain must end in a self-signed certificate.
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context = ssl.create_default_context()  # OpenSSL itself obeys SSL_CERT_FILE and SSL_CERT_DIR
     context.sslobject_class = _Object
-    context.load_default_certs()  # OpenSSL itself obeys SSL_CERT_FILE and SSL_CERT_DIR
     system = ssl.get_default_verify_paths()
     if not (system.cafile or system.capath or os.environ.get("SSL_CERT_FILE")):
         import certifi  # comes with httpx; some Python builds know of no system store
@@ -84,6 +81,8 @@ def _build_context(offer: Offer, *_cache_key: object) -> ssl.SSLContext:
     if offer.ca_file is not None:
         _trust(context, offer.ca_file)
     for issuer in offer.issuers:
+        # So that a chain must end in a self-signed certificate. Python 3.13 sets this flag.
+        context.verify_flags &= ~ssl.VERIFY_X509_PARTIAL_CHAIN
         context.load_verify_locations(cadata=issuer)
     if offer.certificate is not None:
         _identify(context, offer.certificate)

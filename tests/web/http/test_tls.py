@@ -3,6 +3,7 @@
 import ssl
 
 import pytest
+import uvloop
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, pkcs7
 
@@ -46,6 +47,12 @@ def test_a_session_is_resumed_with_its_own_origin_alone(caller, route, tmp_path,
             assert caller.get(each.url(), route=route).body == b"home"
         assert context.session_stats()["hits"] == 2
         assert caller.failure(site.url().replace(HOST, "a.example"), route=route).reason == "tls"
+
+
+def test_a_session_too_large_to_keep_costs_no_response(caller, route, tmp_path):
+    leaf = issue(HOST, ROOT, "http://a.example/" + "x" * 70_000)
+    with Site({"/": CLOSING}, tls=leaf.server_context(tmp_path)) as site:
+        assert [caller.get(site.url(), route=route).body for _ in range(2)] == [b"home"] * 2
 
 
 @pytest.mark.parametrize("need", ["group", "key"])
@@ -148,14 +155,21 @@ def test_an_issuer_that_cannot_be_had_is_named_and_not_asked_again(
     assert len(site.hits) == asked
 
 
-def test_the_issuer_is_fetched_behind_the_guard_and_through_the_proxy(caller, site, route, shows):
+def test_the_issuer_is_fetched_behind_the_guard(caller, site, route, shows):
     with Site({"/ca": MIDDLE.der}, "127.0.0.2") as private:
-        site.routes.update({"/away": redirect(private.url("/ca")), "/ca": MIDDLE.der})
+        site.routes["/away"] = redirect(private.url("/ca"))
         for url in (private.url("/ca"), site.url("/away")):
             with shows(issue(HOST, MIDDLE, url)) as server:
                 assert "not a public address" in str(caller.failure(server.url(), route=route))
         assert private.connections == 0
-    with shows(issue(HOST, MIDDLE, site.url("/ca"))) as server, Proxy() as proxy:
+
+
+# In early releases of Python 3.11, the stock loop mishandles a failed handshake within TLS.
+@pytest.mark.parametrize("caller", [uvloop.new_event_loop], indirect=True, ids=["uvloop"])
+def test_the_issuer_is_fetched_through_the_proxy(caller, site, route, shows, tmp_path):
+    site.routes["/ca"] = MIDDLE.der
+    proxy = Proxy(tls=issue(HOST, ROOT).server_context(tmp_path))
+    with shows(issue(HOST, MIDDLE, site.url("/ca"))) as server, proxy:
         caller.get(server.url(), route=Route(route.ca_file, proxy.url()))
     assert site.url("/ca") in [hit.path for hit in proxy.hits]
 
