@@ -14,11 +14,18 @@ import pytest
 from typer.testing import CliRunner
 
 from crawl_assets.app.cli.main import app
+from crawl_assets.jobs.exports import EXPORTERS
+from crawl_assets.jobs.plugins import TRANSFORMS
 from examples.demo.run import JOB_PORT, serve
 from tests.support.crawler import unrecorded
 from tests.support.manual import GUIDES, README, ROOT, blocks
+from tests.support.reading import read
 
 FOLLOWED = [page for page in GUIDES if page.stem not in ("index", "contributing")]
+# These go on in the quick start's folder. The last moves its home.
+SEQUELS = [
+    ROOT / f"docs/{name}.md" for name in ("architecture", "performance", "operating", "scaling")
+]
 
 
 def plain(text):
@@ -58,16 +65,13 @@ class Reader:
                     assert shows(output, expected), f"$ {line}\n{output}"
 
     def run(self, line):
-        words, variables = shlex.split(line.replace("$PWD", os.getcwd())), {}
-        while "=" in words[0]:
-            variables.update([words.pop(0).split("=", 1)])
-        match words:
+        match shlex.split(line.replace("$PWD", os.getcwd())):
             case ["export", *settings]:
                 for setting in settings:
                     self.monkeypatch.setenv(*setting.split("=", 1))
                 return ""
             case ["crawl", *arguments]:
-                done = CliRunner().invoke(app, arguments, env=variables, catch_exceptions=False)
+                done = CliRunner().invoke(app, arguments, catch_exceptions=False)
                 assert done.exit_code == 0, f"$ {line}\n{done.output}"
                 return done.stdout
             case ["python", script]:
@@ -82,6 +86,8 @@ def after_quickstart(reader):
     (query,) = re.findall(r"(?m)^crawl sql .*", README.read_text())
     assert "Storm kettle" in reader.run(query)
     assert "Storm kettle" in Path("out/shop.csv").read_text()
+    for page in SEQUELS:
+        reader.follow(page)
 
 
 def after_dagster(reader):
@@ -104,11 +110,22 @@ def after_dagster(reader):
     assert page_count(dg.build_asset_context(partition_key=crawl.name)) >= 8
 
 
-AFTER = {"quickstart": after_quickstart, "dagster": after_dagster}
+def after_extending(reader):
+    reader.monkeypatch.setitem(EXPORTERS.built_in, "lines", "my_exporter:Lines")
+    reader.run("crawl export shop --format lines --columns sku,name --option column=1 --to names")
+    assert "Storm kettle" in Path("names").read_text().splitlines()
+
+    reader.monkeypatch.setitem(TRANSFORMS.built_in, "slug", "my_transform:Slug")
+    field = {"css": "h1", "transform": [{"slug": {"separator": "_"}}]}
+    reading = read("<h1>Red Kettle</h1>", items={"page": {"fields": {"slug": field}}})
+    assert reading.records[0][1]["slug"] == "red_kettle"
+
+
+AFTER = {"quickstart": after_quickstart, "dagster": after_dagster, "extending": after_extending}
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", FOLLOWED, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", sorted({*FOLLOWED} - {*SEQUELS}), ids=lambda page: page.stem)
 def test_a_guide_prints_what_it_shows(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
@@ -130,4 +147,5 @@ def test_every_guide_has_commands_and_all_of_its_python_is_run():
         for _, file, _ in blocks(page, "python"):
             uses = (f"$ python {file}\n", f'"{file}:')
             assert file, f"a block in {page.name} needs a title"
-            assert any(use in page.read_text() for use in uses) or f'"{file}"' in tests, file
+            is_in_a_test = re.search(rf'"{Path(file).stem}(\.py"|:)', tests)
+            assert is_in_a_test or any(use in page.read_text() for use in uses), file

@@ -1,28 +1,16 @@
-"""The guides' Python that no command runs: what a package or another program would call."""
+"""The guides' Python that no command runs: what another program would call."""
 
 import asyncio
 from pathlib import Path
 
 import httpx
-import pytest
 
 from crawl_assets.engine.outbox.webhooks import _signed_headers
-from crawl_assets.jobs.exports import EXPORTERS
-from crawl_assets.jobs.plugins import TRANSFORMS
 from tests.support.crawler import page
 from tests.support.manual import ROOT, blocks
-from tests.support.reading import PRODUCT, read
 from tests.support.volunteering import open_project
 
 FILES = {block.file: block.text for block in blocks(ROOT / "docs/extending.md", "python")}
-
-
-@pytest.fixture(autouse=True)
-def saved(crawler, monkeypatch):
-    monkeypatch.chdir(crawler.folder)
-    monkeypatch.syspath_prepend(crawler.folder)
-    for name in ("my_exporter.py", "my_transform.py"):
-        Path(name).write_text(FILES[name])
 
 
 def defined_by(code):
@@ -37,7 +25,9 @@ def test_checking_a_signature():
     assert not is_signed(key, headers, b"[]")
 
 
-def test_a_worker(crawler, serve):
+def test_a_worker(crawler, serve, monkeypatch):
+    monkeypatch.chdir(crawler.folder)
+
     async def fetch(claim):
         return 200, [("Content-Type", "text/html")], page(title="Sent").encode(), "127.0.0.1"
 
@@ -50,21 +40,3 @@ def test_a_worker(crawler, serve):
             asyncio.run(defined_by(code)["work_once"](fetch))
         crawl.result(120)
     assert crawler.sql("SELECT title FROM documents") == [("Sent",)]
-
-
-def test_an_exporter(crawler, serve, monkeypatch):
-    monkeypatch.setitem(EXPORTERS.built_in, "lines", "my_exporter:Lines")
-    export = {"item": "product", "format": "lines", "to": "out", "columns": ["sku", "name"]}
-    crawler.run(
-        serve({"/kettle": PRODUCT}).url("/kettle"),
-        items={"product": {"template": "product"}},
-        exports=[export | {"options": {"column": 1}}],
-    )
-    assert Path("out").read_text() == "Kettle\n"
-
-
-def test_a_transform(monkeypatch):
-    monkeypatch.setitem(TRANSFORMS.built_in, "slug", "my_transform:Slug")
-    field = {"css": "h1", "transform": [{"slug": {"separator": "_"}}]}
-    reading = read("<h1>Red Kettle</h1>", items={"page": {"fields": {"slug": field}}})
-    assert reading.records[0][1]["slug"] == "red_kettle"
