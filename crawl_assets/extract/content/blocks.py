@@ -31,9 +31,9 @@ class Frame:
     blocks: list[Block] = field(default_factory=list)
     members: list["Frame"] = field(default_factory=list)
 
-    def number(self, attribute: str) -> int:
+    def number(self, attribute: str, default: int = 1) -> int:
         value = (self.node and self.node.attributes.get(attribute)) or ""
-        return int(value) if value.isdecimal() and len(value) < 9 else 1
+        return int(value) if value.isdecimal() and len(value) < 9 else default
 
 
 def join_blocks(blocks: list[Block]) -> str:
@@ -56,11 +56,16 @@ def _list(frame: Frame) -> list[Block]:
     if not frame.members:
         return frame.blocks
     frame.members[-1].blocks += frame.blocks
-    contents = [member.blocks for member in frame.members if member.blocks]
+    members = [member for member in frame.members if member.blocks]
+    contents = [member.blocks for member in members]
     if any(blocks[0].kind == "heading" for blocks in contents):  # cards laid out as a list
         return [block for blocks in contents for block in blocks]
     items = []
-    for number, blocks in enumerate(contents, frame.number("start")):
+    step = -1 if frame.node and "reversed" in frame.node.attributes else 1
+    number = frame.number("start", len(members) if step < 0 else 1) - step
+    for member, blocks in zip(members, contents, strict=True):
+        if frame.tag == "ol":
+            number = member.number("value", max(number + step, 0))
         marker = f"{number}. " if frame.tag == "ol" else "- "
         parts = [blocks[0].text]
         for block in blocks[1:]:

@@ -36,10 +36,19 @@ def code_of(pre: LexborNode) -> str:
         elif tag == "br":
             parts.append("\n")
         elif tag not in _NOT_CODE:
-            if tag in BLOCKS and parts and not parts[-1].endswith("\n"):
+            if parts and not parts[-1].endswith("\n") and (tag in BLOCKS or _is_next_line(node)):
                 parts.append("\n")
             stack.append(node.first_child)
     return "".join(parts).replace("\r", "\n").replace("\xa0", " ").strip("\n").rstrip()
+
+
+def _is_next_line(node: LexborNode) -> bool:
+    """Only a style sheet parts it from the line before."""
+    return all(one and one.tag == "span" and _is_line(one) for one in (node.prev, node))
+
+
+def _is_line(node: LexborNode) -> bool:
+    return (node.attributes.get("class") or "").partition(" ")[0] in ("line", "code-line")
 
 
 def language_of_code(pre: LexborNode) -> str:

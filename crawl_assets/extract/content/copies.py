@@ -19,7 +19,10 @@ def copies_among(layout: Layout, kept: set[Box]) -> set[Box]:
     if sum(map(sizes.__getitem__, repeated)) < SHORTEST_COPY:
         return set()
     is_thread = "forum" in layout.survey.kinds
-    for whole in sorted({_whole_of(box) for box in repeated}, key=lambda box: -layout.place[box]):
+    wholes = set(filter(None, map(_whole_of, repeated)))
+    if sum(whole.end - whole.start for whole in wholes) > _REACH * len(layout.outline.lines):
+        return set()  # nested so deeply that it would take quadratic time
+    for whole in sorted(wholes, key=lambda box: -layout.place[box]):
         members = {line.box for line in layout.outline.lines[whole.start : whole.end]} & kept
         new = members - repeated
         if is_thread and _is_quote(whole) and all(box.tag != "p" for box in new):
@@ -71,8 +74,8 @@ def _is_quote(box: Box) -> bool:
     return box.tag == "blockquote" or "quote" in box.names
 
 
-def _whole_of(box: Box) -> Box:
+def _whole_of(box: Box) -> Box | None:
     """The outermost quote, else the nearest list or table: all of it goes, or none."""
     around = list(islice(box.lineage(), _REACH))
-    wholes = [*filter(_is_quote, around[::-1]), *(b for b in around[:4] if b.tag in _WHOLES), box]
-    return wholes[0]
+    lists = (outer for outer in around[:4] if outer.tag in _WHOLES)
+    return next(filter(_is_quote, around[::-1]), None) or next(lists, None)

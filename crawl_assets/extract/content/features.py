@@ -45,7 +45,7 @@ def words_in(text: str) -> list[str]:
 
 
 def names_in(names: str) -> set[str]:
-    return {name.lower() for name in _NAME.findall(names[:160])}
+    return set(map(str.lower, _NAME.findall(names, 0, 160)))
 
 
 class Layout:

@@ -83,7 +83,8 @@ _PAIR_HINTS = {
 _WHOLE_NAMES = dict.fromkeys(["hidden", "hide", "visuallyhidden", "invisible", "offscreen"], INSERT)
 _NOTES = re.compile(
     r"(?:(?:[\w-]*[-_])?(?:admonition|admonitionblock|callout|notecard)|markdown-alert"
-    r"|custom-block|note|warning|caution|danger|important|tip|alert-(?:warning|danger|info))"
+    r"|custom-block|note|warning|caution|danger|important|tip"
+    r"|(?:[\w-]*-)?(?:alert|aside|macro|notice|hint)-+(?:warning|caution|danger|note|tip|info))"
 )
 # After one of these, a name tells of a state or a subject: "has-sidebar", "tag-cookies".
 _QUALIFIERS = frozenset(

@@ -1,7 +1,7 @@
 """From each box's chance of being content to a choice that leaves no holes."""
 
 from collections import defaultdict
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
 
@@ -51,6 +51,7 @@ def _signatures(layout: Layout) -> set[Box]:
         line.box
         for box in layout.boxes
         if box.end - box.start < 30 and "signature" in box.names.lower()
+        if not box.node.css_first("code, pre, dt, h1, h2, h3, h4, h5")  # as that of a function has
         for line in layout.outline.lines[box.start : box.end]
     }
 
@@ -118,9 +119,20 @@ def _fill_gaps(layout: Layout, kept: set[Box]) -> None:
         ]
         if not anchors:
             continue
+        if parent in layout.units and _lies_between(layout, parent, anchors):
+            kept.add(parent)
         for at, child in enumerate(children):
             if at > anchors[0] and not child.hint & CLUTTER:
                 _keep_within(child, layout, kept, is_between=at < anchors[-1])
+
+
+def _lies_between(layout: Layout, parent: Box, anchors: list[int]) -> bool:
+    """Whether the text that a container holds bare is all among its kept paragraphs."""
+    among = parent.children[anchors[0] : anchors[-1] + 1]
+    bare = sum(after.start - box.end for box, after in pairwise(among))
+    return (
+        bare == sum(not line.linked for line in layout.units[parent]) == len(layout.units[parent])
+    )
 
 
 def _keep_within(top: Box, layout: Layout, kept: set[Box], *, is_between: bool) -> None:

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, lru_cache
+from itertools import repeat
+from math import fsum
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +48,7 @@ class Model:
 
 
 def _weigher(weights: dict[str, float], split: Callable[[str], Iterable[str]]) -> Weigh:
-    return lru_cache(8192)(lambda text: sum(weights.get(word, 0) for word in sorted(split(text))))
+    return lru_cache(8192)(lambda text: fsum(map(weights.get, split(text), repeat(0.0))))
 
 
 @cache

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawl_assets.extract.content.code import remove_line_numbers
+from crawl_assets.extract.content.code import code_of, remove_line_numbers
 from crawl_assets.extract.content.folds import unfold
 from crawl_assets.extract.notation import shifted, tex_of
 from crawl_assets.extract.page import Page
@@ -14,6 +14,10 @@ from crawl_assets.web.teasers import remove_teasers
 
 FORMULA = "x-tex"  # an element whose text is TeX between dollar signs
 _LONGEST_SHIFT = 200
+_MOST_CELLS = 2000
+_STYLED = "sup, sub, span[style*=vertical-align], span[style*=line-through], code[style*=pre]"
+_SHIFT = re.compile(r"vertical-align: ?(sup|sub)")
+_ICONS = re.compile(r"[-_](?:(check|tick)(?:mark)?|times|xmark|close|cross|x)(?![a-z])")
 _DELIMITED = re.compile(r"\\\((.+)\\\)|\\\[(.+)\\\]|\$\$(.+)\$\$|(\\begin\{.+\})")
 _DIALOGS = "dialog, [role=dialog], [role=alertdialog], [aria-modal=true]"
 _ACCEPT = re.compile(
@@ -34,6 +38,7 @@ def prepared(page: Page, drop: Sequence[str] = ()) -> LexborHTMLParser:
             if node.tag != "body":
                 node.decompose(recursive=False)
     _write_formulas(tree, body)
+    _write_icons(body)
     for node in body.css("script, style, svg"):
         if tree.head and node.tag == "script" and "ld+json" in (node.attrs.get("type") or ""):
             tree.head.insert_child(node)
@@ -41,19 +46,52 @@ def prepared(page: Page, drop: Sequence[str] = ()) -> LexborHTMLParser:
     _remove_dialogs(body)
     remove_teasers(tree)
     _show_noscript(body)
-    for node in reversed(body.css("sup, sub")):
-        _shift(node)
+    for node in reversed(body.css(_STYLED)):
+        _restyle(tree, node)
     remove_line_numbers(tree, body)
     unfold(tree, body)
     return tree
 
 
-def _shift(node: LexborNode) -> None:
+def _write_icons(body: LexborNode) -> None:
+    """In a table, an icon that is alone in its cell is the value."""
+    for cell in body.css("td")[:_MOST_CELLS]:
+        if (icon := cell.css_first("svg, i")) and not cell.css_first("a, button"):
+            title = icon.css_first("title")
+            own = title.text().strip() if title else ""
+            if cell.text(strip=True) == own:
+                get = icon.attributes.get
+                found = _ICONS.search(get("class") or "")
+                sign = found and ("✓" if found[1] else "✗")
+                icon.replace_with(get("aria-label") or own or get("title") or sign or "")
+
+
+def _restyle(tree: LexborHTMLParser, node: LexborNode) -> None:
+    """Word processors and editors say with a style what others say with a tag."""
+    if node.tag in ("sup", "sub"):
+        _shift(node, node.tag)
+    elif node.tag == "code":
+        if "\n" in (code := code_of(node)):
+            _replace(tree, node, "pre", code)
+    elif found := _SHIFT.search(style := node.attrs.get("style") or ""):
+        _shift(node, found[1])
+    elif "line-through" in style and not node.css_first("a, br, div, p"):
+        _replace(tree, node, "del", node.text())
+
+
+def _replace(tree: LexborHTMLParser, node: LexborNode, tag: str, text: str) -> None:
+    own = tree.create_node(tag)
+    own.attrs["class"] = _names(node)
+    own.insert_child(text)
+    node.replace_with(own)
+
+
+def _shift(node: LexborNode, tag: str) -> None:
     inner = node
     while (only := inner.first_child) and only.next is None:  # a footnote's link stays
         inner = only
     text = node.text()
-    if len(text) < _LONGEST_SHIFT and (written := shifted(text, node.tag or "")) != text:
+    if len(text) < _LONGEST_SHIFT and (written := shifted(text, tag)) != text:
         (inner if inner.is_text_node else node).replace_with(written)
 
 

@@ -33,6 +33,34 @@ def convert(request):
 
 CASES = {
     "power": ("<p>It holds 10<sup>6</sup> l of H<sub>2</sub>O.", "It holds 10⁶ l of H₂O."),
+    "power by style": (
+        '<p>It holds 10<span style="vertical-align:super">6</span> l, for <span '
+        'style="text-decoration: line-through">$30</span> $20.',
+        "It holds 10⁶ l, for ~~$30~~ $20.",
+    ),
+    "icons as values": (
+        "<table><tr><th>Gate<th>Open<th>Lit<tr><td>Ash<td><svg aria-label=No></svg><td><svg><title>"
+        "Yes</title></svg><tr><td>Elm<td><i class='fa fa-times'></i><td><i class=icon-check></i>"
+        "</table>",
+        "| Gate | Open | Lit |\n| --- | --- | --- |\n| Ash | No | Yes |\n| Elm | ✗ | ✓ |",
+    ),
+    "a countdown": ("<ol reversed><li>Ash<li>Elm</ol>", "2. Ash\n1. Elm"),
+    "numbered items": ("<ol><li value=5>Ash<li>Elm</ol>", "5. Ash\n6. Elm"),
+    "bare text": ("Mind the <b>gap</b>.", "Mind the **gap**."),
+    "lines that a style parts": (
+        "<pre data-language=python><span class=line>for v in valves:</span><span class=line>"
+        "    v.close()</span></pre>",
+        CODE,
+    ),
+    "code that a style keeps": (
+        '<code class=language-python style="white-space: pre">for v in valves:\n    v.close()'
+        "</code>",
+        CODE,
+    ),
+    "warning by a theme's name": (
+        '<aside class="sl-aside sl-aside--caution"><p>Deep.</aside>',
+        "> **Caution**\n>\n> Deep.",
+    ),
     "footnote": (
         "<p>Built in 1850<sup><a href=#f>2</a></sup>.",
         "Built in 1850[²](https://a.example/d/x#f).",
