@@ -6,7 +6,7 @@ from crawl_assets.extract.reader import PageReader
 from crawl_assets.extract.trial.survey import Surveyor
 from crawl_assets.jobs.load import load_job
 from tests.support import makes
-from tests.support.listing import NAMES, framed, routes
+from tests.support.listing import NAMES, framed, routes, teasers
 from tests.support.reading import SITE, followed, page_of
 
 
@@ -144,3 +144,8 @@ def test_a_tables_columns_are_named_and_typed(surveyed):
 def test_a_site_with_no_records_gets_documents_and_says_so(surveyed):
     found, job = surveyed({"/": "<div id=app></div>"}, "/")
     assert job.keeps_documents and "fetch.render" in found.doubts[1]
+
+
+def test_sections_of_two_kinds_are_found_afresh_on_each_page(surveyed):
+    page = framed(teasers("lead", range(3)) + teasers("story", range(3, 10)))
+    assert surveyed({"/list": page}, "/list")[0].each == "auto"

@@ -38,6 +38,15 @@ def detail(n, price="price", coded=True):
     return framed(f"{facts}{code}<a href=/p/{n}/review>Review</a>", NAMES[n])
 
 
+def teasers(kind, numbers, folder="news"):
+    boxes = (
+        f"<div class={kind}><img src=/{n}.jpg><h3><a href=/{folder}/day-{n}>Day {n} at the lock</a>"
+        f"</h3><p class={kind}-text>What the keeper saw from the upper gate on day {n}.</p></div>"
+        for n in numbers
+    )
+    return f"<section class={kind}s>{''.join(boxes)}</section>"
+
+
 def routes(**classes):
     pages = {}
     for number, first in enumerate(range(0, len(NAMES), A_PAGE), 1):

@@ -120,6 +120,6 @@ def _class_name(node: LexborNode) -> str | None:
             if is_layout(name) or _STYLING.search(name):
                 continue
             words = name_for(name.partition("--")[0].rpartition("__")[2]).split("_")
-            if kept := [word for word in words if word not in _EMPTY_WORDS]:
+            if kept := [word for word in words if word not in _EMPTY_WORDS or name == "views"]:
                 return "_".join(kept)
     return None

@@ -229,7 +229,9 @@ class Surveyor:
             # It must not match the other products that a product's page recommends.
             pages = [*found.lists, *found.details]
             wanted = [(p, [e.node for e in entries_on(p) if e.node]) for p in pages if is_html(p)]
-            if (css := each_selector(wanted, "item")) and ":" not in css:
+            css = each_selector(wanted, "item")
+            # A bare <div> may be anything on another page.
+            if css and ":" not in css and css.split()[-1] != "div":
                 found.each = {"css": css, "auto": True}
 
     def _note_doubts(self) -> None:

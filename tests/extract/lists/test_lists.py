@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from tests.support.listing import NAMES, card, detail, framed
+from tests.support.listing import NAMES, card, detail, framed, teasers
 from tests.support.reading import ARTICLE, SITE, followed, page_of, read, rows
 
 CARDS = "".join(map(card, range(4)))
@@ -106,19 +106,15 @@ def test_rules_with_no_selector_follow_the_records_and_the_next_page():
     assert followed(reading) == ["/p/0", "/p/1", "/p/2", "/p/3", "/shop?page=2"]
 
 
-def teasers(kind, numbers, folder="news"):
-    boxes = (
-        f"<div class={kind}><img src=/{n}.jpg><h3><a href=/{folder}/day-{n}>Day {n} at the lock</a>"
-        f"</h3><p class={kind}-text>What the keeper saw from the upper gate on day {n}.</p></div>"
-        for n in numbers
-    )
-    return f"<section class={kind}s>{''.join(boxes)}</section>"
-
-
 def test_every_section_of_like_records_is_read_in_the_pages_order():
     page = teasers("lead", [0, 1]) + teasers("story", range(2, 9)) + teasers("pick", [3, 9, 10])
     page += teasers("partner", [20, 21], folder="offers")
     assert column(framed(page), "title") == [f"Day {n} at the lock" for n in range(11)]
+
+
+def test_a_count_of_views_is_a_value():
+    page = teasers("story", range(5)).replace("</h3>", "</h3><p class=views>7</p>")
+    assert column(framed(page), "views", fields={"views": {"type": "integer"}}) == [7] * 5
 
 
 @pytest.mark.parametrize("as_elements", [False, True])
