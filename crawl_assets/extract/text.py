@@ -1,6 +1,7 @@
 """The text of a part of a page, as a reader sees it."""
 
 import re
+from typing import Literal
 
 from selectolax.lexbor import LexborNode
 
@@ -90,6 +91,13 @@ def _is_drawn_copy(node: LexborNode, parts: list[str], formula_end: int) -> bool
     if len(parts) > formula_end + 2 or "".join(parts[formula_end:]).strip():
         return False
     return node.is_element_node and node.attributes.get("aria-hidden") == "true"
+
+
+def element_beside(node: LexborNode, side: Literal["next", "prev"] = "next") -> LexborNode | None:
+    sibling = getattr(node, side)
+    while sibling is not None and not sibling.is_element_node:
+        sibling = getattr(sibling, side)
+    return sibling
 
 
 def storable(text: str) -> str:

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawl_assets.extract.text import BLOCKS, UNSEEN
+from crawl_assets.extract.text import BLOCKS, UNSEEN, element_beside
 
 _GUTTER = re.compile(
     r"(?:^|[\s_-])(?:ln[tr]?|line?[-_]?n(?:os?|um\w*|r)|gutter|blob-num|select-none)(?:$|[\s_-])"
@@ -90,9 +90,7 @@ def _stands_beside_code(node: LexborNode) -> bool:
     """A block may also be named for having line numbers, and hold nothing but a number."""
     if not _is_gutter(node):
         return False
-    after = node.next
-    while after and not after.is_element_node:
-        after = after.next
+    after = element_beside(node)
     code = after and after.css_first("pre")
     return code is not None and code_of(code).count("\n") + 1 == len(node.text().split())
 

@@ -5,11 +5,13 @@ from functools import cached_property
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawl_assets.extract.content.hints import UNFOLDED
+from crawl_assets.extract.content.outline import HEADINGS
+from crawl_assets.extract.text import element_beside
 
 MAX_CONTROLS = 2000
 _TABS = "[role=tab], [data-toggle=tab], [data-bs-toggle=tab], [data-toggle=pill]"
 _TARGETS = ("aria-controls", "data-bs-target", "data-target", "href")
-_TITLES = frozenset(["h1", "h2", "h3", "h4", "h5", "h6", "dt", "summary", "th"])
+_TITLES = HEADINGS | {"dt", "summary", "th"}
 
 
 def unfold(tree: LexborHTMLParser, body: LexborNode) -> None:
@@ -54,7 +56,7 @@ class _Folds:
         rows = (label.parent for label in self._body.css("label[for] + label[for]")[:MAX_CONTROLS])
         for row in filter(None, dict.fromkeys(rows)):
             labels = [child for child in row.iter() if child.tag == "label"]
-            after = _next_element(labels[-1]) or _next_element(row)
+            after = element_beside(labels[-1]) or element_beside(row)
             if after is None or not (row.parent and row.parent.css_first("input[type=radio]")):
                 continue
             for panels in (_elements(after), [n for n in _elements(row) if n.tag == after.tag]):
@@ -87,7 +89,7 @@ class _Folds:
             is_fold = any(word in names for word in ("accordion", "collaps", "faq", "question"))
             if not (is_title or is_fold or "aria-expanded" in attributes):
                 continue
-            panel = self._target(control) or _next_element(control) or _next_element(parent)
+            panel = self._target(control) or element_beside(control) or element_beside(parent)
             if panel and _is_text(panel):
                 _show(panel)
             elif not is_title:
@@ -99,13 +101,6 @@ class _Folds:
 
 def _elements(node: LexborNode) -> list[LexborNode]:
     return [child for child in node.iter() if child.is_element_node]
-
-
-def _next_element(node: LexborNode) -> LexborNode | None:
-    after = node.next
-    while after and not after.is_element_node:
-        after = after.next
-    return after
 
 
 def _panels_after(strip: LexborNode) -> list[LexborNode]:

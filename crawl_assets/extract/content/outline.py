@@ -9,6 +9,7 @@ from selectolax.lexbor import LexborNode
 
 from crawl_assets.extract.content import hints
 from crawl_assets.extract.content.code import code_of
+from crawl_assets.extract.text import element_beside
 
 HEADINGS = frozenset(["h1", "h2", "h3", "h4", "h5", "h6"])
 BLOCK_TAGS = HEADINGS | frozenset(
@@ -226,11 +227,7 @@ def _is_section(node: LexborNode) -> bool:
     """One of several whose ids are made from their own headings, and so say nothing else."""
     if not _is_named_by_heading(node):
         return False
-    before, after = node.prev, node.next
-    while before and not before.is_element_node:
-        before = before.prev
-    while after and not after.is_element_node:
-        after = after.next
+    before, after = element_beside(node, "prev"), element_beside(node)
     return any(n and n.tag == node.tag and _is_named_by_heading(n) for n in (before, after))
 
 

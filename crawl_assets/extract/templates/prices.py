@@ -13,6 +13,7 @@ from crawl_assets.extract.convert import Locale, Unconvertible, to_money
 from crawl_assets.extract.convert.money import find_amounts, prepare, read_amount
 from crawl_assets.extract.templates.nearby import Line, Run, hints
 from crawl_assets.extract.templates.view import View, is_teaser
+from crawl_assets.extract.text import element_beside
 
 PRICE_LINES = 120
 
@@ -217,7 +218,7 @@ def is_in_card(view: View, node: LexborNode) -> bool:
         if is_teaser(around):  # which may be the only one
             return True
         kind = (around.tag, hints(around).split()[:1])
-        for neighbour in (_beside(around, "next"), _beside(around, "prev")):
+        for neighbour in (element_beside(around, "next"), element_beside(around, "prev")):
             if neighbour is None or (neighbour.tag, hints(neighbour).split()[:1]) != kind:
                 continue
             is_like = _outline(neighbour) == _outline(around) and _DIGIT.search(neighbour.text())
@@ -234,10 +235,3 @@ def _card_link(node: LexborNode) -> str | None:
 
 def _outline(node: LexborNode) -> list[str | None]:
     return [child.tag for child in islice(node.iter(), 2)]
-
-
-def _beside(node: LexborNode, direction: str) -> LexborNode | None:
-    sibling = getattr(node, direction)
-    while sibling is not None and not sibling.is_element_node:
-        sibling = getattr(sibling, direction)
-    return sibling
