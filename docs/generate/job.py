@@ -51,7 +51,7 @@ class _Sections:
         for kind in alternatives(annotation):
             origin, inner = get_origin(kind), get_args(kind)
             if origin is Literal:
-                words += map(code, inner)
+                words += (code(json.dumps(one).strip('"')) for one in inner)  # a tab as \t
             elif origin in (list, tuple):
                 words.append(f"list of {self.kind(inner[0], f'{path}[]')}")
             elif origin is dict:

@@ -43,7 +43,9 @@ def _class(node: ast.ClassDef, source: str) -> Iterator[str]:
     if attributes or bases:
         yield fenced("python", f"class {node.name}{bases}:", *(f"    {a}" for a in attributes))
     for one in node.body:
-        if isinstance(one, Function) and (one.name[0] != "_" or one.name == "__init__"):
+        if not isinstance(one, Function) or ".setter\n" in ast.unparse(one):
+            continue
+        if one.name[0] != "_" or one.name == "__init__":
             name = f"{node.name}.{one.name}".removesuffix(".__init__")
             yield from (fenced("python", _signature(one, name)), prose(ast.get_docstring(one)))
 

@@ -20,6 +20,8 @@ JOBS = [
 @pytest.mark.parametrize("text", JOBS)
 def test_a_job_in_the_manual_validates(text, tmp_path):
     (tmp_path / "cookies.txt").write_text("forum.example.com\tFALSE\t/\tFALSE\t0\tid\t1\n")
+    for name in ("me.pem", "me.key"):
+        (tmp_path / name).touch()
     (tmp_path / "job.yaml").write_text(text if text.startswith("name:") else f"name: a\n{text}")
     load_job(tmp_path / "job.yaml")
 

@@ -83,6 +83,7 @@ def crawl_routes(home: Home, say: Callable[[str], None]) -> APIRouter:
     @router.get("/{crawl}")
     @allow("operator")
     def get_crawl(crawl: str) -> models.CrawlStatus:
+        """Its state and counts."""
         return statuses.of(named(crawl))
 
     @router.post("/{crawl}/cancel")
@@ -94,6 +95,7 @@ def crawl_routes(home: Home, say: Callable[[str], None]) -> APIRouter:
     @router.post("/{crawl}/pause")
     @allow("operator")
     def pause(crawl: str) -> models.CrawlStatus:
+        """Stops it, so that it can go on later."""
         return change(crawl, pause_crawl)
 
     @router.post("/{crawl}/resume")
@@ -120,6 +122,7 @@ def crawl_routes(home: Home, say: Callable[[str], None]) -> APIRouter:
         offset: Offset = 0,
         limit: Annotated[int, Query(ge=1, le=PAGE_SIZE)] = PAGE_SIZE,
     ) -> models.LevelReport:
+        """The report on a caller's level, a page at a time."""
         found = named(crawl)
         if ledger.requests.level_digest(crawl, level) is None:
             raise Refused(404, f"Level {level} has not been handed over.", "level")

@@ -69,6 +69,7 @@ def claim_routes(home: Home) -> APIRouter:
     @router.post("/claims/extend")
     @_for_workers
     def extend(asked: models.Extension, request: Request) -> models.Verdict:
+        """Renews the lease of each attempt that is still current."""
         return service.extend(caller_of(request).name, asked)
 
     @router.post("/claims/fail")
@@ -86,6 +87,7 @@ def claim_routes(home: Home) -> APIRouter:
     @router.post("/uploads")
     @_for_workers
     def grant_upload(asked: models.UploadRequest, request: Request) -> models.Grant:
+        """Gives a URL to which the WARC file of some claims can be sent."""
         return service.uploads.grant(caller_of(request).name, asked)
 
     @router.put("/uploads/{signed}", status_code=204)
