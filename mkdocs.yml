@@ -7,6 +7,7 @@ theme:
   name: material
   font: false # so that a page loads nothing from another host
   features: [content.code.copy, navigation.footer, navigation.sections, search.highlight]
+extra_css: [style.css]
 markdown_extensions: [pymdownx.highlight, pymdownx.superfences, {toc: {permalink: true}}]
 nav:
   - Introduction: index.md
