@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
@@ -58,6 +58,7 @@ class HostQueue:
         self._services = services
         self._origins: dict[str, Origin] = {}
         self._learning = asyncio.Lock()
+        self._saving: list[Awaitable[object]] = []  # robots.txt files on their way to the ledger
         self._strikes = 0
         self._probed = False
         self._good_url: str | None = None  # the last page that it served
@@ -96,6 +97,9 @@ class HostQueue:
         except HostResting:
             asked = f"the site asks for a longer rest than max_wait, {self.site.fetch.max_wait:g} s"
             refusal = Refusal("failed" if task.tries else "skipped", "retry_after", asked)
+        finally:
+            while self._saving:
+                await self._saving.pop()
         self._services.recorder.refuse(task, refusal)
         return True
 
@@ -118,7 +122,7 @@ class HostQueue:
             async with self._learning:
                 known = self._origins.get(origin)
                 if known is None or not known.serves(task):
-                    known = self._origins[origin] = await self._services.origins.learn(origin, task)
+                    known = await self._learn(origin, task)
         if known.robots and not known.robots.allows(address):
             return Refusal("skipped", "robots", f"{origin}/robots.txt forbids it")
         if known.refusal or not self._session:
@@ -128,11 +132,16 @@ class HostQueue:
         # The rules may lie behind the login.
         async with self._learning:
             if self._origins[origin] is known:
-                self._origins[origin] = await self._services.origins.learn(
-                    origin, task, afresh=True
-                )
-                self._origins[origin].was_closed = False
+                known = await self._learn(origin, task, afresh=True)
+                known.was_closed = False
         return await self._refusal(task)
+
+    async def _learn(self, origin: str, task: Task, *, afresh: bool = False) -> Origin:
+        known = await self._services.origins.learn(origin, task, afresh=afresh)
+        self._origins[origin] = known
+        if known.saving:
+            self._saving.append(known.saving)
+        return known
 
     def _unsafe_sign(self, url: str, via: str | None) -> str | None:
         settings = self._services.sender.settings
@@ -279,8 +288,7 @@ class HostQueue:
     async def _why_robots_fails(self, task: Task) -> str | None:
         origin = origin_of(task.target["url"])
         async with self._learning:
-            known = await self._services.origins.learn(origin, task, afresh=True)
-            self._origins[origin] = known
+            known = await self._learn(origin, task, afresh=True)
         return known.refusal.error if known.refusal and not known.robots else None
 
     async def _serves_a_good_page(self, task: Task) -> bool:

@@ -16,6 +16,14 @@ def test_hosts_keep_their_connections_when_there_are_too_few_for_all(crawler, se
     assert audit(crawler) == []
 
 
+def test_the_first_page_comes_over_the_connection_of_robots_txt(crawler, serve, monkeypatch):
+    monkeypatch.setattr(client, "default_max_connections", lambda: 1)
+    sites = [serve({"/": "<p>a page</p>"}, f"127.0.1.{n + 1}") for n in range(8)]
+    crawler.run(*(site.url() for site in sites), fetch={"delay": 0})
+    # A stall can make a host's lease stale, and it then waits in line again.
+    assert sum(site.connections for site in sites) < 2 * len(sites)
+
+
 def test_a_cancelled_wait_loses_no_place():
     async def scenario():
         places = ConnectionSlots(1)

@@ -3,6 +3,7 @@
 import asyncio
 import re
 import time
+from collections.abc import Awaitable
 from dataclasses import dataclass, replace
 
 from crawl_assets.fetch.recorder import Recorder
@@ -35,6 +36,7 @@ class Origin:
     refusal: Refusal | None = None  # applies to every URL
     owes_sitemaps: bool = False  # it was read for an asset or sitemap, and no page has come yet
     was_closed: bool = False  # the answer was a refusal or another page, as before a login
+    saving: Awaitable[object] | None = None  # the write of its file to the ledger
 
     def serves(self, task: Task) -> bool:
         is_first_page = self.owes_sitemaps and task.target["kind"] == "page"
@@ -113,16 +115,17 @@ class RobotsLookup:
         known.was_closed = site.has_credentials and (file.status in (401, 403) or was_moved)
         # A refusal ends when the password is put right.
         if row["requested"] and not known.was_closed:
-            await self._keep(file, known.expires_at)
+            self._keep(file, known)
         return known
 
-    async def _keep(self, file: RobotsFile, in_memory_until: float) -> None:
+    def _keep(self, file: RobotsFile, known: Origin) -> None:
         self._own.pop(file.origin, None)
         if file.expires_at > time.time():
             self._learned.append(file)
-            await self._in_next_batch()
+            # Not waited for here: meanwhile the connection would go to another host.
+            known.saving = self._in_next_batch()
         elif len(file.body) <= MAX_OWN_BYTES:
-            self._own[file.origin] = replace(file, expires_at=in_memory_until)
+            self._own[file.origin] = replace(file, expires_at=known.expires_at)
             if len(self._own) > MAX_OWN_FILES:
                 del self._own[next(iter(self._own))]
 
