@@ -29,7 +29,7 @@ from crawl_assets.store.tables.stored import (
 from crawl_assets.store.warehouse import literal
 
 # A file of this size is already worth opening, so it stays as it is.
-LARGE_BYTES = 8 * 2**20
+LARGE_BYTES, LARGE_ROWS = 8 * 2**20, 30_000
 
 
 def compact(context: CrawlContext) -> None:
@@ -76,10 +76,11 @@ def compact(context: CrawlContext) -> None:
 
 
 def _is_merged(file: File) -> bool:
+    is_small = file.bytes < LARGE_BYTES and file.rows < LARGE_ROWS
     if is_extracted(file.kind):
         # An earlier compacted file may hold rows of cells that have been redone since.
-        return file.bytes < LARGE_BYTES or file.level is None
-    return file.kind in (ATTEMPTS.name, SEEN.name) and file.bytes < LARGE_BYTES
+        return is_small or file.level is None
+    return file.kind in (ATTEMPTS.name, SEEN.name) and is_small
 
 
 def _urls(store: CrawlStore, done_again: list[Cell]) -> str:

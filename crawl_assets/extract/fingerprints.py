@@ -12,7 +12,6 @@ from crawl_assets.web.stand_ins import MAX_CHARS
 
 # A wall may show the request's id, time or address.
 _VARYING = re.compile(r"(?<!\S)[^\s\d/]*+[\d/]\S*+")
-_TO_SPACES = bytes.maketrans(bytes(range(32)), b" " * 32)
 
 
 def fingerprint(own: OwnText) -> dict[str, Any]:
@@ -32,5 +31,5 @@ def encoded_words(text: str) -> tuple[bytes, int]:
     codes = np.frombuffer(text.replace("\xa0", " ").encode(errors="replace"), np.uint8)
     is_kept = codes > ord(" ")
     is_kept[1:] = is_kept[1:] | is_kept[:-1]  # with the first space after each word
-    words = codes.compress(is_kept).tobytes().translate(_TO_SPACES).rstrip()
+    words = np.maximum(codes[is_kept], ord(" ")).tobytes().rstrip()
     return words, len(text) - (len(codes) - len(words))

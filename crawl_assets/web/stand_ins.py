@@ -100,7 +100,8 @@ def _headings(tree: LexborHTMLParser) -> tuple[list[str], set[str]]:
 
 def may_be_short(text: str) -> bool:
     """By its start alone, which rules out most pages."""
-    return sum(map(len, text[: 2 * MAX_CHARS].split())) <= MAX_CHARS
+    start = text[: 2 * MAX_CHARS].encode("latin-1", "replace")  # a byte for each character
+    return len(start.translate(None, b" \t\r\n\f\xa0")) <= MAX_CHARS
 
 
 def may_stand_in(tree: LexborHTMLParser, body: bytes) -> bool:

@@ -147,9 +147,9 @@ def _publish_if_possible(home: Home) -> None:
 
 def refreshing_snapshot(home: Home) -> AbstractContextManager[None]:
     def refresh() -> float:
-        began = time.thread_time()
+        began = time.monotonic()  # DuckDB works in threads of its own
         _publish_if_possible(home)
-        return max(REFRESH_SECONDS, (time.thread_time() - began) / REFRESH_SHARE)
+        return max(REFRESH_SECONDS, (time.monotonic() - began) / REFRESH_SHARE)
 
     # A short crawl then writes it once, at its end.
     first = REFRESH_SECONDS if (home.path / SNAPSHOT_FILE).exists() else 0
