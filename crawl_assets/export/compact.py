@@ -59,7 +59,7 @@ def compact(context: CrawlContext) -> None:
         table = table_of(group[0])
         rows = frames.over(kind, store.over(table, group, redone if is_extracted(kind) else ()))
         query = _with_near_duplicates(store, rows) if kind == DOCUMENTS.name else f"FROM {rows}"
-        merged = store.write_query(table, query)
+        merged = store.write_merged(table, group, query)
         old += group
         if merged.rows:
             new.append(merged)

@@ -19,7 +19,7 @@ from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables.outcomes import IS_TARGET
 from crawl_assets.store.tables.store import CrawlStore
 from crawl_assets.store.tables.stored import ATTEMPTS, LINKS, PLANNED, QUEUE, SEEDS, SEEN, SPENT
-from crawl_assets.store.warehouse import scalar
+from crawl_assets.store.warehouse import scalar, sized_for
 from crawl_assets.web.urls import domain_of, shard_of
 
 # Assets and sitemaps cost no pages, but a site cannot supply them without end.
@@ -28,6 +28,7 @@ SPARE_EXTRAS = 10_000
 # A small plan leaves its tables for the next to replace, which is quicker than dropping them.
 FEW_ROWS = 100
 SMALL_SEEN_ROWS = 500
+ONE_THREAD_ROWS = 50_000
 _TEMPORARY = ("decided", "improved", "rivals", "lowered", "taken", "withdrawn", "held", "spared")
 
 
@@ -36,9 +37,10 @@ def plan_level(store: CrawlStore, crawl: Crawl, job: Job, level: int) -> Level:
     if planned := store.ledger.crawls.level(crawl.crawl, level):
         return planned
     plan = _Plan(store, crawl, job, level)
-    plan.admit()
-    plan.queue()
-    plan.take()
+    with sized_for(store.db, is_small=plan.rows < ONE_THREAD_ROWS):
+        plan.admit()
+        plan.queue()
+        plan.take()
     committed = plan.commit()
     if committed.counts["decided"] + committed.planned > FEW_ROWS:
         store.db.execute(";".join(f"DROP TABLE IF EXISTS {name}" for name in _TEMPORARY))
@@ -70,6 +72,8 @@ class _Plan:
         self.attempts = store.source(ATTEMPTS, level - 1)
         self.results = f"(FROM {self.attempts} WHERE final AND {IS_TARGET})"
         self.admission = Admission(store, crawl, job, level)
+        read = [*state, *self.admission.seen_files, *store.files(SEEDS, level)]
+        self.rows = sum(file.rows for file in [*read, *store.files(LINKS, level - 1)])
         self.revisions = Revisions(store, crawl, before)
         self.holds = Holds(store, crawl, job, level)
         self.lowered = False

@@ -40,6 +40,9 @@ def connect(
         config: dict[str, str | bool | int | float | list[str]] = {
             "temp_directory": spill,
             "autoinstall_known_extensions": False,
+            # A crawl's connection lives long, and would keep what its largest query once needed.
+            "allocator_flush_threshold": "16MB",
+            "allocator_bulk_deallocation_flush_threshold": "16MB",
             "python_enable_replacements": False,
             "storage_compatibility_version": STORAGE_VERSION,
         }
@@ -55,6 +58,18 @@ def connect(
 
                 serve_remote_lakes(connection)
             yield connection
+
+
+@contextmanager
+def sized_for(connection: Connection, *, is_small: bool) -> Iterator[None]:
+    """Small work gets one thread: handing it round costs more time, and thrice the memory."""
+    threads = scalar(connection, "SELECT current_setting('threads')") if is_small else 1
+    if threads == 1:
+        yield
+        return
+    connection.execute("SET threads = 1")
+    yield  # after a failure the connection is of no more use
+    connection.execute(f"SET threads = {threads}")
 
 
 def scalar(connection: Connection, query: str) -> int:

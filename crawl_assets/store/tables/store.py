@@ -10,7 +10,7 @@ from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables.columns import Table
 from crawl_assets.store.tables.sources import source
 from crawl_assets.store.tables.stored import URLS, is_extracted
-from crawl_assets.store.warehouse import Connection, identifier, literal
+from crawl_assets.store.warehouse import Connection, identifier, literal, sized_for
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -20,6 +20,7 @@ MERGE_AT = 16
 # A reader that listed a file before it was retired has this long to finish.
 RETIRED_SECONDS = 300.0
 SMALL_BYTES = 2**20
+ONE_THREAD_BYTES = 32 * 2**20  # of the files that are merged
 _PRUNED_BY = ["crawl", "level", "shard"]
 _serial = itertools.count()
 
@@ -94,6 +95,13 @@ class CrawlStore:
             ).fetchall()
         return self._file(table, path, level, shard, rows)
 
+    def write_merged(
+        self, table: Table, files: Sequence[File], query: str, *place: int | None
+    ) -> File:
+        """`query` gives the rows of `files` in their order."""
+        with sized_for(self.db, is_small=sum(file.bytes for file in files) < ONE_THREAD_BYTES):
+            return self.write_query(table, query, *place)
+
     def copy(self, file: File) -> File:
         """Another crawl's file, as this one's own."""
         lake, path = self.home.lake, self.new_path(file.kind, "parquet")
@@ -140,5 +148,5 @@ class CrawlStore:
         while len(by_size) > 2 and by_size[-1].rows > sum(file.rows for file in by_size[:-1]):
             by_size.pop()
         level = max(file.level or 0 for file in by_size)
-        merged = self.write_query(table, f"FROM {self.over(table, by_size)}", level, shard)
+        merged = self.write_merged(table, by_size, f"FROM {self.over(table, by_size)}", level, shard)
         self.ledger.files.replace(by_size, [merged])
