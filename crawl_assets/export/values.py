@@ -67,6 +67,8 @@ def as_json(value: Any) -> str:
         if value.isprintable():
             return _quoted(value)
         return _CONTROLS_LEFT_BY_JSON.sub(lambda c: f"\\u{ord(c[0]):04x}", _quoted(value))
+    if isinstance(value, datetime):  # in every record, so it is spared the tests below
+        return f'"{value.isoformat()}"'
     if value is None or (isinstance(value, float | Decimal) and not math.isfinite(value)):
         return "null"
     if isinstance(value, int | float | Decimal):
@@ -80,10 +82,9 @@ def as_json(value: Any) -> str:
 
 
 def json_objects(names: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
-    keys = [f"{as_json(name)}: " for name in distinct_names(names)]
-    for row in rows:
-        members = [key + as_json(value) for key, value in zip(keys, row, strict=True)]
-        yield f"{{{', '.join(members)}}}"
+    members = (f"{as_json(name).replace('%', '%%')}: %s" for name in distinct_names(names))
+    template = f"{{{', '.join(members)}}}"
+    return (template % tuple(map(as_json, row)) for row in rows)
 
 
 def json_lines(names: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:

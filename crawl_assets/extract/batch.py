@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from zlib import crc32
 
+import numpy as np
 import pyarrow as pa
 
 from crawl_assets.errors import CrawlError
@@ -37,6 +38,10 @@ from crawl_assets.web.stand_ins import STAND_INS
 PAGE_CPU_SECONDS = 60
 STEP_BYTES = 2**19  # of bodies that are loaded before any of them is read
 Place = tuple[str, int, int]  # crawl, level, shard
+_LINKS = pa.schema(
+    one.with_type(pa.dictionary(pa.int32(), one.type)) if one.name in ("crawl", "src") else one
+    for one in LINKS.arrow
+)
 
 
 @dataclass
@@ -182,21 +187,20 @@ def _links_table(
     marked: list[tuple[int, Reading]],
 ) -> pa.Table:
     """Built by column, since links outnumber pages many times."""
-    sources: list[str] = []
-    source_keys: list[str | None] = []
-    positions: list[int] = []
-    for fetched, start, end in zip(batch, [0, *ends], ends, strict=False):
-        positions += range(end - start)
-        sources += [fetched.url] * (end - start)
-        source_keys += [None if fetched.key == fetched.url else fetched.key] * (end - start)
+    sizes = np.diff(ends, prepend=0)
+    page_of = pa.array(np.repeat(np.arange(len(batch), dtype=np.int32), sizes))
+    positions = np.arange(len(links)) - np.repeat(ends - sizes, sizes)
+    own_keys = [None if fetched.key == fetched.url else fetched.key for fetched in batch]
+    # Encoded, since a cell's rows are held until they fill a file.
+    sources = pa.DictionaryArray.from_arrays(page_of, [fetched.url for fetched in batch])
+    source_keys = pa.array(own_keys, pa.string()).take(page_of)
     targets, *rest = zip(*links, strict=True)
     urls = [link[0] for link in targets]
     keys = [None if link[1] == link[0] else link[1] for link in targets]
     hosts = [link[2] for link in targets]
-    schema = LINKS.arrow
-    fixed = [pa.repeat(pa.scalar(v, kind), len(links)) for v, kind in zip(place, schema.types)]  # noqa: B905
+    fixed = [pa.repeat(pa.scalar(v, kind), len(links)) for v, kind in zip(place, _LINKS.types)]  # noqa: B905
     columns = [*fixed, sources, source_keys, urls, keys, hosts, positions, *rest]
-    return pa.table([*columns, *_role_columns(len(links), marked)], schema=schema)
+    return pa.table([*columns, *_role_columns(len(links), marked)], schema=_LINKS)
 
 
 def _role_columns(count: int, marked: list[tuple[int, Reading]]) -> list[Any]:

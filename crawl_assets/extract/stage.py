@@ -40,7 +40,7 @@ BATCH_PAGES = 200
 BATCH_BYTES = 2 * 2**20  # as archived
 BATCH_WAIT_SECONDS = 1.0
 # Rows held for one table of one cell before they go to a file.
-SPILL_BYTES = 8 * 2**20
+SPILL_BYTES = 5 * 2**20
 _TOTALLED = ("html_bytes", "md_bytes", "parquet_bytes", "convert_s")
 _TIMED = ("extract", "convert")
 
