@@ -12,7 +12,7 @@ from crawl_assets.store.tables.columns import Table
 from crawl_assets.store.tables.events import EVENTS
 from crawl_assets.store.tables.outcomes import HOST_OF
 from crawl_assets.store.tables.reference import fixed_tables
-from crawl_assets.store.tables.stored import CHANGES, CHUNKS, FILL_RATES, NEW_CHUNKS
+from crawl_assets.store.tables.stored import CHANGES, CHUNKS, ECHOES, FILL_RATES, NEW_CHUNKS
 from crawl_assets.store.tables.views import IN_DATASET
 from crawl_assets.store.warehouse import identifier, literal, scalar
 
@@ -126,4 +126,5 @@ def _is_changed(context: CrawlContext, export: Export, name: str) -> str:
     if name == CHUNKS.name and context.store.files(NEW_CHUNKS):
         return f"(url, chunk) IN (SELECT (url, chunk) FROM {told(NEW_CHUNKS)})"
     column = next(column for column in PAGE_COLUMNS if column in fixed_tables()[name].types)
-    return f"{column} IN (SELECT url FROM {changes} AND item IS NULL)"
+    pages = f"SELECT url FROM {changes} AND item IS NULL UNION SELECT url FROM {told(ECHOES)}"
+    return f"{column} IN ({pages})"

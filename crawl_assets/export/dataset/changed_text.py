@@ -1,12 +1,13 @@
 """The lines that left and joined each changed page: from its documents, or else its archive."""
 
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Collection, Iterator
 
 import pyarrow as pa
 
 from crawl_assets.extract.archived import Fetched, load_page
+from crawl_assets.extract.formats import is_html
+from crawl_assets.extract.page import Page
 from crawl_assets.store.tables.merge import Merge
 from crawl_assets.store.tables.outcomes import results
 from crawl_assets.store.tables.store import CrawlStore
@@ -69,30 +70,33 @@ def _from_documents(merge: Merge) -> Iterator[tuple[str, Lines, Lines]]:
             yield key, [*filter(None, old.splitlines())], [*filter(None, new.splitlines())]
 
 
-def _archived(store: CrawlStore, keys: list[str]) -> dict[str, Lines]:
+def _captures(store: CrawlStore, keys: list[str]) -> dict[str, Fetched]:
     columns = ", ".join(Fetched._fields).replace("finished_at", "epoch_us(finished_at)")
     own = f"(FROM {store.source(ATTEMPTS)} WHERE key IN (SELECT unnest($1::VARCHAR[])))"
-    found = {}
-    for row in store.db.execute(f"SELECT {columns} FROM {results(own)}", [keys]).fetchall():
-        if (fetched := Fetched._make(row)).has_content:
-            with suppress(OSError, ValueError):  # its archive has been evicted
-                page = load_page(store.home.lake, fetched)
-                found[fetched.key] = own_lines(page.tree)
-    return found
+    rows = store.db.execute(f"SELECT {columns} FROM {results(own)}", [keys]).fetchall()
+    return {one.key: one for one in map(Fetched._make, rows) if one.has_content}
 
 
-def _from_archive(merge: Merge, done: list[str]) -> Iterator[tuple[str, Lines, Lines]]:
-    store = merge.store
+def archived_versions(
+    merge: Merge, most: int, but: Collection[str] = ()
+) -> Iterator[tuple[str, Page, Page]]:
+    """The key, old version and new version of each changed HTML page that the archive holds."""
+    store, lake = merge.store, merge.store.home.lake
     query = f"""
         SELECT old_crawl, list(key) FROM (
             FROM {_CHANGED} WHERE key NOT IN (SELECT unnest($1::VARCHAR[]))
                 AND key IN (SELECT key FROM answers WHERE chars < 1e6)
-            ORDER BY key LIMIT {MAX_ARCHIVED}
+            ORDER BY key LIMIT {most}
         ) GROUP BY ALL"""
-    for crawl, keys in store.db.execute(query, [done]).fetchall():
-        old = _archived(CrawlStore(store.home, crawl, store.db), keys)
-        new = _archived(store, list(old))
-        yield from ((key, old[key], lines) for key, lines in new.items())
+    for crawl, keys in store.db.execute(query, [list(but)]).fetchall():
+        old = _captures(CrawlStore(store.home, crawl, store.db), keys)
+        for key, new in _captures(store, list(old)).items():
+            try:
+                before, after = load_page(lake, old[key]), load_page(lake, new)
+            except (OSError, ValueError):  # its archive has been evicted
+                continue
+            if is_html(before):
+                yield key, before, after
 
 
 def register_changed_text(merge: Merge) -> None:
@@ -100,7 +104,8 @@ def register_changed_text(merge: Merge) -> None:
     texts: dict[str, tuple[str, str]] = {}
     if merge.store.db.execute(f"FROM {_CHANGED} LIMIT 1").fetchall():
         texts = {key: differing(*sides) for key, *sides in _from_documents(merge)}
-        texts |= {key: differing(*sides) for key, *sides in _from_archive(merge, list(texts))}
+        for key, old, new in archived_versions(merge, MAX_ARCHIVED, but=texts):
+            texts[key] = differing(own_lines(old.tree), own_lines(new.tree))
     columns = (list(texts), *([pair[side] for pair in texts.values()] for side in (0, 1)))
     schema = pa.schema([(name, pa.string()) for name in ("key", "old_text", "new_text")])
     merge.store.db.register("changed_text", pa.table(list(columns), schema=schema))

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
 from crawl_assets.export.dataset.changed_text import register_changed_text
+from crawl_assets.export.dataset.echoes import register_echoes
 from crawl_assets.store.home import Home
 from crawl_assets.store.job_versions import load_version
 from crawl_assets.store.ledger.crawls import Crawl
@@ -89,6 +90,8 @@ def changes_of(merge: Merge, previous: str | None) -> str:
     db.execute(f"CREATE OR REPLACE TEMP TABLE pairs AS {_page_pairs(merge)}")
     for item in merge.items:
         db.execute(f"INSERT INTO pairs BY NAME ({_record_pairs(merge, item)})")
+    register_echoes(merge)
+    db.execute("DELETE FROM pairs WHERE item IS NULL AND key IN (SELECT key FROM echoed)")
     register_changed_text(merge)
     return f"""
         WITH by_field AS (
@@ -109,6 +112,13 @@ def changes_of(merge: Merge, previous: str | None) -> str:
             WHERE map_contains(earlier, field) AND earlier[field] IS DISTINCT FROM new
         ) c
         LEFT JOIN changed_text t ON t.key = if(item IS NULL AND field = 'sha256', c.key, NULL)"""
+
+
+def echoes_of(merge: Merge) -> str:
+    """SQL for the pages that `changes_of` has left out."""
+    return f"""
+        SELECT {literal(merge.crawl.crawl)} AS crawl, page.url, edited.url AS source FROM echoed e
+        JOIN answers page ON page.key = e.key JOIN answers edited ON edited.key = e.source"""
 
 
 def new_chunks(merge: Merge) -> str:

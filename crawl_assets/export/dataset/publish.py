@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
-from crawl_assets.export.dataset.changes import changes_of, new_chunks
+from crawl_assets.export.dataset.changes import changes_of, echoes_of, new_chunks
 from crawl_assets.export.dataset.findings import write_checks
 from crawl_assets.export.drift.check import check_drift
 from crawl_assets.jobs.load import is_for_urls
@@ -25,6 +25,7 @@ from crawl_assets.store.tables.stored import (
     CHECKS,
     CHUNKS,
     DOCUMENTS,
+    ECHOES,
     KNOWN,
     NEW_CHUNKS,
     RECORDS_PREFIX,
@@ -67,10 +68,12 @@ def _publish(context: CrawlContext, is_partial: bool, derive: Callable[[], None]
         old, new = store.files(CHECKS), [checks]
         # A crawl that published before another did has told its changes, and adds to them.
         if publication.is_by(crawl.crawl):
-            old += store.files(CHANGES) + store.files(NEW_CHUNKS)
+            old += store.files(CHANGES) + store.files(ECHOES) + store.files(NEW_CHUNKS)
         after, publishes = before, merge.has_pages and merge.count("fates") > 0
         if merge.has_pages and before.files and not is_old:
             new.append(store.write_query(CHANGES, changes_of(merge, _previous(context))))
+            if merge.count("echoed"):
+                new.append(store.write_query(ECHOES, echoes_of(merge)))
             if store.files(CHUNKS):
                 new.append(store.write_query(NEW_CHUNKS, new_chunks(merge)))
         if publishes:

@@ -28,6 +28,7 @@ def fixed_tables() -> dict[str, Table]:
         *map(views.as_current, views.WITH_CURRENT[:2]),
         stored.CHECKS,
         stored.CHANGES,
+        stored.ECHOES,
         stored.EVENTS,
         stored.TOPIC_SCORES,
         stored.FILL_RATES,

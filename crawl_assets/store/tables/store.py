@@ -148,5 +148,7 @@ class CrawlStore:
         while len(by_size) > 2 and by_size[-1].rows > sum(file.rows for file in by_size[:-1]):
             by_size.pop()
         level = max(file.level or 0 for file in by_size)
-        merged = self.write_merged(table, by_size, f"FROM {self.over(table, by_size)}", level, shard)
+        merged = self.write_merged(
+            table, by_size, f"FROM {self.over(table, by_size)}", level, shard
+        )
         self.ledger.files.replace(by_size, [merged])

@@ -240,6 +240,11 @@ CHANGES = Table(
         Column("new_text", TEXT, "And those that it gained."),
     ),
 )
+ECHOES = Table(
+    "echoes",
+    "A page that `changes` leaves out, since it only repeats another's edit, as a listing does.",
+    (CRAWL, Column("url", TEXT, "The page."), Column("source", TEXT, "A page that was edited.")),
+)
 FINGERPRINT = (
     Column("text_hash", TEXT),  # of its title and its text without the site's frame
     Column("heading", BIGINT),  # a checksum of its title and first heading
@@ -342,7 +347,7 @@ STORED = EXTRACTED | {
     table.name: table for table in (SEEDS, SCOPE, SEEN, QUEUE, PLANNED, SPENT, ATTEMPTS, URLS)
 }
 STORED |= {table.name: table for table in (CHANGES, EVENTS, FILL_RATES, BASELINES)}
-STORED |= {table.name: table for table in (KNOWN, NEW_CHUNKS, CHECKS)}
+STORED |= {table.name: table for table in (KNOWN, NEW_CHUNKS, ECHOES, CHECKS)}
 STORED |= ASSERTIONS | {table.name: table for table in (SHAPES, HISTORY)}
 
 

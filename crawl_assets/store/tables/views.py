@@ -299,6 +299,7 @@ class Catalog:
             self._latest(documents, "doc_id"),
             _public(stored.CHECKS, self.rows(stored.CHECKS)),
             _public(stored.CHANGES, self.rows(stored.CHANGES)),
+            _public(stored.ECHOES, self.rows(stored.ECHOES)),
             _public(stored.EVENTS, distinct_events(self.rows(stored.EVENTS))),
             _public(stored.TOPIC_SCORES, self.rows(stored.TOPIC_SCORES)),
             _public(stored.FILL_RATES, self.rows(stored.FILL_RATES)),
