@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-SAMPLE_SECONDS = 0.1
+SAMPLE_SECONDS = 0.5  # reading PSS takes milliseconds for each process
 
 
 class CommandError(Exception):
@@ -24,7 +24,7 @@ class CommandError(Exception):
 class Measurement:
     wall_seconds: float
     cpu_seconds: float
-    peak_bytes: int  # resident, summed over the processes: pages that they share count twice
+    peak_bytes: int  # PSS, summed over the processes, so what they share counts once
     output: str
 
     def __str__(self) -> str:
@@ -60,7 +60,7 @@ class _Sampler(threading.Thread):
         resident, cpu = 0, 0.0
         for process in self.members():
             with suppress(psutil.Error), process.oneshot():
-                resident += process.memory_info().rss
+                resident += process.memory_full_info().pss
                 cpu += sum(process.cpu_times()[:4])  # its own, and its ended children's
         self.peak_bytes = max(self.peak_bytes, resident)
         self.cpu_seconds = max(self.cpu_seconds, cpu)
@@ -76,7 +76,7 @@ def measure(
     """Run the command to its end, with `env` added to the environment.
 
     The kernel's count of CPU is exact, but leaves out processes that nobody waited for. The
-    sampled one has those, but not their last tenth of a second. The higher is reported.
+    sampled one has those, but not their last moment. The higher is reported.
     """
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         started = time.perf_counter()

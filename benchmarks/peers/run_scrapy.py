@@ -11,6 +11,8 @@ from scrapy.http import Response
 
 records, per_host, *seeds = sys.argv[1:]
 DELAY = float(os.environ.get("DELAY_SECONDS", 0))
+if WITH_DOCUMENTS := bool(os.environ.get("WITH_DOCUMENTS")):
+    import trafilatura
 
 
 class Manual(scrapy.Spider):
@@ -23,11 +25,14 @@ class Manual(scrapy.Spider):
             yield scrapy.Request(seed, dont_filter=True)
 
     def parse(self, response: Response) -> Iterator[Any]:
-        yield {
+        record = {
             "url": response.url,
             "title": response.css("title::text").get(),
             "next": response.css("link[rel=next]::attr(href)").get(),
         }
+        if WITH_DOCUMENTS:
+            record["markdown"] = trafilatura.extract(response.text, output_format="markdown")
+        yield record
         origin = response.url[: response.url.index("/", 8) + 1]
         hrefs = {href.partition("#")[0] for href in response.xpath("//a/@href").getall()}
         for url in map(response.urljoin, hrefs):

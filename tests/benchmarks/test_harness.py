@@ -11,7 +11,7 @@ CHILD = """
 import time
 held = b"x" * 60_000_000
 while time.process_time() < 0.3: pass
-time.sleep(1)
+time.sleep(4)
 """
 PARENT = f"""
 import subprocess, sys
@@ -20,6 +20,7 @@ for child in [subprocess.Popen([sys.executable, "-c", {CHILD!r}]) for _ in range
 """
 
 
+@pytest.mark.slow
 def test_the_children_of_a_command_count_too():
     figures = measure([sys.executable, "-c", PARENT])
     assert figures.cpu_seconds >= 0.6

@@ -89,7 +89,7 @@ class Crawler:
             return home.ledger.crawls.get(name)
 
     def sql(self, query, *values):
-        with open_home(self.home) as home, open_tables(home) as db:
+        with open_home(self.home) as home, open_tables(home, query=query) as db:
             return db.execute(query, list(values)).fetchall()
 
     def outcomes(self, crawl=None, whole_urls=False):
