@@ -23,9 +23,8 @@ from tests.support.reading import read
 
 FOLLOWED = [page for page in GUIDES if page.stem not in ("index", "contributing")]
 # These go on in the quick start's folder. The last moves its home.
-SEQUELS = [
-    ROOT / f"docs/{name}.md" for name in ("architecture", "performance", "operating", "scaling")
-]
+NAMES = ("architecture", "performance", "extracting", "data", "operating", "scaling")
+SEQUELS = [ROOT / f"docs/{name}.md" for name in NAMES]
 
 
 def plain(text):

@@ -3,6 +3,7 @@
 import dataclasses
 import re
 import tomllib
+from collections import Counter
 
 import pytest
 
@@ -80,4 +81,5 @@ def test_the_reasons_are_those_that_the_code_gives():
     assert len(given) > len(REASONS) / 2
     assert given - set(REASONS) <= {"released"}  # a worker's word for a claim that it hands back
     # Each stands once in REASONS itself.
-    assert [word for word in REASONS if len(re.findall(f"[\"']{word}[\"']", SOURCE)) < 2] == []
+    quoted = Counter(re.findall(r"[\"'](\w+)(?=[\"'])", SOURCE))
+    assert [word for word in REASONS if quoted[word] < 2] == []
