@@ -23,7 +23,7 @@ from tests.support.reading import read
 
 FOLLOWED = [page for page in GUIDES if page.stem not in ("index", "contributing")]
 # These go on in the quick start's folder. The last moves its home.
-NAMES = ("architecture", "performance", "extracting", "data", "operating", "scaling")
+NAMES = ("architecture", "performance", "fetching", "extracting", "data", "operating", "scaling")
 SEQUELS = [ROOT / f"docs/{name}.md" for name in NAMES]
 
 
