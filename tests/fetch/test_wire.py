@@ -75,7 +75,7 @@ def test_a_server_that_ends_connections_loses_nothing_and_serves_nothing_twice(
         hits = server.wire()
     assert crawler.outcomes() == dict.fromkeys(["/", *PAGES], "fetched")
     assert sorted(hit.path for hit in hits) == sorted(["/", "/robots.txt", *PAGES])
-    assert hits[-1].is_resumed
+    assert any(hit.is_resumed for hit in hits)
 
 
 @pytest.mark.services

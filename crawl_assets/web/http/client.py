@@ -70,7 +70,7 @@ class Client:
     async def dial(self, url: str, route: Route, timeout: float) -> Connection:
         """A guarded connection for another protocol, such as a WebSocket. The caller closes it."""
         origin, _ = split_url(url)
-        route = replace(route, http2=False)
+        route = replace(route, http2=False)  # the other protocol begins as HTTP/1.1
         return await self._dialer.dial((origin, route), origin, route, time.monotonic() + timeout)
 
     async def close(self) -> None:

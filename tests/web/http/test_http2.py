@@ -95,8 +95,7 @@ def test_the_servers_limit_on_streams_is_kept(caller, route):
     with Http2Site(AUTHORITY, settings={SettingCodes.MAX_CONCURRENT_STREAMS: 1}) as site:
         caller.get(site.url(), route=route)
         assert {r.body for r in at_once(caller, site, route, 2)} == {b"h2"}
-    assert [hit.connection for hit in site.hits[:2]] == [1, 1]
-    assert site.hits[2].connection == 2 or site.hits[2].started > site.hits[1].finished
+    assert sorted(hit.connection for hit in site.hits) == [1, 1, 2]
 
 
 def test_the_guard_and_a_proxy_apply(caller, site, route, ca):
