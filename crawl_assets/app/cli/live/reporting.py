@@ -72,11 +72,6 @@ class _JournalFile:
         self._file.close()
 
 
-def _say_trouble_with_the_home(line: "Line") -> None:
-    if line.get("status") == "skipped" and line.get("name") in ("damage", "evict"):
-        warn(line["error"])
-
-
 class Report:
     def __init__(self, pipeline: str, style: Style | None) -> None:
         self.style = chosen(style)
@@ -94,19 +89,27 @@ class Report:
             return
         if self._warnings > MAX_WARNINGS:
             text = f"There are more than {MAX_WARNINGS:,} warnings. The rest are not shown."
-        if self.style is not Style.json:
-            warn(text)
         if self.journal and self._has_started:
             self.journal.warn(name, text)
-        else:
-            self._held.append((name, text))
+            return
+        self._held.append((name, text))
+        if self.style is not Style.json:
+            warn(text)
+
+    def _say_warning(self, line: "Line") -> None:
+        """Those that were held have been said, and the progress shows what the work waits for."""
+        assert self.journal
+        is_warning = line["event"] == "item" and line.get("status") == "skipped"
+        if is_warning and self._has_started and line["error"] != self.journal.progress.waiting:
+            with suppress(OSError):  # a closed or full stderr must not end the work
+                warn(line["error"])
 
     def release_warnings(self) -> None:
         assert self.journal
-        self._has_started = True
         for name, text in self._held:
             self.journal.warn(name, text)
         self._held.clear()
+        self._has_started = True
 
     def say_held_warnings(self) -> None:
         """They may explain why the work never started."""
@@ -121,7 +124,7 @@ class Report:
         run = Run(home, self._pipeline, crawl)
         journal = self.journal = run.journal
         journal.sinks += [self.file] if self.file else []
-        journal.sinks += [] if self.style is Style.json else [_say_trouble_with_the_home]
+        journal.sinks += [] if self.style is Style.json else [self._say_warning]
         journal.on_start.append(self.release_warnings)
         with stopping_on_signals(journal.progress):
             try:
