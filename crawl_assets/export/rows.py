@@ -9,11 +9,11 @@ from crawl_assets.jobs.exports import Export, Problem, find_exporter
 from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables.columns import Table
+from crawl_assets.store.tables.computed import IN_DATASET
 from crawl_assets.store.tables.events import EVENTS
 from crawl_assets.store.tables.outcomes import HOST_OF
 from crawl_assets.store.tables.reference import fixed_tables
 from crawl_assets.store.tables.stored import CHANGES, CHUNKS, ECHOES, FILL_RATES, NEW_CHUNKS
-from crawl_assets.store.tables.views import IN_DATASET
 from crawl_assets.store.warehouse import identifier, literal, scalar
 
 # Each of their rows is a change, and may outlive its crawl.

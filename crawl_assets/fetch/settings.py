@@ -17,6 +17,7 @@ from crawl_assets.web.codings import ACCEPT_ENCODING
 from crawl_assets.web.cookies import CookieJar
 from crawl_assets.web.globs import Globs
 from crawl_assets.web.http import AddressGuard, ClientCertificate, Route, check_route
+from crawl_assets.web.logout import is_logout_link
 from crawl_assets.web.unsafe import naming_globs
 from crawl_assets.web.urls import host_of, origin_of
 from crawl_assets.web.withholding import WITHHELD, Withholder
@@ -64,8 +65,6 @@ class SiteSettings:
     def logs_out(self, url: str) -> bool:
         if not self.has_credentials:
             return False
-        from crawl_assets.web.forms import is_logout_link
-
         return is_logout_link(url) or bool(self.login and Globs(self.login.logout).matches(url))
 
 

@@ -8,6 +8,7 @@ from crawl_assets.extract.links.resolve import MAX_REMEMBERED, FoundLink
 from crawl_assets.jobs.items import FollowRule
 from crawl_assets.jobs.model import Job
 from crawl_assets.web.globs import Globs
+from crawl_assets.web.logout import is_logout_link
 from crawl_assets.web.preferences import changes_account
 from crawl_assets.web.unsafe import is_plain, names_an_action, naming_globs, unsafe_sign
 
@@ -89,8 +90,6 @@ class UnsafeLinks:
         return marked
 
     def _without_logouts(self, links: list[FoundLink]) -> list[FoundLink]:
-        from crawl_assets.web.forms import is_logout_link
-
         # A second link to the same address, such as an icon, ends the session just as well.
         logouts = {
             link.key

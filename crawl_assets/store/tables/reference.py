@@ -2,30 +2,32 @@
 
 from dataclasses import replace
 
-from crawl_assets.store.tables import captures, stored, views
+from crawl_assets.store.tables import captures, computed, stored
+from crawl_assets.store.tables.audit import AUDIT
 from crawl_assets.store.tables.columns import Table
 from crawl_assets.store.tables.entities import GRAPH_TABLES
 from crawl_assets.store.tables.frames import FRAMES
+from crawl_assets.store.tables.journal import JOURNAL
 from crawl_assets.store.tables.ranks import HOST_RANKS, RANKS
 
 
 def fixed_tables() -> dict[str, Table]:
     """By name, without opening a home. A test holds the list to the views."""
     tables = (
-        views.CRAWLS,
+        computed.CRAWLS,
         stored.URLS,
-        views.PAGES,
-        views.REQUESTS,
+        computed.PAGES,
+        computed.REQUESTS,
         captures.CAPTURES,
         captures.RESOURCES,
-        views.HOSTS,
+        computed.HOSTS,
         stored.LINKS,
         stored.REJECTS,
         stored.DOCUMENTS,
         replace(stored.DOCUMENTS, name="documents_latest", description="A URL's newest document."),
         stored.CHUNKS,
         FRAMES,
-        *map(views.as_current, views.WITH_CURRENT[:2]),
+        *map(computed.as_current, computed.WITH_CURRENT[:2]),
         stored.CHECKS,
         stored.CHANGES,
         stored.ECHOES,
@@ -35,8 +37,8 @@ def fixed_tables() -> dict[str, Table]:
         RANKS,
         HOST_RANKS,
         *GRAPH_TABLES,
-        *map(views.as_current, views.WITH_CURRENT[2:]),
-        views.JOURNAL,
-        views.AUDIT,
+        *map(computed.as_current, computed.WITH_CURRENT[2:]),
+        JOURNAL,
+        AUDIT,
     )
     return {table.name: table for table in tables}
