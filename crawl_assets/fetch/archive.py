@@ -19,7 +19,6 @@ from crawl_assets.web.withholding import WITHHELD
 MAX_FILE_BYTES = 256 * 2**20
 # In a bucket each seal ends a file, so it waits for this much time or this many bytes.
 REMOTE_SEAL_SECONDS, REMOTE_SEAL_BYTES = 30.0, 64 * 2**20
-_TRUNCATED = {"too_large": "length", "timeout": "time", "truncated": "disconnect"}
 _FRAMING = ("transfer-encoding", "content-length")
 _PRIVATE_ANSWERS = ("set-cookie", "set-cookie2", "authentication-info")
 
@@ -79,7 +78,7 @@ def pack(exchange: Exchange, row: Row, capture: Capture | None) -> tuple[bytes, 
     else:
         block += response.body
         if response.cut:
-            extra = f"WARC-Truncated: {_TRUNCATED[response.cut]}\r\n"
+            extra = f"WARC-Truncated: {warc.TRUNCATED[response.cut]}\r\n"
     if response.is_http2:  # its head is stored in the form of HTTP/1.1, which replay tools read
         extra += "WARC-Protocol: h2\r\n"
     for column, name in (("etag", "etag"), ("last_modified", "last-modified")):

@@ -11,20 +11,19 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, Field
 
 from crawl_assets import plugins
+from crawl_assets.jobs.checks import TOKEN
 from crawl_assets.jobs.masking import holds_credential
 from crawl_assets.jobs.plugins import HookUse
 from crawl_assets.jobs.sources import as_list
 from crawl_assets.jobs.values import SecretRef
 from crawl_assets.plugins.messages import Headers
-from crawl_assets.web.codings import BodyError, decode_body
+from crawl_assets.web.codings import CODING_HEADERS, BodyError, decode_body
 from crawl_assets.web.http import HttpFailure, Request, Response
 
 CHANGED_BY = "X-Crawl-Changed-By"
 # They say where a request goes, how it is framed, and whose robots.txt rules it is under.
 _OF_REQUEST = ("host", "content-length", "transfer-encoding", "user-agent")
-_OF_BODY = ("content-encoding", "content-length", "transfer-encoding")
 _NEVER_SECRET = ("accept", "content-", "cache-control", "date")
-_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _VALUE = re.compile(r"[^\x00-\x08\x0a-\x1f\x7f\u0100-\U0010ffff]*")
 
 
@@ -80,7 +79,7 @@ class Chain:
         for name, hook in reversed(self._hooks):
             try:
                 await self._call(hook.response, _shown(request), shown)
-                _check(shown.headers.pairs, response.headers, _OF_BODY)
+                _check(shown.headers.pairs, response.headers, CODING_HEADERS)
                 if shown.is_rewritten and len(shown.body) > max_body:
                     raise ValueError(f"its body passes max_body, {max_body:,} bytes")
             except BodyError:
@@ -90,7 +89,7 @@ class Chain:
                 return response, HttpFailure(reason, _words(name, error))
         if not shown.is_rewritten and shown.headers.pairs == response.headers:
             return response, None
-        for header in _OF_BODY if shown.is_rewritten else ():
+        for header in CODING_HEADERS if shown.is_rewritten else ():
             shown.headers.pop(header, None)
         shown.headers[CHANGED_BY] = "hooks"
         body = shown.body if shown.is_rewritten else response.body
@@ -106,7 +105,7 @@ def _check(now: list[tuple[str, str]], before: list[tuple[str, str]], fixed: Seq
     if now == before:
         return
     for name, value in now:
-        is_text = isinstance(value, str) and _NAME.fullmatch(name) and _VALUE.fullmatch(value)
+        is_text = isinstance(value, str) and TOKEN.fullmatch(name) and _VALUE.fullmatch(value)
         if not is_text and (name, value) not in before:
             raise ValueError(f"the header {name!r} needs a plain name, and one line of Latin-1")
     for name in fixed:

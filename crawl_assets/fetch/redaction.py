@@ -6,12 +6,11 @@ from dataclasses import replace
 from crawl_assets.fetch.hooks import CHANGED_BY
 from crawl_assets.fetch.sender import Exchange
 from crawl_assets.fetch.task import Row
-from crawl_assets.web.codings import BodyError, decode_body, decode_start
+from crawl_assets.web.codings import CODING_HEADERS, BodyError, decode_body, decode_start
 from crawl_assets.web.http import Request, Response
 from crawl_assets.web.urls import origin_of
 from crawl_assets.web.withholding import Withholder
 
-_OF_BODY = ("content-encoding", "content-length", "transfer-encoding")
 _MIN_SESSION_CHARS = 16
 
 
@@ -69,7 +68,7 @@ def _response(exchange: Exchange, response: Response, is_scripts: bool) -> Respo
     if is_scripts and "json" in response.fields.get("content-type", ""):
         clean = secrets.from_json_answer(clean)
     if (clean := secrets.from_bytes(clean, origin)) != plain:
-        headers = [pair for pair in headers if pair[0].lower() not in _OF_BODY]
+        headers = [pair for pair in headers if pair[0].lower() not in CODING_HEADERS]
         headers, body = [*headers, (CHANGED_BY, "withholding")], clean
     fields = {name.lower(): value for name, value in reversed(headers)}
     return replace(response, headers=headers, fields=fields, body=body)

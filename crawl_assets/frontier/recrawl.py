@@ -14,6 +14,10 @@ from crawl_assets.store.tables.stored import ATTEMPTS, FINGERPRINTS, HISTORY, LI
 
 SAMPLE_SHARE, MIN_SAMPLES, MAX_SAMPLES = 0.1, 5, 50
 _DAY = 86_400 * 10**6
+# Of dates `d` and history `h`. A date without a time cannot tell of a change later on the day that
+# a page was asked.
+_DATE_HOLDS = f"""(d.lastmod = h.lastmod AND (
+    h.asked_at - epoch_us(TRY_CAST(d.lastmod[-10:] AS DATE)) BETWEEN 0 AND {_DAY}) IS NOT true)"""
 
 
 class Recrawl:
@@ -42,7 +46,7 @@ class Recrawl:
                 h.text = coalesce(text_hash, sha256)
                     AND (NOT {self._is_same_job} OR h.records IS NOT DISTINCT FROM f.records)
                     AS is_same,
-                NOT seed AND {self._date_holds("d", "h")} IS true AS was_vouched,
+                NOT seed AND {_DATE_HOLDS} IS true AS was_vouched,
                 was_vouched AND requested
                     AND (is_whole AND NOT is_same OR status IN (404, 410)) IS true AS lies
             FROM {results(store.source(ATTEMPTS))} r
@@ -52,13 +56,6 @@ class Recrawl:
                 WHERE reason != 'bad_json_ld') p USING (key)
             LEFT JOIN {self._dates} d USING (key) LEFT JOIN {self._history} h USING (key)
             WHERE kind = 'page')"""
-
-    @staticmethod
-    def _date_holds(dates: str, history: str) -> str:
-        """A date without a time cannot tell of a change later on the day that a page was asked."""
-        day = f"epoch_us(TRY_CAST({dates}.lastmod[-10:] AS DATE))"
-        on_that_day = f"{history}.asked_at - {day} BETWEEN 0 AND {_DAY}"
-        return f"({dates}.lastmod = {history}.lastmod AND ({on_that_day}) IS NOT true)"
 
     def spare(self) -> None:
         """Makes `spared`, of `id` and `as_of`, which is null while a page waits for its samples.
@@ -79,7 +76,7 @@ class Recrawl:
             ), young AS (
                 SELECT hash(key) AS id, w.host, h.asked_at, room,
                     w.host IN (SELECT host FROM waiting WHERE kind = 'sitemap') AS awaits_dates,
-                    {self._date_holds("d", "h")} IS true AS is_vouched,
+                    {_DATE_HOLDS} IS true AS is_vouched,
                     d.lastmod IS NULL AND h.lastmod IS NULL
                         AND ({now} - h.asked_at) * 2 < h.asked_at - same_since AS is_steady
                 FROM waiting w JOIN {self._history} h USING (key) JOIN hosts ON hosts.host = w.host

@@ -14,7 +14,7 @@ from crawl_assets.jobs.values import Sensitive
 from crawl_assets.web.urls import MAX_URL_LENGTH, normal_host, seed_url
 
 KeyPath = tuple[str | int, ...]
-_TOKEN = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")  # RFC 9110 5.6.2
+TOKEN = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")  # RFC 9110 5.6.2
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _ONE_TABLE_FILES = (".csv", ".json", ".jsonl", ".parquet")
 _FRAMING_HEADERS = ("host", "content-length", "transfer-encoding")
@@ -46,7 +46,7 @@ def _network(text: str) -> str:
 
 
 def _header_name(name: str) -> str:
-    if not _TOKEN.fullmatch(name):
+    if not TOKEN.fullmatch(name):
         raise ValueError(f"{brief(name)} is not a header name; use letters, digits and -")
     if name.lower() in _FRAMING_HEADERS:
         raise ValueError(f"{name} is set by the crawler for each request")

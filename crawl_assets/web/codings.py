@@ -9,6 +9,8 @@ from typing import Any
 from isal import isal_zlib
 
 ACCEPT_ENCODING = "gzip, deflate, br, zstd"
+# These describe a body as it was sent, and are wrong once it is decoded.
+CODING_HEADERS = ("content-encoding", "content-length", "transfer-encoding")
 MAX_CODINGS = 5
 MAX_MEMBERS = 10_000
 GZIP_MAGIC = b"\x1f\x8b"

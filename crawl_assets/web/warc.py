@@ -14,6 +14,8 @@ REVISIT_PROFILES = {
     304: "http://netpreserve.org/warc/1.1/revisit/server-not-modified",
     200: "http://netpreserve.org/warc/1.1/revisit/identical-payload-digest",
 }
+# What WARC-Truncated calls each reason for which a body is cut.
+TRUNCATED = {"too_large": "length", "timeout": "time", "truncated": "disconnect"}
 _GZIP = 31
 _random = random.Random()
 

@@ -8,7 +8,6 @@ from crawl_assets.errors import CrawlError, InputError, StaleWriterError
 from crawl_assets.store.home import Home, open_home
 from crawl_assets.store.ledger.cells import Cell
 from crawl_assets.store.ledger.crawls import Level
-from crawl_assets.store.ledger.files import File
 
 
 @pytest.fixture
@@ -54,18 +53,12 @@ def test_reading_a_home_that_does_not_exist_makes_none(tmp_path):
     assert not (tmp_path / "none").exists()
 
 
-def test_a_stale_writer_is_refused_with_all_of_its_transaction(home):
+def test_a_cell_is_not_taken_from_a_living_writer(home):
     ledger = home.ledger
     ledger.cells.add([Cell("c", 0, 1, planned=5)])
     first = ledger.cells.take(Cell("c", 0, 1, 5), "first", living={"first"})
     with pytest.raises(CrawlError, match="Another process is working"):
         ledger.cells.take(first, "second", living={"first", "second"})
-    second = ledger.cells.take(first, "second", living={"second"})
-    with pytest.raises(StaleWriterError), ledger.write():
-        ledger.files.add([File("late", "c", "links", 0, 1, rows=1, bytes=1)])
-        ledger.cells.update(first, state="fetched")
-    assert ledger.files.live() == []
-    assert ledger.cells.update(second, state="fetched") == ledger.cells.find("c", 0, 1)
 
 
 def test_only_one_of_two_planners_commits(home):

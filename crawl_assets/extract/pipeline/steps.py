@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 Names = Annotated[list[str], BeforeValidator(as_list)]
 Needs = dict[str, Collection[str]]
+_OF_PAGE = ("url", "fetched_at")
 _TEXTS, _NUMBERS = ("text", "text[]"), ("integer", "decimal")
 _ORDERED = ("text", "boolean", "date", "datetime", *_NUMBERS)
 _LISTS = tuple(f"{kind}[]" for kind in (*_ORDERED, "struct"))
@@ -26,9 +27,6 @@ _INVISIBLE = r"[\x00-\x08\x0e-\x1f\x7f\u00ad\u200b\u200e\u200f\u2060\ufeff]"
 
 def own_fields(records: "pl.DataFrame") -> list[str]:
     return [name for name in records.columns if name[0] != "_" and name not in _OF_PAGE]
-
-
-_OF_PAGE = ("url", "fetched_at")
 
 
 def _sorted_by(records: "pl.DataFrame", order: list[str]) -> "pl.DataFrame":
@@ -73,17 +71,11 @@ class Clean(Step):
         changes = {}
         for name in self.options.fields or own_fields(records):
             if records.schema[name] == pl.String:
-                changes[name] = self._cleaned(_column(name))
+                changes[name] = self._cleaned(pl.col(name))
             elif records.schema[name] == pl.List(pl.String):
                 each = self._cleaned(pl.element())
-                changes[name] = _column(name).list.eval(each).list.drop_nulls()
+                changes[name] = pl.col(name).list.eval(each).list.drop_nulls()
         return records.select("_row", *(value.alias(name) for name, value in changes.items()))
-
-
-def _column(name: str) -> "pl.Expr":
-    import polars as pl
-
-    return pl.col(name)
 
 
 def _pattern(text: str) -> str:
@@ -212,7 +204,7 @@ class Validate(Step):
         causes = [
             pl.when(breach).then(pl.lit(f"{name} {words}"))
             for name, rule in sorted(self.options.fields.items())
-            for breach, words in rule.breaches(_column(name), records.schema[name] == pl.List)
+            for breach, words in rule.breaches(pl.col(name), records.schema[name] == pl.List)
         ]
         if where := self.options.where:
             causes.append(pl.when(pl.sql_expr(where).eq(False)).then(pl.lit(f"not true: {where}")))
@@ -314,7 +306,7 @@ class Rank(Step):
         ranked = _sorted_by(records, options.by).select("_row", place.alias(options.into))
         if options.top is None:
             return ranked
-        rank = _column(options.into)
+        rank = pl.col(options.into)
         return ranked.with_columns(
             _reject=pl.when(rank > options.top).then(pl.lit("rank")),
             _cause=pl.format(f"ranked {{}}, after the top {options.top}", rank),

@@ -20,6 +20,7 @@ from crawl_assets.fetch.sender import Exchange, Sender, review
 from crawl_assets.fetch.settings import SiteSettings
 from crawl_assets.fetch.task import Refusal, Row, Task, refusal_row, side_task
 from crawl_assets.jobs.values import is_credential
+from crawl_assets.web.codings import CODING_HEADERS
 from crawl_assets.web.globs import Globs
 from crawl_assets.web.http import Response
 from crawl_assets.web.unsafe import request_sign, unsafe_sign
@@ -29,11 +30,10 @@ MAX_RELOADS = 2
 CONNECTIONS_PER_HOST = 6
 MAX_POST_KEPT = 64 * 2**10
 _STAY = Answer(204, [], b"")  # a navigation that is answered so leaves its page as it is
-_ABOUT_THE_WIRE = ("content-encoding", "content-length", "transfer-encoding")
 
 
 def for_browser(response: Response, body: bytes, without: Sequence[str] = ()) -> Answer:
-    dropped = (*_ABOUT_THE_WIRE, *without)
+    dropped = (*CODING_HEADERS, *without)
     headers = [pair for pair in response.headers if pair[0].lower() not in dropped]
     return Answer(response.status, headers, body)
 

@@ -16,8 +16,7 @@ from crawl_assets.web.http import Response
 # For the WARC and HTTP heads.
 SLACK_BYTES = 2**20
 _GZIP = 31
-_TRUNCATED = {"too_large": "length", "timeout": "time", "truncated": "disconnect"}
-_CUTS = {None: None} | {word: cut for cut, word in _TRUNCATED.items()}
+_CUTS = {None: None} | {word: cut for cut, word in warc.TRUNCATED.items()}
 _STATUS = re.compile(r"HTTP/[0-9](?:\.[0-9])?[ \t]+([1-9][0-9]{2})(?![0-9])", re.IGNORECASE)
 
 
@@ -40,7 +39,7 @@ def _first_values(headers: list[tuple[str, str]]) -> dict[str, str]:
 def write_record(url: str, response: Response) -> bytes:
     """The body goes as received: unchunked, but still in its content coding."""
     headers = [pair for pair in response.headers if pair[0].lower() != "transfer-encoding"]
-    cut = f"WARC-Truncated: {_TRUNCATED[response.cut]}\r\n" if response.cut else ""
+    cut = f"WARC-Truncated: {warc.TRUNCATED[response.cut]}\r\n" if response.cut else ""
     fields = (
         f"WARC-Record-ID: {warc.record_id()}\r\nWARC-Date: {warc.warc_date(time.time())}\r\n"
         f"WARC-Target-URI: {url}\r\nWARC-IP-Address: {response.address}\r\n{cut}"

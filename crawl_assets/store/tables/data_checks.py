@@ -13,9 +13,9 @@ MOST = 2 / 3
 FEW = 3  # under the default limit, a smaller loss is always ordinary
 
 
-def _is_over(count: str, known: str, limit: float, least: int) -> str:
-    return f"""({count} > {limit} * {known} + 1e-9 AND (
-        {count} > {limit * SMALL_SITE + 1e-9} OR {count} > {MOST} * {known} AND {count} >= {least}
+def _is_over(count: str, limit: float, least: int) -> str:
+    return f"""({count} > {limit} * known + 1e-9 AND (
+        {count} > {limit * SMALL_SITE + 1e-9} OR {count} > {MOST} * known AND {count} >= {least}
     ))"""
 
 
@@ -44,12 +44,12 @@ def check_hosts(db: Connection, job: Job, accepted: Collection[str]) -> None:
             FROM verdicts GROUP BY host
         ), records AS (
             SELECT host, max({{'share': lost / known, 'item': item, 'lost': lost, 'known': known}})
-                FILTER {_is_over("lost", "known", removed, FEW)} AS worst, sum(known) AS records
+                FILTER {_is_over("lost", removed, FEW)} AS worst, sum(known) AS records
             FROM losses GROUP BY host
         ), hosts AS MATERIALIZED (
             SELECT host, known, unreadable, removed, added, coalesce(records, 0) AS records, worst,
-                {_is_over("unreadable", "known", unreadable, 1)} AS is_unreadable,
-                {_is_over("removed", "known", removed, FEW)} OR worst NOT NULL AS is_removed
+                {_is_over("unreadable", unreadable, 1)} AS is_unreadable,
+                {_is_over("removed", removed, FEW)} OR worst NOT NULL AS is_removed
             FROM pages LEFT JOIN records USING (host)
         )
         SELECT *, {accepts(accepted)} AS is_accepted FROM (
@@ -57,7 +57,7 @@ def check_hosts(db: Connection, job: Job, accepted: Collection[str]) -> None:
             SELECT *, false AS is_unreadable, true AS is_removed FROM (
                 SELECT sum(known)::BIGINT AS known, sum(removed)::BIGINT AS removed
                 FROM hosts WHERE NOT is_removed AND NOT {accepts(accepted)}
-            ) WHERE {_is_over("removed", "known", removed, SMALL_SITE // 2)}
+            ) WHERE {_is_over("removed", removed, SMALL_SITE // 2)}
         )""")
 
 
