@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crawl_assets.extract.content.article import find_body, prose_of, widen
-from crawl_assets.extract.content.hints import COMMENTS
+from crawl_assets.extract.content.hints import COMMENTS, PRICE
 from crawl_assets.extract.content.outline import HEADINGS, Box, Line, Outline
 from crawl_assets.extract.content.survey import KINDS, Survey
 from crawl_assets.extract.content.trim import trim
@@ -26,7 +26,6 @@ _AROUND = {
 }
 _TAGS = {"h1": 1, "h2": 2, "h3": 3, "h4": 4, "h5": 4, "h6": 4, "p": 5, "pre": 6, "li": 7, "dd": 8,
          "dt": 8, "td": 9, "th": 9, "div": 10}  # fmt: skip
-_PRICE = re.compile(r"[$€£¥₹] ?\d|\d ?[$€£¥₹]")
 _PATHS = [
     re.compile(kind)
     for kind in (
@@ -122,7 +121,7 @@ class Layout:
         lines, size, texts = self.outline.lines, self.size, self.texts
         line_linked = np.array([line.linked for line in lines], float)
         line_prose = np.array([prose_of(line) for line in lines])
-        line_priced = np.array([s.size < 80 and bool(_PRICE.search(s.text)) for s in lines], float)
+        line_priced = np.array([s.size < 80 and bool(PRICE.search(s.text)) for s in lines], float)
         linked, prose = self._of_units(line_linked), self._of_units(line_prose)
         sizes, links, proses, prices = map(
             self._of_boxes, (self.line_size, line_linked, line_prose, line_priced)

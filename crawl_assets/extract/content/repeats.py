@@ -1,16 +1,15 @@
 """The blocks at a document's ends, which are the site's frame if most of its pages have them."""
 
 import json
-import re
 from collections.abc import Container
 from hashlib import blake2b
 from itertools import groupby
 
 from crawl_assets.extract.content.blocks import Block
+from crawl_assets.extract.content.hints import PRICE
 from crawl_assets.extract.content.inline import without_links
 
 EDGE_BLOCKS = 15
-_PRICE = re.compile(r"[$€£¥₹] ?\d|\d ?[$€£¥₹]")
 
 
 def outline_of(blocks: list[Block]) -> str:
@@ -37,7 +36,7 @@ def _key(run: list[Block]) -> str | None:
     text = "\n".join(block.text for block in run)
     if len(run) > EDGE_BLOCKS or any(b.kind in ("code", "table", "quote") for b in run):
         return None
-    if _PRICE.search(text) or (len(text) < 40 and "](" not in text):
+    if PRICE.search(text) or (len(text) < 40 and "](" not in text):
         return None
     words = without_links(text).encode(errors="replace")
     return blake2b(words, digest_size=8).hexdigest() if words.strip() else None

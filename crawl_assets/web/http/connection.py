@@ -5,16 +5,27 @@ import os
 import select
 import ssl
 from collections.abc import Callable, Hashable
-from typing import TYPE_CHECKING, cast
+from typing import Protocol, cast
 
 from crawl_assets.web.http.messages import HttpFailure, Response
 from crawl_assets.web.http.reader import ResponseReader
 from crawl_assets.web.http.tls import Handshake
 
-if TYPE_CHECKING:
-    from crawl_assets.web.http.http2 import Streams
-
 _MAX_EARLY_BYTES = 1 << 20
+
+
+class Multiplexer(Protocol):
+    """Carries many exchanges at once, on a connection that was handed over to it."""
+
+    @property
+    def is_busy(self) -> bool: ...
+
+    @property
+    def has_room(self) -> bool: ...
+
+    async def exchange(
+        self, head: list[tuple[bytes, bytes]], body: bytes, timeout: float, max_body: int
+    ) -> Response: ...
 
 
 class Connection(asyncio.Protocol):
@@ -23,7 +34,7 @@ class Connection(asyncio.Protocol):
         self.address = ""
         self.proxy_authorization: bytes | None = None  # set when requests are read by a proxy
         self.handshake: Handshake | None = None  # with the origin, until its session is kept
-        self.streams: Streams | None = None  # set when it speaks HTTP/2
+        self.streams: Multiplexer | None = None  # set when it speaks HTTP/2
         self.was_idle = False
         self.is_closed = False
         self._on_close = on_close
@@ -195,12 +206,16 @@ class Connection(asyncio.Protocol):
         self._reader = None
         answer = self._answer
         del self._answer  # an idle connection must not keep its last body alive
-        if answer.done():  # cancelled
-            return
-        if isinstance(outcome, Response):
-            answer.set_result(outcome)
-        else:
-            answer.set_exception(outcome)
+        settle(answer, outcome)
+
+
+def settle(answer: "asyncio.Future[Response]", outcome: Response | HttpFailure) -> None:
+    if answer.done():  # cancelled
+        return
+    if isinstance(outcome, Response):
+        answer.set_result(outcome)
+    else:
+        answer.set_exception(outcome)
 
 
 def describe(error: Exception) -> str:

@@ -145,8 +145,9 @@ class Dialer:
         if is_http2:
             from crawl_assets.web.http.http2 import Streams
 
-            connection.streams = Streams(connection, partial(self._avoid_http2, key, offer))
-            connection.hand_over(connection.streams)
+            streams = Streams(connection, partial(self._avoid_http2, key, offer))
+            connection.streams = streams
+            connection.hand_over(streams)
 
     def _avoid_http2(self, key: Hashable, offer: Offer) -> None:
         self._remember(key, _Peer(offer._replace(http2=False), False))

@@ -19,7 +19,7 @@ from jh2.connection import H2Connection
 from jh2.errors import ErrorCodes
 from jh2.settings import SettingCodes, Settings
 
-from crawl_assets.web.http.connection import Connection, describe
+from crawl_assets.web.http.connection import Connection, describe, settle
 from crawl_assets.web.http.messages import HttpFailure, Response
 from crawl_assets.web.http.reader import MAX_HEAD_BYTES
 
@@ -292,13 +292,7 @@ class Streams(asyncio.Protocol):
         self._settle(number, outcome)
 
     def _settle(self, number: int, outcome: Response | HttpFailure) -> None:
-        answer = self._open.pop(number).answer
-        if answer.done():  # cancelled
-            return
-        if isinstance(outcome, Response):
-            answer.set_result(outcome)
-        else:
-            answer.set_exception(outcome)
+        settle(self._open.pop(number).answer, outcome)
 
     def _flush(self) -> None:
         if self._is_retired and not self._open:
