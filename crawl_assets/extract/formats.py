@@ -13,8 +13,7 @@ MAX_ELEMENTS = 1_000_000
 # The parser walks the open elements for most tags, so its time follows the sum of their depths.
 MAX_NESTING_SUM = 250_000_000
 _REOPENING_COST = 500  # making an element takes memory, where passing one takes only time
-# Half of them reopened in each of the other half would just be within that sum.
-_FEW_TAGS = 1_400
+_FEW_TAGS = 1_000
 _LONG_TAG_CHARS = 2 * MAX_ATTRIBUTES
 
 _GENERIC_TYPES = frozenset(
@@ -105,9 +104,7 @@ def html_problem(text: str) -> str | None:
     brackets = text.count("<")
     if brackets <= _FEW_TAGS:
         return None
-    start_tags = brackets - text.count("</")  # at most
-    if start_tags <= _FEW_TAGS and brackets <= MAX_NESTING:
-        return None
+    start_tags = brackets - text.count("</") if brackets > MAX_NESTING else brackets  # at most
     if start_tags > MAX_ELEMENTS:
         return "too_large"
     if start_tags <= MAX_NESTING:

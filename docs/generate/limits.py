@@ -65,6 +65,8 @@ LIMITS = {
         extract.trial.saved:MAX_FILE_BYTES | A file for `crawl try` | Refused
     """,
     "Results": """
+        export.dataset.echoes:MAX_PAGES | Changed pages searched for echoes | They count as edited
+        export.dataset.echoes:MAX_BYTES | Their old and new bodies | The same
         export.dataset.changed_text:MAX_CHARS | Characters of `old_text` and `new_text` | Cut
         export.dataset.changed_text:MAX_DOCUMENTS | Documents of a crawl that get them | Null
         export.dataset.changed_text:MAX_ARCHIVED | Pages that do, without `documents` | Null

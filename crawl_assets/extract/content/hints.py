@@ -8,13 +8,13 @@ CAPTION = 2  # describes a picture
 DETAIL = 4  # about the article: byline, date, tags
 INSERT = 8  # clutter beside an article, but perhaps the whole point of a listing
 CHROME = 16  # the site's frame: never content
-PRICE = re.compile(r"[$€£¥₹] ?\d|\d ?[$€£¥₹]")
 COMMENTS = 32
 HIDDEN = 64
 NOTE = 128  # the author's own box: a warning, a tip, footnotes
 PANEL = 1 << 20  # what a tab or a question unfolds, so content even while it is hidden
 CLUTTER = INSERT | CHROME | COMMENTS | HIDDEN
 UNFOLDED = "data-unfolded"  # marks a panel that a tab or a button shows
+PRICE = re.compile(r"[$€£¥₹] ?\d|\d ?[$€£¥₹]")
 
 TAG_HINTS = {
     "nav": CHROME,
