@@ -129,7 +129,7 @@ def _fill(folder):
     (folder / "tables.json").write_text(json.dumps(tables, indent=1))
     with closing(sqlite3.connect(folder / "home" / LEDGER_FILE)) as ledger:
         # It is to be a home that has moved. Deleted rows name this machine too.
-        ledger.execute("UPDATE settings SET value = '/moved' WHERE value LIKE ?", [f"{folder}%"])
+        ledger.execute("UPDATE settings SET value = '/moved' WHERE value LIKE ?", [f"%{folder}%"])
         ledger.commit()
         ledger.execute("VACUUM")
 
