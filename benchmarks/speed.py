@@ -117,7 +117,7 @@ def https(http2: bool = False) -> None:
         directives = f"""
             ssl_certificate {keys}/$server_addr; ssl_certificate_key {keys}/$server_addr;
             location / {{ echo_sleep 0.1; echo_exec @file; }} location @file {{ }}
-            {LOG_WIRE}"""
+            {LOG_WIRE} access_log access.log brief;"""
         for name in filter(CRAWLERS.__contains__, ["crawl"] if http2 else ["crawl", "release"]):
             with serve_folder(site, 2000, directives, ECHO_MODULE, http2) as server:
                 resource.setrlimit(resource.RLIMIT_NOFILE, (1024, limits[1]))
