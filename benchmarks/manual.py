@@ -46,6 +46,8 @@ def run_crawl(
     job = JOB.format(seeds=json.dumps(seeds), fetch=settings)
     (folder / "job.yaml").write_text(job + "documents: true\n" * documents)
     env = {"CRAWL_HOME": str(folder / "home"), **DIRECT}
+    if command != CRAWL:
+        env["PYTHONPATH"] = ""  # or an earlier release could import this one
     figures = measure([command, "run", "job.yaml"], cwd=folder, env=env)
     answer = subprocess.run(
         [command, "sql", COUNTS, "--format", "json"], env=env, stdout=subprocess.PIPE, check=True

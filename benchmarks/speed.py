@@ -15,6 +15,7 @@ again      extracting a finished crawl of one site again
 """
 
 import argparse
+import re
 import resource
 import tempfile
 from collections.abc import Iterator
@@ -29,6 +30,7 @@ from benchmarks.manual import CRAWL, CRAWLERS, MANUAL, PEER_PYTHON, run_crawl
 from tests.support.nginx import LOG_WIRE, Served, loopback_hosts, serve_folder
 
 FILLER = "<p>" + "Some words that stand in for an article. " * 12 + "</p>"
+XML_DECLARATION = re.compile(rb"\A<\?xml[^>]*>\s*")
 ECHO_MODULE = "load_module /usr/lib/nginx/modules/ngx_http_echo_module.so;"
 
 
@@ -90,7 +92,11 @@ def memory() -> None:
 
 
 def documents() -> None:
-    compare("crawl scrapy crawl4ai", MANUAL, 2, documents=True)
+    with scratch() as site:
+        # Crawl4AI cannot parse a page whose XML declaration names an encoding.
+        for page in MANUAL.glob("*.html"):
+            (site / page.name).write_bytes(XML_DECLARATION.sub(b"", page.read_bytes()))
+        compare("crawl scrapy crawl4ai", site, 2, documents=True)
 
 
 def chain() -> None:
@@ -106,20 +112,20 @@ def paced() -> None:
     print("  of the limit:", ", ".join(f"{seconds / one.wall_seconds:.1%}" for one in results))
 
 
-def https(http2: bool = False) -> None:
+def https(http2: bool = False, hosts: int = 2000) -> None:
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     with scratch() as site, scratch() as keys:
-        pages = 2000 * write_tree(site, children=20, levels=2)
+        pages = hosts * write_tree(site, children=20, levels=2)
         authority = trustme.CA()
         authority.cert_pem.write_to_path(keys / "ca.pem")
-        for host in loopback_hosts(2000):
+        for host in loopback_hosts(hosts):
             authority.issue_cert(host).private_key_and_cert_chain_pem.write_to_path(keys / host)
         directives = f"""
             ssl_certificate {keys}/$server_addr; ssl_certificate_key {keys}/$server_addr;
             location / {{ echo_sleep 0.1; echo_exec @file; }} location @file {{ }}
             {LOG_WIRE} access_log access.log brief;"""
         for name in filter(CRAWLERS.__contains__, ["crawl"] if http2 else ["crawl", "release"]):
-            with serve_folder(site, 2000, directives, ECHO_MODULE, http2) as server:
+            with serve_folder(site, hosts, directives, ECHO_MODULE, http2) as server:
                 resource.setrlimit(resource.RLIMIT_NOFILE, (1024, limits[1]))
                 try:
                     crawl_with(name, server, "0.html", pages, ca_file=f"{keys}/ca.pem")

@@ -24,8 +24,7 @@ async def crawl_site(crawler: AsyncWebCrawler, seed: str, lines: list[str]) -> N
         async with turns:
             page = await crawler.arun(url, CONFIG)
         if page.success:
-            title = page.metadata.get("title") or str(page.markdown)[:80]  # it misses a few
-            record = {"url": url, "title": title, "markdown": str(page.markdown)}
+            record = {"url": url, "title": page.metadata["title"], "markdown": str(page.markdown)}
             lines.append(json.dumps(record) + "\n")
             links = {link["href"].partition("#")[0] for link in page.links["internal"]}
             for link in links - seen:
