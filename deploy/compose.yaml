@@ -31,7 +31,7 @@ x-node: &node
 services:
   control:
     <<: *node
-    command: [up, --role, control]
+    command: [crawl, up, --role, control]
     volumes: ["control:/data"]
     # The UI and the API listen only on the loopback that it shares with the proxy. The network is
     # the proxy's, since a container that restarts gets a new one and would leave the other behind.
@@ -39,7 +39,7 @@ services:
 
   worker:
     <<: *node
-    command: [up, --role, worker, --slots, "${CRAWL_SLOTS:-4}"]
+    command: [crawl, up, --role, worker, --slots, "${CRAWL_SLOTS:-4}"]
     networks: [private, outside]
     deploy: {replicas: "${CRAWL_WORKERS:-2}"}
 

@@ -1,16 +1,24 @@
-"""The files under deploy/, as far as they can be checked with no Docker engine."""
+"""The files under deploy/, as far as they can be checked with no container engine or cluster."""
 
 import json
 import ssl
+from contextlib import closing
 from pathlib import Path
 
+import dagster as dg
 import httpx
+import psycopg2
 import pytest
 from cryptography.fernet import Fernet
+from dagster_postgres import PostgresRunStorage
+from dagster_postgres.utils import get_conn_string
+from ruamel.yaml import YAML
 
+from crawl_assets.defs.instance.postgres import SCHEMA, open_storages
 from crawl_assets.settings import read_settings
 from crawl_assets.store import fleet
-from tests.support.deployed import copy_deploy, make_secrets, proxy, run
+from tests.support import services
+from tests.support.deployed import DEPLOY, copy_deploy, make_secrets, proxy, run
 from tests.support.needs import service_program
 
 pytestmark = pytest.mark.services
@@ -40,21 +48,43 @@ def test_compose_file_is_whole_and_keeps_the_stores_private(deploy, password, mo
     assert "CRAWL_LAKE_URL" in run(*command).stderr
     config = json.loads(run(*command, CRAWL_LAKE_URL="s3://bucket/lake").stdout)
 
-    services = config["services"]
+    parts = config["services"]
     assert config["networks"]["private"]["internal"]
-    assert [list(services[name]["networks"]) for name in ("postgres", "redis")] == [["private"]] * 2
-    ports = [(p["host_ip"], p["target"]) for one in services.values() for p in one.get("ports", ())]
+    assert [list(parts[name]["networks"]) for name in ("postgres", "redis")] == [["private"]] * 2
+    ports = [(p["host_ip"], p["target"]) for one in parts.values() for p in one.get("ports", ())]
     assert ports == [("127.0.0.1", 8443), ("127.0.0.1", 8444)]
-    assert services["control"]["network_mode"] == "service:proxy"
-    assert "volumes" not in services["worker"]
+    assert parts["control"]["network_mode"] == "service:proxy"
+    # The image has no entry point.
+    assert [parts[name]["command"][:2] for name in ("control", "worker")] == [["crawl", "up"]] * 2
+    assert "volumes" not in parts["worker"]
     assert all(Path(secret["file"]).is_file() for secret in config["secrets"].values())
-    for name, value in services["worker"]["environment"].items():
+    for name, value in parts["worker"]["environment"].items():
         if value:
             monkeypatch.setenv(name, value.replace("/run/secrets", str(deploy / "secrets")))
     fleet.check_settings(read_settings())
     assert (deploy / "secrets/redis_password").read_text().strip() in fleet.broker_url(
         read_settings()
     )
+
+
+@pytest.mark.slow
+def test_helm_values_keep_the_history_where_commands_look_for_it():
+    values = YAML(typ="safe").load(DEPLOY / "helm-values.yaml")
+    server = services.postgres()
+    ledger_url = server.database()
+    chart_url = get_conn_string(
+        username="postgres",
+        password="",
+        hostname="127.0.0.1",
+        db_name=ledger_url.rpartition("/")[2],
+        port=str(server.port),
+        params=values["postgresql"]["postgresqlParams"] | {"sslmode": "disable"},
+    )
+    with closing(psycopg2.connect(ledger_url)) as connection, connection:
+        connection.cursor().execute(f"CREATE SCHEMA {SCHEMA}")
+    made = PostgresRunStorage(chart_url).add_run(dg.DagsterRun(job_name="crawl"))
+    runs, _, _ = open_storages(ledger_url)
+    assert runs.get_run_ids() == [made.run_id]
 
 
 def test_proxy_asks_for_a_login_over_tls(deploy, password, serve):
