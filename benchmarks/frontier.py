@@ -1,15 +1,23 @@
-"""Plans one level of a very large crawl, which is generated straight into the lake.
+"""Plans levels of a very large crawl, which is generated straight into the lake.
 
-    .venv/bin/python -m benchmarks.frontier --urls 1000000 10000000
+    .venv/bin/python -m benchmarks.frontier --urls 1000000 100000000
+    .venv/bin/python -m benchmarks.frontier --urls 10000000 --links 10000000 --levels 1
 
-For N known URLs there are N/100 hosts and ten levels of N links each. The last level's links are
-the new ones. Planning runs as a process of its own, start-up included. So does reading a file of a
-million seeds and planning its first level. Nothing is fetched.
+For N known URLs there are N/100 hosts. The URLs lie in files of halving size, as merging leaves
+them. One new process plans level after level, and between two plans the links of the level's pages
+are made up. Its first two plans are given apart, since they read what later ones look up.
+Nothing is fetched.
 """
 
 import argparse
+import json
+import resource
+import shutil
+import statistics
 import sys
 import tempfile
+import time
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from benchmarks.harness import hardware, measure
@@ -17,7 +25,6 @@ from crawl_assets.engine.lifecycle import gather_seeds, request_crawl
 from crawl_assets.frontier.plan import plan_level
 from crawl_assets.jobs.load import load_job
 from crawl_assets.jobs.model import Job
-from crawl_assets.store import warehouse
 from crawl_assets.store.home import open_home
 from crawl_assets.store.job_versions import load_version, record_job
 from crawl_assets.store.ledger.cells import Cell
@@ -29,66 +36,134 @@ from crawl_assets.store.tables.columns import Table
 from crawl_assets.store.tables.store import CrawlStore
 
 CRAWL = "large.20260101T000000Z"
-LEVELS = 10
+PAST_LEVELS = 10
+LINKS_A_PAGE = 10
 SEEDS = 1_000_000
 
 
-def generate(folder: Path, urls: int, unseen_percent: int, link_levels: int) -> None:
-    hosts, a_level = urls // 100, urls // LEVELS
-    job = Job.model_validate({"name": "large", "frontier": {"max_pages": None, "max_depth": 20}})
+@dataclass(frozen=True)
+class Sizes:
+    urls: int
+    links: int
+    unseen: int
+    queued: int
+    fetched: int
+    levels: int
 
-    def host(n: str) -> str:
-        return f"'www.site-' || (({n}) % {hosts}) || '.example'"
 
-    def url(n: str) -> str:
-        slug = f"substr(md5(({n})::VARCHAR), 1, 16)"
-        return f"'https://' || {host(n)} || '/section/' || (({n}) // {hosts}) || '/' || {slug}"
+class Generator:
+    """A URL is a function of its number. The known ones have the numbers below `urls`."""
 
-    with open_home(folder) as home, warehouse.connect(home.liveness.scratch) as db:
-        store, ledger = CrawlStore(home, CRAWL, db), home.ledger
+    def __init__(self, store: CrawlStore, sizes: Sizes) -> None:
+        self.store, self.sizes, self.hosts = store, sizes, sizes.urls // 100
 
-        def write(table: Table, rows: str, level: int, /, **values: object) -> File:
-            columns = ", ".join(f'{values.get(name, "NULL")} AS "{name}"' for name in table.types)
-            return store.write_query(table, f"SELECT {columns} FROM {rows}", level)
+    def host(self, n: str) -> str:
+        return f"'www.site-' || (({n}) % {self.hosts}) || '.example'"
 
+    def url(self, n: str) -> str:
+        path = f"'/section/' || (({n}) // {self.hosts}) || '/' || hex(hash(({n})::BIGINT))"
+        return f"'https://' || {self.host(n)} || {path}"
+
+    def write(self, table: Table, rows: str, level: int, /, **values: object) -> File:
+        values = {"crawl": f"'{CRAWL}'", "level": level, "shard": 0, "kind": "'page'"} | values
+        columns = ", ".join(f'{values.get(name, "NULL")} AS "{name}"' for name in table.types)
+        return self.store.write_query(table, f"SELECT {columns} FROM {rows}", level, any_order=True)
+
+    def pages(self, table: Table, numbers: range, level: int, **values: object) -> File:
+        rows = f"(SELECT n, {self.url('n')} AS u FROM range({numbers.start}, {numbers.stop}) t(n))"
+        values |= {"key": "u", "url": "u", "host": self.host("n"), "via": self.url("n // 10")}
+        values |= {"depth": level, "hops": 0, "seed": False, "charge": "'page'"}
+        return self.write(table, rows, level, **values)
+
+    def seen(self, numbers: range, level: int, kept: Path) -> File:
+        """These take minutes to make, so a folder may keep them for the next run."""
+        lake, source = self.store.home.lake, kept / f"{self.sizes.urls}-{level}.parquet"
+        if not source.exists():
+            shutil.move(Path(lake.url, self.pages(stored.SEEN, numbers, level).path), source)
+        path = self.store.new_path(stored.SEEN.name, "parquet", level)
+        with lake.create(path) as local:
+            local.symlink_to(source.resolve())
+        size, layout = lake.size(path), stored.SEEN.layout
+        return File(path, CRAWL, stored.SEEN.name, level, None, len(numbers), size, layout)
+
+    def past(self, kept: Path) -> None:
+        ledger, sizes, last = self.store.ledger, self.sizes, PAST_LEVELS - 1
+        frontier = {"max_pages": None, "max_depth": 1000}
+        job = Job.model_validate({"name": "large", "frontier": frontier})
         ledger.crawls.add(
             Crawl(CRAWL, job.name, record_job(ledger, job), "running", "run", CrawlOptions(), 0)
         )
-        bare_host = f"({host('n')})[5:]"
-        files = [write(stored.SCOPE, f"range({hosts}) t(n)", 0, host=bare_host)]
-        for level in range(LEVELS):
-            first = level * a_level
-            pages = f"(SELECT n, {url('n')} AS u FROM range({first}, {first + a_level}) t(n))"
-            cell = {"crawl": f"'{CRAWL}'", "level": level, "shard": 0, "kind": "'page'"}
-            target = cell | {"key": "u", "url": "u", "host": host("n"), "depth": level}
-            target |= {"via": url("n // 10"), "hops": 0, "seed": False, "charge": "'page'"}
-            files.append(write(stored.SEEN, pages, level, **target))
-            if level == LEVELS - 1:
-                files.append(write(stored.PLANNED, pages, level, **target))
-            if level >= LEVELS - link_levels:
-                is_unseen = f"{level == LEVELS - 1} AND hash(k) % 100 < {unseen_percent}"
-                to = f"if({is_unseen}, {urls} + k, (hash(k, {level}) % {urls})::BIGINT)"
-                links = f"(SELECT {first} + k // 10 AS n, k, {to} AS m FROM range({urls}) t(k))"
-                link = cell | {"src": url("n"), "dst": url("m"), "text": "'page ' || m", "step": 1}
-                link |= {"dst_host": host("m"), "position": "k % 10"}
-                files.append(write(stored.LINKS, links, level, **link))
+        edges = [*(sizes.urls - (sizes.urls >> n) for n in range(PAST_LEVELS)), sizes.urls]
+        files = [self.seen(range(*edges[n : n + 2]), n, kept) for n in range(PAST_LEVELS)]
+        hosts = f"range({self.hosts}) t(n)"
+        files.append(self.write(stored.SCOPE, hosts, 0, host=f"({self.host('n')})[5:]"))
+        files.append(self.write(stored.SPENT, hosts, last, host=self.host("n"), pages=1))
+        planned = range(sizes.urls - sizes.links // LINKS_A_PAGE, sizes.urls)
+        files.append(self.pages(stored.PLANNED, planned, last))
+        if queued := range(planned.start - sizes.queued, planned.start):
+            files.append(self.pages(stored.QUEUE, queued, last, since=last, position="n % 10"))
+        if fetched := range(sizes.fetched):
+            answer = {"final": True, "outcome": "'fetched'", "status": 200}
+            files.append(self.pages(stored.ATTEMPTS, fetched, 0, **answer))
+            files.append(self.pages(stored.FINGERPRINTS, fetched, 0, text_hash="u", chars=1000))
         ledger.files.add(files)
-        ledger.crawls.add_level(Level(CRAWL, LEVELS - 1, a_level, {"totals": {"pages": urls}}))
-        done = Cell(CRAWL, LEVELS - 1, 0, a_level, "extracted", fetch_counts={"frontier": {}})
-        ledger.cells.add([done])
+        ledger.crawls.add_level(Level(CRAWL, last, len(planned), {"totals": {"pages": self.hosts}}))
+        ledger.cells.add([Cell(CRAWL, last, 0, len(planned))])
+
+    def fetch(self, level: int) -> None:
+        """Gives some of the level's pages their links, and marks its cells as done."""
+        ledger, sizes = self.store.ledger, self.sizes
+        new = sizes.urls + level * sizes.links
+        rows = f"""(
+            SELECT url, place, row_number() OVER () AS k,
+                if(hash(k) % 100 < {sizes.unseen}, {new} + k,
+                    (hash(k, {level}) % {sizes.urls})::BIGINT) AS m
+            FROM (FROM {self.store.source(stored.PLANNED, level)}
+                LIMIT {sizes.links // LINKS_A_PAGE}), range({LINKS_A_PAGE}) t(place))"""
+        link = {"src": "url", "dst": self.url("m"), "dst_host": self.host("m"), "step": 1}
+        link |= {"text": "'page ' || m", "position": "place"}
+        ledger.files.add([self.write(stored.LINKS, rows, level, **link)])
+        for cell in ledger.cells.of(CRAWL, level):
+            ledger.cells.update(cell, state="extracted", fetch_counts={"frontier": {}})
 
 
-def plan(folder: Path) -> None:
-    with open_home(folder) as home, warehouse.connect(home.liveness.scratch) as db:
-        crawl = home.ledger.crawls.get(CRAWL)
+def plan(folder: Path, sizes: Sizes) -> None:
+    seconds: list[float] = []
+    with open_home(folder) as home, home.duckdb() as db:
+        crawl, store = home.ledger.crawls.get(CRAWL), CrawlStore(home, CRAWL, db)
         job = load_version(home.ledger, crawl.version)
-        level = plan_level(CrawlStore(home, CRAWL, db), crawl, job, LEVELS)
-    print(level.counts["decided"], level.planned, level.counts["queued"])
+        for number in range(PAST_LEVELS, PAST_LEVELS + sizes.levels):
+            if seconds:
+                Generator(store, sizes).fetch(number - 1)
+            started = time.perf_counter()
+            level = plan_level(store, crawl, job, number)
+            seconds.append(time.perf_counter() - started)
+    counts = f"admitted {level.counts['decided']:,}, planned {level.planned:,}"
+    print(f"{sizes.urls:,} known URLs: {counts}, queued {level.counts['queued']:,}")
+    print("  first plans:", ", ".join(f"{each:.1f} s" for each in seconds[:2]))
+    if later := seconds[2:]:
+        print(
+            f"  the next {len(later)}: mean {statistics.mean(later):.2f} s, "
+            f"from {min(later):.2f} to {max(later):.2f} s"
+        )
+    # Sampling would miss pages that are mapped only for a moment.
+    print(f"  peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 976.6:.0f} MB")
+
+
+def time_levels(sizes: Sizes, kept: Path | None) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name, "home")
+        with open_home(folder) as home, home.duckdb() as db:
+            generator = Generator(CrawlStore(home, CRAWL, db), sizes)
+            generator.past(kept or Path(name))
+            generator.fetch(PAST_LEVELS - 1)
+        own = ["--plan", str(folder), json.dumps(asdict(sizes))]
+        print(measure([sys.executable, "-m", "benchmarks.frontier", *own]).output, flush=True)
 
 
 def plan_seeds(folder: Path) -> None:
     job = load_job(folder / "job.yaml")
-    with open_home(folder) as home, warehouse.connect(home.liveness.scratch) as db:
+    with open_home(folder) as home, home.duckdb() as db:
         crawl = request_crawl(home, job, gather_seeds(job, print), owned=True)
         level = plan_level(CrawlStore(home, crawl.crawl, db), crawl, job, 0)
     print(level.counts["decided"])
@@ -107,30 +182,32 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--urls", type=int, nargs="+", default=[1_000_000, 10_000_000])
-    parser.add_argument("--unseen", type=int, default=50, help="percent of new links")
-    parser.add_argument("--link-levels", type=int, default=LEVELS, help="fewer is quicker to make")
-    parser.add_argument("--plan", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("--urls", type=int, nargs="+", default=[1_000_000, 100_000_000])
+    parser.add_argument("--links", type=int, default=100_000, help="of each level")
+    parser.add_argument("--unseen", type=int, default=50, help="percent of those links")
+    parser.add_argument("--queued", type=int, default=0, help="known URLs that wait in the queue")
+    parser.add_argument("--fetched", type=int, default=0, help="known URLs that have an answer")
+    parser.add_argument("--levels", type=int, default=12, help="how many to plan")
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the known URLs")
+    parser.add_argument("--seeds", action="store_true", help="plan a million seeds instead")
+    parser.add_argument("--plan", nargs=2, help=argparse.SUPPRESS)
     parser.add_argument("--plan-seeds", type=Path, help=argparse.SUPPRESS)
-    options = parser.parse_args()
-    if options.plan_seeds:
-        plan_seeds(options.plan_seeds)
-        return
-    if options.plan:
-        plan(options.plan)
-        return
-    print(f"{options.unseen}% of the new links lead to unseen URLs; {hardware()}")
-    time_seeds()
-    for urls in options.urls:
-        with tempfile.TemporaryDirectory() as folder:
-            generate(Path(folder), urls, options.unseen, options.link_levels)
-            figures = measure([sys.executable, "-m", "benchmarks.frontier", "--plan", folder])
-        admitted, planned, queued = map(int, figures.output.split())
-        print(
-            f"{urls:,} known URLs: admitted {admitted:,}, planned {planned:,}, queued {queued:,}; "
-            f"{figures}, {figures.wall_seconds / urls * 1e6:.2f} µs a link",
-            flush=True,
-        )
+    given = parser.parse_args()
+    if given.plan_seeds:
+        plan_seeds(given.plan_seeds)
+    elif given.plan:
+        plan(Path(given.plan[0]), Sizes(**json.loads(given.plan[1])))
+    elif given.seeds:
+        time_seeds()
+    else:
+        print(f"{given.links:,} links a level, {given.unseen}% to unseen URLs; {hardware()}")
+        if given.keep:
+            given.keep.mkdir(parents=True, exist_ok=True)
+        for urls in given.urls:
+            sizes = Sizes(
+                urls, given.links, given.unseen, given.queued, given.fetched, given.levels
+            )
+            time_levels(sizes, given.keep)
 
 
 if __name__ == "__main__":

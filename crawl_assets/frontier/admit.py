@@ -2,6 +2,7 @@
 
 from crawl_assets.frontier.folders import seed_folders
 from crawl_assets.frontier.rules import BARE_HOST, verdict
+from crawl_assets.frontier.seen_index import ID, index_of
 from crawl_assets.jobs.model import Job
 from crawl_assets.store.ledger.crawls import Crawl
 from crawl_assets.store.ledger.files import File
@@ -14,8 +15,6 @@ from crawl_assets.store.warehouse import literal, scalar
 TARGET_COLUMNS = ", ".join(column.name for column in TARGET)
 # A seed or an asset may still be fetched when a link to the same URL found the budget spent.
 _EXEMPT = "(seed OR moved OR kind != 'page')"
-# Joins and groups work on 128 bits of a key's hash, which stay in memory where its text would not.
-_ID = "hash(key) AS id_a, hash('#' || key) AS id_b"
 # What makes one offer of a URL worse than another, as the bits of one number.
 _FLAWS = """if(kind = 'page', 0, 16) + if(seed, 0, 8) + if(moved, 0, 4)
     + if(carry IS NULL, 2, 0) + if(url = key, 0, 1)"""
@@ -66,7 +65,6 @@ class Admission:
         self._level = level
         self.max_depth = max_depth_of(crawl, job)
         self.seen_files = store.files(SEEN)
-        self._seen = store.over(SEEN, self.seen_files)
         self._rounds = 0
         self.ignored = list(store.ledger.rules.ignored())
         self.new_files: list[File] = []
@@ -86,19 +84,20 @@ class Admission:
             folders = seed_folders(results, links)
             self.new_files.append(self._store.write_query(SCOPE, folders, self._level))
 
-    def _decisions(self) -> str:
-        rows = f"SELECT key, depth, reason, level FROM {self._seen}"
+    def _decisions(self, keyed: str) -> str:
+        """All that has been decided about the keys of `keyed`, and perhaps about others."""
+        rows = index_of(self._store, self._level).decisions(self.seen_files, keyed, self._level)
         if self._rounds:
-            rows += f" UNION ALL SELECT key, depth, reason, {self._level} FROM decided"
-        return f"(SELECT {_ID}, depth, reason, level FROM ({rows}))"
+            rows += f" UNION ALL SELECT {ID}, depth, reason, {self._level} FROM decided"
+        return f"({rows})"
 
     def with_known(self, rows: str) -> str:
         """`rows`, with the `old_depth` and `old_reason` of each URL that has been seen."""
         return f"""(
-            SELECT r.*, k.old_depth, k.old_reason FROM (SELECT *, {_ID} FROM {rows}) r LEFT JOIN (
+            SELECT r.*, k.old_depth, k.old_reason FROM (SELECT *, {ID} FROM {rows}) r LEFT JOIN (
                 SELECT id_a, id_b, arg_max(depth, level) AS old_depth,
                     arg_max_null(reason, level) AS old_reason
-                FROM {self._decisions()} SEMI JOIN (SELECT {_ID} FROM {rows}) USING (id_a, id_b)
+                FROM {self._decisions(rows)} SEMI JOIN (SELECT {ID} FROM {rows}) USING (id_a, id_b)
                 GROUP BY ALL
             ) k USING (id_a, id_b)
         )"""
@@ -109,6 +108,7 @@ class Admission:
         `settled` offers have been fetched already, so no rule applies and none is queued.
         """
         target = "improved" if self._rounds else "decided"
+        decisions = self._decisions(offers)
         # Most links lead to what has been admitted already, and go no further than this join.
         self._db.execute(f"""
             CREATE OR REPLACE TEMP TABLE {target} AS
@@ -116,8 +116,8 @@ class Admission:
                 {"NULL::VARCHAR" if settled else self.verdict()} AS reason,
                 CASE WHEN {settled} THEN NULL WHEN kind != 'page' THEN 'extra'
                     WHEN moved THEN 'none' WHEN seed THEN 'seed' ELSE 'page' END AS charge
-            FROM (SELECT *, {_ID} FROM {offers}) o
-            ANTI JOIN (FROM {self._decisions()} WHERE reason IS NULL) k
+            FROM (SELECT *, {ID} FROM {offers}) o
+            ANTI JOIN (FROM {decisions} WHERE reason IS NULL) k
                 ON o.id_a = k.id_a AND o.id_b = k.id_b AND k.depth <= if({_EXEMPT}, -1, o.depth)""")
         # Few offers are left with a rival, old or new, so only those are compared. A window
         # copies every column that it reads, so it is given numbers and no URLs.
@@ -126,7 +126,7 @@ class Admission:
             WITH known AS MATERIALIZED (
                 SELECT id_a, id_b, arg_max(depth, level) AS old_depth,
                     arg_max_null(reason, level) AS old_reason
-                FROM {self._decisions()} SEMI JOIN {target} USING (id_a, id_b) GROUP BY ALL
+                FROM {decisions} SEMI JOIN {target} USING (id_a, id_b) GROUP BY ALL
             )
             SELECT offer, was_admitted, is_better AND row_number() OVER (
                 PARTITION BY id_a, id_b

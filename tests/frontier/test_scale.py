@@ -1,0 +1,96 @@
+"""What makes planning cheap in a large crawl, at thresholds that a small one reaches."""
+
+import random
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+
+from crawl_assets.frontier import seen_index
+from crawl_assets.frontier.plan import plan_level
+from crawl_assets.frontier.redirects import followable
+from crawl_assets.jobs.model import Job
+from crawl_assets.store.home import open_home
+from crawl_assets.store.job_versions import record_job
+from crawl_assets.store.ledger.crawl_options import CrawlOptions
+from crawl_assets.store.ledger.crawls import Crawl
+from crawl_assets.store.tables.store import CrawlStore
+from crawl_assets.store.tables.stored import LINKS, PLANNED, QUEUE, SEEDS, SEEN, SPENT
+
+CRAWL = "site.20260101T000000Z"
+PAGES = 150
+
+
+def host(n):
+    return f"site-{n % 5}.example"
+
+
+def url(n):
+    return f"https://{host(n)}/{n}"
+
+
+def rows_of(store, table):
+    return store.db.execute(f"FROM {store.source(table)} ORDER BY ALL").fetchall()
+
+
+def write(store, table, rows, *place):
+    store.ledger.files.add(
+        [store.write_rows(table, pa.Table.from_pylist(rows, table.arrow), *place)]
+    )
+
+
+def links_of(page):
+    chance = random.Random(page)
+    for position, n in enumerate(chance.sample(range(PAGES), 4)):
+        link = {"src": page, "dst": url(n), "dst_host": host(n), "position": position, "step": 1}
+        link |= {"kind": "page", "refusal": "nofollow" if chance.random() < 0.1 else None}
+        yield link | ({"gist": chance.randrange(1, 9)} if chance.random() < 0.1 else {})
+
+
+def plans(folder):
+    """Plans a random site to its end, and gives all that each plan left and could be asked."""
+    frontier = {"order": "depth", "max_depth": 4, "max_pages_per_host": 20, "skip_waste": False}
+    job = Job.model_validate({"name": "site", "frontier": frontier, "fetch": {"per_host": 4}})
+    targets = [
+        {"key": url(n), "url": url(n), "host": host(n), "kind": "page", "depth": 1, "hops": 1}
+        for n in range(PAGES)
+    ]
+    left = []
+    with open_home(folder) as home, home.duckdb() as db:
+        ledger, store = home.ledger, CrawlStore(home, CRAWL, db)
+        version = record_job(ledger, job)
+        ledger.crawls.add(Crawl(CRAWL, job.name, version, "running", "run", CrawlOptions(), 0))
+        crawl = ledger.crawls.get(CRAWL)
+        write(store, SEEDS, [{"key": url(n), "url": url(n)} for n in range(4)], 0)
+        while (level := plan_level(store, crawl, job, len(left))).planned:
+            number = level.level
+            spent = f"SELECT host, sum(pages) FROM {store.source(SPENT)} GROUP BY 1 ORDER BY 1"
+            tables = [rows_of(store, table) for table in (PLANNED, QUEUE)]
+            free = followable(store, crawl, job, number, targets)
+            left.append([level.counts, *tables, db.execute(spent).fetchall(), free])
+            pages = db.execute(f"SELECT url, shard FROM {store.source(PLANNED)}").fetchall()
+            for cell in ledger.cells.of(CRAWL, number):
+                place = {"crawl": CRAWL, "level": number, "shard": cell.shard}
+                own = [page for page, shard in pages if shard == cell.shard]
+                links = [link | place for page in own for link in links_of(page)]
+                write(store, LINKS, links, number, cell.shard)
+                ledger.cells.update(cell, state="extracted", fetch_counts={"frontier": {}})
+        copies = {path.parent for path in Path(home.liveness.scratch).rglob("*.arrow")}
+        return left, rows_of(store, SEEN), len(copies)
+
+
+@pytest.mark.slow
+def test_plans_are_the_same_when_urls_are_looked_up(tmp_path, monkeypatch):
+    expected, seen, copies = plans(tmp_path / "read")
+    assert len(expected) > 5
+    assert len(seen) > len({row[2] for row in seen}) + 10  # some were decided more than once
+    assert copies == 0
+
+    monkeypatch.setattr(seen_index, "INDEXED_ROWS", 8)
+    monkeypatch.setattr(seen_index, "PART_ROWS", 7)
+    monkeypatch.setattr("crawl_assets.frontier.plan.SMALL_SEEN_ROWS", 0)
+    monkeypatch.setattr("crawl_assets.store.tables.store.MERGE_AT", 4)
+    left, looked_up, copies = plans(tmp_path / "looked-up")
+    assert (left, looked_up) == (expected, seen)
+    assert 0 < copies <= 4  # those of merged files are gone
+    assert not list(tmp_path.rglob("*.arrow"))
