@@ -4,7 +4,7 @@ import signal
 import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 from zlib import crc32
 
@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from crawl_assets.errors import CrawlError
 from crawl_assets.extract.archived import Fetched, load_page
+from crawl_assets.extract.extracted import Extracted
 from crawl_assets.extract.fill_counts import FillCounter
 from crawl_assets.extract.fingerprints import fingerprint
 from crawl_assets.extract.page import Page
@@ -36,18 +37,13 @@ from crawl_assets.web.stand_ins import STAND_INS
 
 # Past this much CPU on one page the process is ended, since a parser cannot be interrupted.
 PAGE_CPU_SECONDS = 60
+_REWIND_SECONDS = 0.1  # setting the timer is a system call, which quick pages share
 STEP_BYTES = 2**19  # of bodies that are loaded before any of them is read
 Place = tuple[str, int, int]  # crawl, level, shard
 _LINKS = pa.schema(
     one.with_type(pa.dictionary(pa.int32(), one.type)) if one.name in ("crawl", "src") else one
     for one in LINKS.arrow
 )
-
-
-@dataclass
-class Extracted:
-    tables: dict[str, pa.Table] = field(default_factory=dict)  # by the kind of file
-    counts: Counter[str] = field(default_factory=Counter)
 
 
 class BatchReader:
@@ -61,6 +57,7 @@ class BatchReader:
         for item in job.items:
             schema = pa.schema([*head, *record_schema(job, item), *tail])
             self._schemas[RECORDS_PREFIX + item] = schema
+        self._rewind_at = 0.0
         self._steps = {}
         for item in (item for item in job.items if split_steps(job.items[item].pipeline)[0]):
             from crawl_assets.extract.pipeline.runner import PageSteps
@@ -92,9 +89,13 @@ class BatchReader:
                 loaded.append((fetched, page))
                 size += len(page.body) if page else 0
             read = []
-            while loaded:  # so that each page's tree is freed before the next is parsed
-                fetched, page = loaded.popleft()
-                read.append((fetched, *self._read(fetched, page, counts)))
+            try:
+                while loaded:  # so that each page's tree is freed before the next is parsed
+                    fetched, page = loaded.popleft()
+                    read.append((fetched, *self._read(fetched, page, counts)))
+            finally:
+                signal.setitimer(signal.ITIMER_PROF, 0)
+                self._rewind_at = 0
             yield from [(*one, _fingerprint_of(one[1])) for one in read]
 
     def _read(
@@ -110,15 +111,15 @@ class BatchReader:
             ), None
         counts["pages"] += 1
         counts["html_bytes"] += len(page.body)
-        signal.setitimer(signal.ITIMER_PROF, PAGE_CPU_SECONDS)
+        if (now := time.monotonic()) >= self._rewind_at:
+            signal.setitimer(signal.ITIMER_PROF, PAGE_CPU_SECONDS)
+            self._rewind_at = now + _REWIND_SECONDS
         try:
             reading = self._reader.read(page, is_last=True)
             return reading, reading.error
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"[:500]
             return Reading(problem="unreadable"), cause.encode(errors="replace").decode()
-        finally:
-            signal.setitimer(signal.ITIMER_PROF, 0)
 
     def read(self, place: Place, batch: Sequence[Fetched]) -> Extracted:
         result, began = Extracted(), time.perf_counter()
@@ -188,19 +189,32 @@ def _links_table(
 ) -> pa.Table:
     """Built by column, since links outnumber pages many times."""
     sizes = np.diff(ends, prepend=0)
-    page_of = pa.array(np.repeat(np.arange(len(batch), dtype=np.int32), sizes))
+    page_of = np.repeat(np.arange(len(batch), dtype=np.int32), sizes)
     positions = np.arange(len(links)) - np.repeat(ends - sizes, sizes)
     own_keys = [None if fetched.key == fetched.url else fetched.key for fetched in batch]
     # Encoded, since a cell's rows are held until they fill a file.
     sources = pa.DictionaryArray.from_arrays(page_of, [fetched.url for fetched in batch])
-    source_keys = pa.array(own_keys, pa.string()).take(page_of)
-    targets, *rest = zip(*links, strict=True)
-    urls = [link[0] for link in targets]
-    keys = [None if link[1] == link[0] else link[1] for link in targets]
-    hosts = [link[2] for link in targets]
+    source_keys = np.repeat(np.array(own_keys, object), sizes).tolist()
+    targets, *rest = _columns_of(links)
+    urls, keys, hosts, _ = _columns_of(targets)
+    keys = [None if key == url else key for url, key in zip(urls, keys, strict=True)]
     fixed = [pa.repeat(pa.scalar(v, kind), len(links)) for v, kind in zip(place, _LINKS.types)]  # noqa: B905
     columns = [*fixed, sources, source_keys, urls, keys, hosts, positions, *rest]
-    return pa.table([*columns, *_role_columns(len(links), marked)], schema=_LINKS)
+    columns += _role_columns(len(links), marked)
+    return pa.table(list(map(_array, columns, _LINKS.types)), schema=_LINKS)
+
+
+def _columns_of(rows: list[Any]) -> list[list[Any]]:
+    """`zip(*rows)` makes an iterator for each row, which takes several times as long."""
+    values, width = list(chain.from_iterable(rows)), len(rows[0])
+    return [values[at::width] for at in range(width)]
+
+
+def _array(column: Any, kind: pa.DataType) -> Any:
+    """Most columns of links hold one value throughout, which is then converted once."""
+    if isinstance(column, list) and column == column[:1] * len(column):
+        return pa.repeat(pa.scalar(column[0], kind), len(column))
+    return column
 
 
 def _role_columns(count: int, marked: list[tuple[int, Reading]]) -> list[Any]:

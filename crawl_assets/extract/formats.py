@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from math import isqrt
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -13,7 +14,8 @@ MAX_ELEMENTS = 1_000_000
 # The parser walks the open elements for most tags, so its time follows the sum of their depths.
 MAX_NESTING_SUM = 250_000_000
 _REOPENING_COST = 500  # making an element takes memory, where passing one takes only time
-_FEW_TAGS = 1_000
+# At worst half of a page's tags are formatting, which each of the others makes again.
+_FEW_TAGS = 2 * isqrt(MAX_NESTING_SUM // _REOPENING_COST)
 _LONG_TAG_CHARS = 2 * MAX_ATTRIBUTES
 
 _GENERIC_TYPES = frozenset(
@@ -43,7 +45,7 @@ _STYLED = re.compile(
     r"(?!>[^<]*+</\2>)",
     _FLAGS,
 )
-_ATTRIBUTE = re.compile(r"""[^\s/=]++(?:\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|\S*+))?+""")
+_ATTRIBUTE = re.compile(r"""[^\s/=]++(?:\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|\S*+))?+""", re.ASCII)
 
 
 def _names(text: str) -> frozenset[str]:
@@ -94,8 +96,9 @@ def looks_like_json(body: bytes) -> bool:
     return _JSON_START.match(body, 0, 64) is not None and body[-64:].rstrip()[-1:] in (b"}", b"]")
 
 
-def html_problem(text: str) -> str | None:
+def html_problem(html: str | bytes) -> str | None:
     """too_large or too_deep, when parsing would take too much memory or time."""
+    text = html if isinstance(html, str) else html.decode("latin-1")  # only ASCII matters
     if any(map(_has_too_many_attributes, _long_tags(text))):
         # It may have been no tag, but a comparison in a script.
         tags = (markup[3] for markup in _MARKUP.finditer(text) if markup[2])
@@ -181,4 +184,4 @@ def _any_above(names: tuple[str, ...], place: int, places: dict[str, list[int]])
 
 def is_html(page: "Page") -> bool:
     is_markup = format_of(page.body, page.content_type) == "html" and not looks_like_json(page.body)
-    return is_markup and not html_problem(page.text)
+    return is_markup and not html_problem(page.markup)

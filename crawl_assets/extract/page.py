@@ -5,8 +5,8 @@ from codecs import BOM_UTF8
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import cached_property, wraps
-from typing import TypeVar
+from functools import wraps
+from typing import Any, Generic, TypeVar
 from urllib.parse import quote
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
@@ -21,8 +21,21 @@ _EMPTY_ELEMENT = re.compile(
 )
 _OPEN_FRAME = re.compile(r"<iframe\b[^<>]*+>(?=\s*+</noscript)", re.IGNORECASE)
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+# With events on, a <select> takes time by the square of its options.
+_WITHOUT_EVENTS = int(LexborDocumentOptions.WO_EVENTS)
 
 T = TypeVar("T")
+
+
+class _kept(Generic[T]):
+    """`cached_property` without the lock that Python 3.11 takes at each first use."""
+
+    def __init__(self, read: Callable[[Any], T]) -> None:
+        self._read = read
+
+    def __get__(self, page: object, _: object = None) -> T:
+        value = vars(page)[self._read.__name__] = self._read(page)
+        return value
 
 
 @dataclass
@@ -37,7 +50,7 @@ class Page:
     post: str | None = None  # the request's body, if it was a POST
     carry: str | None = None  # JSON: values handed on by the page that linked here
 
-    @cached_property
+    @_kept
     def text(self) -> str:
         text = decode_as(self.body, self._encoding)
         if _XML_TYPE.match(self.content_type):
@@ -45,7 +58,13 @@ class Page:
             return _EMPTY_ELEMENT.sub(r"<\1\2></\1>", text)
         return text
 
-    @cached_property
+    @_kept
+    def markup(self) -> bytes:
+        """For the parser, as UTF-8. It reads a stray byte as U+FFFD, just as `text` has it."""
+        is_ready = self._encoding == "UTF-8" and not _XML_TYPE.match(self.content_type)
+        return self.body if is_ready and not self.body.startswith(BOM_UTF8) else self.text.encode()
+
+    @_kept
     def _encoding(self) -> str:
         return sniff_encoding(self.body, self.content_type)
 
@@ -61,33 +80,26 @@ class Page:
 
         return path + mark + _NOT_ASCII.sub(escape, query) + hash_mark + fragment
 
-    @cached_property
+    @_kept
     def tree(self) -> LexborHTMLParser:
         """Shared by every reader of the page, so none may change it."""
         return self.parse()
 
     def parse(self) -> LexborHTMLParser:
         """A tree of the caller's own. Cloning one fails on some pages, and is no quicker."""
-        tree = _tree_of(self.body if self._is_plain_utf8() else self.text)
+        tree = _tree_of(self.markup)
         # A browser that runs scripts reads no tag in <noscript>, so none can swallow its page.
         if (frames := tree.tags("iframe")) and "</noscript" in frames[-1].text():
             return _tree_of(_OPEN_FRAME.sub(r"\g<0></iframe>", self.text))
         return tree
 
-    def _is_plain_utf8(self) -> bool:
-        """Whether the body is just what the parser would encode the text to."""
-        if self.text.isascii() or self.body.startswith(BOM_UTF8) or "\ufffd" in self.text:
-            return False
-        return not _XML_TYPE.match(self.content_type) and self._encoding == "UTF-8"
-
-    @cached_property
+    @_kept
     def base_url(self) -> str:
         return base_url_of(self.tree, self.url)
 
 
 def _tree_of(html: bytes | str) -> LexborHTMLParser:
-    # With events on, a <select> takes time by the square of its options.
-    return LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
+    return LexborHTMLParser(html, options=_WITHOUT_EVENTS)
 
 
 def base_url_of(tree: LexborHTMLParser, url: str) -> str:
@@ -98,7 +110,7 @@ def base_url_of(tree: LexborHTMLParser, url: str) -> str:
 
 
 def once_a_page(read: Callable[[Page], T]) -> Callable[[Page], T]:
-    """The result is kept on the page, as its own cached properties are, and so dies with it."""
+    """The result is kept on the page, as its own kept values are, and so dies with it."""
     name = f"_{read.__name__}"
 
     @wraps(read)

@@ -98,7 +98,7 @@ class PageReader:
         elif form == "json" or (form == "html" and looks_like_json(page.body)):
             self._read_json(page, rules, reading)
         elif form == "html":
-            reading.problem = html_problem(page.text)
+            reading.problem = html_problem(page.markup)
             if not reading.problem:
                 root = Scope(Shared(page, is_html=True), page.tree.root, is_whole=True)
                 reading.is_html = True

@@ -34,7 +34,7 @@ def markdown_of(page: Page, css: str | None = None, *, links: bool = True) -> Ma
         text = f"{fence}{'xml' if form == 'xml' else 'json'}\n{page.text.strip()}\n{fence}"
     elif form != "html":
         raise CrawlError(f"{page.url} is neither a page nor a kind of file that can be read.")
-    elif problem := html_problem(page.text):
+    elif problem := html_problem(page.markup):
         raise CrawlError(f"{page.url} cannot be read ({problem}).")
     elif may_stand_in(page.tree, page.body) and (reason := stand_in(page.parse())):
         raise CrawlError(f"{page.url} answered with a stand-in for the page ({reason}).")

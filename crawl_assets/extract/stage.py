@@ -34,7 +34,7 @@ from crawl_assets.store.tables.stored import (
 )
 
 if TYPE_CHECKING:
-    from crawl_assets.extract.batch import Extracted
+    from crawl_assets.extract.extracted import Extracted
 
 BATCH_PAGES = 200
 BATCH_BYTES = 2 * 2**20  # as archived

@@ -43,8 +43,11 @@ def node_text(node: LexborNode, max_elements: int = -1) -> str:
         return " ".join((node.text_content or "").split())
     if child.next is None:
         # Most links hold one text, bare or in one inline tag.
-        inner = child.child if max_elements and child.tag in _PLAIN else child
-        if inner and inner.next is None and (only_text := inner.text_content) is not None:
+        only_text = child.text_content
+        if only_text is None and max_elements and child.tag in _PLAIN:
+            inner = child.child
+            only_text = inner.text_content if inner and inner.next is None else None
+        if only_text is not None:
             return " ".join(only_text.split())
     if node.tag == "math":
         return tex_of(node)

@@ -10,7 +10,8 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawl_assets.web.teasers import remove_teasers
 
-_UNSEEN_OR_FRAME = ("script", "style", "noscript", "template", "svg", "nav", "aside", "footer")
+# The parser keeps what a <template> holds out of the tree.
+_UNSEEN_OR_FRAME = ("script", "style", "noscript", "svg", "nav", "aside", "footer")
 _FRAME_ROLES = ("navigation", "banner", "contentinfo")
 _FRAME_NAMES = ("menu", "nav", "navbar", "navigation", "sidebar", "header", "footer")
 _MARKS = ",".join(["[role]", "[hidden]", *(f"#{name},.{name}" for name in _FRAME_NAMES)])

@@ -82,7 +82,8 @@ class UrlRules:
             target, key = self._target_and_key(target)
         elif _ILLEGAL.search(target):
             key = _ILLEGAL.sub(_escape, target)
-        return Link(origin + target, origin + key, host, domain)
+        url = origin + target
+        return Link(url, url if key == target else origin + key, host, domain)
 
     def _without_path_session(self, target: str) -> str:
         path, mark, query = target.partition("?")

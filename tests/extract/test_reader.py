@@ -6,6 +6,7 @@ import pytest
 
 from crawl_assets.extract.links import resolve
 from crawl_assets.extract.links.finder import MAX_LINK_TEXT_CHARS, MAX_LINKS
+from crawl_assets.extract.page import Page
 from crawl_assets.extract.reader import PageReader
 from tests.support.reading import followed, job_of, page_of, read
 
@@ -121,3 +122,13 @@ def test_a_query_is_escaped_in_the_encoding_of_its_page(rules):
     reading = read(page_of(body), **rules)
     assert followed(reading) == ["/%E6%97%A5?k=%93%FA&e=%26%238364%3B"]
     assert len(reading.links) == 1
+
+
+@pytest.mark.parametrize("start", [b"", b"\xef\xbb\xbf"])
+def test_stray_bytes_in_a_utf8_page_are_replaced_everywhere(start):
+    body = start + b"<h1>\xc5\xbc\xff\xe2\x82</h1><a href=/\xff>\xc3</a>"
+    reading = read(Page("http://a.example/", body, "text/html; charset=utf-8"), **TITLE)
+    ((link, text, *_),) = reading.links
+    assert (link.url, text) == ("http://a.example/%EF%BF%BD", "\ufffd")
+    assert reading.records[0][1]["title"] == "ż\ufffd\ufffd"
+    assert reading.own_text.text.split() == ["ż\ufffd\ufffd", "\ufffd"]

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from crawl_assets.extract.items.fields import Notes, Origin, missing, read_fields
@@ -66,13 +67,14 @@ class ItemReader:
             return
         if item.template and item.each and not _are_of_kind(item.template, scopes):
             return
-        links = Counter(scope.entry.roles.get("link") for scope in scopes if scope.entry)
+        entries = [scope.entry.roles.get("link") for scope in scopes if scope.entry]
+        links = Counter(entries) if entries else {}
         for position, scope in enumerate(scopes, 1):
             notes = Notes(item.template, found)
             row = self._blank | read_fields(item.fields, scope, notes)
-            found_by = {path: origin.way for path, origin in notes.origins.items()}
-            is_blank = not notes.errors and set(found_by.values()) <= {"default"}
-            if is_blank and self._reads_only_json and root.shared.is_html:
+            ways = tuple([origin.way for origin in notes.origins.values()])
+            is_beside = self._reads_only_json and root.shared.is_html
+            if is_beside and not notes.errors and set(ways) <= {"default"}:
                 continue  # an item for an API has nothing to say about the pages beside it
             refusal, lacking = "required", missing(item.fields, row)
             link = scope.entry and scope.entry.roles.get("link")
@@ -81,7 +83,7 @@ class ItemReader:
             if key is None and not lacking:
                 refusal, lacking = "key", self._key
             row["_key"], row["_spec"] = key, self._spec
-            row["_found_by"] = json.dumps(found_by)
+            row["_found_by"] = _found_by(tuple(notes.origins), ways)
             row["_errors"] = json.dumps(notes.errors, ensure_ascii=False) if notes.errors else None
             yield Record(row, notes.origins, refusal if lacking else None, lacking)
 
@@ -90,6 +92,11 @@ class ItemReader:
             request = f"{page.url}#{post_hash(page.post)}" if page.post else page.url
             return f"{request}#{position}" if self._item.each else request
         return key_text([page.url if name == "url" else row[name] for name in self._key])
+
+
+@lru_cache(maxsize=1024)
+def _found_by(paths: tuple[str, ...], ways: tuple[str, ...]) -> str:
+    return json.dumps(dict(zip(paths, ways, strict=True)))
 
 
 def places_of(each: Repeated | None, root: Scope) -> list[Scope]:

@@ -19,7 +19,7 @@ FoundLink: TypeAlias = tuple[Link, str, str, str, int, str | None, str | None, s
 class Resolver:
     def __init__(self, rules: UrlRules) -> None:
         self._rules = rules
-        self._known: dict[str, dict[str, Link]] = {}  # by folder or origin, then by href
+        self._known: dict[str, dict[str, Link]] = {}  # by folder, origin or nothing, then by href
         self._count = 0
         self._page_chars = 0
 
@@ -61,9 +61,11 @@ class Resolver:
         if bare[-1:] <= " " or len(bare) > _MAX_REMEMBERED_CHARS or _ON_SAME_FILE.match(bare):
             return self.fresh(href, base)
         if _PLAIN_NAME.fullmatch(bare) and (folder := self._plain_folder(base, beside)):
-            link = Link(folder.url + bare, folder.key + bare, folder.host, folder.domain)
+            url = folder.url + bare
+            key = url if folder.key == folder.url else folder.key + bare
+            link = Link(url, key, folder.host, folder.domain)
         elif len(base) <= _MAX_REMEMBERED_CHARS and bare.startswith(("/", "http://", "https://")):
-            on_site = self._known.setdefault(origin_of(base), {})
+            on_site = self._known.setdefault(origin_of(base) if bare[0] == "/" else "", {})
             link = on_site.get(bare) or self.fresh(bare, base)
             if link:
                 on_site[bare] = link

@@ -25,7 +25,7 @@ def saved_page(path: Path, job: Job, url: str | None) -> Page:
             raise InputError(f"{path} is not HTML, JSON or XML.")
         content_type = "text/html"
     page = Page(url or next(iter(job.start_urls), NOWHERE), body, content_type)
-    if url is None and format_of(body, content_type) == "html" and not html_problem(page.text):
+    if url is None and format_of(body, content_type) == "html" and not html_problem(page.markup):
         for node in page.tree.css("link[rel=canonical], meta[property='og:url']"):
             stated = node.attributes.get("href") or node.attributes.get("content")
             if own := stated and join_url(page.url, stated):
