@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from crawl_assets.store.warehouse import identifier
-
 if TYPE_CHECKING:
     import pyarrow as pa
 
@@ -23,6 +21,8 @@ class Column:
 
 def as_text(column: Column) -> str:
     """SQL that spells a value so that it compares equal even when its field has been retyped."""
+    from crawl_assets.store.warehouse import identifier  # extraction processes need no DuckDB
+
     name = identifier(column.name)
     if column.type.startswith("STRUCT") or column.type.endswith("]"):
         return f"to_json({name})::VARCHAR"
