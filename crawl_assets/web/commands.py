@@ -7,15 +7,17 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 MAX_NAME_CHARS = 60
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_WORD = re.compile(r"[^\W_]+")
 
 
 def words_of(text: str) -> list[str]:
     """In lower case and without accents, since a URL often leaves them out."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold()
+    spaced = (text if text.islower() else _HUMP.sub(" ", text)).casefold()
     if not spaced.isascii():
         letters = unicodedata.normalize("NFKD", spaced)
         spaced = "".join(c for c in letters if not unicodedata.combining(c))
-    return re.findall(r"[^\W_]+", spaced)
+    return _WORD.findall(spaced)
 
 
 def vocabulary(*lines: str) -> frozenset[str]:

@@ -60,6 +60,7 @@ _FILE = re.compile(
 )
 _SCRIPT = re.compile(r"\.(?:php\d?|aspx?|ashx|jsp|do|action|cgi|pl|cfm|json|html?)$")
 _ID = re.compile(r"\d+|(?=.*\d)(?:[0-9a-f-]{8,}|[0-9a-z_=]{16,})", re.IGNORECASE)
+_COUNTS = re.compile(r"\(.*\)|[+-]?\d+")
 _DATE = re.compile(r"/(?:19|20)\d\d/\d\d?/")
 _ID_PARAM = re.compile(r"id$|token|hash|key|mail|^(?:u|e|p|t|post|item|user|comment|product)$")
 _EDITING = re.compile(r"edit(?:post|comment|page)?|new|create|bearbeiten|modifier|editar")
@@ -84,7 +85,7 @@ def unsafe_sign(url: str, text: str = "", *, logged_in: bool = False) -> str | N
     if _FILE.search(path.lower()) and not query:
         return None
     pairs = _pairs(query)
-    if sign := command_sign(pairs):
+    if pairs and (sign := command_sign(pairs)):
         return sign
     if _FILE.search(path.lower()):
         return None
@@ -199,7 +200,7 @@ def _token_sign(pairs: Pairs) -> str | None:
 
 
 def _said(text: str) -> Command | None:
-    return command_in(re.sub(r"\(.*\)|[+-]?\d+", "", text[:200])) if text else None
+    return command_in(_COUNTS.sub("", text[:200])) if text else None
 
 
 def _named_target_sign(path: str, text: str, logged_in: bool) -> str | None:

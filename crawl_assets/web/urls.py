@@ -42,6 +42,10 @@ _ILLEGAL = re.compile(r"[\[\]\\^`{|}]")
 _IPV4 = re.compile(r"\d+\.\d+\.\d+\.\d+")
 _HOST_NAME = re.compile(r"[a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:]+\]")
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*):(?!\d+(?:[/?#]|$))")
+_PLAIN_URL = r"https?://(?:(?!xn--)[a-z0-9-]{1,63}+\.)++[a-z]{2,20}+(?:/(?!\.)[\w.~+=&,-]*+)++"
+# What the parser would hand back unchanged. Most URLs are so, and it is the slow part.
+_PARSED = re.compile(rf"{_PLAIN_URL}(?:\?[\w.~%+=&,/-]*+)?", re.ASCII)
+is_own_key = re.compile(_PLAIN_URL, re.ASCII).fullmatch  # under any rules
 
 
 class Link(NamedTuple):
@@ -112,6 +116,8 @@ class UrlRules:
 
 def join_url(base: str, href: str) -> str | None:
     """Resolve `href` as a browser does. None when it is invalid or not http(s)."""
+    if _PARSED.fullmatch(href):
+        return href
     try:
         url = ada_url.join_url(base, href)
     except ValueError:

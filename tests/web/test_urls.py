@@ -1,5 +1,7 @@
+import random
 from collections import Counter
 
+import ada_url
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -9,6 +11,7 @@ from crawl_assets.web.urls import (
     UrlRules,
     domain_of,
     host_of,
+    is_own_key,
     join_url,
     location_url,
     normal_host,
@@ -201,3 +204,16 @@ def test_spellings_share_a_key_only_when_they_are_one_page(page, other, random):
     key = link(spell(page, random)).key
     assert link(spell(page, random)).key == key
     assert (link(spell(other, random)).key == key) == (other == page)
+
+
+def test_a_url_that_is_spared_the_parser_is_as_the_parser_gives_it():
+    hosts = ["a.example", "-.b--c.de", "xn--a.de", "a.xn--p1ai", "1.2", "a.0x", "A.de", "a.de."]
+    pieces = [*"/./aZ9_~+=&,-?%;' é|", "..", "%2e", "%41", "sid=", "utm_x="]
+    rng, own_keys = random.Random(1), 0
+    for _ in range(5000):
+        url = f"https://{rng.choice(hosts)}/{''.join(rng.choices(pieces, k=rng.randint(0, 4)))}"
+        assert join_url(BASE, url) == (ada_url.URL(url).href if ada_url.check_url(url) else None)
+        if is_own_key(url):
+            own_keys += 1
+            assert link(url)[:2] == (url, url)
+    assert own_keys > 100

@@ -10,7 +10,7 @@ MAX_REMEMBERED = 50_000
 _MAX_REMEMBERED_CHARS = 400
 # These mean the base's own file, so its folder alone does not decide where they lead.
 _ON_SAME_FILE = re.compile(r"[\x00-\x20]*+(?:[A-Za-z\t\r\n]++:[\x00-\x20]*+)?(?:\?|\Z)")
-_PLAIN_NAME = re.compile(r"[A-Za-z0-9_-][A-Za-z0-9._-]*")
+_PLAIN_PATH = re.compile(r"/?(?:[\w-][\w.-]*+/?)++", re.ASCII)
 
 # link, text, rel, kind, step, refusal, post, carry
 FoundLink: TypeAlias = tuple[Link, str, str, str, int, str | None, str | None, str | None]
@@ -46,11 +46,16 @@ class Resolver:
         folder = path[: path.rfind("/") + 1]
         return self._known.setdefault(folder, {}) if len(folder) < _MAX_REMEMBERED_CHARS else {}
 
-    def _plain_folder(self, base: str, beside: dict[str, Link]) -> Link | None:
-        """The base's folder, to which a plain name can be added without the URL parser."""
-        if len(base) > _MAX_REMEMBERED_CHARS or ";" in base:
+    def _unknown(self, bare: str, base: str, beside: dict[str, Link]) -> Link | None:
+        """A plain path is added to the base's folder or root without the URL parser."""
+        if len(base) > _MAX_REMEMBERED_CHARS or ";" in base or not _PLAIN_PATH.fullmatch(bare):
+            return self.fresh(bare, base)
+        start, path = ("/", bare[1:]) if bare[0] == "/" else ("./", bare)
+        if (folder := beside.get(start) or self.resolve(start, base, beside)) is None:
             return None
-        return beside.get("./") or self.resolve("./", base, beside)
+        url = folder.url + path
+        key = url if folder.key == folder.url else folder.key + path
+        return Link(url, key, folder.host, folder.domain)
 
     def resolve(self, href: str, base: str, beside: dict[str, Link]) -> Link | None:
         """`beside` is what `known_beside` gave for this base."""
@@ -60,17 +65,13 @@ class Resolver:
         # A space before # is part of the URL, and one at the very end is not.
         if bare[-1:] <= " " or len(bare) > _MAX_REMEMBERED_CHARS or _ON_SAME_FILE.match(bare):
             return self.fresh(href, base)
-        if _PLAIN_NAME.fullmatch(bare) and (folder := self._plain_folder(base, beside)):
-            url = folder.url + bare
-            key = url if folder.key == folder.url else folder.key + bare
-            link = Link(url, key, folder.host, folder.domain)
-        elif len(base) <= _MAX_REMEMBERED_CHARS and bare.startswith(("/", "http://", "https://")):
+        if len(base) <= _MAX_REMEMBERED_CHARS and bare.startswith(("/", "http://", "https://")):
             on_site = self._known.setdefault(origin_of(base) if bare[0] == "/" else "", {})
-            link = on_site.get(bare) or self.fresh(bare, base)
+            link = on_site.get(bare) or self._unknown(bare, base, beside)
             if link:
                 on_site[bare] = link
         else:
-            link = self.fresh(bare, base)
+            link = self._unknown(bare, base, beside)
         if link:
             beside[bare] = link
             self._count += 1

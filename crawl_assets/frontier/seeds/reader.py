@@ -25,7 +25,7 @@ SAMPLE_ROWS = 500
 _SPACE = re.compile(r"\s")
 # What the URL parser would hand back unchanged. Most seeds are so, and it is the slow part.
 _ALREADY_NORMAL = re.compile(
-    r"(https?://)?(?:(?!xn--)[a-z0-9-]{1,63}\.){1,3}(?!localhost)[a-z]{2,20}"
+    r"(https?://)?(?:(?!xn--)[a-z0-9-]{1,63}+\.){1,3}+(?!localhost)[a-z]{2,20}+"
     r"((?:/(?!\.|%2[eE])[\w.~%+=&-]*)+(?:\?[\w.~%+=&/-]*)?)?",
     re.ASCII,
 )

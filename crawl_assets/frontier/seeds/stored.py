@@ -11,6 +11,7 @@ from crawl_assets.jobs.posts import PostSeed, body_text, with_post
 from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables.store import CrawlStore
 from crawl_assets.store.tables.stored import SEEDS
+from crawl_assets.web.urls import is_own_key
 
 SEEDS_A_FILE = 250_000
 
@@ -24,6 +25,9 @@ def job_seeds(job: Job, on_bad_line: Callable[[str], None]) -> Iterator[str | Po
 def _seed_rows(job: Job, seeds: Iterable[str | PostSeed]) -> Iterator[tuple[str, str, str | None]]:
     rules = job.url_rules()
     for seed in seeds:
+        if isinstance(seed, str) and is_own_key(seed):
+            yield seed, seed, None
+            continue
         url, post = (seed, None) if isinstance(seed, str) else (seed.url, body_text(seed.post))
         if link := rules.link(url):
             yield (with_post(link, post) if post else link).key, link.url, post
@@ -32,7 +36,7 @@ def _seed_rows(job: Job, seeds: Iterable[str | PostSeed]) -> Iterator[tuple[str,
 def seed_batches(job: Job, urls: Iterable[str | PostSeed]) -> Iterator[pa.Table]:
     rows = _seed_rows(job, urls)
     while batch := list(islice(rows, SEEDS_A_FILE)):
-        yield pa.table(list(map(list, zip(*batch, strict=True))), schema=SEEDS.arrow)
+        yield pa.table([[row[at] for row in batch] for at in range(3)], schema=SEEDS.arrow)
 
 
 def write_seeds(store: CrawlStore, batches: Iterable[pa.Table], level: int = 0) -> list[File]:

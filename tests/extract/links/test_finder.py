@@ -36,6 +36,8 @@ def test_remembered_links_equal_fresh_ones(monkeypatch):
     pieces = [
         "",
         "a",
+        "b.c/",
+        ".",
         "/",
         "//b.example",
         "..",
