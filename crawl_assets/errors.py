@@ -25,8 +25,8 @@ class StaleWriterError(CrawlError):
     """Another process took this work over, so the ledger refused the write."""
 
 
-class RevisedError(StaleWriterError):
-    """The job changed while a plan was finding that the crawl had nothing left to do."""
+class ReplanError(StaleWriterError):
+    """The job, or what is left of a budget, changed under a plan, which is then made again."""
 
 
 class DiskFullError(CrawlError):

@@ -27,6 +27,12 @@ def _password(field: str, named: str) -> str | None:
         raise InputError(f"{variable(field)} {named}: {cause}.") from error
 
 
+def _count(field: str, text: str) -> int | None:
+    if text and not (text.isdecimal() and 1 <= int(text) <= MAX_SHARDS):
+        raise InputError(f"{variable(field)} is {text!r}. Give a number from 1 to {MAX_SHARDS}.")
+    return int(text) if text else None
+
+
 @dataclass(frozen=True, repr=False)  # some hold passwords
 class Settings:
     """A field for each variable: `lake_url` is CRAWL_LAKE_URL. The reference shows comments."""
@@ -58,6 +64,12 @@ class Settings:
     broker_url: str = ""
     # A file with Redis's password.
     broker_password_file: str = ""
+    # The most runs that share one crawl, by default as many as the workers have slots. With it, a
+    # ledger in PostgreSQL is a fleet's under any run launcher, and needs no broker or nodes.
+    groups: str = ""
+    # The most processes that share a crawl on one machine. By default one for every four cores,
+    # from the first level of 2,000 URLs on several shards.
+    processes: str = ""
     # An OpenSearch index in place of the embedded one: `https://USER:PASSWORD@HOST/NAME`. The name
     # is by default `crawl-assets`. An index belongs to the home that first writes to it.
     search_url: str = ""
@@ -94,6 +106,11 @@ class Settings:
         return self.ledger_url.startswith("postgres")
 
     @property
+    def has_workers(self) -> bool:
+        """Whether runs are launched on other machines."""
+        return bool(self.broker_url or (self.groups and self.has_postgres))
+
+    @property
     def may_use_machine_identity(self) -> bool:
         """A cloud's metadata server is slow to fail elsewhere, so it is never asked unbidden."""
         return self.machine_identity.lower() in ("1", "true", "yes")
@@ -105,9 +122,13 @@ class Settings:
         return _password("broker_password_file", self.broker_password_file)
 
     def shard_count(self) -> int | None:
-        if (text := self.shards) and not (text.isdecimal() and 1 <= int(text) <= MAX_SHARDS):
-            raise InputError(f"CRAWL_SHARDS is {text!r}. Give a number from 1 to {MAX_SHARDS}.")
-        return int(text) if text else None
+        return _count("shards", self.shards)
+
+    def group_count(self) -> int | None:
+        return _count("groups", self.groups)
+
+    def process_count(self) -> int | None:
+        return _count("processes", self.processes)
 
     def days_kept(self) -> int:
         if not (text := self.partition_days).isdecimal():

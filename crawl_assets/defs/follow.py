@@ -67,10 +67,21 @@ def _failure(crawl: Crawl | None, end: Line | None) -> CrawlError:
     return CrawlError(f"{cause} {_how_to_go_on(crawl.crawl)}")
 
 
-def follow(context: RunContext, home: Home, name: str | None, link: Link) -> Iterator[Any]:
-    """Logs the journal, and reports what the ledger commits, until the work ends."""
+def _leads(context: RunContext, home: Home, name: str, *, until_now: bool) -> bool:
+    with home.ledger.read():
+        groups = home.ledger.groups.of(name, home.liveness.living())
+    return groups[0].run == context.run.run_id if groups else until_now
+
+
+def follow(
+    context: RunContext, home: Home, name: str | None, link: Link, *, is_shared: bool = False
+) -> Iterator[Any]:
+    """Logs the journal, and reports what the ledger commits, until the work ends.
+
+    Of the runs that share a crawl, only the leading group's reports.
+    """
     end_abandoned_runs(context.instance, home, at_once=True)
-    reporter, end, is_stopping = None, None, False
+    reporter, end, is_stopping, reports = None, None, False, not is_shared
     with warehouse.connect(home.liveness.scratch) as db:
         try:
             for lines in _arriving(link.journal):
@@ -80,7 +91,10 @@ def follow(context: RunContext, home: Home, name: str | None, link: Link) -> Ite
                     # An import makes its crawl only once it has read its files.
                     if not name and (name := line.get("crawl")):
                         claim_run(context, home, home.ledger.crawls.find(line["crawl"]))
-                if name:
+                if name and is_shared:
+                    has_finished = end is not None and "publish_s" in end
+                    reports = has_finished or _leads(context, home, name, until_now=reports)
+                if name and reports:
                     reporter = reporter or Reporter(context, CrawlStore(home, name, db))
                     yield from reporter.catch_up()
                 if not is_stopping and (is_stopping := was_terminated(context)):
@@ -93,5 +107,7 @@ def follow(context: RunContext, home: Home, name: str | None, link: Link) -> Ite
             raise
         if reporter and end:
             yield from reporter.conclude(end)
-    if not end or end["status"] != "ok":
+    if is_shared and end and end["status"] == "skipped":
+        context.log.info(f"{name} was paused, cancelled or taken over.")
+    elif not end or end["status"] != "ok":
         raise _failure(home.ledger.crawls.find(name or ""), end)

@@ -63,11 +63,10 @@ def crawl_to_run(
 
 
 @contextmanager
-def _engine(context: RunContext, home: Home, name: str) -> Iterator[Link]:
-    launched_by = "hand" if _is_by_hand(context) else "sensor"
+def _engine(context: RunContext, home: Home, role: str, name: str, *more: str) -> Iterator[Link]:
     process = start_module(
         "crawl_assets.engine.process",
-        *(name, context.run.run_id, home.liveness.owner, launched_by),
+        *(role, name, context.run.run_id, *more),
         stdout=subprocess.PIPE,
         env=os.environ | home.variables(),
     )
@@ -98,9 +97,19 @@ def run_and_follow(context: RunContext, home: Home, name: str) -> Iterator[Any]:
     claim_run(context, home, home.ledger.crawls.get(name))
     if link := command_link.get():
         yield from follow(context, home, name, link)
-    elif home.settings.broker_url:
+    elif home.settings.has_workers:
         submit_to_fleet(home, name, may_revive=_is_by_hand(context))
-        context.log.info(f"{name} is with the workers, in a run for each plan and cell.")
+        context.log.info(f"{name} is with the workers, in a run for each group of shards.")
     else:
-        with _engine(context, home, name) as link:
+        launched_by = "hand" if _is_by_hand(context) else "sensor"
+        with _engine(context, home, "carry", name, home.liveness.owner, launched_by) as link:
             yield from follow(context, home, name, link)
+
+
+def share_and_follow(context: RunContext, home: Home, name: str) -> Iterator[Any]:
+    claim_run(context, home, crawl := home.ledger.crawls.get(name))
+    if not crawl.is_active and not _is_by_hand(context):
+        context.log.info(f"{name} is {crawl.state} by now.")
+        return
+    with _engine(context, home, "share", name) as link:
+        yield from follow(context, home, name, link, is_shared=True)

@@ -10,6 +10,7 @@ from crawl_assets.store.ledger.crawls import Crawl
 _ASSETS = {"frontier_level", "fetched_bodies", "extracted_records", "exports"}
 _ASSETS |= {"entity_graph", "link_graph", "search_index"}
 _JOBS = {"crawl", "plan_level", "crawl_cell", "finish_crawl", "evict", "checkpoint"}
+_JOBS.add(names.GROUP_JOB)
 _COMMANDS = {f"crawl_{name}" for name in ("backfill", "drift", "export", "extract", "import")}
 
 

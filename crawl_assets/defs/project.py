@@ -16,6 +16,7 @@ from crawl_assets.defs.checkpoints import (
     rebuild_partitions_job,
 )
 from crawl_assets.defs.crawl_job import crawl_job
+from crawl_assets.defs.group_job import group_job
 from crawl_assets.defs.job_assets.definitions import home_job_definitions
 from crawl_assets.defs.partitions import CRAWLS
 from crawl_assets.defs.resource import CrawlResource
@@ -31,6 +32,7 @@ warnings.filterwarnings("ignore", "Parameter `owners` of initializer")
 # One run cannot hold assets that are partitioned differently, hence three jobs.
 CRAWL_JOBS: list[Any] = [
     crawl_job,
+    group_job,
     dg.define_asset_job("plan_level", [frontier_level], description="Plan one level."),
     dg.define_asset_job(
         "crawl_cell", [fetched_bodies, extracted_records], description="Fetch and extract one cell."

@@ -20,6 +20,7 @@ from crawl_assets.store.home import Home
 from crawl_assets.store.job_versions import load_version
 from crawl_assets.store.ledger.cells import Cell
 from crawl_assets.store.ledger.crawls import Crawl, Level
+from crawl_assets.store.tables.pending import pending
 from crawl_assets.store.tables.store import CrawlStore
 
 
@@ -61,12 +62,21 @@ class Reporter:
         with ledger.read():
             levels = ledger.crawls.unreported_levels(store.crawl)
             cells = ledger.cells.unreported(store.crawl)
+            # Groups may still add to a level. Its cells are told meanwhile, so its key is listed.
+            is_split = any(level.is_in_parts for level in levels)
+            first_open = pending(store.home, store.crawl).open_level if is_split else None
+        growing = {
+            one.level for one in levels if first_open is not None and one.level >= first_open
+        }
+        levels = [level for level in levels if level.level not in growing]
         if not (levels or cells):
             return
         store.db.execute("SET threads = 1")  # its queries are small, and the crawl needs the cores
         for level in levels:
             if level.planned and self._shows_partitions:
                 self.report_level(level)
+        for number in growing & {cell.level for cell in cells} if self._shows_partitions else ():
+            list_level(self._context.instance, store.home, store.crawl, number)
         short = audit_cells(store, [cell for cell in cells if cell.reported == "planned"])
         for cell in cells:
             gaps = short[cell.level, cell.shard]

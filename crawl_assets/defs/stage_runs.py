@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 
 import dagster as dg
 
@@ -17,7 +17,7 @@ from crawl_assets.store.home import Home
 from crawl_assets.store.journal.events import Line
 from crawl_assets.store.journal.keeper import open_journal
 from crawl_assets.store.journal.progress import Stopped
-from crawl_assets.store.tables.snapshot import publish_snapshot, refreshing_snapshot
+from crawl_assets.store.tables.snapshot import showing_in_snapshot
 from crawl_assets.store.tables.sweep import sweep_crawl
 
 
@@ -59,19 +59,6 @@ def _pausing_if_terminated(context: RunContext, home: Home, name: str) -> Iterat
 
 
 @contextmanager
-def _shown_in_snapshot(home: Home) -> Iterator[None]:
-    """`crawl.duckdb` has a run's journal while it works, and also when it has failed."""
-    try:
-        with refreshing_snapshot(home):
-            yield
-    except BaseException:
-        with suppress(Exception):  # the first fault is the one to report
-            publish_snapshot(home)
-        raise
-    publish_snapshot(home)
-
-
-@contextmanager
 def asset_context(context: dg.AssetExecutionContext, name: str) -> Iterator[CrawlContext]:
     with plain_failures(), home_of(context) as home:
         crawl = home.ledger.crawls.get(name)
@@ -89,7 +76,7 @@ def asset_context(context: dg.AssetExecutionContext, name: str) -> Iterator[Craw
         with (
             _pausing_if_terminated(context, home, name),
             watching_state(home, crawl, journal),
-            nullcontext() if is_workers else _shown_in_snapshot(home),
+            nullcontext() if is_workers else showing_in_snapshot(home),
             journal.running(),
             open_context(home, crawl, journal) as crawl_context,
         ):

@@ -14,12 +14,13 @@ from crawl_assets.store.journal.events import Journal
 from crawl_assets.store.journal.progress import Progress, Stopped
 from crawl_assets.store.ledger.crawls import Crawl
 
-POLL_SECONDS = 0.5
+POLL_SECONDS = 0.25
 
 
 def _holdup(home: Home, name: str) -> str:
     ready = {node.role for node in live_nodes(home) if not node.fault}
-    if missing := sorted({"control", "worker"} - ready):
+    missing = sorted({"control", "worker"} - ready)
+    if missing and not home.settings.groups:  # with that set, the launcher needs no nodes
         return f"Waiting for a {' and a '.join(missing)} node. See `crawl nodes`."
     return held_up_by(home, name)
 
@@ -36,7 +37,7 @@ def _count(home: Home, name: str, progress: Progress) -> None:
 
     progress.level = max((cell.level for cell in cells), default=0)
     committed = fetched("fetched", "failed", "skipped")
-    progress.done = committed + sum(state.get("done", 0) for state in live)
+    progress.done = committed + sum(state.get("uncommitted", 0) for state in live)
     progress.total = committed + sum(cell.planned for cell in cells if cell.state == "planned")
     progress.inflight = sum(state.get("inflight", 0) for state in live)
     progress.counts["fetch_failed"] = fetched("failed")

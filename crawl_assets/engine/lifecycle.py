@@ -110,6 +110,16 @@ def take_crawl(
         return ledger.crawls.take(name, owner)
 
 
+def crawl_to_share(home: Home, name: str) -> Crawl:
+    """One that nobody owns, for a run to join as one of its groups."""
+    crawl = home.ledger.crawls.get(name)
+    if crawl.driver != "sensors" or crawl.owner in home.liveness.living():
+        raise InputError(f"{name} is not a crawl that runs can share.")
+    if not crawl.is_active:
+        raise InputError(f"{name} is {crawl.state}.")
+    return crawl
+
+
 def watching_state(home: Home, crawl: Crawl, journal: Journal) -> AbstractContextManager[None]:
     """Stops the work when, from now on, another process pauses, cancels or takes the crawl."""
 
@@ -127,7 +137,7 @@ def watching_state(home: Home, crawl: Crawl, journal: Journal) -> AbstractContex
 
 
 def submit_to_fleet(home: Home, name: str, *, may_revive: bool = True) -> None:
-    """Leave an unfinished crawl to a fleet, which has a run for each plan and cell."""
+    """Leave an unfinished crawl to a fleet, which has a run for each group of its shards."""
     ledger = home.ledger
     home.liveness.renew()  # announced outside the transaction, which may be rolled back
     with ledger.write():

@@ -1,18 +1,15 @@
 """A shard's lifecycle: active <-> draining -> paused -> active."""
 
-import time
 from collections import Counter
 from typing import Literal, NamedTuple
 
 from crawl_assets.engine.names import shard_key
 from crawl_assets.errors import InputError
 from crawl_assets.store.home import Home
-from crawl_assets.store.journal.progress import Progress
 from crawl_assets.store.ledger.shards import Shard
 
 Change = Literal["drain", "pause", "resume"]
 MAX_REASON_CHARACTERS = 1000
-POLL_SECONDS = 0.25
 # The states that each change starts from, and the one that it leads to.
 _CHANGES = {
     "drain": (("active",), "draining"),
@@ -96,13 +93,3 @@ def held_up_by(home: Home, crawl: str) -> str:
         return ""
     numbers = ", ".join(map(str, sorted({cell.shard for cell in cells})))
     return f"Waiting for `crawl shard resume` of shard {numbers}."
-
-
-def wait_for_shards(home: Home, crawl: str, progress: Progress) -> None:
-    try:
-        while text := held_up_by(home, crawl):
-            progress.waiting = text
-            progress.check()
-            time.sleep(POLL_SECONDS)
-    finally:
-        progress.waiting = ""

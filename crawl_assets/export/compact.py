@@ -18,6 +18,7 @@ from crawl_assets.store.tables.stored import (
     CHUNKS,
     DOCUMENTS,
     LINKS,
+    OFFERS,
     PLANNED,
     PROBLEMS,
     QUEUE,
@@ -42,7 +43,7 @@ def compact(context: CrawlContext) -> None:
         return
     redone = [cell for cell in cells if not cell.compacted]
     new = [store.write_query(URLS, _urls(store, [c for c in cells if "again" in c.extract_counts]))]
-    old = [file for file in files if file.kind in (PLANNED.name, QUEUE.name, SPENT.name)]
+    old = [file for file in files if file.kind in {t.name for t in (PLANNED, QUEUE, SPENT, OFFERS)}]
     refined = refine(context, files, redone)
     old, new = old + refined.old, new + refined.new
     files = sorted(set(files) - set(refined.old), key=lambda file: (file.created_at, file.path))

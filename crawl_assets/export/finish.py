@@ -23,7 +23,7 @@ from crawl_assets.store.tables.summary import summarise
 def levels_are_done(ledger: Ledger, crawl: Crawl) -> bool:
     """A ledger fact: every cell is committed, and the next plan is empty."""
     last = ledger.crawls.last_level(crawl.crawl)
-    if last is None or last.planned:
+    if last is None or not last.is_last:
         return False
     if crawl.driver == "caller" and not crawl.options.finish:
         return False

@@ -58,9 +58,15 @@ class _Worker:
 class Pool:
     """Processes start as the backlog calls for them, so a small crawl pays for one."""
 
-    def __init__(self, job: Job, lake_url: str, topics: dict[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        job: Job,
+        lake_url: str,
+        topics: dict[str, str] | None = None,
+        cores: int | None = None,
+    ) -> None:
         self._setup = (job.to_json(), lake_url, topics)
-        self._threads = ThreadPoolExecutor(worker_count(), "extract")
+        self._threads = ThreadPoolExecutor(cores or worker_count(), "extract")
         self._idle: queue.LifoQueue[_Worker] = queue.LifoQueue()
         self._forks = Forks()
         self._forking = threading.Lock()  # held for as long as the parent takes to load

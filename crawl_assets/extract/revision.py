@@ -21,16 +21,25 @@ def is_revised(context: CrawlContext) -> bool:
 
 
 def follow_revision(context: CrawlContext) -> None:
-    """Bring the work to the crawl's present version, and its records to what `on_change` said.
+    if context.home.ledger.crawls.require_epoch(context.crawl).finished_at is None:
+        load_revision(context)
+        revise_records(context)
+
+
+def load_revision(context: CrawlContext) -> None:
+    """Bring the work to the crawl's present version."""
+    ledger = context.home.ledger
+    crawl = ledger.crawls.require_epoch(context.crawl)
+    if crawl.options.revision != context.crawl.options.revision:
+        context.crawl, context.job = crawl, load_version(ledger, crawl.version)
+
+
+def revise_records(context: CrawlContext) -> None:
+    """Bring the crawl's records to what `on_change` said.
 
     Each cell names the fingerprints that it was read under, so this is safe to repeat.
     """
-    ledger = context.home.ledger
-    crawl = ledger.crawls.require_epoch(context.crawl)
-    if crawl.finished_at is not None:
-        return
-    if crawl.options.revision != context.crawl.options.revision:
-        context.crawl, context.job = crawl, load_version(ledger, crawl.version)
+    ledger, crawl = context.home.ledger, context.crawl
     policies = crawl.options.revision.records
     if not policies:
         return

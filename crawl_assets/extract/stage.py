@@ -112,7 +112,7 @@ class ReadCell(NamedTuple):
 
 
 class ExtractStage:
-    def __init__(self, context: CrawlContext) -> None:
+    def __init__(self, context: CrawlContext, cores: int | None = None) -> None:
         self._context = context
         job = context.job
         for use in uses_in(
@@ -120,7 +120,8 @@ class ExtractStage:
         ):
             use.require(job.name)
         self._specs = item_specs(job)
-        self._pool = Pool(job, context.home.lake.local_url, topic_models(context.home.ledger, job))
+        topics = topic_models(context.home.ledger, job)
+        self._pool = Pool(job, context.home.lake.local_url, topics, cores)
         items = (record_table(item, record_columns(job, item)) for item in job.items)
         self._tables = EXTRACTED | {table.name: table for table in items}
         self._outputs: dict[tuple[int, int], _CellOutput] = {}

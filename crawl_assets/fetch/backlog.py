@@ -41,8 +41,9 @@ def _in_cells(cells: Sequence[Cell]) -> str:
 def unfinished(store: CrawlStore, cells: Sequence[Cell], urls: UrlRules) -> Backlog:
     level, backlog = cells[0].level, Backlog()
     tries: dict[str, int] = {}
-    if store.files(ATTEMPTS, level):
-        sealed = f"FROM {store.source(ATTEMPTS, level)} WHERE {_in_cells(cells)} AND {IS_TARGET}"
+    if any(map(store.is_own, store.files(ATTEMPTS, level))):
+        attempts = store.own_source(ATTEMPTS, level)
+        sealed = f"FROM {attempts} WHERE {_in_cells(cells)} AND {IS_TARGET}"
         for row in _rows(store, [*_COLUMNS, "final", "attempt", "status", "location"], sealed):
             if not row["final"]:
                 tries[row["key"]] = max(row["attempt"], tries.get(row["key"], 0))
@@ -51,7 +52,7 @@ def unfinished(store: CrawlStore, cells: Sequence[Cell], urls: UrlRules) -> Back
             link = urls.link(row["location"]) if row["location"] else None
             if link and link.host == row["host"]:
                 backlog.redirects.append(Task(redirect_target(row, link), followed=True))
-    planned = f"FROM {store.source(PLANNED, level)} WHERE {_in_cells(cells)}"
+    planned = f"FROM {store.own_source(PLANNED, level)} WHERE {_in_cells(cells)}"
     backlog.tasks = [
         Task(target, tries.get(target["key"], 0))
         for target in _rows(store, [*_COLUMNS, "as_of"], planned)

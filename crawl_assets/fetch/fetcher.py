@@ -118,10 +118,12 @@ class Fetcher:
         """Start a level. `finished` keys, and those of rows still `held`, are not fetched again."""
         self._call(self._begin, tasks, finished, held)
 
-    def _begin(self, tasks: list[Task], finished: set[str], held: Iterable[Row]) -> None:
-        planned = {task.target["key"] for task in tasks}
+    def drop_queued(self) -> None:
+        """It falls idle once the tasks that are under way have ended."""
+        self._call(self._keep_only, set())
+
+    def _keep_only(self, planned: set[str]) -> None:
         for queue in self._busy:
-            # The plan may have dropped what was carried over, under a new rule.
             dropped = [t for t in queue.tasks if t.target["key"] not in planned and not t.followed]
             if dropped:
                 keys = {task.target["key"] for task in dropped}
@@ -129,6 +131,10 @@ class Fetcher:
                 queue.tasks.clear()
                 queue.tasks.extend(kept)
                 self._open -= keys
+
+    def _begin(self, tasks: list[Task], finished: set[str], held: Iterable[Row]) -> None:
+        # The plan may have dropped what was carried over, under a new rule.
+        self._keep_only({task.target["key"] for task in tasks})
         unsealed = {row["key"] for row in (*held, *self._recorder.rows) if _is_result(row)}
         self._taken = finished | unsealed | self._open
         self._level_hosts = {task.target["host"] for task in tasks}

@@ -1,5 +1,6 @@
 """The fetch stage: carrying cells from planned to fetched, sealing as it goes."""
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -31,6 +32,8 @@ from crawl_assets.store.tables.stored import ATTEMPTS, SEEDS, URLS
 
 SEAL_SECONDS = 2.0
 POLL_SECONDS = 0.1
+# A level that is cut short waits this long for its requests, so that none has to be repeated.
+DRAIN_SECONDS = 10.0
 OnRows = Callable[[Cell, list[Row]], None]
 
 
@@ -87,13 +90,15 @@ class FetchStage:
         self,
         cells: Sequence[Cell],
         *,
-        may_carry_over: bool = False,
+        is_cut_short: Callable[[], bool] | None = None,
         again: Again | None = None,
         on_rows: OnRows | None = None,
     ) -> list[Cell]:
         """Fetch cells of one level, which this process has taken, and commit them.
 
-        `on_rows` is given the rows of each fresh cell as soon as their bytes can be read.
+        With `is_cut_short`, URLs may be left to the next level: those of slow hosts, and all that
+        are not under way once it gives True. `on_rows` is given the rows of each fresh cell as soon
+        as their bytes can be read.
         """
         store, level = self._store, cells[0].level
         if self._crawl.driver == "import":
@@ -112,18 +117,19 @@ class FetchStage:
         else:
             backlog = unfinished(store, cells, self._urls)
             self._captures.attach(backlog.tasks)
+            self._progress.uncommitted = len(backlog.finished)
             self._progress.done += len(backlog.finished)
             self._progress.done_before += len(backlog.finished)
         self._fetcher.withdraw(self._withdrawals.news(level))
         max_depth = max_depth_of(self._crawl, self._job)
-        may_carry_over = may_carry_over and self._others_could_go_on(
+        may_carry_over = is_cut_short is not None and self._others_could_go_on(
             backlog.tasks, max_depth, level
         )
         self._fetcher.begin(backlog.tasks, backlog.finished, self._held)
         self._follow(backlog.redirects, level)
         del backlog
         try:
-            self._run(level, may_carry_over)
+            self._run(level, may_carry_over, is_cut_short)
         except Stopped:
             self._collect()
             self._seal(merge=False)
@@ -153,8 +159,10 @@ class FetchStage:
             task.target["depth"] < max_depth or task.target["gist"] is not None for task in tasks
         )
 
-    def _run(self, level: int, may_carry_over: bool) -> None:
-        fetcher = self._fetcher
+    def _run(
+        self, level: int, may_carry_over: bool, is_cut_short: Callable[[], bool] | None
+    ) -> None:
+        fetcher, ends_at = self._fetcher, math.inf
         sealed_at = judged_at = time.monotonic()
         redirects: list[Task] = []
         while True:
@@ -170,6 +178,11 @@ class FetchStage:
                 redirects, judged_at = [], now + 5 * (time.monotonic() - now)
                 continue
             if is_idle or (may_carry_over and not redirects and fetcher.has_slow_tail()):
+                return
+            if ends_at == math.inf and is_cut_short and is_cut_short():
+                fetcher.drop_queued()
+                ends_at = now + DRAIN_SECONDS
+            if now > ends_at:
                 return
             self._throttle.regulate(self._settle)
             if now - sealed_at > SEAL_SECONDS:
@@ -211,6 +224,7 @@ class FetchStage:
             opened.unsealed += new
             finals = [r for r in new if r["final"] and r["kind"] not in SIDE_KINDS]
             progress.done += len(finals)
+            progress.uncommitted += len(finals)
             progress.counts["warc_bytes"] += sum(row.get("warc_length", 0) for row in new)
             progress.counts["bytes"] += sum(row.get("bytes", 0) for row in new)
             progress.total += sum(row["followed"] for row in finals)
@@ -248,6 +262,8 @@ class FetchStage:
             ledger.files.add([*archives, *files])
             ledger.cookies.put(store.crawl, cookies)
         self._archive.sealed(archives)
+        if commit:
+            self._progress.uncommitted = 0
         for opened in changed:
             opened.unsealed = []
             opened.files += 1

@@ -1,5 +1,7 @@
 """Admission: judging offered URLs against the rules and against what the crawl has seen."""
 
+from collections.abc import Callable
+
 from crawl_assets.frontier.folders import seed_folders
 from crawl_assets.frontier.rules import BARE_HOST, verdict
 from crawl_assets.frontier.seen_index import ID, index_of
@@ -64,7 +66,7 @@ class Admission:
         self._job = job
         self._level = level
         self.max_depth = max_depth_of(crawl, job)
-        self.seen_files = store.files(SEEN)
+        self.seen_files = store.own_files(SEEN)
         self._rounds = 0
         self.ignored = list(store.ledger.rules.ignored())
         self.new_files: list[File] = []
@@ -174,9 +176,9 @@ class Admission:
         self._rounds += 1
         return lowered
 
-    def expand_lowered(self) -> None:
+    def expand_lowered(self, keep_own: Callable[[str], str]) -> None:
         """Offer the stored links of pages whose depth fell, until no depth falls."""
-        links = self._store.source(LINKS)
+        links = self._store.own_source(LINKS)
         # A round reads every link, so it takes a whole series at once, and not a page of it.
         sources = f"""(
             WITH RECURSIVE turns AS MATERIALIZED (
@@ -187,7 +189,7 @@ class Admission:
                 UNION SELECT dst, 'page', depth, 0, false, t.carry, t.gist, true
                 FROM series s JOIN turns t ON src = key AND t.gist != coalesce(s.gist, 0)
             ) SELECT DISTINCT ON (key) * FROM series ORDER BY depth, is_later, gist)"""
-        while self.offer(link_offers(links, sources, self.max_depth)):
+        while self.offer(keep_own(link_offers(links, sources, self.max_depth))):
             pass
 
     def rows(self, skipped_later: str | None) -> str:

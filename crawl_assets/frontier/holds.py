@@ -31,15 +31,16 @@ class Holds:
         self.old_files: list[File] = []
         self.files: list[File] = []
 
-    def decide(self, demands: list[Demand], totals: Counter[str]) -> None:
-        """`totals` go from plan to plan."""
+    def decide(self, demands: list[Demand], totals: Counter[str], *, was_split: bool) -> None:
+        """`totals` go from plan to plan. Groups leave it to a plan of all shards to note waste."""
         most = max((demand.pages for demand in demands), default=0)
         is_due = (
             most > FEW_DERIVED or totals["wary"] or totals["pages"] >= totals["looked"] + LOOK_EVERY
         )
         # Every link that a follow rule picks is named by the job.
         may_skip = self._chooses and self._job.frontier.skip_waste and self._job.follow is None
-        if most and is_due and may_skip:
+        is_owed = was_split and self._store.shards is None and totals["wary"]
+        if may_skip and ((most and is_due) or is_owed):
             totals["looked"] = totals["pages"]
             self._screen(totals)
         if most and self._recrawl:
@@ -57,9 +58,10 @@ class Holds:
         if self.count:
             self.is_held = "hash(key) IN (SELECT id FROM held)"
             self.reason = "(SELECT reason FROM held WHERE held.id = hash(key))"
-        self.old_files += store.files(SHAPES)
-        if rows := screen.waste():
-            self.files.append(store.write_query(SHAPES, rows, self._level))
+        rows = screen.waste()
+        if store.shards is None:
+            self.old_files += store.files(SHAPES)
+            self.files += [store.write_query(SHAPES, rows, self._level)] if rows else []
         totals["wary"] = int(bool(self.count or rows))
 
     def end_crawl(self) -> None:

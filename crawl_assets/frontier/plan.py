@@ -1,13 +1,17 @@
 """Planning a level: set arithmetic in DuckDB over the files of the level before."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
 
-from crawl_assets.errors import CrawlError, RevisedError
+from crawl_assets.errors import CrawlError, ReplanError
 from crawl_assets.frontier.admit import TARGET_COLUMNS, Admission, link_offers, seed_offers
+from crawl_assets.frontier.exchange import Exchange
 from crawl_assets.frontier.holds import Holds
+from crawl_assets.frontier.inputs import Inputs
+from crawl_assets.frontier.parts import add_part, budget_sharers, misjudged_offers
 from crawl_assets.frontier.promotion import promote_assets
 from crawl_assets.frontier.revision import Revisions
 from crawl_assets.frontier.rules import fetch_order, matches_any
@@ -18,7 +22,16 @@ from crawl_assets.store.ledger.crawls import Crawl, Level
 from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables.outcomes import IS_TARGET
 from crawl_assets.store.tables.store import CrawlStore
-from crawl_assets.store.tables.stored import ATTEMPTS, LINKS, PLANNED, QUEUE, SEEDS, SEEN, SPENT
+from crawl_assets.store.tables.stored import (
+    ATTEMPTS,
+    LINKS,
+    OFFERS,
+    PLANNED,
+    QUEUE,
+    SEEDS,
+    SEEN,
+    SPENT,
+)
 from crawl_assets.store.warehouse import scalar, sized_for
 from crawl_assets.web.urls import domain_of, shard_of
 
@@ -29,54 +42,67 @@ SPARE_EXTRAS = 10_000
 FEW_ROWS = 100
 SMALL_SEEN_ROWS = 500
 ONE_THREAD_ROWS = 50_000
-_TEMPORARY = ("decided", "improved", "rivals", "lowered", "taken", "withdrawn", "held", "spared")
+_TEMPORARY = (
+    *("decided", "improved", "rivals", "lowered", "taken", "withdrawn", "held", "spared"),
+    *("offered", "outbound"),
+)
 
 
 def plan_level(store: CrawlStore, crawl: Crawl, job: Job, level: int) -> Level:
-    """Plan and commit a level, or give it as it stands if it is planned already."""
-    if planned := store.ledger.crawls.level(crawl.crawl, level):
+    """Plan and commit a level, or give it as it stands if it is planned already.
+
+    A store that keeps to some shards plans, and gives, only their part of it.
+    """
+    if store.shards is None and (planned := store.ledger.crawls.level(crawl.crawl, level)):
         return planned
     plan = _Plan(store, crawl, job, level)
     with sized_for(store.db, is_small=plan.rows < ONE_THREAD_ROWS):
         plan.admit()
         plan.queue()
         plan.take()
-    committed = plan.commit()
+    try:
+        committed = plan.commit()
+    except ReplanError:
+        for file in (*plan.files, *plan.holds.files):
+            store.home.lake.delete(file.path)
+        raise
     if committed.counts["decided"] + committed.planned > FEW_ROWS:
         store.db.execute(";".join(f"DROP TABLE IF EXISTS {name}" for name in _TEMPORARY))
-    store.merge_small(SEEN, store.files(SEEN))
+    store.merge_small(SEEN, list(filter(store.is_unshared, store.own_files(SEEN))))
     return committed
 
 
 class _Plan:
     def __init__(self, store: CrawlStore, crawl: Crawl, job: Job, level: int) -> None:
         self.store, self.db, self.crawl, self.job, self.level = store, store.db, crawl, job, level
-        before = store.ledger.crawls.level(crawl.crawl, level - 1)
-        cells = store.ledger.cells.of(crawl.crawl, level - 1)
-        if level and (before is None or any(cell.state != "extracted" for cell in cells)):
+        self.is_part = store.shards is not None
+        with store.ledger.read():
+            before = store.ledger.crawls.last_level(crawl.crawl)
+            inputs = self.inputs = Inputs(store, level)
+        cells = inputs.cells
+        is_early = level > (before.level + 1 if before else 0)
+        if is_early or any(cell.state != "extracted" for cell in cells):
             raise CrawlError(
                 f"Level {level} of {crawl.crawl} cannot be planned until level {level - 1} "
                 "has been fetched and extracted."
             )
-        self.totals = Counter(before.counts["totals"] if before else {})
+        self.totals_before = before.counts["totals"] if before else {}
+        self.totals = Counter(self.totals_before)
         # What the last level's cells counted says which of the steps below have any work.
         self.last: Counter[str] = Counter()
         for cell in cells:
             self.last.update(cell.fetch_counts["frontier"])
-        state = store.ledger.files.live(crawl.crawl, [PLANNED.name, QUEUE.name, SPENT.name])
-        self.old_files = state
-        self.planned, self.queued, self.spent = (
-            store.over(table, [file for file in state if file.kind == table.name])
-            for table in (PLANNED, QUEUE, SPENT)
-        )
-        self.attempts = store.source(ATTEMPTS, level - 1)
+        self.old_files: list[File] = []
+        self.planned, self.queued, self.spent = map(inputs.rows, (PLANNED, QUEUE, SPENT))
+        self.attempts = inputs.cell_rows(ATTEMPTS)
         self.results = f"(FROM {self.attempts} WHERE final AND {IS_TARGET})"
         self.admission = Admission(store, crawl, job, level)
-        read = [*state, *self.admission.seen_files, *store.files(SEEDS, level)]
-        self.rows = sum(file.rows for file in [*read, *store.files(LINKS, level - 1)])
+        self.exchange = Exchange(store)
+        read = [*inputs.files, *self.admission.seen_files, *store.files(SEEDS, level)]
+        self.rows = sum(file.rows for file in [*read, *inputs.cell_files(LINKS)])
         self.revisions = Revisions(store, crawl, before)
         self.holds = Holds(store, crawl, job, level)
-        self.lowered = False
+        self.lowered = self.spends_budget = False
         self.files: list[File] = []
         self.counts: dict[str, Any] = {"revision": self.revisions.number}
         self.cells: list[Cell] = []
@@ -100,7 +126,7 @@ class _Plan:
                 FROM {self.attempts} WHERE kind = 'robots'"""
         by_caller = self.crawl.driver == "caller"
         refusal = "'caller'" if by_caller else "l.refusal"
-        links = self.store.source(LINKS, self.level - 1)
+        links = self.inputs.cell_rows(LINKS)
         if self.crawl.driver == "import":
             # All its levels came from the archive, and this plan refuses whatever they link to.
             links, refusal = self.store.source(LINKS), "coalesce(l.refusal, 'not_archived')"
@@ -109,15 +135,24 @@ class _Plan:
         if seeds:
             submitted = seed_offers(self.store.over(SEEDS, seeds), self.level)
             offers = f"({offers} UNION ALL BY NAME {submitted})"
-        if seeds or self.last["seeds"]:
+        has_seeds = bool(seeds or self.last["seeds"])
+        if self.inputs.of(OFFERS):
+            received = self.inputs.rows(OFFERS)
+            offers = f"({offers} UNION ALL BY NAME FROM {received})"
+            has_seeds |= bool(scalar(self.db, f"SELECT count(*) FROM {received} WHERE seed"))
+        if has_seeds:
             admission.widen_scope(offers)
         if self.last["seeds"]:
             admission.add_folders(self.results, links)
-        if admission.offer(self.revisions.with_offers(offers, admission.max_depth)):
+        is_rejoined = self.inputs.is_split and not self.is_part
+        if is_rejoined and (again := misjudged_offers(self.store, admission.max_depth)):
+            offers = f"({offers} UNION ALL BY NAME {again})"
+        keep_own = self.exchange.keep_own
+        if admission.offer(keep_own(self.revisions.with_offers(offers, admission.max_depth))):
             self.lowered = True
             if not by_caller:
-                admission.expand_lowered()
-        if self.crawl.driver not in ("caller", "import"):
+                admission.expand_lowered(keep_own)
+        if self.crawl.driver not in ("caller", "import") and not self.is_part:
             promote_assets(self.store, self.job, admission)
 
     def queue(self) -> None:
@@ -168,13 +203,13 @@ class _Plan:
                 FROM ({counts} UNION ALL SELECT host, 0, 0, 0, pages FROM {self.spent})
                 GROUP BY host"""
         demands = [Demand(*row) for row in self.db.execute(f"{counts} ORDER BY host").fetchall()]
-        cut(demands, self.job, budgets, self.totals["pages"])
+        cut(demands, self.job, budgets, self.totals["pages"], budget_sharers(self.store))
         return [d for d in demands if d.carried or d.exempt or d.pages], barred
 
     def take(self) -> None:
         holds = self.holds
         demands, barred = self._demands()
-        holds.decide(demands, self.totals)
+        holds.decide(demands, self.totals, was_split=self.inputs.is_split)
         if holds.count:
             demands, barred = self._demands()
         shards = self.store.home.shards
@@ -207,7 +242,8 @@ class _Plan:
         limits = sorted({d.stopped_by for d in demands if d.stopped_by})
         dropped = None
         # What is held goes last, since any page until then may show that it is worth asking.
-        if holds.count and not any(d.carried or d.take_exempt or d.take_pages for d in demands):
+        is_empty = not any(d.carried or d.take_exempt or d.take_pages for d in demands)
+        if holds.count and is_empty and not self.is_part:
             barred, holds.count = f"({barred} OR {holds.is_held})", 0
         if limits or self.admission.ignored or barred != "ignored":
             drops = (
@@ -223,21 +259,19 @@ class _Plan:
     def _write(self, seen: str, left: str, demands: list[Demand]) -> None:
         store, level = self.store, self.level
         # Every later plan would open a small file twice, which costs more than copying it now.
-        small = [file for file in self.admission.seen_files[-1:] if file.rows < SMALL_SEEN_ROWS]
+        newest = filter(store.is_unshared, self.admission.seen_files[-1:])
+        small = [file for file in newest if file.rows < SMALL_SEEN_ROWS]
         if small:
             seen = f"({seen}) UNION ALL BY NAME FROM {store.over(SEEN, small)}"
             self.old_files = [*self.old_files, *small]
-        self.files = [
-            *self.admission.new_files,
-            store.write_query(SEEN, seen, level, any_order=True),
-        ]
-        self.counts["decided"] = self.files[-1].rows - sum(file.rows for file in small)
+        own = [store.write_query(SEEN, seen, level, any_order=True)]
+        self.counts["decided"] = own[0].rows - sum(file.rows for file in small)
         self.counts["queued"] = sum(
             d.exempt - d.take_exempt + (0 if d.stopped_by else d.pages - d.take_pages)
             for d in demands
         )
         if self.counts["queued"] or self.holds.count:
-            self.files.append(store.write_query(QUEUE, left, level, any_order=True))
+            own.append(store.write_query(QUEUE, left, level, any_order=True))
         sizes: Counter[int] = Counter()
         charges: Counter[str] = Counter()
         counter = "SELECT shard, charge, count(*) FROM taken GROUP BY ALL"
@@ -246,30 +280,38 @@ class _Plan:
             charges[charge] += count
         self.cells = [Cell(store.crawl, level, shard, size) for shard, size in sizes.items()]
         self.totals.update(pages=charges["page"] + charges["seed"], extras=charges["extra"])
+        self.spends_budget = bool(charges["page"])
         self.counts |= {"carried": charges["carried"], "totals": dict(self.totals)}
         if self.cells:
             order = "ORDER BY charge = 'page', place, host"
-            self.files.append(store.write_query(PLANNED, f"FROM taken {order}", level))
+            planned = store.write_query(PLANNED, f"FROM taken {order}", level)
+            self.files.append(replace(planned, shards=frozenset(sizes)))
         spent = f"""
             SELECT host, sum(pages) AS pages FROM (
                 FROM {self.spent} UNION ALL
                 SELECT host, 1 FROM taken WHERE charge IN ('page', 'seed')
             ) GROUP BY host"""
-        self.files.append(store.write_query(SPENT, spent, level))
+        own.append(store.write_query(SPENT, spent, level))
+        self.files += [replace(file, shards=store.shards) for file in own]
+        self.files += [*self.admission.new_files, *self.exchange.write(level)]
 
     def commit(self) -> Level:
         ledger = self.store.ledger
         size = sum(cell.planned for cell in self.cells)
         level = Level(self.crawl.crawl, self.level, size, self.counts)
-        if not size:
+        is_last = not size and not self.is_part
+        if is_last:
             self.holds.end_crawl()
         with ledger.write():
             now = ledger.crawls.require_epoch(self.crawl)
-            if not size and now.options.revision.number != self.revisions.number:
-                raise RevisedError(f"The job of {now.crawl} changed, so it is planned again.")
-            ledger.crawls.add_level(level)
+            if is_last and now.options.revision.number != self.revisions.number:
+                raise ReplanError(f"The job of {now.crawl} changed, so it is planned again.")
+            if self.is_part:
+                budget = self.job.frontier.max_pages if self.spends_budget else None
+                add_part(ledger, level, self.totals_before, budget)
+            else:
+                ledger.crawls.add_level(level)
             ledger.cells.add(self.cells)
-            ledger.files.replace(
-                self.old_files + self.holds.old_files, self.files + self.holds.files
-            )
+            ledger.files.retire(self.old_files + self.holds.old_files)
+            self.inputs.replace_with(self.files + self.holds.files)
         return level

@@ -92,7 +92,7 @@ class Withdrawals:
         if dropped <= (planned.revision if planned else 0):
             return {}
         verdict = Admission(store, crawl, load_version(ledger, crawl.version), level).verdict()
-        judged = judged_again(store.source(PLANNED, level), verdict)
+        judged = judged_again(store.own_source(PLANNED, level), verdict)
         query = f"SELECT key, reason FROM {judged} WHERE reason IS NOT NULL"
         return dict(store.db.execute(query).fetchall())
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from crawl_assets.jobs.model import Job
+from crawl_assets.web.urls import domain_of
 
 # An order other than breadth learns from each level, so its levels are this share of the crawl.
 STEERED_SHARE = 0.05
@@ -42,17 +43,31 @@ def _domains_of(host: str, budgets: Mapping[str, int]) -> Iterator[str]:
 
 
 def _limit(demands: Sequence[Demand], left: int, name: str) -> None:
-    shares = fair_shares([demand.take_pages for demand in demands], left)
+    _share_out(demands, left)
     # A carried URL may yet be refused by robots.txt, and give its place back.
     spent = left <= 0 and not any(demand.carried for demand in demands)
-    for demand, share in zip(demands, shares, strict=True):
-        demand.take_pages = share
+    for demand in demands:
         if spent and demand.pages:
             demand.stopped_by = demand.stopped_by or name
 
 
-def cut(demands: Sequence[Demand], job: Job, budgets: Mapping[str, int], spent: int) -> None:
-    """Fill in each demand's takes. Hosts with nothing queued count towards their domain."""
+def _share_out(demands: Sequence[Demand], total: int) -> None:
+    shares = fair_shares([demand.take_pages for demand in demands], total)
+    for demand, share in zip(demands, shares, strict=True):
+        demand.take_pages = share
+
+
+def cut(
+    demands: Sequence[Demand],
+    job: Job,
+    budgets: Mapping[str, int],
+    spent: int,
+    sharers: int | None = None,
+) -> None:
+    """Fill in each demand's takes. Hosts with nothing queued count towards their domain.
+
+    A group is one of `sharers` of what is left of the crawl's budget.
+    """
     frontier = job.frontier
     for demand in demands:
         demand.take_pages = demand.pages
@@ -64,13 +79,20 @@ def cut(demands: Sequence[Demand], job: Job, budgets: Mapping[str, int], spent: 
             members[domain].append(demand)
     for domain in sorted(members, key=len, reverse=True):
         left = budgets[domain] - sum(demand.spent for demand in members[domain])
-        _limit(members[domain], left, "domain_budget")
+        # A budget for a suffix such as gov.uk spans shards, so only a plan of them all spends it.
+        if sharers and any(len(domain_of(one.host)) > len(domain) for one in members[domain]):
+            _share_out(members[domain], 0)
+        else:
+            _limit(members[domain], left, "domain_budget")
     if frontier.order != "breadth" or frontier.topic:
         busy = sum(1 for demand in demands if demand.take_pages) or 1
         step = max(job.fetch.per_host, int(spent * STEERED_SHARE / busy))
         for demand in demands:
             demand.take_pages = min(demand.take_pages, max(step - demand.carried, 0))
-    if frontier.max_pages:
+    if frontier.max_pages and sharers:
+        left = frontier.max_pages - spent
+        _share_out(demands, max(left // sharers, min(left, 1)))
+    elif frontier.max_pages:
         _limit(demands, frontier.max_pages - spent, "max_pages")
     wants = [demand.carried + demand.exempt + demand.take_pages for demand in demands]
     for demand, share in zip(demands, fair_shares(wants, frontier.level_size), strict=True):

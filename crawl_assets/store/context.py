@@ -32,15 +32,15 @@ class CrawlContext:
         return self.home.ledger.cells.find(name, level, shard)
 
     def take(self, cells: Sequence[Cell]) -> list[Cell]:
-        """Own cells until this work ends. A crawl's live owner keeps all of its cells."""
+        """Own cells until this work ends. A crawl's live owner or groups keep all of its cells."""
         ledger, liveness = self.home.ledger, self.home.liveness
         owner = liveness.owner
         with ledger.write():
             living = liveness.living()
             current = ledger.crawls.require_epoch(self.crawl)
             current.require_bodies()
-            driver = current.owner
-            if driver != owner and driver in living:
+            groups = [group.owner for group in ledger.groups.of(current.crawl, {*living, owner})]
+            if owner not in (current.owner, *groups) and (groups or current.owner in living):
                 raise CrawlError(f"{self.crawl.crawl} is running. Try again when it has ended.")
             liveness.require_lease()
             admitted = {cell.shard for cell in ledger.shards.admitted(cells)}

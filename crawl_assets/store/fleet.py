@@ -28,12 +28,17 @@ def live_nodes(home: Home) -> list[Node]:
 
 def is_fleet(home: Home) -> bool:
     """Whether crawls belong to the workers. A command needs only the ledger to tell."""
-    return home.ledger.is_shared and bool(home.settings.broker_url or live_nodes(home))
+    return home.ledger.is_shared and bool(home.settings.has_workers or live_nodes(home))
 
 
 def ready_slots(home: Home) -> int:
     """How many runs the workers can hold at once."""
     return sum(node.slots for node in live_nodes(home) if not node.fault)
+
+
+def queue_of(node_owner: str) -> str:
+    """A worker's own queue, for the runs of groups. Shorter runs go to whichever worker is free."""
+    return f"groups-{node_owner}"
 
 
 def broker_url(settings: Settings) -> str:
@@ -72,13 +77,14 @@ def broker_fault(settings: Settings) -> str | None:
     return None
 
 
-def queued_tasks(settings: Settings) -> set[str]:
+def queued_tasks(home: Home) -> set[str]:
     """The ids of the Celery tasks that wait for a worker. A broker that is down has none."""
     import redis
     from kombu.transport.redis import PRIORITY_STEPS, Channel
 
-    lists = [f"{QUEUE}{Channel.sep}{step}" if step else QUEUE for step in PRIORITY_STEPS]
-    with suppress(redis.RedisError), _broker(settings) as client:
+    queues = [QUEUE, *(queue_of(node.owner) for node in live_nodes(home))]
+    lists = [f"{q}{Channel.sep}{step}" if step else q for q in queues for step in PRIORITY_STEPS]
+    with suppress(redis.RedisError), _broker(home.settings) as client:
         messages = (message for name in lists for message in client.lrange(name, 0, -1))
         return {json.loads(message)["headers"]["id"] for message in messages}
     return set()

@@ -38,8 +38,8 @@ class CrawlRequest(_Request):
     max_depth: int | None = Field(None, ge=0, le=10**9, description="Overrides the job's.")
     driver: Literal["run", "sensors", "caller"] | None = Field(
         None,
-        description="run (the default): one run carries all levels. sensors: a run for each cell. "
-        "caller: you hand over each level.",
+        description="run (the default): one run carries all levels. sensors: a run for each group "
+        "of shards. caller: you hand over each level.",
     )
     callback_url: Url | None = Field(None, description="Where reports are posted.")
 

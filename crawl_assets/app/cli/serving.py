@@ -110,7 +110,7 @@ def work(slots: int, name: str | None, metrics_addr: str | None) -> None:
         stack.enter_context(_repeating(lambda: member.report(worker.is_ready), REPORT_SECONDS))
         say(f"Starting the worker {member.name}. Its log is in {home.path / 'logs'}.")
         _poll_until_stopped(worker, stops, f"Ready for {slots} runs at once.")
-        say("Stopping. Other workers take over its cells.")
+        say("Stopping. Other workers take over its shards.")
 
 
 def serve_api(host: str, port: int) -> None:

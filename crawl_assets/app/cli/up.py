@@ -29,7 +29,7 @@ def up(
         Role | None,
         typer.Option(help="In a fleet. The control node has the UI, the API and the daemon."),
     ] = None,
-    slots: Annotated[int, typer.Option(min=1, max=128, help="A worker's runs at once.")] = 4,
+    slots: Annotated[int, typer.Option(min=1, max=128, help="A worker's groups at once.")] = 4,
     name: Annotated[
         str | None, typer.Option(help="The node's name in `crawl nodes`. Default: HOST:HOME.")
     ] = None,

@@ -1,6 +1,5 @@
 """Turning due steps into runs: each once, and a bounded number of times if it keeps failing."""
 
-import time
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -9,17 +8,16 @@ import dagster as dg
 from crawl_assets.defs.job_assets.specs import asset_job_name
 from crawl_assets.defs.ownership import is_another_homes, run_tags
 from crawl_assets.defs.partitions import list_level
+from crawl_assets.defs.sensors.groups import GroupRuns
 from crawl_assets.defs.sensors.runs import runs_under_way
+from crawl_assets.defs.sensors.tries import JOBS, MAX_TRIES, give_up, is_resting, partition_of
 from crawl_assets.engine import names
+from crawl_assets.engine.groups.seats import seats
 from crawl_assets.store.home import Home
-from crawl_assets.store.ledger.due import Step, progress_of, steps_of
+from crawl_assets.store.ledger.due import Step, progress_of
 
-# Runs in a row that end with nothing committed. The wait between them doubles from this.
-MAX_TRIES = 5
-FIRST_WAIT_SECONDS = 2.0
 # A run that ends well has done its step, but a later change can make the same step due again.
 MAX_RUNS = 50
-_JOBS = {"carry": "crawl", "plan": "plan_level", "cell": "crawl_cell", "finish": "finish_crawl"}
 
 
 def crawl_run_config(**config: Any) -> dict[str, Any]:
@@ -32,19 +30,12 @@ def job_run_config(job: str, **config: Any) -> dict[str, Any]:
     return {"ops": {names.job_op(job): {"config": config}}}
 
 
-def _partition(step: Step) -> str:
-    name = step.crawl.crawl
-    if step.kind == "cell":
-        return names.cell_key(name, step.level, step.shard)
-    return names.level_key(name, step.level) if step.kind == "plan" else name
-
-
 def _is_launched(step: Step, runs: list[dg.DagsterRun]) -> bool:
     """A cell waits for any run of its own partition, and other steps for any of their crawl."""
     name = step.crawl.crawl
     for run in runs:
         partition = run.tags.get("dagster/partition", "")
-        if partition == _partition(step):
+        if partition == partition_of(step):
             return True
         is_of_crawl = run.tags.get(names.CRAWL_TAG) == name or partition.startswith(f"{name}.L")
         if is_of_crawl and step.kind != "cell":
@@ -52,25 +43,10 @@ def _is_launched(step: Step, runs: list[dg.DagsterRun]) -> bool:
     return False
 
 
-def _give_up(home: Home, step: Step, tag: str, last_run: str) -> None:
-    ledger, name = home.ledger, step.crawl.crawl
-    error = (
-        f"Gave up on {_JOBS[step.kind]} for {_partition(step)}: {MAX_TRIES} runs in a row "
-        f"committed nothing. The log of run {last_run} says why."
-    )
-    if step.crawl.finished_at:
-        ledger.outbox.alert(tag, "rebuild.failed", error, name, job=step.crawl.job)
-        return
-    with ledger.write():
-        crawl = ledger.crawls.get(name)
-        if crawl.state == "running" and step in steps_of(ledger, crawl, home.liveness.living()):
-            ledger.crawls.fail(name, error)
-
-
 def _request(
     instance: dg.DagsterInstance, home: Home, step: Step, jobs: Collection[str]
 ) -> dg.RunRequest | None:
-    name, partition = step.crawl.crawl, _partition(step)
+    name, partition = step.crawl.crawl, partition_of(step)
     label = f"{step.kind} {partition}"
     tag = f"{label} at {progress_of(home.ledger, step)}"
     # A run that a dying daemon made and never submitted keeps its key, so it is submitted now.
@@ -84,10 +60,9 @@ def _request(
         return None
     failed = [record for record in earlier if not record.dagster_run.is_success]
     if len(failed) >= MAX_TRIES or len(earlier) >= MAX_RUNS:
-        _give_up(home, step, tag, earlier[0].dagster_run.run_id)
+        give_up(home, step, tag, earlier[0].dagster_run.run_id)
         return None
-    wait = FIRST_WAIT_SECONDS * (2 ** (len(failed) - 1) - 1)
-    if failed and time.time() < (failed[0].end_time or 0) + wait:
+    if is_resting(failed):
         return None
     tags = run_tags(home, step.crawl) | {names.STEP_TAG: label, names.PROGRESS_TAG: tag}
     common: dict[str, Any] = {"run_key": f"{tag}, run {len(earlier) + 1}", "tags": tags}
@@ -100,7 +75,18 @@ def _request(
         instance.add_dynamic_partitions(names.CRAWL_PARTITIONS, [name])
     else:
         list_level(instance, home, name, step.level)
-    return dg.RunRequest(job_name=_JOBS[step.kind], partition_key=partition, **common)
+    return dg.RunRequest(job_name=JOBS[step.kind], partition_key=partition, **common)
+
+
+def _unattended(home: Home, steps: list[Step]) -> list[tuple[Step, int]]:
+    """Each with the number of runs that it should have. A crawl with all its groups is left out."""
+    found = seats(home) if any(step.kind == "group" for step in steps) else {}
+    vacant = {name: own.wanted for name, own in found.items() if own.taken < own.wanted}
+    return [
+        (step, vacant.get(step.crawl.crawl, 1))
+        for step in steps
+        if step.kind != "group" or step.crawl.crawl in vacant
+    ]
 
 
 def run_requests(
@@ -110,11 +96,14 @@ def run_requests(
     jobs: Collection[str] = (),
 ) -> list[dg.RunRequest]:
     """`jobs` are the Dagster jobs that the sensor can launch."""
-    if not due():
+    if not _unattended(home, due()):
         return []
     # Read again after the runs, so that a run which ends in between has left its step done.
     runs = [run for run in runs_under_way(instance) if not is_another_homes(run, home)]
-    requests = (
-        _request(instance, home, step, jobs) for step in due() if not _is_launched(step, runs)
-    )
-    return [request for request in requests if request]
+    groups, requests = GroupRuns(instance, home, runs), []
+    for step, wanted in _unattended(home, due()):
+        if step.kind == "group":
+            requests += groups.requests(step, wanted)
+        elif not _is_launched(step, runs) and (request := _request(instance, home, step, jobs)):
+            requests.append(request)
+    return requests

@@ -10,7 +10,7 @@ import dagster as dg
 from crawl_assets.defs.instance.files import LOCATION
 from crawl_assets.defs.ownership import is_ours, own_tag
 from crawl_assets.engine import names
-from crawl_assets.store.fleet import is_fleet, queued_tasks
+from crawl_assets.store.fleet import live_nodes, queued_tasks
 from crawl_assets.store.home import Home
 
 # A run of two assets has no owner for an instant between them.
@@ -53,7 +53,7 @@ def _end_lost_runs(
     """Judges the runs that were sent to workers, and gives the others."""
     from dagster_celery.tags import DAGSTER_CELERY_TASK_ID_TAG
 
-    others, queued = [], cache(lambda: queued_tasks(home.settings))
+    others, queued = [], cache(lambda: queued_tasks(home))
     for record in records:
         run = record.dagster_run
         if runner := own_tag(instance, run, names.RUNNER_TAG):
@@ -101,7 +101,7 @@ def end_abandoned_runs(
     living = home.liveness.living()
     if home.settings.broker_url and not at_once:
         records = _end_lost_runs(home, instance, records, living)
-    has_workers = is_fleet(home)
+    has_workers = bool(home.settings.broker_url or live_nodes(home))
     for record in records:
         run = record.dagster_run
         owner = own_tag(instance, run, names.OWNER_TAG)

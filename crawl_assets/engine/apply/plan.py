@@ -131,7 +131,7 @@ def _new_seeds(store: CrawlStore, crawl: Crawl, seeds: pa.Table) -> pa.Table:
 
 def has_last_level(home: Home, crawl: Crawl) -> bool:
     last = home.ledger.crawls.last_level(crawl.crawl)
-    return last is not None and not last.planned and crawl.driver != "caller"
+    return last is not None and last.is_last and crawl.driver != "caller"
 
 
 def seed_hosts(store: CrawlStore, added: pa.Table) -> str:

@@ -45,7 +45,7 @@ class Journal:
     def __init__(
         self, run: str, pipeline: str, free_bytes: Callable[[], int | None], **context: Any
     ) -> None:
-        self.progress = Progress()
+        self.run, self.progress = run, Progress()
         self.sinks: list[Sink] = []
         self.on_start: list[Callable[[], None]] = []
         self.on_end: list[Callable[[], Line]] = []  # after success; each adds fields to `end`
@@ -81,7 +81,7 @@ class Journal:
 
     def state(self) -> Line:
         """What a tick would say now."""
-        return self._line("tick", **self._position())
+        return self._line("tick", **self._position(), uncommitted=self.progress.uncommitted)
 
     def totals(self) -> Line:
         progress = self.progress
@@ -89,7 +89,7 @@ class Journal:
         return {
             "done": progress.done,
             "total": progress.total,
-            "inflight": progress.inflight,
+            "inflight": progress.all_inflight,
             **{
                 name: progress.counts[name]
                 for name in ("committed", "skipped", "failed", "fetch_failed")

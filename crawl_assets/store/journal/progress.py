@@ -20,7 +20,10 @@ class Progress:
     total: int = 0  # URLs admitted so far
     done: int = 0  # those with a final outcome
     done_before: int = 0  # by earlier runs of the same crawl
+    uncommitted: int = 0  # those of `done` that no committed cell counts yet
     inflight: int = 0
+    left_to_helpers: int = 0  # those of `total` that other processes of this run have yet to do
+    helpers_inflight: int = 0
     counts: Counter[str] = field(default_factory=Counter)
     seconds: dict[str, float] = field(default_factory=dict)  # by phase
     # When each cell, by level and shard, last had an answer.
@@ -36,9 +39,28 @@ class Progress:
         return time.monotonic() - self.began
 
     @property
+    def all_inflight(self) -> int:
+        return self.inflight + self.helpers_inflight
+
+    @property
     def rate(self) -> float:
         """URLs a second."""
         return (self.done - self.done_before) / max(self.elapsed, 1e-3)
+
+    def tally(self) -> dict[str, int]:
+        """A helper's counts, for its parent to `absorb`."""
+        left = max(self.total - self.done, 0)
+        return dict(self.counts, done=self.done, left=left, inflight=self.inflight)
+
+    def absorb(self, before: Counter[str], now: Counter[str]) -> None:
+        """Adds what a helper has done between two tallies."""
+        gains = {name: count - before[name] for name, count in now.items()}
+        done, left = gains.pop("done", 0), gains.pop("left", 0)
+        self.done += done
+        self.total += done + left
+        self.left_to_helpers += left
+        self.helpers_inflight += gains.pop("inflight", 0)
+        self.counts.update(gains)
 
     @contextmanager
     def interrupting(self, interrupt: Callable[[], None]) -> Iterator[None]:

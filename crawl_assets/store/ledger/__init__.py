@@ -10,6 +10,7 @@ from crawl_assets.store.ledger.crawl_states import CrawlStates
 from crawl_assets.store.ledger.database import Database
 from crawl_assets.store.ledger.entities import EntityDecisions
 from crawl_assets.store.ledger.files import Files
+from crawl_assets.store.ledger.groups import Groups
 from crawl_assets.store.ledger.hosts import Hosts
 from crawl_assets.store.ledger.jobs import Jobs
 from crawl_assets.store.ledger.journal import JournalTail
@@ -44,6 +45,7 @@ class Ledger(Database):
         self.jobs = Jobs(self)
         self.crawls = CrawlStates(self)
         self.cells = Cells(self)
+        self.groups = Groups(self)
         self.files = Files(self)
         self.hosts = Hosts(self)
         self.robots = RobotsCache(self)

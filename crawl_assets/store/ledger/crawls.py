@@ -22,7 +22,7 @@ class Crawl:
     job: str
     version: str
     state: str
-    driver: str  # "run": one run carries every level. "sensors", "caller": a run for each cell
+    driver: str  # "run": one run has it. "sensors": a run for each group. "caller": for each cell
     options: Annotated[CrawlOptions, OptionsColumn]
     started_at: float
     finished_at: float | None = None
@@ -97,7 +97,7 @@ crawls = declare("crawls", Crawl, key="crawl", indexed=("job", "state"))
 class Level:
     crawl: str
     level: int
-    planned: Big  # 0 for the plan that found nothing more to fetch
+    planned: Big
     counts: dict[str, Any]
     reported: bool = False  # to Dagster
 
@@ -105,6 +105,16 @@ class Level:
     def revision(self) -> int:
         """The number of the crawl's revision that the plan saw."""
         return int(self.counts.get("revision", 0))
+
+    @property
+    def is_in_parts(self) -> bool:
+        """Groups planned it, each for its own shards."""
+        return bool(self.counts.get("in_parts"))
+
+    @property
+    def is_last(self) -> bool:
+        """A plan of all shards found nothing more to fetch."""
+        return not self.planned and not self.is_in_parts
 
 
 levels = declare("levels", Level, key="crawl level")
@@ -183,6 +193,9 @@ class Crawls(Store):
                 raise StaleWriterError(f"Level {level.level} of {level.crawl} is already planned.")
             self.db.insert(levels, [vars(level)])
 
+    def put_level(self, level: Level) -> None:
+        self.db.upsert(levels, [vars(level)])
+
     def _levels(self, **equal: Any) -> list[Level]:
         return [Level(**row._mapping) for row in self.db.select(levels, **equal)]
 
@@ -200,4 +213,5 @@ class Crawls(Store):
         return self._levels(crawl=crawl, reported=False)
 
     def mark_reported(self, level: Level) -> None:
-        self.db.update(levels, {"crawl": level.crawl, "level": level.level}, reported=True)
+        as_told = {"crawl": level.crawl, "level": level.level, "planned": level.planned}
+        self.db.update(levels, as_told, reported=True)

@@ -9,7 +9,21 @@ from typing import Annotated, Any, get_args, get_origin, get_type_hints
 import sqlalchemy as sa
 
 metadata = sa.MetaData()
+
+
+class _NumbersColumn(sa.TypeDecorator[frozenset[int]]):
+    impl = sa.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: frozenset[int] | None, dialect: sa.Dialect) -> str | None:
+        return None if value is None else " ".join(map(str, sorted(value)))
+
+    def process_result_value(self, value: Any, dialect: sa.Dialect) -> frozenset[int] | None:
+        return None if value is None else frozenset(map(int, value.split()))
+
+
 Big = Annotated[int, sa.BigInteger]
+Numbers = Annotated[frozenset[int], _NumbersColumn]
 _TYPES = {str: sa.Text, int: sa.Integer, float: sa.Double, bool: sa.Boolean, bytes: sa.LargeBinary}
 
 

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 
 
 class Step(NamedTuple):
-    kind: Literal["carry", "plan", "cell", "finish"]  # to carry is to do all the others in one run
+    # One run can carry a crawl, or several share it as groups. The rest are for a caller's levels,
+    # and for cells that are done again.
+    kind: Literal["carry", "group", "plan", "cell", "finish"]
     crawl: Crawl
     level: int = 0
     shard: int = 0
@@ -28,10 +30,12 @@ def due_steps(ledger: "Ledger", living: Collection[str]) -> Iterator[Step]:
 
 
 def steps_of(ledger: "Ledger", crawl: Crawl, living: Collection[str]) -> list[Step]:
-    owned = cells.c.owner.in_(living)
-    open_cells = _cells(ledger, crawl, (cells.c.state != "extracted") | owned)
-    if crawl.driver == "run":
-        return [] if any(cell.owner in living for cell in open_cells) else [Step("carry", crawl)]
+    groups = ledger.groups.of(crawl.crawl, living) if crawl.driver == "sensors" else []
+    others = set(living) - {group.owner for group in groups}
+    open_cells = _cells(ledger, crawl, (cells.c.state != "extracted") | cells.c.owner.in_(others))
+    if crawl.driver in ("run", "sensors"):
+        is_free = not any(cell.owner in others for cell in open_cells)
+        return [Step("group" if crawl.driver == "sensors" else "carry", crawl)] if is_free else []
     if open_cells:
         return _free(ledger, crawl, open_cells, living)
     last = ledger.crawls.last_level(crawl.crawl)
@@ -78,7 +82,7 @@ def progress_of(ledger: "Ledger", step: Step) -> str:
     if step.kind == "cell":
         rows = rows.where(files.c.level == step.level, files.c.shard == step.shard)
         others = 0
-    elif step.kind == "carry":
+    elif step.kind in ("carry", "group"):
         others = len(_cells(ledger, step.crawl, cells.c.state == "extracted"))
     else:
         generations = sa.select(sa.func.sum(cells.c.generation)).where(cells.c.crawl == name)

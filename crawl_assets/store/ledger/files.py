@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from crawl_assets.errors import StaleWriterError
 from crawl_assets.store.ledger.database import Store, batches
-from crawl_assets.store.ledger.declare import Big, declare
+from crawl_assets.store.ledger.declare import Big, Numbers, declare
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class File:
     writer: str | None = None  # the owner that may still append to it
     created_at: float = 0
     retired_at: float | None = None
+    shards: Numbers | None = None  # of a frontier's file: those whose plans read it. None is all
 
     @property
     def is_damaged(self) -> bool:

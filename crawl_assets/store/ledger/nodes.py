@@ -55,6 +55,7 @@ class Nodes(Store):
         holder = owners.alias()
         held = sa.select(sa.func.count()).where(
             cells.c.owner == holder.c.owner,
+            cells.c.state != "extracted",
             holder.c.owner.in_(living),
             holder.c.machine == owners.c.machine,
         )

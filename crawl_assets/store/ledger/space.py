@@ -11,6 +11,7 @@ from crawl_assets.store.ledger.crawls import crawls, levels
 from crawl_assets.store.ledger.database import Store, batches
 from crawl_assets.store.ledger.declare import metadata
 from crawl_assets.store.ledger.files import files
+from crawl_assets.store.ledger.groups import groups
 from crawl_assets.store.ledger.hosts import hosts
 from crawl_assets.store.ledger.journal import journal_lines
 from crawl_assets.store.ledger.outbox import outbox
@@ -34,7 +35,7 @@ removed_crawls = sa.Table(
 REMEMBERED_SECONDS = 90 * 86_400
 RETIRED = "retired"
 # These name what is dropped, so a table that is added later is kept until it is listed.
-_WORK_OF_A_CRAWL = (cookies, cells, levels, pins)
+_WORK_OF_A_CRAWL = (cookies, cells, groups, levels, pins)
 _RECORD_OF_A_CRAWL = (crawls, submitted_levels, request_keys, outbox)
 _ALSO_RESET = (robots, journal_lines)
 
@@ -75,7 +76,8 @@ class Space(Store):
 
     def busy_crawls(self, living: Collection[str]) -> set[str]:
         """The crawls that one of these owners is working on."""
-        owned = (sa.select(t.c.crawl).where(t.c.owner.in_(living)) for t in (crawls, cells))
+        tables = (crawls, groups, cells)
+        owned = (sa.select(t.c.crawl).where(t.c.owner.in_(living)) for t in tables)
         return {row.crawl for row in self.db.rows(sa.union(*owned))}
 
     def _drop(self, tables: Sequence[sa.Table], names: Sequence[str]) -> None:

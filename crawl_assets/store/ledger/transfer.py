@@ -15,7 +15,7 @@ from crawl_assets.store.ledger.shards import shards
 
 # What belongs to running processes. Every other table is copied, so a new one cannot be forgotten.
 _PASSING_TABLES = (
-    *("owners", "nodes", "host_waiters", "journal_writers", "sessions"),
+    *("owners", "nodes", "groups", "host_waiters", "journal_writers", "sessions"),
     *("generations", "offers", "answers"),
 )
 # A copy must not sign for the original, nor prune its checkpoints.

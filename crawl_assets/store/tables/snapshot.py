@@ -4,7 +4,8 @@ import fcntl
 import hashlib
 import shutil
 import time
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -154,3 +155,16 @@ def refreshing_snapshot(home: Home) -> AbstractContextManager[None]:
     # A short crawl then writes it once, at its end.
     first = REFRESH_SECONDS if (home.path / SNAPSHOT_FILE).exists() else 0
     return repeating(refresh, first, "snapshot")
+
+
+@contextmanager
+def showing_in_snapshot(home: Home) -> Iterator[None]:
+    """`crawl.duckdb` has a run's journal while it works, and also when it has failed."""
+    try:
+        with refreshing_snapshot(home):
+            yield
+    except BaseException:
+        with suppress(Exception):  # the first fault is the one to report
+            publish_snapshot(home)
+        raise
+    publish_snapshot(home)

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from crawl_assets.store.home import Home
@@ -36,7 +37,22 @@ class CrawlStore:
         self.ledger = home.ledger
         self.crawl = crawl
         self.db = db
-        self.caches: dict[type, Any] = {}  # what keeps temporary tables in `db`, by its class
+        self.shards: frozenset[int] | None = None  # those that this process plans. None is all
+        self.caches: dict[type, Any] = {}  # what holds for those shards alone, by its class
+        self.has_shard_function = False
+
+    def keep_to(self, shards: frozenset[int]) -> None:
+        self.shards = None if len(shards) == self.home.shards else shards
+        self.caches.clear()
+
+    def is_own(self, file: File) -> bool:
+        """Whether it may hold rows of this process's shards."""
+        held = file.shards if file.shard is None else {file.shard}
+        return self.shards is None or held is None or not self.shards.isdisjoint(held)
+
+    def is_unshared(self, file: File) -> bool:
+        """Whether it is for this process's shards alone, and so may be rewritten."""
+        return self.shards is None or (file.shards is not None and file.shards <= self.shards)
 
     def new_path(
         self, kind: str, suffix: str, level: int | None = None, shard: int | None = None
@@ -112,6 +128,15 @@ class CrawlStore:
     def files(self, table: Table, level: int | None = None, shard: int | None = None) -> list[File]:
         return self.ledger.files.live(self.crawl, [table.name], level, shard)
 
+    def own_files(self, table: Table) -> list[File]:
+        return list(filter(self.is_own, self.files(table)))
+
+    def own_source(self, table: Table, level: int | None = None) -> str:
+        """As `source`, but it opens no file that is for other groups' shards alone."""
+        if self.shards is None:
+            return self.source(table, level)
+        return self.over(table, list(filter(self.is_own, self.files(table, level))))
+
     def over(self, table: Table, files: Sequence[File], redone: Sequence[Cell] = ()) -> str:
         return source(self.home.lake, table, files, redone)
 
@@ -131,8 +156,10 @@ class CrawlStore:
         return f"(FROM {rows} WHERE {where})"
 
     def since(self, table: Table, level: int) -> str:
-        """SQL for the crawl's rows of that level and later ones."""
-        files = [file for file in self.files(table) if file.level is None or file.level >= level]
+        """SQL for the rows of that level and later ones, in this process's shards."""
+        files = [
+            file for file in self.own_files(table) if file.level is None or file.level >= level
+        ]
         return f"(FROM {self.over(table, files)} WHERE level >= {level})"
 
     def some_rows(self, table: Table, level: int, shard: int) -> str:
@@ -151,4 +178,5 @@ class CrawlStore:
         merged = self.write_merged(
             table, by_size, f"FROM {self.over(table, by_size)}", level, shard
         )
-        self.ledger.files.replace(by_size, [merged])
+        shards = self.shards if shard is None else None
+        self.ledger.files.replace(by_size, [replace(merged, shards=shards)])

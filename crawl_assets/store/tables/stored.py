@@ -57,6 +57,14 @@ PLANNED = Table(
     "A URL that a level fetches, in order. With `as_of`, its copy of that time is read instead.",
     (*TARGET, SHARD, Column("charge", TEXT), Column("as_of", BIGINT)),
 )
+OFFERS = Table(
+    "offers",
+    "A link that one group has found, and that the group of its host's shard is to judge.",
+    (
+        *(*TARGET, Column("position", INT)),
+        *(Column("moved", BOOL), Column("paged", BOOL), Column("refusal", TEXT)),
+    ),
+)
 SHAPES = Table(
     "shapes",
     "A shape of URL whose pages were all waste.",
@@ -348,7 +356,7 @@ STORED = EXTRACTED | {
 }
 STORED |= {table.name: table for table in (CHANGES, EVENTS, FILL_RATES, BASELINES)}
 STORED |= {table.name: table for table in (KNOWN, NEW_CHUNKS, ECHOES, CHECKS)}
-STORED |= ASSERTIONS | {table.name: table for table in (SHAPES, HISTORY)}
+STORED |= ASSERTIONS | {table.name: table for table in (SHAPES, HISTORY, OFFERS)}
 
 
 def is_extracted(kind: str) -> bool:

@@ -42,7 +42,7 @@ def _status(progress: "Progress") -> str:
     failed = progress.counts["fetch_failed"]
     return (
         f"level {progress.level} {progress.phase:<7}  {progress.done:,}/{progress.total:,} URLs  "
-        f"{progress.rate:,.1f}/s  {progress.inflight} in flight  {failed:,} failed  "
+        f"{progress.rate:,.1f}/s  {progress.all_inflight} in flight  {failed:,} failed  "
         f"{progress.counts['rows']:,} records  {progress.elapsed:.0f} s"
     )
 

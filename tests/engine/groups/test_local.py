@@ -1,0 +1,103 @@
+"""Several processes on one crawl, by the real command."""
+
+import random
+import time
+from itertools import pairwise
+
+import psutil
+import pytest
+
+from crawl_assets.store.home import open_home
+from tests.support.crawler import wait_until
+from tests.support.linked import ITEMS, LinkedSites, tables_of
+
+pytestmark = pytest.mark.slow
+KEYS = {"items": ITEMS, "frontier": {"max_depth": 500}}
+GAP = 0.02
+
+
+def start(crawler, web, *command):
+    crawler.env["CRAWL_PROCESSES"] = "3"
+    job = crawler.job_file(*web.seeds, fetch={"delay": GAP, "revalidate": False}, **KEYS)
+    return crawler.start(*command or ("run", job), "--progress", "none")
+
+
+def sharing(crawler, count):
+    """The crawl's groups, once so many hold shards."""
+
+    def holders():
+        if (crawler.home / "lake/FORMAT").exists():
+            with open_home(crawler.home) as home:
+                for crawl in home.ledger.crawls.all():
+                    groups = home.ledger.groups.of(crawl.crawl, home.liveness.living())
+                    return sum(bool(group.shards) for group in groups) >= count and groups
+        return None
+
+    return wait_until(holders)
+
+
+def helpers(command):
+    children = psutil.Process(command.pid).children()
+    return [child for child in children if child.status() != "zombie" and "help" in child.cmdline()]
+
+
+def check_against_one_process(crawler, web, name):
+    assert min(b.started - a.finished for s in web.sites for a, b in pairwise(s.hits)) >= GAP
+    alone = crawler.run(*web.seeds, fetch={"revalidate": False}, **KEYS)
+    assert tables_of(crawler, name) == tables_of(crawler, alone.crawl)
+
+
+def test_they_ask_each_page_once_and_one_run_reports_them_all(crawler, serve):
+    web = LinkedSites(serve, hosts=6, pages=60)
+    web.delay = 1.0
+    command = start(crawler, web)
+    name = sharing(crawler, 3)[0].crawl
+    web.delay = 0
+    out, err = command.communicate(timeout=300)
+    assert command.returncode == 0, err
+    assert "360 pages" in out
+    assert len(web.requests()) == 360
+    ends = crawler.sql("SELECT done, rows FROM journal WHERE event = 'end'")
+    assert ends == [(360, 360)]
+    with open_home(crawler.home) as home:
+        assert not home.ledger.cells.unreported(name) + home.ledger.crawls.unreported_levels(name)
+    check_against_one_process(crawler, web, name)
+
+
+def test_kills_at_random_moments_lose_and_double_nothing(crawler, serve):
+    web, chance = LinkedSites(serve, hosts=6, pages=150), random.Random(0)
+    command = ()
+    for _ in range(3):
+        web.delay = 1.0
+        process = start(crawler, web, *command)
+        name = sharing(crawler, 3)[0].crawl
+        for victim in (chance.choice(helpers(process)), process):
+            web.delay, asked = 0, len(web.requests()) + chance.randrange(20, 90)
+            wait_until(lambda asked=asked: len(web.requests()) >= asked)
+            web.delay = 1.0
+            time.sleep(chance.random() * 0.2)
+            left = helpers(process)
+            victim.kill()
+        process.communicate()
+        psutil.wait_procs(left, timeout=2)
+        command = ("resume", name)
+    web.delay = 0
+    process = start(crawler, web, *command)
+    out, err = process.communicate(timeout=300)
+    assert process.returncode == 0, err
+    assert "900 pages" in out
+    check_against_one_process(crawler, web, name)
+
+
+def test_a_change_of_job_reaches_every_group(crawler, serve):
+    web = LinkedSites(serve, hosts=4, pages=40)
+    web.delay = 1.0
+    command = start(crawler, web)
+    sharing(crawler, 3)
+    items = {"page": {"fields": {"title": {"css": "h1"}, "link": {"css": "a"}}}}
+    changed = KEYS | {"items": items, "on_change": {"records": "extract"}}
+    crawler.cli("apply", crawler.job_file(*web.seeds, fetch={"delay": GAP}, **changed))
+    web.delay = 0
+    _, err = command.communicate(timeout=300)
+    assert command.returncode == 0, err
+    assert crawler.sql("SELECT count(*), count(link) FROM test.page") == [(160, 160)]
