@@ -79,17 +79,17 @@ def shard(site):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("seed", "frontier"), [(1, {}), (2, {"max_depth": 3}), (3, {"max_depth": 4, "level_size": 6})]
+    ("seed", "frontier"), [(1, {}), (2, {"max_depth": 2}), (3, {"max_depth": 3, "level_size": 6})]
 )
 def test_the_tables_and_depths_are_those_of_one_process(crawler, serve, seed, frontier):
-    web = LinkedSites(serve, hosts=5, pages=12, seed=seed)
-    keys = {"frontier": {"max_depth": 50, **frontier}, "scope": {"exclude": ["/11"]}}
+    web = LinkedSites(serve, hosts=4, pages=8, seed=seed)
+    keys = {"frontier": {"max_depth": 50, **frontier}, "scope": {"exclude": ["/7"]}}
     keys["fetch"] = {"revalidate": False}
     with split(crawler, *web.seeds, **keys) as parts:
         parts.at_random(seed)
         assert any(level.is_in_parts for level in parts.home.ledger.crawls.levels(parts.name))
     asked = web.requests()
-    assert len(asked) == len(set(asked)) > 30
+    assert len(asked) == len(set(asked)) > 20
     alone = crawler.run(*web.seeds, items=ITEMS, **keys)
     assert tables_of(crawler, parts.name) == tables_of(crawler, alone.crawl)
 

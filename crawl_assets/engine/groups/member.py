@@ -90,6 +90,7 @@ class Member:
             with ledger.write():
                 turn = self._look()
                 ledger.groups.hold(self._name, self._owner, turn.shards, turn.living)
+                ledger.cells.release(self._owner, self._name)
             self.shards = turn.shards
             self._context.store.keep_to(turn.shards)
         return turn

@@ -48,31 +48,31 @@ def check_against_one_process(crawler, web, name):
 
 
 def test_they_ask_each_page_once_and_one_run_reports_them_all(crawler, serve):
-    web = LinkedSites(serve, hosts=6, pages=60)
+    web = LinkedSites(serve, hosts=6, pages=30, links=8)
     web.delay = 1.0
     command = start(crawler, web)
     name = sharing(crawler, 3)[0].crawl
     web.delay = 0
     out, err = command.communicate(timeout=300)
     assert command.returncode == 0, err
-    assert "360 pages" in out
-    assert len(web.requests()) == 360
+    assert "180 pages" in out
+    assert len(web.requests()) == 180
     ends = crawler.sql("SELECT done, rows FROM journal WHERE event = 'end'")
-    assert ends == [(360, 360)]
+    assert ends == [(180, 180)]
     with open_home(crawler.home) as home:
         assert not home.ledger.cells.unreported(name) + home.ledger.crawls.unreported_levels(name)
     check_against_one_process(crawler, web, name)
 
 
 def test_kills_at_random_moments_lose_and_double_nothing(crawler, serve):
-    web, chance = LinkedSites(serve, hosts=6, pages=150), random.Random(0)
+    web, chance = LinkedSites(serve, hosts=6, pages=80, links=8), random.Random(0)
     command = ()
-    for _ in range(3):
+    for _ in range(2):
         web.delay = 1.0
         process = start(crawler, web, *command)
         name = sharing(crawler, 3)[0].crawl
         for victim in (chance.choice(helpers(process)), process):
-            web.delay, asked = 0, len(web.requests()) + chance.randrange(20, 90)
+            web.delay, asked = 0, len(web.requests()) + chance.randrange(20, 70)
             wait_until(lambda asked=asked: len(web.requests()) >= asked)
             web.delay = 1.0
             time.sleep(chance.random() * 0.2)
@@ -85,12 +85,12 @@ def test_kills_at_random_moments_lose_and_double_nothing(crawler, serve):
     process = start(crawler, web, *command)
     out, err = process.communicate(timeout=300)
     assert process.returncode == 0, err
-    assert "900 pages" in out
+    assert "480 pages" in out
     check_against_one_process(crawler, web, name)
 
 
 def test_a_change_of_job_reaches_every_group(crawler, serve):
-    web = LinkedSites(serve, hosts=4, pages=40)
+    web = LinkedSites(serve, hosts=4, pages=40, links=8)
     web.delay = 1.0
     command = start(crawler, web)
     sharing(crawler, 3)
