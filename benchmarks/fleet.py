@@ -1,9 +1,14 @@
-"""Two workers against one on a crawl that is bound by latency, and the time of a takeover.
+"""A fleet against one machine, with real PostgreSQL, Redis and an S3 server.
 
-python -m benchmarks.fleet [--pages 90] [--latency 0.5] [--slots 2] [--takeover]
+    python -m benchmarks.fleet [tree] [level] [takeover] [scale] [--release PATH]
 
-There are four hosts for each slot of one worker, each in a shard of its own. All servers and nodes
-run on this machine. Times are from the request of the crawl until it is done.
+tree      16 hosts of seven levels, with a gap of 0.25 s: one machine against two workers
+level     16 chains of single pages: what one more level costs each of them
+takeover  from `kill -9` of a worker until its hosts are asked again
+scale     one, two and four workers, each held to 160 connections, where an answer takes 4 s
+--release a fleet of that release's `crawl` is killed in mid-crawl, and this version's goes on
+
+All servers and nodes run on this machine. Times are those of the whole `crawl run`.
 """
 
 import argparse
@@ -11,82 +16,181 @@ import os
 import signal
 import tempfile
 import time
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from typing import Any
+from unittest import mock
 
 from benchmarks.harness import hardware
-from crawl_assets.engine.lifecycle import gather_seeds, request_crawl
-from crawl_assets.jobs.load import load_job
-from crawl_assets.store.home import Home, open_home
+from crawl_assets.store.home import open_home
+from tests.support import crawler as crawlers
 from tests.support.cluster import Cluster, fleet_env
 from tests.support.crawler import Crawler, page
+from tests.support.linked import ITEMS, tables_of
 from tests.support.nginx import loopback_hosts
-from tests.support.server import Reply, Site
+from tests.support.server import Hit, Reply, Site
 from tests.support.unattended import eventually
 
-
-def request(home: Home, sites: list[Site], pages: int) -> str:
-    urls = [site.url(f"/{number}") for site in sites for number in range(pages)]
-    items = {"page": {"fields": {"title": {"css": "h1"}}}}
-    job = load_job(Crawler(home.path.parent).job_file(*urls, items=items))
-    return request_crawl(home, job, gather_seeds(job, print)).crawl
+OPEN_FILES = 256  # of which five eighths are for connections
 
 
-def seconds_for(home: Home, sites: list[Site], pages: int) -> float:
-    crawls, name = home.ledger.crawls, request(home, sites, pages)
-    eventually(lambda: crawls.get(name).state != "running", 7200)
-    crawl = crawls.get(name)
-    assert crawl.summary and crawl.summary["fetched"] == pages * len(sites), crawl
-    assert crawl.finished_at
-    return crawl.finished_at - crawl.started_at
+@contextmanager
+def serving(
+    hosts: int, links: Callable[[int], list[int]], delay: float = 0
+) -> Iterator[list[Site]]:
+    def answer(hit: Hit) -> Reply:
+        hrefs = (f"/{number}" for number in links(int(hit.path[1:])))
+        return Reply(page(*hrefs, title=hit.headers["host"] + hit.path), delay=delay)
+
+    with ExitStack() as stack:
+        sites = (Site({"/robots.txt": None}, h, fallback=answer) for h in loopback_hosts(hosts))
+        yield [stack.enter_context(site) for site in sites]
 
 
-def takeover_seconds(home: Home, cluster: Cluster, sites: list[Site]) -> float:
-    """From `kill -9` of a worker until the other asks its host."""
-    name = request(home, sites[:1], 1000)
-    sites[0].hits.clear()
-    eventually(sites[0].paths)
-    (busy,) = (node for node in home.ledger.nodes.live(home.liveness.living()) if node.cells)
-    began = time.time()
-    cluster.nodes.pop(busy.node).signal(signal.SIGKILL)
-    eventually(lambda: home.ledger.cells.of(name)[0].generation > 1)
-    taken = time.time()
-    return eventually(lambda: [h for h in sites[0].hits if h.started > taken])[0].started - began
+def below(number: int) -> list[int]:
+    return [number * 2, number * 2 + 1] if number < 64 else []
+
+
+class Bench:
+    def __init__(self, folder: Path) -> None:
+        self.laptop, self.client = Crawler(folder / "laptop"), Crawler(folder / "client")
+        self.cluster = Cluster(folder, fleet_env(folder))
+        self.client.env |= self.cluster.env
+        self._made = 0
+
+    def with_workers(self, count: int, slots: int, open_files: int | None = None) -> None:
+        """New ones, each of which has had a run, and so has imported the code."""
+        cluster = self.cluster
+        for name in set(cluster.nodes) - {"control"}:
+            cluster.nodes.pop(name).close()
+        if not cluster.nodes:
+            cluster.add_control()
+        for _ in range(count):
+            self._made += 1
+            cluster.add_worker(f"worker{self._made}", slots, open_files=open_files)
+        with self.shared() as home:
+            cluster.wait_until_ready(home)
+        with serving(8, lambda number: [number + 1] * (number < 12), delay=1) as sites:
+            self.run(self.client, sites)
+
+    @contextmanager
+    def shared(self) -> Iterator[Any]:
+        with mock.patch.dict(os.environ, self.cluster.env), open_home(self.client.home) as home:
+            yield home
+
+    def job(self, where: Crawler, seeds: list[str], fetch: dict[str, Any]) -> Path:
+        frontier = {"max_depth": 1000, "max_pages": None}
+        fetch = {"revalidate": False, **fetch}
+        return where.job_file(*seeds, items=ITEMS, frontier=frontier, fetch=fetch)
+
+    def run(
+        self, where: Crawler, sites: list[Site], seeds: int = 1, **fetch: Any
+    ) -> tuple[float, str]:
+        """The seconds that it took, and the crawl."""
+        urls = [site.url(f"/{n}") for site in sites for n in range(1, seeds + 1)]
+        job, began = self.job(where, urls, fetch), time.monotonic()
+        out, err = (command := where.start("run", job, "--progress", "none")).communicate()
+        assert command.returncode in (0, 3), err  # one job crawls other sites each time
+        return time.monotonic() - began, out.split()[0]
+
+    def require_same_tables(self, alone: str, shared: str) -> int:
+        expected = tables_of(self.laptop, alone)
+        with mock.patch.dict(os.environ, self.cluster.env):
+            assert tables_of(self.client, shared) == expected
+        return len(expected[0])
+
+
+def tree(bench: Bench) -> None:
+    with serving(16, below) as sites:
+        one, alone = bench.run(bench.laptop, sites, delay=0.25)
+        two, shared = bench.run(bench.client, sites, delay=0.25)
+    pages = bench.require_same_tables(alone, shared)
+    print(f"{pages:,} pages: one machine {one:.1f} s, two workers {two:.1f} s, {two / one:.2f}x")
+
+
+def level(bench: Bench) -> None:
+    for name, where in (("one machine", bench.laptop), ("two workers", bench.client)):
+        with serving(16, lambda number: [number + 1] * (number < 120)) as sites:
+            bench.run(where, sites)
+            # The second half, by when all groups have joined.
+            spans = [site.hits[-1].started - site.hits[-61].started for site in sites]
+        print(f"a level on {name}: {max(spans) / 60 * 1000:.0f} ms, for the slowest host")
+
+
+def takeover(bench: Bench) -> None:
+    with serving(16, below, delay=1) as sites, bench.shared() as home:
+        job = bench.job(bench.client, [site.url("/1") for site in sites], {})
+        command = bench.client.start("run", job, "--progress", "none")
+        nodes, living = home.ledger.nodes, home.liveness.living
+        busy = eventually(lambda: [node for node in nodes.live(living()) if node.cells][1:])
+        began = time.time()
+        bench.cluster.nodes.pop(busy[0].node).signal(signal.SIGKILL)
+        eventually(lambda: all(site.hits[-1].started > began + 5 for site in sites))
+        print(f"every host was being asked again {time.time() - began:.0f} s after kill -9")
+        command.send_signal(signal.SIGINT)
+        command.communicate()
+
+
+def scale(bench: Bench) -> None:
+    first = None
+    for workers in (1, 2, 4):
+        bench.with_workers(workers, slots=1, open_files=OPEN_FILES)
+        with serving(32, lambda _: [], delay=4) as sites:
+            seconds, _ = bench.run(bench.client, sites, seeds=240, per_host=32)
+        starts = sorted(hit.started for site in sites for hit in site.hits)
+        quarter = len(starts) // 4
+        rates = (32 * 240 / seconds, 2 * quarter / (starts[3 * quarter] - starts[quarter]))
+        first = first or rates
+        print(
+            f"{workers} worker(s): {rates[0]:.1f} pages/s in all ({rates[0] / first[0]:.2f}x), and "
+            f"{rates[1]:.1f} over the middle half ({rates[1] / first[1]:.2f}x)",
+            flush=True,
+        )
+
+
+def upgrade(bench: Bench, release: Path) -> None:
+    with serving(16, lambda number: below(number) if number < 16 else []) as sites:
+        job = bench.job(bench.client, [site.url("/1") for site in sites], {"delay": 0.5})
+        with mock.patch.object(crawlers, "CRAWL", str(release)):
+            bench.cluster.add_control()
+            bench.cluster.add_worker("old", 4)
+            command = bench.client.start("run", job, "--progress", "none")
+        eventually(lambda: sum(len(site.paths()) for site in sites) > 16 * 5)
+        command.kill()
+        for name in list(bench.cluster.nodes):
+            bench.cluster.nodes.pop(name).signal(signal.SIGKILL)
+        before = sum(len(site.paths()) for site in sites)
+        with bench.shared() as home:
+            eventually(lambda: not home.ledger.nodes.live(home.liveness.living()))
+            (crawl,) = home.ledger.crawls.all()
+            bench.with_workers(2, slots=2)
+            eventually(lambda: home.ledger.crawls.get(crawl.crawl).state == "done")
+        asked = sum(len(site.paths()) for site in sites)
+        pages = bench.require_same_tables(bench.run(bench.laptop, sites)[1], crawl.crawl)
+    print(f"killed at request {before}; {asked} in all gave one machine's {pages} pages")
+
+
+SHAPES = {shape.__name__: shape for shape in (tree, level, takeover, scale)}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pages", type=int, default=90, help="for each host")
-    parser.add_argument("--latency", type=float, default=0.5, help="seconds for each answer")
-    parser.add_argument("--slots", type=int, default=2, help="for each worker")
-    parser.add_argument("--takeover", action="store_true", help="then kill a worker")
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("shapes", nargs="*", default=list(SHAPES))
+    parser.add_argument("--release", type=Path, help="the `crawl` command of an earlier release")
     options = parser.parse_args()
     print(hardware())
-    hosts, answer = 4 * options.slots, Reply(page(), delay=options.latency)
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        os.environ.update(env := fleet_env(folder) | {"CRAWL_SHARDS": str(hosts)})
-        sites = [
-            stack.enter_context(Site({"/robots.txt": None}, host, fallback=answer))
-            for host in loopback_hosts(hosts)
-        ]
-        home = stack.enter_context(open_home(folder / "client"))
-        cluster = stack.enter_context(closing(Cluster(folder, env)))
-        cluster.add_control()
-        seconds = []
-        for workers in (1, 2):
-            cluster.add_worker(f"worker{workers}", options.slots)
-            cluster.wait_until_ready(home)
-            warm_up = seconds_for(home, sites, 1)  # each slot imports the code in its first run
-            seconds.append(seconds_for(home, sites, options.pages))
-            print(
-                f"{workers} worker(s): {hosts * options.pages:,} pages in {seconds[-1]:.1f} s "
-                f"(one page a host, from cold: {warm_up:.1f} s)",
-                flush=True,
-            )
-        print(f"two workers against one: {seconds[0] / seconds[1]:.2f}x")
-        if options.takeover:
-            print(f"takeover after kill -9: {takeover_seconds(home, cluster, sites):.0f} s")
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(Path(folder))
+        with closing(bench.cluster), closing(bench.client):
+            if options.release:
+                upgrade(bench, options.release.absolute())
+            elif options.shapes != ["scale"]:
+                bench.with_workers(2, slots=2)
+            for name in options.shapes:
+                SHAPES[name](bench)
 
 
 if __name__ == "__main__":

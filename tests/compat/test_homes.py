@@ -5,8 +5,8 @@ import json
 import pytest
 
 from crawl_assets.engine.backfill import choose_crawl, run_backfill
-from crawl_assets.engine.lifecycle import take_crawl
-from crawl_assets.engine.loop import run_crawl
+from crawl_assets.engine.lifecycle import crawl_to_share, submit_to_fleet, take_crawl
+from crawl_assets.engine.loop import run_crawl, share_crawl
 from crawl_assets.jobs.load import load_job
 from crawl_assets.store.home import open_home
 from crawl_assets.store.tables.views import open_tables
@@ -87,6 +87,17 @@ def test_its_paused_crawl_goes_on_and_its_archive_is_extracted_again(old):
     makers = old.sql("SELECT maker FROM shop.product WHERE crawl = $1 ORDER BY name", second)
     assert makers == [("Acme",), ("Acme Works",), ("Brio",)]
     assert listed("entity", "show", "Acme Works")["name"] == "Acme"
+
+
+@pytest.mark.slow
+def test_its_paused_crawl_goes_on_in_a_fleets_group(old):
+    paused = listed("status")[0]["crawl"]
+    with shop(3) as site, open_home() as home:
+        submit_to_fleet(home, paused)
+        share_crawl(home, crawl_to_share(home, paused), journal_for(home, paused))
+    assert "/" not in site.paths()
+    assert old.sql(PRICES, paused) == [("Kettle", 22.9), ("Teapot", 5), ("Whisk", 5)]
+    assert listed("status")[0]["state"] == "done"
 
 
 def test_its_edited_dagster_settings_still_load(old):

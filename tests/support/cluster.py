@@ -27,17 +27,20 @@ def fleet_env(folder, lake=None):
 
 
 class Node:
-    def __init__(self, folder, env, *arguments):
+    def __init__(self, folder, env, *arguments, open_files=None):
         self.name = folder.name
         self.crawler = Crawler(folder)
         self.crawler.env |= env
         self.log = folder / "up.log"
+        self._open_files = open_files
         self._arguments = ("up", "--name", self.name, *arguments)
 
     def start(self):
         with self.log.open("a") as log:
             options = {"stdout": log, "stderr": subprocess.STDOUT, "process_group": 0}
             self.process = self.crawler.start(*self._arguments, **options)
+        if self._open_files:  # long before it starts another process
+            psutil.Process(self.process.pid).rlimit(psutil.RLIMIT_NOFILE, (self._open_files,) * 2)
         return self
 
     def family(self):
@@ -66,16 +69,17 @@ class Cluster:
         self.port, self.api_port = ports or services.free_ports(2)
         self.nodes = {}
 
-    def _add(self, name, *arguments):
-        node = self.nodes[name] = Node(self.folder / name, self.env, *arguments).start()
+    def _add(self, name, *arguments, env=None, **options):
+        node = Node(self.folder / name, self.env | (env or {}), *arguments, **options)
+        self.nodes[name] = node.start()
         return node
 
     def add_control(self):
         ports = ("--port", self.port, "--api-port", self.api_port)
         return self._add("control", "--role", "control", *ports)
 
-    def add_worker(self, name, slots):
-        return self._add(name, "--role", "worker", "--slots", slots)
+    def add_worker(self, name, slots, **options):
+        return self._add(name, "--role", "worker", "--slots", slots, **options)
 
     def wait_until_ready(self, home):
         def is_ready():

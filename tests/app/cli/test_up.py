@@ -144,7 +144,7 @@ def test_both_drivers_give_the_same_tables(up, serve):
         )
         assert one == two != []
     jobs = [{run["jobName"] for run in up.settled_runs("crawl", crawl)} for crawl in crawls]
-    assert jobs == [{"crawl_twice"}, {"plan_level", "crawl_cell", "finish_crawl"}]
+    assert jobs == [{"crawl_twice"}, {"crawl_group"}]
 
 
 def test_backfill_of_one_shard_through_graphql_rebuilds_the_exports(up, serve):

@@ -2,13 +2,16 @@ import dagster as dg
 import pytest
 from dagster._core.test_utils import create_run_for_test
 
-from crawl_assets.defs.sensors import launch, runs
+from crawl_assets.defs.sensors import groups, launch, runs, tries
 from crawl_assets.engine import names
+from crawl_assets.engine.groups import seats
 from crawl_assets.engine.lifecycle import gather_seeds, request_crawl
 from crawl_assets.jobs.load import load_job
 from crawl_assets.store.home import open_home
 from crawl_assets.store.ledger.crawl_options import CrawlOptions
 from crawl_assets.store.ledger.due import due_rebuilds, due_steps
+from crawl_assets.store.ledger.files import File
+from crawl_assets.store.ledger.nodes import Node
 from tests.support.crawler import page
 from tests.support.ledger import force_crawl
 
@@ -48,8 +51,11 @@ def test_crawl_is_taken_over_only_when_its_owner_has_gone(home, request_one, tic
     assert tick() == []
 
 
-def test_step_keeps_its_run_key_until_a_run_for_it_has_ended(instance, request_one, tick):
-    request_one(driver="sensors")
+@pytest.mark.parametrize(("driver", "job"), [("sensors", "crawl_group"), ("run", "crawl")])
+def test_step_keeps_its_run_key_until_a_run_for_it_has_ended(
+    instance, request_one, tick, driver, job
+):
+    request_one(driver=driver)
     (request,) = tick()
     launched(instance, request, Status.NOT_STARTED)
     assert [again.run_key for again in tick()] == [request.run_key]
@@ -57,16 +63,17 @@ def test_step_keeps_its_run_key_until_a_run_for_it_has_ended(instance, request_o
     assert tick() == []
     instance.report_run_failed(run)
     (retry,) = tick()
-    assert (retry.job_name, retry.partition_key) == ("plan_level", request.partition_key)
+    assert (retry.job_name, retry.partition_key) == (job, request.partition_key)
     assert retry.run_key != request.run_key
 
 
+@pytest.mark.parametrize("driver", ["run", "sensors"])
 def test_crawl_that_keeps_crashing_fails_until_resumed(
-    home, instance, request_one, tick, monkeypatch
+    home, instance, request_one, tick, monkeypatch, driver
 ):
-    monkeypatch.setattr(launch, "FIRST_WAIT_SECONDS", 0)
-    crawl = request_one()
-    for _ in range(launch.MAX_TRIES):
+    monkeypatch.setattr(tries, "FIRST_WAIT_SECONDS", 0)
+    crawl = request_one(driver=driver)
+    for _ in range(tries.MAX_TRIES):
         (request,) = tick()
         instance.report_run_failed(launched(instance, request, Status.STARTED))
 
@@ -75,6 +82,54 @@ def test_crawl_that_keeps_crashing_fails_until_resumed(
     assert "5 runs in a row" in home.ledger.crawls.get(crawl).error
     home.ledger.crawls.resume(crawl)
     assert len(tick()) == 1
+
+
+@pytest.fixture
+def workers(monkeypatch):
+    """Each name that is added is a ready worker with that many slots."""
+    slots = {}
+
+    def live(home):
+        return [Node(n, n, "worker", {}, None, count, 0, 0, n, 1, 0) for n, count in slots.items()]
+
+    for module in (groups, seats):
+        monkeypatch.setattr(module, "live_nodes", live)
+    return slots
+
+
+def make_busy(home, crawl, shards):
+    planned = File(f"{crawl}/p", crawl, "planned", 0, None, 1, 1, shards=frozenset(range(shards)))
+    home.ledger.files.add([planned])
+
+
+def places(requests):
+    return sorted((r.tags["crawl"], r.tags[names.QUEUE_TAG].partition("-")[2]) for r in requests)
+
+
+def test_crawls_share_the_slots_and_get_no_more_groups_than_busy_shards(
+    home, instance, request_one, tick, workers
+):
+    workers.update(a=2, b=2)
+    make_busy(home, broad := request_one(driver="sensors"), 8)
+    assert places(tick()) == [(broad, "a"), (broad, "a"), (broad, "b"), (broad, "b")]
+    make_busy(home, narrow := request_one(driver="sensors"), 1)
+    assert [crawl for crawl, _ in places(tick())] == [broad] * 3 + [narrow]
+    assert seats.seats(home)[broad].allowed == 3
+    later = [request_one(driver="sensors") for _ in range(3)]
+    assert [crawl for crawl, _ in places(tick())] == [broad, narrow, *later[:2]]
+
+
+def test_a_worker_whose_runs_fail_is_set_aside_and_does_not_fail_the_crawl(
+    home, instance, request_one, tick, workers, monkeypatch
+):
+    monkeypatch.setattr(tries, "FIRST_WAIT_SECONDS", 0)
+    workers.update(x=1, y=1, z=1, good=1)
+    crawl, tried = request_one(driver="sensors"), []
+    while (place := places(requests := tick())[0][1]) != "good":
+        instance.report_run_failed(launched(instance, requests[0], Status.STARTED))
+        tried.append(place)
+    assert tried == ["x", "x", "y", "y", "z", "z"]
+    assert home.ledger.crawls.get(crawl).state == "running"
 
 
 def test_run_is_ended_only_when_its_owner_is_dead_and_it_is_silent(home, instance, monkeypatch):

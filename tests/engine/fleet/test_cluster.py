@@ -1,6 +1,7 @@
 """One real fleet: PostgreSQL, SeaweedFS, Redis, a control node and workers with separate homes."""
 
 import json
+import random
 import signal
 import time
 from contextlib import closing
@@ -12,19 +13,13 @@ import pytest
 from crawl_assets.store.home import open_home
 from tests.support import services
 from tests.support.cluster import Cluster, fleet_env
-from tests.support.crawler import Crawler, page
+from tests.support.crawler import Crawler, page, wait_until
+from tests.support.linked import ITEMS, tables_of
 from tests.support.server import Reply
 from tests.support.unattended import Up, eventually
 
 pytestmark = [pytest.mark.fleet, pytest.mark.timeout(2400)]
 HOSTS = [f"127.0.0.{number}" for number in range(1, 5)]  # one in each shard
-ITEMS = {"page": {"fields": {"title": {"css": "h1"}}}}
-TABLES = (
-    "SELECT url, title, _key, _spec FROM test.page",
-    "SELECT url, depth, outcome, reason FROM urls",
-    "SELECT url, status, sha256 FROM pages",
-    "SELECT src, dst, text FROM links",
-)
 
 
 @pytest.fixture(scope="module")
@@ -42,8 +37,8 @@ def fleet(cluster, crawler, monkeypatch):
     with open_home(crawler.home) as cluster.home:
         if not cluster.nodes:
             cluster.add_control()
-            cluster.add_worker("a", 2)
-            cluster.add_worker("b", 2)
+            cluster.add_worker("a", 1)
+            cluster.add_worker("b", 1)
             client = cluster.client = Up(crawler)
             client.port, client.api.base_url = cluster.port, f"http://127.0.0.1:{cluster.api_port}"
         cluster.wait_until_ready(cluster.home)
@@ -78,99 +73,98 @@ class Web:
             return tables_of(laptop, laptop.run(*self.seeds, items=ITEMS).crawl)
 
 
-def tables_of(crawler, crawl):
-    return [crawler.sql(f"{query} WHERE crawl = ? ORDER BY ALL", crawl) for query in TABLES]
-
-
 def ended(fleet, name):
     crawls = fleet.home.ledger.crawls
     eventually(lambda: crawls.get(name).state != "running", 1200)
     return crawls.get(name)
 
 
-def held_cells(fleet, crawl):
-    """Each cell that is being fetched, by shard: its node and generation."""
+def holders(fleet, crawl):
+    """The node of each shard whose cell is being fetched."""
     ledger = fleet.home.ledger
     living = fleet.home.liveness.living()
     machines = ledger.owners.beating_since(0)
     names = {node.machine: node.node for node in ledger.nodes.live(living)}
+    cells = ledger.cells.unfinished(crawl)
     return {
-        cell.shard: (names.get(machines.get(cell.owner)), cell.generation)
-        for cell in ledger.cells.of(crawl, 1)
-        if cell.owner in living
+        cell.shard: names.get(machines.get(cell.owner)) for cell in cells if cell.owner in living
     }
 
 
-def wait_for_takeover(fleet, crawl, web, before, lost):
-    def is_taken():
-        now = held_cells(fleet, crawl)
-        return len(now) == 4 and all(
-            now[shard][0] not in (lost, None) and now[shard][1] > generation
-            for shard, (node, generation) in before.items()
-            if node == lost
-        )
-
-    assert lost in {node for node, _ in before.values()}
-    began = time.monotonic()
-    eventually(is_taken)
+def wait_for_holders(fleet, crawl, web, *nodes):
+    """Until just these nodes have all four shards, and every host has been asked anew."""
+    eventually(lambda: len(now := holders(fleet, crawl)) == 4 and set(now.values()) == set(nodes))
     web.wait_for_requests()
-    print(f"The cells of {lost} were being fetched again after {time.monotonic() - began:.0f} s.")
 
 
 def test_two_workers_give_the_embedded_tables_and_keep_the_gap(
     fleet, crawler, serve, tmp_path, monkeypatch
 ):
-    web, gap = Web(serve, pages=25), 0.2
+    web, gap = Web(serve, pages=60), 0.05
+    web.delay = 2.0
     job = crawler.job_file(*web.seeds, items=ITEMS, fetch={"delay": gap})
     shown = json.loads(crawler.cli("nodes", "--format", "json").stdout)
-    assert [(node["node"], node["slots"]) for node in shown] == [("control", 0), ("a", 2), ("b", 2)]
+    assert [(node["node"], node["slots"]) for node in shown] == [("control", 0), ("a", 1), ("b", 1)]
 
-    # Two crawls of the same hosts at once, so that the workers must take turns on them.
     crawler.cli("apply", job)
-    command = crawler.start("run", job, "--progress", "none")
     asked = fleet.client.post("", job="test")["crawl"]
+    wait_for_holders(fleet, asked, web, "a", "b")
+    # A second crawl gets one of the two slots, and the workers take turns on the same hosts.
+    command = crawler.start("run", job, "--progress", "none")
+    (second,) = eventually(lambda: [c for c in fleet.home.ledger.crawls.all() if c.crawl != asked])
+    eventually(lambda: holders(fleet, second.crawl))
+    web.delay = 0
     out, err = command.communicate(timeout=1200)
     assert command.returncode == 0, err
-    assert "104 pages in 2 levels" in out
+    assert "244 pages" in out
     assert ended(fleet, asked).state == "done"
 
     assert web.shortest_gap() >= gap
-    assert [len(site.paths()) for site in web.sites] == [2 * 26] * 4
     expected = web.embedded_tables(tmp_path / "laptop", fleet, monkeypatch)
-    assert len(expected[0]) == 104
-    runs = []
-    for name in (asked, out.split()[0]):
+    assert len(expected[0]) == 244
+    for name in (asked, second.crawl):
         assert tables_of(crawler, name) == expected
-        runs += fleet.client.settled_runs("crawl", name)
-    cells = [run for run in runs if (run["jobName"], run["status"]) == ("crawl_cell", "SUCCESS")]
-    assert {run["tags"]["crawl/node"] for run in cells} == {"a", "b"}
+        runs = fleet.client.settled_runs("crawl", name)
+        assert {(run["jobName"], run["status"]) for run in runs} == {("crawl_group", "SUCCESS")}
+        ledger = fleet.home.ledger
+        assert not ledger.cells.unreported(name) + ledger.crawls.unreported_levels(name)
+    assert fleet.client.materialisations("test/page")[0]["dagster/row_count"] == 244
     assert any(path.endswith(".err") for path in fleet.home.lake.walk("_dagster/storage"))
 
 
 def test_crawl_outlasts_each_fault_with_nothing_lost_or_doubled(
     fleet, crawler, serve, tmp_path, monkeypatch
 ):
-    web, gap = Web(serve, pages=800), 0.01
+    web, gap, chance = Web(serve, pages=800), 0.01, random.Random(0)
     web.delay = 2.0
     crawler.cli("apply", crawler.job_file(*web.seeds, items=ITEMS, fetch={"delay": gap}))
     crawl = fleet.client.post("", job="test")["crawl"]
-    before = eventually(lambda: len(held := held_cells(fleet, crawl)) == 4 and held)
-    # So that the takeover has sealed work to keep, as well as a tail to repeat.
-    eventually(
-        lambda: len({f.shard for f in fleet.home.ledger.files.live(crawl, ["attempts"], 1)}) == 4
-    )
+    wait_for_holders(fleet, crawl, web, "a", "b")
 
-    fleet.nodes.pop("a").signal(signal.SIGKILL)
-    fleet.add_worker("c", 4)
-    wait_for_takeover(fleet, crawl, web, before, "a")
+    def kill_at_random(node, number):
+        """Some of its work has been committed by then, and some has not."""
+        web.delay, asked = 0, len(web.sites[0].hits) + chance.randrange(20, 60)
+        wait_until(lambda: len(web.sites[0].hits) > asked, 900)
+        web.delay = 2.0
+        time.sleep(chance.random())
+        node.signal(number)
 
-    before, frozen = held_cells(fleet, crawl), fleet.nodes["b"]
+    kill_at_random(fleet.nodes.pop("a"), signal.SIGKILL)
+    fleet.add_worker("c", 1)
+    wait_for_holders(fleet, crawl, web, "b", "c")
+
+    frozen = fleet.nodes["b"]
     log = frozen.crawler.home / "logs/worker.log"
-    failures = log.read_text().count("RUN_FAILURE") + [n for n, _ in before.values()].count("b")
-    frozen.signal(signal.SIGSTOP)
-    wait_for_takeover(fleet, crawl, web, before, "b")
+    failures = log.read_text().count("RUN_FAILURE")
+    kill_at_random(frozen, signal.SIGSTOP)
+    wait_for_holders(fleet, crawl, web, "c")
     frozen.signal(signal.SIGCONT)
-    eventually(lambda: log.read_text().count("RUN_FAILURE") >= failures)
+    eventually(
+        lambda: (
+            log.read_text().count("RUN_FAILURE") > failures
+            or "has stopped" in frozen.log.read_text()
+        )
+    )
     fleet.wait_until_ready(fleet.home)
 
     fleet.nodes["control"].signal(signal.SIGKILL)
@@ -190,7 +184,7 @@ def test_crawl_outlasts_each_fault_with_nothing_lost_or_doubled(
     assert ended(fleet, crawl).state == "done"
     assert web.shortest_gap() >= gap
     statuses = [run["status"] for run in fleet.client.settled_runs("crawl", crawl)]
-    assert statuses.count("FAILURE") >= 4
+    assert statuses.count("FAILURE") >= 2
     expected = web.embedded_tables(tmp_path / "laptop", fleet, monkeypatch)
     assert len(expected[0]) == 4 * 801
     assert tables_of(crawler, crawl) == expected

@@ -106,12 +106,12 @@ def test_scheduled_and_paused_crawls_go_to_the_workers(join, crawler):
         return [step.kind for step in due_steps(home.ledger, home.liveness.living())]
 
     submit_to_fleet(home, name)
-    assert due() == ["plan"]
+    assert due() == ["group"]
     pause_crawl(home, name)
     with pytest.raises(InputError, match="is paused"):
         submit_to_fleet(home, name, may_revive=False)
     submit_to_fleet(home, name)
-    assert due() == ["plan"]
+    assert due() == ["group"]
 
 
 @pytest.mark.fleet

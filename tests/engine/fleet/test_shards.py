@@ -76,7 +76,7 @@ def test_change_is_undone_if_its_audit_row_cannot_be_written(home, monkeypatch):
 
 def test_sensors_launch_only_what_a_shard_admits(home):
     ledger = home.ledger
-    ledger.crawls.add(Crawl("c", "job", "v", "running", "sensors", CrawlOptions(), 0))
+    ledger.crawls.add(Crawl("c", "job", "v", "running", "caller", CrawlOptions(), 0))
     ledger.crawls.add_level(Level("c", 0, 3, {}))
     ledger.cells.add([Cell("c", 0, 0, 1), Cell("c", 0, 1, 1), Cell("c", 0, 2, 1, "fetched")])
 
