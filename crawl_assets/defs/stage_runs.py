@@ -10,7 +10,6 @@ from crawl_assets.defs.ownership import claim_run
 from crawl_assets.defs.resource import RunContext, home_of
 from crawl_assets.engine import names
 from crawl_assets.engine.lifecycle import watching_state
-from crawl_assets.engine.names import RUNNER_TAG
 from crawl_assets.errors import CrawlError
 from crawl_assets.store.context import CrawlContext, open_context
 from crawl_assets.store.home import Home
@@ -67,7 +66,7 @@ def asset_context(context: dg.AssetExecutionContext, name: str) -> Iterator[Craw
         is_sensors = names.STEP_TAG in context.run.tags and not context.run.parent_run_id
         if crawl.state == "paused" and is_sensors:
             raise CrawlError(f"{name} has been paused.")
-        is_workers = RUNNER_TAG in context.run.tags
+        is_workers = home.settings.has_workers
         if is_workers and _status(context) == dg.DagsterRunStatus.FAILURE:
             raise CrawlError("This run was given up for lost, and another has its work.")
         claim_run(context, home, crawl)

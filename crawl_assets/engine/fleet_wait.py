@@ -73,7 +73,8 @@ def misplaced(home: Home, name: str) -> Iterator[str]:
     for export in job.exports:
         if "://" not in export.to:
             yield f"{export.to} will be written on a worker's disk. Export to a bucket instead."
-    if job.search and not all(node.setup["search"] for node in live_nodes(home)):
+    indexes = [node.setup["search"] for node in live_nodes(home)] or [home.settings.search_url]
+    if job.search and not all(indexes):
         yield "The search index will be on a worker's disk. Give the nodes a CRAWL_SEARCH_URL."
 
 

@@ -8,7 +8,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from crawl_assets.errors import InputError
 from crawl_assets.jobs.model import Job
-from crawl_assets.store.fleet import is_fleet
+from crawl_assets.store.fleet import is_fleet, require_shared
 from crawl_assets.store.home import Home
 from crawl_assets.store.job_versions import record_job
 from crawl_assets.store.journal.events import Journal
@@ -113,6 +113,8 @@ def take_crawl(
 def crawl_to_share(home: Home, name: str) -> Crawl:
     """One that nobody owns, for a run to join as one of its groups."""
     crawl = home.ledger.crawls.get(name)
+    if home.settings.has_workers:
+        require_shared(home.settings)
     if crawl.driver != "sensors" or crawl.owner in home.liveness.living():
         raise InputError(f"{name} is not a crawl that runs can share.")
     if not crawl.is_active:

@@ -68,6 +68,8 @@ class _Part:
 class SeenIndex:
     """One for each crawl in a process."""
 
+    is_lasting = True
+
     def __init__(self, store: CrawlStore, level: int) -> None:
         self._store, self._db = store, store.db
         self._first_level = level

@@ -90,14 +90,19 @@ def queued_tasks(home: Home) -> set[str]:
     return set()
 
 
-def check_settings(settings: Settings) -> None:
+def require_shared(settings: Settings, *, broker: bool = False) -> None:
     """Half a configuration would give each node a ledger, lake or key of its own."""
-    missing = [name for name in _NEEDED if not getattr(settings, name)]
+    needed = (name for name in _NEEDED if broker or name != "broker_url")
+    missing = [name for name in needed if not getattr(settings, name)]
     if not missing and not settings.has_postgres:
         missing = ["ledger_url"]
     if missing:
         wanted = "".join(f"\n  {variable(name)}: {_NEEDED[name]}" for name in missing)
         raise InputError(f"A node of a fleet needs these variables too:{wanted}")
+
+
+def check_settings(settings: Settings) -> None:
+    require_shared(settings, broker=True)
     for module in ("dagster_celery", "dagster_postgres", "redis"):
         require_extra(module, "fleet", "A node of a fleet")
     broker_url(settings)

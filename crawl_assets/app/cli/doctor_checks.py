@@ -215,7 +215,7 @@ def _waiting_for_daemon(home: Home) -> list[str]:
 
 def _heartbeats(home: Home) -> dict[str, Any]:
     folder = home.path / DAGSTER_FOLDER
-    if not (folder / "dagster.yaml").exists():
+    if not ((folder / "dagster.yaml").exists() or home.settings.has_workers):
         return {}
     with own_instance(home.path) as instance:
         instance.get_runs(limit=1)

@@ -110,6 +110,8 @@ def end_abandoned_runs(
         timeout = SILENT_SECONDS if owner else STARTING_SECONDS
         if not owner and run.run_op_concurrency and run.status == dg.DagsterRunStatus.STARTED:
             timeout = math.inf  # it may be waiting for a place in its pool
+        if not owner and run.job_code_origin and instance.run_monitoring_enabled:
+            timeout = math.inf  # a pod may be slow to start, and Dagster has its own limit for that
         heard = _last_heard(instance, record)
         is_gone = heard < launcher_started or heard < time.time() - timeout
         if is_gone or (at_once and owner and run.job_name not in _ASSET_JOBS):

@@ -38,12 +38,12 @@ class CrawlStore:
         self.crawl = crawl
         self.db = db
         self.shards: frozenset[int] | None = None  # those that this process plans. None is all
-        self.caches: dict[type, Any] = {}  # what holds for those shards alone, by its class
+        self.caches: dict[type, Any] = {}  # by class. They go with the shards, unless `is_lasting`
         self.has_shard_function = False
 
     def keep_to(self, shards: frozenset[int]) -> None:
         self.shards = None if len(shards) == self.home.shards else shards
-        self.caches.clear()
+        self.caches = {k: v for k, v in self.caches.items() if getattr(k, "is_lasting", False)}
 
     def is_own(self, file: File) -> bool:
         """Whether it may hold rows of this process's shards."""
