@@ -98,7 +98,9 @@ def workers(monkeypatch):
 
 
 def make_busy(home, crawl, shards):
-    planned = File(f"{crawl}/p", crawl, "planned", 0, None, 1, 1, shards=frozenset(range(shards)))
+    with home.lake.create(path := f"crawl={crawl}/planned/p.parquet") as local:
+        local.write_bytes(b"p")
+    planned = File(path, crawl, "planned", 0, None, 1, 1, shards=frozenset(range(shards)))
     home.ledger.files.add([planned])
 
 
