@@ -67,7 +67,7 @@ class Evidence:
                 coalesce(waste, if(is_read AND (rank > 1 OR was_seen), 'copy', NULL)) AS why,
                 if(why IS NULL AND canonical IS NULL, NULL, url)
             FROM (
-                SELECT *, content IN (SELECT content FROM visits WHERE content IS NOT NULL)
+                SELECT *, content IN (SELECT content FROM visits SEMI JOIN fresh USING (content))
                         AS was_seen,
                     row_number() OVER (PARTITION BY content, waste
                         ORDER BY level, canonical IS NOT NULL, strlen(url), id) AS rank
@@ -79,6 +79,16 @@ class Evidence:
 
     def weigh(self) -> None:
         """Makes `weights`, of the shapes that have had no real page. The others are `trusted`."""
+        # Only the samples are judged, and the pages that they led to through doubtful ones.
+        self._db.execute("""
+            CREATE OR REPLACE TEMP TABLE near AS
+            WITH RECURSIVE reached AS (
+                SELECT rowid AS visit, * FROM visits SEMI JOIN samples USING (id)
+                UNION SELECT rowid, * FROM visits SEMI JOIN (
+                    SELECT url_id AS via_id FROM reached
+                    WHERE waste IS NOT NULL OR canonical IS NOT NULL
+                ) USING (via_id)
+            ) FROM reached""")
         # A site may name one address on all its pages, so a page with a heading of its own is
         # believed only if it is that address with parameters. An unread target leaves doubt.
         self._db.execute(f"""
@@ -90,7 +100,7 @@ class Evidence:
                     WHEN v.records IS DISTINCT FROM t.records THEN NULL
                     WHEN t.content IS NOT NULL AND (v.heading = t.heading
                         OR v.is_variant AND NOT v.is_numbered) THEN 'canonical' END AS waste
-                FROM visits v LEFT JOIN visits t ON t.id = v.canonical
+                FROM near v LEFT JOIN visits t ON t.id = v.canonical
             ), ways(url_id) AS (
                 SELECT via_id FROM judged WHERE waste IS NULL
                     AND via_id IN (SELECT url_id FROM judged WHERE waste IS NOT NULL)
