@@ -3,10 +3,10 @@
     .venv/bin/python -m benchmarks.frontier --urls 1000000 100000000
     .venv/bin/python -m benchmarks.frontier --urls 10000000 --links 10000000 --levels 1
 
-For N known URLs there are N/100 hosts. The URLs lie in files of halving size, as merging leaves
-them. One new process plans level after level, and between two plans the links of the level's pages
-are made up. Its first two plans are given apart, since they read what later ones look up.
-Nothing is fetched.
+For N known URLs there are N/100 hosts. The URLs lie in files of halving size, so a merge as large
+as any comes within twelve levels. One new process plans level after level, and between two plans
+the links of the level's pages are made up. Its first two plans are given apart: one reads the
+known URLs, and the other sorts them to be looked up. Nothing is fetched.
 """
 
 import argparse
@@ -128,24 +128,24 @@ class Generator:
 
 
 def plan(folder: Path, sizes: Sizes) -> None:
-    seconds: list[float] = []
+    times: list[tuple[float, float]] = []
     with open_home(folder) as home, home.duckdb() as db:
         crawl, store = home.ledger.crawls.get(CRAWL), CrawlStore(home, CRAWL, db)
         job = load_version(home.ledger, crawl.version)
         for number in range(PAST_LEVELS, PAST_LEVELS + sizes.levels):
-            if seconds:
+            if times:
                 Generator(store, sizes).fetch(number - 1)
-            started = time.perf_counter()
+            wall, cpu = time.perf_counter(), time.process_time()
             level = plan_level(store, crawl, job, number)
-            seconds.append(time.perf_counter() - started)
+            times.append((time.perf_counter() - wall, time.process_time() - cpu))
     counts = f"admitted {level.counts['decided']:,}, planned {level.planned:,}"
     print(f"{sizes.urls:,} known URLs: {counts}, queued {level.counts['queued']:,}")
-    print("  first plans:", ", ".join(f"{each:.1f} s" for each in seconds[:2]))
-    if later := seconds[2:]:
-        print(
-            f"  the next {len(later)}: mean {statistics.mean(later):.2f} s, "
-            f"from {min(later):.2f} to {max(later):.2f} s"
-        )
+    figures = dict(zip(("first plan", "second plan"), times, strict=False))
+    for name, pick in (("median", statistics.median), ("slowest", max)) if times[2:] else ():
+        walls, cpus = zip(*times[2:], strict=True)
+        figures[f"{name} of the next {len(walls)}"] = (pick(walls), pick(cpus))
+    for name, (wall, cpu) in figures.items():
+        print(f"  {name}: {wall:.2f} s, {cpu:.2f} CPU s")
     # Sampling would miss pages that are mapped only for a moment.
     print(f"  peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 976.6:.0f} MB")
 

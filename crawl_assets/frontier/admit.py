@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from crawl_assets.frontier.folders import seed_folders
+from crawl_assets.frontier.link_index import link_index
 from crawl_assets.frontier.rules import BARE_HOST, verdict
 from crawl_assets.frontier.seen_index import ID, index_of
 from crawl_assets.jobs.model import Job
@@ -11,7 +12,7 @@ from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables.outcomes import HOST_OF
 from crawl_assets.store.tables.sources import no_rows
 from crawl_assets.store.tables.store import CrawlStore
-from crawl_assets.store.tables.stored import LINKS, SCOPE, SEEN, TARGET
+from crawl_assets.store.tables.stored import SCOPE, SEEN, TARGET
 from crawl_assets.store.warehouse import literal, scalar
 
 TARGET_COLUMNS = ", ".join(column.name for column in TARGET)
@@ -178,19 +179,20 @@ class Admission:
 
     def expand_lowered(self, keep_own: Callable[[str], str]) -> None:
         """Offer the stored links of pages whose depth fell, until no depth falls."""
-        links = self._store.own_source(LINKS)
-        # A round reads every link, so it takes a whole series at once, and not a page of it.
-        sources = f"""(
-            WITH RECURSIVE turns AS MATERIALIZED (
-                SELECT coalesce(src_key, src) AS src, coalesce(dst_key, dst) AS dst, carry, gist
-                FROM {links} WHERE gist IS NOT NULL AND refusal IS NULL AND {self.max_depth} > 0
-            ), series AS (
+        index = link_index(self._store)
+        # A round takes a whole series at once, and not a page of it.
+        nearer = f"""
+            CREATE OR REPLACE TEMP TABLE nearer AS
+            WITH RECURSIVE series AS (
                 SELECT key, kind, depth, hops, seed, carry, gist, false AS is_later FROM lowered
                 UNION SELECT dst, 'page', depth, 0, false, t.carry, t.gist, true
-                FROM series s JOIN turns t ON src = key AND t.gist != coalesce(s.gist, 0)
-            ) SELECT DISTINCT ON (key) * FROM series ORDER BY depth, is_later, gist)"""
-        while self.offer(keep_own(link_offers(links, sources, self.max_depth))):
-            pass
+                FROM series s JOIN turns t ON id = hash(key) AND t.gist != coalesce(s.gist, 0)
+                WHERE {self.max_depth} > 0
+            ) SELECT DISTINCT ON (key) * FROM series ORDER BY depth, is_later, gist"""
+        while scalar(self._db, nearer):
+            offers = link_offers(index.links_of("nearer"), "nearer", self.max_depth)
+            if not self.offer(keep_own(offers)):
+                return
 
     def rows(self, skipped_later: str | None) -> str:
         """The plan's rows of the seen table. `skipped_later` overrules admissions."""

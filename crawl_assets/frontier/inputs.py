@@ -16,10 +16,11 @@ from crawl_assets.store.tables.store import CrawlStore
 from crawl_assets.store.tables.stored import OFFERS, PLANNED, QUEUE, SPENT
 
 _KINDS = [table.name for table in (PLANNED, QUEUE, SPENT, OFFERS)]
+KEPT_ROWS = 10_000
 
 
 class _OwnPaths(set[str]):
-    """Of the files that this group's last plan wrote, which hold no other group's rows."""
+    """Of the files that this group's last plan left, which hold no other group's rows."""
 
 
 def next_level(store: CrawlStore) -> int:
@@ -41,6 +42,7 @@ class Inputs:
             file.kind in (SPENT.name, OFFERS.name) and file.shards for file in self.files
         )
         self.cells = self._last_cells()
+        self._kept: list[File] = []
 
     def _last_cells(self) -> list[Cell]:
         cells, crawl = self._store.ledger.cells, self._store.crawl
@@ -59,10 +61,27 @@ class Inputs:
     def of(self, table: Table) -> list[File]:
         return [file for file in self.files if file.kind == table.name]
 
+    def _is_shared(self, file: File) -> bool:
+        return self.is_split and file.path not in self._store.caches.get(_OwnPaths, ())
+
+    def keep_large(self, table: Table) -> str:
+        """Gives the rows of files that are no longer inputs, and so stay for the next plan.
+
+        A file is written again only when the smaller ones add up to as many rows.
+        """
+        files = sorted(self.of(table), key=lambda file: file.rows)
+        kept = []
+        while files and not self._is_shared(largest := files.pop()):
+            if largest.rows < KEPT_ROWS or largest.rows <= sum(file.rows for file in files):
+                break
+            kept.append(largest)
+            self.files.remove(largest)
+        self._kept += kept
+        return self._store.over(table, kept)
+
     def rows(self, table: Table) -> str:
         store, files = self._store, self.of(table)
-        own = store.caches.get(_OwnPaths, ())
-        shared = [file for file in files if self.is_split and file.path not in own]
+        shared = list(filter(self._is_shared, files))
         parts = [f"FROM {store.over(table, [file for file in files if file not in shared])}"]
         parts += (
             f"FROM {store.over(table, [file])} WHERE {in_shards(store, self._readers(file))}"
@@ -90,4 +109,5 @@ class Inputs:
         left = {file: shards_of(file, store.home) - self._shards for file in read}
         files.retire([file for file, shards in left.items() if not shards])
         files.add([*(replace(f, shards=shards) for f, shards in left.items() if shards), *new])
-        store.caches[_OwnPaths] = _OwnPaths(f.path for f in new if f.kind != OFFERS.name)
+        own = (file.path for file in (*new, *self._kept) if file.kind != OFFERS.name)
+        store.caches[_OwnPaths] = _OwnPaths(own)

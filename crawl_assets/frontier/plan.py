@@ -14,7 +14,7 @@ from crawl_assets.frontier.inputs import Inputs
 from crawl_assets.frontier.parts import add_part, budget_sharers, misjudged_offers
 from crawl_assets.frontier.promotion import promote_assets
 from crawl_assets.frontier.revision import Revisions
-from crawl_assets.frontier.rules import fetch_order, matches_any
+from crawl_assets.frontier.rules import fetch_order, matches_any, under_domains
 from crawl_assets.frontier.shares import Demand, cut
 from crawl_assets.jobs.model import Job
 from crawl_assets.store.ledger.cells import Cell
@@ -41,10 +41,12 @@ SPARE_EXTRAS = 10_000
 # A small plan leaves its tables for the next to replace, which is quicker than dropping them.
 FEW_ROWS = 100
 SMALL_SEEN_ROWS = 500
+# A file of this many rows is not merged again, so no plan waits for the whole table to be written.
+LARGE_SEEN_ROWS = 8_000_000
 ONE_THREAD_ROWS = 50_000
 _TEMPORARY = (
     *("decided", "improved", "rivals", "lowered", "taken", "withdrawn", "held", "spared"),
-    *("offered", "outbound"),
+    *("offered", "outbound", "looked_up", "nearer", "near"),
 )
 
 
@@ -68,7 +70,8 @@ def plan_level(store: CrawlStore, crawl: Crawl, job: Job, level: int) -> Level:
         raise
     if committed.counts["decided"] + committed.planned > FEW_ROWS:
         store.db.execute(";".join(f"DROP TABLE IF EXISTS {name}" for name in _TEMPORARY))
-    store.merge_small(SEEN, list(filter(store.is_unshared, store.own_files(SEEN))))
+    unshared = filter(store.is_unshared, store.own_files(SEEN))
+    store.merge_small(SEEN, [file for file in unshared if file.rows < LARGE_SEEN_ROWS])
     return committed
 
 
@@ -93,6 +96,7 @@ class _Plan:
         for cell in cells:
             self.last.update(cell.fetch_counts["frontier"])
         self.old_files: list[File] = []
+        self.spent_earlier = inputs.keep_large(SPENT)
         self.planned, self.queued, self.spent = map(inputs.rows, (PLANNED, QUEUE, SPENT))
         self.attempts = inputs.cell_rows(ATTEMPTS)
         self.results = f"(FROM {self.attempts} WHERE final AND {IS_TARGET})"
@@ -198,10 +202,14 @@ class _Plan:
                 count(*) FILTER (charge = 'page') AS pages, 0 AS spent
             FROM waiting WHERE NOT {barred} AND NOT {self.holds.is_held} GROUP BY host"""
         if budgets or self.job.frontier.max_pages_per_host:
+            is_budgeted = under_domains(list(budgets)) if budgets else "false"
             counts = f"""
-                SELECT host, sum(carried), sum(exempt), sum(pages), sum(spent)
-                FROM ({counts} UNION ALL SELECT host, 0, 0, 0, pages FROM {self.spent})
-                GROUP BY host"""
+                WITH asking AS MATERIALIZED ({counts})
+                SELECT host, sum(carried), sum(exempt), sum(pages), sum(spent) FROM (
+                    FROM asking UNION ALL SELECT host, 0, 0, 0, pages
+                    FROM (FROM {self.spent} UNION ALL FROM {self.spent_earlier})
+                    WHERE host IN (SELECT host FROM asking) OR {is_budgeted}
+                ) GROUP BY host"""
         demands = [Demand(*row) for row in self.db.execute(f"{counts} ORDER BY host").fetchall()]
         cut(demands, self.job, budgets, self.totals["pages"], budget_sharers(self.store))
         return [d for d in demands if d.carried or d.exempt or d.pages], barred

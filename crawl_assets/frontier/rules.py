@@ -32,7 +32,7 @@ def matches_any(globs: Iterable[str]) -> str:
     return f"({' OR '.join(tests) or 'false'})"
 
 
-def _under_domains(domains: list[str]) -> str:
+def under_domains(domains: list[str]) -> str:
     if len(domains) <= 16:
         tests = (f"ends_with('.' || host, {literal('.' + domain)})" for domain in domains)
         return f"({' OR '.join(tests)})"
@@ -67,7 +67,7 @@ def verdict(job: Job, max_depth: int, ignored: Iterable[str], scope_hosts: str) 
     scope = job.scope
     same_host = f"host = {HOST_OF.format('via')}"
     if scope.domains:
-        in_domains = f"({_under_domains(scope.domains)} OR seed AND (hops = 0 OR {same_host}))"
+        in_domains = f"({under_domains(scope.domains)} OR seed AND (hops = 0 OR {same_host}))"
     else:
         in_domains = f"(seed OR {BARE_HOST} IN (SELECT host FROM {scope_hosts}))"
     included = matches_any(scope.include) if scope.include else "true"

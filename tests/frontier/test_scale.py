@@ -7,8 +7,10 @@ import pyarrow as pa
 import pytest
 
 from crawl_assets.frontier import seen_index
+from crawl_assets.frontier.link_index import LinkIndex
 from crawl_assets.frontier.plan import plan_level
 from crawl_assets.frontier.redirects import followable
+from crawl_assets.frontier.waste.evidence import Evidence
 from crawl_assets.jobs.model import Job
 from crawl_assets.store.home import open_home
 from crawl_assets.store.job_versions import record_job
@@ -18,7 +20,7 @@ from crawl_assets.store.tables.store import CrawlStore
 from crawl_assets.store.tables.stored import LINKS, PLANNED, QUEUE, SEEDS, SEEN, SPENT
 
 CRAWL = "site.20260101T000000Z"
-PAGES = 150
+PAGES = 120
 
 
 def host(n):
@@ -42,14 +44,15 @@ def write(store, table, rows, *place):
 def links_of(page):
     chance = random.Random(page)
     for position, n in enumerate(chance.sample(range(PAGES), 4)):
-        link = {"src": page, "dst": url(n), "dst_host": host(n), "position": position, "step": 1}
+        link = {"src": page, "dst": url(n), "dst_host": host(n), "position": position}
+        link["step"] = chance.choice([1, 1, 5])  # so that shorter paths are often found later
         link |= {"kind": "page", "refusal": "nofollow" if chance.random() < 0.1 else None}
         yield link | ({"gist": chance.randrange(1, 9)} if chance.random() < 0.1 else {})
 
 
 def plans(folder):
     """Plans a random site to its end, and gives all that each plan left and could be asked."""
-    frontier = {"order": "depth", "max_depth": 4, "max_pages_per_host": 20, "skip_waste": False}
+    frontier = {"order": "depth", "max_depth": 12, "max_pages_per_host": 20, "skip_waste": False}
     job = Job.model_validate({"name": "site", "frontier": frontier, "fetch": {"per_host": 4}})
     targets = [
         {"key": url(n), "url": url(n), "host": host(n), "kind": "page", "depth": 1, "hops": 1}
@@ -81,7 +84,16 @@ def plans(folder):
 
 @pytest.mark.slow
 def test_plans_are_the_same_when_urls_are_looked_up(tmp_path, monkeypatch):
-    expected, seen, copies = plans(tmp_path / "read")
+    rounds = []
+
+    def all_links(index, pages):
+        rounds.append(pages)
+        return index._store.source(LINKS)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(LinkIndex, "links_of", all_links)
+        expected, seen, copies = plans(tmp_path / "read")
+    assert len(rounds) > 5
     assert len(expected) > 5
     assert len(seen) > len({row[2] for row in seen}) + 10  # some were decided more than once
     assert copies == 0
@@ -89,8 +101,31 @@ def test_plans_are_the_same_when_urls_are_looked_up(tmp_path, monkeypatch):
     monkeypatch.setattr(seen_index, "INDEXED_ROWS", 8)
     monkeypatch.setattr(seen_index, "PART_ROWS", 7)
     monkeypatch.setattr("crawl_assets.frontier.plan.SMALL_SEEN_ROWS", 0)
+    monkeypatch.setattr("crawl_assets.frontier.inputs.KEPT_ROWS", 1)
+    monkeypatch.setattr("crawl_assets.frontier.link_index.FILES_AT_ONCE", 2)
     monkeypatch.setattr("crawl_assets.store.tables.store.MERGE_AT", 4)
     left, looked_up, copies = plans(tmp_path / "looked-up")
     assert (left, looked_up) == (expected, seen)
     assert 0 < copies <= 4  # those of merged files are gone
     assert not list(tmp_path.rglob("*.arrow"))
+
+
+def test_a_shape_is_weighed_the_same_whichever_other_pages_are_samples(tmp_path):
+    """The pages form a tree, in which most are waste or name another as canonical."""
+
+    def weights(sampled):
+        evidence = Evidence(CrawlStore(home, CRAWL, db))
+        db.execute(f"""
+            INSERT INTO visits SELECT n, n, n // 2, n, n % 2, 0,
+                if(hash(n, 1) % 3 = 0, hash(n) % 500, NULL), false, false,
+                if(hash(n, 2) % 5 > 0, 'noindex', NULL), n FROM range(1, 400) t(n);
+            INSERT INTO samples SELECT id, 'host', via_id, id, 'folder', false
+            FROM visits WHERE {sampled}""")
+        evidence.weigh()
+        return db.execute("FROM weights WHERE shape::INT % 7 = 0 ORDER BY shape").fetchall()
+
+    with open_home(tmp_path) as home, home.duckdb() as db:
+        few = weights("id % 7 = 0")
+        assert few == weights("true")
+        doubtful = "FROM visits WHERE id % 7 = 0 AND waste IS NOT NULL"
+        assert 10 < len(few) < len(db.execute(doubtful).fetchall())  # some led to a real page

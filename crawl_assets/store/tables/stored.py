@@ -81,7 +81,11 @@ HISTORY = Table(
         *(Column(name, BIGINT) for name in ("records", "asked_at", "same_since", "lied_at")),
     ),
 )
-SPENT = Table("spent", "Pages charged to a host.", (Column("host", TEXT), Column("pages", BIGINT)))
+SPENT = Table(
+    "spent",
+    "Pages charged to a host. Its rows add up.",
+    (Column("host", TEXT), Column("pages", BIGINT)),
+)
 
 ATTEMPTS = Table(
     "attempts",
