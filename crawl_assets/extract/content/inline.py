@@ -21,10 +21,11 @@ _ENTITY = re.compile(r"&(?=#?\w+;)")
 _PUNCTUATION = frozenset(string.punctuation + "“”‘’«»–—…。，、：；！？（）")
 _STOPS = frozenset(".,:;!?)")
 _BREAKS = re.compile(rf"{BREAK}[\s{BREAK}]*")
-# Escapes and code are matched too, so that no link is looked for inside them.
+# Escapes and code are matched too, so that no link is looked for inside them. A pattern that opens
+# with one set of characters is tried only at those.
 LINK = re.compile(
-    r"\\.|(?P<ticks>`++)(?s:.*?)(?<!`)(?P=ticks)(?!`)"
-    r"|!?\[(?P<text>(?:\\.|`[^`\n]*+`|[^\[\]\\])*+)\]\((?:https?|mailto|file):[^\s()]*+\)"
+    r"[\\`!\[](?:(?<=\\).|(?<=`)(?P<ticks>`*+)(?s:.*?)(?<!`)`(?P=ticks)(?!`)|(?:(?<=!)\[|(?<=\[))"
+    r"(?P<text>(?:\\.|`[^`\n]*+`|[^\[\]\\])*+)\]\((?:https?|mailto|file):[^\s()]*+\))"
 )
 _BACKTICKS = re.compile(r"`+")
 
@@ -45,10 +46,9 @@ def formula(tex: str) -> str:
 
 def without_links(markdown: str) -> str:
     """Each link's text and each image's description, without their addresses."""
-    if "](" not in markdown:
-        return markdown
     for _ in range(2):  # an image may be a link
-        markdown = LINK.sub(_words_of, markdown)
+        if "](" in markdown:
+            markdown = LINK.sub(_words_of, markdown)
     return markdown
 
 
@@ -92,6 +92,8 @@ def _escape_start(match: re.Match[str]) -> str:
 
 
 def fence_for(code: str, shortest: int) -> str:
+    if "`" not in code:
+        return "`" * shortest
     return "`" * max([shortest, *(len(run) + 1 for run in _BACKTICKS.findall(code))])
 
 
