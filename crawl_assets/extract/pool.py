@@ -114,7 +114,7 @@ class Pool:
         except queue.Empty:
             worker = self._start()
         try:
-            answer = worker.ask((place, batch))
+            answer = worker.ask((place, list(map(tuple, batch))))  # named ones pickle slowly
         except _WorkerDied:
             self._close_idle()  # they may have been killed too, and a page would get the blame
             if is_suspect:

@@ -14,6 +14,7 @@ from contextlib import suppress
 from typing import IO, NoReturn
 
 from crawl_assets.errors import for_user
+from crawl_assets.extract.archived import Fetched
 from crawl_assets.extract.batch import BatchReader
 from crawl_assets.jobs.model import Job
 from crawl_assets.store.lake import open_lake
@@ -30,7 +31,7 @@ def _answer_batches(requests: IO[bytes], answers: IO[bytes]) -> NoReturn:
     while True:
         place, batch = pickle.load(requests)
         try:
-            result: object = reader.read(place, batch)
+            result: object = reader.read(place, list(map(Fetched._make, batch)))
         except Exception as error:
             result = for_user(error)
         answer(result)

@@ -25,7 +25,6 @@ class UnsafeLinks:
         self._logs_in = any(map(job.has_credentials_for, ("", *job.sites)))
         self._has_credentials = lru_cache(1024)(job.has_credentials_for)
         self._signs: dict[tuple[str, str], bool] = {}
-        self._plain: set[str] = set()
 
     def refuse(
         self,
@@ -37,14 +36,13 @@ class UnsafeLinks:
 
         A link that comes refused as unsafe is one whose markup says so.
         """
-        plain = self._plain
-        if len(plain) + len(self._signs) > MAX_REMEMBERED:
-            plain.clear()
+        if len(self._signs) > MAX_REMEMBERED:
             self._signs.clear()
         unsafe = {
             (one[0].key, one[1])
             for one in links
-            if one[5] == "unsafe" or (one[0].url not in plain and self._has_sign(one))
+            if one[5] == "unsafe"
+            or ((self._logs_in or not is_plain(one[0].url)) and self._has_sign(one))
         }
         if self._logs_in and page_url:
             unsafe.update(
@@ -58,9 +56,6 @@ class UnsafeLinks:
 
     def _has_sign(self, found: FoundLink) -> bool:
         link, text = found[:2]
-        if is_plain(link.url) and not self._logs_in:
-            self._plain.add(link.url)
-            return False
         if (known := self._signs.get((link.url, text))) is None:
             logged_in = self._has_credentials(link.host)
             known = bool(unsafe_sign(link.url, text, logged_in=logged_in))
