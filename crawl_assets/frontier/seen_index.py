@@ -7,6 +7,7 @@ copies belong to one connection and go with it, so no stored data depends on Duc
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -21,8 +22,9 @@ from crawl_assets.store.tables.stored import SEEN
 ID = "hash(key) AS id_a, hash('#' || key) AS id_b"
 # A smaller file is read about as quickly as it is searched.
 INDEXED_ROWS = 50_000
-# A copy is cut into parts, and only one at a time is mapped into memory.
-PART_ROWS = 2**20
+# A copy is cut into parts, and only one at a time is mapped into memory. DuckDB gives no batch as
+# large as a part.
+BATCH_ROWS, PART_BATCHES = 2**16, 16
 _COLUMNS = f"{ID}, depth, reason, level"
 _REASON = 3  # its place among them
 
@@ -103,8 +105,11 @@ class SeenIndex:
         ((spill,),) = self._db.execute("SELECT current_setting('temp_directory')").fetchall()
         folder = Path(tempfile.mkdtemp(dir=spill))
         query = f"SELECT {_COLUMNS} FROM {self._store.over(SEEN, [file])} ORDER BY id_a"
-        batches = self._db.sql(query).to_arrow_reader(PART_ROWS)
-        return [_Part(folder / f"{n}.arrow", rows) for n, rows in enumerate(batches)]
+        batches = self._db.sql(query).to_arrow_reader(BATCH_ROWS)
+        parts: list[_Part] = []
+        while some := list(islice(batches, PART_BATCHES)):
+            parts.append(_Part(folder / f"{len(parts)}.arrow", pa.concat_batches(some)))
+        return parts
 
 
 def index_of(store: CrawlStore, level: int) -> SeenIndex:

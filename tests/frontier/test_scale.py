@@ -99,7 +99,8 @@ def test_plans_are_the_same_when_urls_are_looked_up(tmp_path, monkeypatch):
     assert copies == 0
 
     monkeypatch.setattr(seen_index, "INDEXED_ROWS", 8)
-    monkeypatch.setattr(seen_index, "PART_ROWS", 7)
+    monkeypatch.setattr(seen_index, "BATCH_ROWS", 3)
+    monkeypatch.setattr(seen_index, "PART_BATCHES", 2)
     monkeypatch.setattr("crawl_assets.frontier.plan.SMALL_SEEN_ROWS", 0)
     monkeypatch.setattr("crawl_assets.frontier.inputs.KEPT_ROWS", 1)
     monkeypatch.setattr("crawl_assets.frontier.link_index.FILES_AT_ONCE", 2)
