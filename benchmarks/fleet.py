@@ -3,7 +3,7 @@
     python -m benchmarks.fleet [tree] [level] [takeover] [scale] [--release PATH]
 
 tree      16 hosts of seven levels, with a gap of 0.25 s: one machine against two workers
-level     16 chains of single pages: what one more level costs each of them
+level     chains of single pages, on one host and on 16: what one more level costs
 takeover  from `kill -9` of a worker until its hosts are asked again
 scale     one, two and four workers, each held to 160 connections, where an answer takes 4 s
 --release a fleet of that release's `crawl` is killed in mid-crawl, and this version's goes on
@@ -71,7 +71,7 @@ class Bench:
             cluster.add_worker(f"worker{self._made}", slots, open_files=open_files)
         with self.shared() as home:
             cluster.wait_until_ready(home)
-        with serving(8, lambda number: [number + 1] * (number < 12), delay=1) as sites:
+        with serving(8, lambda number: [number + 1] * (number < 8), delay=1) as sites:
             self.run(self.client, sites)
 
     @contextmanager
@@ -106,16 +106,20 @@ def tree(bench: Bench) -> None:
         one, alone = bench.run(bench.laptop, sites, delay=0.25)
         two, shared = bench.run(bench.client, sites, delay=0.25)
     pages = bench.require_same_tables(alone, shared)
-    print(f"{pages:,} pages: one machine {one:.1f} s, two workers {two:.1f} s, {two / one:.2f}x")
+    print(
+        f"{pages:,} pages: one machine {one:.1f} s, two workers {two:.1f} s, {two / one:.2f}x",
+        flush=True,
+    )
 
 
 def level(bench: Bench) -> None:
-    for name, where in (("one machine", bench.laptop), ("two workers", bench.client)):
-        with serving(16, lambda number: [number + 1] * (number < 120)) as sites:
-            bench.run(where, sites)
-            # The second half, by when all groups have joined.
-            spans = [site.hits[-1].started - site.hits[-61].started for site in sites]
-        print(f"a level on {name}: {max(spans) / 60 * 1000:.0f} ms, for the slowest host")
+    for hosts in (1, 16):
+        for name, where in (("one machine", bench.laptop), ("two workers", bench.client)):
+            with serving(hosts, lambda number: [number + 1] * (number < 50)) as sites:
+                bench.run(where, sites)
+            # The last twenty, by when all groups have joined.
+            slowest = max(site.hits[-1].started - site.hits[-21].started for site in sites)
+            print(f"a level of {hosts} host(s) on {name}: {slowest / 20:.2f} s", flush=True)
 
 
 def takeover(bench: Bench) -> None:

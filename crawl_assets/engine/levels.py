@@ -61,7 +61,8 @@ class Levels:
         context, member, has_followed = self._context, self._member, False
         while True:
             self._progress.check()
-            turn = member.regroup()
+            is_still_fetching = bool(self._fetching and self._fetching[1].is_still_fetching)
+            turn = member.regroup(is_still_fetching=is_still_fetching)
             if self._fetching and self._fetching[0] != member.shards:
                 self._close_fetching()  # which gives its hosts back
             if is_revised(context):
@@ -111,10 +112,11 @@ class Levels:
             if unfetched := [cell for cell in taken if cell.state == "planned"]:
                 # Shards that come from several plans are brought into one level at once.
                 is_mixed = len(context.store.own_files(PLANNED)) > 1
+                at_once = is_mixed or turn.shards != self._member.shards
                 with journal.phase("fetch", level):
                     fetched += self._fetch_stage().fetch(
                         unfetched,
-                        is_cut_short=lambda: is_mixed or self._member.is_due_to_regroup(),
+                        is_cut_short=lambda: at_once or self._member.is_due_to_regroup(),
                         on_rows=extraction.start_on,
                     )
             with journal.phase("extract", level):

@@ -18,6 +18,7 @@ COMMAND_TAG = "crawl/command"  # on the run of a command or a Python call
 OWNER_TAG = "crawl/owner"
 RUNNER_TAG = "crawl/runner"  # the lease of the worker's process that took the run
 NODE_TAG = "crawl/node"  # that worker
+GROUP_TAG = "crawl/group"  # the number of a group's run among its crawl's
 QUEUE_TAG = "dagster-celery/queue"  # that of the worker which a group's run is meant for
 QUEUED_TAG = "crawl/queued"  # when it was last known to be waiting for a worker
 STEP_TAG = "crawl/step"  # the step that a sensor launched the run for

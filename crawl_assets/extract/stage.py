@@ -201,7 +201,8 @@ class ExtractStage:
                     progress.at_fault = (cell.level, cell.shard)
                 future.result()
         outputs = [self._outputs.pop((cell.level, cell.shard)) for cell in cells]
-        counts = [output.finish() for output in outputs]
+        with self._context.home.lake.together():
+            counts = [output.finish() for output in outputs]
         totals = progress.counts
         for own in counts:
             totals.update({name: own.get(name, 0) for name in _TOTALLED})

@@ -79,6 +79,7 @@ class FetchStage:
         self._held: list[Row] = []  # rows of shards that have no cell in this level
         self._open: dict[int, _OpenCell] = {}
         self._on_rows: OnRows | None = None
+        self.is_still_fetching = False  # the last level's slow hosts, whose rows join the next
 
     def close(self) -> None:
         try:
@@ -109,7 +110,7 @@ class FetchStage:
         if self._settings.has_credentials and (seeds := store.files(SEEDS)) != self._seed_files:
             self._settings.origins.add_seeds(stored_seed_origins(self._context))
             self._seed_files = seeds
-        self._on_rows = on_rows
+        self._on_rows, self.is_still_fetching = on_rows, False
         self._open = {cell.shard: self._reopen(cell, again) for cell in cells}
         if again:
             backlog = to_fetch_again(store, cells, again)
@@ -177,12 +178,14 @@ class FetchStage:
                 # A check reads the seen set, so on a large crawl redirects wait for company.
                 redirects, judged_at = [], now + 5 * (time.monotonic() - now)
                 continue
-            if is_idle or (may_carry_over and not redirects and fetcher.has_slow_tail()):
+            if is_idle or now > ends_at:
                 return
             if ends_at == math.inf and is_cut_short and is_cut_short():
                 fetcher.drop_queued()
                 ends_at = now + DRAIN_SECONDS
-            if now > ends_at:
+            may_leave = may_carry_over and not redirects and ends_at == math.inf
+            if may_leave and fetcher.has_slow_tail():
+                self.is_still_fetching = True
                 return
             self._throttle.regulate(self._settle)
             if now - sealed_at > SEAL_SECONDS:
@@ -242,12 +245,13 @@ class FetchStage:
         changed = [opened for opened in self._open.values() if opened.unsealed]
         if not changed and not commit:
             return []
-        archives = self._archive.seal()
+        with store.home.lake.together():
+            files = [
+                store.write_rows(ATTEMPTS, self._write(one), one.cell.level, one.cell.shard)
+                for one in changed
+            ]
+            archives = self._archive.seal()
         cookies = sealed_cookies(self._context, self._fetcher.changed_cookies())
-        files = [
-            store.write_rows(ATTEMPTS, self._write(opened), opened.cell.level, opened.cell.shard)
-            for opened in changed
-        ]
         with ledger.write():
             cells = [
                 ledger.cells.update(

@@ -58,7 +58,7 @@ def plan_level(store: CrawlStore, crawl: Crawl, job: Job, level: int) -> Level:
     if store.shards is None and (planned := store.ledger.crawls.level(crawl.crawl, level)):
         return planned
     plan = _Plan(store, crawl, job, level)
-    with sized_for(store.db, is_small=plan.rows < ONE_THREAD_ROWS):
+    with sized_for(store.db, is_small=plan.rows < ONE_THREAD_ROWS), store.home.lake.together():
         plan.admit()
         plan.queue()
         plan.take()
@@ -70,7 +70,7 @@ def plan_level(store: CrawlStore, crawl: Crawl, job: Job, level: int) -> Level:
         raise
     if committed.counts["decided"] + committed.planned > FEW_ROWS:
         store.db.execute(";".join(f"DROP TABLE IF EXISTS {name}" for name in _TEMPORARY))
-    unshared = filter(store.is_unshared, store.own_files(SEEN))
+    unshared = filter(store.may_merge, store.files(SEEN))
     store.merge_small(SEEN, [file for file in unshared if file.rows < LARGE_SEEN_ROWS])
     return committed
 

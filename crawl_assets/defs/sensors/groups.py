@@ -15,8 +15,10 @@ from crawl_assets.store.ledger.due import Step, progress_of
 from crawl_assets.store.ledger.nodes import Node
 
 # A worker on which so many of a crawl's runs have failed in that time is set aside for that crawl.
+# So is one where a run has failed since the crawl last committed anything.
 MAX_FAILURES, FAILURE_SECONDS = 2, 300.0
 RUNS_READ = 200
+_UNSUBMITTED = dg.DagsterRunStatus.NOT_STARTED
 
 
 class GroupRuns:
@@ -30,9 +32,13 @@ class GroupRuns:
         self._workers = [node for node in live_nodes(home) if node.slots and not node.fault]
         self._loads = Counter(run.tags.get(names.QUEUE_TAG) for run in self._runs)
 
-    def _fit_workers(self, recent: Sequence[dg.RunRecord]) -> list[Node]:
+    def _fit_workers(
+        self, recent: Sequence[dg.RunRecord], in_vain: Sequence[dg.RunRecord]
+    ) -> list[Node]:
         failures = Counter(one.dagster_run.tags.get(names.QUEUE_TAG) for one in recent)
-        return [node for node in self._workers if failures[queue_of(node.owner)] < MAX_FAILURES]
+        unfit = {queue for queue, count in failures.items() if count >= MAX_FAILURES}
+        unfit |= {one.dagster_run.tags.get(names.QUEUE_TAG) for one in in_vain}
+        return [node for node in self._workers if queue_of(node.owner) not in unfit]
 
     def _place(self, workers: Sequence[Node]) -> dict[str, str] | None:
         """Tags for the least loaded, or None if all are full. Other launchers need none."""
@@ -51,12 +57,11 @@ class GroupRuns:
             return []
         of_crawl = dg.RunsFilter(job_name=names.GROUP_JOB, tags=run_tags(home, step.crawl))
         earlier = self._instance.get_run_records(of_crawl, limit=RUNS_READ)
-        statuses = [record.dagster_run.status for record in earlier]
         failed = [one for one in earlier if one.dagster_run.status == dg.DagsterRunStatus.FAILURE]
         tag = f"group {name} at {progress_of(home.ledger, step)}"
         in_vain = [one for one in failed if one.dagster_run.tags.get(names.PROGRESS_TAG) == tag]
         recent = [one for one in failed if (one.end_time or 0) > time.time() - FAILURE_SECONDS]
-        fit = self._fit_workers(recent)
+        fit = self._fit_workers(recent, in_vain)
         if len(in_vain) >= MAX_TRIES and not fit:
             if not running:
                 give_up(home, step, tag, in_vain[0].dagster_run.run_id)
@@ -64,8 +69,8 @@ class GroupRuns:
         if is_resting((recent if running and not fit else in_vain)[:MAX_TRIES]):
             return []
         # A run that a dying daemon made and never submitted keeps its key, so it is submitted now.
-        first = self._instance.get_runs_count(of_crawl) + 1
-        first -= statuses[:wanted].count(dg.DagsterRunStatus.NOT_STARTED)
+        submitted = (one.dagster_run for one in earlier if one.dagster_run.status != _UNSUBMITTED)
+        first = 1 + max((int(run.tags.get(names.GROUP_TAG, 0)) for run in submitted), default=0)
         tags = run_tags(home, step.crawl)
         tags |= {names.STEP_TAG: f"group {name}", names.PROGRESS_TAG: tag}
         places = (self._place(fit or self._workers) for _ in range(wanted - running))
@@ -73,7 +78,7 @@ class GroupRuns:
             dg.RunRequest(
                 f"group {name}, run {number}",
                 {"ops": {"carry_shards": {"config": {"crawl": name}}}},
-                tags | place,
+                tags | place | {names.GROUP_TAG: str(number)},
                 job_name=names.GROUP_JOB,
             )
             for number, place in enumerate(places, first)

@@ -20,6 +20,7 @@ from crawl_assets.store.ledger.due import Step, due_rebuilds, due_steps
 # Dagster starts a tick every 5 s. One that waits for most of that time sees new work at once.
 WAIT_SECONDS = 4.2
 POLL_SECONDS = 0.2
+POLL_SHARE = 0.04  # of a core, however many crawls there are
 # After this, a crawl whose job is still not loaded gets a run of the job `crawl`.
 RELOAD_SECONDS = 30.0
 Finder = Callable[[Ledger, set[str]], Iterator[Step]]
@@ -57,12 +58,15 @@ def work_sensors(jobs: Sequence[Any]) -> list[dg.SensorDefinition]:
             end_abandoned_runs(context.instance, home, origin.location_name if origin else None)
             if not context.instance.get_dynamic_partitions(str(SHARDS.name)):
                 fill_gaps(context.instance, home)  # the first release listed levels alone
+            worked = time.thread_time()
             while not (requests := _requests(context, home, due_steps, jobs)):
-                if time.monotonic() + POLL_SECONDS > deadline:
+                pause = max(POLL_SECONDS, (time.thread_time() - worked) / POLL_SHARE)
+                if time.monotonic() + pause > deadline:
                     is_stalled = home.settings.broker_url and not ready_slots(home)
                     idle = "No worker is ready." if is_stalled else "No crawl is waiting for a run."
                     return dg.SkipReason(idle)
-                time.sleep(POLL_SECONDS)
+                time.sleep(pause)
+                worked = time.thread_time()
             return requests
 
     @dg.sensor(jobs=jobs, minimum_interval_seconds=10, default_status=ON)

@@ -81,11 +81,16 @@ class Member:
         is_surplus = rank >= allowed or has_lingered
         return Turn(shards, work, needs_all, is_ended, rank == 0, is_surplus, living)
 
-    def regroup(self) -> Turn:
-        """Call it only between a commit and the next piece of work."""
+    def regroup(self, *, is_still_fetching: bool) -> Turn:
+        """Call it only between a commit and the next piece of work.
+
+        Requests that are under way would be repeated, so their level comes first.
+        """
         ledger = self._home.ledger
         with ledger.read():
             turn = self._look()
+        if is_still_fetching and self.shards & turn.work.busy and not turn.needs_all:
+            return turn._replace(is_surplus=False)
         if turn.shards != self.shards:
             with ledger.write():
                 turn = self._look()

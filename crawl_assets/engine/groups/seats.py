@@ -22,7 +22,9 @@ def seats(home: Home) -> dict[str, Seats]:
     """
     ledger = home.ledger
     with ledger.read():
-        living, slots = home.liveness.living(), sum(node.slots for node in live_nodes(home))
+        living, nodes = home.liveness.living(), live_nodes(home)
+        # While the broker is down no worker is ready, and the groups that are running go on.
+        slots = sum(n.slots for n in nodes if not n.fault) or sum(n.slots for n in nodes)
         running = reversed(ledger.crawls.all(states=["running"]))
         names = [
             one.crawl for one in running if one.driver == "sensors" and one.owner not in living

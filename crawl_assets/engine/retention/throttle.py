@@ -1,5 +1,6 @@
 """The admission throttle: it slows a crawl as space runs short, and pauses it before it is gone."""
 
+import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -102,6 +103,9 @@ class Throttle:
                 f"The disk is full ({readable(room.amount)} free). Free some space."
             )
         settle()
+        is_own_disk = room.reason == "disk" and (home.lake.free_bytes() or math.inf) > room.amount
+        if is_own_disk and home.settings.has_workers:
+            raise DiskFullError(f"This worker leaves the crawl to others, since {room}.")
         text = f"Paused: {room}. It goes on when there is room: {_ADVICE[room.reason]}."
         self._record(room.reason, text)
         journal.progress.waiting = text

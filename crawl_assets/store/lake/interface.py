@@ -3,7 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from crawl_assets.errors import InputError
@@ -54,6 +54,10 @@ class Lake(ABC):
     @abstractmethod
     def create(self, path: str) -> AbstractContextManager[Path]:
         """A local path to write. The file is durable in the lake when the block ends."""
+
+    def together(self) -> AbstractContextManager[None]:
+        """Files that this thread creates inside may become durable only when this block ends."""
+        return nullcontext()
 
     @abstractmethod
     def put(self, path: str, source: Path) -> None:

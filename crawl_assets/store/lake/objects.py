@@ -8,7 +8,8 @@ import weakref
 from abc import ABC, abstractmethod
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -24,6 +25,7 @@ SMALL_BYTES, KEPT_BYTES = 2**20, 64 * 2**20
 READ_AHEAD_BYTES = 2**20
 # A larger file is sent in parts of this size, and the bucket's library retries each on its own.
 PART_BYTES = 16 * 2**20
+UPLOADS_AT_ONCE = 16
 T = TypeVar("T")
 _opened: "weakref.WeakSet[ObjectLake]" = weakref.WeakSet()
 _opening = threading.Lock()
@@ -93,6 +95,8 @@ class ObjectLake(Lake):
         self._spool: OrderedDict[str, int] = OrderedDict()
         self._kept: OrderedDict[str, bytes] = OrderedDict()
         self._kept_bytes = 0
+        self._batch = threading.local()
+        self._uploaders = ThreadPoolExecutor(UPLOADS_AT_ONCE, "upload")
         self._ahead = ("", 0, b"")  # the path, offset and bytes of the last ranged read
         with _opening:
             _opened.add(self)
@@ -159,12 +163,34 @@ class ObjectLake(Lake):
     @contextmanager
     def create(self, path: str) -> Iterator[Path]:
         (scratch := self._scratch()).mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as folder:
-            local = Path(folder, path.rpartition("/")[2])
+        with ExitStack() as draft:
+            folder = tempfile.TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True)
+            local = Path(draft.enter_context(folder), path.rpartition("/")[2])
             yield local
-            self.put(path, local)
-            if path.endswith(".parquet") and local.stat().st_size < SMALL_BYTES:
-                self._keep(path, local.read_bytes())
+            is_kept = path.endswith(".parquet") and local.stat().st_size < SMALL_BYTES
+            data = local.read_bytes() if is_kept else None
+            if is_kept and (uploads := getattr(self._batch, "uploads", None)) is not None:
+                uploads.append(self._uploaders.submit(self._upload, path, local, draft.pop_all()))
+            else:
+                self.put(path, local)
+            self._keep(path, data)
+
+    def _upload(self, path: str, source: Path, draft: ExitStack) -> None:
+        with draft:
+            self._ask(path, lambda key: self._bucket.put(key, source))
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """Small tables are sent side by side, since each waits far longer than it works."""
+        uploads: list[Future[None]] = []
+        self._batch.uploads = uploads
+        try:
+            yield
+        finally:
+            self._batch.uploads = None
+            wait(uploads)
+        for upload in uploads:
+            upload.result()
 
     def put(self, path: str, source: Path) -> None:
         self._forget(path)

@@ -9,6 +9,7 @@ from boto3.exceptions import S3UploadFailedError
 from boto3.s3.transfer import TransferConfig
 from botocore import exceptions as failures
 from botocore.config import Config
+from botocore.handlers import add_expect_header
 from botocore.loaders import Loader
 from botocore.utils import calculate_md5
 
@@ -72,6 +73,8 @@ class S3Bucket(Bucket):
                 )
             for operation in ("PutObject", "UploadPart"):
                 core.register(f"before-call.s3.{operation}", _add_checksum)
+            # It would cost every small file a second round trip.
+            core.unregister("before-call.s3", add_expect_header)
             session = boto3.Session(botocore_session=core)
             self._client = session.client("s3", config=_CONFIG)
             self._parts_client = session.client("s3", config=_FOR_PARTS)
@@ -87,8 +90,7 @@ class S3Bucket(Bucket):
         if source.stat().st_size > PART_BYTES:
             self._parts_client.upload_file(str(source), self._name, key, Config=_TRANSFER)
             return
-        with source.open("rb") as file:
-            self._client.put_object(Bucket=self._name, Key=key, Body=file)
+        self._client.put_object(Bucket=self._name, Key=key, Body=source.read_bytes())
 
     def size(self, key: str) -> int:
         return self._client.head_object(Bucket=self._name, Key=key)["ContentLength"]

@@ -50,8 +50,11 @@ class CrawlStore:
         held = file.shards if file.shard is None else {file.shard}
         return self.shards is None or held is None or not self.shards.isdisjoint(held)
 
+    def may_merge(self, file: File) -> bool:
+        """Of the groups that read a file, only one may."""
+        return self.shards is None or min(file.shards or [0]) in self.shards
+
     def is_unshared(self, file: File) -> bool:
-        """Whether it is for this process's shards alone, and so may be rewritten."""
         return self.shards is None or (file.shards is not None and file.shards <= self.shards)
 
     def new_path(
@@ -61,12 +64,6 @@ class CrawlStore:
         place = ("" if level is None else f"L{level:03}-") + ("" if shard is None else f"s{shard}-")
         name = f"{place}{next(_serial):05}-{self.home.liveness.owner}.{suffix}"
         return f"crawl={self.crawl}/{kind}/{name}"
-
-    def _file(
-        self, table: Table, path: str, level: int | None, shard: int | None, rows: int
-    ) -> File:
-        size = self.home.lake.size(path)
-        return File(path, self.crawl, table.name, level, shard, rows, size, table.layout)
 
     def write_rows(
         self, table: Table, rows: "pa.Table", level: int | None = None, shard: int | None = None
@@ -84,7 +81,8 @@ class CrawlStore:
                 store_schema=False,
                 write_statistics=_PRUNED_BY,
             )
-        return self._file(table, path, level, shard, rows.num_rows)
+            size = file.tell()
+        return File(path, self.crawl, table.name, level, shard, len(rows), size, table.layout)
 
     def write_query(
         self,
@@ -109,7 +107,8 @@ class CrawlStore:
                 f"COPY (SELECT {columns} FROM ({query})) TO {literal(str(local))} (FORMAT parquet, "
                 f"COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE {group}{order})"
             ).fetchall()
-        return self._file(table, path, level, shard, rows)
+            size = local.stat().st_size
+        return File(path, self.crawl, table.name, level, shard, rows, size, table.layout)
 
     def write_merged(
         self, table: Table, files: Sequence[File], query: str, *place: int | None
@@ -178,5 +177,6 @@ class CrawlStore:
         merged = self.write_merged(
             table, by_size, f"FROM {self.over(table, by_size)}", level, shard
         )
-        shards = self.shards if shard is None else None
+        sets = [file.shards for file in by_size if file.shards]
+        shards = frozenset().union(*sets) if len(sets) == len(by_size) else None
         self.ledger.files.replace(by_size, [replace(merged, shards=shards)])

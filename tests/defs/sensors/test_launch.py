@@ -130,8 +130,15 @@ def test_a_worker_whose_runs_fail_is_set_aside_and_does_not_fail_the_crawl(
     while (place := places(requests := tick())[0][1]) != "good":
         instance.report_run_failed(launched(instance, requests[0], Status.STARTED))
         tried.append(place)
-    assert tried == ["x", "x", "y", "y", "z", "z"]
+    assert tried == ["x", "y", "z"]
     assert home.ledger.crawls.get(crawl).state == "running"
+
+    instance.delete_run(instance.get_runs()[-1].run_id)
+    assert tick()[0].run_key.endswith("run 4")
+    while requests := tick():
+        instance.report_run_failed(launched(instance, requests[0], Status.STARTED))
+    assert home.ledger.crawls.get(crawl).state == "failed"
+    assert len(instance.get_runs()) == tries.MAX_TRIES
 
 
 def test_run_is_ended_only_when_its_owner_is_dead_and_it_is_silent(home, instance, monkeypatch):

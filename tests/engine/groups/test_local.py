@@ -1,7 +1,9 @@
 """Several processes on one crawl, by the real command."""
 
 import random
+import threading
 import time
+from dataclasses import replace
 from itertools import pairwise
 
 import psutil
@@ -62,6 +64,22 @@ def test_they_ask_each_page_once_and_one_run_reports_them_all(crawler, serve):
     with open_home(crawler.home) as home:
         assert not home.ledger.cells.unreported(name) + home.ledger.crawls.unreported_levels(name)
     check_against_one_process(crawler, web, name)
+
+
+def test_a_slow_host_is_not_asked_again_when_its_shard_changes_hands(crawler, serve):
+    web = LinkedSites(serve, hosts=4, pages=60, links=8)
+    is_shared = threading.Event()
+
+    def slowly(hit):
+        return replace(web.answer(hit), delay=0.1 if is_shared.is_set() else 1.0)
+
+    web.sites[0].fallback = web.sites[1].fallback = slowly
+    command = start(crawler, web)
+    sharing(crawler, 2)
+    is_shared.set()
+    _, err = command.communicate(timeout=300)
+    assert command.returncode == 0, err
+    assert len(web.requests()) == len(set(web.requests())) == 240
 
 
 def test_kills_at_random_moments_lose_and_double_nothing(crawler, serve):
