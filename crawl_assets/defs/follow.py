@@ -108,6 +108,6 @@ def follow(
         if reporter and end:
             yield from reporter.conclude(end)
     if is_shared and end and end["status"] == "skipped":
-        context.log.info(f"{name} was paused, cancelled or taken over.")
+        context.log.info(f"{name} has ended, or has been paused or taken over.")
     elif not end or end["status"] != "ok":
         raise _failure(home.ledger.crawls.find(name or ""), end)

@@ -107,9 +107,6 @@ def run_and_follow(context: RunContext, home: Home, name: str) -> Iterator[Any]:
 
 
 def share_and_follow(context: RunContext, home: Home, name: str) -> Iterator[Any]:
-    claim_run(context, home, crawl := home.ledger.crawls.get(name))
-    if not crawl.is_active and not _is_by_hand(context):
-        context.log.info(f"{name} is {crawl.state} by now.")
-        return
+    claim_run(context, home, home.ledger.crawls.get(name))
     with _engine(context, home, "share", name) as link:
         yield from follow(context, home, name, link, is_shared=True)

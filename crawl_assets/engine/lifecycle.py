@@ -111,14 +111,12 @@ def take_crawl(
 
 
 def crawl_to_share(home: Home, name: str) -> Crawl:
-    """One that nobody owns, for a run to join as one of its groups."""
+    """For a run to join as one of its groups."""
     crawl = home.ledger.crawls.get(name)
     if home.settings.has_workers:
         require_shared(home.settings)
-    if crawl.driver != "sensors" or crawl.owner in home.liveness.living():
-        raise InputError(f"{name} is not a crawl that runs can share.")
-    if not crawl.is_active:
-        raise InputError(f"{name} is {crawl.state}.")
+    if crawl.driver != "sensors":
+        raise InputError(f"{name} has the driver `{crawl.driver}`, so runs cannot share it.")
     return crawl
 
 

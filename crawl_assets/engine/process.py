@@ -72,8 +72,12 @@ def _carry(home: Home, name: str, run_id: str, handed_by: str, launched_by: str)
 
 
 def _share(home: Home, name: str, run_id: str) -> None:
-    crawl, journal = _open(home, name, run_id, lambda: crawl_to_share(home, name))
     crawls = home.ledger.crawls
+    crawl, journal = _open(home, name, run_id, lambda: crawl_to_share(home, name))
+    # It may have ended, or been paused or taken, while this run was on its way.
+    if not crawl.is_active or crawl.owner in home.liveness.living():
+        _print({"event": "end", "status": "skipped"})
+        return
     _obey_parent(journal, lambda order: order != HAND_ON and crawls.pause(name, "interrupt"))
     # Nobody reads a worker's own `crawl.duckdb`.
     with nullcontext() if home.settings.has_workers else showing_in_snapshot(home):

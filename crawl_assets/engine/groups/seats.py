@@ -33,6 +33,6 @@ def seats(home: Home) -> dict[str, Seats]:
         wanted = [min(len(pending(home, name).busy) or 1, most) for name in names]
         taken = [len(ledger.groups.of(name, living)) for name in names]
     allowed = [MAX_SHARDS] * len(names)
-    if slots and sum(map(max, wanted, taken)) > slots:
+    if slots and len(names) > 1 and sum(map(max, wanted, taken)) > slots:
         wanted = allowed = fair_shares(wanted[:slots], slots) + [0] * (len(names) - slots)
     return dict(zip(names, map(Seats, wanted, taken, allowed), strict=True))

@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import shutil
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
@@ -147,10 +148,13 @@ def _publish_if_possible(home: Home) -> None:
 
 
 def refreshing_snapshot(home: Home) -> AbstractContextManager[None]:
+    took = deque([0.0], maxlen=2)  # one slow turn may only mean that the machine was busy
+
     def refresh() -> float:
         began = time.monotonic()  # DuckDB works in threads of its own
         _publish_if_possible(home)
-        return max(REFRESH_SECONDS, (time.monotonic() - began) / REFRESH_SHARE)
+        took.append(time.monotonic() - began)
+        return max(REFRESH_SECONDS, min(took) / REFRESH_SHARE)
 
     # A short crawl then writes it once, at its end.
     first = REFRESH_SECONDS if (home.path / SNAPSHOT_FILE).exists() else 0

@@ -91,6 +91,11 @@ def holders(fleet, crawl):
     }
 
 
+def runs_on(fleet, crawl, node, status):
+    runs = fleet.client.runs("crawl", crawl)
+    return [r["runId"] for r in runs if (r["tags"].get("crawl/node"), r["status"]) == (node, status)]
+
+
 def wait_for_holders(fleet, crawl, web, *nodes):
     """Until just these nodes have all four shards, and every host has been asked anew."""
     eventually(lambda: len(now := holders(fleet, crawl)) == 4 and set(now.values()) == set(nodes))
@@ -153,6 +158,12 @@ def test_crawl_outlasts_each_fault_with_nothing_lost_or_doubled(
     fleet.add_worker("c", 1)
     wait_for_holders(fleet, crawl, web, "b", "c")
 
+    broken = fleet.add_worker("broken", 1, env={"CRAWL_MIN_FREE": "900TB"})
+    eventually(lambda: len(runs_on(fleet, crawl, "broken", "FAILURE")) >= 2)
+    assert "must stay free" in fleet.client.log_of(runs_on(fleet, crawl, "broken", "FAILURE")[0])
+    wait_for_holders(fleet, crawl, web, "b", "c")
+    fleet.nodes.pop(broken.name).close()
+
     frozen = fleet.nodes["b"]
     log = frozen.crawler.home / "logs/worker.log"
     failures = log.read_text().count("RUN_FAILURE")
@@ -184,7 +195,7 @@ def test_crawl_outlasts_each_fault_with_nothing_lost_or_doubled(
     assert ended(fleet, crawl).state == "done"
     assert web.shortest_gap() >= gap
     statuses = [run["status"] for run in fleet.client.settled_runs("crawl", crawl)]
-    assert statuses.count("FAILURE") >= 2
+    assert statuses.count("FAILURE") >= 4
     expected = web.embedded_tables(tmp_path / "laptop", fleet, monkeypatch)
     assert len(expected[0]) == 4 * 801
     assert tables_of(crawler, crawl) == expected

@@ -8,6 +8,7 @@ from cryptography.fernet import Fernet
 from dagster._core.test_utils import create_run_for_test
 from dagster_celery.tags import DAGSTER_CELERY_TASK_ID_TAG
 
+from crawl_assets.app.up import worker
 from crawl_assets.app.up.node import Member
 from crawl_assets.defs.instance.launcher import Launcher
 from crawl_assets.defs.instance.postgres import open_storages
@@ -23,6 +24,7 @@ from crawl_assets.store.ledger.due import due_steps
 from tests.support import services
 from tests.support.applying import apply_job
 from tests.support.cluster import fleet_env
+from tests.support.unattended import eventually
 
 pytestmark = pytest.mark.slow
 
@@ -94,6 +96,24 @@ def test_terminal_with_half_the_settings_starts_no_crawl(join, crawler, serve, f
     assert f"Set {forgotten}" in crawler.cli("run", site.url(), exits=2).stderr
     assert (home.ledger.crawls.all(), site.hits) == ([], [])
     assert not any(path.startswith("crawl=") for path in home.lake.walk(""))
+
+
+@pytest.mark.fleet
+def test_a_worker_that_cannot_reach_the_ledger_takes_no_runs(join, monkeypatch):
+    said = []
+    celery = worker.Worker(join("cut off"), "cut off", 1, said.append)
+    try:
+        eventually(lambda: celery.poll() or celery.is_ready)
+        with monkeypatch.context() as patch:
+            patch.setattr(worker, "CUT_OFF_SECONDS", -1)
+            eventually(lambda: celery.poll() or said)
+            celery._service.due_at = 0
+            celery.poll()
+            assert celery._service.process is None
+        celery.poll()
+        assert celery._service.process
+    finally:
+        celery._service.kill()
 
 
 @pytest.mark.fleet
