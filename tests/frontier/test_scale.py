@@ -7,13 +7,14 @@ import pyarrow as pa
 import pytest
 
 from crawl_assets.frontier import seen_index
-from crawl_assets.frontier.link_index import LinkIndex
+from crawl_assets.frontier.link_index import LinkIndex, link_index
 from crawl_assets.frontier.plan import plan_level
 from crawl_assets.frontier.redirects import followable
 from crawl_assets.frontier.waste.evidence import Evidence
 from crawl_assets.jobs.model import Job
 from crawl_assets.store.home import open_home
 from crawl_assets.store.job_versions import record_job
+from crawl_assets.store.ledger.cells import Cell
 from crawl_assets.store.ledger.crawl_options import CrawlOptions
 from crawl_assets.store.ledger.crawls import Crawl
 from crawl_assets.store.tables.store import CrawlStore
@@ -130,3 +131,25 @@ def test_a_shape_is_weighed_the_same_whichever_other_pages_are_samples(tmp_path)
         assert few == weights("true")
         doubtful = "FROM visits WHERE id % 7 = 0 AND waste IS NOT NULL"
         assert 10 < len(few) < len(db.execute(doubtful).fetchall())  # some led to a real page
+
+
+def test_links_are_found_in_the_files_that_count_now(tmp_path):
+    def link(src, dst, level):
+        return {"crawl": CRAWL, "level": level, "shard": 0, "src": src, "dst": dst, "gist": 1}
+
+    def found():
+        links = link_index(store).links_of("(SELECT 'a' AS key)")
+        queries = (f"SELECT dst FROM {links}", "SELECT dst FROM turns WHERE id = hash('a')")
+        return [db.execute(query).fetchall() for query in queries]
+
+    with open_home(tmp_path) as home, home.duckdb() as db:
+        store = CrawlStore(home, CRAWL, db)
+        write(store, LINKS, [link("a", "first", 0)], 0, 0)
+        write(store, LINKS, [link("b", "other", 1)], 1, 0)
+        assert found() == [[("first",)]] * 2
+        home.ledger.files.retire(store.files(LINKS, 0))
+        write(store, LINKS, [link("a", "compacted", 0)])
+        assert found() == [[("compacted",)]] * 2
+        home.ledger.cells.add([Cell(CRAWL, 0, 0, 1)])
+        write(store, LINKS, [link("a", "redone", 0)], 0, 0)
+        assert found() == [[("redone",)]] * 2
