@@ -8,7 +8,8 @@ takeover  from `kill -9` of a worker until its hosts are asked again
 scale     one, two and four workers, each held to 160 connections, where an answer takes 4 s
 --release a fleet of that release's `crawl` is killed in mid-crawl, and this version's goes on
 
-All servers and nodes run on this machine. Times are those of the whole `crawl run`.
+All servers and nodes run on this machine, and a worker has one slot.
+Times are those of the whole `crawl run`.
 """
 
 import argparse
@@ -59,7 +60,7 @@ class Bench:
         self.client.env |= self.cluster.env
         self._made = 0
 
-    def with_workers(self, count: int, slots: int, open_files: int | None = None) -> None:
+    def with_workers(self, count: int, open_files: int | None = None) -> None:
         """New ones, each of which has had a run, and so has imported the code."""
         cluster = self.cluster
         for name in set(cluster.nodes) - {"control"}:
@@ -68,7 +69,7 @@ class Bench:
             cluster.add_control()
         for _ in range(count):
             self._made += 1
-            cluster.add_worker(f"worker{self._made}", slots, open_files=open_files)
+            cluster.add_worker(f"worker{self._made}", 1, open_files=open_files)
         with self.shared() as home:
             cluster.wait_until_ready(home)
         with serving(8, lambda number: [number + 1] * (number < 8), delay=1) as sites:
@@ -81,8 +82,10 @@ class Bench:
 
     def job(self, where: Crawler, seeds: list[str], fetch: dict[str, Any]) -> Path:
         frontier = {"max_depth": 1000, "max_pages": None}
-        fetch = {"revalidate": False, **fetch}
-        return where.job_file(*seeds, items=ITEMS, frontier=frontier, fetch=fetch)
+        self._made += 1
+        return where.job_file(
+            *seeds, name=f"job{self._made}", items=ITEMS, frontier=frontier, fetch=fetch
+        )
 
     def run(
         self, where: Crawler, sites: list[Site], seeds: int = 1, **fetch: Any
@@ -91,7 +94,7 @@ class Bench:
         urls = [site.url(f"/{n}") for site in sites for n in range(1, seeds + 1)]
         job, began = self.job(where, urls, fetch), time.monotonic()
         out, err = (command := where.start("run", job, "--progress", "none")).communicate()
-        assert command.returncode in (0, 3), err  # one job crawls other sites each time
+        assert command.returncode == 0, err
         return time.monotonic() - began, out.split()[0]
 
     def require_same_tables(self, alone: str, shared: str) -> int:
@@ -139,7 +142,7 @@ def takeover(bench: Bench) -> None:
 def scale(bench: Bench) -> None:
     first = None
     for workers in (1, 2, 4):
-        bench.with_workers(workers, slots=1, open_files=OPEN_FILES)
+        bench.with_workers(workers, open_files=OPEN_FILES)
         with serving(32, lambda _: [], delay=4) as sites:
             seconds, _ = bench.run(bench.client, sites, seeds=240, per_host=32)
         starts = sorted(hit.started for site in sites for hit in site.hits)
@@ -168,7 +171,7 @@ def upgrade(bench: Bench, release: Path) -> None:
         with bench.shared() as home:
             eventually(lambda: not home.ledger.nodes.live(home.liveness.living()))
             (crawl,) = home.ledger.crawls.all()
-            bench.with_workers(2, slots=2)
+            bench.with_workers(2)
             eventually(lambda: home.ledger.crawls.get(crawl.crawl).state == "done")
         asked = sum(len(site.paths()) for site in sites)
         pages = bench.require_same_tables(bench.run(bench.laptop, sites)[1], crawl.crawl)
@@ -192,7 +195,7 @@ def main() -> None:
             if options.release:
                 upgrade(bench, options.release.absolute())
             elif options.shapes != ["scale"]:
-                bench.with_workers(2, slots=2)
+                bench.with_workers(2)
             for name in options.shapes:
                 SHAPES[name](bench)
 

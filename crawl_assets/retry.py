@@ -70,6 +70,11 @@ class OutageRetry:
                 logging.getLogger(__name__).warning(told, self._name, OUTAGE_SECONDS)
             return True
 
-        result = retrying(is_worth_waiting)(action)()
+        try:  # setting up the retries costs more than most calls do
+            result = action()
+        except Exception as error:
+            if not is_worth_waiting(error):
+                raise
+            result = retrying(is_worth_waiting)(action)()
         self._failing_since = None
         return result

@@ -78,6 +78,12 @@ def _resources(context: Context) -> Mapping[str, Any]:
     return {**everyones, **(context.resource_defs or {})}
 
 
+def _instance(context: Context) -> dg.DagsterInstance | None:
+    with suppress(dg.DagsterInvariantViolationError):  # a context that a test has built
+        return context.instance
+    return None
+
+
 def crawler_of(context: Context) -> CrawlResource:
     """The project's `crawler`, or else one that the environment describes.
 
@@ -93,7 +99,8 @@ def crawler_of(context: Context) -> CrawlResource:
         context.run.run_config.get("resources", {}) if isinstance(context, RunContext) else {}
     )
     config = {RESOURCE_KEY: asked[RESOURCE_KEY]} if RESOURCE_KEY in asked else {}
-    with dg.build_resources({RESOURCE_KEY: found}, resource_config=config) as built:
+    # Given no instance, Dagster would make one, which takes a fifth of a second.
+    with dg.build_resources({RESOURCE_KEY: found}, _instance(context), config) as built:
         crawler: CrawlResource = getattr(built, RESOURCE_KEY)
         return crawler
 

@@ -8,7 +8,7 @@ from crawl_assets.engine.groups.member import Member, Turn
 from crawl_assets.engine.retention.throttle import Throttle
 from crawl_assets.engine.shards import held_up_by
 from crawl_assets.errors import ReplanError
-from crawl_assets.extract.revision import is_revised, load_revision, revise_records
+from crawl_assets.extract.revision import load_revision, revise_records
 from crawl_assets.extract.stage import ExtractStage
 from crawl_assets.fetch.stage import FetchStage
 from crawl_assets.frontier.inputs import next_level
@@ -65,7 +65,7 @@ class Levels:
             turn = member.regroup(is_still_fetching=is_still_fetching)
             if self._fetching and self._fetching[0] != member.shards:
                 self._close_fetching()  # which gives its hosts back
-            if is_revised(context):
+            if turn.revision != context.crawl.options.revision:
                 return None
             if not self._helpers and (turn.is_surplus or (turn.is_ended and not turn.leads)):
                 return False

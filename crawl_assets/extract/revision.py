@@ -15,11 +15,6 @@ from crawl_assets.store.warehouse import literal, literal_list
 GROUP_CELLS = 16
 
 
-def is_revised(context: CrawlContext) -> bool:
-    now = context.home.ledger.crawls.get(context.crawl.crawl)
-    return now.options.revision != context.crawl.options.revision
-
-
 def follow_revision(context: CrawlContext) -> None:
     if context.home.ledger.crawls.require_epoch(context.crawl).finished_at is None:
         load_revision(context)

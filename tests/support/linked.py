@@ -7,7 +7,7 @@ from tests.support.server import Reply
 
 ITEMS = {"page": {"fields": {"title": {"css": "h1"}}}}
 TABLES = (
-    "SELECT url, title, _key, _spec FROM test.page",
+    "SELECT url, title, _key, _spec FROM {job}.page",
     "SELECT url, depth, outcome, reason FROM urls",
     "SELECT url, status, sha256 FROM pages",
     "SELECT src, dst, text FROM links",
@@ -15,7 +15,8 @@ TABLES = (
 
 
 def tables_of(crawler, crawl):
-    return [crawler.sql(f"{query} WHERE crawl = ? ORDER BY ALL", crawl) for query in TABLES]
+    queries = (query.format(job=crawl.partition(".")[0]) for query in TABLES)
+    return [crawler.sql(f"{query} WHERE crawl = ? ORDER BY ALL", crawl) for query in queries]
 
 
 class LinkedSites:

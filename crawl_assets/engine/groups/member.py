@@ -12,6 +12,7 @@ from crawl_assets.engine.groups.seats import seats
 from crawl_assets.errors import StaleWriterError
 from crawl_assets.settings import MAX_SHARDS
 from crawl_assets.store.context import CrawlContext
+from crawl_assets.store.ledger.crawl_options import Revision
 from crawl_assets.store.liveness import HEARTBEAT_SECONDS, LEASE_SECONDS, LOST
 from crawl_assets.store.tables.pending import Pending, pending
 
@@ -30,6 +31,7 @@ class Turn(NamedTuple):
     leads: bool
     is_surplus: bool
     living: set[str]
+    revision: Revision
 
 
 class Member:
@@ -68,8 +70,8 @@ class Member:
             raise StaleWriterError(LOST)
         rank, allowed = owners.index(self._owner), self._allowed_groups()
         last, work = ledger.crawls.last_level(self._name), pending(home, self._name)
-        revision = ledger.crawls.get(self._name).options.revision.number
-        needs_all = not last or last.revision < revision or not (work.busy or work.offered)
+        revision = ledger.crawls.get(self._name).options.revision
+        needs_all = not last or last.revision < revision.number or not (work.busy or work.offered)
         seated = groups[: min(allowed, 1) if needs_all else allowed]
         hands = deal([one.shards for one in seated], home.shards, work.busy) if seated else []
         dealt = hands[rank] if rank < len(hands) else frozenset()
@@ -79,7 +81,7 @@ class Member:
         has_lingered = rank > 0 and time.time() - self._worked_at > LINGER_SECONDS
         is_ended = bool(last and last.is_last)
         is_surplus = rank >= allowed or has_lingered
-        return Turn(shards, work, needs_all, is_ended, rank == 0, is_surplus, living)
+        return Turn(shards, work, needs_all, is_ended, rank == 0, is_surplus, living, revision)
 
     def regroup(self, *, is_still_fetching: bool) -> Turn:
         """Call it only between a commit and the next piece of work.

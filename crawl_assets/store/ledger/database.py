@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -114,7 +114,9 @@ class Database:
             yield connection
 
     def rows(self, query: sa.Executable, /, **values: Any) -> Sequence[sa.Row[Any]]:
-        with self.read() as connection:
+        # One statement is consistent by itself, and a transaction would cost two more trips.
+        outer = getattr(self._current, "connection", None)
+        with nullcontext(outer) if outer else self._engine.connect() as connection:
             return connection.execute(query, values).all()
 
     def select(self, table: sa.Table, /, **equal: Any) -> Sequence[sa.Row[Any]]:

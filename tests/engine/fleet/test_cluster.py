@@ -93,7 +93,9 @@ def holders(fleet, crawl):
 
 def runs_on(fleet, crawl, node, status):
     runs = fleet.client.runs("crawl", crawl)
-    return [r["runId"] for r in runs if (r["tags"].get("crawl/node"), r["status"]) == (node, status)]
+    return [
+        r["runId"] for r in runs if (r["tags"].get("crawl/node"), r["status"]) == (node, status)
+    ]
 
 
 def wait_for_holders(fleet, crawl, web, *nodes):
