@@ -16,6 +16,7 @@ from crawl_assets.store.tables.store import CrawlStore
 from crawl_assets.store.tables.stored import (
     ATTEMPTS,
     CHUNKS,
+    DEFERRED,
     DOCUMENTS,
     LINKS,
     OFFERS,
@@ -31,6 +32,7 @@ from crawl_assets.store.warehouse import literal
 
 # A file of this size is already worth opening, so it stays as it is.
 LARGE_BYTES, LARGE_ROWS = 8 * 2**20, 30_000
+_PLANS_OWN = (PLANNED, QUEUE, DEFERRED, SPENT, OFFERS)
 
 
 def compact(context: CrawlContext) -> None:
@@ -43,7 +45,7 @@ def compact(context: CrawlContext) -> None:
         return
     redone = [cell for cell in cells if not cell.compacted]
     new = [store.write_query(URLS, _urls(store, [c for c in cells if "again" in c.extract_counts]))]
-    old = [file for file in files if file.kind in {t.name for t in (PLANNED, QUEUE, SPENT, OFFERS)}]
+    old = [file for file in files if file.kind in {t.name for t in _PLANS_OWN}]
     refined = refine(context, files, redone)
     old, new = old + refined.old, new + refined.new
     files = sorted(set(files) - set(refined.old), key=lambda file: (file.created_at, file.path))

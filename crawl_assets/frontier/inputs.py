@@ -13,7 +13,7 @@ from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables.columns import Table
 from crawl_assets.store.tables.pending import shards_of
 from crawl_assets.store.tables.store import CrawlStore
-from crawl_assets.store.tables.stored import OFFERS, PLANNED, QUEUE, SPENT
+from crawl_assets.store.tables.stored import DEFERRED, OFFERS, PLANNED, QUEUE, SPENT
 
 _KINDS = [table.name for table in (PLANNED, QUEUE, SPENT, OFFERS)]
 KEPT_ROWS = 10_000
@@ -62,6 +62,8 @@ class Inputs:
         return [file for file in self.files if file.kind == table.name]
 
     def _is_shared(self, file: File) -> bool:
+        if file.kind == DEFERRED.name:  # which may date from any earlier grouping
+            return self.is_split or file.shards is not None
         return self.is_split and file.path not in self._store.caches.get(_OwnPaths, ())
 
     def keep_large(self, table: Table) -> str:
@@ -105,7 +107,8 @@ class Inputs:
         store, files, paths = self._store, self._store.ledger.files, {f.path for f in self.files}
         read = self.files
         if store.shards is not None:
-            read = [file for file in files.live(store.crawl, _KINDS) if file.path in paths]
+            live = files.live(store.crawl, [*_KINDS, DEFERRED.name])
+            read = [file for file in live if file.path in paths]
         left = {file: shards_of(file, store.home) - self._shards for file in read}
         files.retire([file for file, shards in left.items() if not shards])
         files.add([*(replace(f, shards=shards) for f, shards in left.items() if shards), *new])

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from crawl_assets.errors import CrawlError, ReplanError
 from crawl_assets.frontier.admit import TARGET_COLUMNS, Admission, link_offers, seed_offers
+from crawl_assets.frontier.deferred import Deferred
 from crawl_assets.frontier.exchange import Exchange
 from crawl_assets.frontier.holds import Holds
 from crawl_assets.frontier.inputs import Inputs
@@ -46,7 +47,7 @@ LARGE_SEEN_ROWS = 8_000_000
 ONE_THREAD_ROWS = 50_000
 _TEMPORARY = (
     *("decided", "improved", "rivals", "lowered", "taken", "withdrawn", "held", "spared"),
-    *("offered", "outbound", "looked_up", "nearer", "near"),
+    *("offered", "outbound", "looked_up", "nearer", "near", "drawn", "overflow"),
 )
 
 
@@ -57,16 +58,20 @@ def plan_level(store: CrawlStore, crawl: Crawl, job: Job, level: int) -> Level:
     """
     if store.shards is None and (planned := store.ledger.crawls.level(crawl.crawl, level)):
         return planned
-    plan = _Plan(store, crawl, job, level)
-    with sized_for(store.db, is_small=plan.rows < ONE_THREAD_ROWS), store.home.lake.together():
-        plan.admit()
-        plan.queue()
-        plan.take()
+    for draws_all in (False, True):
+        plan = _Plan(store, crawl, job, level, draws_all)
+        with sized_for(store.db, is_small=plan.rows < ONE_THREAD_ROWS), store.home.lake.together():
+            plan.admit()
+            plan.queue()
+            plan.take()
+        # No crawl ends, or gives up on what it holds back, before it has seen its whole queue.
+        if plan.cells or plan.is_part or not plan.deferred.undrawn_rows:
+            break
+        plan.discard()
     try:
         committed = plan.commit()
     except ReplanError:
-        for file in (*plan.files, *plan.holds.files):
-            store.home.lake.delete(file.path)
+        plan.discard()
         raise
     if committed.counts["decided"] + committed.planned > FEW_ROWS:
         store.db.execute(";".join(f"DROP TABLE IF EXISTS {name}" for name in _TEMPORARY))
@@ -76,7 +81,9 @@ def plan_level(store: CrawlStore, crawl: Crawl, job: Job, level: int) -> Level:
 
 
 class _Plan:
-    def __init__(self, store: CrawlStore, crawl: Crawl, job: Job, level: int) -> None:
+    def __init__(
+        self, store: CrawlStore, crawl: Crawl, job: Job, level: int, draws_all: bool
+    ) -> None:
         self.store, self.db, self.crawl, self.job, self.level = store, store.db, crawl, job, level
         self.is_part = store.shards is not None
         with store.ledger.read():
@@ -99,12 +106,14 @@ class _Plan:
         self.spent_earlier = inputs.keep_large(SPENT)
         self.planned, self.queued, self.spent = map(inputs.rows, (PLANNED, QUEUE, SPENT))
         self.attempts = inputs.cell_rows(ATTEMPTS)
+        self.links = inputs.cell_rows(LINKS)
         self.results = f"(FROM {self.attempts} WHERE final AND {IS_TARGET})"
         self.admission = Admission(store, crawl, job, level)
         self.exchange = Exchange(store)
+        self.revisions = Revisions(store, crawl, before)
+        self.deferred = Deferred(store, job, inputs, draws_all=draws_all or self.revisions.is_due)
         read = [*inputs.files, *self.admission.seen_files, *store.files(SEEDS, level)]
         self.rows = sum(file.rows for file in [*read, *inputs.cell_files(LINKS)])
-        self.revisions = Revisions(store, crawl, before)
         self.holds = Holds(store, crawl, job, level)
         self.lowered = self.spends_budget = False
         self.files: list[File] = []
@@ -130,7 +139,7 @@ class _Plan:
                 FROM {self.attempts} WHERE kind = 'robots'"""
         by_caller = self.crawl.driver == "caller"
         refusal = "'caller'" if by_caller else "l.refusal"
-        links = self.inputs.cell_rows(LINKS)
+        links = self.links
         if self.crawl.driver == "import":
             # All its levels came from the archive, and this plan refuses whatever they link to.
             links, refusal = self.store.source(LINKS), "coalesce(l.refusal, 'not_archived')"
@@ -161,6 +170,7 @@ class _Plan:
 
     def queue(self) -> None:
         """Define `waiting`: the old queue, what the last level left, and the newly admitted."""
+        self.queued = self.deferred.with_drawn(self.queued, self.admission, self.level)
         old = f"SELECT {TARGET_COLUMNS}, charge, since, position FROM {self.queued}"
         if self.last["carried"]:
             old += f"""
@@ -278,8 +288,10 @@ class _Plan:
             d.exempt - d.take_exempt + (0 if d.stopped_by else d.pages - d.take_pages)
             for d in demands
         )
-        if self.counts["queued"] or self.holds.count:
-            own.append(store.write_query(QUEUE, left, level, any_order=True))
+        if count := self.counts["queued"] + self.holds.count:
+            front, back = self.deferred.defer(left, count, self.holds.is_held, self.links, level)
+            own += [store.write_query(QUEUE, front, level, any_order=True), *back]
+        self.counts["queued"] += self.deferred.undrawn_rows
         sizes: Counter[int] = Counter()
         charges: Counter[str] = Counter()
         counter = "SELECT shard, charge, count(*) FROM taken GROUP BY ALL"
@@ -302,6 +314,10 @@ class _Plan:
         own.append(store.write_query(SPENT, spent, level))
         self.files += [replace(file, shards=store.shards) for file in own]
         self.files += [*self.admission.new_files, *self.exchange.write(level)]
+
+    def discard(self) -> None:
+        for file in (*self.files, *self.holds.files):
+            self.store.home.lake.delete(file.path)
 
     def commit(self) -> Level:
         ledger = self.store.ledger

@@ -32,14 +32,14 @@ class Revisions:
         self._store = store
         notes, obeyed = crawl.options.revision, before.revision if before else 0
         self.number = notes.number
-        self._is_due = notes.number > obeyed
+        self.is_due = notes.number > obeyed
         self._drops = notes.dropped > obeyed
         self._widens = notes.widened > obeyed and crawl.driver != "caller"
 
     def with_offers(self, offers: str, max_depth: int) -> str:
         """Seeds that were added belong to no level. A wider scope reads every stored link again."""
         store, parts = self._store, [offers]
-        if self._is_due and (added := store.ledger.files.spanning(store.crawl, SEEDS.name)):
+        if self.is_due and (added := store.ledger.files.spanning(store.crawl, SEEDS.name)):
             parts.append(seed_offers(store.over(SEEDS, added), 0))
         if self._widens:
             admitted = f"(FROM {latest_seen(store.source(SEEN))} WHERE reason IS NULL)"

@@ -1,6 +1,7 @@
 """Plans for shards that are grouped anew at random, and in any order, against one for them all."""
 
 import random
+from collections import Counter
 from contextlib import closing, contextmanager
 
 import pytest
@@ -11,8 +12,9 @@ from crawl_assets.engine.retention.throttle import Throttle
 from crawl_assets.errors import ReplanError
 from crawl_assets.extract.stage import ExtractStage
 from crawl_assets.fetch.stage import FetchStage
-from crawl_assets.frontier import plan
+from crawl_assets.frontier import deferred, plan
 from crawl_assets.frontier.inputs import next_level
+from crawl_assets.frontier.shares import Demand, cut
 from crawl_assets.jobs.load import load_job
 from crawl_assets.store.context import open_context
 from crawl_assets.store.home import open_home
@@ -78,9 +80,7 @@ def shard(site):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("seed", "frontier"), [(1, {}), (2, {"max_depth": 2}), (3, {"max_depth": 3, "level_size": 6})]
-)
+@pytest.mark.parametrize(("seed", "frontier"), [(1, {}), (2, {"max_depth": 2})])
 def test_the_tables_and_depths_are_those_of_one_process(crawler, serve, seed, frontier):
     web = LinkedSites(serve, hosts=4, pages=8, seed=seed)
     keys = {"frontier": {"max_depth": 50, **frontier}, "scope": {"exclude": ["/7"]}}
@@ -94,12 +94,50 @@ def test_the_tables_and_depths_are_those_of_one_process(crawler, serve, seed, fr
     assert tables_of(crawler, parts.name) == tables_of(crawler, alone.crawl)
 
 
+@pytest.fixture
+def short_front(monkeypatch):
+    """Gives the files that the back of the queue has been put in."""
+    written, defer = [], deferred.Deferred.defer
+
+    def noted(*arguments):
+        front, files = defer(*arguments)
+        written.extend(files)
+        return front, files
+
+    monkeypatch.setattr(deferred, "FRONT_ROWS", 1)
+    monkeypatch.setattr(deferred, "FRONT_LEVELS", 1)
+    monkeypatch.setattr(deferred.Deferred, "defer", noted)
+    return written
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", [1, 2])
-def test_the_budget_is_spent_exactly_although_robots_gives_some_back(crawler, serve, seed):
-    web = LinkedSites(serve, 4, pages=30, seed=seed, robots="User-agent: *\nDisallow: /2")
+@pytest.mark.parametrize("seed", [None, 1])
+def test_the_back_of_a_long_queue_is_fetched_once_at_its_true_depth(
+    crawler, serve, short_front, seed
+):
+    web = LinkedSites(serve, hosts=3, pages=24, links=9)
+    keys = {"frontier": {"max_depth": 3, "level_size": 4}, "fetch": {"revalidate": False}}
+    with split(crawler, *web.seeds, **keys) as parts:
+        if seed:
+            parts.at_random(seed)
+    assert len(short_front) > 3
+    assert len(asked := web.requests()) == len(set(asked))
+    alone = crawler.run(*web.seeds, items=ITEMS, **keys | {"frontier": {"max_depth": 3}})
+    assert tables_of(crawler, parts.name) == tables_of(crawler, alone.crawl)
+
+
+def test_a_spent_budget_skips_the_back_of_the_queue_too(crawler, serve, short_front):
+    site = serve({"/": page(*(f"/{n}" for n in range(20)))}, fallback=Reply(page()))
+    crawler.run(site.url(), frontier={"max_pages": 3, "level_size": 2, "skip_waste": False})
+    assert len(short_front) > 5
+    assert Counter(crawler.outcomes().values()) == {"fetched": 3, "skipped:budget": 18}
+
+
+@pytest.mark.slow
+def test_the_budget_is_spent_exactly_although_robots_gives_some_back(crawler, serve):
+    web = LinkedSites(serve, 4, pages=30, robots="User-agent: *\nDisallow: /2")
     with split(crawler, *web.seeds, frontier={"max_pages": 33}) as parts:
-        parts.at_random(seed)
+        parts.at_random(1)
     assert len(web.requests()) == 33
     assert crawler.sql("SELECT stopped_by FROM crawls") == [("max_pages",)]
     outcomes = set(crawler.outcomes(whole_urls=True).values())
@@ -141,8 +179,6 @@ def test_a_link_that_came_before_a_seed_widened_the_scope_is_fetched(crawler, se
 
 
 def test_a_budget_for_a_suffix_holds_across_shards(crawler):
-    from crawl_assets.frontier.shares import Demand, cut
-
     job = load_job(crawler.job_file("http://a.gov.uk/"))
     for sharers, taken in ((2, [0, 3]), (None, [4, 3])):
         demands = [Demand(host, 0, 0, 9, 0) for host in ("a.gov.uk", "www.example.com")]

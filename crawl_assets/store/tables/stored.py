@@ -52,6 +52,7 @@ QUEUE = Table(
     "A URL that waits for a level.",
     (*TARGET, Column("charge", TEXT), Column("since", INT), Column("position", INT)),
 )
+DEFERRED = Table("deferred", "A URL at the back of a long queue.", QUEUE.columns)
 PLANNED = Table(
     "planned",
     "A URL that a level fetches, in order. With `as_of`, its copy of that time is read instead.",
@@ -360,7 +361,7 @@ STORED = EXTRACTED | {
 }
 STORED |= {table.name: table for table in (CHANGES, EVENTS, FILL_RATES, BASELINES)}
 STORED |= {table.name: table for table in (KNOWN, NEW_CHUNKS, ECHOES, CHECKS)}
-STORED |= ASSERTIONS | {table.name: table for table in (SHAPES, HISTORY, OFFERS)}
+STORED |= ASSERTIONS | {table.name: table for table in (SHAPES, HISTORY, OFFERS, DEFERRED)}
 
 
 def is_extracted(kind: str) -> bool:
