@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 
 import dagster as dg
 
@@ -66,8 +66,7 @@ def asset_context(context: dg.AssetExecutionContext, name: str) -> Iterator[Craw
         is_sensors = names.STEP_TAG in context.run.tags and not context.run.parent_run_id
         if crawl.state == "paused" and is_sensors:
             raise CrawlError(f"{name} has been paused.")
-        is_workers = home.settings.has_workers
-        if is_workers and _status(context) == dg.DagsterRunStatus.FAILURE:
+        if home.settings.has_workers and _status(context) == dg.DagsterRunStatus.FAILURE:
             raise CrawlError("This run was given up for lost, and another has its work.")
         claim_run(context, home, crawl)
         journal = open_journal(home, context.run.run_id, context.op_def.name, name)
@@ -75,7 +74,7 @@ def asset_context(context: dg.AssetExecutionContext, name: str) -> Iterator[Craw
         with (
             _pausing_if_terminated(context, home, name),
             watching_state(home, crawl, journal),
-            nullcontext() if is_workers else showing_in_snapshot(home),
+            showing_in_snapshot(home),
             journal.running(),
             open_context(home, crawl, journal) as crawl_context,
         ):

@@ -136,6 +136,8 @@ class Levels:
             fetching[1].close()
 
     def _wait(self) -> None:
+        if self._fetching and self._fetching[1].is_still_fetching:
+            self._close_fetching()  # no level is coming to take its rows
         now, text = time.monotonic(), held_up_by(self._context.home, self._name)
         if text and text != self._progress.waiting:
             self._context.journal.warn("shards", text)

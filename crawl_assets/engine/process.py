@@ -9,7 +9,6 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import nullcontext
 
 from crawl_assets.engine.lifecycle import crawl_to_share, take_crawl
 from crawl_assets.engine.loop import help_crawl, run_crawl, share_crawl
@@ -79,8 +78,7 @@ def _share(home: Home, name: str, run_id: str) -> None:
         _print({"event": "end", "status": "skipped"})
         return
     _obey_parent(journal, lambda order: order != HAND_ON and crawls.pause(name, "interrupt"))
-    # Nobody reads a worker's own `crawl.duckdb`.
-    with nullcontext() if home.settings.has_workers else showing_in_snapshot(home):
+    with showing_in_snapshot(home):
         share_crawl(home, crawl, journal)
 
 

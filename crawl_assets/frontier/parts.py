@@ -9,15 +9,10 @@ from dataclasses import replace
 from typing import Any
 
 from crawl_assets.errors import ReplanError
-from crawl_assets.frontier.admit import link_offers
-from crawl_assets.frontier.rules import BARE_HOST
 from crawl_assets.store.ledger import Ledger
 from crawl_assets.store.ledger.crawls import Level
-from crawl_assets.store.tables.outcomes import latest_seen
 from crawl_assets.store.tables.pending import pending
 from crawl_assets.store.tables.store import CrawlStore
-from crawl_assets.store.tables.stored import LINKS, SCOPE, SEEN
-from crawl_assets.store.warehouse import scalar
 
 _ADDED = ("decided", "queued", "carried")
 _CHARGED = ("pages", "extras")
@@ -55,18 +50,3 @@ def add_part(ledger: Ledger, part: Level, before: dict[str, int], max_pages: int
     )
     if last.level > part.level:
         crawls.put_level(replace(last, counts=last.counts | {"totals": totals}))
-
-
-def misjudged_offers(store: CrawlStore, max_depth: int) -> str | None:
-    """The links to hosts that a seed's redirect brought into the scope, if any was skipped."""
-    late = [file for file in store.files(SCOPE) if file.level and file.rows]
-    if not late:
-        return None
-    seen = store.source(SEEN)
-    skipped = f"""(
-        SELECT key FROM {seen}
-        WHERE reason = 'scope' AND {BARE_HOST} IN (SELECT host FROM {store.over(SCOPE, late)}))"""
-    if not scalar(store.db, f"SELECT count(*) FROM {skipped}"):
-        return None
-    links = f"(FROM {store.source(LINKS)} WHERE coalesce(dst_key, dst) IN {skipped})"
-    return link_offers(links, f"(FROM {latest_seen(seen)} WHERE reason IS NULL)", max_depth)

@@ -12,9 +12,9 @@ from crawl_assets.frontier.deferred import Deferred
 from crawl_assets.frontier.exchange import Exchange
 from crawl_assets.frontier.holds import Holds
 from crawl_assets.frontier.inputs import Inputs
-from crawl_assets.frontier.parts import add_part, budget_sharers, misjudged_offers
+from crawl_assets.frontier.parts import add_part, budget_sharers
 from crawl_assets.frontier.promotion import promote_assets
-from crawl_assets.frontier.revision import Revisions
+from crawl_assets.frontier.revision import Revisions, misjudged_offers
 from crawl_assets.frontier.rules import fetch_order, matches_any, under_domains
 from crawl_assets.frontier.shares import Demand, cut
 from crawl_assets.jobs.model import Job

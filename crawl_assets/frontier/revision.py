@@ -1,4 +1,4 @@
-"""What a change of job means for a crawl's frontier: new seeds, and URLs to judge again."""
+"""What a change of job or scope means for a frontier: new seeds, and URLs to judge again."""
 
 from crawl_assets.frontier.admit import (
     TARGET_COLUMNS,
@@ -6,12 +6,13 @@ from crawl_assets.frontier.admit import (
     link_offers,
     seed_offers,
 )
-from crawl_assets.frontier.rules import matches_any
+from crawl_assets.frontier.rules import BARE_HOST, matches_any
 from crawl_assets.store.job_versions import load_version
 from crawl_assets.store.ledger.crawls import Crawl, Level
 from crawl_assets.store.tables.outcomes import latest_seen
 from crawl_assets.store.tables.store import CrawlStore
-from crawl_assets.store.tables.stored import ATTEMPTS, LINKS, PLANNED, SEEDS, SEEN
+from crawl_assets.store.tables.stored import ATTEMPTS, LINKS, PLANNED, SCOPE, SEEDS, SEEN
+from crawl_assets.store.warehouse import scalar
 
 
 def judged_again(targets: str, verdict: str) -> str:
@@ -23,6 +24,21 @@ def judged_again(targets: str, verdict: str) -> str:
         SELECT {TARGET_COLUMNS}, {verdict} AS reason
         FROM (SELECT {TARGET_COLUMNS}, true AS paged, NULL::VARCHAR AS refusal FROM {targets})
     )"""
+
+
+def misjudged_offers(store: CrawlStore, max_depth: int) -> str | None:
+    """The links to hosts that a seed's redirect brought into the scope, if any was skipped."""
+    late = [file for file in store.files(SCOPE) if file.level and file.rows]
+    if not late:
+        return None
+    seen = store.source(SEEN)
+    skipped = f"""(
+        SELECT key FROM {seen}
+        WHERE reason = 'scope' AND {BARE_HOST} IN (SELECT host FROM {store.over(SCOPE, late)}))"""
+    if not scalar(store.db, f"SELECT count(*) FROM {skipped}"):
+        return None
+    links = f"(FROM {store.source(LINKS)} WHERE coalesce(dst_key, dst) IN {skipped})"
+    return link_offers(links, f"(FROM {latest_seen(seen)} WHERE reason IS NULL)", max_depth)
 
 
 class Revisions:

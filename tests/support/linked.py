@@ -43,7 +43,3 @@ class LinkedSites:
 
     def requests(self):
         return [site.url(path) for site in self.sites for path in site.paths()]
-
-    def forget(self):
-        for site in self.sites:
-            site.hits.clear()

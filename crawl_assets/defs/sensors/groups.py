@@ -73,7 +73,10 @@ class GroupRuns:
         first = 1 + max((int(run.tags.get(names.GROUP_TAG, 0)) for run in submitted), default=0)
         tags = run_tags(home, step.crawl)
         tags |= {names.STEP_TAG: f"group {name}", names.PROGRESS_TAG: tag}
-        places = (self._place(fit or self._workers) for _ in range(wanted - running))
+        # Rather than wait for another crawl to end, it tries again where it has failed.
+        has_room = any(self._loads[queue_of(node.owner)] < node.slots for node in fit)
+        workers = fit if has_room or (fit and running) else self._workers
+        places = (self._place(workers) for _ in range(wanted - running))
         return [
             dg.RunRequest(
                 f"group {name}, run {number}",

@@ -164,6 +164,9 @@ def refreshing_snapshot(home: Home) -> AbstractContextManager[None]:
 @contextmanager
 def showing_in_snapshot(home: Home) -> Iterator[None]:
     """`crawl.duckdb` has a run's journal while it works, and also when it has failed."""
+    if home.settings.has_workers:  # nobody reads a worker's own
+        yield
+        return
     try:
         with refreshing_snapshot(home):
             yield

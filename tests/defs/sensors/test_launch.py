@@ -141,6 +141,16 @@ def test_a_worker_whose_runs_fail_is_set_aside_and_does_not_fail_the_crawl(
     assert len(instance.get_runs()) == tries.MAX_TRIES
 
 
+def test_a_crawl_tries_its_worker_again_when_the_others_are_full(
+    instance, request_one, tick, workers
+):
+    workers.update(a=1, b=1)
+    first, _ = request_one(driver="sensors"), request_one(driver="sensors")
+    failing, _ = (launched(instance, request, Status.STARTED) for request in tick())
+    instance.report_run_failed(failing)
+    assert places(tick()) == [(first, "a")]
+
+
 def test_run_is_ended_only_when_its_owner_is_dead_and_it_is_silent(home, instance, monkeypatch):
     def started(tags):
         tags = tags | {names.HOME_TAG: home.id}

@@ -108,7 +108,7 @@ def test_two_workers_give_the_embedded_tables_and_keep_the_gap(
     fleet, crawler, serve, tmp_path, monkeypatch
 ):
     web, gap = Web(serve, pages=60), 0.05
-    web.delay = 2.0
+    web.delay = 4.0
     job = crawler.job_file(*web.seeds, items=ITEMS, fetch={"delay": gap})
     shown = json.loads(crawler.cli("nodes", "--format", "json").stdout)
     assert [(node["node"], node["slots"]) for node in shown] == [("control", 0), ("a", 1), ("b", 1)]

@@ -16,6 +16,7 @@ from tests.support.linked import ITEMS, LinkedSites, tables_of
 pytestmark = pytest.mark.slow
 KEYS = {"items": ITEMS, "frontier": {"max_depth": 500}}
 GAP = 0.02
+SLOW = 3.0  # an answer's seconds, so that the crawl lasts until its helpers have joined
 
 
 def start(crawler, web, *command):
@@ -43,15 +44,16 @@ def helpers(command):
     return [child for child in children if child.status() != "zombie" and "help" in child.cmdline()]
 
 
-def check_against_one_process(crawler, web, name):
-    assert min(b.started - a.finished for s in web.sites for a, b in pairwise(s.hits)) >= GAP
+def check_against_one_process(crawler, web, name, gap_from="finished"):
+    pairs = (pair for site in web.sites for pair in pairwise(site.hits))
+    assert min(b.started - getattr(a, gap_from) for a, b in pairs) >= GAP
     alone = crawler.run(*web.seeds, fetch={"revalidate": False}, **KEYS)
     assert tables_of(crawler, name) == tables_of(crawler, alone.crawl)
 
 
 def test_they_ask_each_page_once_and_one_run_reports_them_all(crawler, serve):
     web = LinkedSites(serve, hosts=6, pages=30, links=8)
-    web.delay = 1.0
+    web.delay = SLOW
     command = start(crawler, web)
     name = sharing(crawler, 3)[0].crawl
     web.delay = 0
@@ -71,7 +73,7 @@ def test_a_slow_host_is_not_asked_again_when_its_shard_changes_hands(crawler, se
     is_shared = threading.Event()
 
     def slowly(hit):
-        return replace(web.answer(hit), delay=0.1 if is_shared.is_set() else 1.0)
+        return replace(web.answer(hit), delay=0.1 if is_shared.is_set() else SLOW)
 
     web.sites[0].fallback = web.sites[1].fallback = slowly
     command = start(crawler, web)
@@ -86,13 +88,13 @@ def test_kills_at_random_moments_lose_and_double_nothing(crawler, serve):
     web, chance = LinkedSites(serve, hosts=6, pages=80, links=8), random.Random(0)
     command = ()
     for _ in range(2):
-        web.delay = 1.0
+        web.delay = SLOW
         process = start(crawler, web, *command)
         name = sharing(crawler, 3)[0].crawl
         for victim in (chance.choice(helpers(process)), process):
             web.delay, asked = 0, len(web.requests()) + chance.randrange(20, 70)
             wait_until(lambda asked=asked: len(web.requests()) >= asked)
-            web.delay = 1.0
+            web.delay = SLOW
             time.sleep(chance.random() * 0.2)
             left = helpers(process)
             victim.kill()
@@ -104,12 +106,13 @@ def test_kills_at_random_moments_lose_and_double_nothing(crawler, serve):
     out, err = process.communicate(timeout=300)
     assert process.returncode == 0, err
     assert "480 pages" in out
-    check_against_one_process(crawler, web, name)
+    # The site goes on answering a request whose process has been killed.
+    check_against_one_process(crawler, web, name, gap_from="started")
 
 
 def test_a_change_of_job_reaches_every_group(crawler, serve):
     web = LinkedSites(serve, hosts=4, pages=40, links=8)
-    web.delay = 1.0
+    web.delay = SLOW
     command = start(crawler, web)
     sharing(crawler, 3)
     items = {"page": {"fields": {"title": {"css": "h1"}, "link": {"css": "a"}}}}
