@@ -175,7 +175,8 @@ USES = {
 
 
 # No command needs `ocr`: without it, a scan's row says why it gave no document.
-@pytest.mark.parametrize("extra", sorted(EXTRAS.keys() - {"dev", "ocr"}))
+# Nor `kubernetes`, whose launcher only the chart's own daemon loads.
+@pytest.mark.parametrize("extra", sorted(EXTRAS.keys() - {"dev", "ocr", "kubernetes"}))
 def test_a_missing_extra_names_its_command_before_any_work(extra, installed, environment, serve):
     site, (closed, port, api_port) = serve({"/": page()}), free_ports(3)
     keys, variables, words = USES[extra]
