@@ -1,7 +1,5 @@
 """What every run that crawls does: it settles which crawl, gets it under way, and follows it."""
 
-import json
-import os
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -13,14 +11,11 @@ from crawl_assets.defs.resource import RunContext
 from crawl_assets.defs.stage_runs import was_terminated
 from crawl_assets.engine import names
 from crawl_assets.engine.lifecycle import submit_to_fleet
-from crawl_assets.engine.orders import HAND_ON, PAUSE
+from crawl_assets.engine.orders import HAND_ON, PAUSE, SEAL_SECONDS, send, start_engine
 from crawl_assets.engine.scheduled import Skipped, start_again
 from crawl_assets.errors import InputError
 from crawl_assets.jobs.model import Job
-from crawl_assets.processes import start_module
 from crawl_assets.store.home import Home
-
-SEAL_SECONDS = 10
 
 
 def _is_by_hand(context: RunContext) -> bool:
@@ -64,26 +59,13 @@ def crawl_to_run(
 
 @contextmanager
 def _engine(context: RunContext, home: Home, role: str, name: str, *more: str) -> Iterator[Link]:
-    process = start_module(
-        "crawl_assets.engine.process",
-        *(role, name, context.run.run_id, *more),
-        stdout=subprocess.PIPE,
-        env=os.environ | home.variables(),
-    )
+    process = start_engine(home, role, name, context.run.run_id, *more)
     assert process.stdin and process.stdout
-
-    def send(data: bytes) -> None:
-        assert process.stdin
-        with suppress(OSError):
-            process.stdin.write(data)
-            process.stdin.flush()
-
     try:
-        send(json.dumps(home.vault.given).encode() + b"\n")
-        yield Link(process.stdout, lambda: send(PAUSE))
+        yield Link(process.stdout, lambda: send(process, PAUSE))
     except BaseException:
         # Terminating the run pauses the crawl. A shutdown leaves it for the sensor to take over.
-        send(PAUSE if was_terminated(context) else HAND_ON)
+        send(process, PAUSE if was_terminated(context) else HAND_ON)
         with suppress(subprocess.TimeoutExpired):
             process.wait(SEAL_SECONDS)
         raise

@@ -87,7 +87,7 @@ class Levels:
 
     def _has_news(self, turn: Turn) -> bool:
         member = self._member
-        return member.holds_all or bool(member.shards & (turn.work.busy | turn.work.offered))
+        return member.holds_all or bool(member.shards & turn.work.active)
 
     def _plan(self) -> None:
         context, level = self._context, next_level(self._context.store)

@@ -1,15 +1,13 @@
 """More groups on one machine: processes that help the one that owns a crawl."""
 
 import json
-import os
 import subprocess
 import threading
 from collections import Counter
 from contextlib import suppress
 
-from crawl_assets.engine.orders import HAND_ON
+from crawl_assets.engine.orders import HAND_ON, SEAL_SECONDS, send, start_engine
 from crawl_assets.extract.pool import worker_count
-from crawl_assets.processes import start_module
 from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.journal.events import Line
 
@@ -17,7 +15,6 @@ from crawl_assets.store.journal.events import Line
 CORES_A_GROUP = 4
 # Unless the user gives a number, a smaller level does not repay starting a process.
 LARGE_LEVEL = 2_000
-SEAL_SECONDS = 10
 _STAMPS = ("ts", "event", "run", "pipeline", "crawl")
 
 
@@ -42,24 +39,12 @@ class LocalGroups:
             wanted = min(wanted, self._most)
 
     def _start(self) -> None:
-        context, home = self._context, self._context.home
-        process = start_module(
-            "crawl_assets.engine.process",
-            *("help", context.crawl.crawl, context.journal.run, str(self._most)),
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | home.variables(),
-        )
-        self._send(process, json.dumps(home.vault.given).encode() + b"\n")
+        context = self._context
+        words = ("help", context.crawl.crawl, context.journal.run, str(self._most))
+        process = start_engine(context.home, *words, stderr=subprocess.DEVNULL)
         thread = threading.Thread(target=self._follow, args=(process,), name="group", daemon=True)
         self._running[process] = thread
         thread.start()
-
-    def _send(self, process: "subprocess.Popen[bytes]", data: bytes) -> None:
-        assert process.stdin
-        with suppress(OSError):
-            process.stdin.write(data)
-            process.stdin.flush()
 
     def _follow(self, process: "subprocess.Popen[bytes]") -> None:
         assert process.stdout
@@ -84,7 +69,7 @@ class LocalGroups:
     def close(self) -> None:
         self._most = 0
         for process in self._running:
-            self._send(process, HAND_ON)
+            send(process, HAND_ON)
         for process, thread in self._running.items():
             thread.join(SEAL_SECONDS)
             process.kill()

@@ -71,12 +71,12 @@ class Member:
         rank, allowed = owners.index(self._owner), self._allowed_groups()
         last, work = ledger.crawls.last_level(self._name), pending(home, self._name)
         revision = ledger.crawls.get(self._name).options.revision
-        needs_all = not last or last.revision < revision.number or not (work.busy or work.offered)
+        needs_all = not last or last.revision < revision.number or not work.active
         seated = groups[: min(allowed, 1) if needs_all else allowed]
         hands = deal([one.shards for one in seated], home.shards, work.busy) if seated else []
         dealt = hands[rank] if rank < len(hands) else frozenset()
         shards = dealt.difference(*(one.shards for one in groups if one.owner != self._owner))
-        if shards & (work.busy | work.offered):
+        if shards & work.active:
             self._worked_at = time.time()
         has_lingered = rank > 0 and time.time() - self._worked_at > LINGER_SECONDS
         is_ended = bool(last and last.is_last)
@@ -108,7 +108,7 @@ class Member:
             return False
         with self._home.ledger.read():
             turn = self._look()
-        gained = (turn.shards - self.shards) & (turn.work.busy | turn.work.offered)
+        gained = (turn.shards - self.shards) & turn.work.active
         return bool(gained or self.shards - turn.shards)
 
 

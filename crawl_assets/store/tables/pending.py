@@ -12,6 +12,10 @@ class Pending(NamedTuple):
     offered: frozenset[int]  # another group has left links for them
     open_level: int | None  # the first to which a plan may still add
 
+    @property
+    def active(self) -> frozenset[int]:
+        return self.busy | self.offered
+
 
 def shards_of(file: File, home: Home) -> frozenset[int]:
     return frozenset(range(home.shards)) if file.shards is None else file.shards
