@@ -17,7 +17,8 @@ _CONTAINERS = {"div", "section", "aside", "ul", "ol", "li", "form", "article", "
 _ELSEWHERE = re.compile(
     r"(?<![a-z])(?:comments?(?:list)?|kommentare|respond|related|recommend\w*|similar|upsells?"
     r"|up sells?|cross ?sell\w*|recently|also bought|accessories|mini ?cart|newsletter|cookie\w*"
-    r"|consent|breadcrumbs?|sidebar|popular|trending|most read|sponsored|outbrain|taboola"
+    r"|consent|breadcrumbs?|popular|trending|most read|sponsored|outbrain|taboola"
+    r"|(?<!\bno )(?<!\bwith )(?<!\bwithout )sidebar"
     r"|(?:post|nav) (?:navigation|previous|next)|menu)(?![a-z])"
 )
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")

@@ -9,20 +9,22 @@ from urllib.parse import parse_qsl
 from crawl_assets.extract.convert import Unconvertible, to_money
 from crawl_assets.extract.convert.currencies import currency_of
 from crawl_assets.extract.structured_data import Found, Thing
-from crawl_assets.extract.templates.prices import Price, shown_prices, struck_amounts
+from crawl_assets.extract.templates.prices import Price, old_amounts, shown_prices
 from crawl_assets.extract.templates.view import View
 
 MAX_PRODUCTS = 200
 
 PRICE_TAGS = ("product:sale_price:amount", "product:price:amount", "og:price:amount")
+_CURRENCY_PATHS = ("priceCurrency", "priceSpecification.priceCurrency", "currency")
 _CURRENCY_TAGS = ("product:price:currency", "og:price:currency", "product:sale_price:currency")
 
 
 def read_price(view: View, things: list[Thing]) -> tuple[list[Thing], dict[str, Found | None]]:
     """The offers, with the one that the page is about first, and the price with its currency."""
     offers = offers_of(view, things)
+    count = len(_every_offer(view, things))
     # A page may show its first variant until a script reads the address.
-    if 1 < len(offers) == len(_every_offer(view, things)):
+    if 1 < len(offers) == count:
         shown = [price.amount for price in shown_prices(view) if price.score >= 1]
 
         def rank(offer: Thing) -> tuple[int, bool]:
@@ -31,7 +33,7 @@ def read_price(view: View, things: list[Thing]) -> tuple[list[Thing], dict[str, 
             return place, bool(re.search("Used|Refurb|Damaged", str(offer.get("itemCondition"))))
 
         offers.sort(key=rank)
-    return offers, _price(view, offers)
+    return offers, _price(view, offers, count == 1)
 
 
 def _every_offer(view: View, things: list[Thing]) -> list[Thing]:
@@ -78,12 +80,12 @@ def variants_by_offer(view: View, things: list[Thing]) -> dict[int, list[Thing]]
     }
 
 
-def _price(view: View, offers: list[Thing]) -> dict[str, Found | None]:
-    stated = view.texts(offers, "priceCurrency", "priceSpecification.priceCurrency", "currency")
+def _price(view: View, offers: list[Thing], is_single: bool) -> dict[str, Found | None]:
+    stated = view.texts(offers, *_CURRENCY_PATHS)
     stated += view.structured_data.meta(*_CURRENCY_TAGS)
     codes = (found._replace(value=currency_of(found.value, view.locale)) for found in stated)
     currency = next((found for found in codes if found.value), None)
-    for found, code in _prices(view, offers):
+    for found, code in _prices(view, offers, is_single):
         # What stands beside a shown amount is its currency, unless that is a sign that many share.
         if code and (currency is None or (not found.machine and not re.search(r"[$¥]", found.raw))):
             currency = (
@@ -93,17 +95,21 @@ def _price(view: View, offers: list[Thing]) -> dict[str, Found | None]:
     return {}
 
 
-def _prices(view: View, offers: list[Thing]) -> Iterator[tuple[Found, str | None]]:
+def _prices(view: View, offers: list[Thing], is_single: bool) -> Iterator[tuple[Found, str | None]]:
     shown = shown_prices(view)
     stated = list(_amounts(view, _marked(view, offers)))
     # Tags for advertisers often hold the price before tax, which the page never shows.
     is_plain = bool(shown) and shown[0].score >= 4
-    stated += (
+    tagged = [
         (found, code)
         for found, code in _amounts(view, view.structured_data.meta(*PRICE_TAGS))
         if not is_plain or any(price.amount == found.value for price in shown)
-    )
-    if stated and shown and _corrects(view, shown, stated[0][0].value, offers):
+    ]
+    # Two witnesses against one. Among variants, each may speak of another.
+    if is_plain and is_single and tagged and tagged[0][0].value == shown[0].amount:
+        stated = [one for one in stated if one[0].value == shown[0].amount]
+    stated += tagged
+    if stated and shown and _corrects(view, shown, stated[0][0].value, offers, is_single):
         yield Found(shown[0].amount, "structure", shown[0].raw), shown[0].currency
     yield from stated
     # Where the markup's offer names no price, one far down the page is another product's.
@@ -112,17 +118,30 @@ def _prices(view: View, offers: list[Thing]) -> Iterator[tuple[Found, str | None
             yield Found(price.amount, "structure", price.raw), price.currency
 
 
-def _corrects(view: View, shown: list[Price], stated: Decimal, offers: list[Thing]) -> bool:
+def _corrects(
+    view: View, shown: list[Price], stated: Decimal, offers: list[Thing], is_single: bool
+) -> bool:
     """Whether the page shows why its markup has another amount than a buyer pays."""
     best = shown[0]
-    if best.score < 1.5 or any(price.amount == stated for price in shown):
+    if best.score < 1.5:
         return False
+    if currencies := {price.currency for price in shown if price.amount == stated}:
+        # A currency switcher may convert the markup's code, and leave its amount.
+        codes = {found.value for found in view.texts(offers, *_CURRENCY_PATHS)}
+        return codes == {best.currency} and currencies.isdisjoint({best.currency, None})
     if stated == best.amount * 100 or stated * 1000 == best.amount:  # cents, or 2.449 for 2449
         return True
     if stated > best.amount:
-        return stated in struck_amounts(view)
+        return stated in old_amounts(view)
+    if is_single and best.score >= 4 and _adds_tax(stated, best.amount):
+        return True
     highest = (found.value for found, _ in _amounts(view, view.texts(offers[:1], "highPrice")))
     return best.score >= 4 and best.amount <= next(highest, 0)  # one variant of a range
+
+
+def _adds_tax(net: Decimal, gross: Decimal) -> bool:
+    """Whether they differ, to the cent, by a whole percentage that is a usual rate of VAT."""
+    return any(abs(net * (100 + rate) - gross * 100) < 1 for rate in range(5, 28))
 
 
 def _marked(view: View, offers: list[Thing]) -> list[Found]:

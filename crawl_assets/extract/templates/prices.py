@@ -1,6 +1,7 @@
 """The price that a page shows for its product, among old prices, savings and shipping costs."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from decimal import Decimal
@@ -11,37 +12,47 @@ from selectolax.lexbor import LexborNode
 
 from crawl_assets.extract.convert import Locale, Unconvertible, to_money
 from crawl_assets.extract.convert.money import find_amounts, prepare, read_amount
-from crawl_assets.extract.templates.nearby import Line, Run, hints
-from crawl_assets.extract.templates.view import View, is_teaser
-from crawl_assets.extract.text import element_beside
+from crawl_assets.extract.templates.nearby import Line, Run, ancestors, hints
+from crawl_assets.extract.templates.others import is_in_card, shelf_under, signs_of_another
+from crawl_assets.extract.templates.view import View
 
 PRICE_LINES = 120
+NEAR_LINES = 15
+MAX_LINE_CHARACTERS = 160
 
 _PRICE_HINT = re.compile(r"price|preis|prix|precio|prezzo|preco|prijs|\bpris|cena|\bcost\b|fiyat")
 _CURRENT_HINT = re.compile(
     r"\b(?:sale|special|final|current|now|our|new|offer|deal|actual|main|our\w+)\b"
 )
-_OTHER_HINT = re.compile(
+_OLD_HINT = re.compile(
     r"\b(?:old\w*|was|strike\w*|crossed|line through|before|previous|original|compare|rrp|uvp|msrp"
-    r"|list ?price|non ?sale|sav(?:e|ings?)|(?<!price and )(?:shipping|delivery)|versand\w*"
-    r"|install?ments?|monthly|per unit|ppu|ex ?(?:tax|vat)"
-    r"|grundpreis|streich\w*|barre|ancien|financ\w*|coupon|warranty|filter|subtotal|excl\w*)\b"
+    r"|list ?price|non ?sale|streich\w*|barre|ancien)\b"
+)
+_OTHER_HINT = re.compile(
+    rf"{_OLD_HINT.pattern}|\b(?:sav(?:e|ings?)|(?<!price and )(?:shipping|delivery)|versand\w*"
+    r"|livraison|spedizione|envio|install?ments?|monthly|per unit|ppu|ex ?(?:tax|vat)"
+    r"|grundpreis|financ\w*|coupon|warranty|filter|subtotal|excl\w*)\b"
+)
+_OLD_BEFORE = re.compile(
+    r"(?:\b(?:was|rrp|uvp|msrp|(?:list|old|previous) price|compare(?: at| to)?(?: price)?"
+    r"|(?:comp\w*\.?|retail|total) value|statt|vorher|bisher|au lieu de|antes|consigliato"
+    r"|conseillé)|原價|原价|定価|市價)\W{0,4}$",
+    re.I,
 )
 _OTHER_BEFORE = re.compile(
-    r"(?:\b(?:was|rrp|uvp|msrp|(?:list|old|previous|members?'?|club) price|save"
-    r"|compare(?: at| to)?(?: price)?|(?:pay|install?)ments? of|spend|up to|orders(?: of)?|worth"
+    rf"{_OLD_BEFORE.pattern}|(?:\b(?:(?:members?'?|club) price|save|saving|spar\w+|estimate"
+    r"|(?:pay|install?)ments? of|spend|up to|orders(?: of)?|worth|over|above|über"
     r"|gift wrap\w*|(?:protection|care) plan|warranty"
-    r"|saving|statt|vorher|bisher|spar\w+|over"
     r"|(?:ex(?:cl\w*)?\.?|without) (?:tax|vat|gst)"
-    r"|above|über|shipping|delivery|postage|versand\w*|livraison"
-    r"|économi\w+|au lieu de|antes|ahorr\w+"
-    r"|envío|spedizione|risparmi\w*|consigliato|conseillé|доставка|скидка|экономия|\d+ ?x(?: de)?)"
-    r"|(?<!\d)\+|\(|原價|原价|定価|市價)\W{0,4}$",
+    r"|shipping|delivery|postage|versand\w*|livraison|économi\w+|ahorr\w+"
+    r"|envío|spedizione|risparmi\w*|доставка|скидка|экономия|\d+ ?x(?: de)?)"
+    r"|(?<!\d)\+|\(|每期)\W{0,4}$",
     re.I,
 )
 _OTHER_AFTER = re.compile(
-    r"\W{0,2}(?:/ ?(?:mo|\d|kg|(?:l|g|ml|(?:fl\.? ?)?oz)\b|мес)|(?:per|a|pro|par|al) (?:month"
-    r"|monat|mois|mes)|mtl|off\b|rabatt"
+    r"\W{0,2}(?:/ ?(?:mo|m[eê]s|kg|(?:l|g|ml|(?:fl\.? ?)?oz)\b|мес"
+    r"|\d++(?! ?-?(?:pack|pk|pcs|pieces?)\b))"
+    r"|(?:per|a|pro|par|al) (?:month|monat|mois|mes)|mtl|off\b|rabatt"
     r"|value\b|gift card|voucher|or more|cash ?back"
     r"|shipping|delivery|versand|discount|coupon|gutschein|de réduction|bez dph|ex(?:cl)?\.? vat)"
     r"(?! ?: ?\D{0,3}\d)",  # which would be the label of the next amount
@@ -56,7 +67,9 @@ _USUAL_BEFORE = re.compile(
 _PERCENT = re.compile(r"(\d\d?) ?%")
 _WORD = re.compile(r"[^\W\d_]+")
 _LABEL = re.compile(
-    r"(?:price|preis|prix|precio|prezzo|preço|prijs|cena|цена|[價价]格?|가격|판매가)\W*$", re.I
+    r"(?:price|preis|prix|precio|prezzo|preço|prijs|cena|цена|[價价]格?|가격|판매가"
+    r"|^(?:(?:starting )?from|start(?:s|ing) at|ab|à partir de|desde|vanaf))\W*$",
+    re.I,
 )
 _ON_WIDE = re.compile(r"\b(?:sm|md|lg|xl)[:-]")
 _DIGIT = re.compile(r"\d")
@@ -69,20 +82,36 @@ class Price(NamedTuple):
     score: float
     node: LexborNode
     is_usual: bool = False
+    is_labelled: bool = False
 
 
 def shown_prices(view: View, limit: int = PRICE_LINES) -> list[Price]:
     """The amounts near the heading that may be the product's price, likeliest first."""
-    prices: list[Price] = []
+    near: list[Price] = []
+    far: list[Price] = []
+    shelves: set[int] = set()
     previous = ""
     for position, line in enumerate(view.lines_after(limit)):
-        prices += _in_line(view, line, previous, position / 25)
+        if shelf := shelf_under(line):
+            shelves.add(shelf.mem_id)
+        prices = near if position < NEAR_LINES else far
+        prices += _in_line(view, line, previous, position / 25, shelves)
         previous = line.text
-        if prices and max(price.score for price in prices) > 6 - position / 25:
+        if any(price.score > 6 - position / 25 for price in near + far):
             break  # nothing further down can do better
-    for position, line in enumerate(view.lines_before[:6]):
-        prices += _in_line(view, line, "", 1.5 + position / 4)
-    return current_prices(prices)
+    for position, line in enumerate(view.lines_before):
+        far += _in_line(view, line, "", 1.5 + position / 4, set())
+    return current_prices([*near, *_doubting_rows(far)])
+
+
+def _doubting_rows(prices: list[Price]) -> Iterator[Price]:
+    """Away from the heading, several amounts in like elements are a list of something else."""
+    shapes = [tuple((n.tag, hints(n)) for n in ancestors(price.node, 3)) for price in prices]
+    amounts = defaultdict(set)
+    for shape, price in zip(shapes, prices, strict=True):
+        amounts[shape].add(price.amount)
+    for shape, price in zip(shapes, prices, strict=True):
+        yield price._replace(score=price.score - 3 * (len(amounts[shape]) > 2))
 
 
 def current_prices(prices: list[Price]) -> list[Price]:
@@ -94,25 +123,41 @@ def current_prices(prices: list[Price]) -> list[Price]:
     return sorted(current, key=lambda price: -price.score)
 
 
-def struck_amounts(view: View) -> set[Decimal]:
-    """Those just below the heading."""
-    struck = set()
+def old_amounts(view: View) -> set[Decimal]:
+    """Those just below the heading that are crossed out, or called a former price."""
+    texts = []
     for line in view.lines_after(20):
-        runs = [run for run in line.runs if _is_struck(list(islice(view.branch(run.parent), 4)))]
+        branches = ((run, list(islice(view.branch(run.parent), 4))) for run in line.runs)
+        texts.append(" ".join(run.text for run, branch in branches if _is_old(branch)))
         with suppress(Unconvertible):
-            struck.add(to_money(" ".join(run.text for run in runs), view.locale)[0])
-    return struck
+            text = prepare(line.text[:MAX_LINE_CHARACTERS])
+            for amount in find_amounts(text, view.locale):
+                before = text[: amount.start]
+                if _OLD_BEFORE.search(before) or _USUAL_BEFORE.search(before):
+                    texts.append(text[amount.start : amount.end])
+    amounts = set()
+    for text in texts:
+        with suppress(Unconvertible):
+            amounts.add(to_money(text, view.locale)[0])
+    return amounts
 
 
-def _in_line(view: View, line: Line, previous: str, distance: float) -> Iterator[Price]:
+def _is_old(branch: list[LexborNode]) -> bool:
+    return _is_struck(branch) or any(_OLD_HINT.search(hints(node)) for node in branch[:2])
+
+
+def _in_line(
+    view: View, line: Line, previous: str, distance: float, shelves: set[int]
+) -> Iterator[Price]:
     for price in prices_in_line(line, previous, view.locale, view.branch):
         branch = list(islice(view.branch(price.node), 4))
         if is_in_card(view, price.node) or any(map(_is_extra, branch)):
             continue
         # An amount in a sentence is most often a condition or a reward.
-        is_told = price.score <= 2 and len(_WORD.findall(line.text)) > 4
+        is_told = price.score <= 2 and not price.is_labelled and len(_WORD.findall(line.text)) > 4
         is_told = is_told and all(node.tag != "button" for node in branch)
         doubt = 1.5 * is_told + 3 * any(map(_is_hidden, branch))
+        doubt += (3 + distance) * signs_of_another(view, price.node, shelves)
         yield price._replace(score=price.score - distance - doubt)
 
 
@@ -135,7 +180,7 @@ def prices_in_line(
     branch_of: Callable[[LexborNode], Iterator[LexborNode]],
 ) -> Iterator[Price]:
     """`branch_of` gives the elements around a node that may say what kind of amount it holds."""
-    if len(line.text) > 160 or not _DIGIT.search(line.text):
+    if len(line.text) > MAX_LINE_CHARACTERS or not _DIGIT.search(line.text):
         return
     try:
         pieces = [(prepare(text), run) for text, run in _with_cents_joined(line.runs)]
@@ -155,6 +200,8 @@ def prices_in_line(
             continue
         if _OTHER_BEFORE.search(before) or _OTHER_AFTER.match(text, amount.end):
             continue
+        if text[: amount.start] in ("-", "−"):  # a discount
+            continue
         if _is_struck(branch) or _OTHER_HINT.search(" ".join(map(hints, branch[:2]))):
             continue
         try:
@@ -167,7 +214,7 @@ def prices_in_line(
         score -= 0.6 * ("regular" in hints(node))  # the old price, if another is beside it
         if value > 0:
             is_usual = bool(_USUAL_BEFORE.search(before))
-            prices.append(Price(value, currency, own, score, node, is_usual))
+            prices.append(Price(value, currency, own, score, node, is_usual, is_labelled))
     if len(prices) == 2 and (percent := _PERCENT.search(text)):
         low, high = sorted(prices, key=lambda price: price.amount)
         if abs(100 - 100 * low.amount / high.amount - int(percent[1])) < 1:
@@ -207,31 +254,3 @@ def _is_struck(branch: list[LexborNode]) -> bool:
         node.tag in ("del", "s", "strike") or "line-through" in (node.attributes.get("style") or "")
         for node in branch
     )
-
-
-def is_in_card(view: View, node: LexborNode) -> bool:
-    """Whether the node is in one of a row of like boxes, each of which links to a product."""
-    for around in islice(view.branch(node), 8):
-        link = _card_link(around)
-        if link is None:
-            continue
-        if is_teaser(around):  # which may be the only one
-            return True
-        kind = (around.tag, hints(around).split()[:1])
-        for neighbour in (element_beside(around, "next"), element_beside(around, "prev")):
-            if neighbour is None or (neighbour.tag, hints(neighbour).split()[:1]) != kind:
-                continue
-            is_like = _outline(neighbour) == _outline(around) and _DIGIT.search(neighbour.text())
-            if is_like and _card_link(neighbour) not in (None, link):
-                return True
-    return False
-
-
-def _card_link(node: LexborNode) -> str | None:
-    link = node if node.tag == "a" else node.css_first("a[href]")
-    href = (link.attributes.get("href") or "") if link else ""
-    return href if href and not href.startswith(("#", "javascript:")) else None
-
-
-def _outline(node: LexborNode) -> list[str | None]:
-    return [child.tag for child in islice(node.iter(), 2)]

@@ -6,7 +6,7 @@ from selectolax.lexbor import LexborNode
 
 from crawl_assets.extract.structured_data import Found, Thing
 from crawl_assets.extract.templates.nearby import Line, ancestors, hints
-from crawl_assets.extract.templates.prices import is_in_card
+from crawl_assets.extract.templates.others import is_in_card
 from crawl_assets.extract.templates.stock_words import is_buy, state_in_words, state_of
 from crawl_assets.extract.templates.view import View
 from crawl_assets.extract.text import node_text

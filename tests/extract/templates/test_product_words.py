@@ -114,6 +114,10 @@ def price_of(html):
         "<div class=price>$0.22/oz</div>",
         "<div class=price>Compare at $95.00</div>",
         "<div class=price>$160.00 value</div>",
+        "<div class=price>Comp. value: $95.00</div>",
+        "<div class=price>-$15.00</div>",
+        "<div class=price>$1.20 / 100 g</div>",
+        "<div class=price>7,95 € /mese</div>",
     ],
 )
 def test_an_amount_that_is_not_the_price(other):
@@ -131,10 +135,37 @@ def test_an_amount_that_is_not_the_price(other):
         "<p hidden><span class=price>$10.00</span></p><p>$80.00</p>",
         "<p class='hidden md:block price'>$80.00</p><p>$10.00</p>",
         "<button>Add to your bag now: $80.00</button>",
+        "<p>$80.00 / 3 pack</p>",
+        "<p>From $80 or $6.67/mo. for 12 mo. with our card</p>",
+        "<a class=btn href=/checkout>Get it for $80.00</a>",
+        "<div class=bundle><p class=price>$80.00</p></div>",
+        "<div class=layout--withoutSidebar><p>$80.00</p></div>",
+        "<div><a href=#more>Similar items</a><p>Boils a litre in a minute<p>$80.00</div>",
+        "<div><h2>Other models</h2><p>It also comes in steel</div><p>$80.00</p>",
     ],
 )
 def test_the_price_that_a_buyer_pays(shown):
     assert price_of(shown) == 80
+
+
+LID = "<p class=price>$15.00</p>"
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        f"<a href=/lid>Lid {LID}</a>",
+        f"<div><a href=/lid><img src=lid.jpg></a><a href=/lid>Lid</a>{LID}</div>",
+        f"<div class=swiper><div><div>Lid {LID}</div></div></div>",
+        f"<section><h2>Frequently bought together</h2><p>Kettle and lid</p>{LID}</section>",
+        "".join(f"<div>Lid <p class=price>${n}.00</p></div>" for n in (15, 16, 17)),
+    ],
+)
+def test_another_products_price_does_not_stand_in_for_a_missing_one(other):
+    details = "<p>Boils fast</p>" * 15
+    assert price_of(details + other) is None
+    assert price_of(f"<p>$80.00</p>{details}{other}") == 80
+    assert price_of(details + LID) == 15
 
 
 @pytest.mark.parametrize(
@@ -143,6 +174,13 @@ def test_the_price_that_a_buyer_pays(shown):
         ([{"price": 200000}], "<p>$2,000.00"),
         ([{"price": "2.000"}], "<p>$2,000.00"),
         ([{"price": 2500}], "<p><del>$2,500.00</del> $2,000.00"),
+        ([{"price": 2500}], "<p><span class=old-price>$2,500.00</span> $2,000.00"),
+        ([{"price": 2500}], "<p>Was $2,500.00, now $2,000.00"),
+        ([{"price": 8000, "priceCurrency": "EUR"}], "<p>€2,000.00<p>8,000.00 AED"),
+        ([{"price": 2000, "priceCurrency": "CAD"}], "<p>€1,300.00<p>$2,000.00"),
+        ([{"price": "1666.67"}], "<p class=price>$2,000.00"),
+        ([{"price": 900}], "<meta property=og:price:amount content=2000><p class=price>$2,000"),
+        ([{"price": 2000}], "<meta property=og:price:amount content=900>"),
         ([{"price": 2000}], "<p class=price>$1,800.00"),
         ([{"lowPrice": 900, "highPrice": 2500}], "<p class=price>$2,000.00"),
         ([{"price": 900}, {"price": 2000}], "<p class=price>$2,000.00<p>Small: $900.00"),
