@@ -59,15 +59,18 @@ def _define_rows(db: warehouse.Connection, views: list[View]) -> None:
     db.execute(";\n".join(["BEGIN", *macros, "COMMIT"]))
 
 
+def _shape_file(views: list[View]) -> str:
+    columns = [(view.name, view.table, view.layouts) for view in views]
+    return f"{_digest(duckdb.__version__, STORAGE_VERSION, columns)}.duckdb"
+
+
 def _write(draft: Path, views: list[View], shapes: Path) -> None:
     """Describing columns costs more than all the rest, and replacing a view loses that.
 
     So each view reads a macro. A file of the described views is kept until their shape changes,
     and only the macros are replaced in a copy of it.
     """
-    columns = [(view.name, view.table, view.layouts) for view in views]
-    shape = _digest(duckdb.__version__, STORAGE_VERSION, columns)
-    described = shapes / f"{shape}.duckdb"
+    described = shapes / _shape_file(views)
     if described.exists():
         shutil.copyfile(described, draft)
         with (
@@ -157,8 +160,7 @@ def refreshing_snapshot(home: Home) -> AbstractContextManager[None]:
         return max(REFRESH_SECONDS, min(took) / REFRESH_SHARE)
 
     # A short crawl then writes it once, at its end.
-    first = REFRESH_SECONDS if (home.path / SNAPSHOT_FILE).exists() else 0
-    return repeating(refresh, first, "snapshot")
+    return repeating(refresh, REFRESH_SECONDS, "snapshot")
 
 
 @contextmanager
