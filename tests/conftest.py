@@ -1,15 +1,26 @@
 import os
+import re
 import subprocess
+from collections import Counter
 from contextlib import ExitStack, closing
 
 import pytest
 
 from crawl_assets.processes import tune_process
-from tests.support import forkserver, needs
+from tests.support import folders, forkserver, needs, shapes
 
 
 def pytest_configure():
     tune_process()
+    folders.keep_in_memory()
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that no worker is left to end the run alone."""
+    sizes = Counter(item.path for item in items)
+    long = {item.path for item in items if item.get_closest_marker("timeout")}
+    items.sort(key=lambda item: (item.path not in long, -sizes[item.path], item.path))
 
 
 def pytest_make_parametrize_id(val, argname):
@@ -31,6 +42,29 @@ def forked_helpers():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("crawl_assets.processes.subprocess", forkserver.FORKING)
         yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def shared_shapes(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        shapes.share(patch, tmp_path_factory.mktemp("shapes"))
+        yield
+
+
+@pytest.fixture(scope="module")
+def _used_folders(request):
+    used, failures = [], request.session.testsfailed
+    yield used
+    if request.session.testsfailed == failures:
+        for folder in used:
+            folders.empty(folder)
+
+
+@pytest.fixture
+def tmp_path(request, tmp_path_factory, _used_folders):
+    """Emptied once its file has passed. pytest's own removal gives the name to the next test."""
+    _used_folders.append(tmp_path_factory.mktemp(re.sub(r"\W", "_", request.node.name)[:30]))
+    return _used_folders[-1]
 
 
 @pytest.fixture
