@@ -22,8 +22,6 @@ from crawl_assets.jobs.sources import Each, Source, as_list, spell_out
 from crawl_assets.jobs.topics import TopicVersion
 from crawl_assets.jobs.values import Section
 
-__all__ = ["FollowRule", "Item", "ItemField", "ItemName", "ItemOverride", "check_item_name"]
-
 TEMPLATES: dict[str, dict[str, dict[str, Any]]] = {
     "article": {
         "title": {},

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from crawl_assets.store.ledger.database import Store, batches
-from crawl_assets.store.ledger.declare import Big, declare, metadata
+from crawl_assets.store.ledger.declare import Big, declare
 from crawl_assets.store.ledger.settings import Settings
 from crawl_assets.store.ledger.shards import shards
 
@@ -20,21 +20,12 @@ MAX_HELD_SECONDS = 3_600
 _NEXT_NUMBER = "claims.next"
 
 # One for each run of a fetch stage that uses workers.
-generations = sa.Table(
-    "generations",
-    metadata,
-    sa.Column("generation", sa.BigInteger, primary_key=True, autoincrement=False),
-    sa.Column("owner", sa.Text, nullable=False),
-)
+generations = declare("generations", {"generation": Big, "owner": str}, key="generation")
 # A row holds a whole batch.
-answers = sa.Table(
+answers = declare(
     "answers",
-    metadata,
-    sa.Column("generation", sa.BigInteger, primary_key=True, autoincrement=False),
-    sa.Column("first_id", sa.BigInteger, primary_key=True, autoincrement=False),
-    sa.Column("worker", sa.Text, nullable=False),
-    sa.Column("upload", sa.Text),
-    sa.Column("entries", sa.Text, nullable=False),
+    {"generation": Big, "first_id": Big, "worker": str, "upload": str | None, "entries": str},
+    key="generation first_id",
 )
 
 Key = tuple[int, int, int]  # id, attempt and generation
@@ -104,7 +95,6 @@ _HELD = sa.select(
     offers.c.request,
 ).where(_NAMED, offers.c.worker == _WORKER)
 _DELETE = offers.delete().where(_NAMED)
-_ANSWERS = answers.select().where(answers.c.generation == sa.bindparam("generation"))
 
 
 class Claims(Store):
@@ -151,8 +141,7 @@ class Claims(Store):
 
     def collect(self, generation: int) -> list[Answer]:
         """Each answer is given once."""
-        with self.db.read() as connection:
-            rows = connection.execute(_ANSWERS, {"generation": generation}).all()
+        rows = self.db.select(answers, generation=generation)
         for batch in batches([row.first_id for row in rows]):
             own = (answers.c.generation == generation, answers.c.first_id.in_(batch))
             self.db.change(answers.delete().where(*own))
@@ -189,9 +178,7 @@ class Claims(Store):
     # What workers do.
 
     def has_offers(self, worker: str) -> bool:
-        asked = {"name": worker, "now": self.db.now(), "most": 1}
-        with self.db.read() as connection:
-            return connection.execute(_AVAILABLE, asked).first() is not None
+        return bool(self.db.rows(_AVAILABLE, name=worker, now=self.db.now(), most=1))
 
     def claim(self, worker: str, limit: int, lease: float) -> Sequence[sa.Row[Any]]:
         """The oldest offers, each as its key and its request."""
@@ -203,9 +190,7 @@ class Claims(Store):
     def held(self, worker: str, keys: Collection[Key], *, is_over: bool) -> dict[Key, Held]:
         """Those that are current. `is_over` says that the worker has stopped sending them."""
         wanted, now = set(keys), self.db.now()
-        with self.db.read() as connection:
-            asked = {"name": worker, "ids": [key[0] for key in wanted]}
-            rows = connection.execute(_HELD, asked).all()
+        rows = self.db.rows(_HELD, name=worker, ids=[key[0] for key in wanted])
         if is_over and (ended := [r[0] for r in rows if r[2] == ENDED and r[3] > now]):
             self.db.change(offers.update().where(offers.c.id.in_(ended)).values(lease_until=now))
         return {

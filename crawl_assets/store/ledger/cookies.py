@@ -2,18 +2,10 @@
 
 from collections.abc import Mapping
 
-import sqlalchemy as sa
-
 from crawl_assets.store.ledger.database import Store
-from crawl_assets.store.ledger.declare import metadata
+from crawl_assets.store.ledger.declare import declare
 
-cookies = sa.Table(
-    "cookies",
-    metadata,
-    sa.Column("crawl", sa.Text, primary_key=True),
-    sa.Column("site", sa.Text, primary_key=True),
-    sa.Column("sealed", sa.Text, nullable=False),
-)
+cookies = declare("cookies", {"crawl": str, "site": str, "sealed": str}, key="crawl site")
 
 
 class Cookies(Store):
@@ -22,8 +14,7 @@ class Cookies(Store):
         self.db.upsert(cookies, rows)
 
     def of(self, crawl: str) -> dict[str, str]:
-        rows = self.db.rows(cookies.select().where(cookies.c.crawl == crawl))
-        return {row.site: row.sealed for row in rows}
+        return {row.site: row.sealed for row in self.db.select(cookies, crawl=crawl)}
 
     def drop(self, crawl: str) -> None:
         self.db.change(cookies.delete().where(cookies.c.crawl == crawl))

@@ -37,8 +37,8 @@ def _column(name: str, kind: Any, **options: Any) -> sa.Column[Any]:
     return sa.Column(name, stored, nullable=is_optional, autoincrement=counts_up, **options)
 
 
-def declare(name: str, row: type, *more: Any, key: str, indexed: Collection[str] = ()) -> sa.Table:
-    """A column for each field, and then `more`. `key` names the primary key's, with spaces."""
-    fields = get_type_hints(row, include_extras=True)
+def declare(name: str, row: Any, *more: Any, key: str, indexed: Collection[str] = ()) -> sa.Table:
+    """A column for each field of a class or dict, then `more`. `key` has spaces between names."""
+    fields = row if isinstance(row, dict) else get_type_hints(row, include_extras=True)
     columns = (_column(one, kind, index=one in indexed) for one, kind in fields.items())
     return sa.Table(name, metadata, *columns, *more, sa.PrimaryKeyConstraint(*key.split()))

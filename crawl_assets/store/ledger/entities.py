@@ -35,8 +35,7 @@ class EntityDecisions(Store):
         return [decision for decision in self.all() if decision.undone_at is None]
 
     def undo(self, number: int) -> None:
-        statement = decisions.update().where(decisions.c.id == number)
-        self.db.change(statement.values(undone_at=self.db.now()))
+        self.db.update(decisions, {"id": number}, undone_at=self.db.now())
 
     def forget_job(self, job: str) -> None:
         """So that a new job of the same name is not born retracted."""

@@ -9,15 +9,10 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from crawl_assets.store.ledger.database import Store, batches
-from crawl_assets.store.ledger.declare import declare, metadata
+from crawl_assets.store.ledger.declare import declare
 
-waiters = sa.Table(
-    "host_waiters",
-    metadata,
-    sa.Column("host", sa.Text, primary_key=True),
-    sa.Column("owner", sa.Text, primary_key=True),
-    sa.Column("gap", sa.Double, nullable=False),
-    sa.Column("since", sa.Double, nullable=False),
+waiters = declare(
+    "host_waiters", {"host": str, "owner": str, "gap": float, "since": float}, key="host owner"
 )
 # The `since` of an owner that shares a host but has nothing to ask just now. Its gap still counts.
 _STANDING_BY = math.inf

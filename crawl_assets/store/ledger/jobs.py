@@ -5,24 +5,17 @@ import hashlib
 import sqlalchemy as sa
 
 from crawl_assets.store.ledger.database import Store
-from crawl_assets.store.ledger.declare import metadata
+from crawl_assets.store.ledger.declare import declare
 from crawl_assets.store.ledger.secrets import secrets
 from crawl_assets.store.ledger.targets import targets
 
-job_versions = sa.Table(
+job_versions = declare(
     "job_versions",
-    metadata,
-    sa.Column("version", sa.Text, primary_key=True),
-    sa.Column("job", sa.Text, nullable=False),
-    sa.Column("document", sa.Text, nullable=False),
-    sa.Column("recorded_at", sa.Double, nullable=False),
+    {"version": str, "job": str, "document": str, "recorded_at": float},
+    key="version",
 )
-jobs = sa.Table(
-    "jobs",
-    metadata,
-    sa.Column("job", sa.Text, primary_key=True),
-    sa.Column("latest_version", sa.Text, nullable=False),
-    sa.Column("applied_version", sa.Text),
+jobs = declare(
+    "jobs", {"job": str, "latest_version": str, "applied_version": str | None}, key="job"
 )
 
 
@@ -45,8 +38,7 @@ class Jobs(Store):
             self.db.change(table.delete().where(table.c.job == job))
 
     def document(self, version: str) -> str:
-        query = sa.select(job_versions.c.document).where(job_versions.c.version == version)
-        return self.db.rows(query)[0].document
+        return self.db.select(job_versions, version=version)[0].document
 
     def versions(self, job: str) -> dict[str, float]:
         """When each was last recorded, newest first."""

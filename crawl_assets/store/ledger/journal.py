@@ -17,11 +17,8 @@ journal_lines = sa.Table(
     sa.Column("line", sa.Text, nullable=False),
     sqlite_autoincrement=True,  # numbers give the order, so none is used twice
 )
-journal_counters = sa.Table(
-    "journal_counters",
-    metadata,
-    sa.Column("pipeline", sa.Text, primary_key=True),
-    sa.Column("counters", sa.JSON, nullable=False),
+journal_counters = declare(
+    "journal_counters", {"pipeline": str, "counters": dict[str, Any]}, key="pipeline"
 )
 
 
@@ -42,8 +39,7 @@ class JournalTail(Store):
         return int(self.db.rows(sa.select(sa.func.count()).select_from(journal_lines))[0][0])
 
     def lines(self) -> dict[int, str]:
-        rows = self.db.rows(journal_lines.select().order_by(journal_lines.c.number))
-        return {row.number: row.line for row in rows}
+        return {row.number: row.line for row in self.db.select(journal_lines)}
 
     def remove(self, numbers: Sequence[int]) -> None:
         """Refused if somebody else has moved one of these lines to the lake."""

@@ -7,24 +7,12 @@ import sqlalchemy as sa
 
 from crawl_assets.store.ledger.cells import cells
 from crawl_assets.store.ledger.database import Store
-from crawl_assets.store.ledger.declare import metadata
+from crawl_assets.store.ledger.declare import declare
 from crawl_assets.store.ledger.owners import owners
-
-nodes = sa.Table(
-    "nodes",
-    metadata,
-    sa.Column("owner", sa.Text, primary_key=True),
-    sa.Column("node", sa.Text, nullable=False),
-    sa.Column("role", sa.Text, nullable=False),
-    sa.Column("setup", sa.JSON, nullable=False),
-    sa.Column("fault", sa.Text),
-    sa.Column("slots", sa.Integer, nullable=False),
-    sa.Column("started_at", sa.Double, nullable=False),
-)
 
 
 @dataclass(frozen=True)
-class Node:
+class _Joined:
     owner: str
     node: str
     role: str
@@ -32,6 +20,13 @@ class Node:
     fault: str | None  # why it can take no work just now
     slots: int
     started_at: float
+
+
+nodes = declare("nodes", _Joined, key="owner")
+
+
+@dataclass(frozen=True)
+class Node(_Joined):
     cells: int  # that its processes hold
     machine: str
     pid: int
@@ -40,10 +35,10 @@ class Node:
 
 class Nodes(Store):
     def join(self, owner: str, node: str, role: str, slots: int, setup: dict[str, str]) -> None:
-        row = {"owner": owner, "node": node, "role": role, "slots": slots, "setup": setup}
         with self.db.write():
+            now = self.db.now()
             self.db.change(nodes.delete().where(nodes.c.node == node))
-            self.db.upsert(nodes, [{**row, "fault": "starting", "started_at": self.db.now()}])
+            self.db.upsert(nodes, [vars(_Joined(owner, node, role, setup, "starting", slots, now))])
 
     def set_fault(self, owner: str, fault: str | None) -> None:
         self.db.change(nodes.update().where(nodes.c.owner == owner).values(fault=fault))

@@ -54,4 +54,4 @@ class Outbox(Store):
         return self._where(outbox.c.crawl == crawl, outbox.c.channel == "callback")
 
     def update(self, key: str, **values: Any) -> None:
-        self.db.change(outbox.update().where(outbox.c.key == key).values(**values))
+        self.db.update(outbox, {"key": key}, **values)

@@ -3,15 +3,10 @@
 import sqlalchemy as sa
 
 from crawl_assets.store.ledger.database import Store
-from crawl_assets.store.ledger.declare import metadata
+from crawl_assets.store.ledger.declare import declare
 
-owners = sa.Table(
-    "owners",
-    metadata,
-    sa.Column("owner", sa.Text, primary_key=True),
-    sa.Column("machine", sa.Text, nullable=False),
-    sa.Column("pid", sa.Integer, nullable=False),
-    sa.Column("heartbeat_at", sa.Double, nullable=False),
+owners = declare(
+    "owners", {"owner": str, "machine": str, "pid": int, "heartbeat_at": float}, key="owner"
 )
 
 

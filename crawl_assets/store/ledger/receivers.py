@@ -5,14 +5,9 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from crawl_assets.store.ledger.database import Store
-from crawl_assets.store.ledger.declare import declare, metadata
+from crawl_assets.store.ledger.declare import declare
 
-receivers = sa.Table(
-    "receivers",
-    metadata,
-    sa.Column("name", sa.Text, primary_key=True),
-    sa.Column("is_open", sa.Boolean, nullable=False),
-)
+receivers = declare("receivers", {"name": str, "is_open": bool}, key="name")
 
 
 @dataclass(frozen=True)
@@ -34,8 +29,7 @@ class Receivers(Store):
 
     def all(self) -> dict[str, bool]:
         """Whether each is open."""
-        rows = self.db.rows(receivers.select().order_by(receivers.c.name))
-        return {row.name: row.is_open for row in rows}
+        return {row.name: row.is_open for row in self.db.select(receivers)}
 
     def has(self, path: str) -> bool:
         return bool(self.db.rows(sa.select(received.c.path).where(received.c.path == path)))

@@ -5,14 +5,10 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from crawl_assets.store.ledger.database import Store
-from crawl_assets.store.ledger.declare import declare, metadata
+from crawl_assets.store.ledger.declare import declare
 
-submitted_levels = sa.Table(
-    "handed_levels",
-    metadata,
-    sa.Column("crawl", sa.Text, primary_key=True),
-    sa.Column("level", sa.Integer, primary_key=True),
-    sa.Column("digest", sa.Text, nullable=False),
+submitted_levels = declare(
+    "handed_levels", {"crawl": str, "level": int, "digest": str}, key="crawl level"
 )
 
 
@@ -26,7 +22,7 @@ request_keys = declare("request_keys", Answered, sa.Column("key", sa.Text), key=
 
 class Requests(Store):
     def answered(self, key: str) -> Answered | None:
-        rows = self.db.rows(request_keys.select().where(request_keys.c.key == key))
+        rows = self.db.select(request_keys, key=key)
         return Answered(rows[0].digest, rows[0].crawl) if rows else None
 
     def remember(self, key: str, answered: Answered) -> None:
@@ -38,8 +34,7 @@ class Requests(Store):
         return self.db.rows(query)[0][0]
 
     def level_digest(self, crawl: str, level: int) -> str | None:
-        this = (submitted_levels.c.crawl == crawl, submitted_levels.c.level == level)
-        rows = self.db.rows(submitted_levels.select().where(*this))
+        rows = self.db.select(submitted_levels, crawl=crawl, level=level)
         return rows[0].digest if rows else None
 
     def add_level(self, crawl: str, level: int, digest: str) -> None:

@@ -1,22 +1,10 @@
 """An operator's rules, which outlive any crawl: URLs to ignore and page budgets for domains."""
 
-import sqlalchemy as sa
-
 from crawl_assets.store.ledger.database import Store
-from crawl_assets.store.ledger.declare import metadata
+from crawl_assets.store.ledger.declare import Big, declare
 
-ignores = sa.Table(
-    "ignores",
-    metadata,
-    sa.Column("pattern", sa.Text, primary_key=True),
-    sa.Column("note", sa.Text, nullable=False),
-)
-budgets = sa.Table(
-    "budgets",
-    metadata,
-    sa.Column("domain", sa.Text, primary_key=True),
-    sa.Column("max_pages", sa.BigInteger, nullable=False),
-)
+ignores = declare("ignores", {"pattern": str, "note": str}, key="pattern")
+budgets = declare("budgets", {"domain": str, "max_pages": Big}, key="domain")
 
 
 class Rules(Store):

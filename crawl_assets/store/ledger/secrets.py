@@ -23,8 +23,7 @@ secrets = declare("secrets", Secret, key="name job")
 
 class Secrets(Store):
     def all(self) -> list[Secret]:
-        rows = self.db.rows(secrets.select().order_by(secrets.c.name, secrets.c.job))
-        return [Secret(*row) for row in rows]
+        return [Secret(*row) for row in self.db.select(secrets)]
 
     def remove(self, name: str, job: str | None) -> bool:
         this = (secrets.c.name == name, secrets.c.job == (job or EVERY_JOB))

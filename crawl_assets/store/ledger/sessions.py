@@ -2,24 +2,16 @@
 
 import secrets
 
-import sqlalchemy as sa
-
 from crawl_assets.store.ledger.database import Store
-from crawl_assets.store.ledger.declare import metadata
+from crawl_assets.store.ledger.declare import declare
 from crawl_assets.store.ledger.tokens import digest_of, tokens
 from crawl_assets.store.ledger.users import Caller, select_callers, users
 
 SESSION_SECONDS = 12 * 3600
 
-sessions = sa.Table(
-    "sessions",
-    metadata,
-    sa.Column("digest", sa.Text, primary_key=True),
-    sa.Column("name", sa.Text, nullable=False),
-    # A session that a token opened has that token's role, and ends with it.
-    sa.Column("token_digest", sa.Text),
-    sa.Column("expires_at", sa.Double, nullable=False),
-)
+# A session that a token opened has that token's role, and ends with it.
+_COLUMNS = {"digest": str, "name": str, "token_digest": str | None, "expires_at": float}
+sessions = declare("sessions", _COLUMNS, key="digest")
 
 
 class Sessions(Store):

@@ -1,16 +1,9 @@
 """Named values that hold for a whole home."""
 
-import sqlalchemy as sa
-
 from crawl_assets.store.ledger.database import Store
-from crawl_assets.store.ledger.declare import metadata
+from crawl_assets.store.ledger.declare import declare
 
-settings = sa.Table(
-    "settings",
-    metadata,
-    sa.Column("name", sa.Text, primary_key=True),
-    sa.Column("value", sa.Text, nullable=False),
-)
+settings = declare("settings", {"name": str, "value": str}, key="name")
 
 
 class Settings(Store):

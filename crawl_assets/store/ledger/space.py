@@ -9,7 +9,7 @@ from crawl_assets.store.ledger.cells import cells
 from crawl_assets.store.ledger.cookies import cookies
 from crawl_assets.store.ledger.crawls import crawls, levels
 from crawl_assets.store.ledger.database import Store, batches
-from crawl_assets.store.ledger.declare import metadata
+from crawl_assets.store.ledger.declare import declare
 from crawl_assets.store.ledger.files import files
 from crawl_assets.store.ledger.groups import groups
 from crawl_assets.store.ledger.hosts import hosts
@@ -18,19 +18,9 @@ from crawl_assets.store.ledger.outbox import outbox
 from crawl_assets.store.ledger.requests import request_keys, submitted_levels
 from crawl_assets.store.ledger.robots import robots
 
-pins = sa.Table(
-    "pins",
-    metadata,
-    sa.Column("crawl", sa.Text, primary_key=True),
-    sa.Column("path", sa.Text, primary_key=True),
-)
+pins = declare("pins", {"crawl": str, "path": str}, key="crawl path")
 # Their runs and partitions may outlive them in Dagster, where nothing else shows whose they are.
-removed_crawls = sa.Table(
-    "removed_crawls",
-    metadata,
-    sa.Column("crawl", sa.Text, primary_key=True),
-    sa.Column("removed_at", sa.Double, nullable=False),
-)
+removed_crawls = declare("removed_crawls", {"crawl": str, "removed_at": float}, key="crawl")
 
 REMEMBERED_SECONDS = 90 * 86_400
 RETIRED = "retired"

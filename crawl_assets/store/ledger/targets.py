@@ -6,25 +6,20 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from crawl_assets.store.ledger.database import Store, batches
-from crawl_assets.store.ledger.declare import metadata
+from crawl_assets.store.ledger.declare import declare
 
 # The job of the targets that name none.
 BUILT_IN_JOB = "targets"
-
-targets = sa.Table(
-    "targets",
-    metadata,
-    sa.Column("job", sa.Text, primary_key=True),
-    sa.Column("url", sa.Text, primary_key=True, index=True),
-    sa.Column("enabled", sa.Boolean, nullable=False),
-    sa.Column("imported", sa.Boolean, nullable=False, server_default=sa.false()),
-)
 
 
 class Target(NamedTuple):
     job: str
     url: str
     enabled: bool
+
+
+_IMPORTED = sa.Column("imported", sa.Boolean, nullable=False, server_default=sa.false())
+targets = declare("targets", Target, _IMPORTED, key="job url", indexed=["url"])
 
 
 def _of(job: str | None) -> sa.ColumnElement[bool]:

@@ -47,8 +47,7 @@ class Tokens(Store):
         return {row.digest: Caller(row.name, row.role, bool(row.is_suspended)) for row in rows}
 
     def caller(self, digest: str) -> Caller | None:
-        with self.db.read() as connection:
-            row = connection.execute(_CALLER, {"digest": digest}).first()
+        row = next(iter(self.db.rows(_CALLER, digest=digest)), None)
         return Caller(row.name, row.role, bool(row.is_suspended)) if row else None
 
     def named(self, name: str) -> Caller | None:
@@ -56,8 +55,7 @@ class Tokens(Store):
 
     def all(self) -> dict[str, float]:
         """When each was made."""
-        rows = self.db.rows(tokens.select().order_by(tokens.c.name))
-        return {row.name: row.created_at for row in rows}
+        return {row.name: row.created_at for row in self.db.select(tokens)}
 
     def set_role(self, name: str, role: Role) -> None:
         self.db.change(tokens.update().where(tokens.c.name == name).values(role=role))

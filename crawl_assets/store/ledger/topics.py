@@ -73,6 +73,5 @@ class Topics(Store):
         self.db.insert(topic_versions, [{**vars(version), "model": model}])
 
     def model(self, topic: str, number: int) -> str | None:
-        chosen = (topic_versions.c.topic == topic, topic_versions.c.number == number)
-        rows = self.db.rows(sa.select(topic_versions.c.model).where(*chosen))
+        rows = self.db.select(topic_versions, topic=topic, number=number)
         return rows[0].model if rows else None

@@ -6,13 +6,13 @@ from typing import Literal, get_args
 import sqlalchemy as sa
 
 from crawl_assets.store.ledger.database import Store
-from crawl_assets.store.ledger.declare import Big, declare, metadata
+from crawl_assets.store.ledger.declare import Big, declare
 
 Role = Literal["worker", "operator", "admin"]
 # Each may do whatever those before it may.
 ROLES: tuple[Role, ...] = get_args(Role)
 
-suspensions = sa.Table("suspensions", metadata, sa.Column("name", sa.Text, primary_key=True))
+suspensions = declare("suspensions", {"name": str}, key="name")
 
 
 @dataclass(frozen=True)
