@@ -1,10 +1,11 @@
 """Doing a crawl's cells again: from the archive alone, or with new requests."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import groupby
 
+from more_itertools import constrained_batches
 from sqlalchemy.exc import SQLAlchemyError
 
 from crawl_assets.engine.retention.throttle import Throttle
@@ -153,18 +154,6 @@ def _pages(cell: Cell) -> int:
     return int(cell.fetch_counts.get("fetched", 0))
 
 
-def _groups(cells: Sequence[Cell]) -> Iterator[list[Cell]]:
-    group: list[Cell] = []
-    pages = 0
-    for cell in cells:
-        if group and pages + _pages(cell) > GROUP_PAGES:
-            yield group
-            group, pages = [], 0
-        group.append(cell)
-        pages += _pages(cell)
-    yield group
-
-
 def _extract_again(
     context: CrawlContext, stage: ExtractStage, cells: list[Cell], job: Job | None
 ) -> None:
@@ -173,7 +162,7 @@ def _extract_again(
     journal.progress.total += sum(map(_pages, cells))
     with reporting_cells(journal, cells) as committed:
         read = []
-        for group in _groups(cells):
+        for group in constrained_batches(cells, GROUP_PAGES, get_len=_pages, strict=False):
             journal.progress.level = group[0].level
             with journal.phase("extract"):
                 read += stage.read(group)

@@ -8,6 +8,7 @@ from itertools import chain, compress
 from typing import Any
 
 import httpx
+from more_itertools import constrained_batches
 
 from crawl_assets.errors import CrawlError, InputError
 from crawl_assets.export.search.index import (
@@ -43,18 +44,6 @@ _LAYOUT = {
 
 class _BusyError(CrawlError):
     """The server sheds load, or is moving a shard."""
-
-
-def _bulks(actions: Iterable[list[dict[str, Any]]]) -> Iterator[list[bytes]]:
-    bulk, size = [], 0
-    for action in actions:
-        bulk.append("".join(f"{json.dumps(line)}\n" for line in action).encode())
-        size += len(bulk[-1])
-        if size >= BULK_BYTES:
-            yield bulk
-            bulk, size = [], 0
-    if bulk:
-        yield bulk
 
 
 def _patiently(action: Callable[..., Any]) -> Callable[..., Any]:
@@ -159,8 +148,9 @@ class OpenSearchIndex(Index):
             ([{"index": {"_id": str(entry.entry)}}, entry._asdict()] for entry in added),
             ([{"delete": {"_id": str(entry)}}] for entry in removed),
         )
-        for bulk in _bulks(actions):
-            _patiently(self._send)(bulk)
+        texts = ("".join(f"{json.dumps(line)}\n" for line in one).encode() for one in actions)
+        for bulk in constrained_batches(texts, BULK_BYTES, strict=False):
+            _patiently(self._send)(list(bulk))
         _patiently(self._ask)("POST", "/_refresh")
 
     def _send(self, bulk: list[bytes]) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 from urllib.parse import quote, urljoin, urlsplit
 
+from more_itertools import constrained_batches
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json, to_json
 
@@ -192,18 +193,11 @@ class Server:
         return await self._call(f"receivers/{quote(receiver, '')}", {"jobs": jobs}, models.Stored)
 
 
-def _files(results: Sequence[Result]) -> Iterator[list[Result]]:
-    file: list[Result] = []
-    size = 0
-    for result in sorted(results, key=lambda result: result.attempt.generation):
-        size += len(result.record)
-        is_full = len(file) == models.MAX_BATCH or size > models.MAX_UPLOAD_BYTES
-        if file and (is_full or result.attempt.generation != file[0].attempt.generation):
-            yield file
-            file, size = [], len(result.record)
-        file.append(result)
-    if file:
-        yield file
+def _files(results: Sequence[Result]) -> Iterator[Sequence[Result]]:
+    for generation in sorted({result.attempt.generation for result in results}):
+        own = (result for result in results if result.attempt.generation == generation)
+        limits = models.MAX_UPLOAD_BYTES, models.MAX_BATCH
+        yield from constrained_batches(own, *limits, lambda one: len(one.record), strict=False)
 
 
 def _error_in(body: bytes) -> str:

@@ -11,6 +11,7 @@ import zstandard
 from pydantic_core import from_json, to_json
 
 from crawl_assets.errors import InputError
+from crawl_assets.frontier.seeds.files import head_of
 
 FORMAT = "jobs-jsonl-zstd-v1"
 SUFFIX = ".jobs.jsonl.zst"
@@ -19,9 +20,6 @@ MAX_LINE_BYTES = 64 * 2**10
 MAX_URL_BYTES = 8192
 MAX_ATTR_BYTES = 8192
 MAX_LINES = 100_000_000
-MAX_WINDOW_BYTES = 128 * 2**20
-# Four bytes can stand for 128 KiB, so a step gives 16 MiB at most.
-_STEP_BYTES = 512
 _ID = re.compile(r"[A-Za-z0-9._:-]{1,128}")
 _MAGIC = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")
 # Later versions of SavewebHQ write `value` for `url`.
@@ -113,45 +111,19 @@ def is_compressed(head: bytes) -> bool:
     return bool(_MAGIC.match(head))
 
 
-class _Decompressed(io.RawIOBase):
-    """The library's own reader takes a file that is cut short for a whole one."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self._steps, self._left = self._decompress(file), memoryview(b"")
-
-    @staticmethod
-    def _decompress(file: IO[bytes]) -> Iterator[bytes]:
-        decompressor = zstandard.ZstdDecompressor(max_window_size=MAX_WINDOW_BYTES)
-        frame = decompressor.decompressobj()
-        data = file.read(_STEP_BYTES)
-        if not data:
-            raise zstandard.ZstdError("it is empty")
-        if not is_compressed(data):
-            raise zstandard.ZstdError(
-                "it is not Zstandard data; `crawl source pack` makes a source"
-            )
-        while data:
-            if frame.eof:
-                frame = decompressor.decompressobj()
-            if output := frame.decompress(data):
-                yield output
-            data = frame.unused_data or file.read(_STEP_BYTES)
-        if not frame.eof:
-            raise zstandard.ZstdError("it is cut short")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        self._left = self._left or memoryview(next(self._steps, b""))
-        size = min(len(buffer), len(self._left))
-        buffer[:size], self._left = self._left[:size], self._left[size:]
-        return size
-
-
 def source_lines(file: IO[bytes], name: str) -> Iterator[tuple[int, bytes, SourceJob]]:
     """Each job with its line and that line's number. Damage may show only at the end."""
-    read_line = io.BufferedReader(_Decompressed(file), 2**17).readline
+    # zstandard's own reader takes a file that is cut short for a whole one. Arrow's does not, and
+    # refuses a window of over 128 MiB.
+    from pyarrow import CompressedInputStream
+
+    def unreadable(cause: str) -> InputError:
+        return InputError(f"{name}: cannot be read as {FORMAT}: {cause}")
+
+    if not is_compressed(head := head_of(file)):
+        advice = "it is not Zstandard data; `crawl source pack` makes a source"
+        raise unreadable(advice if head else "it is empty")
+    read_line = io.BufferedReader(CompressedInputStream(file, "zstd"), 2**17).readline
     number = 0
     try:
         while line := read_line(MAX_LINE_BYTES + 3):
@@ -164,9 +136,9 @@ def source_lines(file: IO[bytes], name: str) -> Iterator[tuple[int, bytes, Sourc
                 yield number, line, job_from(decode(line))
     except ValueError as error:
         raise InputError(f"{name}:{number}: {error}") from None
-    except zstandard.ZstdError as error:
-        cause = str(error).removeprefix("zstd decompressor error: ")
-        raise InputError(f"{name}: cannot be read as {FORMAT}: {cause}") from None
+    except OSError as error:
+        cause = str(error).removeprefix("ZSTD decompress failed: ")
+        raise unreadable("it is cut short" if "Truncated" in cause else cause) from None
 
 
 def write_lines(file: IO[bytes], lines: Iterable[bytes]) -> int:
