@@ -7,6 +7,8 @@ import re
 import shlex
 import shutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class CrawlError(Exception):
@@ -35,6 +37,15 @@ class DiskFullError(CrawlError):
 
 class DamageError(CrawlError):
     """A file that the ledger names cannot be read."""
+
+
+@contextmanager
+def refusing(before: str = "", after: str = "") -> Iterator[None]:
+    """A check's ValueError becomes bad input, with these words around its own."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(f"{before}{error}{after}") from None
 
 
 # How DuckDB tells of a file that is absent, cut or overwritten.

@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass, fields
 from pathlib import Path
 
-from crawl_assets.errors import InputError
+from crawl_assets.errors import InputError, refusing
 from crawl_assets.files import file_text
 
 MAX_SHARDS = 100
@@ -151,10 +151,8 @@ class Settings:
                 f"The nightly time (CRAWL_NIGHTLY_AT) is {at!r}, whose days Dagster cannot follow. "
                 "Give either days of the month or days of the week, as lists or ranges."
             )
-        try:
+        with refusing("The nightly time zone (CRAWL_NIGHTLY_TIMEZONE): ", "."):
             return cron, check_timezone(self.nightly_timezone)
-        except ValueError as error:
-            raise InputError(f"The nightly time zone (CRAWL_NIGHTLY_TIMEZONE): {error}.") from None
 
 
 def read_settings() -> Settings:

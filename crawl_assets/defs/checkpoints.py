@@ -19,7 +19,6 @@ from crawl_assets.defs.stage_runs import plain_failures
 from crawl_assets.engine import names
 from crawl_assets.engine.checkpoint.plan import plan_of
 from crawl_assets.errors import InputError, for_user
-from crawl_assets.store import warehouse
 from crawl_assets.store.tables.store import CrawlStore
 
 _NO_PLAN = "No checkpoint is scheduled: `crawl checkpoint schedule DEST`."
@@ -66,7 +65,7 @@ def checkpoint_schedule(context: dg.SensorEvaluationContext) -> dg.RunRequest | 
 @dg.op(out=dg.Out(dg.Nothing))
 def report_ledger(context: dg.OpExecutionContext) -> Iterator[Any]:
     """Reports what the ledger has committed, for the crawls that belong on the partition lists."""
-    with plain_failures(), home_of(context) as home, warehouse.connect(home.liveness.scratch) as db:
+    with plain_failures(), home_of(context) as home, home.duckdb() as db:
         claim_run(context, home)
         for crawl in reversed(listed_crawls(home, Counter())):
             store = CrawlStore(home, crawl.crawl, db)

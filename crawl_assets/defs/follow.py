@@ -16,7 +16,6 @@ from crawl_assets.defs.resource import RunContext
 from crawl_assets.defs.sensors.runs import end_abandoned_runs
 from crawl_assets.defs.stage_runs import log_line, was_terminated
 from crawl_assets.errors import CrawlError
-from crawl_assets.store import warehouse
 from crawl_assets.store.home import Home
 from crawl_assets.store.journal.events import Line
 from crawl_assets.store.ledger.crawls import Crawl
@@ -82,7 +81,7 @@ def follow(
     """
     end_abandoned_runs(context.instance, home, at_once=True)
     reporter, end, is_stopping, reports = None, None, False, not is_shared
-    with warehouse.connect(home.liveness.scratch) as db:
+    with home.duckdb() as db:
         try:
             for lines in _arriving(link.journal):
                 for line in lines:

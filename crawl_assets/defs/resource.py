@@ -1,7 +1,7 @@
 """`CrawlResource`, and how every op, sensor and schedule opens the home that it names."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -105,10 +105,8 @@ def crawler_of(context: Context) -> CrawlResource:
         return crawler
 
 
-@contextmanager
-def home_of(context: Context) -> Iterator[Home]:
-    with crawler_of(context).open() as home:
-        yield home
+def home_of(context: Context) -> AbstractContextManager[Home]:
+    return crawler_of(context).open()
 
 
 class OpJob(dg.JobDefinition):

@@ -1,6 +1,7 @@
 """Carrying a crawl: as its owner, as one of a fleet's groups, or as a helper of its owner."""
 
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -32,14 +33,19 @@ def _finish(context: CrawlContext) -> None:
         after_crawl(home, context.journal)
 
 
-def share_crawl(home: Home, crawl: Crawl, journal: Journal) -> None:
-    """A failure here leaves the crawl running, for its other groups and for new runs."""
+@contextmanager
+def _working(home: Home, crawl: Crawl, journal: Journal) -> Iterator[CrawlContext]:
     with (
-        suppress(Stopped),
         journal.running(),
         watching_state(home, crawl, journal),
         open_context(home, crawl, journal) as context,
     ):
+        yield context
+
+
+def share_crawl(home: Home, crawl: Crawl, journal: Journal) -> None:
+    """A failure here leaves the crawl running, for its other groups and for new runs."""
+    with suppress(Stopped), _working(home, crawl, journal) as context:
         sweep_crawl(home, crawl.crawl)
         before_crawl(home, crawl, journal)
         with joined(context) as member:
@@ -49,13 +55,7 @@ def share_crawl(home: Home, crawl: Crawl, journal: Journal) -> None:
 
 
 def help_crawl(home: Home, crawl: Crawl, journal: Journal, cores: int) -> None:
-    with (
-        suppress(Stopped),
-        journal.running(),
-        watching_state(home, crawl, journal),
-        open_context(home, crawl, journal) as context,
-        joined(context) as member,
-    ):
+    with suppress(Stopped), _working(home, crawl, journal) as context, joined(context) as member:
         Levels(context, member, cores=cores).run()
 
 
@@ -65,12 +65,7 @@ def run_crawl(home: Home, crawl: Crawl, journal: Journal) -> Crawl:
     A stop that `journal.progress` asks for leaves it paused, so that no sensor revives it.
     """
     try:
-        with (
-            journal.running(),
-            watching_state(home, crawl, journal),
-            refreshing_snapshot(home),
-            open_context(home, crawl, journal) as context,
-        ):
+        with _working(home, crawl, journal) as context, refreshing_snapshot(home):
             sweep_crawl(home, crawl.crawl)
             before_crawl(home, crawl, journal)
             with joined(context) as member:

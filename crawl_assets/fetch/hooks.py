@@ -73,7 +73,7 @@ class Chain:
         """The response to archive, and the verdict against it if there is one."""
 
         def decode() -> bytes:
-            return decode_body(response.body, ", ".join(response.all("content-encoding")), max_body)
+            return decode_body(response.body, response.coding, max_body)
 
         shown = plugins.Response(response.status, Headers(response.headers), decode)
         for name, hook in reversed(self._hooks):

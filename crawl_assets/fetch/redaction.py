@@ -59,7 +59,7 @@ def _response(exchange: Exchange, response: Response, is_scripts: bool) -> Respo
     secrets, limit = exchange.site.secrets, exchange.max_body
     origin = origin_of(exchange.request.url)
     headers = [(name, secrets.from_text(value, origin)) for name, value in response.headers]
-    coding, body = ", ".join(response.all("content-encoding")), response.body
+    coding, body = response.coding, response.body
     try:
         plain = decode_body(body, coding, limit) if coding else body
     except BodyError:

@@ -18,14 +18,24 @@ TIMEOUT_SECONDS = 60
 _HEADERS = [("User-Agent", USER_AGENT), ("Accept", "text/html,*/*;q=0.8")]
 
 
-class Scraped(NamedTuple):
+class Answer(NamedTuple):
+    """The fields of a `Page`."""
+
     url: str
+    body: bytes
+    content_type: str
     status: int
     headers: list[tuple[str, str]]  # names in lower case
-    body: bytes
+    post: str | None = None
 
 
-def fetch_page(url: str) -> Scraped:
+def answer_of(url: str, response: Response, max_body: int) -> Answer:
+    body = decode_body(response.body, response.coding, max_body)
+    headers = [(name.lower(), value) for name, value in response.headers]
+    return Answer(url, body, response.fields.get("content-type", ""), response.status, headers)
+
+
+def fetch_page(url: str) -> Answer:
     """Obeys robots.txt at each hop. Only the URL's own host may have a private address."""
     return asyncio.run(_Visit(url).page(url))
 
@@ -36,18 +46,16 @@ class _Visit:
         self._jar = CookieJar()
         self._robots: dict[str, Robots] = {}
 
-    async def page(self, url: str) -> Scraped:
+    async def page(self, url: str) -> Answer:
         try:
             url, response = await self._follow(url, obeys=True)
             if response.cut:
                 raise CrawlError(f"{url} did not come whole ({response.cut}).")
-            body = decode_body(response.body, _coding(response), MAX_BYTES)
+            return answer_of(url, response, MAX_BYTES)
         except BodyError as error:
             raise CrawlError(f"{url} cannot be unpacked: {error}.") from None
         finally:
             await self._client.close()
-        headers = [(name.lower(), value) for name, value in response.headers]
-        return Scraped(url, response.status, headers, body)
 
     async def _follow(self, url: str, *, obeys: bool) -> tuple[str, Response]:
         for _ in range(MAX_REDIRECTS + 1):
@@ -86,7 +94,7 @@ class _Visit:
             if response.status == 429 or response.status >= 500:
                 raise CrawlError(f"{url} was not fetched: {address} answered {response.status}.")
             body = response.body if 200 <= response.status < 300 else b""
-            rules = decode_start(body, _coding(response), MAX_ROBOTS_BYTES + 1) if body else b""
+            rules = decode_start(body, response.coding, MAX_ROBOTS_BYTES + 1) if body else b""
             self._robots[address] = Robots(rules, USER_AGENT)
         robots = self._robots[address]
         if rule := robots.forbidding_rule(url):
@@ -94,7 +102,3 @@ class _Visit:
         if (delay := robots.crawl_delay or 0) > TIMEOUT_SECONDS:
             raise CrawlError(f"{url} was not fetched: robots.txt asks for a wait of {delay:g} s.")
         await asyncio.sleep(delay)
-
-
-def _coding(response: Response) -> str:
-    return ", ".join(response.all("content-encoding"))

@@ -2,32 +2,22 @@
 
 from collections import deque
 from contextlib import closing
-from typing import NamedTuple
 
 from crawl_assets.errors import CrawlError
 from crawl_assets.fetch.fetcher import Fetcher
 from crawl_assets.fetch.recorder import Recorder
+from crawl_assets.fetch.scrape import MAX_REDIRECTS, Answer, answer_of
 from crawl_assets.fetch.sender import Exchange
 from crawl_assets.fetch.settings import JobSettings
 from crawl_assets.fetch.task import Row, Task
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.posts import redirected
 from crawl_assets.store.home import Home
-from crawl_assets.web.codings import decode_body
 from crawl_assets.web.globs import Globs
-from crawl_assets.web.renderings import dom_headers
+from crawl_assets.web.renderings import DOM_TYPE, dom_headers
 from crawl_assets.web.urls import Link
 
-MAX_REDIRECTS = 20
 POLL_SECONDS = 0.05
-
-
-class Answer(NamedTuple):
-    url: str
-    status: int
-    headers: list[tuple[str, str]]  # names in lower case
-    body: bytes
-    post: str | None
 
 
 class _LastExchange(Recorder):
@@ -94,11 +84,8 @@ def _wait(fetcher: Fetcher) -> list[Task]:
 
 def _answer(row: Row, exchange: Exchange | None) -> Answer:
     assert exchange and exchange.response
-    response = exchange.response
-    body = response.body
-    if coding := ", ".join(response.all("content-encoding")):
-        body = decode_body(body, coding, exchange.max_body)
-    headers = [(name.lower(), value) for name, value in response.headers]
-    if rendering := exchange.rendering:
-        body, headers = rendering.formats["dom"], dom_headers(headers, rendering.moved_to)
-    return Answer(row["url"], response.status, headers, body, row["post"])
+    answer = answer_of(row["url"], exchange.response, exchange.max_body)._replace(post=row["post"])
+    if not (rendering := exchange.rendering):
+        return answer
+    headers = dom_headers(answer.headers, rendering.moved_to)
+    return answer._replace(body=rendering.formats["dom"], content_type=DOM_TYPE, headers=headers)

@@ -37,10 +37,6 @@ PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 PLACEHOLDERS = ("date", "crawl")
 
 
-def exporter_names() -> list[str]:
-    return EXPORTERS.names()
-
-
 def find_exporter(name: str) -> Any:
     """An instance of the exporter. Its module is imported only now."""
     found = EXPORTERS.find(name)
@@ -101,7 +97,7 @@ class Export(Section):
             if word not in PLACEHOLDERS:
                 yield ("to",), f"{brief(word)} is not a placeholder; {suggest(word, PLACEHOLDERS)}"
         if not self.format_name:
-            names = ", ".join(exporter_names())
+            names = ", ".join(EXPORTERS.names())
             yield ("to",), f"does not show the format, so name one of {names}"
             return
         try:

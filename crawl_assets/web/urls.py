@@ -10,6 +10,8 @@ from urllib.parse import unquote
 
 import ada_url
 
+from crawl_assets.errors import InputError, refusing
+
 MAX_URL_LENGTH = 8192
 
 # Names that only ever carry a campaign, a click or a session. `ref`, `source`, `id` and the
@@ -88,6 +90,14 @@ class UrlRules:
             key = _ILLEGAL.sub(_escape, target)
         url = origin + target
         return Link(url, url if key == target else origin + key, host, domain)
+
+    def typed(self, text: str) -> Link:
+        """The link that a person meant by `text`, or an InputError."""
+        with refusing():
+            link = self.link(seed_url(text))
+        if link is None:
+            raise InputError(f"{text[:200]!r} is not a URL that can be fetched.")
+        return link
 
     def _without_path_session(self, target: str) -> str:
         path, mark, query = target.partition("?")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from crawl_assets.store.journal.metrics import Numbers, _Collector
+from crawl_assets.store.journal.metrics import Numbers, _Registry
 from docs.generate.markdown import code, table
 
 
@@ -17,6 +17,6 @@ def page() -> Iterator[str]:
             ", ".join(label for label in one.samples[0].labels if label != "le"),
             one.documentation,
         )
-        for one in _Collector(lambda: numbers).collect()
+        for one in _Registry(lambda: numbers).collect()
     )
     yield table(("Metric", "Type", "Labels", "Meaning"), rows)

@@ -21,7 +21,7 @@ from warcio.archiveiterator import ArchiveIterator
 
 from crawl_assets.errors import CrawlError
 from crawl_assets.export.publish import publish
-from crawl_assets.jobs.exports import Export, exporter_names
+from crawl_assets.jobs.exports import EXPORTERS, Export
 from crawl_assets.store.journal.progress import Stopped
 from tests.support import exporting, services
 
@@ -128,7 +128,7 @@ def cases(names):
 
 
 def test_the_contract_covers_every_exporter():
-    assert set(exporter_names()) <= READERS.keys()
+    assert set(EXPORTERS.names()) <= READERS.keys()
 
 
 @cases(READERS)

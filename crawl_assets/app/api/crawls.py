@@ -8,14 +8,19 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Header, Path, Query, Request
 
 from crawl_assets.app.api import models
-from crawl_assets.app.api.errors import blaming, conflicts
+from crawl_assets.app.api.errors import blaming
 from crawl_assets.app.api.levels import PAGE_SIZE, LevelReports
 from crawl_assets.app.api.refused import Refused
 from crawl_assets.app.api.rules import allow, caller_of
 from crawl_assets.app.api.starting import start_crawl
 from crawl_assets.app.api.status import Statuses, overview
 from crawl_assets.engine.lifecycle import cancel_crawl, pause_crawl
-from crawl_assets.engine.webhook_levels import ask_to_finish, plan_claimed, submit_level
+from crawl_assets.engine.webhook_levels import (
+    ConflictError,
+    ask_to_finish,
+    plan_claimed,
+    submit_level,
+)
 from crawl_assets.errors import for_user
 from crawl_assets.jobs.text import brief
 from crawl_assets.store.home import Home
@@ -109,7 +114,7 @@ def crawl_routes(home: Home, say: Callable[[str], None]) -> APIRouter:
     def post_level(crawl: str, asked: models.LevelRequest) -> models.LevelAccepted:
         """The same level again is harmless. With other URLs it is a 409."""
         with planning:
-            with blaming("urls"), conflicts("level"):
+            with blaming("urls"), blaming("level", 409, ConflictError):
                 submit_level(home, named(crawl).crawl, asked.level, asked.urls)
             plan(crawl)
         return models.LevelAccepted(crawl=crawl, level=asked.level)
@@ -133,7 +138,7 @@ def crawl_routes(home: Home, say: Callable[[str], None]) -> APIRouter:
     def finish(crawl: str) -> models.CrawlStatus:
         """Ends a caller-driven crawl, once the levels that were handed over are done."""
         with planning:
-            with conflicts():
+            with blaming(None, 409, ConflictError):
                 ask_to_finish(home, named(crawl).crawl)
             plan(crawl)
         return statuses.of(named(crawl))

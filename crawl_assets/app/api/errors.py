@@ -11,26 +11,19 @@ from starlette.responses import JSONResponse, Response
 
 from crawl_assets.app.api.middleware import for_reader, refusal
 from crawl_assets.app.api.refused import Refused
-from crawl_assets.engine.webhook_levels import ConflictError
 from crawl_assets.errors import CrawlError, DiskFullError, InputError, for_user
 
 MAX_QUOTED = 300
 
 
 @contextmanager
-def blaming(field: str | None, status: int = 422) -> Iterator[None]:
+def blaming(
+    field: str | None, status: int = 422, kind: type[InputError] = InputError
+) -> Iterator[None]:
     try:
         yield
-    except InputError as error:
+    except kind as error:
         raise Refused(status, str(error), field) from None
-
-
-@contextmanager
-def conflicts(field: str | None = None) -> Iterator[None]:
-    try:
-        yield
-    except ConflictError as error:
-        raise Refused(409, str(error), field) from None
 
 
 def _invalid(error: RequestValidationError) -> JSONResponse:

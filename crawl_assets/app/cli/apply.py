@@ -1,6 +1,6 @@
 """`crawl apply`: choosing the version of a job that schedules, the API and its crawls run."""
 
-from crawl_assets.app.cli.parser.options import JobFile
+from crawl_assets.app.cli.parser.options import JobFile, load_job, open_home
 from crawl_assets.app.cli.plan import print_plan
 from crawl_assets.app.cli.terminal import warn
 from crawl_assets.jobs.text import counted
@@ -18,8 +18,6 @@ def apply(job_file: JobFile) -> None:
     from crawl_assets.cron import next_time
     from crawl_assets.defs.history import show_staleness
     from crawl_assets.engine.apply.register import apply_job
-    from crawl_assets.jobs.load import load_job
-    from crawl_assets.store.home import open_home
 
     job = load_job(job_file)
     with open_home() as home:

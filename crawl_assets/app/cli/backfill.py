@@ -12,6 +12,7 @@ from crawl_assets.app.cli.parser.options import (
     crawl_argument,
     crawl_named,
     crawl_option,
+    load_job,
 )
 from crawl_assets.app.cli.terminal import CHECK_FAILED
 from crawl_assets.errors import InputError
@@ -70,7 +71,6 @@ def extract(
     Example: crawl extract news.yaml
     """
     from crawl_assets.engine.backfill import choose_crawl
-    from crawl_assets.jobs.load import load_job
 
     job = load_job(job_file)
     _run_backfill(home, choose_crawl(home, job, crawl), report)

@@ -9,11 +9,10 @@ from crawl_assets.app.cli.parser.options import (
     CRAWL_OR_JOB,
     OpenHome,
     crawl_option,
-    refusing,
     to_option,
 )
 from crawl_assets.app.cli.terminal import printable
-from crawl_assets.errors import InputError
+from crawl_assets.errors import InputError, refusing
 
 _FORMATS = {".png": "screenshot", ".pdf": "pdf", ".mhtml": "mhtml", ".html": "dom"}
 

@@ -7,8 +7,9 @@ import typer
 
 from crawl_assets.app.cli.output import Format, FormatOption, moment, print_rows
 from crawl_assets.app.cli.parser.given import Commands
+from crawl_assets.app.cli.parser.options import open_home
 from crawl_assets.app.cli.terminal import CHECK_FAILED, say, warn
-from crawl_assets.errors import InputError
+from crawl_assets.errors import InputError, refusing
 from crawl_assets.jobs.text import counted, readable
 
 if TYPE_CHECKING:
@@ -22,7 +23,6 @@ Which = Annotated[str | None, typer.Option("--id", help="Which checkpoint. Defau
 
 
 def _summary(manifest: "Manifest") -> str:
-
     counts = counted(manifest.crawls, "crawl"), counted(len(manifest.files), "file")
     return ", ".join([*counts, readable(manifest.bytes)])
 
@@ -49,7 +49,6 @@ def create(
     Example: crawl checkpoint create s3://backups/crawl --keep 7
     """
     from crawl_assets.engine.checkpoint.create import create_checkpoint
-    from crawl_assets.store.home import open_home
 
     _require_home()
     with open_home() as home:
@@ -71,7 +70,7 @@ def restore(source: Source, which: Which = None) -> None:
     Example: CRAWL_HOME=new-home crawl checkpoint restore s3://backups/crawl
     """
     from crawl_assets.engine.checkpoint.restore import restore_checkpoint
-    from crawl_assets.store.home import home_path, open_home
+    from crawl_assets.store.home import home_path
     from crawl_assets.store.job_versions import load_version
 
     manifest = restore_checkpoint(home_path(), source, which)
@@ -97,16 +96,11 @@ def list_(source: Source, format: FormatOption = Format.table) -> None:
 
     Example: crawl checkpoint list s3://backups/crawl
     """
-    from crawl_assets.engine.checkpoint.repository import DamagedError, Repository
+    from crawl_assets.engine.checkpoint.repository import Repository
 
-    repository, rows = Repository(source), []
-    for name in repository.ids():
-        try:
-            found = repository.manifest(name)
-        except DamagedError as error:
-            warn(str(error))
-            continue
-        rows.append((name, moment(found.created_at), found.crawls, len(found.files), found.bytes))
+    repository = Repository(source)
+    found = repository.readable(repository.ids(), warn)
+    rows = [(m.id, moment(m.created_at), m.crawls, len(m.files), m.bytes) for m in found]
     print_rows(["id", "created_at", "crawls", "files", "bytes"], rows, format)
 
 
@@ -142,14 +136,11 @@ def schedule(
     from crawl_assets.cron import check_cron, check_timezone
     from crawl_assets.engine.checkpoint.create import open_repository
     from crawl_assets.engine.checkpoint.plan import Plan, plan_of, set_plan
-    from crawl_assets.store.home import open_home
 
     if off and destination is not None:
         raise InputError("--off takes no DEST.")
-    try:
+    with refusing(after="."):
         when = check_cron(cron), check_timezone(timezone)
-    except ValueError as error:
-        raise InputError(f"{error}.") from None
     with open_home(create=destination is not None) as home:
         ledger, now = home.ledger, home.ledger.now()
         if destination is not None:
@@ -177,7 +168,6 @@ def verify(
     Example: crawl verify --deep
     """
     from crawl_assets.engine.checkpoint.verify import Finding, verify_lake
-    from crawl_assets.store.home import open_home
     from crawl_assets.store.tables.damage import set_damage_aside
     from crawl_assets.store.tables.snapshot import publish_snapshot
 

@@ -6,7 +6,7 @@ import typer
 
 from crawl_assets.app.cli import url_jobs
 from crawl_assets.app.cli.live.reporting import Report, reported_as
-from crawl_assets.app.cli.parser.options import OpenHome, crawl_argument, crawl_named
+from crawl_assets.app.cli.parser.options import OpenHome, crawl_argument, crawl_named, open_home
 from crawl_assets.app.cli.terminal import INTERRUPTED, say
 from crawl_assets.errors import CrawlError, InputError
 
@@ -34,7 +34,6 @@ def run(
     Example: crawl run https://example.com/docs/ --max-pages 200 --to docs-md
     """
     from crawl_assets.engine.lifecycle import gather_seeds, request_crawl
-    from crawl_assets.store.home import open_home
 
     flags = url_jobs.Flags(delay, max_pages, depth, include, exclude, meta_robots, to)
     job = url_jobs.job_named_by(targets, flags)

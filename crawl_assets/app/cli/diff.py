@@ -7,7 +7,7 @@ import typer
 from crawl_assets.app.cli.output import Format, FormatOption, print_rows
 from crawl_assets.app.cli.parser.completion import crawl_names
 from crawl_assets.app.cli.parser.options import JobOrFile, OpenHome, job_named
-from crawl_assets.errors import InputError
+from crawl_assets.errors import InputError, refusing
 from crawl_assets.export.values import stream
 from crawl_assets.jobs.text import brief, suggest
 
@@ -73,14 +73,11 @@ def _seconds(since: str) -> float:
 
     if since.strip().replace(".", "").isdecimal():
         raise InputError(f"--since: {since} needs a unit, as in {since}d or {since}h.")
-    try:
+    with refusing("--since: ", "."):
         return parse_seconds(since)
-    except ValueError as error:
-        raise InputError(f"--since: {error}.") from None
 
 
 def _job_name(home: OpenHome, job: str) -> str:
-
     known = home.ledger.jobs.latest()
     name = job_named(job)
     if name not in known:

@@ -3,7 +3,7 @@
 import typer
 
 from crawl_assets.app.cli.output import write_lines
-from crawl_assets.app.cli.parser.options import JobFile
+from crawl_assets.app.cli.parser.options import JobFile, load_job
 from crawl_assets.errors import InputError
 from crawl_assets.jobs.text import counted
 
@@ -14,7 +14,6 @@ def validate(job_file: JobFile) -> None:
     Example: crawl validate news.yaml
     """
     from crawl_assets.frontier.seeds.reader import read_seeds, seed_file
-    from crawl_assets.jobs.load import load_job
 
     job = load_job(job_file)
     seeds = len(job.start)
@@ -31,7 +30,6 @@ def show(job_file: JobFile) -> None:
 
     Example: crawl show news.yaml
     """
-    from crawl_assets.jobs.load import load_job
     from crawl_assets.jobs.show import show_job
 
     typer.echo(show_job(load_job(job_file)), nl=False)

@@ -11,8 +11,8 @@ from crawl_assets.app.cli.parser.options import (
     OpenHome,
     crawl_named,
     crawl_option,
-    refusing,
 )
+from crawl_assets.errors import refusing
 
 PATH_ENDS = 8
 

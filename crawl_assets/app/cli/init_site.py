@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 from crawl_assets.app.cli.output import print_rows
 from crawl_assets.app.cli.terminal import printable
-from crawl_assets.app.cli.try_ import link_of
 from crawl_assets.errors import CrawlError
 from crawl_assets.export.values import as_text
 from crawl_assets.extract.page import Page
@@ -28,18 +27,13 @@ def survey_site(site: "Job") -> Survey:
     with open_home() as home:
 
         def fetch(url: str) -> Page:
-            answer = fetch_one(home, site, link_of(site, url))
+            answer = fetch_one(home, site, site.url_rules().typed(url))
             if not 200 <= answer.status < 300:
                 raise CrawlError(f"{answer.url} answered {answer.status}.")
-            content_type = dict(reversed(answer.headers)).get("content-type", "")
-            return Page(answer.url, answer.body, content_type, answer.status, answer.headers)
+            return Page(**answer._asdict())
 
         start = site.start_urls[0]
         return Surveyor(fetch(start), start, fetch).survey()
-
-
-def item_name(found: Survey) -> str | None:
-    return found.template or ("entry" if found.lists else None)
 
 
 def _flow(value: Any) -> str:
@@ -54,7 +48,7 @@ def _flow(value: Any) -> str:
 
 def job_body(found: Survey, name: str) -> str:
     """What follows the job's start and limits."""
-    if not (item := item_name(found)):
+    if not (item := found.template or ("entry" if found.lists else None)):
         return f"documents: true\n\nexports:\n  - {{format: markdown, to: out/{name}}}\n"
     text = ""
     if not found.is_whole_site:

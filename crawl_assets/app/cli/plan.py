@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from crawl_assets.app.cli.output import Shape, ShapeOption, print_object
-from crawl_assets.app.cli.parser.options import JobFile, OpenHome
+from crawl_assets.app.cli.parser.options import JobFile, OpenHome, load_job
 from crawl_assets.app.cli.terminal import printable, warn
 from crawl_assets.jobs.text import counted
 
@@ -30,7 +30,6 @@ def plan(home: OpenHome, job_file: JobFile, format: ShapeOption = Shape.table) -
     Example: crawl plan news.yaml
     """
     from crawl_assets.engine.apply.plan import make_plan
-    from crawl_assets.jobs.load import load_job
 
     job = load_job(job_file)
     with home.duckdb() as db:

@@ -6,7 +6,7 @@ import typer
 
 from crawl_assets.app.cli.output import Format, FormatOption, print_rows, write_lines
 from crawl_assets.app.cli.parser.given import Commands
-from crawl_assets.app.cli.parser.options import OpenHome
+from crawl_assets.app.cli.parser.options import OpenHome, open_home
 
 receiver = Commands(help="Inboxes for URLs that outside workers discover.")
 
@@ -15,7 +15,6 @@ Name = Annotated[str, typer.Argument(help="The receiver.")]
 
 def _set(name: str, *, is_open: bool) -> None:
     from crawl_assets.app.api.workers.receivers import set_receiver
-    from crawl_assets.store.home import open_home
     from crawl_assets.store.ledger.audit import local_actor
 
     with open_home(create=is_open) as home:

@@ -7,7 +7,7 @@ import typer
 
 from crawl_assets.app.cli.backfill import extract
 from crawl_assets.app.cli.live.reporting import Report, reported_as
-from crawl_assets.app.cli.parser.options import JobFile, OpenHome
+from crawl_assets.app.cli.parser.options import JobFile, OpenHome, load_job
 from crawl_assets.app.cli.terminal import printable
 from crawl_assets.app.cli.train import print_results
 from crawl_assets.errors import CrawlError, InputError
@@ -38,7 +38,6 @@ def repair(
     Example: crawl repair shop.yaml --accept
     """
     from crawl_assets.extract.training.rewrite import write_edits
-    from crawl_assets.jobs.load import load_job
 
     job = load_job(job_file)
     if not (done := home.ledger.crawls.all(job=job.name, states=["done"])):

@@ -6,8 +6,8 @@ import typer
 
 from crawl_assets.app.cli.output import Format, FormatOption, print_rows
 from crawl_assets.app.cli.parser.given import Commands
-from crawl_assets.app.cli.parser.options import OpenHome, refusing
-from crawl_assets.errors import InputError
+from crawl_assets.app.cli.parser.options import OpenHome, open_home
+from crawl_assets.errors import InputError, refusing
 
 ignore = Commands(help="URLs that no crawl may fetch.")
 budget = Commands(help="The most pages that a crawl may fetch from a domain.")
@@ -44,8 +44,6 @@ def add_ignore(
 
     Example: crawl ignore add 'https://example.com/calendar/*' --reason 'the owner asked'
     """
-    from crawl_assets.store.home import open_home
-
     pattern = _checked_pattern(pattern)
     with open_home() as home:
         home.ledger.rules.ignore(pattern, reason)
@@ -81,8 +79,6 @@ def set_budget(
 
     Example: crawl budget set example.com 500
     """
-    from crawl_assets.store.home import open_home
-
     domain = _checked_domain(domain)
     with open_home() as home:
         home.ledger.rules.set_budget(domain, pages)

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import typer
 
-from crawl_assets.app.cli.parser.options import to_option
+from crawl_assets.app.cli.parser.options import open_home, to_option
 from crawl_assets.errors import InputError
 
 _HEAD = """\
@@ -161,7 +161,6 @@ def _for_site(url: str, to: Path | None) -> Path:
 def _name_like(file: Path) -> str | None:
     """None if no job may be called so, or if one is: the two would share a dataset."""
     from crawl_assets.jobs.names import check_name
-    from crawl_assets.store.home import open_home
 
     try:
         name = check_name(file.stem.lower().replace("-", "_"))

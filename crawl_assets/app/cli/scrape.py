@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crawl_assets.app.cli.parser.options import names_a_file, refusing
+from crawl_assets.app.cli.parser.options import names_a_file
 from crawl_assets.app.cli.terminal import printable, warn
 from crawl_assets.errors import InputError, require_extra
 
@@ -53,14 +53,9 @@ def _saved(path: Path) -> "Page":
 def _fetched(target: str) -> "Page":
     from crawl_assets.extract.page import Page
     from crawl_assets.fetch.scrape import fetch_page
-    from crawl_assets.web.urls import AS_WRITTEN, seed_url
+    from crawl_assets.web.urls import AS_WRITTEN
 
-    with refusing():
-        link = AS_WRITTEN.link(seed_url(target))
-    if link is None:
-        raise InputError(f"{target[:200]!r} is not a URL that can be fetched.")
-    url, status, headers, body = fetch_page(link.url)
-    return Page(url, body, dict(reversed(headers)).get("content-type", ""), status, headers)
+    return Page(**fetch_page(AS_WRITTEN.typed(target).url)._asdict())
 
 
 def mcp(

@@ -7,9 +7,9 @@ import typer
 
 from crawl_assets.app.cli.output import Format, FormatOption, moment, print_rows
 from crawl_assets.app.cli.parser.given import Commands
-from crawl_assets.app.cli.parser.options import OpenHome, job_option
+from crawl_assets.app.cli.parser.options import OpenHome, job_option, open_home
 from crawl_assets.app.cli.terminal import warn
-from crawl_assets.errors import InputError
+from crawl_assets.errors import InputError, refusing
 from crawl_assets.files import file_text
 
 MAX_BYTES = 64 * 2**10
@@ -32,11 +32,9 @@ def _check_names(name: str, job: str | None) -> None:
         raise InputError(
             f"A secret's name is up to 128 of A-Z, a-z, 0-9, _, . and -. {_HOW}"
         ) from None
-    try:
-        if job is not None:
+    if job is not None:
+        with refusing("--job takes a job's name: ", "."):
             check_name(job)
-    except ValueError as error:
-        raise InputError(f"--job takes a job's name: {error}.") from None
 
 
 def _read_value(name: str) -> str:
@@ -73,8 +71,6 @@ def set_secret(context: typer.Context, name: Name, job: JobOption = None) -> Non
 
     Example: crawl secret set acme --job shop < acme.key
     """
-    from crawl_assets.store.home import open_home
-
     if context.args:
         raise InputError(f"A value is never an argument, where other programs can see it. {_HOW}")
     _check_names(name, job)

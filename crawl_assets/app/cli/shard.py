@@ -7,7 +7,7 @@ import typer
 
 from crawl_assets.app.cli.output import Format, FormatOption, moment, print_rows
 from crawl_assets.app.cli.parser.given import Commands
-from crawl_assets.app.cli.parser.options import OpenHome, Reason
+from crawl_assets.app.cli.parser.options import OpenHome, Reason, open_home
 from crawl_assets.errors import InputError
 
 if TYPE_CHECKING:
@@ -36,7 +36,6 @@ def list_(home: OpenHome, format: FormatOption = Format.table) -> None:
 
 def _change(name: str, change: "Change", reason: str, generation: int) -> None:
     from crawl_assets.engine.shards import change_shard
-    from crawl_assets.store.home import open_home
     from crawl_assets.store.ledger.audit import local_actor
     from crawl_assets.store.tables.snapshot import publish_snapshot
 

@@ -10,6 +10,7 @@ import typer
 from typer.core import TyperCommand
 
 from crawl_assets.app.cli.parser.given import Commands
+from crawl_assets.app.cli.parser.options import open_home
 from crawl_assets.app.cli.terminal import say
 from crawl_assets.errors import InputError
 
@@ -99,7 +100,6 @@ def merge(
         jobs = packed_jobs(input or [])
         if receiver is not None:
             from crawl_assets.app.api.workers.receivers import received_jobs
-            from crawl_assets.store.home import open_home
 
             home = stack.enter_context(open_home(create=False))
             jobs = chain(jobs, received_jobs(home, receiver))

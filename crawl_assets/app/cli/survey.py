@@ -10,7 +10,7 @@ from crawl_assets.app.cli import url_jobs
 from crawl_assets.app.cli.live.progress import ProgressOption, Style
 from crawl_assets.app.cli.live.reporting import reporting
 from crawl_assets.app.cli.output import Format, FormatOption, print_rows, write_lines
-from crawl_assets.app.cli.parser.options import OpenHome
+from crawl_assets.app.cli.parser.options import OpenHome, open_home
 from crawl_assets.app.cli.terminal import CHECK_FAILED, INTERRUPTED, printable, say
 
 if TYPE_CHECKING:
@@ -55,7 +55,6 @@ def map(
     """
     from crawl_assets.app.cli.live.summary import advice_on
     from crawl_assets.engine.survey.site_map import map_site, mapped_urls
-    from crawl_assets.store.home import open_home
 
     flags = url_jobs.Flags(delay, max_pages, depth, include, exclude, meta_robots)
     job = url_jobs.job_with_flags([url], flags)
@@ -88,7 +87,6 @@ def check(
     """
     from crawl_assets.app.cli.live.summary import cut_short
     from crawl_assets.engine.survey.link_check import Finding, check_site
-    from crawl_assets.store.home import open_home
 
     job = url_jobs.job_with_flags([url], url_jobs.Flags(delay, max_pages, depth, include, exclude))
     with open_home() as home:

@@ -9,9 +9,9 @@ import typer
 
 from crawl_assets.app.cli.output import Format, FormatOption, print_rows
 from crawl_assets.app.cli.parser.given import Commands
-from crawl_assets.app.cli.parser.options import OpenHome, job_option, refusing
+from crawl_assets.app.cli.parser.options import OpenHome, job_option, open_home
 from crawl_assets.app.cli.terminal import warn
-from crawl_assets.errors import InputError
+from crawl_assets.errors import InputError, refusing
 from crawl_assets.jobs.text import counted
 
 if TYPE_CHECKING:
@@ -38,7 +38,6 @@ def _canonical(texts: Iterable[str]) -> list[str]:
 
 def _add(urls: list[str], job: str | None, *, imported: bool = False) -> None:
     from crawl_assets.engine.scheduled import applied_job
-    from crawl_assets.store.home import open_home
     from crawl_assets.store.ledger.targets import BUILT_IN_JOB
 
     with open_home(create=job in (None, BUILT_IN_JOB)) as home:
@@ -52,8 +51,6 @@ def _add(urls: list[str], job: str | None, *, imported: bool = False) -> None:
 @contextmanager
 def _holding(urls: list[str], job: str | None) -> Iterator["Targets"]:
     """All of the URLs are changed, or none is."""
-    from crawl_assets.store.home import open_home
-
     with open_home(create=False) as home, home.ledger.write():
         known = home.ledger.targets.known(urls, job)
         if unknown := [url for url in urls if url not in known]:

@@ -6,7 +6,7 @@ import typer
 
 from crawl_assets.app.cli.output import Format, FormatOption, moment, print_rows
 from crawl_assets.app.cli.parser.given import Commands
-from crawl_assets.app.cli.parser.options import OpenHome, Reason
+from crawl_assets.app.cli.parser.options import OpenHome, Reason, open_home
 from crawl_assets.app.cli.user import RoleName, RoleOption, changing
 
 token = Commands(help="Bearer tokens for the HTTP API.")
@@ -55,7 +55,6 @@ def print_signing_key() -> None:
     Example: crawl token signing-key
     """
     from crawl_assets.engine.outbox.webhooks import signing_key
-    from crawl_assets.store.home import open_home
 
     with open_home() as home:
         print(signing_key(home))

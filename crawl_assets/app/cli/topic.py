@@ -17,9 +17,9 @@ from crawl_assets.app.cli.output import (
     print_rows,
 )
 from crawl_assets.app.cli.parser.given import Commands
-from crawl_assets.app.cli.parser.options import OpenHome, crawl_option, job_option, refusing
+from crawl_assets.app.cli.parser.options import OpenHome, crawl_option, job_option
 from crawl_assets.app.cli.terminal import say
-from crawl_assets.errors import InputError
+from crawl_assets.errors import InputError, refusing
 
 if TYPE_CHECKING:
     from crawl_assets.extract.topics.labels import PageText

@@ -10,7 +10,6 @@ from crawl_assets.app.cli.live.reporting import Report, reported_as
 from crawl_assets.app.cli.output import Shape, ShapeOption, print_object, print_rows
 from crawl_assets.app.cli.parser.options import JobFile, OpenHome, crawl_option, hosts_named
 from crawl_assets.app.cli.terminal import printable, say
-from crawl_assets.app.cli.try_ import link_of
 from crawl_assets.errors import CrawlError, InputError
 from crawl_assets.export.values import as_text
 from crawl_assets.jobs.text import brief, counted, suggest
@@ -165,7 +164,7 @@ def _examples(
     examples = []
     pages: dict[str, Page] = {}
     for url, pair in pairs:
-        if (found := copies.find(link_of(job, url))) is None:
+        if (found := copies.find(job.url_rules().typed(url))) is None:
             raise InputError(f"--example: the lake has no copy of {url}. Choose a crawled page.")
         if not is_html(page := found[0]):
             raise InputError(f"--example: {url} is not an HTML page that can be read.")

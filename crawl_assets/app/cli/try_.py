@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from crawl_assets.app.cli.output import Shape, ShapeOption, print_object, print_rows
-from crawl_assets.app.cli.parser.options import JobFile, names_a_file, refusing
+from crawl_assets.app.cli.parser.options import JobFile, load_job, names_a_file, open_home
 from crawl_assets.app.cli.terminal import printable
 from crawl_assets.errors import CrawlError, InputError
 from crawl_assets.export.values import as_json, as_text
@@ -46,18 +46,17 @@ def try_(
     """
     from crawl_assets.extract.trial.account import account_of
     from crawl_assets.extract.trial.saved import saved_page
-    from crawl_assets.jobs.load import load_job
 
     job = load_job(job_file)
-    topics = _topics_of(job)
+    topics, urls = _topics_of(job), job.url_rules()
     if is_file := names_a_file(target):
         if fresh or post:
             raise InputError(f"--fresh and --post go with a URL, and {target} is a file.")
-        page, source = saved_page(Path(target), job, url and link_of(job, url).url), target
+        page, source = saved_page(Path(target), job, url and urls.typed(url).url), target
     elif url:
         raise InputError(f"--url goes with a file, and {target} is none.")
     else:
-        page, source = _page_at(job, link_of(job, target), post, fresh)
+        page, source = _page_at(job, urls.typed(target), post, fresh)
     if not 200 <= page.status < 300:
         raise CrawlError(f"{page.url} answered {page.status}, and only a 2xx page is read.")
     has_url = bool(url) or not is_file
@@ -80,31 +79,20 @@ def _topics_of(job: "Job") -> dict[str, str]:
 
     if not topics_named(job):  # a saved page needs no home
         return {}
-    from crawl_assets.store.home import open_home
     from crawl_assets.store.job_versions import topic_models
 
     with open_home(create=False) as home:
         return topic_models(home.ledger, job)
 
 
-def link_of(job: "Job", text: str) -> "Link":
-    from crawl_assets.web.urls import seed_url
-
-    with refusing():
-        link = job.url_rules().link(seed_url(text))
-    if link is None:
-        raise InputError(f"{text[:200]!r} is not a URL that can be fetched.")
-    return link
-
-
 def _page_at(job: "Job", link: "Link", post: str | None, fresh: bool) -> tuple["Page", str]:
     from crawl_assets.extract.page import Page
     from crawl_assets.jobs.posts import PostSeed, body_text
-    from crawl_assets.store.home import open_home
 
     if post is None:
+        typed = job.url_rules().typed
         seeds = (seed for seed in job.start if isinstance(seed, PostSeed))
-        post = next((body_text(s.post) for s in seeds if link_of(job, s.url) == link), None)
+        post = next((body_text(s.post) for s in seeds if typed(s.url) == link), None)
     else:
         try:
             post = body_text(json.loads(post))
@@ -119,11 +107,7 @@ def _page_at(job: "Job", link: "Link", post: str | None, fresh: bool) -> tuple["
                     return found[0], f"the lake's copy in {found[1]}"
         from crawl_assets.fetch.single import fetch_one
 
-        answer = fetch_one(home, job, link, post)
-    content_type = dict(reversed(answer.headers)).get("content-type", "")
-    page = Page(answer.url, answer.body, content_type, answer.status, answer.headers)
-    page.post = answer.post
-    return page, "the site"
+        return Page(**fetch_one(home, job, link, post)._asdict()), "the site"
 
 
 def _line(text: str = "") -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
-from crawl_assets.app.cli.parser.options import JOB_SUFFIXES, to_option
+from crawl_assets.app.cli.parser.options import JOB_SUFFIXES, load_job, to_option
 from crawl_assets.errors import InputError
 
 if TYPE_CHECKING:
@@ -79,8 +79,6 @@ def job_file_in(targets: list[str]) -> Path | None:
 
 
 def job_named_by(targets: list[str], flags: Flags) -> "Job":
-    from crawl_assets.jobs.load import load_job
-
     if (file := job_file_in(targets)) is None:
         return job_with_flags(targets, flags)
     for name in flags.given:

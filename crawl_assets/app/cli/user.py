@@ -9,7 +9,7 @@ import typer
 
 from crawl_assets.app.cli.output import Format, FormatOption, moment, print_rows
 from crawl_assets.app.cli.parser.given import Commands
-from crawl_assets.app.cli.parser.options import OpenHome, Reason
+from crawl_assets.app.cli.parser.options import OpenHome, Reason, open_home
 from crawl_assets.app.cli.terminal import say
 
 if TYPE_CHECKING:
@@ -33,7 +33,6 @@ RoleOption = Annotated[RoleName, typer.Option(help="What it may do.")]
 @contextmanager
 def changing(reason: str, new_name: str | None = None) -> Iterator["Accounts"]:
     from crawl_assets.app.api.auth.accounts import Accounts, check_name
-    from crawl_assets.store.home import open_home
     from crawl_assets.store.ledger.audit import local_actor
 
     if new_name is not None:

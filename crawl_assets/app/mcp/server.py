@@ -51,12 +51,8 @@ class Tools:
         from crawl_assets.fetch.single import fetch_one
 
         job = self._job(url)
-        if (link := job.url_rules().link(job.start_urls[0])) is None:
-            raise InputError(f"{url[:200]!r} is not a URL that can be fetched.")
-        answer = fetch_one(self._home, job, link)
-        content_type = dict(reversed(answer.headers)).get("content-type", "")
-        page = Page(answer.url, answer.body, content_type, answer.status, answer.headers)
-        text, warning = _convert(page, links)
+        answer = fetch_one(self._home, job, job.url_rules().typed(url))
+        text, warning = _convert(Page(**answer._asdict()), links)
         notes = [warning] if warning else []
         if (end := start + length) < len(text):
             notes.append(f"Cut at {end} of {len(text)} characters. Ask again with start={end}.")

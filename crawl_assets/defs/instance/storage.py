@@ -22,43 +22,34 @@ from crawl_assets.settings import read_settings
 from crawl_assets.store.home import DAGSTER_FOLDER, home_path
 
 
-def _kept_engine(url: str) -> sa.Engine:
-    engine = sa.create_engine(url, connect_args={"timeout": 60}, max_overflow=-1)
-    sa.event.listen(engine, "connect", lambda db, _: db.execute("PRAGMA synchronous = NORMAL"))
-    return engine
-
-
-class _Runs(SqliteRunStorage):
-    """Keeps its engine, as `_EventLog` does."""
-
-    @cached_property
-    def _engine(self) -> sa.Engine:
-        return _kept_engine(self._conn_string)
-
-    @contextmanager
-    def connect(self) -> Iterator[sa.Connection]:
-        with self._engine.begin() as connection:
-            yield connection
-
-    def dispose(self) -> None:
-        self._engine.dispose()
-
-
-class _EventLog(ConsolidatedSqliteEventLogStorage):
-    """The stock class makes a new engine, and syncs the disk, for each statement.
+class _KeptEngine:
+    """The stock classes make a new engine, and sync the disk, for each statement.
 
     A power cut may lose the last events here. The ledger is the record of what is committed.
     """
 
+    _conn_string: str
+
     @cached_property
     def _engine(self) -> sa.Engine:
-        return _kept_engine(self._conn_string)
+        engine = sa.create_engine(self._conn_string, connect_args={"timeout": 60}, max_overflow=-1)
+        sa.event.listen(engine, "connect", lambda db, _: db.execute("PRAGMA synchronous = NORMAL"))
+        return engine
 
     @contextmanager
     def _connect(self) -> Iterator[sa.Connection]:
         with self._engine.begin() as connection:
             yield connection
 
+
+class _Runs(_KeptEngine, SqliteRunStorage):
+    connect = _KeptEngine._connect
+
+    def dispose(self) -> None:
+        self._engine.dispose()
+
+
+class _EventLog(_KeptEngine, ConsolidatedSqliteEventLogStorage):
     def has_table(self, table_name: str) -> bool:
         with self._connect() as connection:
             return self._engine.dialect.has_table(connection, table_name)

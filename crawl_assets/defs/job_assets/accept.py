@@ -9,7 +9,7 @@ from crawl_assets.defs.reports import Reporter, require_healthy
 from crawl_assets.defs.stage_runs import asset_context
 from crawl_assets.engine.accept import crawl_to_accept
 from crawl_assets.engine.backfill import owning
-from crawl_assets.errors import InputError
+from crawl_assets.errors import refusing
 from crawl_assets.export.dataset.publish import accept
 from crawl_assets.export.finish import finish_crawl
 from crawl_assets.store.home import Home
@@ -19,10 +19,8 @@ from crawl_assets.web.urls import normal_host
 def accept_held_back(
     context: dg.AssetExecutionContext, home: Home, job: str, names: list[str]
 ) -> Iterator[Any]:
-    try:
+    with refusing("hosts: "):
         hosts = [normal_host(name) for name in names]
-    except ValueError as error:
-        raise InputError(f"hosts: {error}") from None
     name = crawl_to_accept(home, job, hosts).crawl
     with asset_context(context, name) as work, owning(work.home, name):
         accept(work, hosts)

@@ -3,7 +3,6 @@
 import logging
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -146,12 +145,10 @@ def job_definitions(
     )
 
 
-def _as_known(name: str, home: Home) -> Job:
-    return known_job(home.ledger, name)
-
-
 def recorded_definitions(job: Job, *, is_applied: bool = False) -> dg.Definitions:
-    return definitions_of(job, partial(_as_known, job.name), is_scheduled=is_applied)
+    return definitions_of(
+        job, lambda home: known_job(home.ledger, job.name), is_scheduled=is_applied
+    )
 
 
 def job_versions(home: Home) -> dict[str, tuple[str, bool]]:

@@ -134,7 +134,7 @@ def create_checkpoint(
     repository.store.keep_private(("files", "checkpoints"))
     identity = home.lineage
     with _alone(home), temporary(scratch) as database, temporary(scratch) as packed:
-        last = repository.newest_readable()
+        last = next(repository.readable(reversed(repository.ids()), lambda _: None), None)
         if last and last.home != identity:
             raise InputError(
                 f"{repository.url} holds another home's checkpoints. Name another place."

@@ -134,11 +134,12 @@ class Repository:
             raise InputError(f"The checkpoint {name} is of a newer format. Upgrade crawl-assets.")
         raise self._damaged(name, f"its {MANIFEST} and {SUMS} disagree")
 
-    def newest_readable(self) -> Manifest | None:
-        for name in reversed(self.ids()):
-            with suppress(DamagedError):
-                return self.manifest(name)
-        return None
+    def readable(self, ids: Iterable[str], on_damage: Callable[[str], None]) -> Iterator[Manifest]:
+        for name in ids:
+            try:
+                yield self.manifest(name)
+            except DamagedError as error:
+                on_damage(str(error))
 
     def fetch(self, manifest: Manifest, entry: Entry, copy: Path | None = None) -> None:
         """Reads a file to its end, and raises unless it is the one that was listed."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from crawl_assets.engine.outbox import webhooks
 from crawl_assets.engine.outbox.webhooks import Failure
-from crawl_assets.errors import InputError
+from crawl_assets.errors import refusing
 from crawl_assets.jobs.alerts import checked_destination, is_webhook
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.values import SecretRef, Sensitive
@@ -23,10 +23,8 @@ _MARKUP = re.compile(r"<(?=[!@#]|\w+:)|(?<![\w/])@(?=\w)|\](?=\()")
 
 
 def _checked(url: str, place: str) -> str:
-    try:
+    with refusing(f"{place} ", "."):
         return checked_destination(url)
-    except ValueError as error:
-        raise InputError(f"{place} {error}.") from None
 
 
 def _of_environment(settings: Settings) -> dict[str, Sensitive]:

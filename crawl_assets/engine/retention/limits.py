@@ -4,7 +4,7 @@ import re
 import shutil
 from dataclasses import dataclass
 
-from crawl_assets.errors import InputError
+from crawl_assets.errors import InputError, refusing
 from crawl_assets.jobs.text import readable
 from crawl_assets.jobs.values import parse_bytes
 from crawl_assets.settings import variable
@@ -24,10 +24,8 @@ def parse_limit(text: str, name: str) -> int | None:
         return None
     if re.fullmatch(r"\s*[\d.]*[1-9][\d.]*\s*", text):
         raise InputError(f"{name}: {text} needs a unit, as in {text}MB or {text}GiB.")
-    try:
+    with refusing(f"{name}: ", "."):
         size = parse_bytes(text)
-    except ValueError as error:
-        raise InputError(f"{name}: {error}.") from None
     if not size and "budget" in name.lower():
         raise InputError(f"{name}: a budget of 0 leaves no room. For no budget, give `none`.")
     return size

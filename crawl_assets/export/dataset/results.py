@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from crawl_assets.jobs.text import counted
-from crawl_assets.store import warehouse
 from crawl_assets.store.home import Home
 from crawl_assets.store.ledger.crawls import Crawl
 from crawl_assets.store.tables.store import CrawlStore
@@ -31,7 +30,7 @@ class Published:
 
 def checks_of(home: Home, crawl: str, limit: int = 1000) -> list[Check]:
     """Failures first. In a broad crawl a few may fail, and `Crawl.health` still be healthy."""
-    with warehouse.connect(home.liveness.scratch) as db:
+    with home.duckdb() as db:
         store = CrawlStore(home, crawl, db)
         query = f"""
             SELECT name, host, passed, message, coalesce(items, []) FROM {store.source(CHECKS)}

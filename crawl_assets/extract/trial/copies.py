@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from crawl_assets.extract.archived import Fetched, load_page
 from crawl_assets.extract.page import Page
+from crawl_assets.frontier.rules import MAX_REDIRECTS
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.posts import redirected, with_post
 from crawl_assets.store.home import Home
@@ -13,7 +14,6 @@ from crawl_assets.store.tables.stored import ATTEMPTS
 from crawl_assets.store.warehouse import Connection, literal
 from crawl_assets.web.urls import Link
 
-MAX_REDIRECTS = 20
 FETCHED_COLUMNS = ", ".join(Fetched._fields).replace("finished_at", "epoch_us(finished_at)")
 IS_CAPTURE = "final AND outcome = 'fetched' AND kind IN ('page', 'sitemap', 'asset')"
 

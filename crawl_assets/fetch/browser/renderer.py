@@ -114,7 +114,7 @@ def _html_of(exchange: Exchange) -> bytes | None:
     if media_type and media_type not in _HTML:
         return None
     try:
-        coding = ", ".join(response.all("content-encoding"))
+        coding = response.coding
         body = decode_body(response.body, coding, exchange.max_body) if coding else response.body
     except BodyError:
         return None

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable
 from typing import NamedTuple
 
-from crawl_assets.errors import InputError, require_extra
+from crawl_assets.errors import InputError, refusing, require_extra
 from crawl_assets.fetch.browser.endpoints import Place, local_chromium
 from crawl_assets.files import file_text, read_file
 from crawl_assets.jobs.browser import check_endpoint
@@ -40,10 +40,8 @@ def _places(job: Job, reveal: Callable[[Sensitive], str]) -> list[Place]:
         origin = "CRAWL_BROWSER_ENDPOINTS"
         endpoints = read_settings().browser_endpoints.replace(",", " ").split()
     for endpoint in endpoints:
-        try:
+        with refusing(f"Each of {origin} ", "."):
             check_endpoint(endpoint)
-        except ValueError as error:
-            raise InputError(f"Each of {origin} {error}.") from None
     if endpoints:
         return [Place(endpoint, is_remote=True) for endpoint in dict.fromkeys(endpoints)]
     named = browser.executable

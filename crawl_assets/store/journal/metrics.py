@@ -15,7 +15,6 @@ from prometheus_client.core import (
     HistogramMetricFamily,
     Metric,
 )
-from prometheus_client.registry import Collector
 
 from crawl_assets.errors import InputError
 from crawl_assets.store.home import Home
@@ -101,8 +100,9 @@ def _gauges(numbers: Numbers) -> Iterator[Metric]:
         yield GaugeMetricFamily("crawl_free_disk_bytes", meaning, numbers.free_disk_bytes)
 
 
-class _Collector(Collector):
+class _Registry(CollectorRegistry):
     def __init__(self, read: Callable[[], Numbers]) -> None:
+        super().__init__()
         self._read = read
 
     def collect(self) -> list[Metric]:
@@ -110,15 +110,9 @@ class _Collector(Collector):
         return [*_counters(numbers), _phases(numbers), *_gauges(numbers)]
 
 
-def _registry(read: Callable[[], Numbers]) -> CollectorRegistry:
-    registry = CollectorRegistry()
-    registry.register(_Collector(read))
-    return registry
-
-
 def home_metrics(home: Home) -> bytes:
     """Prometheus text: counters over every run so far, and gauges for those in progress."""
-    return generate_latest(_registry(lambda: home_numbers(home)))
+    return generate_latest(_Registry(lambda: home_numbers(home)))
 
 
 def _under_own_name(app: Any, allowed: frozenset[str]) -> Any:
@@ -142,7 +136,7 @@ def serving_metrics(address: str, read: Callable[[], Numbers]) -> Iterator[None]
     host = match[1] or match[2] or "127.0.0.1"
     allowed = allowed_hosts()
     try:
-        server, _ = start_http_server(int(match[3]), host, _registry(read))
+        server, _ = start_http_server(int(match[3]), host, _Registry(read))
     except (OSError, UnicodeError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(

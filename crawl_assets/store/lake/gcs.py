@@ -15,7 +15,7 @@ from google.cloud.storage import Client
 from google.cloud.storage.exceptions import DataCorruption
 from google.cloud.storage.retry import DEFAULT_RETRY
 
-from crawl_assets.errors import InputError
+from crawl_assets.errors import InputError, refusing
 from crawl_assets.settings import read_settings
 from crawl_assets.store.lake.objects import PART_BYTES, Bucket
 
@@ -49,10 +49,8 @@ class GcsBucket(Bucket):
     def __init__(self, name: str) -> None:
         self.url = f"gs://{name}"
         self._credentials = _credentials(self.url)
-        try:
+        with refusing(f"{self.url} cannot be opened: "):
             self._bucket = Client(project=None, credentials=self._credentials).bucket(name)
-        except ValueError as error:
-            raise InputError(f"{self.url} cannot be opened: {error}") from error
 
     def get(self, key: str, offset: int, length: int | None) -> bytes:
         end = None if length is None else offset + length - 1

@@ -50,7 +50,7 @@ WITH_CURRENT = (stored.DOCUMENTS, stored.CHUNKS, ENTITIES, MENTIONS, RELATIONS)
 IN_DATASET = {table.name for table in (*WITH_CURRENT, *GRAPH_TABLES)}
 
 
-def as_current(table: Table, name: str | None = None) -> Table:
-    name = name or table.name
+def as_current(table: Table) -> Table:
+    name = table.name
     description = f"The rows of {name} that the site holds now, as best known."
     return replace(table, name=f"{name}_current", description=description)

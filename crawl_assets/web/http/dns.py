@@ -7,6 +7,7 @@ import threading
 import time
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
 from ipaddress import ip_address
 from itertools import chain, zip_longest
 
@@ -102,26 +103,16 @@ def _alternate_families(addresses: list[str]) -> list[str]:
 
 async def _ask_system(host: str) -> list[str]:
     # Not the loop's executor: it has few threads, and a hung lookup there would delay exit.
-    loop = asyncio.get_running_loop()
-    answer: asyncio.Future[list[str] | OSError] = loop.create_future()
-
-    def deliver(outcome: list[str] | OSError) -> None:
-        if not answer.done():
-            answer.set_result(outcome)
+    answer: Future[list[str]] = Future()
+    answer.set_running_or_notify_cancel()  # so that it takes a result after its caller has gone
 
     def ask() -> None:
-        outcome: list[str] | OSError
         try:
             # Bytes bypass Python's IDNA codec, which raises on names that DNS merely lacks.
             found = socket.getaddrinfo(host.encode(), None, type=socket.SOCK_STREAM)
-            outcome = [str(entry[4][0]) for entry in found]
+            answer.set_result([str(entry[4][0]) for entry in found])
         except OSError as error:
-            outcome = error
-        with contextlib.suppress(RuntimeError):  # the loop has closed
-            loop.call_soon_threadsafe(deliver, outcome)
+            answer.set_exception(error)
 
     threading.Thread(target=ask, name="dns", daemon=True).start()
-    outcome = await answer
-    if isinstance(outcome, OSError):
-        raise outcome
-    return outcome
+    return await asyncio.wrap_future(answer)

@@ -47,6 +47,10 @@ class Response:
     is_unconfirmed: bool = False  # it ended with its connection, and may have been cut
     is_http2: bool = False  # `status_line` is then made up, in the form of HTTP/1.1
 
+    @property
+    def coding(self) -> str:
+        return ", ".join(self.all("content-encoding"))
+
     def all(self, name: str) -> list[str]:
         name = name.lower()
         if name not in self.fields:

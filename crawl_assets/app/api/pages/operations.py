@@ -10,7 +10,7 @@ from crawl_assets.app.api.pages.render import render, see
 from crawl_assets.engine import shards
 from crawl_assets.engine.checkpoint.create import create_checkpoint
 from crawl_assets.engine.checkpoint.plan import plan_of
-from crawl_assets.engine.checkpoint.repository import DamagedError, Repository
+from crawl_assets.engine.checkpoint.repository import Repository
 from crawl_assets.errors import CrawlError, InputError
 from crawl_assets.store.home import Home
 
@@ -19,18 +19,14 @@ CHECKPOINTS_SHOWN = 20
 
 
 def _checkpoints_in(place: str) -> dict[str, Any]:
-    rows, faults, ids = [], [], []
+    rows, ids = [], []
+    faults: list[str] = []
     try:
         repository = Repository(place)
         ids = repository.ids()
-        for name in reversed(ids[-CHECKPOINTS_SHOWN:]):
-            try:
-                found = repository.manifest(name)
-            except DamagedError as error:
-                faults.append(str(error))
-            else:
-                sizes = {"crawls": found.crawls, "files": len(found.files), "bytes": found.bytes}
-                rows.append({"id": name, "at": found.created_at, **sizes})
+        for found in repository.readable(reversed(ids[-CHECKPOINTS_SHOWN:]), faults.append):
+            sizes = {"crawls": found.crawls, "files": len(found.files), "bytes": found.bytes}
+            rows.append({"id": found.id, "at": found.created_at, **sizes})
     except (CrawlError, OSError) as error:
         faults.append(str(error))
     return {"rows": rows, "faults": faults, "older": max(len(ids) - CHECKPOINTS_SHOWN, 0)}

@@ -4,7 +4,8 @@ import hashlib
 import json
 import shutil
 from contextlib import suppress
-from typing import IO, NamedTuple
+from tempfile import SpooledTemporaryFile
+from typing import NamedTuple
 
 from crawl_assets.app.api.refused import Refused
 from crawl_assets.app.api.workers.signing import Signer
@@ -68,13 +69,11 @@ class Uploads:
             raise Refused(403, "has expired. Ask for another.", "url")
         return place
 
-    def store(self, place: Place, file: IO[bytes]) -> None:
+    def store(self, place: Place, file: SpooledTemporaryFile[bytes]) -> None:
         """For a lake that has no URLs of its own."""
         size = file.tell()
         file.seek(0)
-        digest = hashlib.sha256()
-        while chunk := file.read(2**20):
-            digest.update(chunk)
+        digest = hashlib.file_digest(file, "sha256")
         if (size, digest.hexdigest()) != (place.size, place.sha256):
             raise Refused(422, "is not the file that this URL was granted for", "body")
         with suppress(FileNotFoundError):  # sent twice, and the first may be being read

@@ -30,16 +30,14 @@ class Withdrawal:
     failed: dict[str, str]  # crawls that could not publish their exports again, and why
 
 
-def withdraw(
-    home: Home, worker: str, actor: str, reason: str, journal: Journal | None = None
-) -> Withdrawal:
+def withdraw(home: Home, worker: str, actor: str, reason: str) -> Withdrawal:
     """Its pages become failures, for a backfill to fetch again. After a kill, call it again."""
     ledger = home.ledger
     if ledger.workers.of(worker).last_seen is None:
         raise InputError(f"No worker named {worker!r} has delivered anything.")
     if not reason.strip():
         raise InputError("Give a reason. It goes into the audit log.")
-    journal = journal or Journal("withdraw", "backfill", home.lake.free_bytes)
+    journal = Journal("withdraw", "backfill", home.lake.free_bytes)
     results = 0
     with home.duckdb() as db:
         crawls = _find(home, db, worker)

@@ -9,9 +9,10 @@ import typer
 
 from crawl_assets.app.cli.parser.completion import crawl_names, job_names
 from crawl_assets.app.cli.parser.given import Given
-from crawl_assets.errors import InputError
+from crawl_assets.errors import refusing
 
 if TYPE_CHECKING:
+    from crawl_assets.jobs.model import Job
     from crawl_assets.store.home import Home
     from crawl_assets.store.ledger.crawls import Crawl
 
@@ -44,10 +45,17 @@ def to_option(help: str, metavar: str = "FILE") -> Any:
     return typer.Option("--to", "--output", "-o", metavar=metavar, help=help)
 
 
-def _existing_home() -> "AbstractContextManager[Home]":
-    from crawl_assets.store.home import open_home
+def open_home(*, create: bool = True) -> "AbstractContextManager[Home]":
+    """Like `load_job`, it imports its module only when called, so that help does not wait."""
+    from crawl_assets.store import home
 
-    return open_home(create=False)
+    return home.open_home(create=create)
+
+
+def load_job(path: Path) -> "Job":
+    from crawl_assets.jobs import load
+
+    return load.load_job(path)
 
 
 @contextmanager
@@ -55,12 +63,12 @@ def _home_with_room() -> Iterator["Home"]:
     from crawl_assets.engine.retention.disk_reserve import room_to_work
     from crawl_assets.store.home import home_path
 
-    with room_to_work(home_path()), _existing_home() as home:
+    with room_to_work(home_path()), open_home(create=False) as home:
         yield home
 
 
 # A home that does not exist reads as empty. A command that makes one checks its input first.
-OpenHome = Annotated["Home", Given(_existing_home)]
+OpenHome = Annotated["Home", Given(lambda: open_home(create=False))]
 HomeWithRoom = Annotated["Home", Given(_home_with_room)]  # even on a full disk
 
 
@@ -80,23 +88,12 @@ Drop = Annotated[
 ]
 
 
-@contextmanager
-def refusing(prefix: str = "") -> Iterator[None]:
-    """A check's ValueError becomes bad input."""
-    try:
-        yield
-    except ValueError as error:
-        raise InputError(f"{prefix}{error}") from None
-
-
 def crawl_named(home: "Home", name: str) -> "Crawl":
     crawls = home.ledger.crawls
     return next(iter(crawls.all(job=name)), None) or crawls.get(name)
 
 
 def job_named(name_or_file: str) -> str:
-    from crawl_assets.jobs.load import load_job
-
     is_file = name_or_file.lower().endswith(JOB_SUFFIXES)
     return load_job(Path(name_or_file)).name if is_file else name_or_file
 
