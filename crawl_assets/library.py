@@ -15,8 +15,9 @@ from crawl_assets.export.queries import blaming_query
 from crawl_assets.jobs.load import job_for_urls, job_from_mapping, load_job
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.text import suggest
+from crawl_assets.settings import read_settings, variable
 from crawl_assets.store import warehouse
-from crawl_assets.store.home import Home, home_path, open_home
+from crawl_assets.store.home import Home, open_home
 from crawl_assets.store.ledger import crawls as ledger_crawls
 from crawl_assets.store.tables.views import Catalog, create_views, open_tables
 
@@ -117,10 +118,10 @@ def crawl_pages(job: JobLike, pages: "Mapping[str, Page]", *, home: PathLike) ->
     Logins, headers, hooks and rendering are left out, so it needs no secret.
     """
     from crawl_assets.engine.given_pages import crawl_given_pages
-    from crawl_assets.settings import read_settings, variable
 
+    settings = read_settings()
     for name in ("ledger_url", "lake_url", "search_url"):
-        if getattr(read_settings(), name):
+        if getattr(settings, name):
             raise InputError(f"Unset {variable(name)}, or the made-up pages would be stored there.")
     with _opened(home, create=True) as opened:
         return _described(opened, crawl_given_pages(opened, _job_of(job), pages))
@@ -203,7 +204,7 @@ def _plain_errors() -> Iterator[None]:
 @contextmanager
 def _opened(home: PathLike | None, *, create: bool = False) -> Iterator[Home]:
     with _plain_errors():
-        path = Path(home).expanduser().resolve() if home else home_path()
+        path = Path(home).expanduser().resolve() if home else None
         with open_home(path, create=create) as opened:
             yield opened
 

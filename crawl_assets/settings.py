@@ -6,7 +6,10 @@ checked when it is used, so that a wrong one stops only what needs it, and never
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, fields
+from functools import cache
 from pathlib import Path
 
 from crawl_assets.errors import InputError, refusing
@@ -155,7 +158,24 @@ class Settings:
             return cron, check_timezone(self.nightly_timezone)
 
 
-def read_settings() -> Settings:
-    """An open home keeps what it was opened with, as `home.settings`. Blank counts as unset."""
+def _from_environment() -> Settings:
     given = {one.name: os.environ.get(variable(one.name), "").strip() for one in fields(Settings)}
     return Settings(**{name: text for name, text in given.items() if text})
+
+
+_readers = [_from_environment]
+
+
+def read_settings() -> Settings:
+    """An open home keeps what it was opened with, as `home.settings`. Blank counts as unset."""
+    return _readers[-1]()
+
+
+@contextmanager
+def settings_read_once() -> Iterator[None]:
+    """For this program's own processes. A user's may change its environment between two calls."""
+    _readers.append(cache(_from_environment))
+    try:
+        yield
+    finally:
+        _readers.pop()

@@ -16,6 +16,7 @@ from crawl_assets.engine.orders import HAND_ON
 from crawl_assets.engine.outbox.parting import send_alerts
 from crawl_assets.errors import InputError, for_user
 from crawl_assets.extract.pool import worker_count
+from crawl_assets.settings import settings_read_once
 from crawl_assets.store.home import Home, open_home
 from crawl_assets.store.journal.events import Journal, Line
 from crawl_assets.store.journal.keeper import open_journal
@@ -104,7 +105,7 @@ _ROLES: dict[str, Callable[..., None]] = {"carry": _carry, "share": _share, "hel
 def main(role: str, *arguments: str) -> None:
     with open(0, "rb", buffering=0, closefd=False) as orders:
         secrets = json.loads(orders.readline())
-    with open_home(secrets=secrets) as home:
+    with settings_read_once(), open_home(secrets=secrets) as home:
         _ROLES[role](home, *arguments)
 
 

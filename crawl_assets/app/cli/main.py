@@ -10,7 +10,7 @@ from crawl_assets.app.cli.parser.root import Root
 from crawl_assets.app.cli.terminal import INTERRUPTED, say
 from crawl_assets.errors import for_user
 from crawl_assets.processes import tune_process
-from crawl_assets.settings import read_settings
+from crawl_assets.settings import read_settings, settings_read_once
 
 app = Commands(
     cls=Root,
@@ -31,11 +31,13 @@ def _print_version(is_asked: bool) -> None:
 
 @app.callback()
 def crawl(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
     """A fast, polite web crawler built on Dagster. Start with: crawl run https://example.com/"""
+    context.with_resource(settings_read_once())
 
 
 def main() -> None:

@@ -45,7 +45,7 @@ def up(
 
     from crawl_assets.app.cli.serving import run_all, work
 
-    # Dagster's processes read them from there, as they do under `dagster dev`.
+    # Before the settings are read. Dagster's processes get them there, as under `dagster dev`.
     for variable, value in (("CRAWL_NIGHTLY_AT", nightly_at), ("CRAWL_NIGHTLY_TIMEZONE", timezone)):
         if value is not None:
             os.environ[variable] = value

@@ -29,6 +29,7 @@ from crawl_assets.defs.resource import OpJob, home_of
 from crawl_assets.defs.stage_runs import plain_failures
 from crawl_assets.engine import names
 from crawl_assets.engine.orders import PAUSE
+from crawl_assets.settings import settings_read_once
 from crawl_assets.store.home import open_home
 from crawl_assets.store.job_versions import load_version
 
@@ -57,6 +58,7 @@ def _link() -> Link:
     return Link(sys.stdin.buffer, stop)
 
 
+@settings_read_once()
 def main(run_id: str, pipeline: str, crawl: str) -> None:
     warnings.simplefilter("ignore")
     command_link.set(link := _link())
