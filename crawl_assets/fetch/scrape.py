@@ -30,7 +30,8 @@ class Answer(NamedTuple):
 
 
 def answer_of(url: str, response: Response, max_body: int) -> Answer:
-    body = decode_body(response.body, response.coding, max_body)
+    coding = response.coding
+    body = decode_body(response.body, coding, max_body) if coding else response.body
     headers = [(name.lower(), value) for name, value in response.headers]
     return Answer(url, body, response.fields.get("content-type", ""), response.status, headers)
 
