@@ -1,3 +1,4 @@
+import gc
 import os
 import re
 import subprocess
@@ -17,10 +18,19 @@ def pytest_configure():
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
-    """The longest files go first, so that no worker is left to end the run alone."""
-    sizes = Counter(item.path for item in items)
-    long = {item.path for item in items if item.get_closest_marker("timeout")}
-    items.sort(key=lambda item: (item.path not in long, -sizes[item.path], item.path))
+    """Large files go first, so that no worker is left to end the run alone.
+
+    Those with a timeout of their own wait for minutes. They go early and apart, beside busy ones.
+    """
+    by_size = [path for path, _ in Counter(item.path for item in items).most_common()]
+    waiting = {item.path for item in items if item.get_closest_marker("timeout")}
+    places = {path: place for place, path in enumerate(by_size)}
+    places |= {path: 8 * n - 0.5 for n, path in enumerate(p for p in by_size if p in waiting)}
+    items.sort(key=lambda item: places[item.path])
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk every test and every imported module
 
 
 def pytest_make_parametrize_id(val, argname):

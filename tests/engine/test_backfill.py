@@ -1,7 +1,5 @@
 import json
 import signal
-import subprocess
-import sys
 from pathlib import Path
 
 import duckdb
@@ -13,7 +11,7 @@ from crawl_assets.errors import CrawlError, InputError
 from crawl_assets.jobs.load import load_job
 from crawl_assets.store.home import open_home
 from crawl_assets.store.journal.keeper import open_journal
-from tests.support import needs
+from tests.support import forkserver, needs
 from tests.support.crawler import page
 from tests.support.journal import dagster_runs, materialised
 from tests.support.ledger import force_crawl
@@ -194,15 +192,8 @@ def test_an_older_crawl_keeps_its_values_when_the_newest_is_retyped(crawler, sit
     assert crawler.sql("SELECT sum(title) FROM test.page") == [(30,)]
 
 
-def killed_at(crawler, step, *arguments):
-    command = [
-        sys.executable,
-        "-m",
-        "tests.support.dying_backfill",
-        str(step),
-        *map(str, arguments),
-    ]
-    status = subprocess.run(command, env=crawler.env, cwd=Path(__file__).parents[2]).returncode
+def killed_at(step, *arguments):
+    status = forkserver.run_module("tests.support.dying_backfill", step, *arguments)
     assert status in (0, -signal.SIGKILL)
     return status != 0
 
@@ -212,7 +203,7 @@ def test_a_killed_refetch_doubles_nothing_and_is_completed_by_the_next_backfill(
     paths = set(titles(crawler))
     for step in range(3, 99, 4):
         site.routes["/a"] = page("/c", title=f"step {step}")
-        if not killed_at(crawler, step, crawl.crawl):
+        if not killed_at(step, crawl.crawl):
             break
         assert set(titles(crawler)) == paths
         assert "queued" not in crawler.outcomes().values()
@@ -230,7 +221,7 @@ def test_a_killed_extract_leaves_the_table_wholly_old_or_wholly_new(crawler, sit
     job = crawler.job_file(site.url(), items=RETYPED)
     seen = set()
     for step in range(1, 99):
-        is_killed = killed_at(crawler, step, crawl.crawl, job)
+        is_killed = killed_at(step, crawl.crawl, job)
         values = sorted(titles(crawler).values())
         assert values in (list("12345"), [1, 2, 3, 4, 5])
         seen.add((is_killed, type(values[0])))

@@ -4,7 +4,6 @@ import random
 import resource
 import signal
 import subprocess
-import sys
 import time
 from collections import Counter
 from contextlib import closing
@@ -14,6 +13,7 @@ import pytest
 from warcio.archiveiterator import ArchiveIterator
 
 from crawl_assets.store.home import open_home
+from tests.support import forkserver
 from tests.support.crawler import Crawler, page, wait_until
 from tests.support.server import Reply
 
@@ -84,8 +84,7 @@ def test_kills_inside_every_phase_change_no_table(crawler, serve, seed):
     kills = [(phase, chance.randint(1, 24)) for phase in early]
     kills += [("publish", chance.randint(1, 24)), ("export", chance.randint(1, 10)), ("never", 1)]
     for phase, steps in kills:
-        command = [sys.executable, "-m", "tests.support.dying", job, phase, str(steps)]
-        status = subprocess.run(command, env=crawler.env).returncode
+        status = forkserver.run_module("tests.support.dying", job, phase, steps)
         assert status == (0 if phase == "never" else -signal.SIGKILL), (phase, steps)
     assert contents(crawler) == expected
     assert_lake_is_whole(crawler)

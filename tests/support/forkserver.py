@@ -27,10 +27,21 @@ from types import SimpleNamespace
 COMMAND = str(Path(sys.executable).with_name("crawl"))
 HELPER = [sys.executable, "-P", "-m", "crawl_assets.processes"]
 # What each kind of process would import anyway. None of it reads the environment.
+_ENGINE = [
+    *("crawl_assets.engine.loop", "crawl_assets.export.finish", "crawl_assets.jobs.load"),
+    *("pyarrow.compute", "pyarrow.parquet", "sqlalchemy.dialects.sqlite"),
+]
 IMPORTS = {
-    COMMAND: ["crawl_assets.app.cli.main", "crawl_assets.engine.loop"],
-    "crawl_assets.extract.": ["crawl_assets.extract.batch"],
-    "crawl_assets.defs.": ["dagster", "alembic.command", "crawl_assets.engine.loop"],
+    COMMAND: ["crawl_assets.app.cli.main", *_ENGINE],
+    "crawl_assets.extract.": [
+        *("crawl_assets.extract.batch", "crawl_assets.extract.documents"),
+        *("numpy.ma", "pyarrow.parquet"),
+    ],
+    "crawl_assets.defs.": [
+        *("crawl_assets.defs.instance.storage", "crawl_assets.defs.job_assets.definitions"),
+        *("crawl_assets.defs.follow", "upath.core", *_ENGINE),
+    ],
+    "tests.support.dying": _ENGINE,
 }
 PLAIN_OPTIONS = {"stdin", "stdout", "stderr", "env", "cwd", "text", "process_group"}
 _server = None  # in a forked process, the socket to the server that made it
@@ -88,6 +99,15 @@ def popen(command, **options):
     is_alike = _read_at_start(options.get("env") or os.environ) == _AT_START
     can_fork = is_plain and is_alike and _name(command).startswith(tuple(IMPORTS))
     return (_Forked if can_fork else subprocess.Popen)(command, **options)
+
+
+def run_module(module, *arguments):
+    """Gives its exit status."""
+    with popen([*HELPER, module, *map(str, arguments)]) as process:
+        try:
+            return process.wait()
+        finally:
+            process.kill()
 
 
 _AT_START = _read_at_start(os.environ)

@@ -1,7 +1,5 @@
 import shutil
 import signal
-import subprocess
-import sys
 
 import pytest
 
@@ -24,6 +22,7 @@ from crawl_assets.store.ledger.database import Database
 from crawl_assets.store.ledger.due import due_rebuilds
 from crawl_assets.store.tables import journal as journal_table
 from crawl_assets.store.tables.views import open_tables
+from tests.support import forkserver
 from tests.support.crawler import page
 from tests.support.ledger import force_crawl
 from tests.support.server import Reply
@@ -234,8 +233,7 @@ def test_a_kill_at_any_step_leaves_whole_crawls_and_the_next_run_ends_it(crawler
     for steps in (2, 7, 8, 12, 22):
         shutil.rmtree(crawler.home)
         shutil.copytree(saved, crawler.home)
-        command = [sys.executable, "-m", "tests.support.dying_evict", str(steps)]
-        assert subprocess.run(command, env=crawler.env).returncode == -signal.SIGKILL
+        assert forkserver.run_module("tests.support.dying_evict", steps) == -signal.SIGKILL
         seen.add(crawler.sql("SELECT (SELECT count(*) FROM pages), count(*) FROM test.page")[0])
         assert_whole(crawler)
         evict(crawler, keep=1)

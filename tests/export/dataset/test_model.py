@@ -3,8 +3,6 @@
 import os
 import random
 import signal
-import subprocess
-import sys
 
 import pytest
 
@@ -174,8 +172,8 @@ class Nights:
     def killed_in(self, phase, step):
         """Each thing is wholly old or wholly new. Then it is resumed, or left for a new crawl."""
         shop, name = self.shop, self.request()
-        command = [sys.executable, "-m", "tests.support.dying", self.job_file(), phase, str(step)]
-        assert subprocess.run(command, env=shop.crawler.env).returncode == -signal.SIGKILL
+        status = forkserver.run_module("tests.support.dying", self.job_file(), phase, step)
+        assert status == -signal.SIGKILL
         old, new, now = *map(shop.expected, (self.model, self.foresee()[0])), shop.published()
         assert all(now[place] in (old[place], new[place]) for place in now)
         assert now["records"] == now["documents"][1]

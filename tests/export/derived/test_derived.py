@@ -14,6 +14,7 @@ from crawl_assets.jobs.load import load_job
 from crawl_assets.store.home import open_home
 from crawl_assets.store.journal.events import Journal
 from tests.export.search.pages import article, filler, found
+from tests.support import forkserver
 
 ROOT = Path(__file__).parents[3]
 
@@ -98,8 +99,7 @@ def test_dagster_is_told_of_them_and_can_build_each_alone(crawler, site, instanc
 def test_a_kill_while_building_is_made_good_by_resume(crawler, site, instance, phase, step):
     items = {"page": {"fields": {"who": {"css": "title", "type": "entity", "entity": "person"}}}}
     job = crawler.job_file(site.url(), search=True, items=items)
-    command = [sys.executable, "-m", "tests.support.dying", job, phase, str(step)]
-    assert subprocess.run(command, cwd=ROOT).returncode == -signal.SIGKILL
+    assert forkserver.run_module("tests.support.dying", job, phase, step) == -signal.SIGKILL
     crawler.cli("resume")
     assert crawler.sql("SELECT count(*), round(sum(pagerank), 6) FROM ranks") == [(2, 1)]
     assert found(crawler, "buoy") == ["/a"]

@@ -1,14 +1,12 @@
 """Pipelines in real crawls: across levels, after a kill, and after a cell is done again."""
 
-import subprocess
-import sys
-
 import pytest
 
 from crawl_assets.engine.backfill import choose_cells, choose_crawl, run_backfill
 from crawl_assets.jobs.load import load_job
 from crawl_assets.store.home import open_home
 from crawl_assets.store.journal.events import Journal
+from tests.support import forkserver
 from tests.support.crawler import page
 
 FIELDS = {"sku": "h1", "price": {"css": ".price", "type": "integer"}, "note": {"css": ".note"}}
@@ -75,7 +73,7 @@ def test_a_pipeline_can_be_added_to_a_finished_crawl_and_taken_away(crawler, ser
 @pytest.mark.slow
 def test_kills_while_the_crawl_ends_change_nothing(crawler, serve):
     site, _, keys = shop(crawler, serve)
-    command = [sys.executable, "-m", "tests.support.dying", crawler.job_file(site.url("/"), **keys)]
-    codes = [subprocess.run([*command, "publish", str(step)]).returncode for step in (11, 23, 999)]
+    job = crawler.job_file(site.url("/"), **keys)
+    codes = [forkserver.run_module("tests.support.dying", job, "publish", n) for n in (11, 23, 999)]
     assert codes == [-9, -9, 0]
     assert (crawler.sql(RECORDS), crawler.sql(REJECTS)) == (KEPT, REFUSED)
