@@ -5,11 +5,14 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from itertools import islice
 from typing import Any
 
 Row = Sequence[Any]
+_BATCH_ROWS = 256  # few, because a row may hold a whole page
 
 # What a terminal acts on: C0 and C1 controls, line separators, and changes of direction.
 _BEYOND_C0 = "\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff"
@@ -84,7 +87,18 @@ def as_json(value: Any) -> str:
 def json_objects(names: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
     members = (f"{as_json(name).replace('%', '%%')}: %s" for name in distinct_names(names))
     template = f"{{{', '.join(members)}}}"
-    return (template % tuple(map(as_json, row)) for row in rows)
+    left = iter(rows)
+    while batch := list(islice(left, _BATCH_ROWS)):
+        columns = map(_json_column, zip(*batch, strict=True))
+        yield from map(template.__mod__, zip(*columns, strict=True))
+
+
+def _json_column(values: Row) -> Iterable[str]:
+    """Most columns hold only plain text, which is then quoted with no look at each value."""
+    with suppress(TypeError):
+        if "".join(values).isprintable():
+            return map(_quoted, values)
+    return map(as_json, values)
 
 
 def json_lines(names: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
@@ -128,6 +142,6 @@ def csv_lines(
 
 
 def stream(result: Any, check: Callable[[], None] = lambda: None) -> Iterator[Row]:
-    while batch := result.fetchmany(256):  # few, because a row may hold a whole page
+    while batch := result.fetchmany(_BATCH_ROWS):
         check()
         yield from batch

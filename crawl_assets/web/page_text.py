@@ -64,7 +64,7 @@ def own_text(tree: LexborHTMLParser) -> OwnText:
     if part is None:
         return OwnText(title, "", "")
     heading = words_of(part.css_first("h1")) if tree.tags("h1") else ""
-    return OwnText(title, heading, part.text(separator=" "))
+    return OwnText(title, heading, part.text(separator=" ", skip_empty=True))
 
 
 def own_lines(tree: LexborHTMLParser) -> list[str]:

@@ -29,6 +29,7 @@ _MAX_LINK_ELEMENTS = 200  # links can hold links, by way of tables
 _MAX_HEAD_LINKS = 500
 _OTHER_ANCHORS = ("area", "frame", "iframe")
 _ANCHORS = ", ".join(["a", *_OTHER_ANCHORS])
+_TELLING = ACTING_ATTRIBUTES | {"rel"}
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/rdf+xml")
 _OF_COMMENTS = re.compile(
     r"comments|kommentar|comentari|comentári|commentaires|commenti|reacties|komentar|коммент"
@@ -135,15 +136,11 @@ class LinkFinder:
             if link is None:
                 continue
             text = node_text(node, _MAX_LINK_ELEMENTS)[:MAX_LINK_TEXT_CHARS] or _label(node)
-            rel, refusal = "", page_refusal
-            if "rel" in attributes:
-                words = (attributes["rel"] or "").lower().replace(",", " ").split()
-                rel = " ".join(words)[:MAX_REL_CHARS]
-                if directives.is_obeyed and "nofollow" in words:
-                    refusal = "nofollow"
-            if not ACTING_ATTRIBUTES.isdisjoint(attributes) and element_acts(attributes):
-                refusal = "unsafe"
-            links.append((link, text, rel, "page", 1, refusal, None, None))
+            if _TELLING.isdisjoint(attributes):
+                links.append((link, text, "", "page", 1, page_refusal, None, None))
+            else:
+                rel, refusal = _marks(attributes, directives)
+                links.append((link, text, rel, "page", 1, refusal or page_refusal, None, None))
             if is_numbered(bare):
                 numbered.append(Anchor(node, link.url, text))
             if len(links) > MAX_LINKS:
@@ -156,6 +153,15 @@ class LinkFinder:
         if numbered:
             mark_pages(page, numbered, resolve, roles)
         return links
+
+
+def _marks(attributes: dict[str, str | None], directives: Directives) -> tuple[str, str | None]:
+    """A link's rel, and the refusal that its own markup calls for."""
+    words = (attributes.get("rel") or "").lower().replace(",", " ").split()
+    rel = " ".join(words)[:MAX_REL_CHARS]
+    if not ACTING_ATTRIBUTES.isdisjoint(attributes) and element_acts(attributes):
+        return rel, "unsafe"
+    return rel, "nofollow" if directives.is_obeyed and "nofollow" in words else None
 
 
 def _label(node: LexborNode) -> str:
