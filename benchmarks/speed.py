@@ -1,7 +1,7 @@
 """Speed and memory beside other crawlers, as whole commands against nginx on loopback.
 
     make setup bench-setup
-    .venv/bin/python -m benchmarks.speed [--release PATH/TO/crawl] [WORK ...]
+    .venv/bin/python -m benchmarks.speed [--release PATH/TO/crawl] [--rounds N] [WORK ...]
 
 wide       Debian's PostgreSQL manual on 64 hosts, beside Scrapy and wget2, which only downloads
 narrow     the same on 8 hosts, also beside Crawlee
@@ -32,6 +32,7 @@ from tests.support.nginx import LOG_WIRE, Served, loopback_hosts, serve_folder
 FILLER = "<p>" + "Some words that stand in for an article. " * 12 + "</p>"
 XML_DECLARATION = re.compile(rb"\A<\?xml[^>]*>\s*")
 ECHO_MODULE = "load_module /usr/lib/nginx/modules/ngx_http_echo_module.so;"
+ROUNDS = 1
 
 
 @contextmanager
@@ -64,10 +65,15 @@ def compare(
     names: str, site: Path, hosts: int, first: str = "index.html", **job: object
 ) -> list[Measurement]:
     """The first is ours. Each has a server of its own, whose log must show every page."""
-    pages, results = hosts * sum(1 for _ in site.glob("*.html")), {}
-    for name in filter(CRAWLERS.__contains__, names.split()):
+    pages = hosts * sum(1 for _ in site.glob("*.html"))
+    runs: dict[str, list[Measurement]] = {name: [] for name in names.split() if name in CRAWLERS}
+    for name in list(runs) * ROUNDS:
         with serve_folder(site, hosts) as server:
-            results[name] = crawl_with(name, server, first, pages, **job)
+            runs[name].append(crawl_with(name, server, first, pages, **job))
+    results = {
+        name: sorted(own, key=lambda run: run.wall_seconds)[len(own) // 2]
+        for name, own in runs.items()
+    }
     ours = results["crawl"]
     for name, peer in list(results.items())[1:]:
         print(
@@ -163,7 +169,10 @@ def main() -> None:
     parser.add_argument("works", nargs="*", metavar="WORK", help="by default, all of them")
     parser.add_argument("--release", type=Path, help="an earlier release's command, as a peer")
     parser.add_argument("--without", default="", help="peers to leave out, with commas between")
+    parser.add_argument("--rounds", type=int, default=1, help="turns each; the median one counts")
     options = parser.parse_args()
+    global ROUNDS
+    ROUNDS = options.rounds
     if unknown := set(options.works) - set(works):
         parser.error(f"no work is named {min(unknown)}")
     if not MANUAL.is_dir():
