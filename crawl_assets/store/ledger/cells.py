@@ -60,6 +60,11 @@ class Cells(Store):
     def unfinished(self, crawl: str | None = None) -> list[Cell]:
         return self._where(crawl is None or cells.c.crawl == crawl, cells.c.state != "extracted")
 
+    def open(self, crawl: str, owners: Collection[str]) -> list[Cell]:
+        """Those that are unfinished, or that one of these owners holds."""
+        is_open = (cells.c.state != "extracted") | cells.c.owner.in_(owners)
+        return self._where(cells.c.crawl == crawl, is_open)
+
     def unreported(self, crawl: str) -> list[Cell]:
         return self._where(cells.c.crawl == crawl, cells.c.reported != cells.c.state)
 

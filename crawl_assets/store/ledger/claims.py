@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from crawl_assets.store.ledger.database import Store, batches
+from crawl_assets.store.ledger.database import Store
 from crawl_assets.store.ledger.declare import Big, declare
 from crawl_assets.store.ledger.settings import Settings
 from crawl_assets.store.ledger.shards import shards
@@ -120,19 +120,12 @@ class Claims(Store):
     def take_back(self, ids: Sequence[int]) -> list[int]:
         """Those that nobody had claimed."""
         unclaimed = offers.delete().where(offers.c.lease_until == 0).returning(offers.c.id)
-        with self.db.write() as connection:
-            return [
-                row.id
-                for batch in batches(ids)
-                for row in connection.execute(unclaimed.where(offers.c.id.in_(batch))).all()
-            ]
+        with self.db.write():
+            return [row.id for row in self.db.rows_in(unclaimed, offers.c.id, ids)]
 
     def expire(self, generation: int) -> dict[int, str]:
         """Remove the claims whose lease has run out, and give each one's worker."""
-        late = (
-            offers.c.generation == generation,
-            offers.c.lease_until.between(1, self.db.now()),
-        )
+        late = offers.c.generation == generation, offers.c.lease_until.between(1, self.db.now())
         if not self.db.rows(sa.select(offers.c.id).where(*late).limit(1)):
             return {}
         statement = offers.delete().where(*late).returning(offers.c.id, offers.c.worker)
@@ -142,9 +135,8 @@ class Claims(Store):
     def collect(self, generation: int) -> list[Answer]:
         """Each answer is given once."""
         rows = self.db.select(answers, generation=generation)
-        for batch in batches([row.first_id for row in rows]):
-            own = (answers.c.generation == generation, answers.c.first_id.in_(batch))
-            self.db.change(answers.delete().where(*own))
+        own = answers.delete().filter_by(generation=generation)
+        self.db.change_in(own, answers.c.first_id, [row.first_id for row in rows])
         return [
             Answer(number, row.worker, claimed_at, row.upload, detail)
             for row in rows
@@ -153,12 +145,11 @@ class Claims(Store):
 
     def end(self, generation: int) -> None:
         """From now on its attempts are stale. Their hosts rest until their workers are done."""
-        own = offers.c.generation == generation
         with self.db.write():
-            self.db.change(offers.delete().where(own, offers.c.lease_until == 0))
-            self.db.change(offers.update().where(own).values(generation=ENDED))
+            self.db.delete(offers, generation=generation, lease_until=0)
+            self.db.update(offers, {"generation": generation}, generation=ENDED)
             for table in (answers, generations):
-                self.db.change(table.delete().where(table.c.generation == generation))
+                self.db.delete(table, generation=generation)
 
     def owners(self) -> dict[int, str]:
         return {row.generation: row.owner for row in self.db.rows(generations.select())}

@@ -17,4 +17,4 @@ class Cookies(Store):
         return {row.site: row.sealed for row in self.db.select(cookies, crawl=crawl)}
 
     def drop(self, crawl: str) -> None:
-        self.db.change(cookies.delete().where(cookies.c.crawl == crawl))
+        self.db.delete(cookies, crawl=crawl)

@@ -1,24 +1,28 @@
 """Connections and transactions: the same promises, whichever database holds the ledger."""
 
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
 from crawl_assets.errors import InputError, require_extra
 from crawl_assets.store.ledger.sqlite import Sqlite
 
+if TYPE_CHECKING:
+    from crawl_assets.store.ledger.postgres import Postgres
+
 # Under every database's limit on bound values.
 BATCH = 5_000
-T = TypeVar("T")
 
 
-def batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
-    return (items[start : start + BATCH] for start in range(0, len(items), BATCH))
+def _among(statement: Any, column: sa.Column[Any], values: Collection[Any]) -> Iterator[Any]:
+    listed = list(values)
+    for start in range(0, len(listed), BATCH):
+        yield statement.where(column.in_(listed[start : start + BATCH]))
 
 
 @cache
@@ -45,17 +49,7 @@ def _update(table: sa.Table, names: tuple[str, ...]) -> sa.Executable:
     return table.update().where(*(table.c[name] == sa.bindparam(f"is_{name}") for name in names))
 
 
-class Backend(Protocol):
-    name: str  # holds no password
-    is_shared: bool  # other machines may use it too
-    engine: sa.Engine
-
-    def now(self) -> float: ...
-
-    def start(self, connection: sa.Connection, writes: bool, is_nested: bool) -> None: ...
-
-
-def _backend(location: str | Path) -> Backend:
+def _backend(location: str | Path) -> "Sqlite | Postgres":
     if isinstance(location, Path):
         return Sqlite(sa.URL.create("sqlite", database=str(location)))
     if location.startswith("sqlite:///"):
@@ -76,6 +70,7 @@ class Database:
     def __init__(self, location: str | Path) -> None:
         self._backend = _backend(location)
         self._engine = self._backend.engine
+        # The name holds no password. A shared ledger may be used by other machines too.
         self.name, self.is_shared = self._backend.name, self._backend.is_shared
         self.refusal: Exception | None = None  # of every write, in a home that is only read
         self._current = threading.local()
@@ -133,6 +128,17 @@ class Database:
         """Run a statement, and give the number of rows that it touched."""
         with self.write() as connection:
             return connection.execute(statement).rowcount
+
+    def delete(self, table: sa.Table, /, **equal: Any) -> bool:
+        """Gives whether any row had these values."""
+        return self.change(table.delete().filter_by(**equal)) > 0
+
+    def rows_in(self, query: Any, column: sa.Column[Any], values: Collection[Any]) -> list[Any]:
+        """The rows whose column has one of the values, however many those are."""
+        return [row for part in _among(query, column, values) for row in self.rows(part)]
+
+    def change_in(self, statement: Any, column: sa.Column[Any], values: Collection[Any]) -> int:
+        return sum(map(self.change, _among(statement, column, values)))
 
     def insert(self, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
         if rows:

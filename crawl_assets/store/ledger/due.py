@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from crawl_assets.store.ledger.cells import Cell, cells
 from crawl_assets.store.ledger.crawls import Crawl, crawls
-from crawl_assets.store.ledger.files import files
+from crawl_assets.store.ledger.files import IS_LIVE, files
 
 if TYPE_CHECKING:
     from crawl_assets.store.ledger import Ledger
@@ -32,7 +32,7 @@ def due_steps(ledger: "Ledger", living: Collection[str]) -> Iterator[Step]:
 def steps_of(ledger: "Ledger", crawl: Crawl, living: Collection[str]) -> list[Step]:
     groups = ledger.groups.of(crawl.crawl, living) if crawl.driver == "sensors" else []
     others = set(living) - {group.owner for group in groups}
-    open_cells = _cells(ledger, crawl, (cells.c.state != "extracted") | cells.c.owner.in_(others))
+    open_cells = ledger.cells.open(crawl.crawl, others)
     if crawl.driver in ("run", "sensors"):
         is_free = not any(cell.owner in others for cell in open_cells)
         return [Step("group" if crawl.driver == "sensors" else "carry", crawl)] if is_free else []
@@ -52,11 +52,7 @@ def steps_of(ledger: "Ledger", crawl: Crawl, living: Collection[str]) -> list[St
 
 def due_rebuilds(ledger: "Ledger", living: Collection[str]) -> Iterator[Step]:
     """Of finished crawls. Doing a cell again retires its crawl's `urls` file."""
-    compacted = sa.exists().where(
-        files.c.crawl == crawls.c.crawl,
-        files.c.kind == "urls",
-        sa.func.coalesce(files.c.retired_at, 0) == 0,
-    )
+    compacted = sa.exists().where(files.c.crawl == crawls.c.crawl, files.c.kind == "urls", IS_LIVE)
     query = crawls.select().where(
         crawls.c.state.in_(["done", "failed"]),
         crawls.c.finished_at.is_not(None),
@@ -66,8 +62,7 @@ def due_rebuilds(ledger: "Ledger", living: Collection[str]) -> Iterator[Step]:
     for row in ledger.rows(query):
         crawl = Crawl(**row._mapping)
         if crawl.owner not in living:
-            busy = (cells.c.state != "extracted") | cells.c.owner.in_(living)
-            open_cells = _cells(ledger, crawl, busy)
+            open_cells = ledger.cells.open(crawl.crawl, living)
             yield from _free(ledger, crawl, open_cells, living)
             if not open_cells:
                 yield Step("finish", crawl)
@@ -83,16 +78,11 @@ def progress_of(ledger: "Ledger", step: Step) -> str:
         rows = rows.where(files.c.level == step.level, files.c.shard == step.shard)
         others = 0
     elif step.kind in ("carry", "group"):
-        others = len(_cells(ledger, step.crawl, cells.c.state == "extracted"))
+        others = len(ledger.select(cells, crawl=name, state="extracted"))
     else:
         generations = sa.select(sa.func.sum(cells.c.generation)).where(cells.c.crawl == name)
         others = ledger.rows(generations)[0][0] or 0
     return f"{step.crawl.options.resumed}.{ledger.rows(rows)[0][0] or 0}.{others}"
-
-
-def _cells(ledger: "Ledger", crawl: Crawl, condition: sa.ColumnElement[bool]) -> list[Cell]:
-    rows = ledger.rows(cells.select().where(cells.c.crawl == crawl.crawl, condition))
-    return [Cell(**row._mapping) for row in rows]
 
 
 def _free(

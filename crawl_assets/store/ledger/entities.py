@@ -29,7 +29,7 @@ class EntityDecisions(Store):
 
     def all(self) -> list[Decision]:
         """Oldest first."""
-        return [Decision(*row) for row in self.db.rows(decisions.select().order_by(decisions.c.id))]
+        return [Decision(*row) for row in self.db.select(decisions)]
 
     def standing(self) -> list[Decision]:
         return [decision for decision in self.all() if decision.undone_at is None]

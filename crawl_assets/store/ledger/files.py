@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from crawl_assets.errors import StaleWriterError
-from crawl_assets.store.ledger.database import Store, batches
+from crawl_assets.store.ledger.database import Store
 from crawl_assets.store.ledger.declare import Big, Numbers, declare
 
 
@@ -38,10 +38,10 @@ files = declare("files", File, _BY_PLACE, key="path", indexed=["retired_at"])
 # Before the kind of a file that is cut or missing, which hides it from every reader.
 DAMAGED_PREFIX = "damaged."
 # Written as a function, so that the index of retired files is never chosen for it.
-_IS_LIVE = sa.func.coalesce(files.c.retired_at, 0) == 0
+IS_LIVE = sa.func.coalesce(files.c.retired_at, 0) == 0
 # Built once, since every step of every level asks it.
 _COVERING = files.select().where(
-    _IS_LIVE,
+    IS_LIVE,
     *(files.c[name] == sa.bindparam(name) for name in ("crawl", "kind")),
     *(
         files.c.level.is_(None)
@@ -54,7 +54,7 @@ _COVERING = files.select().where(
 
 @cache
 def _live(names: tuple[str, ...], has_kinds: bool) -> sa.Executable:
-    query = files.select().where(_IS_LIVE, *(files.c[name] == sa.bindparam(name) for name in names))
+    query = files.select().where(IS_LIVE, *(files.c[name] == sa.bindparam(name) for name in names))
     return query.where(files.c.kind.in_(sa.bindparam("kinds"))) if has_kinds else query
 
 
@@ -81,11 +81,11 @@ class Files(Store):
         return next(iter(self._where(files.c.path == path)), None)
 
     def damaged(self) -> list[File]:
-        return self._where(_IS_LIVE, files.c.kind.startswith(DAMAGED_PREFIX))
+        return self._where(IS_LIVE, files.c.kind.startswith(DAMAGED_PREFIX))
 
     def lengths(self) -> dict[str, int]:
         """Of each live file that nobody is writing. Far cheaper than `live` for a whole lake."""
-        query = sa.select(files.c.path, files.c.bytes).where(_IS_LIVE, files.c.writer.is_(None))
+        query = sa.select(files.c.path, files.c.bytes).where(IS_LIVE, files.c.writer.is_(None))
         return {row[0]: row[1] for row in self.db.rows(query)}
 
     def names_any(self) -> bool:
@@ -112,7 +112,7 @@ class Files(Store):
     def spanning(self, crawl: str, kind: str) -> list[File]:
         """The live files that belong to no one level, as compacted ones do."""
         place = (files.c.crawl == crawl, files.c.kind == kind, files.c.level.is_(None))
-        return self._where(_IS_LIVE, *place)
+        return self._where(IS_LIVE, *place)
 
     def named(self, crawl: str) -> list[File]:
         """Live and retired files alike."""
@@ -121,11 +121,9 @@ class Files(Store):
     def retire(self, old: Sequence[File]) -> None:
         """Hide files from new readers. Refused if somebody else has replaced one of them."""
         with self.db.write():
-            for batch in batches([file.path for file in old]):
-                live = (files.c.path.in_(batch), _IS_LIVE)
-                statement = files.update().where(*live).values(retired_at=self.db.now())
-                if self.db.change(statement) != len(batch):
-                    raise StaleWriterError(f"Another process has changed {old[0].crawl}'s files.")
+            statement = files.update().where(IS_LIVE).values(retired_at=self.db.now())
+            if self.db.change_in(statement, files.c.path, [f.path for f in old]) != len(old):
+                raise StaleWriterError(f"Another process has changed {old[0].crawl}'s files.")
 
     def replace(self, old: Sequence[File], new: Iterable[File]) -> None:
         with self.db.write():
@@ -136,5 +134,4 @@ class Files(Store):
         return self._where(files.c.retired_at <= moment)
 
     def forget(self, gone: Sequence[File]) -> None:
-        for batch in batches([file.path for file in gone]):
-            self.db.change(files.delete().where(files.c.path.in_(batch)))
+        self.db.change_in(files.delete(), files.c.path, [file.path for file in gone])

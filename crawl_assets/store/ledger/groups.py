@@ -44,4 +44,4 @@ class Groups(Store):
             self.db.update(groups, {"crawl": crawl, "owner": owner}, shards=shards)
 
     def leave(self, crawl: str, owner: str) -> None:
-        self.db.change(groups.delete().where(groups.c.crawl == crawl, groups.c.owner == owner))
+        self.db.delete(groups, crawl=crawl, owner=owner)

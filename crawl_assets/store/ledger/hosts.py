@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from crawl_assets.store.ledger.database import Store, batches
+from crawl_assets.store.ledger.database import Store
 from crawl_assets.store.ledger.declare import declare
 
 waiters = declare(
@@ -63,11 +63,7 @@ class Hosts(Store):
                 line = lines[waiter.host]
                 if waiter.since != _STANDING_BY:
                     line.append(waiter.owner)
-            known = {
-                row.host: row
-                for batch in batches(list(gaps))
-                for row in self.db.rows(hosts.select().where(hosts.c.host.in_(batch)))
-            }
+            known = {row.host: row for row in self.db.rows_in(hosts.select(), hosts.c.host, gaps)}
             granted, joining = [], []
             for host, gap in gaps.items():
                 row, line = known.get(host), lines.get(host, [])
@@ -94,9 +90,7 @@ class Hosts(Store):
         self.db.upsert(waiters, [row | {"since": _STANDING_BY} for row in rows])
 
     def stop_waiting(self, owner: str, names: Sequence[str]) -> None:
-        for batch in batches(names):
-            mine = (waiters.c.owner == owner, waiters.c.host.in_(batch))
-            self.db.change(waiters.delete().where(*mine))
+        self.db.change_in(waiters.delete().filter_by(owner=owner), waiters.c.host, names)
 
     def rivals_of(self, owner: str) -> list[Rival]:
         rows = self.db.rows(waiters.select().where(waiters.c.owner != owner))

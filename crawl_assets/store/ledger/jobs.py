@@ -30,12 +30,12 @@ class Jobs(Store):
         return version
 
     def apply(self, job: str, version: str) -> None:
-        self.db.change(jobs.update().where(jobs.c.job == job).values(applied_version=version))
+        self.db.update(jobs, {"job": job}, applied_version=version)
 
     def delete(self, job: str) -> None:
         """With its versions, its targets and the secrets that were set for it alone."""
         for table in (jobs, job_versions, targets, secrets):
-            self.db.change(table.delete().where(table.c.job == job))
+            self.db.delete(table, job=job)
 
     def document(self, version: str) -> str:
         return self.db.select(job_versions, version=version)[0].document

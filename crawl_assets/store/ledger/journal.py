@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from crawl_assets.errors import StaleWriterError
-from crawl_assets.store.ledger.database import Store, batches
+from crawl_assets.store.ledger.database import Store
 from crawl_assets.store.ledger.declare import declare, metadata
 
 journal_lines = sa.Table(
@@ -44,10 +44,9 @@ class JournalTail(Store):
     def remove(self, numbers: Sequence[int]) -> None:
         """Refused if somebody else has moved one of these lines to the lake."""
         with self.db.write():
-            for batch in batches(numbers):
-                statement = journal_lines.delete().where(journal_lines.c.number.in_(batch))
-                if self.db.change(statement) != len(batch):
-                    raise StaleWriterError("Another process has moved the journal's lines.")
+            removed = self.db.change_in(journal_lines.delete(), journal_lines.c.number, numbers)
+            if removed != len(numbers):
+                raise StaleWriterError("Another process has moved the journal's lines.")
 
     def writers(self) -> list[Writer]:
         return [Writer(*row) for row in self.db.rows(journal_writers.select())]
@@ -56,7 +55,7 @@ class JournalTail(Store):
         self.db.upsert(journal_writers, [writer._asdict()])
 
     def remove_writer(self, writer: str) -> None:
-        self.db.change(journal_writers.delete().where(journal_writers.c.writer == writer))
+        self.db.delete(journal_writers, writer=writer)
 
     def counters(self) -> dict[str, dict[str, float]]:
         """By pipeline."""

@@ -27,13 +27,13 @@ def migrate(database: Database) -> None:
         raise CrawlError(f"The ledger {database.name} cannot be opened: {error.orig}.") from error
     if found == FORMAT_VERSION:
         return
-    if found is not None and not (found.isdecimal() and int(found) < int(FORMAT_VERSION)):
+    if found is None:
+        _create(database)
+    elif not (found.isdecimal() and int(found) < int(FORMAT_VERSION)):
         raise InputError(
             f"The ledger {database.name} has format {found}, newer than this program knows "
             f"({FORMAT_VERSION}). Upgrade crawl-assets to open it."
         )
-    if found is None:
-        _create(database)
     elif found < FIRST_RELEASED:
         raise InputError(f"The ledger {database.name} has format {found}, which no release wrote.")
     else:

@@ -37,14 +37,14 @@ class Nodes(Store):
     def join(self, owner: str, node: str, role: str, slots: int, setup: dict[str, str]) -> None:
         with self.db.write():
             now = self.db.now()
-            self.db.change(nodes.delete().where(nodes.c.node == node))
+            self.db.delete(nodes, node=node)
             self.db.upsert(nodes, [vars(_Joined(owner, node, role, setup, "starting", slots, now))])
 
     def set_fault(self, owner: str, fault: str | None) -> None:
-        self.db.change(nodes.update().where(nodes.c.owner == owner).values(fault=fault))
+        self.db.update(nodes, {"owner": owner}, fault=fault)
 
     def leave(self, owner: str) -> None:
-        self.db.change(nodes.delete().where(nodes.c.owner == owner))
+        self.db.delete(nodes, owner=owner)
 
     def live(self, living: Collection[str]) -> list[Node]:
         holder = owners.alias()

@@ -25,4 +25,4 @@ class Owners(Store):
         return bool(self.db.select(owners, owner=owner))
 
     def remove(self, owner: str) -> None:
-        self.db.change(owners.delete().where(owners.c.owner == owner))
+        self.db.delete(owners, owner=owner)

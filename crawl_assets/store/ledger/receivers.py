@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import sqlalchemy as sa
-
 from crawl_assets.store.ledger.database import Store
 from crawl_assets.store.ledger.declare import declare
 
@@ -32,16 +30,15 @@ class Receivers(Store):
         return {row.name: row.is_open for row in self.db.select(receivers)}
 
     def has(self, path: str) -> bool:
-        return bool(self.db.rows(sa.select(received.c.path).where(received.c.path == path)))
+        return bool(self.db.select(received, path=path))
 
     def add(self, source: Received) -> None:
         self.db.insert(received, [vars(source)])
 
     def sources(self, name: str) -> list[Received]:
         """Oldest first, without the withdrawn."""
-        query = received.select().where(received.c.receiver == name, ~received.c.is_withdrawn)
-        rows = self.db.rows(query.order_by(received.c.created_at, received.c.path))
-        return [Received(*row) for row in rows]
+        rows = self.db.select(received, receiver=name, is_withdrawn=False)
+        return sorted((Received(*row) for row in rows), key=lambda source: source.created_at)
 
     def withdraw(self, worker: str) -> int:
         own = (received.c.worker == worker, ~received.c.is_withdrawn)

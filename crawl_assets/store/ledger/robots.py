@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from crawl_assets.store.ledger.database import Store, batches
+from crawl_assets.store.ledger.database import Store
 from crawl_assets.store.ledger.declare import declare
 
 
@@ -22,11 +22,8 @@ robots = declare("robots", RobotsFile, key="origin", indexed=["expires_at"])
 class RobotsCache(Store):
     def fresh(self, origins: Sequence[str]) -> dict[str, RobotsFile]:
         query = robots.select().where(robots.c.expires_at > self.db.now())
-        return {
-            row.origin: RobotsFile(*row)
-            for batch in batches(origins)
-            for row in self.db.rows(query.where(robots.c.origin.in_(batch)))
-        }
+        rows = self.db.rows_in(query, robots.c.origin, origins)
+        return {row.origin: RobotsFile(*row) for row in rows}
 
     def keep(self, entries: Sequence[RobotsFile]) -> None:
         with self.db.write():

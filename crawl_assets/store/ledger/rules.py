@@ -12,7 +12,7 @@ class Rules(Store):
         self.db.upsert(ignores, [{"pattern": pattern, "note": note}])
 
     def stop_ignoring(self, pattern: str) -> bool:
-        return self.db.change(ignores.delete().where(ignores.c.pattern == pattern)) > 0
+        return self.db.delete(ignores, pattern=pattern)
 
     def ignored(self) -> dict[str, str]:
         """Each pattern's note."""
@@ -22,7 +22,7 @@ class Rules(Store):
         self.db.upsert(budgets, [{"domain": domain, "max_pages": max_pages}])
 
     def remove_budget(self, domain: str) -> bool:
-        return self.db.change(budgets.delete().where(budgets.c.domain == domain)) > 0
+        return self.db.delete(budgets, domain=domain)
 
     def budgets(self) -> dict[str, int]:
         return {row.domain: row.max_pages for row in self.db.select(budgets)}

@@ -26,11 +26,10 @@ class Secrets(Store):
         return [Secret(*row) for row in self.db.select(secrets)]
 
     def remove(self, name: str, job: str | None) -> bool:
-        this = (secrets.c.name == name, secrets.c.job == (job or EVERY_JOB))
         with self.db.write() as connection:
             if connection.dialect.name == "sqlite":  # which would leave the bytes in a free page
                 connection.exec_driver_sql("PRAGMA secure_delete = ON")
-            return bool(self.db.change(secrets.delete().where(*this)))
+            return self.db.delete(secrets, name=name, job=job or EVERY_JOB)
 
     def put(self, name: str, sealed: str, job: str | None) -> None:
         row = {"name": name, "job": job or EVERY_JOB, "sealed": sealed, "set_at": self.db.now()}

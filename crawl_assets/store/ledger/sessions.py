@@ -4,7 +4,7 @@ import secrets
 
 from crawl_assets.store.ledger.database import Store
 from crawl_assets.store.ledger.declare import declare
-from crawl_assets.store.ledger.tokens import digest_of, tokens
+from crawl_assets.store.ledger.tokens import Tokens, digest_of
 from crawl_assets.store.ledger.users import Caller, select_callers, users
 
 SESSION_SECONDS = 12 * 3600
@@ -33,10 +33,8 @@ class Sessions(Store):
         is_live = sessions.c.digest == digest_of(cookie), sessions.c.expires_at > self.db.now()
         for session in self.db.rows(sessions.select().where(*is_live)):
             if session.token_digest:
-                query = select_callers(tokens).where(tokens.c.digest == session.token_digest)
-            else:
-                query = select_callers(users).where(users.c.name == session.name)
-            for row in self.db.rows(query):
+                return Tokens(self.db).caller(session.token_digest)
+            for row in self.db.rows(select_callers(users).where(users.c.name == session.name)):
                 return Caller(row.name, row.role, bool(row.is_suspended))
         return None
 
@@ -46,7 +44,7 @@ class Sessions(Store):
         self.db.change(sessions.update().where(*own).values(token_digest=digest_of(token)))
 
     def close(self, cookie: str) -> None:
-        self.db.change(sessions.delete().where(sessions.c.digest == digest_of(cookie)))
+        self.db.delete(sessions, digest=digest_of(cookie))
 
     def close_all(self, name: str) -> None:
-        self.db.change(sessions.delete().where(sessions.c.name == name))
+        self.db.delete(sessions, name=name)

@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import sqlalchemy as sa
-
 from crawl_assets.store.ledger.cells import Cell
 from crawl_assets.store.ledger.database import Store
 from crawl_assets.store.ledger.declare import declare
@@ -30,8 +28,7 @@ class Shards(Store):
 
     def closed(self) -> set[int]:
         """Those that take no new work."""
-        query = sa.select(shards.c.shard).where(shards.c.state != "active")
-        return {row.shard for row in self.db.rows(query)}
+        return {row.shard for row in self.db.select(shards) if row.state != "active"}
 
     def admitted(self, cells: Iterable[Cell]) -> list[Cell]:
         """Those that may be taken. A draining shard still extracts what it has fetched."""

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from crawl_assets.store.ledger.cells import cells
 from crawl_assets.store.ledger.cookies import cookies
 from crawl_assets.store.ledger.crawls import crawls, levels
-from crawl_assets.store.ledger.database import Store, batches
+from crawl_assets.store.ledger.database import Store
 from crawl_assets.store.ledger.declare import declare
 from crawl_assets.store.ledger.files import files
 from crawl_assets.store.ledger.groups import groups
@@ -45,11 +45,7 @@ class Space(Store):
         """Keep archives from eviction while a crawl is at work. Gives those that are still live."""
         live = sa.select(files.c.path).where(files.c.retired_at.is_(None))
         with self.db.write():
-            found = {
-                row.path
-                for batch in batches(list(paths))
-                for row in self.db.rows(live.where(files.c.path.in_(batch)))
-            }
+            found = {row.path for row in self.db.rows_in(live, files.c.path, paths)}
             self.db.upsert(pins, [{"crawl": crawl, "path": path} for path in found])
         return found
 
@@ -61,8 +57,7 @@ class Space(Store):
         return dict(held)
 
     def set_kind(self, paths: Sequence[str], kind: str) -> None:
-        for batch in batches(paths):
-            self.db.change(files.update().where(files.c.path.in_(batch)).values(kind=kind))
+        self.db.change_in(files.update().values(kind=kind), files.c.path, paths)
 
     def busy_crawls(self, living: Collection[str]) -> set[str]:
         """The crawls that one of these owners is working on."""
@@ -72,8 +67,7 @@ class Space(Store):
 
     def _drop(self, tables: Sequence[sa.Table], names: Sequence[str]) -> None:
         for table in tables:
-            for batch in batches(names):
-                self.db.change(table.delete().where(table.c.crawl.in_(batch)))
+            self.db.change_in(table.delete(), table.c.crawl, names)
 
     def drop_pins(self, names: Sequence[str]) -> None:
         self._drop([pins], names)
@@ -90,9 +84,8 @@ class Space(Store):
 
     def removed(self, names: Collection[str]) -> set[str]:
         """Those of these that were once this ledger's crawls."""
-        column = removed_crawls.c.crawl
-        queries = (sa.select(column).where(column.in_(batch)) for batch in batches(list(names)))
-        return {row.crawl for query in queries for row in self.db.rows(query)}
+        rows = self.db.rows_in(removed_crawls.select(), removed_crawls.c.crawl, names)
+        return {row.crawl for row in rows}
 
     def drop_corpus(self) -> None:
         self.drop_crawls([row.crawl for row in self.db.rows(sa.select(crawls.c.crawl))])

@@ -1,11 +1,12 @@
 """Targets: the URLs that the nightly schedule crawls."""
 
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from crawl_assets.store.ledger.database import Store, batches
+from crawl_assets.store.ledger.database import BATCH, Store
 from crawl_assets.store.ledger.declare import declare
 
 # The job of the targets that name none.
@@ -29,25 +30,20 @@ def _of(job: str | None) -> sa.ColumnElement[bool]:
 class Targets(Store):
     def add(self, job: str, urls: Iterable[str], *, imported: bool = False) -> int:
         """Gives how many were new. To type one that was imported is to vouch for it."""
-        added = 0
+        given = list(dict.fromkeys(urls))
         with self.db.write():
-            for batch in batches(list(dict.fromkeys(urls))):
-                known = self.known(batch, job)
-                if not imported:
-                    self._change(targets.update().values(imported=False), list(known), job)
-                shared = {"job": job, "enabled": True, "imported": imported}
-                rows = [shared | {"url": url} for url in batch if url not in known]
-                self.db.insert(targets, rows)
-                added += len(rows)
-        return added
+            known = self.known(given, job)
+            if not imported:
+                self._change(targets.update().values(imported=False), list(known), job)
+            shared = {"job": job, "enabled": True, "imported": imported}
+            rows = (shared | {"url": url} for url in given if url not in known)
+            while batch := list(islice(rows, BATCH)):
+                self.db.insert(targets, batch)
+        return len(given) - len(known)
 
     def known(self, urls: Sequence[str], job: str | None) -> set[str]:
         query = sa.select(targets.c.url).where(_of(job))
-        return {
-            row.url
-            for batch in batches(urls)
-            for row in self.db.rows(query.where(targets.c.url.in_(batch)))
-        }
+        return {row.url for row in self.db.rows_in(query, targets.c.url, urls)}
 
     def all(self, job: str | None = None) -> list[Target]:
         query = targets.select().where(_of(job)).order_by(targets.c.job, targets.c.url)
@@ -68,10 +64,7 @@ class Targets(Store):
 
     def _change(self, statement: Any, urls: Sequence[str], job: str | None) -> int:
         with self.db.write():
-            return sum(
-                self.db.change(statement.where(_of(job), targets.c.url.in_(batch)))
-                for batch in batches(urls)
-            )
+            return self.db.change_in(statement.where(_of(job)), targets.c.url, urls)
 
     def set_enabled(self, urls: Sequence[str], job: str | None, enabled: bool) -> int:
         return self._change(targets.update().values(enabled=enabled), urls, job)

@@ -58,7 +58,7 @@ class Tokens(Store):
         return {row.name: row.created_at for row in self.db.select(tokens)}
 
     def set_role(self, name: str, role: Role) -> None:
-        self.db.change(tokens.update().where(tokens.c.name == name).values(role=role))
+        self.db.update(tokens, {"name": name}, role=role)
 
     def revoke(self, name: str) -> bool:
-        return bool(self.db.change(tokens.delete().where(tokens.c.name == name)))
+        return self.db.delete(tokens, name=name)

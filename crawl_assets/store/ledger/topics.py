@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 
 import sqlalchemy as sa
 
-from crawl_assets.store.ledger.database import Store, batches
+from crawl_assets.store.ledger.database import Store
 from crawl_assets.store.ledger.declare import declare
 
 
@@ -57,9 +57,7 @@ class Topics(Store):
         self.db.upsert(topic_labels, [{"topic": topic, **vars(label)} for label in labels])
 
     def drop_labels(self, topic: str, pages: Collection[str]) -> None:
-        for batch in batches(list(pages)):
-            chosen = (topic_labels.c.topic == topic, topic_labels.c.page.in_(batch))
-            self.db.change(topic_labels.delete().where(*chosen))
+        self.db.change_in(topic_labels.delete().filter_by(topic=topic), topic_labels.c.page, pages)
 
     def versions(self, topic: str | None = None) -> list[Version]:
         """By topic, oldest first."""

@@ -47,28 +47,24 @@ def select_callers(table: sa.Table, *more: sa.Column[str]) -> sa.Select[tuple[ob
 
 
 class Users(Store):
-    def _where(self, *conditions: sa.ColumnElement[bool]) -> list[User]:
-        rows = self.db.rows(users.select().where(*conditions).order_by(users.c.name))
-        return [User(*row) for row in rows]
-
-    def all(self) -> list[User]:
-        return self._where()
+    def all(self, **equal: object) -> list[User]:
+        return [User(*row) for row in self.db.select(users, **equal)]
 
     def find(self, name: str) -> User | None:
-        return next(iter(self._where(users.c.name == name)), None)
+        return next(iter(self.all(name=name)), None)
 
     def of_github(self, github_id: int) -> User | None:
-        return next(iter(self._where(users.c.github_id == github_id)), None)
+        return next(iter(self.all(github_id=github_id)), None)
 
     def add(self, name: str, role: Role, github_id: int | None = None) -> None:
         row = {"name": name, "role": role, "github_id": github_id, "created_at": self.db.now()}
         self.db.insert(users, [row])
 
     def set_role(self, name: str, role: Role) -> None:
-        self.db.change(users.update().where(users.c.name == name).values(role=role))
+        self.db.update(users, {"name": name}, role=role)
 
     def remove(self, name: str) -> None:
-        self.db.change(users.delete().where(users.c.name == name))
+        self.db.delete(users, name=name)
 
     def suspended(self) -> set[str]:
         return {row.name for row in self.db.rows(suspensions.select())}
@@ -77,4 +73,4 @@ class Users(Store):
         if is_suspended:
             self.db.upsert(suspensions, [{"name": name}])
         else:
-            self.db.change(suspensions.delete().where(suspensions.c.name == name))
+            self.db.delete(suspensions, name=name)

@@ -46,5 +46,5 @@ class Workers(Store):
         return [Contribution(*row) for row in rows]
 
     def of(self, name: str) -> Contribution:
-        rows = self.db.rows(workers.select().where(workers.c.name == name))
+        rows = self.db.select(workers, name=name)
         return Contribution(*rows[0]) if rows else Contribution(name)
