@@ -12,7 +12,9 @@ from pathlib import Path
 
 from crawl_assets.errors import InputError
 from crawl_assets.retry import retrying
-from crawl_assets.store.lake import Lake, open_object, sync_path
+from crawl_assets.store.lake import open_object
+from crawl_assets.store.lake.folder import sync_path
+from crawl_assets.store.lake.interface import Lake
 
 DRAFT_PREFIX = ".crawl-draft-"
 # Lists what an export wrote into its folder, which is all that a later one may remove.

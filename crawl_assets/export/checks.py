@@ -1,15 +1,15 @@
 """Checking an export's choice of rows when its job loads, against tables with no rows."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from crawl_assets.export.columns import column_problems
 from crawl_assets.jobs.exports import Export, Problem
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.records import record_columns
 from crawl_assets.jobs.text import brief, suggest
-
-if TYPE_CHECKING:
-    from crawl_assets.store.tables.columns import Table
+from crawl_assets.store.tables.columns import Table
+from crawl_assets.store.warehouse import identifier
 
 # The column by which a table's rows are limited to the pages that changed.
 PAGE_COLUMNS = ("page", "url", "src")
@@ -31,7 +31,6 @@ def row_problems(
 def _against_tables(
     export: Export, job_keys: dict[str, Any], name: str, needed: Sequence[str]
 ) -> Iterator[Problem]:
-    from crawl_assets.export.columns import column_problems
     from crawl_assets.store.tables.records import record_table
     from crawl_assets.store.tables.reference import fixed_tables
 
@@ -65,12 +64,11 @@ def _against_tables(
 
 
 def _condition_problem(
-    where: str, own: tuple[str, str], tables: dict[tuple[str, str], "Table"]
+    where: str, own: tuple[str, str], tables: dict[tuple[str, str], Table]
 ) -> str | None:
     import duckdb
 
     from crawl_assets.export.queries import plain_message
-    from crawl_assets.store.warehouse import identifier
 
     if not where.strip():
         return "is empty; write a SQL condition such as price > 10"

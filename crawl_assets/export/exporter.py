@@ -48,7 +48,6 @@ class Delivery:
         self.context.journal.progress.check()
 
     def rows(self, query: str | None = None) -> Iterator[Row]:
-
         with (
             self.db.cursor() as cursor,
             self.context.journal.progress.interrupting(cursor.interrupt),

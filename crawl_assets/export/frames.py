@@ -47,13 +47,7 @@ class Frames:
 
     def _find(self, documents: str) -> bool:
         store = self._store
-        job = store.crawl.rpartition(".")[0]
-        known = [
-            file
-            for file in store.ledger.files.live(kinds=[FRAMES.name])
-            if file.crawl.rpartition(".")[0] == job
-        ]
-        newest = sorted(known, key=lambda file: file.crawl)[-1:]
+        newest = store.ledger.files.of_job(self._context.crawl.job, FRAMES.name)[-1:]
         # Pages count by title, or the copies of one page would make its text the frame.
         store.db.execute(f"""
             CREATE OR REPLACE TEMP TABLE frame AS

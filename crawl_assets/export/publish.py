@@ -1,9 +1,10 @@
 """Publishing exports."""
 
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -24,13 +25,13 @@ from crawl_assets.export.rows import (
 from crawl_assets.jobs.exports import Export, find_exporter
 from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.home import LEDGER_FILE
-from crawl_assets.store.ledger.crawls import Crawl
 from crawl_assets.store.tables.snapshot import SNAPSHOT_FILE
 from crawl_assets.store.tables.views import Catalog, create_views
 from crawl_assets.store.warehouse import Connection
 from crawl_assets.web.urls import is_bucket
 
 Published = dict[str, Any]
+Tables = Callable[[Export], tuple[Catalog, Connection]]
 _OF_THE_SITE = ("pages", "links", "captures", "ranks", "host_ranks")
 
 
@@ -52,16 +53,13 @@ def _is_spared(context: CrawlContext, export: Export, summary: dict[str, Any]) -
     is_worse = bool(summary["failed_checks"])
     for other in context.home.ledger.crawls.recent(context.crawl.job, ["done"]):
         is_better = is_worse or (summary["partial"] and not other.partial)
-        is_there = any(one["to"] == _destination(context, export) for one in _delivered(other))
+        delivered = (other.summary or {}).get("exports", [])
+        is_there = any(one["to"] == _destination(context, export) for one in delivered)
         if other.crawl != context.crawl.crawl and other.health == "healthy" and is_there:
             if is_better:
                 context.journal.warn(export.to, f"{export.to} is kept as {other.crawl} wrote it.")
             return bool(is_better)
     return False
-
-
-def _delivered(crawl: Crawl) -> list[Published]:
-    return list((crawl.summary or {}).get("exports", []))
 
 
 def publish(context: CrawlContext, exports: Sequence[Export]) -> list[Published]:
@@ -72,7 +70,7 @@ def publish(context: CrawlContext, exports: Sequence[Export]) -> list[Published]
     published: list[Published] = []
     failures: list[CrawlError] = []
     with ExitStack() as stack:
-        tables = _Tables(context, stack)
+        tables = _tables(context, stack)
         for to, group in groups.items():
             began = time.monotonic()
             try:
@@ -113,29 +111,19 @@ def _failure(to: str, error: Exception) -> CrawlError:
     return named
 
 
-class _Tables:
+def _tables(context: CrawlContext, stack: ExitStack) -> Tables:
     """The views of this crawl, of all crawls and of the dataset, each made when first needed."""
 
-    def __init__(self, context: CrawlContext, stack: ExitStack) -> None:
-        self._context, self._stack = context, stack
-        self._open: dict[tuple[bool, bool], tuple[Catalog, Connection]] = {}
+    @cache
+    def opened(every_crawl: bool, is_current: bool) -> tuple[Catalog, Connection]:
+        crawl = None if every_crawl else context.crawl.crawl
+        catalog = Catalog(context.home, crawl, as_current=is_current)
+        db = stack.enter_context(context.home.duckdb())
+        stack.enter_context(context.journal.progress.interrupting(db.interrupt))
+        create_views(db, catalog.views(), described=False)
+        return catalog, db
 
-    def of(self, export: Export) -> tuple[Catalog, Connection]:
-        kind = every_crawl, is_current = spans_crawls(export), follows_dataset(export)
-        if kind not in self._open:
-            home, crawl = self._context.home, self._context.crawl.crawl
-            catalog = Catalog(home, None if every_crawl else crawl, as_current=is_current)
-            self._open[kind] = catalog, self._stack.enter_context(self._connect(catalog))
-        return self._open[kind]
-
-    @contextmanager
-    def _connect(self, catalog: Catalog) -> Iterator[Connection]:
-        with (
-            self._context.home.duckdb() as db,
-            self._context.journal.progress.interrupting(db.interrupt),
-        ):
-            create_views(db, catalog.views(), described=False)
-            yield db
+    return lambda export: opened(spans_crawls(export), follows_dataset(export))
 
 
 def _check_path(context: CrawlContext, to: str, group: list[Export], exporter: Exporter) -> None:
@@ -156,7 +144,7 @@ def _check_path(context: CrawlContext, to: str, group: list[Export], exporter: E
 
 
 def _publish_group(
-    context: CrawlContext, tables: _Tables, to: str, group: list[Export]
+    context: CrawlContext, tables: Tables, to: str, group: list[Export]
 ) -> list[Published]:
     exporter: Exporter = find_exporter(group[0].format_name)
     if not exporter.writes_path:
@@ -175,13 +163,13 @@ def _publish_group(
 
 
 def _deliver(
-    context: CrawlContext, tables: _Tables, export: Export, to: str, draft: Path
+    context: CrawlContext, tables: Tables, export: Export, to: str, draft: Path
 ) -> Published:
     context.journal.progress.check()
     exporter: Exporter = find_exporter(export.format_name)
     name, options = source_name(export), exporter.Options.model_validate(export.options)
     delivery = Delivery(
-        context, *tables.of(export), export_rows(context, export), name, options, to, draft
+        context, *tables(export), export_rows(context, export), name, options, to, draft
     )
     delivery.query = with_columns(delivery.db, export, delivery.query)
     if isinstance(export, QueryExport):

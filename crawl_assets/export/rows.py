@@ -89,16 +89,11 @@ def _undrifted(context: CrawlContext, item: str, view: str, *, is_latest: bool) 
     return f"(FROM {view} r WHERE NOT {is_held} UNION ALL BY NAME ({kept}))"
 
 
-def _undelivered(context: CrawlContext) -> list[str]:
-    """The crawls since the last done one. They may have published, and then failed to export."""
-    crawls = context.home.ledger.crawls.recent(context.crawl.job)
-    earlier = (crawl for crawl in crawls if crawl.started_at < context.crawl.started_at)
-    return [crawl.crawl for crawl in takewhile(lambda crawl: crawl.state != "done", earlier)]
-
-
 def _untold(context: CrawlContext, table: Table) -> list[File]:
-    live = context.home.ledger.files.live
-    return [file for crawl in _undelivered(context) for file in live(crawl, [table.name])]
+    """Of the crawls since the last done one. They may have published, and then failed to export."""
+    ledger = context.home.ledger
+    since = takewhile(lambda crawl: crawl.state != "done", ledger.crawls.before(context.crawl))
+    return [file for crawl in since for file in ledger.files.live(crawl.crawl, [table.name])]
 
 
 def _is_first(context: CrawlContext) -> bool:

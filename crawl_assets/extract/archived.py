@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from crawl_assets.extract.page import Page
-from crawl_assets.store.lake import Lake
+from crawl_assets.store.lake.interface import Lake
 from crawl_assets.web.codings import decode_body
 from crawl_assets.web.renderings import dom_headers, read_capture
 from crawl_assets.web.warc import read_response

@@ -22,7 +22,7 @@ from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.pipeline import split_steps
 from crawl_assets.jobs.posts import redirected
 from crawl_assets.jobs.records import record_schema
-from crawl_assets.store.lake import Lake
+from crawl_assets.store.lake.interface import Lake
 from crawl_assets.store.tables.columns import Table
 from crawl_assets.store.tables.stored import (
     EXTRACTED,

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from crawl_assets.fetch.sender import Exchange
 from crawl_assets.fetch.task import MAX_HEADER_KEPT, Capture, Row
-from crawl_assets.store.lake import Appender
+from crawl_assets.store.lake.interface import Appender
 from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables.store import CrawlStore
 from crawl_assets.web import warc

@@ -1,6 +1,6 @@
 """What every stage is handed: one crawl, its job, its files and the journal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
@@ -13,6 +13,7 @@ from crawl_assets.store.job_versions import load_version
 from crawl_assets.store.journal.events import Journal
 from crawl_assets.store.ledger.cells import Cell
 from crawl_assets.store.ledger.crawls import Crawl
+from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables.store import CrawlStore
 
 
@@ -50,6 +51,12 @@ class CrawlContext:
                     "See `crawl shard list`."
                 )
             return [ledger.cells.take(cell, owner, living) for cell in cells]
+
+    def commit(self, old: Sequence[File], new: Iterable[File]) -> None:
+        """Replace files of the crawl, unless it has been taken over or evicted meanwhile."""
+        with self.home.ledger.write():
+            self.home.ledger.crawls.require_epoch(self.crawl).require_tables()
+            self.home.ledger.files.replace(old, new)
 
     def take_admitted(self, cells: Sequence[Cell]) -> list[Cell]:
         """Leaves those whose shards take no new work."""

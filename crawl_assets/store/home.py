@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING
 
 from crawl_assets.errors import InputError
 from crawl_assets.settings import Settings, read_settings
-from crawl_assets.store.lake import LAKE_ENTRIES, open_lake
+from crawl_assets.store import warehouse
+from crawl_assets.store.lake import open_lake
+from crawl_assets.store.lake.interface import LAKE_ENTRIES
 from crawl_assets.store.lake_identity import pair
 from crawl_assets.store.ledger import Ledger
 from crawl_assets.store.liveness import Liveness
@@ -19,7 +21,6 @@ from crawl_assets.store.read_only import copy_ledger, why_read_only
 from crawl_assets.store.vault import Vault
 
 if TYPE_CHECKING:
-    from crawl_assets.store.warehouse import Connection
     from crawl_assets.web.http import Client
 
 DEFAULT_SHARDS = 8
@@ -104,10 +105,8 @@ class Home:
             "CRAWL_LAKE_URL": self.settings.lake_url,
         }
 
-    def duckdb(self) -> "AbstractContextManager[Connection]":
+    def duckdb(self) -> AbstractContextManager[warehouse.Connection]:
         """A private connection, which spills to this process's scratch folder."""
-        from crawl_assets.store import warehouse
-
         return warehouse.connect(self.liveness.scratch)
 
     def close(self) -> None:

@@ -7,7 +7,7 @@ the same one, and one bucket can have several.
 import secrets
 
 from crawl_assets.errors import InputError
-from crawl_assets.store.lake import Lake
+from crawl_assets.store.lake.interface import Lake
 from crawl_assets.store.ledger import Ledger
 from crawl_assets.store.liveness import Liveness
 

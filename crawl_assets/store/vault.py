@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from crawl_assets.errors import InputError
 from crawl_assets.files import write_once
-from crawl_assets.store.lake import sync_path
+from crawl_assets.store.lake.folder import sync_path
 from crawl_assets.store.ledger import Ledger
 from crawl_assets.store.ledger.secrets import Secret
 
@@ -75,19 +75,12 @@ class Vault:
 
     def unreadable(self) -> list[Secret]:
         """Those that the present key does not open."""
-        from cryptography.fernet import InvalidToken
-
-        lost = []
-        for secret in self._ledger.secrets.all():
-            try:
-                self._cipher(create=False).decrypt(secret.sealed)
-            except (InvalidToken, InputError):
-                lost.append(secret)
-        return lost
+        stored, opened = self._ledger.secrets.all(), {}
+        with suppress(InputError):
+            opened = dict(self.unseal({secret.sealed: secret.sealed for secret in stored}))
+        return [secret for secret in stored if secret.sealed not in opened]
 
     def reveal(self, name: str, job: str) -> str:
-        from cryptography.fernet import InvalidToken
-
         if name in self.given:
             return self.given[name]
         sealed = self._ledger.secrets.sealed(name, job)
@@ -95,9 +88,8 @@ class Vault:
             raise InputError(
                 f"Job {job} has no secret named {name!r}. Set it with `crawl secret set {name}`."
             )
-        try:
-            return self._cipher(create=False).decrypt(sealed).decode()
-        except InvalidToken as error:
-            raise InputError(
-                f"Secret {name!r} was sealed with another key than {self.key_file}. Set it again."
-            ) from error
+        for _, value in self.unseal({name: sealed}):
+            return value
+        raise InputError(
+            f"Secret {name!r} was sealed with another key than {self.key_file}. Set it again."
+        )

@@ -4,13 +4,14 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-import duckdb
+from crawl_assets.store.lake.objects import remote_lakes
 
-from crawl_assets.store.lake import remote_lakes
+if TYPE_CHECKING:
+    import duckdb
 
-Connection = duckdb.DuckDBPyConnection
+Connection: TypeAlias = "duckdb.DuckDBPyConnection"
 MEMORY_LIMIT = "1250MB"
 # Each thread holds memory that cannot spill, so many cores would use up the limit.
 MAX_THREADS = 8
@@ -35,6 +36,8 @@ def connect(
     scratch: Path, *, database: str = ":memory:", memory_limit: str | None = MEMORY_LIMIT
 ) -> Iterator[Connection]:
     """A private connection that spills under `scratch` and never downloads an extension."""
+    import duckdb  # only now, since checking a job and extracting need no more than the quoting
+
     scratch.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as spill:
         config: dict[str, str | bool | int | float | list[str]] = {

@@ -20,9 +20,9 @@ from crawl_assets.fetch.settings import JobSettings
 from crawl_assets.frontier.seeds.reader import read_seeds, seed_file
 from crawl_assets.jobs.values import SecretRef
 from crawl_assets.settings import Settings, read_settings
-from crawl_assets.store import lake
 from crawl_assets.store.home import DAGSTER_FOLDER, Home, has_ledger, home_path, open_home
 from crawl_assets.store.job_versions import load_version
+from crawl_assets.store.lake import interface as lake
 from crawl_assets.store.ledger.migrate import FORMAT_VERSION
 from crawl_assets.store.tables.damage import is_whole
 from crawl_assets.web.http import Route, check_route

@@ -20,7 +20,7 @@ from crawl_assets.engine.checkpoint.repository import (
 )
 from crawl_assets.errors import CrawlError, InputError
 from crawl_assets.store.home import Home
-from crawl_assets.store.lake import FolderLake
+from crawl_assets.store.lake.folder import FolderLake
 from crawl_assets.store.ledger import Ledger
 from crawl_assets.store.ledger.transfer import committed_files, copy_ledger, leave_behind
 

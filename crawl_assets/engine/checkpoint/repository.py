@@ -19,7 +19,8 @@ from typing import Annotated, Literal, TypeVar
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
 from crawl_assets.errors import InputError
-from crawl_assets.store.lake import Lake, open_lake
+from crawl_assets.store.lake import open_lake
+from crawl_assets.store.lake.interface import Lake
 
 LEDGER, MANIFEST, SUMS = "ledger.sqlite.zst", "manifest.json", "SHA256SUMS"
 # Whatever else lies in the same place is somebody else's, and is never removed.

@@ -9,7 +9,7 @@ from crawl_assets.jobs.text import readable
 from crawl_assets.jobs.values import parse_bytes
 from crawl_assets.settings import variable
 from crawl_assets.store.home import Home
-from crawl_assets.store.lake import FolderLake
+from crawl_assets.store.lake.folder import FolderLake
 
 UNSET_WORDS = ("none", "auto")
 # By default an eighth of the volume stays free, and at most this much.

@@ -59,7 +59,7 @@ def _publish(context: CrawlContext, is_partial: bool, derive: Callable[[], None]
     before, is_old = publication.before(crawl.crawl), is_superseded(context)
     with merging(store, crawl, context.job, before) as merge:
         merge.judge(is_partial=is_partial, own_pages_only=is_old)
-        _set_aside_stand_ins(merge)
+        _set_aside_stand_ins(context, merge)
         if merge.has_pages:
             check_drift(context, before)
             derive()
@@ -71,7 +71,8 @@ def _publish(context: CrawlContext, is_partial: bool, derive: Callable[[], None]
             old += store.files(CHANGES) + store.files(ECHOES) + store.files(NEW_CHUNKS)
         after, publishes = before, merge.has_pages and merge.count("fates") > 0
         if merge.has_pages and before.files and not is_old:
-            new.append(store.write_query(CHANGES, changes_of(merge, _previous(context))))
+            previous = next((one.crawl for one in ledger.crawls.before(crawl, ["done"])), None)
+            new.append(store.write_query(CHANGES, changes_of(merge, previous)))
             if merge.count("echoed"):
                 new.append(store.write_query(ECHOES, echoes_of(merge)))
             if store.files(CHUNKS):
@@ -80,9 +81,8 @@ def _publish(context: CrawlContext, is_partial: bool, derive: Callable[[], None]
             after = merge.after()
         told = [f for f in {*store.files(CHANGES), *new} - set(old) if f.kind == CHANGES.name]
         facts["dataset"] = _account(merge, after, told, is_healthy=not facts["failed_checks"])
-    if (
-        is_old and merge.has_pages and crawl.state == "done"
-    ):  # what it was told at the time still holds
+    # What it was told at the time still holds.
+    if is_old and merge.has_pages and crawl.state == "done":
         home.lake.delete(checks.path)
         old, new = [], []
         facts |= {name: one for name, one in (crawl.summary or {}).items() if name in _TOLD}
@@ -125,12 +125,7 @@ def is_superseded(context: CrawlContext) -> bool:
     return any(not one.partial for one in later)
 
 
-def _previous(context: CrawlContext) -> str | None:
-    done = context.home.ledger.crawls.recent(context.crawl.job, ["done"])
-    return next((one.crawl for one in done if one.started_at < context.crawl.started_at), None)
-
-
-def _set_aside_stand_ins(merge: Merge) -> None:
+def _set_aside_stand_ins(context: CrawlContext, merge: Merge) -> None:
     """Those that only the comparison has shown get their reason, and lose what they gave."""
     store = merge.store
     found = "(SELECT key, url, cause FROM answers WHERE is_unmasked)"
@@ -146,9 +141,7 @@ def _set_aside_stand_ins(merge: Merge) -> None:
             rest = f"FROM {store.over(table, [file])} WHERE url NOT IN (SELECT url FROM {found})"
             old.append(file)
             new.append(store.write_query(table, rest, file.level, file.shard))
-    with store.ledger.write():
-        store.ledger.crawls.require_epoch(merge.crawl)
-        store.ledger.files.replace(old, new)
+    context.commit(old, new)
 
 
 def _account(merge: Merge, after: Dataset, changes: list[File], *, is_healthy: bool) -> Facts:

@@ -39,7 +39,6 @@ def build_alone(context: CrawlContext, derived: Derived) -> Counts | None:
     if tables := [ASSERTIONS[name] for name in derived.tables if name in ASSERTIONS]:
         republish(context, tables)
     with ledger.write():
-        current = ledger.crawls.get(name)
-        built = built_for(current) | {derived.name: counts}
+        built = built_for(ledger.crawls.get(name)) | {derived.name: counts}
         ledger.crawls.add_to_summary(name, derived=built)
     return counts

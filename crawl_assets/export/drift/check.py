@@ -12,13 +12,7 @@ from crawl_assets.store.tables.current import Dataset
 from crawl_assets.store.tables.data_checks import accepts
 from crawl_assets.store.tables.outcomes import HOST_OF
 from crawl_assets.store.tables.records import record_table
-from crawl_assets.store.tables.stored import (
-    BASELINES,
-    FILL_RATES,
-    FILLS,
-    REJECTS,
-    URLS,
-)
+from crawl_assets.store.tables.stored import BASELINES, FILL_RATES, FILLS, REJECTS, URLS
 from crawl_assets.store.warehouse import literal, literal_list
 
 SHARP_FALL = 0.7  # of the earlier rate
@@ -41,7 +35,7 @@ _PAGES_FELL = f"field IS NULL AND {_HAS_FALLEN} AND earlier_records >= {FEW}"
 
 def check_drift(context: CrawlContext, before: Dataset) -> None:
     """Write a compacted crawl's `fill_rates`, replacing any earlier ones."""
-    store, ledger = context.store, context.home.ledger
+    store = context.store
     old = store.files(FILL_RATES) + store.files(BASELINES)
     if not context.job.items and not old:
         return
@@ -57,16 +51,13 @@ def check_drift(context: CrawlContext, before: Dataset) -> None:
         store.write_query(BASELINES, _baseline(context, previous)),
     ]
     store.db.execute("DROP TABLE temp.rates")
-    with ledger.write():
-        ledger.crawls.require_epoch(context.crawl)
-        ledger.files.replace(old, new)
+    context.commit(old, new)
 
 
 def _previous_crawl(context: CrawlContext) -> str | None:
     ledger = context.home.ledger
-    for other in ledger.crawls.recent(context.crawl.job, ["done"]):
-        is_earlier = other.started_at < context.crawl.started_at
-        if is_earlier and ledger.files.live(other.crawl, [BASELINES.name]):
+    for other in ledger.crawls.before(context.crawl, ["done"]):
+        if ledger.files.live(other.crawl, [BASELINES.name]):
             return other.crawl
     # With those evicted, its own baseline still holds the past of the hosts that failed.
     return context.crawl.crawl if context.store.files(BASELINES) else None

@@ -1,5 +1,7 @@
 """The asset `entity_graph`: what one crawl's pages say, replacing what was read of it before."""
 
+from itertools import chain
+
 from crawl_assets.export.entities.linking import note_names_in_texts
 from crawl_assets.export.entities.namesakes import part_namesakes
 from crawl_assets.export.entities.pages import note_pages
@@ -59,16 +61,10 @@ def build_graph(context: CrawlContext) -> dict[str, int]:
         note_names_in_texts(notes, graph.model)
         former_ids = _note_elders(notes)
         new = {
-            word: store.write_query(table, f"SELECT DISTINCT * FROM {notes.source(table)}")
+            word: store.write_if_any(table, f"SELECT DISTINCT * FROM {notes.source(table)}")
             for word, table in _COUNTED.items()
         }
-    for file in new.values():
-        if not file.rows:
-            context.home.lake.delete(file.path)
-    with ledger.write():
-        ledger.crawls.require_epoch(context.crawl)
-        old = ledger.files.live(store.crawl, list(ASSERTIONS))
-        ledger.files.replace(old, [file for file in new.values() if file.rows])
-    counts = {word: file.rows for word, file in new.items()}
+    context.commit(ledger.files.live(store.crawl, list(ASSERTIONS)), chain(*new.values()))
+    counts = {word: sum(file.rows for file in files) for word, files in new.items()}
     counts["identifiers"] -= former_ids
     return counts | +notes.left_out

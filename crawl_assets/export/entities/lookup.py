@@ -1,7 +1,6 @@
 """Finding an entity by what a person types, and all that is known of it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 from crawl_assets.errors import InputError
@@ -11,7 +10,7 @@ from crawl_assets.jobs.text import brief
 from crawl_assets.store.home import Home
 from crawl_assets.store.tables.entities import GRAPH_TABLES
 from crawl_assets.store.tables.views import open_tables
-from crawl_assets.store.warehouse import Connection
+from crawl_assets.store.warehouse import Connection, dict_rows
 
 _KEY = "name_id[length(kind) + 2 :]"
 
@@ -22,12 +21,8 @@ class Found(NamedTuple):
     kind: str
 
 
-@contextmanager
-def open_graph(home: Home) -> Iterator[Connection]:
-    with open_tables(
-        home, query=" ".join(table.name for table in GRAPH_TABLES), as_current=True
-    ) as db:
-        yield db
+def open_graph(home: Home) -> AbstractContextManager[Connection]:
+    return open_tables(home, query=" ".join(table.name for table in GRAPH_TABLES), as_current=True)
 
 
 def storable(text: str) -> str:
@@ -89,8 +84,5 @@ _ABOUT = {
 
 def describe(db: Connection, entity: str, limit: int | None) -> dict[str, Any]:
     query = "SELECT entity, kind, name, mentions AS mention_count FROM entities WHERE entity = $1"
-    about: dict[str, Any] = db.sql(query, params=[entity]).to_arrow_table().to_pylist()[0]
-    for part, query in _ABOUT.items():
-        rows = db.sql(f"{query} LIMIT $2", params=[entity, limit]).to_arrow_table()
-        about[part] = rows.to_pylist()
-    return about
+    parts = {name: dict_rows(db, f"{sql} LIMIT $2", entity, limit) for name, sql in _ABOUT.items()}
+    return dict_rows(db, query, entity)[0] | parts

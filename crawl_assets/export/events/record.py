@@ -1,7 +1,5 @@
 """Writing a finished crawl's events: those of its sightings that are news."""
 
-from datetime import datetime
-
 from crawl_assets.export.events.sightings import sightings
 from crawl_assets.jobs.model import Job
 from crawl_assets.store.context import CrawlContext
@@ -21,16 +19,7 @@ def _write_news(store: CrawlStore, job: Job, history: list[File]) -> list[File]:
         ASOF LEFT JOIN (SELECT series, digest, fetched_at FROM {others}) known
             ON s.series = known.series AND s.fetched_at >= known.fetched_at
         WHERE s.digest IS DISTINCT FROM known.digest ORDER BY s.name, s.key, s.time"""
-    file = store.write_query(EVENTS, news)
-    if not file.rows:
-        store.home.lake.delete(file.path)
-    return [file] if file.rows else []
-
-
-def _first_fetch(store: CrawlStore, files: list[File]) -> float:
-    query = f"SELECT min(fetched_at) FROM {store.over(EVENTS, files)}"
-    first: datetime = store.db.execute(query).fetchall()[0][0]
-    return first.timestamp()
+    return store.write_if_any(EVENTS, news)
 
 
 def record_events(context: CrawlContext) -> None:
@@ -41,9 +30,7 @@ def record_events(context: CrawlContext) -> None:
     store, home, ledger = context.store, context.home, context.home.ledger
     if not any(item.event for item in context.job.items.values()) and not store.files(EVENTS):
         return
-    # By the crawl's name, since its events may have outlived its row.
-    live = ledger.files.live(kinds=[EVENTS.name])
-    before = history = [file for file in live if file.crawl.startswith(f"{context.job.name}.")]
+    before = history = ledger.files.of_job(context.job.name, EVENTS.name)
 
     def renewed(own: CrawlStore, job: Job) -> list[File]:
         others = [file for file in history if file.crawl != own.crawl]
@@ -51,13 +38,12 @@ def record_events(context: CrawlContext) -> None:
 
     history = renewed(store, context.job)
     if touched := list(set(before) ^ set(history)):
-        since = _first_fetch(store, touched)
+        query = f"SELECT epoch(min(fetched_at)) FROM {store.over(EVENTS, touched)}"
+        ((since,),) = store.db.execute(query).fetchall()
         for crawl in reversed(ledger.crawls.all(job=context.job.name, states=["done"])):
             is_later = crawl.crawl != store.crawl and (crawl.finished_at or 0) > since
             if is_later and is_compacted(home, crawl.crawl):
                 context.journal.progress.check()
                 later = CrawlStore(home, crawl.crawl, store.db)
                 history = renewed(later, load_version(ledger, crawl.version))
-    with ledger.write():
-        ledger.crawls.require_epoch(context.crawl)
-        ledger.files.replace(list(set(before) - set(history)), set(history) - set(before))
+    context.commit(list(set(before) - set(history)), set(history) - set(before))

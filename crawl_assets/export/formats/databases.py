@@ -7,6 +7,7 @@ from typing import Any
 
 from crawl_assets.export.exporter import Delivery, Exporter
 from crawl_assets.export.values import as_text
+from crawl_assets.store.warehouse import identifier, literal, scalar
 
 _SQLITE_TYPES = {"BOOLEAN": "BOOLEAN", "FLOAT": "REAL", "DOUBLE": "REAL", "BLOB": "BLOB"}
 _SQLITE_TYPES |= dict.fromkeys(("TINYINT", "SMALLINT", "INTEGER", "BIGINT"), "INTEGER")
@@ -39,7 +40,6 @@ class SqliteExporter(Exporter):
     logs = ("-wal", "-journal")
 
     def write(self, delivery: Delivery) -> int:
-        from crawl_assets.store.warehouse import identifier
 
         table, columns = identifier(delivery.name), delivery.columns
         declared = (f"{identifier(name)} {_sqlite_type(kind)}" for name, kind in columns.items())
@@ -62,7 +62,6 @@ class DuckdbExporter(Exporter):
     logs = (".wal",)
 
     def write(self, delivery: Delivery) -> int:
-        from crawl_assets.store.warehouse import identifier, literal, scalar
 
         # No job can have this name, so no schema clashes with it.
         db, target = delivery.db, '"export draft"'

@@ -7,13 +7,13 @@ from pydantic import Field
 
 from crawl_assets.export.exporter import Delivery, Exporter
 from crawl_assets.jobs.values import Section
+from crawl_assets.store.warehouse import identifier, literal, scalar
 
 # The writer holds a group of rows at a time, so groups are short where rows can be long.
 _LONG_ROWS = {"markdown", "chunk", "record", "_spec"}
 
 
 def write_parquet(delivery: Delivery, path: Path, where: str = "true", codec: str = "zstd") -> int:
-    from crawl_assets.store.warehouse import identifier, literal, scalar
 
     # A sum is a HUGEINT, which DuckDB would write as an inexact DOUBLE.
     columns = ", ".join(

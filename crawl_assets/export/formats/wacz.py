@@ -12,6 +12,11 @@ from crawl_assets.errors import CrawlError
 from crawl_assets.export.exporter import Delivery, Exporter
 from crawl_assets.export.formats.surt import index_key
 from crawl_assets.export.values import stream
+from crawl_assets.store.lake.folder import FolderLake
+from crawl_assets.store.tables.captures import IS_CAPTURED
+from crawl_assets.store.tables.stored import ATTEMPTS
+from crawl_assets.store.warehouse import literal
+from crawl_assets.web.warc import read_response, warcinfo
 
 ARCHIVE = "data.warc.gz"
 _PAGES_HEADER = {"format": "json-pages-1.0", "id": "pages", "title": "All Pages"}
@@ -38,8 +43,6 @@ class _Capture(NamedTuple):
 
 def _captures(delivery: Delivery) -> Iterator[_Capture]:
     """Each original comes straight before the revisits that refer to it."""
-    from crawl_assets.store.tables.captures import IS_CAPTURED
-    from crawl_assets.store.tables.stored import ATTEMPTS
 
     # A rendered page brings what it loaded, even if that was archived for an earlier page.
     query = f"""
@@ -97,7 +100,6 @@ class _Archive:
             yield record
 
     def _records(self) -> Iterator[bytes]:
-        from crawl_assets.web.warc import warcinfo
 
         crawl = self._delivery.context.crawl
         yield warcinfo(ARCHIVE, crawl.started_at, crawl.crawl)
@@ -129,7 +131,6 @@ class _Archive:
 
 def _replays(revisit: bytes, original: bytes) -> bool:
     """Whether its headers fit the original's body. If not, a replay gives the original itself."""
-    from crawl_assets.web.warc import read_response
 
     later = read_response(revisit)
     if later.status == 304:
@@ -153,8 +154,6 @@ def _add(package: zipfile.ZipFile, path: str, parts: Iterable[bytes]) -> dict[st
 
 def _sorted_lines(delivery: Delivery, name: str) -> Iterator[bytes]:
     """DuckDB sorts on disk when it must."""
-    from crawl_assets.store.lake import FolderLake
-    from crawl_assets.store.warehouse import literal
 
     path = FolderLake(delivery.path.parent).sql_path(name)
     result = delivery.db.execute(

@@ -30,11 +30,9 @@ HAS_CONTENT = "(status BETWEEN 200 AND 299 OR status = 304)"
 
 
 def build_ranks(context: CrawlContext) -> dict[str, int]:
-    store, ledger = context.store, context.home.ledger
+    store = context.store
     new, links = write_ranks(store, context.journal.progress.check)
-    with ledger.write():
-        ledger.crawls.require_epoch(context.crawl).require_tables()
-        ledger.files.replace([*store.files(RANKS), *store.files(HOST_RANKS)], new)
+    context.commit([*store.files(RANKS), *store.files(HOST_RANKS)], new)
     return {"pages": new[0].rows, "links": links, "hosts": new[1].rows}
 
 

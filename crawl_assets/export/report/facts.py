@@ -28,7 +28,6 @@ _BAR_SECONDS = (
 )
 _NOT_THE_SITES_FAULT = ("too_large", "not_archived", "render", "script", "abandoned", "withdrawn")
 _CHANGE_ORDER = "item IS NULL, kind != 'changed', item, kind, url, key, field"
-Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -40,28 +39,8 @@ class Item:
     refused: dict[str, int]  # the records that were rejected for lack of each field
 
 
-@dataclass(frozen=True)
-class Facts:
-    crawl: Crawl
-    totals: Row
-    bar_seconds: float
-    bars: list[Row]
-    outcomes: list[Row]
-    statuses: list[Row]
-    slow_hosts: list[Row]
-    failing_hosts: list[Row]
-    broken: list[Row]
-    items: list[Item]
-    item_count: int
-    rejects: list[Row]
-    change_counts: list[Row]
-    changes: list[Row]
-    has_earlier: bool
-
-
-def gather(home: Home, db: Connection, crawl: Crawl) -> Facts:
-    """A list that is cut has `of` in each row: its length before the cut."""
-
+def gather(home: Home, db: Connection, crawl: Crawl) -> dict[str, Any]:
+    """For the templates. A list that is cut has `of` in each row: its length before the cut."""
     rows = partial(dict_rows, db)
     catalog = Catalog(home, crawl.crawl)
     urls, changes = catalog.urls(), catalog.rows(CHANGES)
@@ -75,11 +54,7 @@ def gather(home: Home, db: Connection, crawl: Crawl) -> Facts:
         FROM {requests}""")
     span = (totals["last"] or 0) - (totals["first"] or 0)
     bar_seconds = next(width for width in _BAR_SECONDS if span < width * MAX_BARS)
-    item_views = [
-        view
-        for view in catalog.views()
-        if view.schema != "main" and not view.table.name.endswith(("_latest", "_current"))
-    ]
+    item_views = [view for view in catalog.views() if view.layouts and view.is_plain]
     items = []
     for view in item_views[:MAX_ITEMS]:
         fields = [c for c in view.table.public[len(RECORD_HEAD) :] if not c.name.startswith("_")]
@@ -97,12 +72,11 @@ def gather(home: Home, db: Connection, crawl: Crawl) -> Facts:
         )
         refused = dict(db.execute(query, [view.table.name]).fetchall())
         items.append(Item(view.table.name, records, by_name, len(fields), refused))
-    earlier = home.ledger.crawls.all(job=crawl.job, states=["done"])
-    return Facts(
-        crawl=crawl,
-        totals=totals,
-        bar_seconds=bar_seconds,
-        bars=rows(f"""
+    return {
+        "crawl": crawl,
+        "totals": totals,
+        "bar_seconds": bar_seconds,
+        "bars": rows(f"""
             SELECT greatest(floor((ended - {totals["first"] or 0}::DOUBLE) / {bar_seconds}), 0)::INT
                     AS bar,
                 count(*) AS requests,
@@ -110,45 +84,45 @@ def gather(home: Home, db: Connection, crawl: Crawl) -> Facts:
                 count(*) FILTER (outcome = 'fetched' AND status >= 400) AS refused,
                 count(*) FILTER (outcome != 'fetched') AS failed
             FROM {requests} GROUP BY 1 ORDER BY 1"""),
-        outcomes=rows(f"""
+        "outcomes": rows(f"""
             SELECT outcome, reason, count(*) AS urls, count(*) FILTER (kind = 'page') AS pages,
                 min(url) AS example
             FROM {urls} GROUP BY outcome, reason
             ORDER BY list_position(['fetched', 'failed', 'skipped', 'queued'], outcome), 3 DESC, 2
             """),
-        statuses=rows(f"""
+        "statuses": rows(f"""
             SELECT status, count(*) AS urls FROM {urls} WHERE status IS NOT NULL
             GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 12"""),
-        slow_hosts=rows(f"""
+        "slow_hosts": rows(f"""
             SELECT host, count(*) AS requests, median(seconds) AS median,
                 quantile_disc(seconds, 0.95) AS p95, count(*) OVER () AS "of"
             FROM {requests} WHERE is_target GROUP BY host ORDER BY 3 DESC, 1 LIMIT {MAX_HOSTS}"""),
-        failing_hosts=rows(f"""
+        "failing_hosts": rows(f"""
             SELECT host, count(*) AS requests, count(*) FILTER (outcome = 'failed') AS failed,
                 mode(if(reason = 'status', 'status ' || status, reason)) FILTER (outcome = 'failed')
                     AS cause,
                 count(*) OVER () AS "of"
             FROM {requests} GROUP BY host HAVING failed > 0
             ORDER BY failed DESC, requests, host LIMIT {MAX_HOSTS}"""),
-        broken=rows(_broken(urls, catalog.rows(LINKS))),
-        items=items,
-        item_count=len(item_views),
-        rejects=rows(f"""
+        "broken": rows(_broken(urls, catalog.rows(LINKS))),
+        "items": items,
+        "item_count": len(item_views),
+        "rejects": rows(f"""
             SELECT item, left(reason, {TEXT_CHARACTERS}) AS reason, count(*) AS records,
                 min(url) AS example, count(*) OVER () AS "of", field,
                 arg_min(raw, url) AS raw, arg_min(cause, url) AS cause
             FROM {_lacks(catalog.rows(REJECTS), 1)} GROUP BY 1, 2, field
             ORDER BY 3 DESC, 1, 2, field LIMIT {MAX_REASONS}"""),
-        change_counts=rows(f"""
+        "change_counts": rows(f"""
             SELECT item, kind, count(DISTINCT key) AS count, min(previous_crawl) AS previous
             FROM {changes} GROUP BY 1, 2 ORDER BY item NULLS FIRST LIMIT {4 * (MAX_ITEMS + 1)}"""),
-        changes=rows(f"""
+        "changes": rows(f"""
             SELECT item, kind, url, field, {_value("old")}, {_value("new")},
                 (SELECT count(*) FROM {changes}) AS "of"
             FROM (FROM {changes} ORDER BY {_CHANGE_ORDER} LIMIT {MAX_CHANGES})
             ORDER BY {_CHANGE_ORDER}"""),
-        has_earlier=any(other.started_at < crawl.started_at for other in earlier),
-    )
+        "has_earlier": any(home.ledger.crawls.before(crawl, ["done"])),
+    }
 
 
 def _lacks(rejects: str, most: int = MAX_FIELDS) -> str:

@@ -3,11 +3,11 @@
 import math
 from collections import Counter
 from datetime import UTC, datetime
+from typing import Any
 
 import jinja2
 from markupsafe import Markup
 
-from crawl_assets.export.report.facts import Facts
 from crawl_assets.export.values import visible
 from crawl_assets.jobs.text import counted, readable
 from crawl_assets.store.tables.outcomes import REASONS
@@ -51,7 +51,7 @@ def ceiling(peak: int) -> int:
     return next(step * unit for step in steps if step * unit >= peak)
 
 
-def render(facts: Facts) -> str:
+def render(facts: dict[str, Any]) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("crawl_assets.export.report"),
         autoescape=True,
@@ -63,6 +63,6 @@ def render(facts: Facts) -> str:
     filters = (clipped, percent, duration, moment, ceiling, counted, readable)
     templates.filters.update({one.__name__: one for one in filters}, number="{:,}".format)
     counts: Counter[str] = Counter()
-    for row in facts.outcomes:
+    for row in facts["outcomes"]:
         counts[row["outcome"]] += row["urls"]
-    return templates.get_template("report.html").render(vars(facts), counts=counts, reasons=REASONS)
+    return templates.get_template("report.html").render(facts, counts=counts, reasons=REASONS)

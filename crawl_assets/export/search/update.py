@@ -33,15 +33,10 @@ BATCH_PAGES = 64
 
 
 def build_index(context: CrawlContext) -> dict[str, int]:
-    store, ledger = context.store, context.home.ledger
-    new = store.write_query(SEARCHABLE, _standings(context))
-    with ledger.write():
-        ledger.crawls.require_epoch(context.crawl).require_tables()
-        ledger.files.replace(store.files(SEARCHABLE), [new])
-    with open_index(context.home.path, context.home.settings) as index:
-        return update_job(
-            context.home, store.db, index, context.job.name, context.journal.progress.check
-        )
+    home, store = context.home, context.store
+    context.commit(store.files(SEARCHABLE), [store.write_query(SEARCHABLE, _standings(context))])
+    with open_index(home.path, home.settings) as index:
+        return update_job(home, store.db, index, context.job.name, context.journal.progress.check)
 
 
 def _documents(home: Home, job: str) -> str:
@@ -49,9 +44,7 @@ def _documents(home: Home, job: str) -> str:
 
 
 def _newest_standings(home: Home, job: str) -> list[File]:
-    files = home.ledger.files.live(kinds=[SEARCHABLE.name])
-    own = [file for file in files if file.crawl.startswith(f"{job}.")]
-    return sorted(own, key=lambda file: file.crawl)[-1:]
+    return home.ledger.files.of_job(job, SEARCHABLE.name)[-1:]
 
 
 def _asks_for_search(home: Home, job: str) -> bool:

@@ -4,7 +4,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any
 
@@ -25,10 +25,8 @@ def _rss_bytes() -> int:
     process = psutil.Process()
     total = process.memory_info().rss
     for child in process.children(recursive=True):
-        try:
+        with suppress(psutil.Error):
             total += child.memory_info().rss
-        except psutil.Error:
-            continue
     return int(total)
 
 

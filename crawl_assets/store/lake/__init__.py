@@ -5,30 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from crawl_assets.errors import InputError, require_extra
-from crawl_assets.store.lake.folder import FolderLake, sync_path
-from crawl_assets.store.lake.interface import (
-    FORMAT_FILE,
-    FORMAT_VERSION,
-    LAKE_ENTRIES,
-    Appender,
-    Lake,
-)
-from crawl_assets.store.lake.objects import SCRATCH_MARK, Bucket, ObjectLake, remote_lakes
+from crawl_assets.store.lake.folder import FolderLake
+from crawl_assets.store.lake.interface import Lake
+from crawl_assets.store.lake.objects import SCRATCH_MARK, Bucket, ObjectLake
 from crawl_assets.web.urls import is_bucket
-
-__all__ = [
-    "FORMAT_FILE",
-    "FORMAT_VERSION",
-    "LAKE_ENTRIES",
-    "Appender",
-    "FolderLake",
-    "Lake",
-    "open_lake",
-    "open_object",
-    "remote_lakes",
-    "require_bucket_extra",
-    "sync_path",
-]
 
 
 def require_bucket_extra(url: str) -> None:

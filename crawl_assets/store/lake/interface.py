@@ -72,9 +72,8 @@ class Lake(ABC):
     @abstractmethod
     def size(self, path: str) -> int: ...
 
-    @abstractmethod
-    def cut(self, path: str, length: int) -> None:
-        """Drop the unsealed tail that a dead writer left."""
+    def cut(self, path: str, length: int) -> None:  # noqa: B027
+        """Drop the unsealed tail that a dead writer left. A file that is stored whole has none."""
 
     @abstractmethod
     def delete(self, path: str) -> None: ...
@@ -82,9 +81,9 @@ class Lake(ABC):
     @abstractmethod
     def walk(self, prefix: str) -> Iterator[str]: ...
 
-    @abstractmethod
     def free_bytes(self) -> int | None:
         """None where the store has no limit."""
+        return None
 
     def chunks(self, path: str, length: int | None = None) -> Iterator[bytes]:
         """A file or its first `length` bytes, piece by piece, as the store itself has it."""

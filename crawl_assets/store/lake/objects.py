@@ -233,9 +233,6 @@ class ObjectLake(Lake):
     def size(self, path: str) -> int:
         return self._ask(path, self._bucket.size)
 
-    def cut(self, path: str, length: int) -> None:
-        """An object is stored by its one seal, so it has no tail."""
-
     def delete(self, path: str) -> None:
         self._forget(path)
         with self._guard:
@@ -251,6 +248,3 @@ class ObjectLake(Lake):
 
     def upload_url(self, path: str, seconds: int, size: int | None = None) -> str | None:
         return self._bucket.upload_url(self._prefix + path, seconds, size)
-
-    def free_bytes(self) -> int | None:
-        return None

@@ -164,6 +164,10 @@ class Crawls(Store):
             given = {crawl.crawl for crawl in first}
             yield from (one for one in self.all(job=job, states=states) if one.crawl not in given)
 
+    def before(self, crawl: Crawl, states: Collection[str] = ()) -> Iterator[Crawl]:
+        """Those of its job that started earlier, newest first."""
+        return (one for one in self.recent(crawl.job, states) if one.started_at < crawl.started_at)
+
     def all(
         self, *, job: str | None = None, states: Collection[str] = (), limit: int | None = None
     ) -> list[Crawl]:

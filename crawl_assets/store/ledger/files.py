@@ -104,6 +104,11 @@ class Files(Store):
         query = _live(tuple(given), bool(kinds))
         return _oldest_first(self.db.rows(query, **given, kinds=list(kinds)))
 
+    def of_job(self, job: str, kind: str) -> list[File]:
+        """By the names of their crawls, whose rows they may outlive. The newest crawl's last."""
+        own = (file for file in self.live(kinds=[kind]) if file.crawl.startswith(f"{job}."))
+        return sorted(own, key=lambda file: file.crawl)
+
     def covering(self, crawl: str, kind: str, level: int | None, shard: int | None) -> list[File]:
         """The live files that may hold rows of a level and shard. None stands for any."""
         place = {"crawl": crawl, "kind": kind, "level": level, "shard": shard}

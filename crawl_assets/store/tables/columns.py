@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from crawl_assets.store.warehouse import identifier
+
 if TYPE_CHECKING:
     import pyarrow as pa
 
@@ -21,7 +23,6 @@ class Column:
 
 def as_text(column: Column) -> str:
     """SQL that spells a value so that it compares equal even when its field has been retyped."""
-    from crawl_assets.store.warehouse import identifier  # extraction processes need no DuckDB
 
     name = identifier(column.name)
     if column.type.startswith("STRUCT") or column.type.endswith("]"):

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from crawl_assets.errors import StaleWriterError
-from crawl_assets.store.lake import Lake
+from crawl_assets.store.lake.interface import Lake
 from crawl_assets.store.ledger import Ledger
 from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables.columns import BIGINT, TEXT, Column, Table, as_text

@@ -72,10 +72,8 @@ class Merge:
             FROM answers old JOIN verdicts new
                 ON new.url = old.location AND new.verdict = 'read' AND NOT new.was_page
             GROUP BY new.key HAVING count(*) = 1""")
-        if self.store.files(FILL_RATES):
-            self._is_drifting = (
-                self.count(f"{self.store.source(FILL_RATES)} WHERE drift NOT NULL") > 0
-            )
+        drifted = f"{self.store.source(FILL_RATES)} WHERE drift NOT NULL"
+        self._is_drifting = bool(self.store.files(FILL_RATES) and self.count(drifted))
         self._choose_records()
         check_hosts(db, self.job, self.crawl.options.accepted_drift)
         if not is_checked:
@@ -94,9 +92,9 @@ class Merge:
 
     def _has_drifted(self, item: str | None, column: str = "kept_from") -> str:
         """SQL for whether `url` is of such a host. With `kept_from`, only one that is held."""
-        of_item = f"item = {literal(item)}" if item else "true"
         if not self._is_drifting:
             return "false"
+        of_item = f"item = {literal(item)}" if item else "true"
         rates = f"{self.store.source(FILL_RATES)} WHERE {of_item} AND {column} NOT NULL"
         return f"({HOST_OF.format('url')} IN (SELECT host FROM {rates}))"
 
@@ -238,12 +236,9 @@ class Merge:
         return copies
 
     def _write(self, table: Table, query: str) -> list[File]:
-        file = self._target.write_query(table, query)
-        if not file.rows:
-            self.store.home.lake.delete(file.path)
-            return []
-        self.written.append(file)
-        return [file]
+        files = self._target.write_if_any(table, query)
+        self.written += files
+        return files
 
 
 @contextmanager

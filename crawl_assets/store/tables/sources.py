@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from crawl_assets.store.lake import Lake
+from crawl_assets.store.lake.interface import Lake
 from crawl_assets.store.ledger.cells import Cell
 from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables.columns import DOUBLE, TIME, Table

@@ -110,6 +110,13 @@ class CrawlStore:
             size = local.stat().st_size
         return File(path, self.crawl, table.name, level, shard, rows, size, table.layout)
 
+    def write_if_any(self, table: Table, query: str) -> list[File]:
+        """No file where the query gives no row."""
+        if (file := self.write_query(table, query)).rows:
+            return [file]
+        self.home.lake.delete(file.path)
+        return []
+
     def write_merged(
         self, table: Table, files: Sequence[File], query: str, *place: int | None
     ) -> File:

@@ -22,9 +22,7 @@ from crawl_assets.store.tables.computed import (
     as_current,
 )
 from crawl_assets.store.tables.current import Dataset, as_type, dataset_in, filed_under
-from crawl_assets.store.tables.entities import (
-    graph_rows,
-)
+from crawl_assets.store.tables.entities import graph_rows
 from crawl_assets.store.tables.events import distinct_events
 from crawl_assets.store.tables.frames import FRAMES
 from crawl_assets.store.tables.journal import JOURNAL, journal_rows
@@ -35,6 +33,10 @@ from crawl_assets.store.tables.replay import needs_upgrade, upgrade_home
 from crawl_assets.store.tables.sources import given_rows, source
 from crawl_assets.store.warehouse import Connection, identifier, literal
 
+_AS_STORED = (
+    *(stored.REJECTS, stored.CHECKS, stored.CHANGES, stored.ECHOES, stored.TOPIC_SCORES),
+    *(stored.FILL_RATES, FRAMES, RANKS, HOST_RANKS),
+)
 # It holds its job's name, and so would seem to name that schema.
 _CRAWL_NAME = re.compile(r"(?<=')[\w-]+\.\d{8}T\d{6}Z")
 # What can reach a table without spelling its name.
@@ -248,18 +250,10 @@ class Catalog:
             *(_public(table, rows) for table, rows in browser_rows(attempts)),
             View(HOSTS, hosts),
             _public(stored.LINKS, self.rows(stored.LINKS), "kind NOT IN ('redirect', 'robots')"),
-            _public(stored.REJECTS, self.rows(stored.REJECTS)),
             *self._of_pages(),
             self._latest(documents, "doc_id"),
-            _public(stored.CHECKS, self.rows(stored.CHECKS)),
-            _public(stored.CHANGES, self.rows(stored.CHANGES)),
-            _public(stored.ECHOES, self.rows(stored.ECHOES)),
             _public(stored.EVENTS, distinct_events(self.rows(stored.EVENTS))),
-            _public(stored.TOPIC_SCORES, self.rows(stored.TOPIC_SCORES)),
-            _public(stored.FILL_RATES, self.rows(stored.FILL_RATES)),
-            _public(FRAMES, self.rows(FRAMES)),
-            _public(RANKS, self.rows(RANKS)),
-            _public(HOST_RANKS, self.rows(HOST_RANKS)),
+            *(_public(table, self.rows(table)) for table in _AS_STORED),
             _public(JOURNAL, journal, self._in_crawl),
             _public(AUDIT, audit_rows(self._home.ledger) if is_named(AUDIT.name) else ""),
             *self._items(is_named),

@@ -18,7 +18,7 @@ from crawl_assets.engine.loop import run_crawl
 from crawl_assets.errors import CrawlError, InputError
 from crawl_assets.store.home import open_home
 from crawl_assets.store.journal.events import Journal
-from crawl_assets.store.lake import FolderLake
+from crawl_assets.store.lake.folder import FolderLake
 from tests.support import services
 from tests.support.crawler import Crawler
 from tests.support.needs import program

@@ -4,14 +4,14 @@ from types import SimpleNamespace
 
 from selectolax.lexbor import LexborHTMLParser
 
-from crawl_assets.export.report.facts import Facts, Item
+from crawl_assets.export.report.facts import Item
 from crawl_assets.export.report.page import render
 
 URL = "https://a.example/"
 CHANGE = {"kind": "added", "url": URL, "of": 60, "item": None, "field": None, "old": None}
 REJECT = {"item": "wide", "reason": "required", "field": "name", "cause": None, "records": 1200}
-TROUBLED = Facts(
-    crawl=SimpleNamespace(
+TROUBLED = {
+    "crawl": SimpleNamespace(
         crawl="shop.1",
         job="shop",
         state="failed",
@@ -22,27 +22,27 @@ TROUBLED = Facts(
         stopped_by="max_pages",
         summary={"failed_checks": [f"check {n}" for n in range(12)], "rejects": 1200},
     ),
-    totals={"requests": 3, "bytes": 0, "first": 0, "last": 9000, "hosts": 1},
-    bar_seconds=120,
-    bars=[{"bar": 3, "requests": 3, "good": 2, "refused": 0, "failed": 1}],
-    outcomes=[],
-    statuses=[],
-    slow_hosts=[],
-    failing_hosts=[],
-    broken=[
+    "totals": {"requests": 3, "bytes": 0, "first": 0, "last": 9000, "hosts": 1},
+    "bar_seconds": 120,
+    "bars": [{"bar": 3, "requests": 3, "good": 2, "refused": 0, "failed": 1}],
+    "outcomes": [],
+    "statuses": [],
+    "slow_hosts": [],
+    "failing_hosts": [],
+    "broken": [
         {"url": URL, "status": None, "reason": "dns", "pages": 5, "holders": [[URL, None]], "of": 1}
     ],
-    items=[Item("empty", 0, {}, 1, {}), Item("wide", 2, {"name": 1}, 3, {})],
-    item_count=3,
-    rejects=[REJECT | {"example": "data:,", "of": 2}],
-    change_counts=[{"item": "wide", "kind": "added", "count": 60, "previous": "shop.0"}],
-    changes=[
+    "items": [Item("empty", 0, {}, 1, {}), Item("wide", 2, {"name": 1}, 3, {})],
+    "item_count": 3,
+    "rejects": [REJECT | {"example": "data:,", "of": 2}],
+    "change_counts": [{"item": "wide", "kind": "added", "count": 60, "previous": "shop.0"}],
+    "changes": [
         CHANGE | {"new": None},
         CHANGE | {"item": "wide", "new": "name: Jug"},
         CHANGE | {"item": "wide", "field": "name", "new": "Jug"},
     ],
-    has_earlier=True,
-)
+    "has_earlier": True,
+}
 
 
 def test_every_trouble_is_shown_as_text():
