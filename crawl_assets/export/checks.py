@@ -7,7 +7,7 @@ from crawl_assets.export.columns import column_problems
 from crawl_assets.jobs.exports import Export, Problem
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.records import record_columns
-from crawl_assets.jobs.text import brief, suggest
+from crawl_assets.jobs.text import unknown
 from crawl_assets.store.tables.columns import Table
 from crawl_assets.store.warehouse import identifier
 
@@ -42,7 +42,7 @@ def _against_tables(
         if name in items and not export.item:
             yield ("table",), f"{name} is an item; write `item: {name}`"
         elif not export.item:
-            yield ("table",), f"no table is named {brief(name)}; {suggest(name, tables)}"
+            yield ("table",), unknown("table", name, tables)
         return
     columns = {column.name for column in table.public}
     if lacking := [column for column in needed if column not in columns]:
@@ -55,9 +55,8 @@ def _against_tables(
         yield ("rows",), f"changed needs rows that belong to a page, and those of {name} do not"
     if export.where is not None:
         named = {("main", known): one for known, one in tables.items()}
-        named |= {(job.schema_name, item): one for item, one in items.items()}
-        named |= {(job.schema_name, f"{item}_latest"): one for item, one in items.items()}
-        named |= {(job.schema_name, f"{item}_current"): one for item, one in items.items()}
+        for ending in ("", "_latest", "_current"):
+            named |= {(job.schema_name, item + ending): one for item, one in items.items()}
         own = (job.schema_name, export.item) if export.item else ("main", name)
         if cause := _condition_problem(export.where, own, named):
             yield ("where",), cause

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from crawl_assets.errors import InputError
 from crawl_assets.jobs.exports import Export, Problem
-from crawl_assets.jobs.text import brief, suggest
+from crawl_assets.jobs.text import unknown
 from crawl_assets.store.warehouse import Connection, identifier, literal
 
 
@@ -14,7 +14,7 @@ def column_problems(
     chosen = export.columns or []
     for place, name in enumerate(chosen):
         if name not in known:
-            yield ("columns", place), f"no column is named {brief(name)}; {suggest(name, known)}"
+            yield ("columns", place), unknown("column", name, known)
         elif name in chosen[:place]:
             yield ("columns", place), f"{name} is named twice"
     if chosen and (lacking := [name for name in needed if name not in chosen]):

@@ -48,9 +48,8 @@ def _condition(text: str, info: ValidationInfo) -> str:
     if _TEXTS_IN_ORDER.search(text):
         raise ValueError("compares texts, where 10 is less than 9; write new::DOUBLE < old::DOUBLE")
     for where in (text, row_filter(text)):  # it is checked as an export's choice of rows is
-        for _, cause in Export.model_construct(table="changes", to=".csv", where=where).problems(
-            {}
-        ):
+        export = Export.model_construct(table="changes", to=".csv", where=where)
+        for _, cause in export.problems({}):
             raise ValueError(cause)
     return text
 

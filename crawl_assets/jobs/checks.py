@@ -7,9 +7,9 @@ from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, ValidationError
-from pydantic_core import InitErrorDetails
 
-from crawl_assets.jobs.text import brief, suggest
+from crawl_assets.jobs.plugins import Problem, refuse
+from crawl_assets.jobs.text import brief, unknown
 from crawl_assets.jobs.values import Sensitive
 from crawl_assets.web.urls import MAX_URL_LENGTH, normal_host, seed_url
 
@@ -127,15 +127,14 @@ def keys_at(data: Any, *keys: str) -> list[str]:
     return [key for key in found if isinstance(key, str)] if isinstance(found, dict) else []
 
 
-def cross_problems(data: Any) -> Iterator[tuple[KeyPath, str]]:
+def cross_problems(data: Any) -> Iterator[Problem]:
     """What is wrong between keys. It reads raw data, so that no other error hides it."""
     items, hosts = keys_at(data, "items"), keys_at(data, "sites")
-    exports = dig(data, "exports")
+    exports = found if isinstance(found := dig(data, "exports"), list) else []
     named: list[tuple[KeyPath, Any]] = [
-        (("exports", index, "item"), dig(export, "item"))
-        for index, export in enumerate(exports if isinstance(exports, list) else ())
+        (("exports", index, "item"), dig(export, "item")) for index, export in enumerate(exports)
     ]
-    yield from _overwritten(exports if isinstance(exports, list) else [])
+    yield from _overwritten(exports)
     yield from _twice(("sites",), hosts, normal_host)
     yield from _twice(("fetch", "headers"), keys_at(data, "fetch", "headers"), str.lower)
     for host in hosts:
@@ -148,19 +147,17 @@ def cross_problems(data: Any) -> Iterator[tuple[KeyPath, str]]:
             yield (*site, "fetch", key), cause
     for place, name in named:
         if isinstance(name, str) and name not in items:
-            yield place, f"no item is named {brief(name)}; {suggest(name, items)}"
+            yield place, unknown("item", name, items)
 
 
-def _overwritten(exports: list[Any]) -> Iterator[tuple[KeyPath, str]]:
+def _overwritten(exports: list[Any]) -> Iterator[Problem]:
     paths = [dig(export, "to") for export in exports]
     for index, path in enumerate(paths):
         if isinstance(path, str) and path.endswith(_ONE_TABLE_FILES) and path in paths[:index]:
             yield ("exports", index, "to"), "an earlier export writes this file; give each its own"
 
 
-def _twice(
-    place: KeyPath, keys: Iterable[str], normal: Callable[[str], str]
-) -> Iterator[tuple[KeyPath, str]]:
+def _twice(place: KeyPath, keys: Iterable[str], normal: Callable[[str], str]) -> Iterator[Problem]:
     seen: dict[str, str] = {}
     for key in keys:
         try:
@@ -172,14 +169,10 @@ def _twice(
 
 
 def validate_with_cross_checks(data: Any, validate: Callable[[Any], Any]) -> Any:
-    errors: list[Any] = [
-        InitErrorDetails(type="value_error", loc=place, input=None, ctx={"error": cause})
-        for place, cause in cross_problems(data)
-    ]
-    if not errors:
-        return validate(data)
-    try:
-        validate(data)
-    except ValidationError as failure:
-        errors += failure.errors()
-    raise ValidationError.from_exception_data("Job", errors)
+    if problems := list(cross_problems(data)):
+        try:
+            validate(data)
+        except ValidationError as failure:
+            refuse(problems, failure.errors())
+        refuse(problems)
+    return validate(data)

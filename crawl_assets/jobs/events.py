@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from crawl_assets.jobs.fields import ItemField
-from crawl_assets.jobs.text import brief, suggest
+from crawl_assets.jobs.text import unknown
 from crawl_assets.jobs.values import Section
 
 Word = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
@@ -40,7 +40,7 @@ class Event(Section):
         for key, names in named.items():
             for name in names:
                 if (field := fields.get(name)) is None:
-                    yield key, f"no field is named {brief(name)}; {suggest(name, fields)}"
+                    yield key, unknown("field", name, fields)
                 elif key == "time" and (field.many or field.type not in ("date", "datetime")):
                     yield key, f"{name} must be one value of type date or datetime"
                 elif key == "tag_fields" and field.fields:

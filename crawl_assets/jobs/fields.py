@@ -1,7 +1,7 @@
 """One field of an item: its ways to a value, its type and the columns that it gives."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from datetime import UTC, date, datetime
 from decimal import Context, Decimal
 from typing import Annotated, Any, Literal, Self
@@ -232,14 +232,9 @@ ItemField.model_rebuild()
 
 def fields_of_type(kind: str, fields: Mapping[str, ItemField]) -> dict[str, ItemField]:
     """By path: a nested one is `outer.inner`."""
-    return dict(_leaves(kind, fields, ""))
-
-
-def _leaves(
-    kind: str, fields: Mapping[str, ItemField], prefix: str
-) -> Iterator[tuple[str, ItemField]]:
+    found: dict[str, ItemField] = {}
     for name, field in fields.items():
-        if field.fields:
-            yield from _leaves(kind, field.fields, f"{prefix}{name}.")
-        elif field.type == kind:
-            yield prefix + name, field
+        found |= {f"{name}.{path}": one for path, one in fields_of_type(kind, field.fields).items()}
+        if field.type == kind and not field.fields:
+            found[name] = field
+    return found

@@ -17,6 +17,7 @@ from crawl_assets.jobs.events import EventEntry
 from crawl_assets.jobs.fields import WAY_KEYS, ColumnName, FieldEntry, ItemField, check_no_clash
 from crawl_assets.jobs.graph import Relation
 from crawl_assets.jobs.pipeline import Pipeline
+from crawl_assets.jobs.posts import JsonBody
 from crawl_assets.jobs.selectors import Glob, JsonPath
 from crawl_assets.jobs.sources import Each, Source, as_list, spell_out
 from crawl_assets.jobs.topics import TopicVersion
@@ -103,9 +104,7 @@ class FollowRule(Source):
         None, min_length=1, description="Asks for this page again, with this parameter set."
     )
     url: str | None = Field(None, min_length=1, description="The URL to ask, with {value} in it.")
-    post: dict[str, Any] | list[Any] | None = Field(
-        None, description="A JSON body to POST, with {value} in it."
-    )
+    post: JsonBody | None = Field(None, description="A JSON body to POST, with {value} in it.")
     add: int = Field(0, description="Added to the value, to count pages or offsets.")
     when: JsonPath | None = Field(
         None, description="A JSON path that must find something other than false, 0 or empty."
@@ -118,11 +117,7 @@ class FollowRule(Source):
 
     @model_validator(mode="after")
     def _leads_somewhere(self) -> Self:
-        try:
-            request = json.dumps([self.url, self.post], allow_nan=False)
-        except (ValueError, TypeError):
-            raise ValueError("`post` must be plain JSON. A secret goes in a header") from None
-        uses_value = bool(self.param) or "{value}" in request
+        uses_value = bool(self.param) or "{value}" in json.dumps([self.url, self.post])
         is_found = self.pagination or bool(self.each and self.each.auto)
         if not self.selects and (uses_value or not (self.makes_requests or is_found)):
             raise ValueError(

@@ -26,7 +26,10 @@ MAX_PROBLEMS_SHOWN = 100
 
 def load_job(path: Path) -> Job:
     """Read a job file. An InputError lists all that is wrong, as `file:line: key: cause`."""
-    return _parse_job(_read(path), path, path.absolute().parent.resolve())
+    advice = "; a long list of URLs belongs in start_file"
+    # A stray byte does no harm in a comment. In a value it is reported with its line.
+    text = file_text(read_file(path, "job file", MAX_FILE_BYTES, advice), "replace")
+    return _parse_job(text, path, path.absolute().parent.resolve())
 
 
 def job_from_mapping(document: Mapping[str, Any]) -> Job:
@@ -89,16 +92,10 @@ def _parse_job(text: str, path: Path | None, folder: Path) -> Job:
     return job
 
 
-def _read(path: Path) -> str:
-    advice = "; a long list of URLs belongs in start_file"
-    # A stray byte does no harm in a comment. In a value it is reported with its line.
-    return file_text(read_file(path, "job file", MAX_FILE_BYTES, advice), "replace")
-
-
 def _refusal(path: Path | None, problems: list[Problem]) -> InputError:
     lines = [
         ": ".join(filter(None, (f"{path}:{line}" if path else "", key, cause)))
-        for line, key, cause in ((p.line, p.key, p.cause) for p in sorted(set(problems)))
+        for line, key, cause in sorted(set(problems))
     ]
     if len(lines) > MAX_PROBLEMS_SHOWN:
         lines[MAX_PROBLEMS_SHOWN:] = [f"and {len(lines) - MAX_PROBLEMS_SHOWN:,} more"]

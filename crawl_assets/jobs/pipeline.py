@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, Valida
 from crawl_assets.jobs.fields import ColumnName, ItemField
 from crawl_assets.jobs.plugins import STEPS, Problem, Use, refuse
 from crawl_assets.jobs.sources import as_list
-from crawl_assets.jobs.text import brief, suggest
+from crawl_assets.jobs.text import brief, suggest, unknown
 
 MAX_STEPS = 100
 _COLUMN_TYPES = {"url": "text", "entity": "text", "money": "decimal"}
@@ -95,7 +95,7 @@ def _graph_problems(steps: Sequence[StepUse]) -> Iterator[Problem]:
     for at, step in enumerate(steps):
         for name in step.after:
             if name not in labels:
-                yield (at, "after"), f"no step is named {brief(name)}; {suggest(name, labels)}"
+                yield (at, "after"), unknown("step", name, labels)
             elif labels.count(name) > 1:
                 yield (at, "after"), f"several steps are called {name}; give each its own `name`"
     stuck = {labels[at]: at for at in sorted(set(range(len(steps))) - set(run_order(steps)))}
@@ -142,7 +142,7 @@ def _check_needs(step: Any, known: dict[str, str], added: Collection[str]) -> No
         if column not in known and column in added:
             raise ValueError(f"{column} is added by a step that has not run; name it in `after`")
         if column not in known:
-            raise ValueError(f"no field is named {brief(column)}; {suggest(column, known)}")
+            raise ValueError(unknown("field", column, known))
         if types and known[column] not in types:
             wanted = " or ".join(types)
             raise ValueError(f"{column} is of type {known[column]}, and must be {wanted}")

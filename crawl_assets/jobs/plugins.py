@@ -89,13 +89,13 @@ STEPS = Registry(
 )
 
 
-def refuse(problems: Iterable[Problem]) -> NoReturn:
-    """For a validator: errors that each point at a key of their own."""
+def refuse(problems: Iterable[Problem], found: Iterable[Any] = ()) -> NoReturn:
+    """For a validator: errors that each point at a key of their own, and those of pydantic's."""
     errors = [
         InitErrorDetails(type="value_error", loc=place, input=None, ctx={"error": cause})
         for place, cause in problems
     ]
-    raise ValidationError.from_exception_data("Job", errors)
+    raise ValidationError.from_exception_data("Job", [*errors, *found]) from None
 
 
 class Use(Section):
@@ -141,7 +141,9 @@ class Use(Section):
             pinned = plugin.pin(folder)
         except ValidationError as failure:
             errors: list[Any] = [e | {"loc": (name, *e["loc"])} for e in failure.errors()]
-            raise ValidationError.from_exception_data("Job", list(_portable(errors))) from None
+            # Pydantic raises again only the errors of its own kinds, which have a URL.
+            custom = [(error["loc"], error["msg"]) for error in errors if "url" not in error]
+            refuse(custom, [error for error in errors if "url" in error])
         except (InputError, ValueError) as error:
             refuse([((name,), str(error))])
         except Exception as error:
@@ -173,16 +175,6 @@ class Use(Section):
                 f"The {self.registry.noun} {self.plugin_name} has changed its version since job "
                 f"{job} was recorded. Give the job file to `crawl apply` or `crawl extract`."
             )
-
-
-def _portable(errors: list[Any]) -> Iterator[Any]:
-    """Pydantic raises again only the errors of its own kinds."""
-    for error in errors:
-        if "url" in error:
-            yield error
-        else:
-            ctx = {"error": error["msg"]}
-            yield InitErrorDetails(type="value_error", loc=error["loc"], input=None, ctx=ctx)
 
 
 class HookUse(Use):

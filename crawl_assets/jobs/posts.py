@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field
 
 from crawl_assets.jobs.checks import Url
 from crawl_assets.jobs.values import Section
@@ -33,15 +33,17 @@ def post_hash(body: str) -> str:
     return hashlib.sha256(body.encode(errors="replace")).hexdigest()[:16]
 
 
+def _plain_json(body: Any) -> Any:
+    try:
+        json.dumps(body, allow_nan=False)
+    except (ValueError, TypeError):
+        raise ValueError("must be plain JSON. A secret goes in a header") from None
+    return body
+
+
+JsonBody = Annotated[dict[str, Any] | list[Any], AfterValidator(_plain_json)]
+
+
 class PostSeed(Section):
     url: Url = Field(description="Where the request goes.")
-    post: dict[str, Any] | list[Any] = Field(description="The JSON body.")
-
-    @field_validator("post")
-    @classmethod
-    def _is_json(cls, body: Any) -> Any:
-        try:
-            json.dumps(body, allow_nan=False)
-        except (ValueError, TypeError):
-            raise ValueError("must be plain JSON. A secret goes in a header") from None
-        return body
+    post: JsonBody = Field(description="The JSON body.")

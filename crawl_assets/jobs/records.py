@@ -3,14 +3,14 @@
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
-from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any
 
 from crawl_assets.jobs.fields import ItemField, check_no_clash, fields_of_type
 from crawl_assets.jobs.graph import PAGE_END
-from crawl_assets.jobs.items import FollowRule, Item, check_item_name, shape
+from crawl_assets.jobs.items import FollowRule, Item, shape
 from crawl_assets.jobs.pipeline import added_fields, column_problems, in_order
 from crawl_assets.jobs.plugins import Problem
+from crawl_assets.jobs.text import unknown
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -41,17 +41,12 @@ def item_variants(job: "Job", item_name: str) -> dict[str | None, Item]:
 
 
 def record_fields(job: "Job", item_name: str) -> dict[str, ItemField]:
-    """Every field of the item's table: those that pages give, then those that steps add."""
-    return _page_fields(job, item_name) | added_fields(job.items[item_name].pipeline)
-
-
-def _page_fields(job: "Job", item_name: str) -> dict[str, ItemField]:
-    """The template's fields, the item's, then those that sites add."""
+    """Every field of the item's table: its template's, its own, then those of sites and steps."""
     fields: dict[str, ItemField] = {}
     for variant in item_variants(job, item_name).values():
         for name, field in variant.fields.items():
             fields.setdefault(name, field)
-    return fields
+    return fields | added_fields(job.items[item_name].pipeline)
 
 
 def uses_graph(job: "Job") -> bool:
@@ -163,20 +158,11 @@ def _follow_rules(job: "Job") -> Iterator[FollowRule]:
 
 def item_problems(job: "Job") -> list[Problem]:
     """What is wrong between a job's items, sites and follow rules, each being valid alone."""
-    problems: list[Problem] = [
-        (("sites", host, "items", name), _unknown("item", name, list(job.items)))
-        for host, site in job.sites.items()
-        for name in site.items
-        if name not in job.items
-    ]
+    problems: list[Problem] = []
     tables: dict[str, str] = {}
     for name in job.items:
         if (other := tables.setdefault(name.lower(), name)) != name:
             problems.append((("items", name), f"{other!r} and {name!r} would name one table"))
-        try:
-            check_item_name(name)
-        except ValueError as error:
-            problems.append((("items", name), str(error)))
         problems += _problems_of_item(job, name)
     return problems or list(_unknown_texts(job))
 
@@ -188,7 +174,7 @@ def _unknown_texts(job: "Job") -> Iterator[Problem]:
         ]
         for path in graph.text:
             if path not in known:
-                yield ("graph", "text"), _unknown("field of type text", path, known)
+                yield ("graph", "text"), unknown("field of type text", path, known)
 
 
 def _problems_of_item(job: "Job", item_name: str) -> Iterator[Problem]:
@@ -210,21 +196,20 @@ def _problems_of_item(job: "Job", item_name: str) -> Iterator[Problem]:
     columns = ["url", *(name for name, _ in columns_of(fields))]
     for name in item.key:
         if name not in columns:
-            yield ("items", item_name, "key"), _unknown("field", name, columns)
+            yield ("items", item_name, "key"), unknown("field", name, columns)
     for steps, cause in column_problems(item.pipeline, dict(columns_of(fields))):
         yield ("items", item_name, "pipeline", *steps), cause
-    ends = [*fields_of_type("entity", fields | added_fields(item.pipeline)), PAGE_END]
+    fields |= added_fields(item.pipeline)
+    ends = [*fields_of_type("entity", fields), PAGE_END]
     for at, relation in enumerate(item.relations):
         keys = ("items", item_name, "relations")
         for key in ("subject", "object"):
             if (end := getattr(relation, key)) not in ends:
-                yield (*keys, at, key), _unknown("field of type entity", end, ends)
+                yield (*keys, at, key), unknown("field of type entity", end, ends)
         if relation.subject == relation.object == PAGE_END:
             yield (*keys, at), "one end must be a field of type entity"
     if item.event:
-        for key, cause in item.event.problems(
-            dict(columns_of(fields | added_fields(item.pipeline)))
-        ):
+        for key, cause in item.event.problems(dict(columns_of(fields))):
             yield ("items", item_name, "event", key), cause
 
 
@@ -234,14 +219,9 @@ def _not_carried(
     for name, field in fields.items():
         here = (*place, "fields", name)
         if field.carried and field.carried not in carried:
-            cause = _unknown("value under a follow rule's `carry`", field.carried, carried)
+            cause = unknown("value under a follow rule's `carry`", field.carried, carried)
             yield (*here, "carried"), cause
         yield from _not_carried(field.fields, carried, here)
-
-
-def _unknown(kind: str, name: str, known: list[str]) -> str:
-    nearest = get_close_matches(name, known, n=1)
-    return f"no {kind} is named {name!r}" + (f". Did you mean {nearest[0]!r}?" if nearest else "")
 
 
 def topics_named(job: "Job") -> list[str]:

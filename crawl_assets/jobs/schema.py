@@ -24,7 +24,7 @@ def _quantity(units: dict[str, Any]) -> Schema:
 
 _TEXT = {"type": "string"}
 # What each validator that runs before the type takes as well, by its function's name.
-_ALSO: dict[str, Schema | None] = {
+_ALSO: dict[str, Schema] = {
     "parse_seconds": _quantity(SECONDS),
     "parse_bytes": _quantity(BYTES),
     "spell_out": _TEXT,
@@ -35,10 +35,6 @@ _ALSO: dict[str, Schema | None] = {
     "_spell_out": {"type": "boolean"},
     "_spelt_out": {"type": ["string", "boolean"]},
     "_in_capitals": _TEXT,
-    "_mode_or_globs": None,
-    "_default_as_text": None,
-    "_check_age": None,
-    "as_list": None,
 }
 
 

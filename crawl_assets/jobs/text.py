@@ -27,6 +27,10 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     return f"choose from {', '.join(choices[:40])}" if choices else "there are none"
 
 
+def unknown(kind: str, name: str, known: Iterable[str]) -> str:
+    return f"no {kind} is named {brief(name)}; {suggest(name, known)}"
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 

@@ -6,6 +6,7 @@ Scalars stay text here. Only the job model knows whether `no` or `007` is meant 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
@@ -38,8 +39,7 @@ class Node:
         return self.is_plain and not self.tag and self.value in ("", "~", "null", "Null", "NULL")
 
 
-@dataclass(frozen=True, order=True)
-class Problem:
+class Problem(NamedTuple):
     line: int
     key: str
     cause: str

@@ -153,7 +153,7 @@ exports:
         "3: delay: unknown key; it belongs under fetch",
         "5: frontier.order: 'bredth' is not a choice; did you mean 'breadth'?",
         "7: frontier.max_depth: is given twice, first on line 6; keep one",
-        "9: items.article.key: no field is named 'titel'. Did you mean 'title'?",
+        "9: items.article.key: no field is named 'titel'; did you mean 'title'?",
         "11: exports[0].item: no item is named 'artcle'; did you mean 'article'?",
     ]
 

@@ -1,7 +1,7 @@
 import duckdb
 import pyarrow as pa
 import pytest
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from crawl_assets.jobs.items import Item
 from crawl_assets.jobs.load import load_job
@@ -107,10 +107,9 @@ def test_a_job_means_the_same_with_its_defaults_written_out(tmp_path):
 @pytest.mark.parametrize(
     ("keys", "cause"),
     [
-        ({"items": {"thing": ITEM | {"key": ["aa"]}}}, "no field is named 'aa'. Did you mean 'a'?"),
+        ({"items": {"thing": ITEM | {"key": ["aa"]}}}, "no field is named 'aa'; did you mean 'a'?"),
         ({"items": {"thing": with_a(carried="c")}}, "`carry` is named 'c'"),
         ({"items": {"thing": ITEM, "Thing": ITEM}}, "one table"),
-        ({"items": {"things": ITEM}, "sites": site()}, "Did you mean 'things'?"),
         ({"items": {"thing": ITEM}, "sites": site(fields={"b": {"type": "text"}})}, "another type"),
     ],
 )
@@ -121,3 +120,8 @@ def test_parts_of_a_job_that_disagree_are_reported(keys, cause):
     )
     ((_, found),) = item_problems(job)
     assert cause in found
+
+
+def test_a_site_cannot_change_an_item_that_the_job_lacks():
+    with pytest.raises(ValidationError, match="did you mean 'things'"):
+        job_of(items={"things": ITEM}, sites=site())

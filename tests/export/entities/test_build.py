@@ -151,7 +151,7 @@ def _item(relation=None, **field):
         (_item(entity="person"), "needs `type: entity`"),
         (_item(type="entity", entity="a:b"), "must start with a letter"),
         (_item(type="entity", entity="page"), "kept for pages"),
-        (_item(("whom", "wrote", "url")), "Did you mean 'who'"),
+        (_item(("whom", "wrote", "url")), "did you mean 'who'"),
         (_item(("url", "is", "url")), "one end must be"),
         (_item() | {"graph": {"text": "body"}}, "no field of type text is named 'body'"),
         ({"graph": {"model": "./models/ner"}}, "models/ner does not exist"),
