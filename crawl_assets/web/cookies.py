@@ -8,13 +8,14 @@ import json
 import math
 import re
 import time
-from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from cachetools import LRUCache
 
 from crawl_assets.errors import InputError
 from crawl_assets.files import file_codec, file_text, read_file
@@ -67,7 +68,7 @@ class CookieJar:
 
     def __init__(self, clock: Callable[[], float] = time.time) -> None:
         self._clock = clock
-        self._sites: OrderedDict[str, dict[tuple[str, str, str], Cookie]] = OrderedDict()
+        self._sites: LRUCache[str, dict[tuple[str, str, str], Cookie]] = LRUCache(MAX_COOKIE_SITES)
         self._changed: set[str] = set()
 
     def store(self, url: str, set_cookie_values: list[str]) -> None:
@@ -102,14 +103,12 @@ class CookieJar:
         if not self._sites:
             return None
         host = host_of(url)
-        site = domain_of(host)
-        if site not in self._sites:
+        if not (of_site := self._sites.get(domain_of(host))):
             return None
-        self._sites.move_to_end(site)
         now, path, is_https = self._clock(), _path_of(url), url.startswith("https:")
         cookies = [
             cookie
-            for cookie in self._sites[site].values()
+            for cookie in of_site.values()
             if cookie.expires_at > now
             and (is_https or not cookie.is_secure)
             and cookie.applies_to(host)
@@ -132,7 +131,6 @@ class CookieJar:
                     f"{path}: cookie {cookie.name[:40]!r} cannot be sent: it is empty, is over "
                     f"{MAX_COOKIE_BYTES} bytes, or holds a semicolon or a control character."
                 )
-        for cookie in live:
             self._put(cookie)
 
     def _put(self, cookie: Cookie) -> None:
@@ -146,8 +144,6 @@ class CookieJar:
         if len(cookies) > MAX_COOKIES_PER_SITE:
             # A site that sets a cookie for each page must not push out its site-wide session.
             del cookies[min(cookies, key=lambda k: (cookies[k].expires_at > now, k[1] == "/"))]
-        if len(self._sites) > MAX_COOKIE_SITES:
-            self._sites.popitem(last=False)
 
 
 def _path_of(url: str) -> str:

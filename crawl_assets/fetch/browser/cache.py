@@ -1,8 +1,9 @@
 """Scripts, styles, fonts and images that a site's earlier pages have loaded."""
 
-import time
-from collections import OrderedDict
+from contextlib import suppress
 from typing import NamedTuple
+
+from cachetools import TTLCache
 
 from crawl_assets.fetch.browser.traffic import Answer, Asked
 from crawl_assets.fetch.task import Row
@@ -19,15 +20,15 @@ _HARMLESS_VARY = {"", "accept", "accept-encoding", "accept-language", "origin", 
 class Kept(NamedTuple):
     answer: Answer
     facts: Row  # where it was archived
-    expires_at: float
 
 
 class ResourceCache:
     """By the origin of the page that asked, so that sites share nothing."""
 
     def __init__(self) -> None:
-        self._kept: OrderedDict[tuple[object, ...], Kept] = OrderedDict()
-        self._bytes = 0
+        self._kept: TTLCache[tuple[object, ...], Kept] = TTLCache(
+            MAX_BYTES, LIFE_SECONDS, getsizeof=lambda kept: len(kept.answer.body) + _ENTRY_BYTES
+        )
 
     @staticmethod
     def _key(origin: str, asked: Asked) -> tuple[object, ...]:
@@ -35,25 +36,15 @@ class ResourceCache:
         return origin, asked.url, asked.type, asked.method, sent.get("origin")
 
     def find(self, origin: str, asked: Asked) -> Kept | None:
-        key = self._key(origin, asked)
-        if (kept := self._kept.get(key)) is None or kept.expires_at < time.time():
-            return None
-        self._kept.move_to_end(key)
-        return kept
+        return self._kept.get(self._key(origin, asked))
 
     def offer(
         self, origin: str, asked: Asked, response: Response, answer: Answer, row: Row
     ) -> None:
-        if asked.type not in STATIC_TYPES or not _may_be_reused(response):
-            return
-        key = self._key(origin, asked)
-        if old := self._kept.pop(key, None):
-            self._bytes -= len(old.answer.body) + _ENTRY_BYTES
-        facts = {name: row.get(name) for name in _COPIED}
-        self._kept[key] = Kept(answer, facts, time.time() + LIFE_SECONDS)
-        self._bytes += len(answer.body) + _ENTRY_BYTES
-        while self._bytes > MAX_BYTES:
-            self._bytes -= len(self._kept.popitem(last=False)[1].answer.body) + _ENTRY_BYTES
+        if asked.type in STATIC_TYPES and _may_be_reused(response):
+            facts = {name: row.get(name) for name in _COPIED}
+            with suppress(ValueError):  # it is larger than the whole cache
+                self._kept[self._key(origin, asked)] = Kept(answer, facts)
 
 
 def _may_be_reused(response: Response) -> bool:

@@ -4,6 +4,8 @@ import asyncio
 import time
 from typing import Any
 
+from cachetools import LRUCache
+
 from crawl_assets.fetch.politeness.leases import Pace
 from crawl_assets.fetch.politeness.robots_cache import Origin, RobotsLookup
 from crawl_assets.fetch.recorder import Recorder
@@ -36,7 +38,7 @@ class FrameRules:
         self._seeds = {host_of(url).removeprefix("www.") for url in job.start_urls}
         self._include, self._exclude = Globs(job.scope.include), Globs(job.scope.exclude)
         self._origins = RobotsLookup(ledger, _WithinTurn(sender), recorder)
-        self._known: dict[str, asyncio.Future[Origin]] = {}
+        self._known: LRUCache[str, asyncio.Future[Origin]] = LRUCache(MAX_ORIGINS)
 
     def _in_scope(self, url: str, page_host: str) -> bool:
         host = host_of(url)
@@ -55,8 +57,6 @@ class FrameRules:
         origin = origin_of(url)
         learning = self._known.get(origin)
         if learning is None or (learning.done() and learning.result().expires_at < time.time()):
-            if len(self._known) >= MAX_ORIGINS:
-                del self._known[next(iter(self._known))]
             learning = asyncio.ensure_future(self._origins.learn(origin, frame))
             self._known[origin] = learning
         known = await asyncio.shield(learning)

@@ -6,6 +6,8 @@ import time
 from collections.abc import Awaitable
 from dataclasses import dataclass, replace
 
+from cachetools import LRUCache
+
 from crawl_assets.fetch.recorder import Recorder
 from crawl_assets.fetch.sender import Exchange, Sender
 from crawl_assets.fetch.settings import SiteSettings
@@ -75,7 +77,7 @@ class RobotsLookup:
         self._asked: list[str] = []
         self._learned: list[RobotsFile] = []
         # Those that the ledger may not hold. A host's queue does not outlive a level without work.
-        self._own: dict[str, RobotsFile] = {}
+        self._own: LRUCache[str, RobotsFile] = LRUCache(MAX_OWN_FILES)
         self._batch: asyncio.Future[dict[str, RobotsFile]] | None = None
 
     def _in_next_batch(self) -> "asyncio.Future[dict[str, RobotsFile]]":
@@ -126,8 +128,6 @@ class RobotsLookup:
             known.saving = self._in_next_batch()
         elif len(file.body) <= MAX_OWN_BYTES:
             self._own[file.origin] = replace(file, expires_at=known.expires_at)
-            if len(self._own) > MAX_OWN_FILES:
-                del self._own[next(iter(self._own))]
 
     def _obey(self, file: RobotsFile, host: str, task: Task, row: Row) -> Origin:
         settings = self._sender.settings

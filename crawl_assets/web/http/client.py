@@ -3,6 +3,8 @@
 import time
 from dataclasses import replace
 
+from cachetools import LRUCache
+
 from crawl_assets.web.http.connection import Connection
 from crawl_assets.web.http.dialer import Dialer
 from crawl_assets.web.http.dns import Names, Resolver
@@ -30,7 +32,7 @@ class Client:
         self._issuers = Issuers(self.send)
         self._dialer = Dialer(guard, self._names, self._pool, self._issuers)
         # Their next attempt gets a new connection, so that free retries cannot go on for ever.
-        self._stale_urls: dict[str, bool] = {}
+        self._stale_urls: LRUCache[str, bool] = LRUCache(_MAX_STALE_URLS)
 
     async def send(self, request: Request, *, timeout: float, max_body: int) -> Response:
         """The response, perhaps `cut`, or HttpFailure when no head came within `timeout`."""
@@ -57,7 +59,7 @@ class Client:
                 response = await connection.streams.exchange(head, request.body, timeout, max_body)
         except HttpFailure as failure:
             if failure.stale:
-                self._note_stale(request.url)
+                self._stale_urls[request.url] = True
             raise
         finally:
             self._pool.keep(connection)
@@ -77,8 +79,3 @@ class Client:
         self._names.close()
         self._issuers.close()
         await self._pool.close()
-
-    def _note_stale(self, url: str) -> None:
-        self._stale_urls[url] = True
-        if len(self._stale_urls) > _MAX_STALE_URLS:
-            del self._stale_urls[next(iter(self._stale_urls))]

@@ -4,10 +4,11 @@ import asyncio
 import contextlib
 import ssl
 import time
-from collections import OrderedDict
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import partial
+
+from cachetools import LRUCache
 
 from crawl_assets.errors import InputError
 from crawl_assets.web.http import socks
@@ -42,7 +43,7 @@ class Dialer:
         self._pool = pool
         self._issuers = issuers
         self._proxies = Proxies()
-        self._peers: OrderedDict[Hashable, _Peer] = OrderedDict()
+        self._peers: LRUCache[Hashable, _Peer] = LRUCache(MAX_PEERS)
         self._under_way: dict[Hashable, asyncio.Event] = {}
 
     async def join_or_dial(
@@ -140,7 +141,7 @@ class Dialer:
         if known and not known.offer.http2:  # perhaps since this handshake began
             offer = offer._replace(http2=False)
         resumable = known.resumable if known else None
-        self._remember(key, _Peer(offer, is_http2 and offer.http2, resumable))
+        self._peers[key] = _Peer(offer, is_http2 and offer.http2, resumable)
         connection.handshake = handshake
         if is_http2:
             from crawl_assets.web.http.http2 import Streams
@@ -150,13 +151,7 @@ class Dialer:
             connection.hand_over(streams)
 
     def _avoid_http2(self, key: Hashable, offer: Offer) -> None:
-        self._remember(key, _Peer(offer._replace(http2=False), False))
-
-    def _remember(self, key: Hashable, peer: _Peer) -> None:
-        self._peers[key] = peer
-        self._peers.move_to_end(key)
-        if len(self._peers) > MAX_PEERS:
-            self._peers.popitem(last=False)
+        self._peers[key] = _Peer(offer._replace(http2=False), False)
 
     async def _reach(
         self, key: Hashable, origin: Origin, proxy: Proxy | None, route: Route, deadline: float

@@ -4,12 +4,12 @@ import asyncio
 import contextlib
 import socket
 import threading
-import time
-from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from ipaddress import ip_address
 from itertools import chain, zip_longest
+
+from cachetools import TTLCache
 
 from crawl_assets.web.http.messages import LOCAL_ERRNOS, HttpFailure
 
@@ -23,7 +23,7 @@ MAX_LOOKUPS = 64
 class Names:
     def __init__(self, resolver: Resolver | None) -> None:
         self._resolver = resolver or _ask_system
-        self._known: OrderedDict[str, tuple[float, list[str]]] = OrderedDict()
+        self._known: TTLCache[str, list[str]] = TTLCache(MAX_NAMES, TTL_SECONDS)
         self._lookups: dict[str, asyncio.Task[list[str]]] = {}
         self._turns = asyncio.Semaphore(MAX_LOOKUPS)
 
@@ -31,7 +31,7 @@ class Names:
         """The addresses of `host` in the order to try them. A failure is not remembered."""
         with contextlib.suppress(ValueError):
             return [str(ip_address(host))]
-        if addresses := self._recall(host):
+        if addresses := self._known.get(host):
             return list(addresses)
         lookup = self._lookups.get(host)
         if lookup is None:
@@ -48,34 +48,24 @@ class Names:
 
     async def resolve_if_possible(self, host: str, wait_seconds: float) -> list[str]:
         """For use behind a proxy, where this machine may have no DNS for the outside."""
-        if self._recall(host) == []:
+        if self._known.get(host) == []:
             return []
         try:
             async with asyncio.timeout(wait_seconds):
                 return await self.resolve(host)
         except (HttpFailure, TimeoutError):
-            self._remember(host, [])
+            self._known[host] = []
             return []
 
     def demote(self, host: str, address: str) -> None:
         """Try an address that did not answer last from now on."""
-        if addresses := self._recall(host):
+        if addresses := self._known.get(host):
             addresses.sort(key=address.__eq__)
 
     def close(self) -> None:
         for lookup in self._lookups.values():
             lookup.cancel()
         self._lookups.clear()
-
-    def _recall(self, host: str) -> list[str] | None:
-        entry = self._known.get(host)
-        return entry[1] if entry and time.monotonic() < entry[0] else None
-
-    def _remember(self, host: str, addresses: list[str]) -> None:
-        self._known[host] = (time.monotonic() + TTL_SECONDS, addresses)
-        self._known.move_to_end(host)
-        if len(self._known) > MAX_NAMES:
-            self._known.popitem(last=False)
 
     async def _look_up(self, host: str) -> list[str]:
         try:
@@ -89,8 +79,7 @@ class Names:
             self._lookups.pop(host, None)
         if not found:
             raise HttpFailure("dns", f"{host} has no address")
-        addresses = _alternate_families(list(dict.fromkeys(found)))
-        self._remember(host, addresses)
+        addresses = self._known[host] = _alternate_families(list(dict.fromkeys(found)))
         return addresses
 
 

@@ -11,6 +11,8 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 from urllib.parse import urljoin
 
+from cachetools import LRUCache
+
 from crawl_assets.web.http.messages import HttpFailure, Request, Response, Route
 
 MAX_ISSUERS = 3  # for one chain
@@ -25,6 +27,7 @@ _HEADERS = [("User-Agent", "crawl-assets"), ("Accept", "*/*")]
 _NO_ISSUER = (2, 20, 21)
 
 Fields = dict[str, Any]  # of a certificate, as `getpeercert` gives them
+Download = asyncio.Task[list[bytes] | str]
 
 
 def lacks_issuer(error: BaseException | None) -> bool:
@@ -35,7 +38,7 @@ class Issuers:
     def __init__(self, send: Callable[..., Awaitable[Response]]) -> None:
         """`send` is the guarded client's."""
         self._send = send
-        self._downloads: dict[tuple[str, Route], tuple[float, asyncio.Task[list[bytes] | str]]] = {}
+        self._downloads: LRUCache[tuple[str, Route], tuple[float, Download]] = LRUCache(MAX_URLS)
 
     async def next_for(
         self, tls: ssl.SSLObject, known: tuple[bytes, ...], route: Route
@@ -71,12 +74,10 @@ class Issuers:
         self._downloads.clear()
 
     async def _cached(self, url: str, route: Route) -> list[bytes] | str:
-        began, download = self._downloads.pop((url, route), (0.0, None))
+        began, download = self._downloads.get((url, route), (0.0, None))
         if download is None or _has_expired(download, time.monotonic() - began):
             began, download = time.monotonic(), asyncio.create_task(self._download(url, route))
-        self._downloads[url, route] = began, download
-        if len(self._downloads) > MAX_URLS:
-            del self._downloads[next(iter(self._downloads))]
+            self._downloads[url, route] = began, download
         return await asyncio.shield(download)
 
     async def _download(self, url: str, route: Route) -> list[bytes] | str:
@@ -99,7 +100,7 @@ class Issuers:
         return "it redirects too often"
 
 
-def _has_expired(download: "asyncio.Task[list[bytes] | str]", age: float) -> bool:
+def _has_expired(download: Download, age: float) -> bool:
     if not download.done():
         return False
     if download.cancelled() or download.exception():
