@@ -42,7 +42,7 @@ def _response(url: str, page: Page) -> Response:
     media_type = "text/html" if is_html or not body else _media_type(name, body)
     fields = {"content-type": media_type + charset, "content-length": str(len(body))}
     line = f"HTTP/1.1 {status} {responses.get(status, '')}"
-    return Response(status, line, list(fields.items()), fields, body, "192.0.2.1", None)
+    return Response(status, line, list(fields.items()), body, "192.0.2.1", None)
 
 
 class _GivenPages(Client):

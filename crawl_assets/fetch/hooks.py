@@ -93,8 +93,7 @@ class Chain:
             shown.headers.pop(header, None)
         shown.headers[CHANGED_BY] = "hooks"
         body = shown.body if shown.is_rewritten else response.body
-        changed = replace(response, headers=shown.headers.pairs, fields=dict(shown.headers))
-        return replace(changed, body=body), None
+        return replace(response, headers=shown.headers.pairs, body=body), None
 
 
 def _shown(request: Request) -> plugins.Request:

@@ -130,13 +130,9 @@ class FormSession:
         return "maybe" if exchange.response.status == 403 else None
 
     def _shows_logged_out(self, html: str) -> bool:
-        from selectolax.lexbor import LexborHTMLParser
+        from crawl_assets.web.forms import shows_logged_out
 
-        from crawl_assets.web.forms import has_password_form
-
-        if self._form.logged_out:
-            return LexborHTMLParser(html).css_first(self._form.logged_out) is not None
-        return "password" in html.lower() and has_password_form(html)
+        return shows_logged_out(html, self._form.logged_out)
 
     async def _log_in(self, task: Task) -> None:
         from crawl_assets.web.forms import fill_form

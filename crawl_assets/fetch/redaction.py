@@ -70,5 +70,4 @@ def _response(exchange: Exchange, response: Response, is_scripts: bool) -> Respo
     if (clean := secrets.from_bytes(clean, origin)) != plain:
         headers = [pair for pair in headers if pair[0].lower() not in CODING_HEADERS]
         headers, body = [*headers, (CHANGED_BY, "withholding")], clean
-    fields = {name.lower(): value for name, value in reversed(headers)}
-    return replace(response, headers=headers, fields=fields, body=body)
+    return replace(response, headers=headers, body=body)

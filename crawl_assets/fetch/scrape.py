@@ -2,14 +2,13 @@
 
 import asyncio
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
 from crawl_assets.errors import CrawlError
 from crawl_assets.web.codings import ACCEPT_ENCODING, BodyError, decode_body, decode_start
 from crawl_assets.web.cookies import CookieJar
 from crawl_assets.web.http import AddressGuard, Client, HttpFailure, Request, Response, Route
 from crawl_assets.web.robots import MAX_ROBOTS_BYTES, Robots
-from crawl_assets.web.urls import AS_WRITTEN, host_of, location_url
+from crawl_assets.web.urls import AS_WRITTEN, host_of, location_url, origin_of
 
 USER_AGENT = "crawl-assets/0.1"
 MAX_BYTES = 64 * 2**20
@@ -88,8 +87,7 @@ class _Visit:
         return response
 
     async def _ask_leave(self, url: str) -> None:
-        parts = urlsplit(url)
-        address = f"{parts.scheme}://{parts.netloc}/robots.txt"
+        address = f"{origin_of(url)}/robots.txt"
         if address not in self._robots:
             _, response = await self._follow(address, obeys=False)
             if response.status == 429 or response.status >= 500:

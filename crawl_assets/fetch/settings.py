@@ -89,13 +89,10 @@ class JobSettings:
         self.uses_workers = any(job.fetch_for(host).via == "workers" for host in ("", *job.sites))
         self._default = self._prepare("")
         self._sites = {host: self._prepare(host) for host in job.sites}
-        self.has_credentials = any(
-            s.has_credentials for s in (self._default, *self._sites.values())
-        )
+        every = [self._default, *self._sites.values()]
+        self.has_credentials = any(site.has_credentials for site in every)
         self._limited: dict[tuple[str, bool, bool, bool], SiteSettings] = {}
-        renders = any(
-            site.fetch.render != "never" for site in (self._default, *self._sites.values())
-        )
+        renders = any(site.fetch.render != "never" for site in every)
         self.rendering = RenderSettings(job, self._reveal) if renders else None
 
     def of(self, host: str) -> SiteSettings:
@@ -129,10 +126,9 @@ class JobSettings:
             for name, pair in whole.headers.items()
             if name not in whole.private or name == "user-agent" or (sites if name in own else jobs)
         }
-        has_own_hooks = entry is not None and "hooks" in entry.fetch.model_fields_set
-        keeps_hooks = sites if has_own_hooks else jobs
-        has_own_cert = entry is not None and "client_cert" in entry.fetch.model_fields_set
-        keeps_cert = sites if has_own_cert else jobs
+        own_keys = entry.fetch.model_fields_set if entry else set()
+        keeps_hooks = sites if "hooks" in own_keys else jobs
+        keeps_cert = sites if "client_cert" in own_keys else jobs
         limited = self._limited[key] = replace(
             whole,
             route=whole.route if keeps_cert else replace(whole.route, certificate=None),

@@ -21,13 +21,11 @@ POLL_SECONDS = 0.05
 
 
 class _LastExchange(Recorder):
+    written = 0
+
     def __init__(self) -> None:
         self.rows = deque()
         self.exchange: Exchange | None = None
-
-    @property
-    def written(self) -> int:
-        return 0
 
     async def archive(self, task: Task, exchange: Exchange, row: Row) -> None:
         if task.target["kind"] == "page":

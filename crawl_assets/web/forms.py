@@ -61,11 +61,11 @@ def fill_form(
     return Submission("POST", url, "application/x-www-form-urlencoded", query.encode())
 
 
-def has_password_form(html: str) -> bool:
-    """Whether the page asks for a password."""
-    if "password" not in html.lower():
+def shows_logged_out(html: str, css: str | None = None) -> bool:
+    """Whether the page has a match of `css`, or without one, asks for a password."""
+    if not css and "password" not in html.lower():
         return False
-    return LexborHTMLParser(html).css_first(_PASSWORD_INPUT) is not None
+    return LexborHTMLParser(html).css_first(css or _PASSWORD_INPUT) is not None
 
 
 def _parse(html: str, css: str | None) -> Any:

@@ -1,12 +1,11 @@
 """Reads the URLs out of sitemaps, sitemap indexes, and RSS and Atom feeds."""
 
 import re
-import zlib
 from dataclasses import dataclass, field
 from xml.parsers import expat
 
 from crawl_assets.web.charset import decode_text
-from crawl_assets.web.codings import GZIP_MAGIC, BodyError, decode_body
+from crawl_assets.web.codings import GZIP_MAGIC, BodyError, decode_body, decode_start
 from crawl_assets.web.urls import join_url
 
 # The sitemap protocol allows 50 MiB and 50,000 entries; real sites overshoot both.
@@ -63,10 +62,7 @@ def looks_like_listing(body: bytes, content_type: str) -> bool:
     """Whether the body starts as an XML sitemap or feed does, gzipped or not."""
     head = body[:_SNIFF_BYTES]
     if head.startswith(GZIP_MAGIC):
-        try:
-            head = zlib.decompressobj(31).decompress(head, _SNIFF_BYTES)
-        except zlib.error:
-            return False
+        head = decode_start(head, "gzip", _SNIFF_BYTES)
     is_utf16 = b"\0" in head[:4]
     text = decode_text(head, content_type) if is_utf16 else head.decode(errors="replace")
     root = _ROOT.match(text.lstrip("\ufeff"))

@@ -40,16 +40,21 @@ def _is_surely_one(field: str, value: str) -> bool:
 
 
 def _without(
-    text: str, field: re.Pattern[str], is_secret: Callable[[str, str], bool], found: list[str]
-) -> str:
+    text: str, fields: Iterable[re.Pattern[str]], is_secret: Callable[[str, str], bool]
+) -> tuple[str, list[str]]:
+    """The text without the values of its secret fields, and those values."""
+    found: list[str] = []
+
     def replace(match: re.Match[str]) -> str:
         if not is_secret(unquote_plus(match[1]), match[2]):
             return match[0]
-        found.append(unquote_plus(match[2]) if field is _QUERY_FIELD else match[2])
+        found.append(unquote_plus(match[2]) if match.re is _QUERY_FIELD else match[2])
         start, end = match.span(2)
         return text[match.start() : start] + WITHHELD + text[end : match.end()]
 
-    return field.sub(replace, text)
+    for field in fields:
+        text = field.sub(replace, text)
+    return text, found
 
 
 class Withholder:
@@ -93,31 +98,23 @@ class Withholder:
 
         return re.sub(_PLACE + re.escape(WITHHELD.encode()), restore, url.encode()).decode()
 
-    def _from_fields(
-        self, text: str, fields: Iterable[re.Pattern[str]], is_secret: Callable[[str, str], bool]
-    ) -> tuple[str, list[str]]:
-        found: list[str] = []
-        for field in fields:
-            text = _without(text, field, is_secret, found)
-        return text, found
-
     def from_url(self, url: str) -> str:
         """A plain `token` stays, since an image's signed address is no login."""
         path, mark, query = url.partition("?")
-        return path + mark + self._from_fields(query, [_QUERY_FIELD], _is_surely_one)[0]
+        return path + mark + _without(query, [_QUERY_FIELD], _is_surely_one)[0]
 
     def from_request(self, body: bytes, learns: bool) -> bytes:
         """Of a form, plain or multipart, or of JSON."""
         text = body.decode("latin-1")
         is_form = not text.lstrip().startswith(("{", "[", "--"))
         fields = [_QUERY_FIELD] if is_form else [_JSON_FIELD, _PART]
-        text, found = self._from_fields(text, fields, lambda name, _: names_credential(name))
+        text, found = _without(text, fields, lambda name, _: names_credential(name))
         self.learn(found if learns else ())
         return self.from_bytes(text.encode("latin-1"))
 
     def from_json_answer(self, body: bytes) -> bytes:
         """A translation has a `password` too, so the value must look like a key."""
-        text, found = self._from_fields(
+        text, found = _without(
             body.decode("latin-1"),
             [_JSON_FIELD],
             lambda name, value: _is_surely_one(name, value) and _is_distinct(value),

@@ -25,7 +25,7 @@ from tests.support.server import Raw, Reply
     ],
 )
 def test_retry_after_is_read_in_each_form(value, seconds):
-    assert retry_after(Response(429, "", [], {"retry-after": value}, b"", "", None), 10) == seconds
+    assert retry_after(Response(429, "", [("Retry-After", value)], b"", "", None), 10) == seconds
 
 
 @pytest.mark.slow

@@ -2,7 +2,7 @@ import email
 
 import pytest
 
-from crawl_assets.web.forms import Submission, fill_form, has_password_form
+from crawl_assets.web.forms import Submission, fill_form, shows_logged_out
 
 URL = "http://a.example/account/login?next=1"
 FIELDS = "<input name=user><input type=PASSWORD name=pw>"
@@ -102,5 +102,5 @@ def test_unusable_page_gives_its_cause(html, css, cause):
 
 
 def test_only_a_real_password_input_counts():
-    assert has_password_form(f"<form>{FIELDS}")
-    assert not has_password_form(f"<p>password<!-- {FIELDS} --><script>'{FIELDS}'</script>")
+    assert shows_logged_out(f"<form>{FIELDS}")
+    assert not shows_logged_out(f"<p>password<!-- {FIELDS} --><script>'{FIELDS}'</script>")

@@ -10,10 +10,11 @@ from typing import Literal, TypeVar
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import TimeoutError as WaitedInVain
 
-from crawl_assets.fetch.browser.chromium import Chromium, PageLost, cause_of
+from crawl_assets.fetch.browser.chromium import Chromium, cause_of
 from crawl_assets.fetch.browser.settings import Script
 from crawl_assets.fetch.browser.traffic import Traffic
 from crawl_assets.jobs.browser import Capture
+from crawl_assets.web.http import HttpFailure
 from crawl_assets.web.renderings import Rendering
 
 T = TypeVar("T")
@@ -65,12 +66,6 @@ _DOM = """([url, limit]) => {
 }"""
 
 
-class CaptureFailed(Exception):
-    def __init__(self, reason: str, message: str) -> None:
-        super().__init__(message)
-        self.reason = reason
-
-
 @dataclass
 class Navigations:
     """What the page has tried to do with its own tab."""
@@ -95,25 +90,23 @@ class Visit:
     _began: float = field(default_factory=time.monotonic)
 
     async def capture(self) -> Rendering:
-        """Raises CaptureFailed, or whatever went wrong in answering the page's requests."""
+        """Raises HttpFailure, or whatever went wrong in answering the page's requests."""
         failure, timeout = self.traffic.failure, self.options.timeout
         try:
             async with asyncio.timeout(timeout) as limit:
                 work = await _race(self._capture(), asyncio.shield(failure))
             if failure.done():
                 raise failure.result()
-        except PageLost as error:
-            raise CaptureFailed("render", str(error)) from None
         except TimeoutError:
             if not limit.expired():
                 raise
-            raise CaptureFailed("render", f"the capture took over {timeout:g} s") from None
+            raise HttpFailure("render", f"the capture took over {timeout:g} s") from None
         try:
             return work.result()
-        except CaptureFailed:
+        except HttpFailure:
             raise
         except Exception as error:  # a dead driver raises a bare Exception
-            raise CaptureFailed("render", cause_of(error)) from None
+            raise HttpFailure("render", cause_of(error)) from None
 
     async def _capture(self) -> Rendering:
         page, navigations = self.browser.page, self.navigations
@@ -128,7 +121,7 @@ class Visit:
                 if not navigations.moved_to:
                     steps.result()
                 formats = await self._formats()
-            except (PlaywrightError, CaptureFailed):
+            except (PlaywrightError, HttpFailure):
                 # Each reload excuses one, since it takes the document from under a step.
                 if (errors := errors + 1) >= navigations.loads:
                     raise
@@ -222,15 +215,15 @@ class Visit:
             cause = cause_of(error)
             if cause.startswith("Target ") or not self.browser.is_open:
                 raise
-            raise CaptureFailed("script", f"{script.name}: {cause}") from None
+            raise HttpFailure("script", f"{script.name}: {cause}") from None
 
     async def _formats(self) -> dict[str, bytes]:
         page, options = self.browser.page, self.options
         if not page.url.startswith("http"):
-            raise CaptureFailed("render", f"the tab went to {page.url[:100]}")
+            raise HttpFailure("render", f"the tab went to {page.url[:100]}")
         dom = str(await page.evaluate(_DOM, [self.url, self.max_dom])).encode(errors="replace")
         if len(dom) > self.max_dom:
-            raise CaptureFailed("too_large", f"the DOM passes max_body, {self.max_dom:,} bytes")
+            raise HttpFailure("too_large", f"the DOM passes max_body, {self.max_dom:,} bytes")
         formats = {"dom": dom}
         if "mhtml" in options.formats:
             snapshot = await self.browser.tab.send("Page.captureSnapshot", {"format": "mhtml"})
@@ -244,7 +237,7 @@ class Visit:
         if "pdf" in options.formats:
             formats["pdf"] = await page.pdf(print_background=True)
         if sum(map(len, formats.values())) > options.max_bytes + len(dom):
-            raise CaptureFailed("too_large", f"its formats pass {options.max_bytes:,} bytes")
+            raise HttpFailure("too_large", f"its formats pass {options.max_bytes:,} bytes")
         return formats
 
 

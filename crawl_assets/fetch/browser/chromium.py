@@ -25,6 +25,7 @@ from playwright.async_api import (
 from crawl_assets.fetch.browser.endpoints import Place
 from crawl_assets.fetch.browser.traffic import Network, Traffic, reply
 from crawl_assets.settings import read_settings
+from crawl_assets.web.http import HttpFailure
 
 START_SECONDS = 60
 CONNECT_SECONDS = 30
@@ -67,10 +68,6 @@ class Busy(Exception):
 
 class Unreachable(Exception):
     """It would not start, or cannot be connected to."""
-
-
-class PageLost(Exception):
-    """The tab crashed, or its browser has gone."""
 
 
 class Profile(NamedTuple):
@@ -190,7 +187,7 @@ class Chromium:
     def _lose(self, cause: str) -> None:
         self.profile = None
         if self._traffic:
-            self._traffic.fail(PageLost(cause))
+            self._traffic.fail(HttpFailure("render", cause))
 
     async def _on_request(self, event: dict[str, Any]) -> None:
         if self._traffic:

@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
+from functools import cache
 from typing import TYPE_CHECKING
 
 from crawl_assets.fetch.browser.need import HostNeed, has_gained
@@ -35,7 +36,7 @@ class Renderer:
     def __init__(self, ledger: Ledger, sender: Sender, recorder: Recorder) -> None:
         self._ledger, self._sender, self._recorder = ledger, sender, recorder
         self._hosts: dict[str, _Host] = defaultdict(_Host)
-        self._globs: dict[tuple[str, ...], Globs] = {}
+        self._globs = cache(Globs)
         self._sessions: Sessions | None = None
 
     def may_render(self, task: Task) -> bool:
@@ -43,11 +44,7 @@ class Renderer:
         render = self._sender.settings.of(target["host"]).fetch.render
         if render == "never" or target["kind"] != "page" or target["post"] is not None:
             return False
-        if isinstance(render, str):
-            return True
-        if (globs := self._globs.get(tuple(render))) is None:
-            globs = self._globs[tuple(render)] = Globs(render)
-        return globs.matches(target["url"])
+        return isinstance(render, str) or self._globs(tuple(render)).matches(target["url"])
 
     def _browsers(self) -> "Sessions":
         if self._sessions is None:

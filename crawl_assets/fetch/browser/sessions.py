@@ -4,7 +4,7 @@ import asyncio
 from contextlib import AbstractAsyncContextManager
 
 from crawl_assets.fetch.browser.cache import ResourceCache
-from crawl_assets.fetch.browser.capture import CaptureFailed, Visit
+from crawl_assets.fetch.browser.capture import Visit
 from crawl_assets.fetch.browser.chromium import Chromium, Profile
 from crawl_assets.fetch.browser.cookies import lend_cookies, take_cookies
 from crawl_assets.fetch.browser.frames import FrameRules
@@ -56,8 +56,8 @@ class Sessions:
                     url, options, before, after, exchange.max_body, browser, traffic, navigations
                 )
                 exchange.rendering = await visit.capture()
-        except CaptureFailed as failure:
-            exchange.failure = HttpFailure(failure.reason, str(failure))
+        except HttpFailure as failure:
+            exchange.failure = failure
         if lent is not None and exchange.rendering:
             await take_cookies(jar, host, context, lent)
 

@@ -62,14 +62,14 @@ class Traffic:
                 await socket.close()
 
         self._start(relay()).add_done_callback(lambda _: settled.set())
-        self._awaited.add(opening := self._start(_set(settled)))
+        self._awaited.add(opening := self._start(settled.wait()))
         await asyncio.wait([opening])
 
     def fail(self, error: BaseException) -> None:
         if not self.failure.done():
             self.failure.set_result(error)
 
-    def _start(self, work: Coroutine[Any, Any, None]) -> "asyncio.Task[None]":
+    def _start(self, work: Coroutine[Any, Any, Any]) -> "asyncio.Task[None]":
         task = asyncio.create_task(work)
         self.active_at = time.monotonic()
         self._tasks.add(task)
@@ -131,10 +131,6 @@ class Traffic:
 def _header(event: dict[str, Any], name: str) -> str:
     headers: dict[str, str] = event["request"]["headers"]
     return next((value for each, value in headers.items() if each.lower() == name), "")
-
-
-async def _set(event: asyncio.Event) -> None:
-    await event.wait()
 
 
 async def reply(cdp: CDPSession, event: dict[str, Any], answer: Answer | None) -> None:

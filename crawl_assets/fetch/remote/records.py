@@ -28,12 +28,7 @@ def response_of(
     status: int, headers: Iterable[tuple[str, str]], body: bytes, address: str
 ) -> Response:
     """A whole response that another HTTP client received from the IP address `address`."""
-    pairs = list(headers)
-    return Response(status, f"HTTP/1.1 {status} ", pairs, _first_values(pairs), body, address, None)
-
-
-def _first_values(headers: list[tuple[str, str]]) -> dict[str, str]:
-    return {name.lower(): value for name, value in reversed(headers)}
+    return Response(status, f"HTTP/1.1 {status} ", list(headers), body, address, None)
 
 
 def write_record(url: str, response: Response) -> bytes:
@@ -106,6 +101,5 @@ def read_record(member: bytes, url: str, max_body: int) -> Response:
     cut = _CUTS[about.get("warc-truncated")]
     if len(body) > max_body:
         raise ValueError("it is larger than the claim's max_body")
-    fields = _first_values(headers)
     address = _address(about.get("warc-ip-address", "")[:100])
-    return Response(int(status[1]), status_line, headers, fields, body, address, cut)
+    return Response(int(status[1]), status_line, headers, body, address, cut)

@@ -207,9 +207,8 @@ class Streams(asyncio.Protocol):
             self._abandon(number)
             self._fall_back(number, f"the server answered {status or 'no status'} over HTTP/2")
             return
-        fields = {name.lower(): value for name, value in reversed(headers)}
         line, address = f"HTTP/1.1 {status} {_PHRASES.get(status, '')}", self._connection.address
-        stream.response = Response(status, line, headers, fields, b"", address, None, is_http2=True)
+        stream.response = Response(status, line, headers, b"", address, None, is_http2=True)
         self._has_answered = True
 
     def _take_data(self, number: int, stream: _Stream, data: bytes) -> None:

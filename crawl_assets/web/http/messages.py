@@ -40,12 +40,15 @@ class Response:
     status: int
     status_line: str
     headers: list[tuple[str, str]]  # as received, read as Latin-1, folded lines joined
-    fields: dict[str, str]  # lower-case name to first value
     body: bytes  # de-chunked, still content-coded
     address: str  # the peer, which is the proxy when there is one
     cut: str | None  # None when whole, else too_large, timeout or truncated
     is_unconfirmed: bool = False  # it ended with its connection, and may have been cut
     is_http2: bool = False  # `status_line` is then made up, in the form of HTTP/1.1
+    fields: dict[str, str] = field(init=False)  # lower-case name to first value
+
+    def __post_init__(self) -> None:
+        self.fields = {name.lower(): value for name, value in reversed(self.headers)}
 
     @property
     def coding(self) -> str:

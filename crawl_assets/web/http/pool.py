@@ -3,7 +3,7 @@
 import asyncio
 import resource
 import time
-from collections import OrderedDict, deque
+from collections import OrderedDict
 from collections.abc import Hashable
 
 from crawl_assets.web.http.connection import Connection
@@ -20,14 +20,13 @@ def default_max_connections() -> int:
 
 class Pool:
     def __init__(self, size: int) -> None:
-        self._size = size
-        self._taken = 0  # sockets that are open, or about to open or close
+        self._places = asyncio.Semaphore(size)  # one for a socket, until the loop has closed it
+        self._waiting = 0
         self._closing = 0
         self._open: set[Connection] = set()
         self._idle: dict[Hashable, list[Connection]] = {}
         self._idle_by_age: OrderedDict[Connection, float] = OrderedDict()
         self._shared: dict[Hashable, Connection] = {}  # of HTTP/2, and in use
-        self._waiters: deque[asyncio.Future[None]] = deque()
         self._sweep_timer: asyncio.TimerHandle | None = None
 
     def reuse(self, key: Hashable) -> Connection | None:
@@ -47,19 +46,13 @@ class Pool:
 
     async def create(self, key: Hashable) -> Connection:
         """A connection, not yet connected, that holds a place in the pool until it is closed."""
-        if self._taken < self._size:
-            self._taken += 1
-        else:
-            place = asyncio.get_running_loop().create_future()
-            self._waiters.append(place)
-            if self._idle_by_age:
-                next(iter(self._idle_by_age)).close()
-            try:
-                await place
-            except asyncio.CancelledError:
-                if not place.cancelled():
-                    self._pass_place_on()
-                raise
+        if self._places.locked() and self._idle_by_age:
+            next(iter(self._idle_by_age)).close()
+        self._waiting += 1
+        try:
+            await self._places.acquire()
+        finally:
+            self._waiting -= 1
         connection = Connection(key, self._forget)
         self._open.add(connection)
         return connection
@@ -77,7 +70,7 @@ class Pool:
             if connection.streams.is_busy or connection in self._idle_by_age:
                 return
             self._unshare(connection)
-        if len(self._waiters) > self._closing:
+        if self._waiting > self._closing:
             connection.close()
             return
         connection.was_idle = True
@@ -113,15 +106,7 @@ class Pool:
 
     def _socket_closed(self) -> None:
         self._closing -= 1
-        self._pass_place_on()
-
-    def _pass_place_on(self) -> None:
-        while self._waiters:
-            place = self._waiters.popleft()
-            if not place.done():
-                place.set_result(None)
-                return
-        self._taken -= 1
+        self._places.release()
 
     def _sweep(self) -> None:
         self._sweep_timer = None

@@ -19,21 +19,6 @@ _HEAD, _SIZED_BODY, _BODY_UNTIL_CLOSE, _CHUNK_SIZE, _CHUNK, _TRAILERS = range(6)
 class ResponseReader:
     """`feed` it until that returns True, or until the stream stops; then call `finish`."""
 
-    __slots__ = (
-        "_address",
-        "_allowance",
-        "_body",
-        "_is_done",
-        "_max_body",
-        "_method",
-        "_pending",
-        "_remaining",
-        "_state",
-        "has_bytes",
-        "is_reusable",
-        "response",
-    )
-
     def __init__(self, method: str, max_body: int, address: str) -> None:
         self._method = method
         self._max_body = max_body
@@ -111,7 +96,8 @@ class ResponseReader:
             source, start = pending, 0
         if not b"HTTP/".startswith(source[start : start + 5].upper()):
             self.has_bytes = self.has_bytes and not held
-            raise HttpFailure("protocol", f"the answer is not HTTP: {_sample(source, start)}")
+            sample = source[start : start + 40].decode("latin-1")
+            raise HttpFailure("protocol", f"the answer is not HTTP: {sample!a}")
         self.has_bytes = True
         end = _HEAD_END.search(source, max(start, held - 2))
         if end is None:
@@ -142,8 +128,8 @@ class ResponseReader:
         status = int(parts[2])
         if status < 200 and status != 101:
             return
-        headers, fields, repeats = _parse_headers(lines)
-        response = Response(status, status_line, headers, fields, b"", self._address, None)
+        response = Response(status, status_line, _parse_headers(lines), b"", self._address, None)
+        fields, repeats = response.fields, len(response.fields) < len(response.headers)
         connection = ",".join(response.all("connection")) if repeats else fields.get("connection")
         connection = connection.lower() if connection else ""
         self.is_reusable = "close" not in connection and (
@@ -231,8 +217,7 @@ class ResponseReader:
         return len(data)
 
 
-def _parse_headers(lines: list[str]) -> tuple[list[tuple[str, str]], dict[str, str], bool]:
-    """The headers, the first value for each name, and whether any name repeats."""
+def _parse_headers(lines: list[str]) -> list[tuple[str, str]]:
     headers: list[tuple[str, str]] = []
     folds: dict[int, list[str]] = {}
     for line in lines:
@@ -246,8 +231,7 @@ def _parse_headers(lines: list[str]) -> tuple[list[tuple[str, str]], dict[str, s
     for index, rest in folds.items():
         name, value = headers[index]
         headers[index] = (name, " ".join(filter(None, [value, *rest])))
-    fields = {name.lower(): value for name, value in reversed(headers)}
-    return headers, fields, len(fields) < len(headers)
+    return headers
 
 
 def _list_items(response: Response, name: str) -> set[str]:
@@ -268,7 +252,3 @@ def _agreed_length(response: Response) -> str | None:
     if len(lengths) > 1:
         raise HttpFailure("protocol", "the response has conflicting Content-Length headers")
     return lengths.pop() if lengths else None
-
-
-def _sample(data: bytes | bytearray, start: int) -> str:
-    return ascii(data[start : start + 40].decode("latin-1"))

@@ -59,13 +59,9 @@ class GuardedTransport(httpx.AsyncBaseTransport):
             raise kind(str(failure), request=request) from failure
         if response.cut:
             raise _ERRORS[response.cut](f"the body is incomplete: {response.cut}", request=request)
+        headers = httpx.Headers(response.headers, encoding="latin-1")
         return httpx.Response(
-            response.status,
-            headers=[
-                (name.encode("latin-1"), value.encode("latin-1"))
-                for name, value in response.headers
-            ],
-            stream=httpx.ByteStream(response.body),
+            response.status, headers=headers.raw, stream=httpx.ByteStream(response.body)
         )
 
     async def aclose(self) -> None:
