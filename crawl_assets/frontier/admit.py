@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from crawl_assets.frontier.folders import seed_folders
-from crawl_assets.frontier.link_index import link_index
+from crawl_assets.frontier.link_index import LinkIndex
 from crawl_assets.frontier.rules import BARE_HOST, verdict
-from crawl_assets.frontier.seen_index import ID, index_of
+from crawl_assets.frontier.seen_index import ID, SeenIndex
 from crawl_assets.jobs.model import Job
 from crawl_assets.store.ledger.crawls import Crawl
 from crawl_assets.store.ledger.files import File
@@ -89,7 +89,8 @@ class Admission:
 
     def _decisions(self, keyed: str) -> str:
         """All that has been decided about the keys of `keyed`, and perhaps about others."""
-        rows = index_of(self._store, self._level).decisions(self.seen_files, keyed, self._level)
+        index = self._store.cached(SeenIndex, self._level)
+        rows = index.decisions(self.seen_files, keyed, self._level)
         if self._rounds:
             rows += f" UNION ALL SELECT {ID}, depth, reason, {self._level} FROM decided"
         return f"({rows})"
@@ -179,7 +180,8 @@ class Admission:
 
     def expand_lowered(self, keep_own: Callable[[str], str]) -> None:
         """Offer the stored links of pages whose depth fell, until no depth falls."""
-        index = link_index(self._store)
+        index = self._store.cached(LinkIndex)
+        index.refresh()
         # A round takes a whole series at once, and not a page of it.
         nearer = f"""
             CREATE OR REPLACE TEMP TABLE nearer AS

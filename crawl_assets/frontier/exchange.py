@@ -15,8 +15,8 @@ from crawl_assets.web.urls import domain_of, shard_of
 _COLUMNS = ", ".join(OFFERS.types)
 
 
-def _define_shard_of(store: CrawlStore) -> None:
-    """As an SQL function of a host. A crawl that is never split does not load what it needs."""
+def in_shards(store: CrawlStore, wanted: Collection[int]) -> str:
+    """A condition on a row's `host`. Only a crawl that is split loads what `shard_of` needs."""
     count = store.home.shards
 
     def shards(hosts: pa.ChunkedArray) -> pa.Array:
@@ -28,12 +28,7 @@ def _define_shard_of(store: CrawlStore) -> None:
         text, whole = duckdb.sqltype("VARCHAR"), duckdb.sqltype("INTEGER")
         store.db.create_function("shard_of", shards, [text], whole, type="arrow")  # type: ignore[call-overload]
         store.has_shard_function = True
-
-
-def in_shards(store: CrawlStore, shards: Collection[int]) -> str:
-    """A condition on a row's `host`."""
-    _define_shard_of(store)
-    return f"shard_of(host) IN ({', '.join(map(str, sorted(shards)))})"
+    return f"shard_of(host) IN ({', '.join(map(str, sorted(wanted)))})"
 
 
 class Exchange:

@@ -4,7 +4,7 @@ from collections import Counter
 
 from crawl_assets.frontier.recrawl import Recrawl
 from crawl_assets.frontier.shares import Demand
-from crawl_assets.frontier.waste.screen import FEW_DERIVED, screen_of
+from crawl_assets.frontier.waste.screen import FEW_DERIVED, Screen
 from crawl_assets.jobs.model import Job
 from crawl_assets.store.ledger.crawls import Crawl
 from crawl_assets.store.ledger.files import File
@@ -51,7 +51,7 @@ class Holds:
             self.as_of = "(SELECT as_of FROM spared WHERE spared.id = hash(key))"
 
     def _screen(self, totals: Counter[str]) -> None:
-        store, screen = self._store, screen_of(self._store, self._crawl)
+        store, screen = self._store, self._store.cached(Screen, self._crawl)
         if not screen.has_doubts(self._level, is_wary=bool(totals["wary"])):
             return
         self.count = screen.hold(self._job, self._level)

@@ -67,11 +67,3 @@ class LinkIndex:
             FROM linked SEMI JOIN (SELECT hash(key) AS id FROM {pages}) USING (id)"""
         files = [self._files[number] for (number,) in self._db.execute(query).fetchall()]
         return self._store.over(LINKS, files, self._redone)
-
-
-def link_index(store: CrawlStore) -> LinkIndex:
-    """As of the files that are live now."""
-    if LinkIndex not in store.caches:
-        store.caches[LinkIndex] = LinkIndex(store)
-    store.caches[LinkIndex].refresh()
-    return store.caches[LinkIndex]

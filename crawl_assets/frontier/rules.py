@@ -7,11 +7,11 @@ refresh), `paged` (by a pagination rule) and `refusal` (what the linking page sa
 from collections.abc import Iterable
 
 from crawl_assets.frontier.folders import in_folders
-from crawl_assets.frontier.steering import by_promise
 from crawl_assets.jobs.model import Job, Traps
 from crawl_assets.store.tables.earlier_ranks import by_earlier_rank
 from crawl_assets.store.tables.outcomes import HOST_OF
 from crawl_assets.store.tables.store import CrawlStore
+from crawl_assets.store.tables.topics import LEADS
 from crawl_assets.store.warehouse import literal, literal_list
 from crawl_assets.web.globs import like_pattern
 from crawl_assets.web.urls import MAX_URL_LENGTH
@@ -95,8 +95,8 @@ def fetch_order(job: Job, store: CrawlStore) -> list[str]:
     frontier = job.frontier
     weights = (f"if({matches_any([glob])}, {w}, 0)" for glob, w in frontier.priority.items())
     terms = [f"-({' + '.join(weights) or 0})"] if frontier.order == "priority" else []
-    if frontier.topic:
-        terms.append(by_promise(store))
+    if frontier.topic:  # a URL's best link counts, even a later one
+        terms.append(f"-(SELECT max(promise) FROM {store.source(LEADS)} WHERE lead = key)")
     if frontier.order == "priority":
         terms += by_earlier_rank(store)
     plain = {

@@ -110,9 +110,3 @@ class SeenIndex:
         while some := list(islice(batches, PART_BATCHES)):
             parts.append(_Part(folder / f"{len(parts)}.arrow", pa.concat_batches(some)))
         return parts
-
-
-def index_of(store: CrawlStore, level: int) -> SeenIndex:
-    if SeenIndex not in store.caches:
-        store.caches[SeenIndex] = SeenIndex(store, level)
-    return store.caches[SeenIndex]

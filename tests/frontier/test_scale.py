@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from crawl_assets.frontier import seen_index
-from crawl_assets.frontier.link_index import LinkIndex, link_index
+from crawl_assets.frontier.link_index import LinkIndex
 from crawl_assets.frontier.plan import plan_level
 from crawl_assets.frontier.redirects import followable
 from crawl_assets.frontier.waste.evidence import Evidence
@@ -138,7 +138,8 @@ def test_links_are_found_in_the_files_that_count_now(tmp_path):
         return {"crawl": CRAWL, "level": level, "shard": 0, "src": src, "dst": dst, "gist": 1}
 
     def found():
-        links = link_index(store).links_of("(SELECT 'a' AS key)")
+        store.cached(LinkIndex).refresh()
+        links = store.cached(LinkIndex).links_of("(SELECT 'a' AS key)")
         queries = (f"SELECT dst FROM {links}", "SELECT dst FROM turns WHERE id = hash('a')")
         return [db.execute(query).fetchall() for query in queries]
 

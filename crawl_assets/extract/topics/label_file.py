@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO
-from zipfile import BadZipFile
 
 from crawl_assets.errors import InputError
 from crawl_assets.extract.topics.labels import MAX_LABELS
+from crawl_assets.frontier.seeds.files import head_of, open_seed_file
 from crawl_assets.frontier.seeds.rows import Row, SeedFileError, split_rows, text_lines
 from crawl_assets.jobs.text import NOT_UTF8, UNREADABLE, brief
 from crawl_assets.web.urls import seed_url
@@ -112,15 +112,10 @@ def _answers(path: Path, rows: Iterator[Row]) -> dict[str, str]:
 
 def read_labels(path: Path) -> dict[str, str]:
     """Each URL's yes, no or skip. An empty label is skip, and one bad row refuses the file."""
-    try:
-        with path.open("rb") as file:
-            if path.stat().st_size > MAX_FILE_BYTES:
-                raise SeedFileError(f"a file of labels is at most {MAX_FILE_BYTES >> 20} MiB")
-            is_workbook = file.read(4) == b"PK\x03\x04"
-            file.seek(0)
-            return _answers(path, _sheet_rows(file) if is_workbook else _text_rows(file))
-    except SeedFileError as error:
-        raise InputError(f"{path}: {error}") from None
-    except (OSError, BadZipFile, UnicodeError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise InputError(f"{path}: cannot read the labels: {cause}") from None
+    with open_seed_file(path, "labels") as file:
+        is_workbook = head_of(file) == b"PK\x03\x04"
+        file.seek(MAX_FILE_BYTES)
+        if file.read(1):
+            raise SeedFileError(f"a file of labels is at most {MAX_FILE_BYTES >> 20} MiB")
+        file.seek(0)
+        return _answers(path, _sheet_rows(file) if is_workbook else _text_rows(file))

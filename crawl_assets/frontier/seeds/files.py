@@ -24,7 +24,7 @@ def head_of(file: IO[bytes]) -> bytes:
 
 
 @contextmanager
-def open_seed_file(name: Path | str) -> Iterator[IO[bytes]]:
+def open_seed_file(name: Path | str, what: str = "seed file") -> Iterator[IO[bytes]]:
     """It can seek, and gzip is undone. A fault while it is read becomes an InputError."""
     try:
         with ExitStack() as stack:
@@ -37,7 +37,7 @@ def open_seed_file(name: Path | str) -> Iterator[IO[bytes]]:
     except (OSError, EOFError, UnicodeError, zlib.error, BadZipFile) as error:
         cause = str(getattr(error, "strerror", None) or error).removeprefix(f"{name}: ")
         kind = CrawlError if isinstance(error, ConnectionError) else InputError
-        raise kind(f"{name}: cannot read the seed file: {cause}") from None
+        raise kind(f"{name}: cannot read the {what}: {cause}") from None
 
 
 def _seekable(name: Path | str, stack: ExitStack) -> IO[bytes]:

@@ -30,6 +30,7 @@ _ALREADY_NORMAL = re.compile(
     re.ASCII,
 )
 _SECOND_URL = re.compile(r"[\s,;|]https?://", re.IGNORECASE)
+Written = Iterator[tuple[int, str, bool]]  # a line's number, its URL, and whether that fills a cell
 
 
 def seed_file(job: Job) -> Path | str:
@@ -51,25 +52,20 @@ def read_seeds(path: Path | str, on_bad_line: Callable[[str], None]) -> Iterator
     with open_seed_file(path) as file:
         head = head_of(file)
         if is_compressed(head) or name.endswith(".zst"):
-            yield from _source_seeds(file, str(path), report)
+            seeds: Written = ((n, job.url, True) for n, _, job in source_lines(file, str(path)))
         elif head == b"PK\x03\x04":
-            yield from _workbook_seeds(file, report)
+            seeds = _workbook_seeds(file, report)
         else:
             is_named_table = name.removesuffix(".gz").endswith((".csv", ".tsv"))
-            yield from _text_seeds(file, is_named_table, report)
+            seeds = _text_seeds(file, is_named_table, report)
+        for number, text, is_cell in seeds:
+            try:
+                yield _seed(text, is_cell)
+            except ValueError as error:
+                report(number, str(error).replace(repr(text), brief(text)))
 
 
-def _source_seeds(file: IO[bytes], name: str, report: Report) -> Iterator[str]:
-    for number, _, job in source_lines(file, name):
-        try:
-            url = _seed(job.url, is_cell=True)
-        except ValueError as error:
-            report(number, str(error).replace(repr(job.url), brief(job.url)))
-        else:
-            yield url
-
-
-def _text_seeds(file: IO[bytes], is_named_table: bool, report: Report) -> Iterator[str]:
+def _text_seeds(file: IO[bytes], is_named_table: bool, report: Report) -> Written:
     lines = text_lines(file, report)
     sample = list(islice(lines, SAMPLE_ROWS))
     # Excel's own way to name the separator.
@@ -86,7 +82,7 @@ def _text_seeds(file: IO[bytes], is_named_table: bool, report: Report) -> Iterat
     return _seeds(rows, layout or Layout(), delimiter, report)
 
 
-def _workbook_seeds(file: IO[bytes], report: Report) -> Iterator[str]:
+def _workbook_seeds(file: IO[bytes], report: Report) -> Written:
     from crawl_assets.frontier.seeds.sheets import sheets_of
 
     sheets = {name: _with_layout(rows) for name, rows in sheets_of(file).items()}
@@ -106,9 +102,7 @@ def _with_layout(rows: Iterator[Row]) -> tuple[Layout | None, Iterator[Row]]:
     return find_layout(sample), chain(sample, rows)
 
 
-def _seeds(
-    rows: Iterator[Row], layout: Layout, delimiter: str | None, report: Report
-) -> Iterator[str]:
+def _seeds(rows: Iterator[Row], layout: Layout, delimiter: str | None, report: Report) -> Written:
     column, width = layout.column, len(layout.header)
     for number, cells in rows:
         if number <= layout.header_line:
@@ -126,12 +120,7 @@ def _seeds(
         elif delimiter and len(cells) > width > 0 and "".join(cells[width:]).strip():
             report(number, f"has more cells than the header; quote any that holds {delimiter!r}")
         else:
-            try:
-                url = _seed(text, is_cell=len(cells) > 1 or width > 0)
-            except ValueError as error:
-                report(number, str(error).replace(repr(text), brief(text)))
-            else:
-                yield url
+            yield number, text, len(cells) > 1 or width > 0
 
 
 def _seed(text: str, is_cell: bool) -> str:

@@ -140,9 +140,3 @@ class Screen:
                 SELECT min(id) FROM suspects WHERE is_new_word
                     AND id IN (SELECT id FROM suspects WHERE is_waste) GROUP BY shape_id
             )"""
-
-
-def screen_of(store: CrawlStore, crawl: Crawl) -> Screen:
-    if Screen not in store.caches:
-        store.caches[Screen] = Screen(store, crawl)
-    return store.caches[Screen]

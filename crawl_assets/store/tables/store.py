@@ -1,9 +1,9 @@
 """One crawl's files. A file is written first, and counts only once the ledger names it."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from crawl_assets.store.home import Home
 from crawl_assets.store.ledger.cells import Cell
@@ -23,6 +23,7 @@ RETIRED_SECONDS = 300.0
 SMALL_BYTES = 2**20
 ONE_THREAD_BYTES = 32 * 2**20  # of the files that are merged
 _PRUNED_BY = ["crawl", "level", "shard"]
+T = TypeVar("T")
 _serial = itertools.count()
 
 
@@ -38,12 +39,18 @@ class CrawlStore:
         self.crawl = crawl
         self.db = db
         self.shards: frozenset[int] | None = None  # those that this process plans. None is all
-        self.caches: dict[type, Any] = {}  # by class. They go with the shards, unless `is_lasting`
+        self.caches: dict[Any, Any] = {}  # by class. They go with the shards, unless `is_lasting`
         self.has_shard_function = False
 
     def keep_to(self, shards: frozenset[int]) -> None:
         self.shards = None if len(shards) == self.home.shards else shards
         self.caches = {k: v for k, v in self.caches.items() if getattr(k, "is_lasting", False)}
+
+    def cached(self, kind: Callable[..., T], *arguments: Any) -> T:
+        """The one of its class, which is made at first use from the store and `arguments`."""
+        if kind not in self.caches:
+            self.caches[kind] = kind(self, *arguments)
+        return self.caches[kind]
 
     def is_own(self, file: File) -> bool:
         """Whether it may hold rows of this process's shards."""
