@@ -47,10 +47,8 @@ def _name(title: Block) -> str:
 
 def _links_in(block: Block) -> tuple[int, int, int]:
     """How many links it has, the letters in them, and all its letters."""
-    if block.kind == "code":
-        return 0, 0, len(block.text)
-    found = (link for link in LINK.finditer(block.text) if link["text"] and link[0][0] != "!")
-    texts = [link["text"] for link in found] if "](" in block.text else []
+    links = LINK.finditer(block.text) if block.kind != "code" and "](" in block.text else ()
+    texts = [link["text"] for link in links if link["text"] and link[0][0] != "!"]
     if not texts:
         return 0, 0, len(block.text)
     return len(texts), _letters("".join(texts)), _letters(without_links(block.text))

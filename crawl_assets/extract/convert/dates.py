@@ -28,7 +28,7 @@ _FORMS = [
         rf"(?P<d>\d\d?)(?:-|\.? )(?P<name>{_WORD})(?:-|\.? ['’]?)(?P<y>\d\d)(?![:.,]\d|, \d{{4}})",
     )
 ]
-_COMPACT = re.compile(r"(?P<y>(?:19|20)\d\d)(?P<m>\d\d)(?P<d>\d\d)(?=T\d|$)")
+_COMPACT = re.compile(r"^(?P<y>(?:19|20)\d\d)(?P<m>\d\d)(?P<d>\d\d)(?=T\d|$)")
 _YEAR_LAST = re.compile(r"([A-Za-z]{3} \d\d?) (\d\d:\d\d:\d\d(?: [A-Z]+| [+-]\d{4})?) (\d{4})")
 _EPOCH = re.compile(r"(\d{9,10})(\d{3})?")
 _RANGE_START = re.compile(r"(?<![\d:.])\d\d?\.? ?(?:[-–—]|to|bis|au|al|and|und) ?$")
@@ -111,15 +111,9 @@ def _only_date(text: str, locale: Locale) -> Stated:
 
 
 def _readings(text: str, locale: Locale, any_language: bool) -> Iterator[Stated | Unconvertible]:
-    matches: Iterator[re.Match[str]]
-    if compact := _COMPACT.match(text):
-        matches = iter([compact])
-    elif _TWO_NUMBERS.search(text):
-        matches = (match for form in _FORMS for match in form.finditer(text))
-    else:
-        return
+    forms = [_COMPACT] if _COMPACT.match(text) else _FORMS if _TWO_NUMBERS.search(text) else []
     taken: list[tuple[int, int]] = []
-    for match in matches:
+    for match in (match for form in forms for match in form.finditer(text)):
         if any(start < match.end() and match.start() < end for start, end in taken):
             continue
         try:
@@ -142,16 +136,15 @@ def _read(parts: dict[str, str], locale: Locale, any_language: bool) -> date | N
 
 def _from_figures(parts: dict[str, str], locale: Locale) -> date:
     first, second, last = int(parts["a"]), int(parts["b"]), parts["c"]
+    is_plain = max(first, second) > 12 or first == second
     order = (locale.date_order or "").lower()
     if len(last) == 2:
         order = order or _usual_order(locale, parts["mark"])
         if order == "ymd":
             return _date(parts["a"].zfill(2), second, int(last), locale)
     elif order not in ("dmy", "mdy"):
-        is_plain = max(first, second) > 12 or first == second
         order = "" if is_plain else _usual_order(locale, parts["mark"])
     if order not in ("dmy", "mdy"):
-        is_plain = max(first, second) > 12 or first == second
         if not is_plain or (len(last) == 2 and locale.tongue != "en" and int(last) <= 31):
             raise Unconvertible("ambiguous: the order of day and month is unknown; set date_order")
         order = "dmy" if first > 12 else "mdy"

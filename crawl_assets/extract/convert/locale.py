@@ -34,10 +34,6 @@ _PLAIN = str.maketrans(
 class Unconvertible(ValueError):
     """The text holds no value of the type, or could be read in more than one way."""
 
-    def __init__(self, cause: str) -> None:
-        super().__init__(cause)
-        self.cause = cause
-
 
 @dataclass(frozen=True, slots=True)
 class Locale:

@@ -70,10 +70,8 @@ def find_amounts(text: str, locale: Locale) -> list[Amount]:
             start = before.start(1)
         if word := _SCALE_WORD.match(text, end):
             following = currencies.SIGN_AFTER.match(text, word.end())
-            if signs or (following and currencies.is_sign(following[1])):
-                power = power_after(text, end, locale, is_money=True)
-            else:
-                power = power_after(text, end, locale)
+            is_money = bool(signs or (following and currencies.is_sign(following[1])))
+            power = power_after(text, end, locale, is_money=is_money)
             end = word.end() if power else end
         after = currencies.SIGN_AFTER.match(text, end)
         if after and currencies.is_sign(after[1]) and after[1] != "R":

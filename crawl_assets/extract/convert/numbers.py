@@ -117,12 +117,9 @@ def power_after(text: str, end: int, locale: Locale, *, is_money: bool = False) 
     if not match:
         return 0
     word, is_joined = match[1].lower(), match.start(1) == end
-    if word in ("m", "b"):
-        if is_money or (is_joined and match[1] == "M"):
-            return 6 if word == "m" else 9
-        if is_joined:
-            raise Unconvertible(f"ambiguous: {match[1]} may be a unit or a multiplier")
-    if word == "k" and not is_joined and not is_money:
+    if word in ("m", "b") and (is_money or (is_joined and match[1] == "M")):
+        return 6 if word == "m" else 9
+    if (word in ("m", "b") and is_joined) or (word == "k" and not is_joined and not is_money):
         raise Unconvertible(f"ambiguous: {match[1]} may be a unit or a multiplier")
     if word in _ENGLISH_POWERS:
         if locale.tongue not in (None, "en") and word != "billionen":

@@ -44,7 +44,7 @@ def _read(page: Page, document: pdfium.PdfDocument) -> FileContent:
     unread, scans = [], 0
     for number, sheet in enumerate(document):
         texts[number] = texts.get(number) or _text_layer(sheet)
-        if not texts[number].strip() and _has_marks(sheet):
+        if not texts[number].strip() and any(sheet.get_objects()):  # a blank page is no scan
             if (scans := scans + 1) <= ocr.MAX_PAGES and ocr.is_installed():
                 text, margins[number] = ocr.read_page(sheet, MARGIN)
                 texts[number] = _as_markdown(text)
@@ -86,11 +86,6 @@ def _text_layer(sheet: pdfium.PdfPage) -> str:
 
 def _as_markdown(text: str) -> str:
     return "\n".join(inline.finish_lines(inline.BREAK.join(inline.escape(text).splitlines())))
-
-
-def _has_marks(sheet: pdfium.PdfPage) -> bool:
-    """A blank page is no scan."""
-    return any(True for _ in sheet.get_objects())
 
 
 def _margin_lines(sheet: pdfium.PdfPage) -> list[str]:

@@ -27,6 +27,7 @@ _FRAME_NAME = re.compile(
     r"|comments?|commentlist|newsletter|social|toc|references|navbox|most (?:read|popular)"
     r"|site header)(?![a-z])"
 )
+_names_frame = lru_cache(4096)(_FRAME_NAME.search)
 _PRICE = re.compile(r"[$€£¥₹₩₽₺]|\d ?(?:zł|Kč|kr\b|Ft\b|円|元|원|руб)|\b(?:USD|EUR|GBP|CHF)\b")
 _DATE = re.compile(r"\b(?:19|20)\d\d\b|\bago\b|\d[./]\d\d?[./]\d\d")
 _STATE = re.compile(
@@ -115,11 +116,6 @@ def _add_up(box: Box) -> None:
         parent.signs |= box.signs
         if box.href and parent.tag != "a":
             parent.href = box.href
-
-
-@lru_cache(maxsize=4096)
-def _names_frame(words: str) -> bool:
-    return bool(_FRAME_NAME.search(words))
 
 
 def _outside_frame(boxes: list[Box]) -> list[Box]:

@@ -1,7 +1,7 @@
 """One record of a list as a reader sees it: its lines, its links and its labelled values."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from urllib.parse import unquote
 
@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborNode
 
 from crawl_assets.extract.lists.boxes import HEADINGS, leads_away
 from crawl_assets.extract.lists.tables import name_for
-from crawl_assets.extract.templates.nearby import Line, Run, ancestors, hints, lines
+from crawl_assets.extract.templates.nearby import Run, ancestors, hints, lines
 from crawl_assets.extract.templates.stock_words import is_buy
 from crawl_assets.extract.text import BLOCKS, UNSEEN, node_text
 from crawl_assets.extract.training.selectors import is_generated, is_layout
@@ -17,6 +17,7 @@ from crawl_assets.extract.training.selectors import is_generated, is_layout
 MAX_RUNS = 200  # of one record
 MAX_LINKS = 60
 
+_TITLE_TAGS = HEADINGS | {"a"}
 _LABELLED = re.compile(r"([^\W\d_][^:：\d]{1,24}?) ?[:：] ?(?!//)(\S.{0,200})")
 _EMPTY_WORDS = frozenset(
     "card item product post entry listing result teaser tile job wp block field views "  # noqa: SIM905
@@ -88,7 +89,8 @@ def named_values(card: Card) -> dict[str, str]:
         had_label, label = bool(label), name_for(line.text) if is_label else ""
         if is_label or had_label:
             continue
-        if (match := _LABELLED.fullmatch(line.text)) and not _in_title(line, card.branch):
+        tags = (node.tag for node in islice(card.branch(line.runs[0].parent), 2))
+        if (match := _LABELLED.fullmatch(line.text)) and _TITLE_TAGS.isdisjoint(tags):
             named.setdefault(name_for(match[1]), match[2])
             continue
         for run in line.runs:
@@ -104,12 +106,6 @@ def named_values(card: Card) -> dict[str, str]:
             if address and node_text(link) not in named.values():
                 named.setdefault(name, unquote(address[:200]))
     return named
-
-
-def _in_title(line: Line, branch: Callable[[LexborNode], Iterator[LexborNode]]) -> bool:
-    return any(
-        node.tag in HEADINGS or node.tag == "a" for node in islice(branch(line.runs[0].parent), 2)
-    )
 
 
 def _class_name(node: LexborNode) -> str | None:

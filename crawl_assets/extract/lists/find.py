@@ -56,7 +56,7 @@ def entries_of(page: Page) -> list[Entry]:
         if repeat.is_table:
             return _read(page, repeat.records)
         lists = sections_of(repeat, layout.candidates)
-        return _once_each([entry for records in lists for entry in _read(page, records)])
+        return _once_each([entry for one in lists for entry in _read(page, one.records)])
     documents = embedded_json(page.tree.root, Embedded()) if page.tree.root else []
     entries = read_json_list(documents + streamed_json(page.tree), is_embedded=True)
     if not entries or (layout.chars > MAX_SHELL_CHARS and "price" not in entries[0].roles):

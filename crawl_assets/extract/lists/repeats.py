@@ -30,14 +30,17 @@ Parts = list[Box]
 
 
 class Repeat(NamedTuple):
-    records: list[list[LexborNode]]  # each is an element, or a few side by side
+    parts: list[Parts]  # each record is an element, or a few side by side
     share: float  # of the page's text outside its frame
     is_priced: bool
     is_table: bool
     score: float
-    parts: list[Parts]  # the records' boxes
     worth: float
     is_enough: bool  # to be the page's list by itself
+
+    @property
+    def records(self) -> list[list[LexborNode]]:
+        return [[box.node for box in parts] for parts in self.parts]
 
 
 class Layout(NamedTuple):
@@ -117,10 +120,7 @@ def _judged(members: list[Box], page_chars: int, is_listing: bool) -> Repeat | N
         is_much = is_last_page or _is_enough(len(kept), worth, share, is_priced)
         is_enough = (is_sure or (is_last_page and len(kept) == 1)) and likeness > 0.5 and is_much
     score = distinct**0.8 * worth**1.5 * likeness * (0.3 + min(share, 1)) * (1 + is_priced)
-    nodes = [[box.node for box in parts] for parts, _ in kept]
-    return Repeat(
-        nodes, share, is_priced, is_table, score, [parts for parts, _ in kept], worth, is_enough
-    )
+    return Repeat([p for p, _ in kept], share, is_priced, is_table, score, worth, is_enough)
 
 
 def _is_enough(count: int, worth: float, share: float, is_priced: bool) -> bool:

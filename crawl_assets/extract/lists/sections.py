@@ -4,48 +4,45 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from selectolax.lexbor import LexborNode
-
 from crawl_assets.extract.lists.boxes import HEADING, IMAGE, PRICE, Box
 from crawl_assets.extract.lists.repeats import Repeat
 
 MAX_LISTS = 50  # that are compared with the main one
 _ORIGIN = re.compile(r"^(?:https?:)?//[^/]*")
-Records = list[list[LexborNode]]
 
 
-def sections_of(main: Repeat, candidates: Sequence[Repeat]) -> list[Records]:
+def sections_of(main: Repeat, candidates: Sequence[Repeat]) -> list[Repeat]:
     """In the page's order. A record is like another when it says as much and leads to its like."""
     if main.is_priced and main.share > 0.6:  # beside a shop's grid, shelves are advertisements
-        return [main.records]
+        return [main]
     forms = Counter(_form(parts) for parts in main.parts)
     usual = {form for form, count in forms.items() if form and count >= len(main.parts) / 4}
     taken: set[Box] = set()
     around: set[Box] = set()
     links: set[str] = set()
-    chosen: dict[int, Records] = {}
+    chosen: dict[int, Repeat] = {}
     likeliest = sorted(candidates, key=lambda one: (one is not main, -one.score))
     for repeat in likeliest[:MAX_LISTS]:
-        own = list(zip(repeat.parts, repeat.records, strict=True))
+        own = repeat.parts
         if repeat is not main:
             is_like = repeat.parts[0][0].tag != "tr" and repeat.is_priced == main.is_priced
             is_like = is_like and bool(_signs(repeat) & _signs(main))
             if not is_like or repeat.worth < max(0.6 * main.worth, 1.5):
                 continue
             own = [
-                (parts, nodes)
-                for parts, nodes in own
+                parts
+                for parts in own
                 if around.isdisjoint(parts)
                 and taken.isdisjoint(_lineage(parts[0]))
                 and _link(parts) not in links
             ]
-            if len(own) < 2 or sum(_form(parts) in usual for parts, _ in own) < 0.75 * len(own):
+            if len(own) < 2 or sum(_form(parts) in usual for parts in own) < 0.75 * len(own):
                 continue
-        for parts, _ in own:
+        for parts in own:
             taken.update(parts)
             around.update(parts, _lineage(parts[0]))
             links.add(_link(parts))
-        chosen[own[0][0][0].place] = [nodes for _, nodes in own]
+        chosen[own[0][0].place] = repeat._replace(parts=own)
     return [chosen[place] for place in sorted(chosen)]
 
 

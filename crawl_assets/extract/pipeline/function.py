@@ -31,6 +31,10 @@ if TYPE_CHECKING:
 MAX_SOURCE_BYTES = 2**20
 
 
+class StepError(ValueError):
+    """A step cannot be used, or gave something that its table cannot take."""
+
+
 class Python(Step):
     """Calls your function, which has no time limit. Its file is kept with the job's version.
 
@@ -74,7 +78,7 @@ class Python(Step):
                 code = _of_file(folder, place, name) if place.endswith(".py") else None
                 code = code or _of_module(folder, place, name)
                 function = _load(code)
-        except _Unusable:
+        except StepError:
             raise
         except (Exception, SystemExit) as error:
             raise ValueError(f"{place} does not load: {explain(error)}") from None
@@ -132,6 +136,8 @@ def _alike(values: list[Any]) -> list[Any]:
 
 def explain(error: BaseException) -> str:
     """With the last line of the user's own code that it passed through."""
+    if isinstance(error, StepError):
+        return str(error)
     frames = traceback.extract_tb(error.__traceback__)
     own = [f for f in frames if not any(part in f.filename for part in _NOT_THE_USERS)]
     where = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
@@ -142,14 +148,10 @@ def explain(error: BaseException) -> str:
 _NOT_THE_USERS = ("/crawl_assets/", "/lib/python", "<frozen", "pyarrow/")
 
 
-class _Unusable(ValueError):
-    pass
-
-
 def _of_file(folder: str, place: str, name: str) -> dict[str, str]:
     path = Path(folder) / Path(place).expanduser()
     if not path.is_file():
-        raise _Unusable(f"{path} does not exist; paths start from the job file's folder")
+        raise StepError(f"{path} does not exist; paths start from the job file's folder")
     return {"name": name, "text": _text(path), "file": str(path), "folder": str(path.parent)}
 
 
@@ -163,14 +165,14 @@ def _of_module(folder: str, place: str, name: str) -> dict[str, str]:
         module, name = home, own
     file = inspect.getsourcefile(module)
     if file is None:
-        raise _Unusable(f"{module.__name__} has no Python source")
+        raise StepError(f"{module.__name__} has no Python source")
     code = {"name": name, "text": _text(Path(file)), "file": file, "folder": folder}
     return code | {"package": module.__package__ or ""}
 
 
 def _text(path: Path) -> str:
     if path.stat().st_size > MAX_SOURCE_BYTES:
-        raise _Unusable(f"{path} is larger than {MAX_SOURCE_BYTES >> 20} MiB")
+        raise StepError(f"{path} is larger than {MAX_SOURCE_BYTES >> 20} MiB")
     with tokenize.open(path) as file:
         return file.read()
 
@@ -185,7 +187,7 @@ def _function(module: ModuleType, name: str) -> Callable[[Any], Any]:
     functions.pop("print", None)
     if name not in functions:
         file = Path(module.__file__ or "").name
-        raise _Unusable(f"{file} has no function {name}; {suggest(name, functions)}")
+        raise StepError(f"{file} has no function {name}; {suggest(name, functions)}")
     return functions[name]
 
 

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from crawl_assets.errors import CrawlError
 from crawl_assets.extract.pipeline.function import explain
-from crawl_assets.extract.pipeline.runner import Outcome, Runner, StepError, numbered
+from crawl_assets.extract.pipeline.runner import Outcome, Runner, numbered
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.pipeline import split_steps
 from crawl_assets.store.journal.progress import Stopped
@@ -63,9 +63,8 @@ def _whole(runner: Runner, batches: Batches) -> Iterator[Outcome]:
     except Stopped:
         raise
     except (Exception, SystemExit, pl.exceptions.PanicException) as error:
-        cause = str(error) if isinstance(error, StepError) else explain(error)
         raise CrawlError(
-            f"The step {runner.label} of item {runner.item} failed: {cause}. No record is lost. "
-            "Correct it, and give the job file to `crawl extract`, "
+            f"The step {runner.label} of item {runner.item} failed: {explain(error)}. "
+            "No record is lost. Correct it, and give the job file to `crawl extract`, "
             "or to `crawl apply` if the crawl has not ended."
         ) from error

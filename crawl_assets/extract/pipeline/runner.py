@@ -1,7 +1,6 @@
 """Running one step on a batch, so that each record comes out either kept or rejected."""
 
 import json
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crawl_assets.extract.items.records import key_text, reject_text
-from crawl_assets.extract.pipeline.function import explain
+from crawl_assets.extract.pipeline.function import StepError, explain
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.pipeline import StepUse, added_fields, in_order, split_steps
 from crawl_assets.jobs.records import record_fields
@@ -22,10 +21,6 @@ _OF_CELL = ("crawl", "level", "shard")
 _HIDDEN = (*_OF_CELL, "_spec", "_found_by", "_errors")
 _FIXED = ("url", "fetched_at", "_key")
 _VERDICT = ("_reject", "_cause")
-
-
-class StepError(Exception):
-    """A step gave something that its table cannot take."""
 
 
 def numbered(records: pa.Table, first: int = 0) -> pa.Table:
@@ -55,8 +50,7 @@ class Runner:
             return self.merge(records, self.checked(self.step.run(self.frame(records)), records))
         except (Exception, SystemExit, pl.exceptions.PanicException) as error:
             if len(records) == 1:
-                cause = str(error) if isinstance(error, StepError) else explain(error)
-                return records.slice(0, 0), self._rejects(records, ["error"], [cause])
+                return records.slice(0, 0), self._rejects(records, ["error"], [explain(error)])
         half = len(records) // 2
         kept, rejects = zip(self.run(records[:half]), self.run(records[half:]), strict=True)
         return pa.concat_tables(kept), pa.concat_tables(rejects)
@@ -122,14 +116,13 @@ class Runner:
         return changed
 
     def _rejects(self, records: pa.Table, reasons: list[Any], causes: list[Any]) -> pa.Table:
-        def rows() -> Iterator[dict[str, Any]]:
-            for record, reason, cause in zip(records.to_pylist(), reasons, causes, strict=True):
-                row = {name: record.pop(name) for name in (*_OF_CELL, "url")}
-                del record["_row"], record["fetched_at"]
-                text = reject_text(record | {"_step": self.label, "_cause": cause})
-                yield row | {"item": self.item, "reason": reason, "record": text}
-
-        return pa.Table.from_pylist(list(rows()), REJECTS.arrow)
+        rows = []
+        for record, reason, cause in zip(records.to_pylist(), reasons, causes, strict=True):
+            row = {name: record.pop(name) for name in (*_OF_CELL, "url")}
+            del record["_row"], record["fetched_at"]
+            text = reject_text(record | {"_step": self.label, "_cause": cause})
+            rows.append(row | {"item": self.item, "reason": reason, "record": text})
+        return pa.Table.from_pylist(rows, REJECTS.arrow)
 
 
 def _is_empty(values: Any) -> Any:

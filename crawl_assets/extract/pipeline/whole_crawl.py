@@ -4,11 +4,12 @@ Their input is kept as `staged` files. So when a cell is extracted again, they s
 record, and one that had been rejected as a duplicate comes back if its twin has gone.
 """
 
+import glob
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -80,12 +81,8 @@ def _jobs_by_spec(context: CrawlContext) -> dict[tuple[str, str], Job]:
         for pair in cell.extract_counts.get("specs", {}).items()
     }
     found: dict[tuple[str, str], Job] = {}
-
-    def versions() -> Iterator[Job]:
-        yield context.job
-        yield from (load_version(ledger, name) for name in ledger.jobs.versions(context.crawl.job))
-
-    for job in versions():
+    earlier = (load_version(ledger, name) for name in ledger.jobs.versions(context.crawl.job))
+    for job in chain([context.job], earlier):
         found = {pair: job for pair in item_specs(job).items() if pair in wanted} | found
         if found.keys() == wanted:
             break
@@ -98,17 +95,12 @@ def _by_spec(
     """Fields that were only reordered have another layout, and the same fingerprint."""
     alike: dict[str, list[File]] = defaultdict(list)
     for file in files:
-        alike[_unordered(file.columns or "")].append(file)
+        alike[json.dumps(json.loads(file.columns or ""), sort_keys=True)].append(file)
     for group in alike.values():
         table = table_of(group[0])
         rows = context.store.over(table, group, redone)
         for (spec,) in context.store.db.execute(f"SELECT DISTINCT _spec FROM {rows}").fetchall():
             yield table, spec, f"FROM {rows} WHERE _spec = {literal(spec)}"
-
-
-@cache
-def _unordered(layout: str) -> str:
-    return json.dumps(json.loads(layout), sort_keys=True)
 
 
 def _run_steps(context: CrawlContext, job: Job, item: str, table: Table, rows: str) -> list[File]:
@@ -126,8 +118,9 @@ def _run_steps(context: CrawlContext, job: Job, item: str, table: Table, rows: s
         new = []
         for kind, path in ((table, last), (REJECTS, rejects)):
             # DuckDB reads every path as a glob, and a home may have brackets in its name.
-            pattern = "".join(f"[{c}]" if c in "*?[" else c for c in str(path))
-            query = f"FROM read_parquet({literal(pattern)}, hive_partitioning = false)"
+            query = (
+                f"FROM read_parquet({literal(glob.escape(str(path)))}, hive_partitioning = false)"
+            )
             new.append(store.write_query(kind, query))
     return [new[0], replace(new[1], columns=_LATE_REJECTS)]
 

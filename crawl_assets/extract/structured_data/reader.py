@@ -29,10 +29,7 @@ class StructuredData:
 
     def things(self, *types: str) -> list[Thing]:
         """The nodes of these types or their subtypes, nested ones too; with no type, every node."""
-        if not types or "Thing" in types:
-            return list(self._all)
-        places = {place for name in _with_subtypes(types) for place in self._by_type.get(name, ())}
-        return [self._all[place] for place in sorted(places)]
+        return _of_types(self._all, types)
 
     def lookup(self, name: str) -> list[Found]:
         """The values for `Type.path`, a meta tag or a plain name, from the best place with any."""
@@ -115,14 +112,6 @@ class StructuredData:
         return [thing for syntax in self._syntaxes() for thing in syntax]
 
     @cached_property
-    def _by_type(self) -> dict[str, list[int]]:
-        places: dict[str, list[int]] = {}
-        for place, thing in enumerate(self._all):
-            for name in thing["@type"]:
-                places.setdefault(name.lower(), []).append(place)
-        return places
-
-    @cached_property
     def _json_ld(self) -> list[Thing]:
         things, self.broken_blocks = read_json_ld(self._tree)
         return things
@@ -155,15 +144,11 @@ class StructuredData:
         return []
 
 
-def _with_subtypes(types: tuple[str, ...]) -> set[str]:
-    return {name.lower() for kind in types for name in names.SUBTYPES.get(kind, (kind,))}
-
-
 def _of_types(things: list[Thing], types: tuple[str, ...]) -> list[Thing]:
     if not types or "Thing" in types:
-        return things
-    wanted = _with_subtypes(types)
-    return [thing for thing in things if any(name.lower() in wanted for name in thing["@type"])]
+        return list(things)
+    wanted = {name.lower() for kind in types for name in names.SUBTYPES.get(kind, (kind,))}
+    return [thing for thing in things if not wanted.isdisjoint(map(str.lower, thing["@type"]))]
 
 
 def _subjects(things: list[Thing]) -> list[Thing]:

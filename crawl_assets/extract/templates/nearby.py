@@ -21,6 +21,7 @@ _ELSEWHERE = re.compile(
     r"|(?<!\bno )(?<!\bwith )(?<!\bwithout )sidebar"
     r"|(?:post|nav) (?:navigation|previous|next)|menu)(?![a-z])"
 )
+_names_elsewhere = lru_cache(4096)(_ELSEWHERE.search)
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _BREAKS = str.maketrans("-_", "  ")
 _STATE = re.compile(r"(?<!\S)(?:has|no|with|without|is|tag|category)[-_]\S*")
@@ -49,15 +50,10 @@ def _words(names: str) -> str:
     return _CAMEL.sub(" ", _STATE.sub("", names)).translate(_BREAKS).lower()
 
 
-@lru_cache(maxsize=4096)
-def _names_elsewhere(words: str) -> bool:
-    return bool(_ELSEWHERE.search(words))
-
-
 def is_elsewhere(node: LexborNode) -> bool:
     """Whether an element holds something other than the page's subject."""
     tag = node.tag
-    return tag in _SKIPPED_TAGS or (tag in _CONTAINERS and _names_elsewhere(hints(node)))
+    return tag in _SKIPPED_TAGS or (tag in _CONTAINERS and bool(_names_elsewhere(hints(node))))
 
 
 def ancestors(node: LexborNode | None, limit: int = MAX_CLIMB) -> Iterator[LexborNode]:

@@ -227,15 +227,12 @@ def _with_cents_joined(runs: list[Run]) -> list[tuple[str, Run]]:
     pieces: list[tuple[str, Run]] = []
     for run in runs:
         last = pieces[-1][0] if pieces else ""
-        if last[-1:].isdigit() and re.match(r"[.,](?:\d\d|[-–]|$)", run.text):
+        is_cents = re.search(r"\d[.,]?$", last) and re.match(r"€?\d\d(?![\d.,%])", run.text)
+        has_mark = last[-1:].isdigit() and re.match(r"[.,](?:\d\d|[-–]|$)", run.text)
+        if has_mark or (is_cents and (not last[-1].isdigit() or run.text[0] == "€")):
             pieces[-1] = (last + run.text, pieces[-1][1])
-        elif re.search(r"\d[.,]?$", last) and re.match(r"€?\d\d(?![\d.,%])", run.text):
-            is_marked = not last[-1].isdigit() or run.text[0] == "€"
-            if is_marked or not re.search(r"[.,]\d\d$", last):
-                mark = "" if is_marked else "," if "." in last[-4:] else "."
-                pieces[-1] = (last + mark + run.text, pieces[-1][1])
-            else:
-                pieces.append((run.text, run))
+        elif is_cents and not re.search(r"[.,]\d\d$", last):
+            pieces[-1] = (last + ("," if "." in last[-4:] else ".") + run.text, pieces[-1][1])
         else:
             pieces.append((run.text, run))
     return pieces

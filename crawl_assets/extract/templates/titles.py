@@ -116,9 +116,8 @@ def _score(
 def _without_site(title: str, sites: set[str]) -> str:
     cuts = list(_SEPARATOR.finditer(title))
     for cut, following in zip(cuts, [*cuts[1:], None], strict=False):
-        if is_site(title[cut.end() : following.start() if following else None], sites):
-            return title[: cut.start()]
-        if is_site(title[cut.end() :], sites):
+        part = title[cut.end() : following.start() if following else None]
+        if is_site(part, sites) or is_site(title[cut.end() :], sites):
             return title[: cut.start()]
     for cut in [*cuts, *re.finditer(": ", title)]:
         if is_site(title[: cut.start()], sites):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice
+from itertools import islice, tee
 from urllib.parse import urlsplit
 
 from selectolax.lexbor import LexborNode
@@ -37,7 +37,6 @@ class View:
         self.base_url = page.base_url
         self.fetched_on = page.fetched_at.date()
         self.locale = site_locale(page_language(page), self.url.hostname or "")
-        self._after: list[Line] = []
 
     def locale_for(self, found: Found) -> Locale:
         return replace(self.locale, machine=found.machine)
@@ -123,15 +122,11 @@ class View:
 
     def lines_after(self, limit: int = MAX_LINES) -> Iterator[Line]:
         """The lines below the heading, read only as far as they are asked for."""
-        for position in range(limit):
-            if position == len(self._after):
-                if (line := next(self._unread, None)) is None:
-                    return
-                self._after.append(line)
-            yield self._after[position]
+        self._after, own = tee(self._after)
+        return islice(own, limit)
 
     @cached_property
-    def _unread(self) -> Iterator[Line]:
+    def _after(self) -> Iterator[Line]:
         start = self.title.heading or self.tree.head
         return lines(walk(start)) if start else iter(())
 

@@ -43,7 +43,7 @@ def train_item(
         trainer = HostTrainer(name, variants.get(host, variants[None]), host, pages)
         progress.total += len(pages)
         progress.done += len(pages)
-        if trainer.has_records or shown:
+        if trainer.with_records or shown:
             trainers.append(trainer)
     named = list(dict.fromkeys([*(example.field for example in request.examples), *request.fields]))
     results: list[Result] = []

@@ -7,14 +7,14 @@ from typing import Any
 
 from crawl_assets.extract.items.fields import Notes
 from crawl_assets.extract.items.finding import Scope
-from crawl_assets.extract.items.records import places_of, template_values
+from crawl_assets.extract.items.records import places_of
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.text import node_text
 from crawl_assets.extract.training.each import each_selector
-from crawl_assets.extract.training.examples import WorkedExample, comparable, values_of
+from crawl_assets.extract.training.examples import WorkedExample, comparable, root_of, values_of
 from crawl_assets.extract.training.plan import edits_for
 from crawl_assets.extract.training.rewrite import Edit
-from crawl_assets.extract.training.structure import each_edit, records_showing, root_of
+from crawl_assets.extract.training.structure import each_edit, records_showing
 from crawl_assets.extract.training.trainer import HostTrainer, Result
 from crawl_assets.jobs.fields import ItemField
 from crawl_assets.jobs.items import Item
@@ -67,15 +67,15 @@ def repair_item(
         count = sum(len(page.tree.css(css)) for page in pages)
         repair.notes.append(f"{name}.each: {css} finds {count:,} records where {len(good):,} were.")
         item = item.model_copy(update={"each": Repeated(css=css, auto=item.is_auto)})
-    placed = []
-    for page in pages:
-        template = template_values(item.template, page) if item.template and not item.each else {}
-        if template is not None:
-            placed += [(*pair, template) for pair in _placed(item, page, by_url[page.url], anchor)]
+    trainer = HostTrainer(name, item, host, pages)
+    placed = [
+        (*pair, sheet.template or {})
+        for sheet in trainer.with_records
+        for pair in _placed(item, sheet.scopes[:MAX_PLACES], by_url[sheet.url], anchor)
+    ]
     if not placed:
         cause = f"the template finds no {item.template}" if item.template else "no record is found"
         repair.notes.append(f"Not {name} on {host}: {cause} on the pages that had one.")
-    trainer = HostTrainer(name, item, host, pages)
     for field_name, own in item.fields.items():
         known: dict[str, list[WorkedExample]] = defaultdict(list)
         filled = 0
@@ -108,9 +108,10 @@ def _anchor(item: Item, good: Sequence[Row]) -> str:
     return max(names, key=lambda n: len({row.get(n) for row in good} - {None}), default="")
 
 
-def _placed(item: Item, page: Page, rows: list[Row], anchor: str) -> list[tuple[Scope, Row]]:
+def _placed(
+    item: Item, scopes: list[Scope], rows: list[Row], anchor: str
+) -> list[tuple[Scope, Row]]:
     """Each old record with its place in the new page, where its order may have changed."""
-    scopes = places_of(item.each, root_of(page))[:MAX_PLACES]
     if not item.each:
         return list(zip(scopes, rows, strict=False))
     showing: dict[str, list[Scope]] = defaultdict(list)

@@ -7,14 +7,13 @@ from typing import Any
 from selectolax.lexbor import LexborNode
 
 from crawl_assets.errors import CrawlError
-from crawl_assets.extract.items.finding import Scope, Shared
 from crawl_assets.extract.items.records import places_of
 from crawl_assets.extract.links.pagination import next_page
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.templates.nearby import ancestors
 from crawl_assets.extract.text import node_text
 from crawl_assets.extract.training.each import records_around, selector_of
-from crawl_assets.extract.training.examples import WorkedExample, comparable, holders
+from crawl_assets.extract.training.examples import WorkedExample, comparable, holders, root_of
 from crawl_assets.extract.training.rewrite import Edit
 from crawl_assets.extract.training.trainer import Example
 from crawl_assets.jobs.fields import ItemField
@@ -24,10 +23,6 @@ from crawl_assets.web.urls import join_url
 
 # What an example may name in place of a field.
 EACH, FOLLOW, NEXT = "each", "follow", "next"
-
-
-def root_of(page: Page) -> Scope:
-    return Scope(Shared(page, is_html=True), page.tree.root, is_whole=True)
 
 
 def records_showing(page: Page, texts: Sequence[str]) -> list[LexborNode]:

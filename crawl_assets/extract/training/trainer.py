@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from crawl_assets.extract.items.fields import Notes
-from crawl_assets.extract.items.finding import Scope, Shared
+from crawl_assets.extract.items.finding import Scope
 from crawl_assets.extract.items.records import places_of, template_values
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.training.examples import (
@@ -16,6 +16,7 @@ from crawl_assets.extract.training.examples import (
     comparable,
     holders,
     meanings,
+    root_of,
     values_of,
 )
 from crawl_assets.extract.training.induce import count_right, induce
@@ -53,23 +54,18 @@ class _Sheet:
     """One page, and the places of its records."""
 
     def __init__(self, page: Page, item: Item) -> None:
-        root = Scope(Shared(page, is_html=True), page.tree.root, is_whole=True)
         self.url = page.url
         self.template = (
             template_values(item.template, page) if item.template and not item.each else {}
         )
-        self.scopes = places_of(item.each, root)
+        self.scopes = places_of(item.each, root_of(page))
 
 
 class HostTrainer:
     def __init__(self, name: str, item: Item, host: str, pages: Sequence[Page]) -> None:
         self._name, self._item, self.host = name, item, host
         self._sheets = [_Sheet(page, item) for page in pages]
-        self._with_records = [s for s in self._sheets if s.scopes and s.template is not None]
-
-    @property
-    def has_records(self) -> bool:
-        return bool(self._with_records)
+        self.with_records = [s for s in self._sheets if s.scopes and s.template is not None]
 
     def _field(self, name: str) -> ItemField:
         return self._item.fields.get(name) or ItemField()
@@ -79,7 +75,7 @@ class HostTrainer:
         own = self._field(name)
         unaided = {"semantic": "", "carried": None, "default": None}
         reading = way.applied_to(own) if way else own.model_copy(update=unaided)
-        scopes = _places(self._with_records)
+        scopes = _places(self.with_records)
         found = sum(bool(values_of(name, reading, scope)) for scope in scopes)
         return found / len(scopes) if scopes and (way or own.selects) else 0
 
@@ -106,7 +102,7 @@ class HostTrainer:
         held_out = urls[2::3] or ([] if result.taught_by == "examples" else urls[1:])
         worked_examples = [one for url in urls if url not in held_out for one in known[url]]
         tests = [one for url in held_out for one in known[url]]
-        unknown = [sheet for sheet in self._with_records if sheet.url not in known]
+        unknown = [sheet for sheet in self.with_records if sheet.url not in known]
         result.ways = induce(name, own, worked_examples, _places(unknown[1::2]))
         if not result.ways:
             result.refusal = "no element holds the value"
@@ -133,7 +129,7 @@ class HostTrainer:
         keys = dict.fromkeys((*WAY_KEYS, "attr", "default")) | {"semantic": own.semantic or True}
         semantic = own.model_copy(update=keys)
         known: dict[str, list[WorkedExample]] = {}
-        for sheet in self._with_records:
+        for sheet in self.with_records:
             for scope in sheet.scopes[:PARTS_A_PAGE]:
                 notes = Notes(self._item.template, sheet.template or {})
                 values = values_of(name, semantic, scope, notes)

@@ -149,7 +149,7 @@ def test_any_text_converts_or_is_refused(pieces, language, machine):
                 "".join(pieces), Locale(language, machine=machine)
             )
         except Unconvertible as error:
-            assert error.cause
+            assert str(error)
         else:
             assert value is not None
 

@@ -7,7 +7,7 @@ import pytest
 from crawl_assets.extract.items import finding
 from tests.support.reading import page_of, read, row_of, rows, value_of
 
-JSON_LD = '<script type="application/ld+json">{"@type":"Product","name":"D","offers":{"price":"1.299"}}</script>'
+JSON_LD = '<script type="application/ld+json">{"@type":"Product","name":"D","offers":{"price":"1.299"}}</script>'  # noqa: E501
 
 
 @pytest.mark.parametrize(
