@@ -22,6 +22,8 @@ _ELSEWHERE = re.compile(
     r"|(?:post|nav) (?:navigation|previous|next)|menu)(?![a-z])"
 )
 _names_elsewhere = lru_cache(4096)(_ELSEWHERE.search)
+_HIDING = {"hidden", "hide", "d-none"}
+_ON_WIDE = re.compile(r"\b(?:sm|md|lg|xl)[:-]")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _BREAKS = str.maketrans("-_", "  ")
 _STATE = re.compile(r"(?<!\S)(?:has|no|with|without|is|tag|category)[-_]\S*")
@@ -54,6 +56,14 @@ def is_elsewhere(node: LexborNode) -> bool:
     """Whether an element holds something other than the page's subject."""
     tag = node.tag
     return tag in _SKIPPED_TAGS or (tag in _CONTAINERS and bool(_names_elsewhere(hints(node))))
+
+
+def is_hidden(node: LexborNode) -> bool:
+    attributes = node.attributes
+    names = attributes.get("class") or ""
+    is_named = not _HIDING.isdisjoint(names.split()) and not _ON_WIDE.search(names)
+    style = (attributes.get("style") or "").replace(" ", "")
+    return is_named or "hidden" in attributes or "display:none" in style
 
 
 def ancestors(node: LexborNode | None, limit: int = MAX_CLIMB) -> Iterator[LexborNode]:

@@ -12,7 +12,7 @@ from selectolax.lexbor import LexborNode
 
 from crawl_assets.extract.convert import Locale, Unconvertible, to_money
 from crawl_assets.extract.convert.money import find_amounts, prepare, read_amount
-from crawl_assets.extract.templates.nearby import Line, Run, ancestors, hints
+from crawl_assets.extract.templates.nearby import Line, Run, ancestors, hints, is_hidden
 from crawl_assets.extract.templates.others import is_in_card, shelf_under, signs_of_another
 from crawl_assets.extract.templates.view import View
 
@@ -71,7 +71,6 @@ _LABEL = re.compile(
     r"|^(?:(?:starting )?from|start(?:s|ing) at|ab|à partir de|desde|vanaf))\W*$",
     re.I,
 )
-_ON_WIDE = re.compile(r"\b(?:sm|md|lg|xl)[:-]")
 _DIGIT = re.compile(r"\d")
 
 
@@ -156,21 +155,13 @@ def _in_line(
         # An amount in a sentence is most often a condition or a reward.
         is_told = price.score <= 2 and not price.is_labelled and len(_WORD.findall(line.text)) > 4
         is_told = is_told and all(node.tag != "button" for node in branch)
-        doubt = 1.5 * is_told + 3 * any(map(_is_hidden, branch))
+        doubt = 1.5 * is_told + 3 * any(map(is_hidden, branch))
         doubt += (3 + distance) * signs_of_another(view, price.node, shelves)
         yield price._replace(score=price.score - distance - doubt)
 
 
 def _is_extra(node: LexborNode) -> bool:
     return node.tag == "label" and node.css_first("input[type=checkbox]") is not None
-
-
-def _is_hidden(node: LexborNode) -> bool:
-    attributes = node.attributes
-    names = attributes.get("class") or ""
-    is_named = not {"hidden", "d-none"}.isdisjoint(names.split()) and not _ON_WIDE.search(names)
-    style = (attributes.get("style") or "").replace(" ", "")
-    return is_named or "hidden" in attributes or "display:none" in style
 
 
 def prices_in_line(

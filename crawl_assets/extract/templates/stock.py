@@ -5,7 +5,7 @@ import re
 from selectolax.lexbor import LexborNode
 
 from crawl_assets.extract.structured_data import Found, Thing
-from crawl_assets.extract.templates.nearby import Line, ancestors, hints
+from crawl_assets.extract.templates.nearby import Line, ancestors, hints, is_hidden
 from crawl_assets.extract.templates.others import is_in_card
 from crawl_assets.extract.templates.stock_words import is_buy, state_in_words, state_of
 from crawl_assets.extract.templates.view import View
@@ -84,14 +84,7 @@ def shown_availability(view: View, limit: int = STOCK_LINES) -> Found | None:
             node = line.runs[0].parent
             # Themes hold every badge at once and show one, and mark single sizes as sold out.
             is_choice = len(line.runs) > 1 and all("badge" in hints(r.parent) for r in line.runs)
-            is_unseen = any(
-                "hidden" in around.attributes
-                or "none" in (around.attributes.get("style") or "")
-                or around.tag == "label"
-                or {"hidden", "hide", "d-none"}
-                & set((around.attributes.get("class") or "").split())
-                for around in view.branch(node)
-            )
+            is_unseen = any(is_hidden(one) or one.tag == "label" for one in view.branch(node))
             if not is_choice and not is_unseen and not is_in_card(view, node):
                 other = _in_other_rows(node) if state == "OutOfStock" else None
                 return other or Found(state, "structure", text)

@@ -55,6 +55,19 @@ def test_raised_cents(price):
     assert rows(framed(cards), each="auto")[0]["price"] == Decimal("24.95")
 
 
+@pytest.mark.parametrize(
+    ("attribute", "state"),
+    [
+        ("style='list-style: none'", "OutOfStock"),
+        ("class='hidden md:block'", "OutOfStock"),
+        ("style='display: none'", "InStock"),
+        ("class=hide", "InStock"),
+    ],
+)
+def test_a_remark_on_stock_counts_unless_it_is_hidden(attribute, state):
+    assert product(f"<ul {attribute}><li>Out of stock</ul>")["availability"] == state
+
+
 def test_badges_that_a_theme_always_holds_say_nothing():
     badges = "<p><span class=badge>Sale</span> <span class=badge>Sold out</span></p>"
     assert product(badges)["availability"] == "InStock"
