@@ -9,6 +9,9 @@ from crawl_assets.extract.content.outline import HEADINGS
 from crawl_assets.extract.text import element_beside
 
 MAX_CONTROLS = 2000
+_REACH = 12  # elements between a tab and a panel inside it
+_LONGEST_QUESTION = 200
+_HIDDEN = "div:is([hidden], [style*=display][style*=none], [style*=visibility])"
 _TABS = "[role=tab], [data-toggle=tab], [data-bs-toggle=tab], [data-toggle=pill]"
 _TARGETS = ("aria-controls", "data-bs-target", "data-target", "href")
 _TITLES = HEADINGS | {"dt", "summary", "th"}
@@ -19,6 +22,7 @@ def unfold(tree: LexborHTMLParser, body: LexborNode) -> None:
     folds.open_tabs()
     folds.open_radio_tabs()
     folds.open_accordions()
+    folds.open_answers()
 
 
 class _Folds:
@@ -48,7 +52,9 @@ class _Folds:
             if not any(panels) and len(in_order := _panels_after(strip)) == len(tabs):
                 panels = list(in_order)
             for tab, panel in zip(tabs, panels, strict=True):
-                if panel and panel != strip:
+                if panel and _holds(tab, panel):  # it is its own label
+                    _show(panel)
+                elif panel and panel != strip:
                     self._label(panel, tab)
 
     def open_radio_tabs(self) -> None:
@@ -87,6 +93,8 @@ class _Folds:
             is_title = parent.tag in _TITLES and control.text().strip() == parent.text().strip()
             names = f"{attributes.get('class')} {attributes.get('data-toggle')}".lower()
             is_fold = any(word in names for word in ("accordion", "collaps", "faq", "question"))
+            if "aria-controls" in attributes and (target := self._target(control)):
+                is_fold = is_fold or "hidden" in target.attrs
             if not (is_title or is_fold or "aria-expanded" in attributes):
                 continue
             panel = self._target(control) or element_beside(control) or element_beside(parent)
@@ -98,9 +106,31 @@ class _Folds:
                 control.insert_after(" ")
                 control.unwrap()
 
+    def open_answers(self) -> None:
+        """Text hidden under each of several questions. Under a lone one, it thanks for feedback."""
+        answers = list(filter(_follows_question, self._body.css(_HIDDEN)[:MAX_CONTROLS]))
+        if len(answers) > 1:
+            for panel in filter(_is_text, answers):
+                _show(panel)
+
+
+def _follows_question(panel: LexborNode) -> bool:
+    before = element_beside(panel, "prev")
+    asked = before.text(strip=True) if before else ""
+    return len(asked) < _LONGEST_QUESTION and asked.endswith(("?", "？"))
+
 
 def _elements(node: LexborNode) -> list[LexborNode]:
     return [child for child in node.iter() if child.is_element_node]
+
+
+def _holds(outer: LexborNode, inner: LexborNode) -> bool:
+    node: LexborNode | None = inner
+    for _ in range(_REACH):
+        if node is None or node.mem_id == outer.mem_id:
+            return node is not None
+        node = node.parent
+    return False
 
 
 def _panels_after(strip: LexborNode) -> list[LexborNode]:

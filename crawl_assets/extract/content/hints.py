@@ -94,6 +94,8 @@ _QUALIFIERS = frozenset(
 # Page builders call every piece of an article a widget.
 _BUILDERS = re.compile(r"elementor-widget|siteorigin-widget|so-widget|hs_cos_wrapper|textwidget")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_PART = re.compile(r"[^\W_]*[A-Z\d][^\W_]*")
+_SCRAP = re.compile(r"\d+(?:x\d+)?|(?<![a-zA-Z])[a-z](?![a-z])|[A-Z](?![a-z])")
 LONGEST_NAMES = 500  # characters read of a class or id; also bounds the memory of the caches
 
 
@@ -102,8 +104,15 @@ def hint_of_names(names: str) -> int:
     """The hints in a class or id attribute."""
     hint = 0
     for name in names.split():
-        hint |= _hint_of_name(name)
+        if _hint_of_name(name):
+            hint |= _hint_of_name(_PART.sub(_unless_generated, name))
     return hint & ~NOTE if hint & (CHROME | HIDDEN) else hint
+
+
+def _unless_generated(part: re.Match[str]) -> str:
+    """A hash such as that of "css-1d8ad8q" may spell a short word by chance."""
+    is_hash = len(part[0]) <= 8 and len(_SCRAP.findall(part[0])) > 1
+    return "" if is_hash else part[0]
 
 
 @lru_cache(maxsize=32768)

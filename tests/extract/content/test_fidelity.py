@@ -111,6 +111,29 @@ CASES = {
         "<div id=a0 hidden><div>Yes, for three nights.</div></div></div>",
         "## May I stay?\n\nYes, for three nights.",
     ),
+    "a tab around its panel": (
+        "<div role=tablist><div role=tab aria-controls=a0><h2>Stays</h2>"
+        "<div id=a0 hidden><p>Three nights.</div></div></div>",
+        "## Stays\n\nThree nights.",
+    ),
+    "a button that only names its panel": (
+        "<div><button aria-controls=a0>Stays</button><div id=a0 hidden><p>One night.</div></div>",
+        "Stays\n\nOne night.",
+    ),
+    "answers that a style hides": (
+        "<div><p>May I stay?</p><div style='display: none'>For a night.</div>"
+        "<p>May I fish?</p><div style='visibility:hidden'>From the bank.</div></div>",
+        "May I stay?\n\nFor a night.\n\nMay I fish?\n\nFrom the bank.",
+    ),
+    "thanks that wait for an answer": (
+        "<p>Did it help?</p><div style='display: none'>Thank you.</div>",
+        "Did it help?",
+    ),
+    "generated names that spell ad": (
+        "<div class=css-1d8ad8q>Ash</div><div class=Faq_item__adF2E>Elm</div>"
+        "<div class=ad300x250>Buy</div><div class=topAd2>Buy</div>",
+        "Ash\n\nElm",
+    ),
     "details": ("<details><summary>Why?</summary><p>Tides.</details>", "**Why?**\n\nTides."),
     "warning": (
         '<div class="admonition danger"><p class=admonition-title>Loss<p>It wipes.</div>',
