@@ -26,6 +26,21 @@ def test_an_article_that_is_laid_out_twice_comes_once():
 
 
 @pytest.mark.parametrize(
+    "again",
+    [
+        "<div><h4>STORM</h4>{}<h4>REPAIR</h4>{}</div>",
+        "<button aria-expanded=false>More</button>"
+        "<div hidden><h2>Storm</h2>{}<h3>Repair</h3>{}</div>",
+    ],
+    ids=["smaller headings", "folded"],
+)
+def test_a_copy_in_another_design_is_one_too(again):
+    wide = f"<div><h2>Storm</h2>{OPENING}<h3>Repair</h3>{TWICE}</div>"
+    text = markdown(wide + again.format(OPENING, TWICE))
+    assert [text.count(words) for words in SAID] == [1] * 6
+
+
+@pytest.mark.parametrize(
     "inner",
     [
         f"<h2>North</h2><h3>State</h3>{TWICE}<h2>South</h2><h3>State</h3>{TWICE}",
@@ -55,3 +70,15 @@ def test_a_thread_has_each_post_once_and_no_signatures():
     text = markdown(posts, "forum/t/1")
     assert [text.count(words) for words in (*SAID, elsewhere)] == [1] * 7
     assert "Ann wrote" not in text and "ketch" not in text
+
+
+@pytest.mark.parametrize(("added", "count"), [("", 1), ("<p>Not so.</p>", 2)])
+def test_a_quote_of_part_of_a_post_goes_unless_it_holds_a_reply(added, count):
+    part = SAID[0][:120]
+    quotes = {2: f"<blockquote><div><cite>Ann wrote:</cite>{part}…</div>{added}</blockquote>"}
+    posts = "".join(
+        f"<div class=post><div class=content>{quotes.get(n, '')}<p>{text}</p></div></div>"
+        for n, text in enumerate(SAID)
+    )
+    text = markdown(posts, "forum/t/1")
+    assert (text.count(part), text.count("Not so.")) == (count, count - 1)
