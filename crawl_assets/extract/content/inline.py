@@ -163,6 +163,9 @@ class LineWriter:
         self._marks: list[_Mark] = []
         self._unmarked: str | None = None  # the last piece, should what follows spoil its mark
 
+    def is_begun(self) -> bool:
+        return bool(self._pieces or self.code)
+
     def add(self, markdown: str) -> None:
         if self.code:
             span = code_span("".join(self.code))

@@ -65,7 +65,10 @@ class _Writer:
             elif (tag := node.tag) == "-text":
                 if not is_muted:
                     text = node.text_content or ""
-                    self._add(" " if text.isspace() else inline.escape(text), text)
+                    if not text.isspace():
+                        self._add(inline.escape(text), text)
+                    elif self.line.is_begun() or self.heading_words:
+                        self._add(" ", text)
             elif tag and tag not in UNREAD_TAGS and (key := node.mem_id) not in self.skipped:
                 if not (is_muted := self.muted.get(key, is_muted)):
                     if tag in _CHIPS and _abuts(node):
