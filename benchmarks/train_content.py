@@ -11,6 +11,7 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import lightgbm
@@ -49,24 +50,31 @@ def words(text: str) -> tuple[str, ...]:
 
 
 def label(layout: Layout, truth: str) -> tuple[Floats, Floats]:
-    """How much of each unit the labelled text has, and how much the page's F1 hangs on it."""
+    """How much of each unit the labelled text has, and how much the page's F1 hangs on it.
+
+    Each labelled word goes to one unit, and first to those whose runs of words are in the text.
+    """
     wanted = words(truth)
-    runs = Counter(wanted[at : at + n] for n in (1, 2, 3) for at in range(len(wanted) - n + 1))
-    lines = Counter(map(words, truth.split("\n")))
+    runs = {wanted[at : at + n] for n in (1, 2, 3) for at in range(len(wanted) - n + 1)}
+    lines = set(map(words, truth.split("\n")))
     units = [words(" ".join(line.text for line in own)) for own in layout.units.values()]
-    copies = Counter(units)
-    labels = np.zeros(len(units))
-    for at, unit in enumerate(units):
-        if len(unit) > 3:
-            found = [runs[unit[n : n + 3]] for n in range(len(unit) - 2)]
-            share = np.mean(np.minimum(np.array(found) / copies[unit], 1))
-            labels[at] = np.clip((share - 0.15) / 0.7, 0, 1)
     is_long = np.array([len(unit) > 3 for unit in units])
-    near = np.convolve(labels, np.ones(9))[4:-4] / (np.convolve(is_long, np.ones(9))[4:-4] + 0.01)
-    for at, unit in enumerate(units):
-        if 0 < len(unit) <= 3:  # a few words may be in the text by chance
-            share = min(max(lines[unit], runs[unit] * (near[at] > 0.3)) / copies[unit], 1)
-            labels[at] = share
+    shares = is_long * [
+        fmean(unit[n : n + 3] in runs for n in range(max(len(unit) - 2, 1))) for unit in units
+    ]
+    near = np.convolve(shares, np.ones(9))[4:-4] / (np.convolve(is_long, np.ones(9))[4:-4] + 0.01)
+    # A few words may be in the text by chance.
+    is_found = [u in lines or (u in runs and n > 0.3) for u, n in zip(units, near, strict=True)]
+    step = near.round(1)
+    claims = np.select(
+        [is_long, np.array(is_found)], [shares + 0.2 * step, 0.5 + 0.4 * step], 0.3 * near
+    )
+    left, labels = Counter(wanted), near.copy()
+    for at in np.argsort(-claims, kind="stable"):
+        if unit := units[at]:
+            taken = Counter(unit) & left
+            left.subtract(taken)
+            labels[at] = taken.total() / len(unit)
     sizes = np.array([len(unit) + 0.5 for unit in units])
     return labels, np.minimum(sizes / (len(wanted) + 100), 0.15)
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
+from string import digits
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,7 @@ Floats = NDArray[np.float64]
 Weigh = Callable[[str], float]
 
 ANCESTORS = 4
+_LEAST_CARDS = 3
 NAME_DECAY = 0.8  # how much of a box's names is still said of those inside it
 _AROUND = {
     tag: 256 << bit
@@ -34,7 +36,6 @@ _PATHS = [
         r"blog|news|article|20\d\d",
     )
 ]
-_DIGIT = re.compile(r"\d")
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _NAME = re.compile(r"[A-Z]?[a-z]{2,}")
 
@@ -64,6 +65,7 @@ class Layout:
         self.at = np.array([place[box] for box in self.units])
         numbers = {box: at for at, box in enumerate(self.units)}
         self.unit_of_line = np.array([numbers[line.box] for line in outline.lines])
+        self.parents = [place[box.parent] if box.parent else 0 for box in boxes]
         self.start = np.array([box.start for box in boxes])
         self.end = np.array([box.end for box in boxes])
         self.line_size = np.array([line.size for line in outline.lines], float)
@@ -79,11 +81,9 @@ class Layout:
     @cached_property
     def ancestors(self) -> list[NDArray[np.intp]]:
         """Of each unit, nearest first, passing over mere wrappers."""
-        wider = [0] * len(self.boxes)
-        for at, box in enumerate(self.boxes):
-            if parent := box.parent:
-                is_wrapper = parent.end - parent.start == box.end - box.start
-                wider[at] = wider[self.place[parent]] if is_wrapper else self.place[parent]
+        wider, lengths = [0] * len(self.boxes), (self.end - self.start).tolist()
+        for at, parent in enumerate(self.parents):
+            wider[at] = wider[parent] if lengths[parent] == lengths[at] else parent
         up, found = np.array(wider), [self.at]
         for _ in range(ANCESTORS):
             found.append(up[found[-1]])
@@ -97,6 +97,16 @@ class Layout:
         return np.array([known.setdefault(key, len(known)) for key in keys])
 
     @cached_property
+    def paths(self) -> NDArray[np.intp]:
+        """The same number for boxes that the same tags and first names lead to from the body."""
+        known: dict[tuple[int, str, str], int] = {}
+        paths = [-1] * len(self.boxes)
+        for at, (box, parent) in enumerate(zip(self.boxes, self.parents, strict=True)):
+            key = (paths[parent], box.tag, box.names.partition(" ")[0].rstrip(digits))
+            paths[at] = known.setdefault(key, len(known))
+        return np.array(paths)
+
+    @cached_property
     def headings(self) -> list[str]:
         """The heading above each unit."""
         above, found = "", []
@@ -108,9 +118,9 @@ class Layout:
     def word_features(self, name: Weigh, word: Weigh, heading: Weigh) -> list[Floats]:
         """What the names of its boxes, its first words and its heading say of each unit."""
         said = [0.0] * len(self.boxes)
-        for at, box in enumerate(self.boxes):
-            inherited = said[self.place[box.parent]] * NAME_DECAY if box.parent else 0
-            said[at] = name(f"{box.ids} {box.names}" if box.ids else box.names) + inherited
+        for at, (box, parent) in enumerate(zip(self.boxes, self.parents, strict=True)):
+            own = name(f"{box.ids} {box.names}" if box.ids else box.names)
+            said[at] = own + said[parent] * NAME_DECAY
         return [
             np.array(said)[self.at],
             np.array([word(text[:60]) for text in self.texts]),
@@ -122,7 +132,7 @@ class Layout:
         line_linked = np.array([line.linked for line in lines], float)
         line_prose = np.array([prose_of(line) for line in lines])
         line_priced = np.array([s.size < 80 and bool(PRICE.search(s.text)) for s in lines], float)
-        linked, prose = self._of_units(line_linked), self._of_units(line_prose)
+        linked, prose, priced = map(self._of_units, (line_linked, line_prose, line_priced))
         sizes, links, proses, prices = map(
             self._of_boxes, (self.line_size, line_linked, line_prose, line_priced)
         )
@@ -130,11 +140,10 @@ class Layout:
         copies = Counter(texts)
         first = {text: at for at, text in reversed(list(enumerate(texts)))}
         own = [
-            (_TAGS.get(box.tag, 11), box.has_image, text[-1] in '.!?"”。', text[-1] in ":…",
-             text.isupper(), bool(_DIGIT.search(text, 0, 40)), copies[text], first[text] != at)
+            (_TAGS.get(box.tag, 11), text[-1] in '.!?"”。', copies[text], first[text] != at)
             for at, (box, text) in enumerate(zip(self.units, texts, strict=True))
-        ]  # fmt: skip
-        found = [size, linked / (size + 1), prose, self._of_units(line_priced), *np.array(own).T]
+        ]
+        found = [size, linked / (size + 1), prose, priced, *np.array(own).T]
         children = np.array([len(box.children) for box in self.boxes])
         for up in self.ancestors:
             found += [sizes[up], links[up] / sizes[up], proses[up] / sizes[up]]
@@ -147,7 +156,7 @@ class Layout:
         nth[order] = np.arange(len(size)) - np.repeat(np.cumsum(alike) - alike, alike)
         found += [nth, np.roll(size, 1), np.roll(size, -1), _nearby(prose, 4)]
         found.append(_nearby(linked, 4) / (_nearby(size, 4) + 1))
-        found += self._declared_features()
+        found += self._declared_features() + self._card_features(linked, priced, sizes)
         found += (places := self._place_features(line_prose, sizes))
         core, survey = self.place[self.core], self.survey
         is_comment = places[COMMENTS.bit_length() - 1]
@@ -166,13 +175,44 @@ class Layout:
         quoted = self._of_boxes(is_quoted[self.unit_of_line])
         return [is_quoted, quoted[self.ancestors[0]], quoted[self.ancestors[2]]]
 
+    def _card_features(self, linked: Floats, priced: Floats, sizes: Floats) -> list[Floats]:
+        """Of the longest row of like boxes around a unit, such as products or posts."""
+        size, lengths, parents = self.size, self.end - self.start, np.array(self.parents)
+        rows = np.unique(parents * len(parents) + self.paths, return_inverse=True)[1]
+        counts = np.bincount(rows, lengths > 1)[rows] * (lengths > 1)
+        counts[counts < _LEAST_CARDS] = 0
+        cards, alike = [0] * len(parents), counts.tolist()
+        for at, parent in enumerate(self.parents):
+            cards[at] = at if alike[at] >= (alike[cards[parent]] or 1) else cards[parent]
+        card = np.array(cards)[self.at]
+        row, is_in = rows[card], card > 0
+        row_size, total = _sums(row, size * is_in), size.sum()
+        before = np.concatenate([[0], np.cumsum(self.line_size)])
+        title = self.title.box.start if self.title else 0
+        own = (
+            sizes[card], lengths[card], self.start[self.at] - self.start[card],
+            _sums(row, linked) / (row_size + 1), _sums(row, priced) / (counts[card] + 1),
+            before[self.start[parents[card]]] - before[title],
+        )  # fmt: skip
+        page = (row_size.max() / total, counts.max(), size @ is_in / total)
+        path, section = self.paths[self.at], np.cumsum([b.tag in HEADINGS for b in self.units])
+        on_path, path_size, section_size = (
+            np.bincount(path)[path], _sums(path, size), _sums(section, size),
+        )  # fmt: skip
+        return [
+            counts[card], row_size, row_size / total, row_size / (row_size.max() + 1),
+            *(values * is_in for values in own), *(np.full(len(size), value) for value in page),
+            on_path, path_size / total, path_size / on_path, _sums(path, linked) / (path_size + 1),
+            section_size, _sums(section, linked) / (section_size + 1),
+        ]  # fmt: skip
+
     def _place_features(self, line_prose: Floats, sizes: Floats) -> list[Floats]:
         """What lies around a unit, and where it is from the title and the article's body."""
         around = [0] * len(self.boxes)
         landmark = self.boxes[0]
-        for at, box in enumerate(self.boxes):
-            if box.parent:
-                around[at] = around[self.place[box.parent]] | box.hint | _AROUND.get(box.tag, 0)
+        for at, (box, parent) in enumerate(zip(self.boxes, self.parents, strict=True)):
+            if at:
+                around[at] = around[parent] | box.hint | _AROUND.get(box.tag, 0)
             if box.node.mem_id == self.survey.landmark:
                 landmark = box
         bits = np.array(around)[self.at]
@@ -225,6 +265,11 @@ class Layout:
             around_all[self.ancestors[1]], _nearby(words, 3),
             (np.bincount(self.kinds, words) / np.bincount(self.kinds))[self.kinds],
         ]  # fmt: skip
+
+
+def _sums(groups: NDArray[np.intp], values: Floats) -> Floats:
+    """For each unit, the sum over its group."""
+    return np.bincount(groups, values)[groups].astype(float)
 
 
 def _nearby(values: Floats, reach: int) -> Floats:

@@ -11,6 +11,7 @@ from crawl_assets.extract.content.hints import BODY, CHROME, CLUTTER, COMMENTS, 
 from crawl_assets.extract.content.outline import HEADINGS, Box
 
 _DOUBT = 1.3  # on sites that it has not seen, the model is too ready to keep
+_LIKENESS = 0.75  # how much of a box's chance is that of its template
 _WHOLES = frozenset(["table", "ul", "ol", "dl", "blockquote", "details"])
 _AUTHORED = frozenset(["pre", "table", "dl", "blockquote", "details"])
 
@@ -19,7 +20,7 @@ def kept_boxes(layout: Layout, chances: Floats) -> set[Box]:
     """The units that make the document."""
     units = list(layout.units)
     is_thread = "forum" in layout.survey.kinds
-    chances = _evened(layout, (_as_its_like(layout, chances) if is_thread else chances) ** _DOUBT)
+    chances = _evened(layout, _as_its_like(layout, chances, is_thread) ** _DOUBT)
     is_kept = chances >= _least_chance(chances, layout.size)
     kept = {box for box, keep in zip(units, is_kept, strict=True) if keep}
     kept -= _signatures(layout) if is_thread else _after_the_article(layout)
@@ -31,7 +32,7 @@ def kept_boxes(layout: Layout, chances: Floats) -> set[Box]:
             kept.add(box)
     kept -= copies_among(layout, kept)
     for box in reversed([box for box in units if box in kept]):
-        if box.tag not in HEADINGS or box.linked:
+        if box.tag not in HEADINGS or box.linked or layout.units[box][-1].text.endswith("."):
             break
         kept.remove(box)  # its text has gone
     if layout.title:
@@ -39,11 +40,13 @@ def kept_boxes(layout: Layout, chances: Floats) -> set[Box]:
     return kept
 
 
-def _as_its_like(layout: Layout, chances: Floats) -> Floats:
-    """The posts of a thread come from one template, and a short or late one is a post too."""
+def _as_its_like(layout: Layout, chances: Floats, is_thread: bool) -> Floats:
+    """Posts or products come from one template, and a short or late one is one of them too."""
+    # Replies nest, so their paths differ.
+    likes = layout.kinds if is_thread else layout.paths[layout.at]
     weights = np.sqrt(layout.size) + 1
-    usual = np.bincount(layout.kinds, chances * weights) / np.bincount(layout.kinds, weights)
-    return (chances + usual[layout.kinds]) / 2
+    usual = np.bincount(likes, chances * weights)[likes] / np.bincount(likes, weights)[likes]
+    return chances + _LIKENESS * (usual - chances)
 
 
 def _signatures(layout: Layout) -> set[Box]:

@@ -18,7 +18,7 @@ KINDS = {
 }
 _TYPE = re.compile(r'"@type": ?"(\w+)"')
 _SUMMARY = re.compile(r'"description": ?"([^"]{40,2000})')
-_FORUM_PATH = re.compile(r"forum|thread|topic|/t/|community|discuss|/questions/|/comments/")
+_FORUM_PATH = re.compile(r"forum|thread|topic(?!s/\D)|/t/|community|discuss|/questions/|/comments/")
 _LONG_PARAGRAPH = 100  # bytes, so that dense scripts need fewer characters
 _FULLY_READ_PARAGRAPHS = 200
 

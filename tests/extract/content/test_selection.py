@@ -108,6 +108,21 @@ def test_a_listing_keeps_every_teaser_and_has_more_links_than_an_article():
     assert found.link_density > 0.1 > story(paragraphs()).link_density
 
 
+def test_a_long_listing_keeps_the_name_and_price_of_every_product():
+    aside = "".join(f"<div class=c{n}><a href=/f{n}>Filter {n}</a></div>" for n in range(15))
+    cards = "".join(
+        f'<div class="item-{n} card"><img src={n}.jpg><h3><a href=/p/{n}>Copper kettle {n}</a></h3>'
+        f"<div class=price>£{n}.50</div></div>"
+        for n in range(120)
+    )
+    found = content(
+        f"<title>Kettles</title>{MENU}<div class=filters>{aside}</div><main><h1>Kettles</h1>"
+        f"<p>{SENTENCES[0]}</p><div class=grid>{cards}</div></main>{FOOTER}"
+    )
+    assert (found.markdown.count("Copper kettle"), found.markdown.count(".50")) == (120, 120)
+    assert "Filter" not in found.markdown
+
+
 @pytest.mark.parametrize("tag", ["div", "span", "b", "blockquote", "ul><li", "table><tr><td"])
 def test_nesting_deeper_than_python_recurses_is_read(tag):
     found = content(f"<{tag}>" * 3000 + SENTENCES[0])
