@@ -94,7 +94,7 @@ def _names_the_site(earlier: Line, line: Line, survey: Survey) -> bool:
     )
 
 
-def prose_of(line: Line) -> float:
+def _prose_of(line: Line) -> float:
     """How much of a line reads as running text, in characters."""
     size, text = line.size, line.text
     if line.linked > 0.7 * size or line.box.tag in HEADINGS:
@@ -111,7 +111,8 @@ def measure(outline: Outline, title: Line | None) -> list[float]:
     """Fill in each box's totals, and return the running total of prose by line."""
     values = []
     for line in outline.lines:
-        box, prose = line.box, prose_of(line)
+        box = line.box
+        line.prose = prose = _prose_of(line)
         values.append(prose)
         box.size += line.size
         box.linked += line.linked
@@ -179,13 +180,12 @@ def find_body(outline: Outline, title: Line | None, description: str) -> Box:
     )
     described = _find_described(outline, description)
     best, best_rank = outline.boxes[-1], 0.0
-    around = {id(None): 0}
+    around: dict[Box | None, int] = {None: 0}
     for box in reversed(outline.boxes):
-        around[id(box)] = hint = around[id(box.parent)] | box.hint
-        factor = _trust(hint)
+        around[box] = hint = around[box.parent] | box.hint
         if box.tag in FLOW_TAGS or not box.score:
             continue
-        rank = box.score * factor * (1 - box.linked / (box.size or 1)) ** 0.5
+        rank = box.score * _trust(hint) * (1 - box.linked / (box.size or 1)) ** 0.5
         if box.hint & BODY:
             rank *= 1.5
         if box is described:

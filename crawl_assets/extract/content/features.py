@@ -9,7 +9,7 @@ from string import digits
 import numpy as np
 from numpy.typing import NDArray
 
-from crawl_assets.extract.content.article import find_body, prose_of, widen
+from crawl_assets.extract.content.article import find_body, widen
 from crawl_assets.extract.content.hints import COMMENTS, PRICE
 from crawl_assets.extract.content.outline import HEADINGS, Box, Line, Outline
 from crawl_assets.extract.content.survey import KINDS, Survey
@@ -130,7 +130,7 @@ class Layout:
     def features(self) -> list[Floats]:
         lines, size, texts = self.outline.lines, self.size, self.texts
         line_linked = np.array([line.linked for line in lines], float)
-        line_prose = np.array([prose_of(line) for line in lines])
+        line_prose = np.array([line.prose for line in lines])
         line_priced = np.array([s.size < 80 and bool(PRICE.search(s.text)) for s in lines], float)
         linked, prose, priced = map(self._of_units, (line_linked, line_prose, line_priced))
         sizes, links, proses, prices = map(
@@ -166,7 +166,7 @@ class Layout:
             survey.landmark is None, prose @ (1 - is_comment), len(size), survey.path.count("-"),
             *(bool(kind.search(survey.path)) for kind in _PATHS),
         )  # fmt: skip
-        return [*found, *(np.full(len(size), value, float) for value in page)]
+        return [*found, *np.outer(np.array(page), np.ones(len(size)))]
 
     def _declared_features(self) -> list[Floats]:
         """Whether a unit, or what is around it, is quoted by the page's own descriptions."""
@@ -201,7 +201,7 @@ class Layout:
         )  # fmt: skip
         return [
             counts[card], row_size, row_size / total, row_size / (row_size.max() + 1),
-            *(values * is_in for values in own), *(np.full(len(size), value) for value in page),
+            *(values * is_in for values in own), *np.outer(np.array(page), np.ones(len(size))),
             on_path, path_size / total, path_size / on_path, _sums(path, linked) / (path_size + 1),
             section_size, _sums(section, linked) / (section_size + 1),
         ]  # fmt: skip

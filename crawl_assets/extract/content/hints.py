@@ -14,7 +14,7 @@ NOTE = 128  # the author's own box: a warning, a tip, footnotes
 PANEL = 1 << 20  # what a tab or a question unfolds, so content even while it is hidden
 CLUTTER = INSERT | CHROME | COMMENTS | HIDDEN
 UNFOLDED = "data-unfolded"  # marks a panel that a tab or a button shows
-PRICE = re.compile(r"[$€£¥₹] ?\d|\d ?[$€£¥₹]")
+PRICE = re.compile(r"[$€£¥₹](?: ?\d|(?<=\d.)|(?<=\d .))")  # sign first, for speed
 
 TAG_HINTS = {
     "nav": CHROME,
@@ -87,6 +87,7 @@ _NOTES = re.compile(
     r"|custom-block|note|warning|caution|danger|important|tip"
     r"|(?:[\w-]*-)?(?:alert|aside|macro|notice|hint)-+(?:warning|caution|danger|note|tip|info))"
 )
+_NOTE_ENDS = tuple(set(re.findall("[a-z]{3,}", _NOTES.pattern)))  # far quicker to look for
 # After one of these, a name tells of a state or a subject: "has-sidebar", "tag-cookies".
 _QUALIFIERS = frozenset(
     "has no not non with without is tag category format topic hide".split()  # noqa: SIM905
@@ -94,7 +95,7 @@ _QUALIFIERS = frozenset(
 # Page builders call every piece of an article a widget.
 _BUILDERS = re.compile(r"elementor-widget|siteorigin-widget|so-widget|hs_cos_wrapper|textwidget")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_PART = re.compile(r"[^\W_]*[A-Z\d][^\W_]*")
+_PART = re.compile(r"[^\W_]+")
 _SCRAP = re.compile(r"\d+(?:x\d+)?|(?<![a-zA-Z])[a-z](?![a-z])|[A-Z](?![a-z])")
 LONGEST_NAMES = 500  # characters read of a class or id; also bounds the memory of the caches
 
@@ -104,8 +105,7 @@ def hint_of_names(names: str) -> int:
     """The hints in a class or id attribute."""
     hint = 0
     for name in names.split():
-        if _hint_of_name(name):
-            hint |= _hint_of_name(_PART.sub(_unless_generated, name))
+        hint |= _hint_of_name(name)
     return hint & ~NOTE if hint & (CHROME | HIDDEN) else hint
 
 
@@ -120,7 +120,7 @@ def _hint_of_name(name: str) -> int:
     if name in _WHOLE_NAMES:
         return _WHOLE_NAMES[name]
     hint, previous = 0, ""
-    note = NOTE if _NOTES.fullmatch(name) else 0
+    note = NOTE if name.endswith(_NOTE_ENDS) and _NOTES.fullmatch(name) else 0
     if "widget" in name or "hs_cos" in name:
         name = _BUILDERS.sub("", name)
     for word in _WORD.findall(name):
@@ -131,4 +131,6 @@ def _hint_of_name(name: str) -> int:
             return hint | DETAIL | note
         hint |= _WORD_HINTS.get(word, 0) | _PAIR_HINTS.get((previous, word), 0)
         previous = word
+    if hint and (plain := _PART.sub(_unless_generated, name)) != name:
+        return _hint_of_name(plain) | note
     return (hint & ~BODY if hint != BODY else hint) | note

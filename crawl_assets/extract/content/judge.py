@@ -88,20 +88,20 @@ def _least_chance(chances: Floats, sizes: Floats) -> float:
 def _evened(layout: Layout, chances: Floats) -> Floats:
     """A list, a table of data or a quote is kept whole, or not at all."""
     whole: dict[Box | None, Box | None] = {None: None}
-    sizes = np.concatenate([[0], np.cumsum(layout.line_size)])
     for box in layout.boxes:
-        whole[box] = whole[box.parent] or (box if _is_whole(box, sizes) else None)
+        whole[box] = whole[box.parent] or (box if _is_whole(box) else None)
     members = defaultdict(list)
     for at, box in enumerate(layout.units):
         if around := whole[box]:
             members[around].append(at)
     chances = chances.copy()
     for own in members.values():
-        chances[own] = chances[own] @ (layout.size[own] + 1) / (layout.size[own] + 1).sum()
+        weights = layout.size[own] + 1
+        chances[own] = chances[own] @ weights / weights.sum()
     return chances
 
 
-def _is_whole(box: Box, sizes: Floats) -> bool:
+def _is_whole(box: Box) -> bool:
     """As against the same elements when they lay out cards, posts or a page."""
     if box.tag not in _WHOLES and box.hint != NOTE:
         return False
@@ -114,7 +114,8 @@ def _is_whole(box: Box, sizes: Floats) -> bool:
 def _fill_gaps(layout: Layout, kept: set[Box]) -> None:
     """What an author put among kept paragraphs stays, unless it is named as clutter."""
     for parent in layout.boxes:
-        children = parent.children
+        if not (children := parent.children):
+            continue
         anchors = [
             at
             for at, box in enumerate(children)

@@ -71,6 +71,7 @@ class Line:
     linked: int  # how much of that size is link text
     box: Box
     after_break: bool  # only a <br> parts it from the line before
+    prose: float = 0.0  # how much of its size reads as running text, once it is measured
 
 
 @dataclass
