@@ -39,9 +39,9 @@ def commands():
         spellings |= {one: one.opts for one in parser.parameters(command, "option")}
         yield _needs(name, [spelt[0] for one, spelt in spellings.items() if one.required])
         for one, spelt in spellings.items():
-            kind = parser.value_type(command, one).__name__
+            kinds = one.type_descriptor.choices or [parser.value_type(command, one).__name__]
             for spelling in spelt:
-                for takes in parser.choices(command, one) or [kind]:
+                for takes in kinds:
                     yield f"{name} {spelling} takes {takes}"
             if one.multiple or one.nargs != 1:
                 yield f"{name} {spelt[0]} may be repeated"

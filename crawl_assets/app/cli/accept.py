@@ -10,7 +10,6 @@ from crawl_assets.app.cli.parser.options import JobOrFile, OpenHome, hosts_named
 from crawl_assets.app.cli.terminal import CHECK_FAILED, printable
 
 if TYPE_CHECKING:
-    from crawl_assets.app.cli.live.reporting import Report
     from crawl_assets.store.ledger.crawls import Crawl
 
 
@@ -33,7 +32,7 @@ def accept(
     publish_accepted(home, crawl_to_accept(home, job_named(job), hosts), hosts, report)
 
 
-def publish_accepted(home: OpenHome, crawl: "Crawl", hosts: list[str], report: "Report") -> None:
+def publish_accepted(home: OpenHome, crawl: "Crawl", hosts: list[str], report: Report) -> None:
     from crawl_assets.engine.backfill import owning
     from crawl_assets.export.dataset import publish, results
     from crawl_assets.export.finish import finish_crawl

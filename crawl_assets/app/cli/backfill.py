@@ -10,7 +10,6 @@ from crawl_assets.app.cli.parser.options import (
     JobFile,
     OpenHome,
     crawl_argument,
-    crawl_named,
     crawl_option,
     load_job,
 )
@@ -46,7 +45,7 @@ def backfill(
     if refetch and failed:
         raise InputError("Give either --refetch or --failed. --refetch includes the failed URLs.")
     again: Again | None = "all" if refetch else "failed" if failed else None
-    crawl = crawl_named(home, crawl).crawl
+    crawl = home.ledger.crawls.named_or_newest(crawl).crawl
     chosen = choose_cells(home, crawl, shard or (), level or (), again)
     if not chosen.cells:
         used = sorted({cell.shard for cell in home.ledger.cells.of(crawl)})

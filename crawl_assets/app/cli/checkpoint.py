@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crawl_assets.app.cli.output import Format, FormatOption, moment, print_rows
+from crawl_assets.app.cli.output import FormatOption, moment, print_rows
 from crawl_assets.app.cli.parser.given import Commands
 from crawl_assets.app.cli.parser.options import open_home
 from crawl_assets.app.cli.terminal import CHECK_FAILED, say, warn
@@ -91,7 +91,7 @@ def restore(source: Source, which: Which = None) -> None:
 
 
 @checkpoint.command("list")
-def list_(source: Source, format: FormatOption = Format.table) -> None:
+def list_(source: Source, format: FormatOption = "table") -> None:
     """List the checkpoints in a place, oldest first.
 
     Example: crawl checkpoint list s3://backups/crawl
@@ -159,7 +159,7 @@ def schedule(
 
 def verify(
     deep: Annotated[bool, typer.Option("--deep", help="Also read every file to its end.")] = False,
-    format: FormatOption = Format.table,
+    format: FormatOption = "table",
 ) -> None:
     """Check that the lake has every file that the ledger names, at its recorded size.
 
@@ -178,7 +178,7 @@ def verify(
             for message in set_damage_aside(home):
                 say(message)
             publish_snapshot(home)
-    if findings or format != Format.table:
+    if findings or format != "table":
         print_rows(Finding._fields, findings, format)
     faults = sum(finding.problem != "stray" for finding in findings)
     say(f"Checked {count:,} files: {f'{faults:,} missing or damaged' if faults else 'all whole'}.")

@@ -6,7 +6,7 @@ import typer
 
 from crawl_assets.app.cli import url_jobs
 from crawl_assets.app.cli.live.reporting import Report, reported_as
-from crawl_assets.app.cli.parser.options import OpenHome, crawl_argument, crawl_named, open_home
+from crawl_assets.app.cli.parser.options import OpenHome, crawl_argument, open_home
 from crawl_assets.app.cli.terminal import INTERRUPTED, say
 from crawl_assets.errors import CrawlError, InputError
 
@@ -52,23 +52,21 @@ def resume(
     Example: crawl resume
     """
     from crawl_assets.engine.lifecycle import newest_unfinished
+    from crawl_assets.store.tables.snapshot import publish_snapshot
 
-    found = crawl_named(home, crawl) if crawl else newest_unfinished(home, idle_first=True)
+    found = (
+        home.ledger.crawls.named_or_newest(crawl)
+        if crawl
+        else newest_unfinished(home, idle_first=True)
+    )
     found = found or next(iter(home.ledger.crawls.all()), None)
     if found is None or (not crawl and found.state != "done" and found.finished_at):
         raise InputError("There is no unfinished crawl. Start one with `crawl run`.")
     if found.state == "done":
-        _confirm_done(home, found.crawl)
+        publish_snapshot(home)  # a kill may have come between the last commit and this
+        print(f"{found.crawl} is done. There is nothing to resume.")
     else:
         run_and_report(home, found.crawl, report)
-
-
-def _confirm_done(home: OpenHome, name: str) -> None:
-    """A kill may have come after the last commit, and before the snapshot that shows it."""
-    from crawl_assets.store.tables.snapshot import publish_snapshot
-
-    publish_snapshot(home)
-    print(f"{name} is done. There is nothing to resume.")
 
 
 def cancel(home: OpenHome, crawl: CrawlArgument = None) -> None:
@@ -79,7 +77,7 @@ def cancel(home: OpenHome, crawl: CrawlArgument = None) -> None:
     from crawl_assets.engine.lifecycle import cancel_crawl, newest_unfinished
     from crawl_assets.store.tables.snapshot import publish_snapshot
 
-    found = crawl_named(home, crawl) if crawl else newest_unfinished(home)
+    found = home.ledger.crawls.named_or_newest(crawl) if crawl else newest_unfinished(home)
     if found is None:
         raise InputError("There is no unfinished crawl to cancel.")
     cancel_crawl(home, found.crawl)

@@ -1,5 +1,6 @@
 """`crawl diff`: what changed between a job's crawls."""
 
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -7,9 +8,9 @@ import typer
 from crawl_assets.app.cli.output import Format, FormatOption, print_rows
 from crawl_assets.app.cli.parser.completion import crawl_names
 from crawl_assets.app.cli.parser.options import JobOrFile, OpenHome, job_named
+from crawl_assets.app.cli.terminal import say
 from crawl_assets.errors import InputError, refusing
 from crawl_assets.export.values import stream
-from crawl_assets.jobs.text import brief, suggest
 
 if TYPE_CHECKING:
     from crawl_assets.store.ledger.crawls import Crawl
@@ -30,7 +31,7 @@ def diff(
         typer.Option(metavar="DURATION", help="Every change seen in this long, such as 1d or 12h."),
     ] = None,
     records: Annotated[bool, typer.Option("--records", help="Leave out the pages.")] = False,
-    format: FormatOption = Format.table,
+    format: FormatOption = "table",
 ) -> None:
     """List the pages and records that were added, changed, removed or went missing.
 
@@ -40,6 +41,7 @@ def diff(
 
     Example: crawl diff shop --since 7d --format csv
     """
+    from crawl_assets.engine.apply.delete import require_job
     from crawl_assets.export.queries import interruptible
     from crawl_assets.store import warehouse
     from crawl_assets.store.tables.stored import CHANGES
@@ -49,7 +51,7 @@ def diff(
         raise InputError("Give either two crawls or --since: crawl diff JOB [--since 1d | A B]")
     seconds = None if since is None else _seconds(since)
     with home.duckdb() as db, interruptible(db.interrupt):
-        name = _job_name(home, job)
+        require_job(home, name := job_named(job))
         condition = f"job = {warehouse.literal(name)}{' AND item NOT NULL' * records}"
         if crawls:
             before, after = (_finished(home, name, crawl) for crawl in crawls)
@@ -77,14 +79,6 @@ def _seconds(since: str) -> float:
         return parse_seconds(since)
 
 
-def _job_name(home: OpenHome, job: str) -> str:
-    known = home.ledger.jobs.latest()
-    name = job_named(job)
-    if name not in known:
-        raise InputError(f"No job named {brief(name)} has been run; {suggest(name, known)}")
-    return name
-
-
 def _finished(home: OpenHome, job: str, name: str) -> "Crawl":
     from crawl_assets.store.tables.store import is_compacted
 
@@ -99,10 +93,8 @@ def _finished(home: OpenHome, job: str, name: str) -> "Crawl":
 
 
 def _print(db: "Connection", changes: str, format: Format, if_none: str) -> None:
-    from itertools import chain, islice
-
     columns = "*"
-    if format == Format.table:
+    if format == "table":
         # A person is shown a page's words, and never its hashes.
         old, new = (
             f"CASE WHEN item NOT NULL THEN {side} WHEN field = 'sha256' THEN {side}_text "
@@ -115,6 +107,6 @@ def _print(db: "Connection", changes: str, format: Format, if_none: str) -> None
     names, rows = [column[0] for column in result.description], stream(result)
     first = list(islice(rows, 1))
     if not first:
-        typer.echo(if_none, err=True)
-    if first or format != Format.table:
+        say(if_none)
+    if first or format != "table":
         print_rows(names, chain(first, rows), format)

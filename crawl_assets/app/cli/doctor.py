@@ -2,11 +2,11 @@
 
 import typer
 
-from crawl_assets.app.cli.output import Format, FormatOption, print_rows
+from crawl_assets.app.cli.output import FormatOption, print_rows
 from crawl_assets.app.cli.terminal import printable
 
 
-def doctor(format: FormatOption = Format.table) -> None:
+def doctor(format: FormatOption = "table") -> None:
     """Check the home, its files, jobs, secrets and Dagster, and name the fix for each fault.
 
     It makes no request, and exits with 1 if a check fails.
@@ -16,7 +16,7 @@ def doctor(format: FormatOption = Format.table) -> None:
     from crawl_assets.app.cli.doctor_checks import Finding, examine
 
     findings = list(examine())
-    if format != Format.table:
+    if format != "table":
         print_rows(Finding._fields, findings, format)
     else:
         # Not a table, whose long cells would be cut to fit the terminal.

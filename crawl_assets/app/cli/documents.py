@@ -4,6 +4,7 @@ import typer
 
 from crawl_assets.app.cli.output import write_lines
 from crawl_assets.app.cli.parser.options import JobFile, load_job
+from crawl_assets.app.cli.terminal import say
 from crawl_assets.errors import InputError
 from crawl_assets.jobs.text import counted
 
@@ -19,7 +20,7 @@ def validate(job_file: JobFile) -> None:
     seeds = len(job.start)
     if job.start_file:
         path = seed_file(job)
-        seeds += sum(1 for _ in read_seeds(path, lambda line: typer.echo(line, err=True)))
+        seeds += sum(1 for _ in read_seeds(path, say))
         if not seeds:
             raise InputError(f"{path}: holds no URL, and the job has none under start")
     typer.echo(f"{job_file}: job {job.name} is valid, with {counted(seeds, 'seed')}")

@@ -6,7 +6,7 @@ import typer
 
 from crawl_assets.app.cli.accept import publish_accepted
 from crawl_assets.app.cli.live.reporting import Report, reported_as
-from crawl_assets.app.cli.output import Format, FormatOption, print_rows
+from crawl_assets.app.cli.output import FormatOption, print_rows
 from crawl_assets.app.cli.parser.options import JobOrFile, OpenHome, hosts_named, job_named
 from crawl_assets.app.cli.terminal import CHECK_FAILED, say
 from crawl_assets.errors import InputError
@@ -22,7 +22,7 @@ def drift(
     ] = False,
     host: Annotated[list[str] | None, typer.Option(help="Only this host. Default: all.")] = None,
     every_rate: Annotated[bool, typer.Option("--all", help="Also the rates that passed.")] = False,
-    format: FormatOption = Format.table,
+    format: FormatOption = "table",
 ) -> None:
     """List the fill rates that failed in a job's newest finished crawl, or accept them.
 
@@ -58,7 +58,7 @@ def drift(
         failures = scalar(db, f"SELECT count(drift) FROM {rows}")
         if not failures:
             say(f"No drift in {crawl.crawl}.")
-        if failures or every_rate or format != Format.table:
+        if failures or every_rate or format != "table":
             names = [column.name for column in FILL_RATES.public if column.name != "crawl"]
             shown = rows if every_rate else f"{rows} AND drift NOT NULL"
             columns = ", ".join(f"round({n}, 3)" if n.endswith("rate") else n for n in names)

@@ -1,27 +1,17 @@
 """`crawl entity`: reading, correcting and exporting the entity graph."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from crawl_assets.app.cli.output import (
-    Format,
-    FormatOption,
-    Shape,
-    ShapeOption,
-    moment,
-    print_object,
-    print_rows,
-)
+from crawl_assets.app.cli.output import FormatOption, ShapeOption, moment, print_object, print_rows
 from crawl_assets.app.cli.parser.given import Commands
 from crawl_assets.app.cli.parser.options import (
     Limit,
     OpenHome,
     Reason,
     crawl_argument,
-    crawl_named,
     crawl_option,
     job_option,
     to_option,
@@ -33,11 +23,6 @@ from crawl_assets.jobs.text import counted
 entity = Commands(help="The people, organisations and places that pages name.")
 
 Name = Annotated[str, typer.Argument(help="A name, kind:name or an id.")]
-
-
-class GraphFormat(StrEnum):
-    graphml = "graphml"
-    parquet = "parquet"
 
 
 def _decided(number: int, what: str) -> None:
@@ -52,7 +37,7 @@ def list_entities(
         str | None, typer.Option(help="Only this kind. Default: every kind but page.")
     ] = None,
     limit: Limit = 0,
-    format: FormatOption = Format.table,
+    format: FormatOption = "table",
 ) -> None:
     """List entities, the most mentioned first.
 
@@ -70,7 +55,7 @@ def show(
     home: OpenHome,
     name: Name,
     limit: Limit = 20,
-    format: ShapeOption = Shape.table,
+    format: ShapeOption = "table",
 ) -> None:
     """Show an entity's names and why they are joined, its relations, and where it is mentioned.
 
@@ -80,7 +65,7 @@ def show(
 
     with open_graph(home) as db:
         about = describe(db, find(db, name).entity, limit or None)
-    if format == Shape.json:
+    if format == "json":
         print_object(about)
         return
     mentions = counted(about["mention_count"], "mention")
@@ -148,7 +133,7 @@ def retract(
 
 
 @entity.command("decisions")
-def list_decisions(home: OpenHome, format: FormatOption = Format.table) -> None:
+def list_decisions(home: OpenHome, format: FormatOption = "table") -> None:
     """List every merge, split and retraction.
 
     Example: crawl entity decisions --format json
@@ -204,7 +189,7 @@ def rebuild(
     graph = derived_named("entity_graph")
     ledger = home.ledger
     newest = {one.job: one for one in reversed(ledger.crawls.all(states=["done"]))}
-    named = [crawl_named(home, name) for name in crawls or ()]
+    named = [home.ledger.crawls.named_or_newest(name) for name in crawls or ()]
     chosen = [
         one for one in named or newest.values() if graph.is_used(load_version(ledger, one.version))
     ]
@@ -222,7 +207,7 @@ def export(
     home: OpenHome,
     to: Annotated[Path, to_option("A .graphml file, or a folder for Parquet.", "PATH")],
     format: Annotated[
-        GraphFormat | None,
+        Literal["graphml", "parquet"] | None,
         typer.Option("--format", "-f", help="What to write, if the path does not say."),
     ] = None,
     job: Annotated[str | None, job_option("Only what this job said.")] = None,
@@ -239,7 +224,7 @@ def export(
 
     if format is None and to.suffix.lower() not in ("", ".graphml"):
         raise InputError(f"{to} is neither a .graphml file nor a folder, so give --format.")
-    is_folder = format == GraphFormat.parquet if format else not to.suffix
+    is_folder = format == "parquet" if format else not to.suffix
     write = graph.write_parquet_pair if is_folder else graph.write_graphml
     with open_graph(home) as db:
         if job is not None:

@@ -25,7 +25,7 @@ def evict(
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would go.")] = False,
     drop: Drop = None,
-    format: FormatOption = Format.table,
+    format: FormatOption = "table",
 ) -> None:
     """Delete what is past its job's retention, then old data until the lake is within its budget.
 
@@ -74,7 +74,7 @@ def _print(home: OpenHome, eviction: "Eviction", dry_run: bool, format: Format) 
         size = sum(file.bytes for file in retired)
         rows.insert(0, ("", "retired files", "replaced", len(retired), size))
     names = ["crawl", "what", "why", "files"]
-    if format != Format.table:
+    if format != "table":
         print_rows([*names, "bytes"], rows, format)
         return
     if rows:

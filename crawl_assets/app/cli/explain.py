@@ -5,13 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from crawl_assets.app.cli.output import Format, FormatOption, print_lines, print_rows
-from crawl_assets.app.cli.parser.options import (
-    CRAWL_OR_JOB,
-    OpenHome,
-    crawl_named,
-    crawl_option,
-)
+from crawl_assets.app.cli.output import FormatOption, print_lines, print_rows
+from crawl_assets.app.cli.parser.options import CRAWL_OR_JOB, OpenHome, crawl_option
 from crawl_assets.errors import refusing
 
 PATH_ENDS = 8
@@ -46,7 +41,7 @@ def explain(
     crawl: Annotated[
         str | None, crawl_option(f"{CRAWL_OR_JOB} Default: the newest that saw it.")
     ] = None,
-    format: FormatOption = Format.table,
+    format: FormatOption = "table",
 ) -> None:
     """Say what became of a URL: its path from a seed, each request, and any rule that stopped it.
 
@@ -60,7 +55,7 @@ def explain(
     if "://" not in url:
         spellings.append(f"http://{url}")
     with home.duckdb() as db:
-        crawls = [crawl_named(home, crawl)] if crawl else home.ledger.crawls.all()
+        crawls = [home.ledger.crawls.named_or_newest(crawl)] if crawl else home.ledger.crawls.all()
         stories = (explain_url(home, db, one, spelt) for one in crawls for spelt in spellings)
         story = next(filter(None, stories), None)
         if story is None:
@@ -69,7 +64,7 @@ def explain(
             lines = [("outcome", f"{unseen} it: it is no seed, and no fetched page links to it.")]
         else:
             lines = list(_lines(story, home.lake.url))
-    if format == Format.table:
+    if format == "table":
         print_lines(story["url"], lines)
     else:
         print_rows(list(story), [list(story.values())], format)

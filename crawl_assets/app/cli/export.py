@@ -8,7 +8,13 @@ import typer
 
 from crawl_assets.app.cli.live.reporting import Report, reported_as
 from crawl_assets.app.cli.parser.completion import crawl_names
-from crawl_assets.app.cli.parser.options import JOB_SUFFIXES, OpenHome, crawl_option, to_option
+from crawl_assets.app.cli.parser.options import (
+    JOB_SUFFIXES,
+    OpenHome,
+    crawl_option,
+    load_job,
+    to_option,
+)
 from crawl_assets.errors import InputError
 from crawl_assets.jobs.text import brief, counted, suggest
 
@@ -121,7 +127,6 @@ def _is_whole(home: OpenHome, crawl: "Crawl") -> bool:
 
 
 def _choose(home: OpenHome, source: str | None, name: str | None) -> tuple["Crawl", "Job"]:
-    from crawl_assets.jobs.load import load_job
     from crawl_assets.store.job_versions import load_version
 
     ledger, job, job_name = home.ledger, None, source

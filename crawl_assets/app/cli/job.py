@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from crawl_assets.app.cli.output import Format, FormatOption, moment, print_rows
+from crawl_assets.app.cli.output import FormatOption, moment, print_rows
 from crawl_assets.app.cli.parser.completion import job_names
 from crawl_assets.app.cli.parser.given import Commands
 from crawl_assets.app.cli.parser.options import HomeWithRoom, OpenHome, Yes
@@ -18,7 +18,7 @@ _COLUMNS = ("job", "applied", "latest", "versions", "schedule", "crawls", "last_
 
 
 @job.command("list")
-def list_(home: OpenHome, format: FormatOption = Format.table) -> None:
+def list_(home: OpenHome, format: FormatOption = "table") -> None:
     """List every job, with its registered and latest versions and its last crawl.
 
     Example: crawl job list

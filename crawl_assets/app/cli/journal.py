@@ -1,24 +1,18 @@
 """`crawl journal`: what the runs of a home did."""
 
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 from crawl_assets.app.cli.output import format_option, write_lines
-from crawl_assets.app.cli.parser.options import OpenHome, crawl_argument, crawl_named
+from crawl_assets.app.cli.parser.options import OpenHome, crawl_argument
 from crawl_assets.export.values import stream
 
-
-class Lines(StrEnum):
-    """Events differ in their keys, so they make no table."""
-
-    json = "json"
-    jsonl = "jsonl"
+Lines = Literal["json", "jsonl"]  # events differ in their keys, so they make no table
 
 
 def journal(
     home: OpenHome,
     crawl: Annotated[str | None, crawl_argument("Default: every line.")] = None,
-    format: Annotated[Lines, format_option("-f")] = Lines.jsonl,
+    format: Annotated[Lines, format_option("-f")] = "jsonl",
 ) -> None:
     """Print the journal, oldest first. It is also the table `journal`.
 
@@ -34,11 +28,11 @@ def journal(
     with home.duckdb() as db:
         rows = journal_rows(home)
         if crawl and "." not in crawl:
-            crawl = crawl_named(home, crawl).crawl
+            crawl = home.ledger.crawls.named_or_newest(crawl).crawl
         where = f"crawl = {warehouse.literal(crawl)}" if crawl else "true"
         # A crawl's lines outlive it, so its name is checked only when there are none.
         if crawl and not warehouse.scalar(db, f"SELECT count(*) FROM {rows} WHERE {where}"):
             home.ledger.crawls.get(crawl)
         result = db.execute(f"SELECT line FROM {rows} WHERE {where} ORDER BY ts, number")
         lines = (line for (line,) in stream(result))
-        write_lines(as_array(lines) if format == Lines.json else (f"{line}\n" for line in lines))
+        write_lines(as_array(lines) if format == "json" else (f"{line}\n" for line in lines))

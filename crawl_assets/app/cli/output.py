@@ -7,9 +7,8 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
-from enum import StrEnum
 from itertools import chain, islice
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -31,18 +30,8 @@ MIN_CUT_WIDTH = 12
 GAP = "  "
 
 
-class Format(StrEnum):
-    table = "table"
-    json = "json"
-    jsonl = "jsonl"
-    csv = "csv"
-
-
-class Shape(StrEnum):
-    """For a result that is one object with parts, and so has no rows."""
-
-    table = "table"
-    json = "json"
+Format = Literal["table", "json", "jsonl", "csv"]
+Shape = Literal["table", "json"]  # for one object with parts, which has no rows
 
 
 def format_option(*short: str) -> Any:
@@ -58,15 +47,15 @@ def moment(seconds: float | None) -> datetime | None:
     return None if seconds is None else datetime.fromtimestamp(int(seconds), UTC)
 
 
-def print_rows(names: Sequence[str], rows: Iterable[Row], format: Format = Format.table) -> None:
+def print_rows(names: Sequence[str], rows: Iterable[Row], format: Format = "table") -> None:
     lines: Iterable[str]
-    if format == Format.table:
+    if format == "table":
         lines = _table(names, rows, shutil.get_terminal_size()[0] if sys.stdout.isatty() else None)
-    elif format == Format.csv:
+    elif format == "csv":
         lines = (visible(line, keep_layout=True) for line in csv_lines(names, rows))
     else:
-        lines = (json_array if format == Format.json else json_lines)(names, rows)
-    write_lines(lines, None if format == Format.table else "utf-8")
+        lines = (json_array if format == "json" else json_lines)(names, rows)
+    write_lines(lines, None if format == "table" else "utf-8")
 
 
 def print_object(value: dict[str, Any]) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from crawl_assets.app.cli.parser.options import OpenHome, crawl_argument, crawl_named
+from crawl_assets.app.cli.parser.options import OpenHome, crawl_argument
 from crawl_assets.errors import InputError
 
 
@@ -11,7 +11,7 @@ def _change(home: OpenHome, name: str | None, states: list[str], verb: str) -> s
     from crawl_assets.store.tables.snapshot import publish_snapshot
 
     found = (one for one in home.ledger.crawls.all(states=states) if one.is_unfinished)
-    if not (crawl := crawl_named(home, name) if name else next(found, None)):
+    if not (crawl := home.ledger.crawls.named_or_newest(name) if name else next(found, None)):
         raise InputError(f"There is no {states[0]} crawl to {verb}.")
     if verb == "pause":
         pause_crawl(home, crawl.crawl)

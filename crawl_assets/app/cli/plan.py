@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from crawl_assets.app.cli.output import Shape, ShapeOption, print_object
+from crawl_assets.app.cli.output import ShapeOption, print_object
 from crawl_assets.app.cli.parser.options import JobFile, OpenHome, load_job
 from crawl_assets.app.cli.terminal import printable, warn
 from crawl_assets.jobs.text import counted
@@ -22,7 +22,7 @@ _RECORDS = {
 }
 
 
-def plan(home: OpenHome, job_file: JobFile, format: ShapeOption = Shape.table) -> None:
+def plan(home: OpenHome, job_file: JobFile, format: ShapeOption = "table") -> None:
     """Show how a job differs from the registered one, and what each change costs.
 
     It changes nothing.
@@ -34,7 +34,7 @@ def plan(home: OpenHome, job_file: JobFile, format: ShapeOption = Shape.table) -
     job = load_job(job_file)
     with home.duckdb() as db:
         made = make_plan(home, db, job, warn)
-    if format == Shape.json:
+    if format == "json":
         print_object(_as_object(made))
         return
     print_plan(made, job_file.name)

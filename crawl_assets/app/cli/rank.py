@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from crawl_assets.app.cli.output import Format, FormatOption, print_rows
-from crawl_assets.app.cli.parser.options import Limit, OpenHome, crawl_argument, crawl_named
+from crawl_assets.app.cli.output import FormatOption, print_rows
+from crawl_assets.app.cli.parser.options import Limit, OpenHome, crawl_argument
 from crawl_assets.errors import InputError
 from crawl_assets.export.values import stream
 
@@ -15,7 +15,7 @@ def rank(
     crawl: Annotated[str | None, crawl_argument("Default: the newest that is done.")] = None,
     hosts: Annotated[bool, typer.Option("--hosts", help="List hosts, not pages.")] = False,
     limit: Limit = 20,
-    format: FormatOption = Format.table,
+    format: FormatOption = "table",
 ) -> None:
     """Fill the tables `ranks` and `host_ranks` for a crawl, and list the highest.
 
@@ -28,7 +28,7 @@ def rank(
     from crawl_assets.store.tables.views import open_tables
 
     done = iter(home.ledger.crawls.all(states=["done"]))
-    chosen = crawl_named(home, crawl) if crawl else next(done, None)
+    chosen = home.ledger.crawls.named_or_newest(crawl) if crawl else next(done, None)
     if chosen is None:
         raise InputError("No crawl is done yet. Start one with `crawl run`.")
     rank_crawl(home, chosen)

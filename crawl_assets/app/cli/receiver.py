@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from crawl_assets.app.cli.output import Format, FormatOption, print_rows, write_lines
+from crawl_assets.app.cli.output import FormatOption, print_rows, write_lines
 from crawl_assets.app.cli.parser.given import Commands
 from crawl_assets.app.cli.parser.options import OpenHome, open_home
 
@@ -42,7 +42,7 @@ def close(name: Name) -> None:
 
 
 @receiver.command("list")
-def list_receivers(home: OpenHome, format: FormatOption = Format.table) -> None:
+def list_receivers(home: OpenHome, format: FormatOption = "table") -> None:
     """List the receivers, and how much each holds.
 
     Example: crawl receiver list
@@ -55,7 +55,7 @@ def list_receivers(home: OpenHome, format: FormatOption = Format.table) -> None:
 
 
 @receiver.command()
-def sources(home: OpenHome, name: Name, format: FormatOption = Format.table) -> None:
+def sources(home: OpenHome, name: Name, format: FormatOption = "table") -> None:
     """List where its sources are, oldest first. The table is bare paths, for a shell.
 
     Example: crawl receiver sources outlinks
@@ -65,7 +65,7 @@ def sources(home: OpenHome, name: Name, format: FormatOption = Format.table) -> 
     require_receiver(home.ledger, name)
     lake = home.lake.url.rstrip("/")
     rows = [(f"{lake}/{one.path}", one.jobs) for one in home.ledger.receivers.sources(name)]
-    if format == Format.table:
+    if format == "table":
         write_lines((f"{path}\n" for path, _ in rows), None)
     else:
         print_rows(["path", "jobs"], rows, format)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from crawl_assets.app.cli.output import Format, FormatOption, print_rows
+from crawl_assets.app.cli.output import FormatOption, print_rows
 from crawl_assets.app.cli.parser.given import Commands
 from crawl_assets.app.cli.parser.options import OpenHome, open_home
 from crawl_assets.errors import InputError, refusing
@@ -51,7 +51,7 @@ def add_ignore(
 
 
 @ignore.command("list")
-def list_ignores(home: OpenHome, format: FormatOption = Format.table) -> None:
+def list_ignores(home: OpenHome, format: FormatOption = "table") -> None:
     """List the patterns.
 
     Example: crawl ignore list
@@ -86,7 +86,7 @@ def set_budget(
 
 
 @budget.command("list")
-def list_budgets(home: OpenHome, format: FormatOption = Format.table) -> None:
+def list_budgets(home: OpenHome, format: FormatOption = "table") -> None:
     """List the budgets.
 
     Example: crawl budget list

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 import typer
 
 from crawl_assets.app.cli.parser.options import open_home, to_option
+from crawl_assets.app.cli.terminal import say
 from crawl_assets.errors import InputError
 
 _HEAD = """\
@@ -113,7 +114,7 @@ def init(
             f"where KIND is one of {', '.join(_BODIES)}."
         )
     typer.echo(path)
-    typer.echo(f"Next: {'' if url else 'set its `start`, then '}crawl run {path}", err=True)
+    say(f"Next: {'' if url else 'set its `start`, then '}crawl run {path}")
 
 
 def _of_kind(kind: str, url: str | None, to: Path | None) -> Path:
@@ -147,7 +148,7 @@ def _for_site(url: str, to: Path | None) -> Path:
     if path.exists():  # before any request
         raise _exists(path)
     found = survey_site(site)
-    name = name if to is None else _name_like(to) or name
+    name = (to and _name_like(to)) or name
     head = Template(_HEAD).substitute(
         name=name,
         url=json.dumps(found.start),

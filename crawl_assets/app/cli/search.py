@@ -37,7 +37,7 @@ def search(
         int, typer.Option(min=1, max=MAX_RESULTS, help="The most results to list.")
     ] = 10,
     # Without its short form, which would be picked out of a query such as `-rf`.
-    format: Annotated[Format, format_option()] = Format.table,
+    format: Annotated[Format, format_option()] = "table",
 ) -> None:
     """Search the pages of the jobs that have `search: true`.
 
@@ -58,7 +58,7 @@ def search(
             held = f"It has those of: {', '.join(jobs)}." if jobs else "It is empty."
             raise InputError(f"The search index has no pages of a job {job[:100]!r}. {held}")
         results = queries.search(index, " ".join(query), job=job, limit=limit)
-    if format != Format.table:
+    if format != "table":
         print_rows(queries.Result._fields, results, format)
     elif results:
         _print_results(results)
@@ -66,7 +66,7 @@ def search(
         say("No page matches.")
 
 
-def reindex(home: OpenHome, format: FormatOption = Format.table) -> None:
+def reindex(home: OpenHome, format: FormatOption = "table") -> None:
     """Bring the search index in line with the lake, as after losing it or moving to OpenSearch.
 
     Example: CRAWL_SEARCH_URL=http://localhost:9200/pages crawl reindex

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from crawl_assets.app.cli.output import Format, FormatOption, moment, print_rows
+from crawl_assets.app.cli.output import FormatOption, moment, print_rows
 from crawl_assets.app.cli.parser.given import Commands
 from crawl_assets.app.cli.parser.options import OpenHome, job_option, open_home
 from crawl_assets.app.cli.terminal import warn
@@ -86,7 +86,7 @@ def set_secret(context: typer.Context, name: Name, job: JobOption = None) -> Non
 
 
 @secret.command("list")
-def list_secrets(home: OpenHome, format: FormatOption = Format.table) -> None:
+def list_secrets(home: OpenHome, format: FormatOption = "table") -> None:
     """List the names. An empty job means every job.
 
     Example: crawl secret list

@@ -5,12 +5,12 @@ import signal
 import socket
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 
 from crawl_assets.app.api.app import create_app, serving
 from crawl_assets.app.api.auth.github import configured_github
 from crawl_assets.app.api.callbacks import CallbackSender
-from crawl_assets.app.cli import terminal
+from crawl_assets.app.cli.terminal import say
 from crawl_assets.app.up.node import Member
 from crawl_assets.app.up.supervisor import LOOPBACK, Supervisor
 from crawl_assets.app.up.worker import Worker
@@ -29,12 +29,6 @@ POLL_SECONDS = 0.25
 ALERT_SECONDS = 1.0
 UPKEEP_SECONDS = 2.0
 REPORT_SECONDS = 1.0
-
-
-def say(text: str) -> None:
-    # A terminal that has gone must not end a month's work.
-    with suppress(OSError):
-        terminal.say(text)
 
 
 def _listen(port: int, option: str, host: str = LOOPBACK) -> socket.socket:

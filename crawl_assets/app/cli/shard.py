@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crawl_assets.app.cli.output import Format, FormatOption, moment, print_rows
+from crawl_assets.app.cli.output import FormatOption, moment, print_rows
 from crawl_assets.app.cli.parser.given import Commands
 from crawl_assets.app.cli.parser.options import OpenHome, Reason, open_home
 from crawl_assets.errors import InputError
@@ -23,7 +23,7 @@ Generation = Annotated[
 
 
 @shard.command("list")
-def list_(home: OpenHome, format: FormatOption = Format.table) -> None:
+def list_(home: OpenHome, format: FormatOption = "table") -> None:
     """List each shard's state and generation, and how many of its cells work or wait.
 
     Example: crawl shard list

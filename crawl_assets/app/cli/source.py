@@ -1,10 +1,9 @@
 """`crawl source`: lists of URLs in SavewebHQ's format."""
 
 from contextlib import ExitStack
-from enum import StrEnum
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer.core import TyperCommand
@@ -19,10 +18,7 @@ if TYPE_CHECKING:
 
 source = Commands(help="Make jobs-jsonl-zstd-v1 files, for start_file.")
 
-
-class JobType(StrEnum):
-    seed = "seed"
-    asset = "asset"
+JobType = Literal["seed", "asset"]
 
 
 class _ManyInputs(TyperCommand):
@@ -52,7 +48,7 @@ def pack(
         ),
     ],
     output: Annotated[Path, typer.Option("--output", "--to", "-o", help="The new file.")],
-    type: Annotated[JobType, typer.Option(help="For lines that name none.")] = JobType.seed,
+    type: Annotated[JobType, typer.Option(help="For lines that name none.")] = "seed",
 ) -> None:
     """Make a source from a list of URLs.
 
@@ -66,7 +62,7 @@ def pack(
     from crawl_assets.frontier.seeds.packed.inputs import listed_jobs
     from crawl_assets.frontier.seeds.packed.writing import write_one
 
-    _report(write_one(listed_jobs(input, type.value), output))
+    _report(write_one(listed_jobs(input, type), output))
 
 
 @source.command(cls=_ManyInputs)

@@ -4,7 +4,7 @@ import re
 import sys
 from contextlib import suppress
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast, get_args
 
 import typer
 
@@ -38,7 +38,7 @@ def sql(
         str | None,
         typer.Argument(help="DuckDB SQL. Without it: a shell, or standard input when piped."),
     ] = None,
-    format: FormatOption = Format.table,
+    format: FormatOption = "table",
 ) -> None:
     """Query the tables of every crawl.
 
@@ -126,10 +126,10 @@ def _command(db: "Connection", line: str, format: Format) -> Format:
         if not db.execute(query).fetchall():
             raise InputError(f"There is no table {argument}. `.tables` lists them.")
         run_query(db, query, format)
-    elif word == ".format" and argument in Format.__members__:
-        return Format(argument)
+    elif word == ".format" and argument in get_args(Format):
+        return cast(Format, argument)
     else:
-        typer.echo(SHELL_HELP, err=True)
+        say(SHELL_HELP)
     return format
 
 
@@ -152,7 +152,7 @@ def _script(db: "Connection", text: str, format: Format) -> None:
 def _shell(db: "Connection", format: Format) -> None:
     with suppress(ImportError):
         import readline  # noqa: F401  (importing it gives input() editing and history)
-    typer.echo(SHELL_HELP, err=True)
+    say(SHELL_HELP)
     pending = ""
     while True:
         try:
@@ -167,10 +167,10 @@ def _shell(db: "Connection", format: Format) -> None:
                     query, pending = pending, ""
                     run_query(db, query, format)
         except EOFError:
-            typer.echo(err=True)
+            say("")
             return
         except (KeyboardInterrupt, UnicodeError):
             pending = ""
-            typer.echo("\nCancelled.", err=True)
+            say("\nCancelled.")
         except CrawlError as error:
-            typer.echo(str(error), err=True)
+            say(str(error))

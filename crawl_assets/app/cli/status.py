@@ -3,13 +3,7 @@
 from typing import TYPE_CHECKING, Annotated, Any
 
 from crawl_assets.app.cli.output import Format, FormatOption, moment, print_lines, print_rows
-from crawl_assets.app.cli.parser.options import (
-    HomeWithRoom,
-    Limit,
-    OpenHome,
-    crawl_argument,
-    crawl_named,
-)
+from crawl_assets.app.cli.parser.options import HomeWithRoom, Limit, OpenHome, crawl_argument
 from crawl_assets.app.cli.storage import print_use
 
 if TYPE_CHECKING:
@@ -50,7 +44,7 @@ def _print_one(home: OpenHome, crawl: "Crawl", format: Format) -> None:
         with home.duckdb() as db:
             summary = summary | summarise(home, db, crawl.crawl)
     row = _overview(home, crawl, home.liveness.living())
-    if format != Format.table:
+    if format != "table":
         row |= {"job": crawl.job, "finished_at": moment(crawl.finished_at), **summary}
         print_rows(list(row), [list(row.values())], format)
         return
@@ -65,7 +59,7 @@ def status(
     home: HomeWithRoom,
     crawl: Annotated[str | None, crawl_argument("Default: list them.")] = None,
     limit: Limit = 20,
-    format: FormatOption = Format.table,
+    format: FormatOption = "table",
 ) -> None:
     """List the newest crawls and the space in use, or show one crawl's outcomes by reason.
 
@@ -76,14 +70,14 @@ def status(
 
     repair_snapshot(home)
     if crawl:
-        _print_one(home, crawl_named(home, crawl), format)
+        _print_one(home, home.ledger.crawls.named_or_newest(crawl), format)
         return
     living = home.liveness.living()
     rows = [_overview(home, one, living) for one in home.ledger.crawls.all()[: limit or None]]
-    if rows or format != Format.table:
+    if rows or format != "table":
         print_rows(list(rows[0]) if rows else [], [list(row.values()) for row in rows], format)
     else:
         print("No crawls yet. Start one with: crawl run https://example.com/")
-    if format == Format.table and (rows or home.ledger.space.used()):
+    if format == "table" and (rows or home.ledger.space.used()):
         print()
         print_use(home)

@@ -18,7 +18,7 @@ def storage(
     min_free: Annotated[
         str | None, typer.Option(metavar="SIZE", help="The space that must stay free, or `auto`.")
     ] = None,
-    format: FormatOption = Format.table,
+    format: FormatOption = "table",
 ) -> None:
     """Show the lake's use by kind and its growth a day, or set its limits.
 
@@ -46,12 +46,12 @@ def storage(
         print_use(home, format)
 
 
-def print_use(home: OpenHome, format: Format = Format.table) -> None:
+def print_use(home: OpenHome, format: Format = "table") -> None:
     from crawl_assets.engine.retention.limits import measure
     from crawl_assets.engine.retention.usage import Use, lake_use
 
     uses = lake_use(home)
-    if format != Format.table:
+    if format != "table":
         print_rows(Use._fields, uses, format)
         return
     rooms = measure(home)

@@ -9,7 +9,7 @@ import typer
 from crawl_assets.app.cli import url_jobs
 from crawl_assets.app.cli.live.progress import ProgressOption, Style
 from crawl_assets.app.cli.live.reporting import reporting
-from crawl_assets.app.cli.output import Format, FormatOption, print_rows, write_lines
+from crawl_assets.app.cli.output import FormatOption, print_rows, write_lines
 from crawl_assets.app.cli.parser.options import OpenHome, open_home
 from crawl_assets.app.cli.terminal import CHECK_FAILED, INTERRUPTED, printable, say
 
@@ -73,7 +73,7 @@ def check(
     depth: url_jobs.DepthOption = None,
     include: url_jobs.IncludeOption = None,
     exclude: url_jobs.ExcludeOption = None,
-    format: FormatOption = Format.table,
+    format: FormatOption = "table",
     progress: ProgressOption = None,
 ) -> None:
     """List a site's broken links, anchors and pictures, and its redirects.
@@ -91,7 +91,7 @@ def check(
     job = url_jobs.job_with_flags([url], url_jobs.Flags(delay, max_pages, depth, include, exclude))
     with open_home() as home:
         checked = check_site(home, job, external=external, run=_runner(progress))
-    if format == Format.table:
+    if format == "table":
         write_lines(printable(f"{line}\n") for one in checked.findings for line in _lines(one))
     else:
         print_rows(Finding._fields, checked.findings, format)

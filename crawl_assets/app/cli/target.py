@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crawl_assets.app.cli.output import Format, FormatOption, print_rows
+from crawl_assets.app.cli.output import FormatOption, print_rows
 from crawl_assets.app.cli.parser.given import Commands
 from crawl_assets.app.cli.parser.options import OpenHome, job_option, open_home
 from crawl_assets.app.cli.terminal import warn
@@ -87,7 +87,7 @@ def import_(
 
 
 @target.command("list")
-def list_targets(home: OpenHome, job: OfJob = None, format: FormatOption = Format.table) -> None:
+def list_targets(home: OpenHome, job: OfJob = None, format: FormatOption = "table") -> None:
     """List the targets.
 
     Example: crawl target list --job shop

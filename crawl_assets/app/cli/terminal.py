@@ -2,6 +2,7 @@
 
 import re
 import sys
+from contextlib import suppress
 
 from crawl_assets.errors import InputError
 
@@ -16,7 +17,8 @@ def printable(text: str) -> str:
 
 
 def say(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
+    with suppress(OSError):  # a terminal that has gone, or a full disk, must not end the work
+        print(printable(text), file=sys.stderr, flush=True)
 
 
 def warn(text: str) -> None:

@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from crawl_assets.app.cli.output import Format, FormatOption, moment, print_rows
+from crawl_assets.app.cli.output import FormatOption, moment, print_rows
 from crawl_assets.app.cli.parser.given import Commands
 from crawl_assets.app.cli.parser.options import OpenHome, Reason, open_home
-from crawl_assets.app.cli.user import RoleName, RoleOption, changing
+from crawl_assets.app.cli.user import RoleOption, changing
 
 token = Commands(help="Bearer tokens for the HTTP API.")
 
@@ -15,17 +15,17 @@ Name = Annotated[str, typer.Argument(help="Who or what uses the token.")]
 
 
 @token.command()
-def create(name: Name, role: RoleOption = RoleName.operator, reason: Reason = "") -> None:
+def create(name: Name, role: RoleOption = "operator", reason: Reason = "") -> None:
     """Print a new token, this once. Only its hash is kept.
 
     Example: TOKEN=$(crawl token create scheduler)
     """
     with changing(reason, name) as accounts:
-        print(accounts.create_token(name, role.value))
+        print(accounts.create_token(name, role))
 
 
 @token.command("list")
-def list_tokens(home: OpenHome, format: FormatOption = Format.table) -> None:
+def list_tokens(home: OpenHome, format: FormatOption = "table") -> None:
     """List the tokens' names and roles.
 
     Example: crawl token list

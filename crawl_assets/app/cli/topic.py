@@ -10,7 +10,6 @@ import typer
 from crawl_assets.app.cli.output import (
     Format,
     FormatOption,
-    Shape,
     ShapeOption,
     moment,
     print_object,
@@ -69,7 +68,7 @@ def propose(
     crawl: Annotated[str | None, crawl_option("Read only this crawl's pages.")] = None,
     limit: Annotated[int, typer.Option(min=6, max=10_000, help="Most labels to propose.")] = 300,
     pages: Annotated[int, typer.Option(min=1, max=10**6, help="Most pages to read.")] = 5_000,
-    format: FormatOption = Format.table,
+    format: FormatOption = "table",
 ) -> None:
     """Propose labels for archived pages, in place of earlier proposals. It makes no request.
 
@@ -150,7 +149,7 @@ def label(
 
 
 @topic.command()
-def train(home: OpenHome, name: Name, format: ShapeOption = Shape.table) -> None:
+def train(home: OpenHome, name: Name, format: ShapeOption = "table") -> None:
     """Train the next version from the labels, and report its held-out precision and recall.
 
     The model is logistic regression over a page's words, so label pages in each language that you
@@ -166,7 +165,7 @@ def train(home: OpenHome, name: Name, format: ShapeOption = Shape.table) -> None
     version, doubts = train_topic(home.ledger, name)
     names = ["label", "score", "url", "title"]
     rows = [(one.label, round(score, 2), one.url, one.title) for one, score in doubts]
-    if format == Shape.json:
+    if format == "json":
         about = dict(zip(_VERSION_COLUMNS, _version_row(version), strict=True))
         print_object(about | {"doubts": [dict(zip(names, row, strict=True)) for row in rows]})
         return
@@ -186,7 +185,7 @@ def list_topics(
     home: OpenHome,
     name: Annotated[str | None, typer.Argument(metavar="TOPIC", help="Only this one.")] = None,
     labels: Annotated[bool, typer.Option("--labels", help="List its labels instead.")] = False,
-    format: FormatOption = Format.table,
+    format: FormatOption = "table",
 ) -> None:
     """List each trained version, and the topics that have only labels so far.
 
@@ -206,9 +205,7 @@ def list_topics(
     rows = [_version_row(one) for one in versions]
     for other in sorted(untrained & {name} if name else untrained):
         own = [one for one in topics.labels(other) if one.label != "skip"]
-        yes, by_person = (
-            sum(o.label == "yes" for o in own),
-            sum(o.source == "person" for o in own),
-        )
+        yes = sum(one.label == "yes" for one in own)
+        by_person = sum(one.source == "person" for one in own)
         rows.append((other, None, yes, len(own) - yes, by_person, None, None, None))
     return print_rows(_VERSION_COLUMNS, rows, format)

@@ -5,10 +5,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from crawl_assets.app.cli.live.progress import Style
 from crawl_assets.app.cli.live.reporting import Report, reported_as
 from crawl_assets.app.cli.output import Shape, ShapeOption, print_object, print_rows
-from crawl_assets.app.cli.parser.options import JobFile, OpenHome, crawl_option, hosts_named
+from crawl_assets.app.cli.parser.options import (
+    JobFile,
+    OpenHome,
+    crawl_option,
+    hosts_named,
+    load_job,
+)
 from crawl_assets.app.cli.terminal import printable, say
 from crawl_assets.errors import CrawlError, InputError
 from crawl_assets.export.values import as_text
@@ -53,7 +58,7 @@ def train(
     write: Annotated[
         bool, typer.Option("--write", help="Put the selectors into the job file.")
     ] = False,
-    format: ShapeOption = Shape.table,
+    format: ShapeOption = "table",
 ) -> None:
     """Learn selectors from archived pages, and test them on others. It makes no request.
 
@@ -71,7 +76,6 @@ def train(
     from crawl_assets.extract.training.rewrite import edited, write_edits
     from crawl_assets.extract.training.structure import learn_structure
     from crawl_assets.extract.trial.copies import Copies
-    from crawl_assets.jobs.load import load_job
     from crawl_assets.web.urls import host_of
 
     job = load_job(job_file)
@@ -99,7 +103,7 @@ def train(
                 edits += own_edits
     _report(results, edits, evidence, archive.crawl, format)
     # Beside JSON progress, stderr holds nothing else. Beside a JSON result, nor does stdout.
-    tell = say if report.style is not Style.json else _noting(format)
+    tell = say if report.style != "json" else _noting(format)
     if write and edits:
         write_edits(job_file, job, edits)
         tell(f"Wrote {counted(len(edits), 'selector')} to {job_file}.")
@@ -114,7 +118,7 @@ def train(
 
 
 def _noting(format: Shape) -> Callable[[str], None]:
-    return lambda text: None if format == Shape.json else print(printable(text))
+    return lambda text: None if format == "json" else print(printable(text))
 
 
 def _paired(urls: list[str], values: list[str]) -> list[tuple[str, str]]:
@@ -177,7 +181,7 @@ def _examples(
 def _report(
     results: list["Result"], edits: list["Edit"], evidence: list[str], crawl: str, format: Shape
 ) -> None:
-    if format == Shape.json:
+    if format == "json":
         rows = [
             {name: value for name, value in vars(result).items() if name != "ways"}
             | {"selector": result.ways[0]._asdict() if result.ways else None}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from crawl_assets.app.cli.output import Shape, ShapeOption, print_object, print_rows
+from crawl_assets.app.cli.output import ShapeOption, print_object, print_rows
 from crawl_assets.app.cli.parser.options import JobFile, load_job, names_a_file, open_home
 from crawl_assets.app.cli.terminal import printable
 from crawl_assets.errors import CrawlError, InputError
@@ -35,7 +35,7 @@ def try_(
     everything: Annotated[
         bool, typer.Option("--all", help="Every record and link, with whole values.")
     ] = False,
-    format: ShapeOption = Shape.table,
+    format: ShapeOption = "table",
 ) -> None:
     """Show one page's records, and where each value came from. It starts no crawl.
 
@@ -62,7 +62,7 @@ def try_(
     has_url = bool(url) or not is_file
     account = {"url": page.url, "source": source}
     account |= account_of(job, page, has_url=has_url, topics=topics)
-    if format == Shape.json:
+    if format == "json":
         print_object(account)
         return
     if not has_url:

@@ -1,14 +1,8 @@
 """`crawl up`: Dagster's UI and daemon, and the HTTP API. `crawl serve`: the API alone."""
 
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
-
-
-class Role(StrEnum):
-    control = "control"
-    worker = "worker"
 
 
 def up(
@@ -26,7 +20,7 @@ def up(
         str | None, typer.Option(metavar="ZONE", help="The zone of that time. Default: UTC.")
     ] = None,
     role: Annotated[
-        Role | None,
+        Literal["control", "worker"] | None,
         typer.Option(help="In a fleet. The control node has the UI, the API and the daemon."),
     ] = None,
     slots: Annotated[int, typer.Option(min=1, max=128, help="A worker's groups at once.")] = 4,
@@ -49,10 +43,10 @@ def up(
     for variable, value in (("CRAWL_NIGHTLY_AT", nightly_at), ("CRAWL_NIGHTLY_TIMEZONE", timezone)):
         if value is not None:
             os.environ[variable] = value
-    if role == Role.worker:
+    if role == "worker":
         work(slots, name, metrics_addr)
     else:
-        run_all(port, api_port, metrics_addr, is_control=role == Role.control, name=name)
+        run_all(port, api_port, metrics_addr, is_control=role == "control", name=name)
 
 
 def serve(

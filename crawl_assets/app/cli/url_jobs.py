@@ -67,20 +67,13 @@ def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def job_file_in(targets: list[str]) -> Path | None:
-    files = [
-        target
-        for target in targets
-        if "://" not in target and (target.lower().endswith(JOB_SUFFIXES) or Path(target).is_file())
-    ]
-    if files and len(targets) > 1:
-        raise InputError("Give either one job file, or one or more URLs.")
-    return Path(files[0]) if files else None
-
-
 def job_named_by(targets: list[str], flags: Flags) -> "Job":
-    if (file := job_file_in(targets)) is None:
+    names = (target for target in targets if "://" not in target)
+    if not any(name.lower().endswith(JOB_SUFFIXES) or Path(name).is_file() for name in names):
         return job_with_flags(targets, flags)
+    if len(targets) > 1:
+        raise InputError("Give either one job file, or one or more URLs.")
+    file = Path(targets[0])
     for name in flags.given:
         raise InputError(f"{flag_of(name)} is for bare URLs. In {file}, set {KEYS[name]}.")
     return load_job(file)

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from crawl_assets.app.cli.output import Format, FormatOption, moment, print_rows
+from crawl_assets.app.cli.output import FormatOption, moment, print_rows
 from crawl_assets.app.cli.parser.given import Commands
 from crawl_assets.app.cli.parser.options import OpenHome, Reason, open_home
 from crawl_assets.app.cli.terminal import say
@@ -17,13 +16,7 @@ if TYPE_CHECKING:
 
 user = Commands(help="People, their roles and their tokens.")
 
-
-class RoleName(StrEnum):
-    worker = "worker"
-    operator = "operator"
-    admin = "admin"
-
-
+RoleName = Literal["worker", "operator", "admin"]
 Name = Annotated[str, typer.Argument(help="The user's name.")]
 Holder = Annotated[str, typer.Argument(help="The name of a user or a token.")]
 NewRole = Annotated[RoleName, typer.Argument(help="What it may do from now on.")]
@@ -53,17 +46,17 @@ def bootstrap(name: Name = "admin", reason: Reason = "") -> None:
 
 
 @user.command()
-def add(name: Name, role: RoleOption = RoleName.worker, reason: Reason = "") -> None:
+def add(name: Name, role: RoleOption = "worker", reason: Reason = "") -> None:
     """Add a user, and print their token this once.
 
     Example: crawl user add volunteer-1 --role worker
     """
     with changing(reason, name) as accounts:
-        print(accounts.add_user(name, role.value))
+        print(accounts.add_user(name, role))
 
 
 @user.command("list")
-def list_users(home: OpenHome, format: FormatOption = Format.table) -> None:
+def list_users(home: OpenHome, format: FormatOption = "table") -> None:
     """List the users, and the tokens that belong to no user.
 
     Example: crawl user list --format json
@@ -82,8 +75,8 @@ def role(name: Holder, role: NewRole, reason: Reason = "") -> None:
     Example: crawl user role volunteer-1 operator --reason "runs the nightly crawls"
     """
     with changing(reason) as accounts:
-        accounts.set_role(name, role.value)
-    print(f"{name} has the role {role.value}.")
+        accounts.set_role(name, role)
+    print(f"{name} has the role {role}.")
 
 
 @user.command()

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from crawl_assets.app.cli.output import Format, FormatOption, moment, print_rows
+from crawl_assets.app.cli.output import FormatOption, moment, print_rows
 from crawl_assets.app.cli.parser.given import Commands
 from crawl_assets.app.cli.parser.options import OpenHome, Reason
 
@@ -13,7 +13,7 @@ volunteers = Commands(help="What outside workers have delivered.")
 
 
 @volunteers.command("list")
-def list_workers(home: OpenHome, format: FormatOption = Format.table) -> None:
+def list_workers(home: OpenHome, format: FormatOption = "table") -> None:
     """List each worker's contribution.
 
     Example: crawl volunteers list

@@ -80,7 +80,7 @@ def test_a_crawl_that_fetches_nothing_exits_1_with_the_cause(crawler, serve):
         (["run", "ftp://127.0.0.1/"], "http"),
         (["run", "seedless.yaml"], "has no seeds"),
         (["resume"], "no unfinished crawl"),
-        (["cancel", "nothing"], "no crawl named"),
+        (["cancel", "nothing"], "no crawl or job named"),
         (["explain", "not a url"], "not a url"),
         (["budget", "remove", "a.example"], "has no budget"),
     ],

@@ -6,7 +6,6 @@ import pytest
 
 from docs.generate.commands import every_command
 from tests.compat.make_home import HOMES, HOST, PORT, command, unpack
-from tests.support.parser import choices
 
 URL = f"http://{HOST}:{PORT}/p/kettle"
 ARGUMENTS = {
@@ -46,7 +45,7 @@ def test_json_is_all_that_reaches_standard_output(home, serve):
         name: printed(*name.split(), *arguments.get(name, []))
         for full, one in every_command()
         for option in one.params
-        if option.name == "format" and "json" in choices(one, option)
+        if option.name == "format" and "json" in (option.type_descriptor.choices or ())
         if (name := full.removeprefix("crawl ")) not in LEARNING
     }
     assert len(results) > 25

@@ -147,7 +147,8 @@ def test_no_spelling_is_hidden():
 def test_whatever_lists_something_can_print_json():
     def can(command):
         return any(
-            o.name == "format" and "json" in parser.choices(command, o) for o in command.params
+            o.name == "format" and "json" in (o.type_descriptor.choices or ())
+            for o in command.params
         )
 
     listing = {

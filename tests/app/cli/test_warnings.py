@@ -1,3 +1,5 @@
+from typing import get_args
+
 import pytest
 
 from crawl_assets.app.cli.live.progress import Style
@@ -13,7 +15,7 @@ def home(tmp_path, monkeypatch):
         yield home
 
 
-@pytest.mark.parametrize("style", list(Style))
+@pytest.mark.parametrize("style", get_args(Style))
 def test_every_warning_is_printed_once(home, capsys, style):
     report = Report("import", style)
     report.warn("damage", "Before the start.")
@@ -24,11 +26,11 @@ def test_every_warning_is_printed_once(home, capsys, style):
     said = capsys.readouterr().err
     for text in ("Before the start.", "Of the command.", "Of the work.", "After the end."):
         assert said.count(text) == 1
-        assert (f"Warning: {text}" in said) == (style is not Style.json)
+        assert (f"Warning: {text}" in said) == (style != "json")
 
 
 def test_a_wait_that_the_progress_shows_is_not_said_again(home, capsys):
-    with Report("crawl", Style.brief).running(home) as journal:
+    with Report("crawl", "brief").running(home) as journal:
         journal.progress.waiting = "Waiting for workers."
         journal.warn("workers", "Waiting for workers.")
     assert capsys.readouterr().err == "Waiting for workers.\n"

@@ -82,7 +82,7 @@ def test_stderr_the_file_the_command_the_table_and_dagster_hold_the_same_lines(c
     items = {Path(line["name"]).name: line for line in lines if line["event"] == "item"}
     assert "seeds.txt:2" in items["seeds"]["error"]
     assert items["page"]["rows"] == items["out.csv"]["rows"] == 2
-    assert "no crawl named" in crawler.cli("journal", "unknown", exits=2).stderr
+    assert "no crawl or job named" in crawler.cli("journal", "unknown", exits=2).stderr
 
 
 @pytest.mark.slow

@@ -5,11 +5,12 @@ import signal
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
+
+from crawl_assets.app.cli.terminal import say
 
 if TYPE_CHECKING:
     from crawl_assets.store.journal.events import Journal, Line
@@ -18,22 +19,11 @@ if TYPE_CHECKING:
 
 BRIEF_SECONDS = 60
 
-
-class Style(StrEnum):
-    text = "text"
-    brief = "brief"
-    json = "json"
-    none = "none"
-
-
+Style = Literal["text", "brief", "json", "none"]
 ProgressOption = Annotated[
     Style | None,
     typer.Option(help="Progress on stderr: by default text on a terminal, else brief."),
 ]
-
-
-def chosen(style: Style | None) -> Style:
-    return style or (Style.text if sys.stderr.isatty() else Style.brief)
 
 
 def _status(progress: "Progress") -> str:
@@ -63,14 +53,10 @@ def _live(progress: "Progress") -> Iterator[None]:
 
 
 @contextmanager
-def showing(journal: "Journal", style: Style | None) -> Iterator[None]:
-    def write(text: str) -> None:
-        with suppress(OSError):  # a closed or full stderr must not end the work
-            print(text, file=sys.stderr, flush=True)
-
+def showing(journal: "Journal", style: Style) -> Iterator[None]:
     def as_text(line: "Line") -> None:
         if line["event"] in ("phase", "tick") or journal.progress.waiting:
-            write(_status(journal.progress))
+            say(_status(journal.progress))
 
     said_at, said = time.monotonic(), ""
 
@@ -80,17 +66,16 @@ def showing(journal: "Journal", style: Style | None) -> Iterator[None]:
         is_due = line["event"] == "tick" and time.monotonic() - said_at >= BRIEF_SECONDS
         if is_due or waiting not in ("", said):
             said_at, said = time.monotonic(), waiting
-            write(_status(journal.progress))
+            say(_status(journal.progress))
 
-    style = chosen(style)
-    if style is Style.text and sys.stderr.isatty():
+    if style == "text" and sys.stderr.isatty():
         with _live(journal.progress):
             yield
         return
-    if style is Style.json:
-        journal.sinks.append(lambda line: write(json.dumps(line)))
-    elif style is not Style.none:
-        journal.sinks.append(as_text if style is Style.text else briefly)
+    if style == "json":
+        journal.sinks.append(lambda line: say(json.dumps(line)))
+    elif style != "none":
+        journal.sinks.append(as_text if style == "text" else briefly)
     yield
 
 

@@ -8,6 +8,7 @@ def evict(report: Annotated[Report, reported_as("evict")], home: OpenHome) -> No
 
 import json
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
@@ -16,13 +17,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crawl_assets.app.cli.live.progress import (
-    ProgressOption,
-    Style,
-    chosen,
-    showing,
-    stopping_on_signals,
-)
+from crawl_assets.app.cli.live.progress import ProgressOption, Style, showing, stopping_on_signals
 from crawl_assets.app.cli.parser.given import Given
 from crawl_assets.app.cli.terminal import INTERRUPTED, say, warn
 from crawl_assets.errors import InputError
@@ -74,7 +69,7 @@ class _JournalFile:
 
 class Report:
     def __init__(self, pipeline: str, style: Style | None) -> None:
-        self.style = chosen(style)
+        self.style: Style = style or ("text" if sys.stderr.isatty() else "brief")
         self.journal: Journal | None = None
         self.file: _JournalFile | None = None
         self._pipeline = pipeline
@@ -93,7 +88,7 @@ class Report:
             self.journal.warn(name, text)
             return
         self._held.append((name, text))
-        if self.style is not Style.json:
+        if self.style != "json":
             warn(text)
 
     def _say_warning(self, line: "Line") -> None:
@@ -101,8 +96,7 @@ class Report:
         assert self.journal
         is_warning = line["event"] == "item" and line.get("status") == "skipped"
         if is_warning and self._has_started and line["error"] != self.journal.progress.waiting:
-            with suppress(OSError):  # a closed or full stderr must not end the work
-                warn(line["error"])
+            warn(line["error"])
 
     def release_warnings(self) -> None:
         assert self.journal
@@ -113,7 +107,7 @@ class Report:
 
     def say_held_warnings(self) -> None:
         """They may explain why the work never started."""
-        for _, text in self._held if self.style is Style.json else ():
+        for _, text in self._held if self.style == "json" else ():
             warn(text)
 
     @contextmanager
@@ -124,7 +118,7 @@ class Report:
         run = Run(home, self._pipeline, crawl)
         journal = self.journal = run.journal
         journal.sinks += [self.file] if self.file else []
-        journal.sinks += [] if self.style is Style.json else [self._say_warning]
+        journal.sinks += [] if self.style == "json" else [self._say_warning]
         journal.on_start.append(self.release_warnings)
         with stopping_on_signals(journal.progress):
             try:

@@ -9,7 +9,6 @@ from typing import Any
 import typer
 
 from crawl_assets.app.cli.live.account import Account
-from crawl_assets.app.cli.live.progress import Style
 from crawl_assets.app.cli.live.reporting import Report
 from crawl_assets.app.cli.output import print_lines
 from crawl_assets.app.cli.terminal import CHECK_FAILED, printable, say
@@ -70,16 +69,6 @@ def _next_query(crawl: Crawl) -> str:
     return "SELECT url, outcome, reason FROM urls LIMIT 10"
 
 
-def _results(home: Home, crawl: Crawl) -> Iterator[tuple[str, str]]:
-    summary = crawl.summary or {}
-    yield "results", f"{home.path}. For a page about this crawl: crawl report {crawl.crawl}"
-    if summary["documents"] and not summary.get("exports"):
-        yield (
-            "markdown",
-            f"crawl export {crawl.job} --table documents --format markdown --to FOLDER",
-        )
-
-
 def _is_one_stream() -> bool:
     try:
         return os.path.sameopenfile(sys.stdout.fileno(), sys.stderr.fileno())
@@ -100,11 +89,15 @@ def conclude(home: Home, crawl: Crawl, report: Report) -> None:
     )
     account = Account(home, crawl)
     lines = [*account.lines(), *count_lines(summary), *dataset_lines(crawl), ("time", phases)]
-    print_lines(title, [*lines, *_results(home, crawl)])
+    lines += [("results", f"{home.path}. For a page about this crawl: crawl report {crawl.crawl}")]
+    if summary["documents"] and not summary.get("exports"):
+        command = f"crawl export {crawl.job} --table documents --format markdown --to FOLDER"
+        lines += [("markdown", command)]
+    print_lines(title, lines)
     for warning in (*warnings_of(crawl), *account.advice()):
         print(printable(warning))
         # Whoever has sent the summary to a file should still see this. JSON progress has said it.
-        if report.style is not Style.json and not _is_one_stream():
+        if report.style != "json" and not _is_one_stream():
             say(warning)
     print(f"Try: crawl sql {shlex.quote(_next_query(crawl))}")
     if summary.get("failed_checks"):

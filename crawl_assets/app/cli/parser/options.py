@@ -14,7 +14,6 @@ from crawl_assets.errors import refusing
 if TYPE_CHECKING:
     from crawl_assets.jobs.model import Job
     from crawl_assets.store.home import Home
-    from crawl_assets.store.ledger.crawls import Crawl
 
 JOB_SUFFIXES = (".yaml", ".yml", ".json")
 CRAWL_OR_JOB = "A crawl, or a job for its newest."
@@ -28,7 +27,6 @@ _FILE_ENDINGS = (
 
 
 def crawl_argument(more: str = "") -> Any:
-    """Read it with `crawl_named`."""
     text = f"{CRAWL_OR_JOB} {more}".strip()
     return typer.Argument(metavar="CRAWL", help=text, autocompletion=crawl_names)
 
@@ -86,11 +84,6 @@ Drop = Annotated[
     list[str] | None,
     typer.Option(metavar="HISTORY", help="History that is to go as well: `changes` or `events`."),
 ]
-
-
-def crawl_named(home: "Home", name: str) -> "Crawl":
-    crawls = home.ledger.crawls
-    return next(iter(crawls.all(job=name)), None) or crawls.get(name)
 
 
 def job_named(name_or_file: str) -> str:
