@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 
-from crawl_assets.app.api.middleware import for_reader, refusal
+from crawl_assets.app.api.middleware import refusal
 from crawl_assets.app.api.refused import Refused
 from crawl_assets.errors import CrawlError, DiskFullError, InputError, for_user
 
@@ -26,16 +26,16 @@ def blaming(
         raise Refused(status, str(error), field) from None
 
 
-def _invalid(error: RequestValidationError) -> JSONResponse:
+def _invalid(error: RequestValidationError) -> Refused:
     first, *others = error.errors()
     if first["type"] == "json_invalid":
-        return refusal(400, f"is not JSON: {first['ctx']['error']}", "body")
+        return Refused(400, f"is not JSON: {first['ctx']['error']}", "body")
     places = [_place(problem["loc"]) for problem in (first, *others[:10])]
     cause = first["msg"].removeprefix("Value error, ")[:MAX_QUOTED]
     if first["type"] == "extra_forbidden":
         cause = "is not a known field"
     also = f" (also at fault: {', '.join(places[1:])})" if others else ""
-    return refusal(422, cause + also, places[0])
+    return Refused(422, cause + also, places[0])
 
 
 def _place(location: tuple[str | int, ...]) -> str:
@@ -43,23 +43,18 @@ def _place(location: tuple[str | int, ...]) -> str:
     return "".join(parts).removeprefix(".")[:MAX_QUOTED] or str(location[0])
 
 
-def _answer(request: Request, error: Exception) -> JSONResponse:
-    if isinstance(error, Refused):
-        return refusal(error.status, error.error, error.field)
+def _answer(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
-        return _invalid(error)
-    if isinstance(error, HTTPException):
-        return refusal(error.status_code, error.detail, None, **(error.headers or {}))
-    if isinstance(error, InputError):
-        return refusal(422, str(error))
-    failure = for_user(error)
-    logging.getLogger(__name__).error("%s %r: %s", request.method, request.url.path, failure)
-    return refusal(507 if isinstance(failure, DiskFullError) else 500, str(failure))
+        error = _invalid(error)
+    elif isinstance(error, InputError):
+        error = Refused(422, str(error))
+    elif not isinstance(error, HTTPException):
+        failure = for_user(error)
+        logging.getLogger(__name__).error("%s %r: %s", request.method, request.url.path, failure)
+        error = Refused(507 if isinstance(failure, DiskFullError) else 500, str(failure))
+    return refusal(request, error)
 
 
 def answer_errors(app: FastAPI) -> None:
-    def answer(request: Request, error: Exception) -> Response:
-        return for_reader(request, _answer(request, error))
-
-    for kind in (Refused, CrawlError, RequestValidationError, HTTPException, Exception):
-        app.add_exception_handler(kind, answer)
+    for kind in (CrawlError, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, _answer)

@@ -1,6 +1,5 @@
 """What every request passes first: its caller's role, the rate limit and the limit on its size."""
 
-import json
 import math
 import time
 from collections.abc import Callable, Hashable
@@ -12,7 +11,8 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from crawl_assets.app.api.authentication import Authenticator
-from crawl_assets.app.api.pages.render import SESSION_COOKIE, refusal_page
+from crawl_assets.app.api.pages.render import SESSION_COOKIE, render, see
+from crawl_assets.app.api.refused import Refused
 from crawl_assets.app.api.rules import REQUESTS_A_SECOND, Rule, routes_of, rule_of
 from crawl_assets.store.ledger.users import Caller
 
@@ -22,19 +22,15 @@ MAX_BUCKETS = 100_000
 _NO_ROUTE = Rule("worker")
 
 
-def refusal(status: int, error: str, field: str | None = None, **headers: str) -> JSONResponse:
-    body = {"error": f"{field}: {error}" if field else error, "field": field}
+def refusal(request: Request, refused: HTTPException) -> Response:
+    """A page's refusal is a page."""
+    status, rule = refused.status_code, getattr(request.state, "rule", None)
+    body = {"error": refused.detail, "field": getattr(refused, "field", None)}
     # What a caller sent may hold a lone surrogate, which has no UTF-8.
     body = {k: v and v.encode(errors="backslashreplace").decode() for k, v in body.items()}
-    return JSONResponse(body, status, {k.replace("_", "-"): v for k, v in headers.items()})
-
-
-def for_reader(request: Request, refused: JSONResponse) -> Response:
-    """A page's refusal is a page."""
-    rule = getattr(request.state, "rule", None)
-    if rule and rule.is_page:
-        return refusal_page(request, refused.status_code, json.loads(bytes(refused.body))["error"])
-    return refused
+    if not (rule and rule.is_page):
+        return JSONResponse(body, status, refused.headers)
+    return see("/sign-in") if status == 401 else render(request, "refused", status, **body)
 
 
 class RateLimit:
@@ -73,9 +69,7 @@ class AccessMiddleware:
                 raise HTTPException(403, "This route does not say who may use it, so nobody may.")
             await self._admit(request, rule)
         except HTTPException as error:
-            field = "Authorization" if error.status_code == 401 else None
-            refused = refusal(error.status_code, error.detail, field, **(error.headers or {}))
-            await for_reader(request, refused)(scope, receive, send)
+            await refusal(request, error)(scope, receive, send)
         else:
             await self._app(scope, _limited(receive, rule.max_bytes), send)
 
@@ -112,7 +106,7 @@ class AccessMiddleware:
         if rule.role != "anyone":
             if caller is None:
                 error = "Send `Bearer TOKEN`, with a token from `crawl token create NAME`."
-                raise HTTPException(401, error, {"WWW-Authenticate": "Bearer"})
+                raise Refused(401, error, "Authorization", {"WWW-Authenticate": "Bearer"})
             if caller.is_suspended:
                 raise HTTPException(
                     403, f"{caller.name} is suspended, or not yet approved. Ask an admin."

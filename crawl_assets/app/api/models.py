@@ -70,8 +70,7 @@ class CrawlAccepted(BaseModel):
     crawl: str
 
 
-class LevelAccepted(BaseModel):
-    crawl: str
+class LevelAccepted(CrawlAccepted):
     level: int
 
 

@@ -1,7 +1,15 @@
-"""What a route raises to refuse a request."""
+"""What is raised to refuse a request."""
+
+from starlette.exceptions import HTTPException
 
 
-class Refused(Exception):
-    def __init__(self, status: int, error: str, field: str | None = None) -> None:
-        super().__init__(error)
-        self.status, self.error, self.field = status, error, field
+class Refused(HTTPException):
+    def __init__(
+        self,
+        status: int,
+        error: str,
+        field: str | None = None,
+        headers: dict[str, str] | None = None,
+    ) -> None:
+        super().__init__(status, f"{field}: {error}" if field else error, headers)
+        self.field = field

@@ -3,14 +3,14 @@
 import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
 
 from crawl_assets.errors import CrawlError, InputError, require_extra
 from crawl_assets.settings import Settings
 
 CALLBACK_PATH = "/sign-in/github/callback"
 TIMEOUT_SECONDS = 20
-_LOOPBACK = ("127.0.0.1", "::1", "localhost")
+# Secrets travel to it, hence the TLS.
+_ORIGIN = r"(https://([\w.-]+|\[[\w:.]+\])|http://(127\.0\.0\.1|\[::1\]|localhost))(:\d+)?"
 
 
 class Identity(NamedTuple):
@@ -80,22 +80,6 @@ def _body_of(answer: Any) -> Any:
     return answer.json()
 
 
-def _origin(text: str) -> str:
-    """A scheme, host and port. Secrets travel to it, hence the TLS."""
-    try:
-        parts = urlsplit(text)
-        is_safe = parts.scheme == "https" or (
-            parts.scheme == "http" and parts.hostname in _LOOPBACK
-        )
-        if is_safe and parts.hostname and text == f"{parts.scheme}://{parts.netloc}":
-            return text
-    except ValueError:
-        pass
-    raise InputError(
-        f"CRAWL_GITHUB_URL is {text!r}. Give https://HOST, with no path (http only on loopback)."
-    )
-
-
 def configured_github(settings: Settings) -> GitHub | None:
     client_id, secret = settings.github_client_id, settings.github_client_secret
     team, sign_up = settings.github_admin_team, settings.github_sign_up
@@ -110,6 +94,9 @@ def configured_github(settings: Settings) -> GitHub | None:
     if sign_up not in ("approved", "open"):
         raise InputError(f"CRAWL_GITHUB_SIGN_UP is {sign_up!r}. Give approved or open.")
     require_extra("authlib", "github", "GitHub sign-in")
-    site = _origin(settings.github_url.rstrip("/"))
+    if not re.fullmatch(_ORIGIN, site := settings.github_url.rstrip("/")):
+        raise InputError(
+            f"CRAWL_GITHUB_URL is {site!r}. Give https://HOST with no path (http only on loopback)."
+        )
     api = "https://api.github.com" if site == "https://github.com" else f"{site}/api/v3"
     return GitHub(client_id, secret, site, api, team or None, sign_up != "open")

@@ -2,8 +2,9 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 
+from crawl_assets.app.api.errors import blaming
 from crawl_assets.app.api.pages.forms import Change, FormRoute, page_for
 from crawl_assets.app.api.pages.people import PAGE_ROWS
 from crawl_assets.app.api.pages.render import render, see
@@ -46,12 +47,10 @@ def operation_routes(home: Home) -> APIRouter:
     def change_shard(
         shard: int, action: shards.Change, generation: int, change: Change
     ) -> Response:
-        try:
+        with blaming(None, 409, shards.ShardConflictError):
             shards.change_shard(
                 home, shard, action, actor=change.actor, reason=change.reason, expected=generation
             )
-        except shards.ShardConflictError as error:
-            raise HTTPException(409, str(error)) from None
         return see("/admin/shards")
 
     @router.get("/checkpoints")

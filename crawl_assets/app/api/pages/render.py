@@ -85,7 +85,3 @@ def render(request: Request, template: str, status: int = 200, **values: Any) ->
 
 def see(address: str) -> Response:
     return RedirectResponse(address, 303, _HEADERS)
-
-
-def refusal_page(request: Request, status: int, error: str) -> Response:
-    return see("/sign-in") if status == 401 else render(request, "refused", status, error=error)

@@ -53,7 +53,11 @@ class ClaimService:
         return _verdict(keys, self._ledger.claims.extend(worker, keys, asked.lease))
 
     def fail(self, worker: str, asked: models.Failures) -> models.Verdict:
-        details = {one.key: (one.reason, _printable(one.error)) for one in asked.failures}
+        details = {
+            # It will be shown in operators' terminals.
+            one.key: (one.reason, "".join(c if c.isprintable() else " " for c in one.error))
+            for one in asked.failures
+        }
         with self._ledger.write():
             if accepted := self._ledger.claims.answer(worker, details, None):
                 self._ledger.workers.add(worker, failed=len(accepted))
@@ -67,8 +71,3 @@ class ClaimService:
                 size = sum(details[key][1] for key in accepted)
                 self._ledger.workers.add(worker, completed=len(accepted), bytes=size)
         return _verdict([*details, *map(tuple, stale)], accepted)
-
-
-def _printable(text: str) -> str:
-    """It will be shown in operators' terminals."""
-    return "".join(character if character.isprintable() else " " for character in text)
