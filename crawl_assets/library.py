@@ -67,14 +67,17 @@ class Crawl:
 
     def table(self, name: str) -> "pl.DataFrame":
         """Its rows of a table, such as urls, pages, links, documents, rejects or changes."""
-        with _tables(self.home, self.name, self.stands_for_job) as (db, names):
-            if name not in names:
+        with _opened(self.home) as home, home.duckdb() as db:
+            views = Catalog(home, self.name, as_current=self.stands_for_job).views()
+            if name not in (names := {view.name: view.sql_name for view in views}):
                 raise InputError(f"There is no table {name!r}; {suggest(name, names)}")
+            create_views(db, views, described=False)
             return _frame(db, f"FROM {names[name]}")
 
     def sql(self, query: str, parameters: Parameters = None) -> "pl.DataFrame":
         """A query in which every table holds only this crawl's rows."""
-        return _answer(self.home, self.name, query, parameters)
+        with _opened(self.home) as home:
+            return frame_of(home, query, parameters, self.name)
 
     def report(self, to: PathLike | None = None) -> Path:
         """Write the page that `crawl report` writes, and give its path."""
@@ -188,7 +191,8 @@ def sql(
     query: str, parameters: Parameters = None, *, home: PathLike | None = None
 ) -> "pl.DataFrame":
     """A query over the tables of every crawl. `parameters` fill its `?` or `$name` marks."""
-    return _answer(home, None, query, parameters)
+    with _opened(home) as opened:
+        return frame_of(opened, query, parameters)
 
 
 @contextmanager
@@ -209,29 +213,11 @@ def _opened(home: PathLike | None, *, create: bool = False) -> Iterator[Home]:
             yield opened
 
 
-def _answer(
-    home: PathLike | None, crawl: str | None, query: str, parameters: Parameters
-) -> "pl.DataFrame":
-    with _opened(home) as opened:
-        return frame_of(opened, query, parameters, crawl)
-
-
 def frame_of(
     home: Home, query: str, parameters: Parameters, crawl: str | None = None
 ) -> "pl.DataFrame":
     with _plain_errors(), open_tables(home, crawl, query=query) as db:
         return _frame(db, query, parameters)
-
-
-@contextmanager
-def _tables(
-    home: Path, crawl: str, as_current: bool
-) -> Iterator[tuple[warehouse.Connection, dict[str, str]]]:
-    """A connection, and each table's name as SQL writes it."""
-    with _opened(home) as opened, opened.duckdb() as db:
-        views = Catalog(opened, crawl, as_current=as_current).views()
-        create_views(db, views, described=False)
-        yield db, {view.name: view.sql_name for view in views}
 
 
 def _frame(db: warehouse.Connection, query: str, parameters: Parameters = None) -> "pl.DataFrame":

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 from crawl_assets.errors import InputError, refusing
 from crawl_assets.files import file_text
@@ -20,20 +21,6 @@ MAX_SHARDS = 100
 
 def variable(field: str) -> str:
     return f"CRAWL_{field.upper()}"
-
-
-def _password(field: str, named: str) -> str | None:
-    try:
-        return file_text(Path(named).expanduser().read_bytes()).strip("\r\n") if named else None
-    except (OSError, UnicodeError) as error:
-        cause = getattr(error, "strerror", "it is not UTF-8 text")
-        raise InputError(f"{variable(field)} {named}: {cause}.") from error
-
-
-def _count(field: str, text: str) -> int | None:
-    if text and not (text.isdecimal() and 1 <= int(text) <= MAX_SHARDS):
-        raise InputError(f"{variable(field)} is {text!r}. Give a number from 1 to {MAX_SHARDS}.")
-    return int(text) if text else None
 
 
 @dataclass(frozen=True, repr=False)  # some hold passwords
@@ -118,20 +105,23 @@ class Settings:
         """A cloud's metadata server is slow to fail elsewhere, so it is never asked unbidden."""
         return self.machine_identity.lower() in ("1", "true", "yes")
 
-    def ledger_password(self) -> str | None:
-        return _password("ledger_password_file", self.ledger_password_file)
+    def password(
+        self, field: Literal["ledger_password_file", "broker_password_file"]
+    ) -> str | None:
+        named = getattr(self, field)
+        try:
+            return file_text(Path(named).expanduser().read_bytes()).strip("\r\n") if named else None
+        except (OSError, UnicodeError) as error:
+            cause = getattr(error, "strerror", "it is not UTF-8 text")
+            raise InputError(f"{variable(field)} {named}: {cause}.") from error
 
-    def broker_password(self) -> str | None:
-        return _password("broker_password_file", self.broker_password_file)
-
-    def shard_count(self) -> int | None:
-        return _count("shards", self.shards)
-
-    def group_count(self) -> int | None:
-        return _count("groups", self.groups)
-
-    def process_count(self) -> int | None:
-        return _count("processes", self.processes)
+    def count(self, field: Literal["shards", "groups", "processes"]) -> int | None:
+        text = getattr(self, field)
+        if text and not (text.isdecimal() and 1 <= int(text) <= MAX_SHARDS):
+            raise InputError(
+                f"{variable(field)} is {text!r}. Give a number from 1 to {MAX_SHARDS}."
+            )
+        return int(text) if text else None
 
     def days_kept(self) -> int:
         if not (text := self.partition_days).isdecimal():

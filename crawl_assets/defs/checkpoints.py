@@ -1,7 +1,5 @@
 """The Dagster jobs that take a scheduled checkpoint and report a restored home."""
 
-import os
-import warnings
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +7,7 @@ from typing import Any
 
 import dagster as dg
 
-from crawl_assets.defs.instance.files import prepare_dagster_home
+from crawl_assets.defs.history import own_instance
 from crawl_assets.defs.job_assets.events import job_events
 from crawl_assets.defs.ownership import claim_run
 from crawl_assets.defs.prune import listed_crawls
@@ -84,10 +82,8 @@ rebuild_partitions_job = OpJob(
 
 
 def rebuild_partitions(home: Path) -> bool:
-    warnings.simplefilter("ignore")
-    os.environ["DAGSTER_HOME"] = str(prepare_dagster_home(home))
     quiet = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
-    with dg.DagsterInstance.get() as instance:
+    with own_instance(home) as instance:
         run = rebuild_partitions_job.execute_in_process(
             quiet, instance, raise_on_error=False, tags={names.COMMAND_TAG: "restore"}
         )

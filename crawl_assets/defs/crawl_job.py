@@ -12,7 +12,7 @@ from crawl_assets.defs.launching import crawl_to_run, run_and_follow
 from crawl_assets.defs.resource import OpJob, home_of
 from crawl_assets.defs.stage_runs import plain_failures
 from crawl_assets.engine.lifecycle import gather_seeds, request_crawl
-from crawl_assets.engine.scheduled import Skipped, applied_job, start_applied
+from crawl_assets.engine.scheduled import Skipped, applied_job, start_unattended
 from crawl_assets.errors import InputError
 from crawl_assets.jobs.load import job_for_urls, load_job
 from crawl_assets.jobs.model import Job
@@ -42,7 +42,7 @@ def _start(context: dg.OpExecutionContext, home: Home, config: CrawlConfig) -> s
     warn = context.log.warning
     if config.applied:
         once = "" if context.run.parent_run_id else config.once
-        return start_applied(
+        return start_unattended(
             home, config.applied, from_targets=config.from_targets, once=once, warn=warn
         )
     job = _present(home, config) or job_for_urls(config.urls)

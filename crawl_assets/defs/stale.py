@@ -13,7 +13,6 @@ import dagster as dg
 
 from crawl_assets.defs.partitions import cell_partition
 from crawl_assets.engine import names
-from crawl_assets.engine.names import CRAWL_PARTITIONS
 from crawl_assets.jobs.records import item_specs
 from crawl_assets.store.home import Home
 from crawl_assets.store.job_versions import load_version
@@ -66,7 +65,7 @@ def version_tags(
 
 def mark_stale(instance: dg.DagsterInstance, home: Home, crawls: Iterable[Crawl]) -> int:
     """Report again each cell that has become stale, or has ceased to be. Gives how many are."""
-    shown = set(instance.get_dynamic_partitions(CRAWL_PARTITIONS))
+    shown = set(instance.get_dynamic_partitions(names.CRAWL_PARTITIONS))
     stale = marked = 0
     for crawl in (crawl for crawl in crawls if crawl.crawl in shown and not crawl.evicted):
         if marked >= MAX_MARKED:

@@ -75,19 +75,16 @@ class Levels:
                 has_followed = True
             unfinished = self._ledger.cells.unfinished(self._name)
             cells = [cell for cell in unfinished if cell.shard in member.shards]
+            has_news = member.holds_all or bool(member.shards & turn.work.active)
             if cells and may_plan and self._work_on(cells, turn, extraction):
                 self._stop_waiting()
             elif turn.is_ended and not unfinished and member.holds_all:
                 return True
-            elif not cells and may_plan and not turn.is_ended and self._has_news(turn):
+            elif not cells and may_plan and not turn.is_ended and has_news:
                 self._stop_waiting()
                 self._plan()
             else:
                 self._wait()
-
-    def _has_news(self, turn: Turn) -> bool:
-        member = self._member
-        return member.holds_all or bool(member.shards & turn.work.active)
 
     def _plan(self) -> None:
         context, level = self._context, next_level(self._context.store)

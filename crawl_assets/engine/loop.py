@@ -46,7 +46,6 @@ def _working(home: Home, crawl: Crawl, journal: Journal) -> Iterator[CrawlContex
 def share_crawl(home: Home, crawl: Crawl, journal: Journal) -> None:
     """A failure here leaves the crawl running, for its other groups and for new runs."""
     with suppress(Stopped), _working(home, crawl, journal) as context:
-        sweep_crawl(home, crawl.crawl)
         before_crawl(home, crawl, journal)
         with joined(context) as member:
             if Levels(context, member).run():
@@ -66,7 +65,6 @@ def run_crawl(home: Home, crawl: Crawl, journal: Journal) -> Crawl:
     """
     try:
         with _working(home, crawl, journal) as context, refreshing_snapshot(home):
-            sweep_crawl(home, crawl.crawl)
             before_crawl(home, crawl, journal)
             with joined(context) as member:
                 with closing(LocalGroups(context)) as helpers:

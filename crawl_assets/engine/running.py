@@ -85,8 +85,7 @@ class Run:
             send_alerts(self._home, self._crawl)
         while self._process and not self.journal.progress.stop_requested:
             with suppress(subprocess.TimeoutExpired):
-                failed = self._process.wait(0.1)
-                return (
-                    f"Dagster's record of this run is incomplete: {self._log}" if failed else None
-                )
+                if self._process.wait(0.1):
+                    return f"Dagster's record of this run is incomplete: {self._log}"
+                break
         return None

@@ -1,10 +1,8 @@
 """Crawls that nobody starts by hand: those of applied jobs, and of the nightly targets."""
 
 from collections.abc import Callable
-from functools import partial
 
 from crawl_assets.engine.lifecycle import gather_seeds, request_crawl
-from crawl_assets.engine.overlap import abandoned_crawl, skip_reason
 from crawl_assets.errors import InputError
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.text import brief, suggest
@@ -55,17 +53,31 @@ def give_up(ledger: Ledger, once: str, job: str, cause: str) -> None:
         ledger.outbox.alert(once, "schedule.failed", text, None, job=job)
 
 
-def start_applied(
-    home: Home, name: str, *, from_targets: bool, once: str, warn: Callable[[str], None]
-) -> str:
-    load = partial(applied_job, home.ledger, name)
-    return start_unattended(home, name, load, from_targets=from_targets, once=once, warn=warn)
+def skip_reason(ledger: Ledger, job: str, from_targets: bool) -> str | None:
+    """One that is still running is not started again. Targets and own seeds count apart."""
+    for crawl in ledger.crawls.all(job=job, states=["running", "paused"]):
+        if crawl.state == "paused" and not crawl.is_waiting_for_space:
+            continue
+        if crawl.driver != "caller" and crawl.options.from_targets == from_targets:
+            return f"Skipped {job}: {crawl.crawl} is still running."
+    return None
+
+
+def abandoned_crawl(home: Home, job: str) -> str | None:
+    """One of the job's own seeds whose process has gone. A project may have no sensor to see it."""
+    for crawl in home.ledger.crawls.all(job=job, states=["running", "paused"]):
+        is_plain = crawl.driver == "run" and not (
+            crawl.options.from_targets or crawl.options.own_seeds
+        )
+        if is_plain and crawl.is_active and crawl.owner not in home.liveness.living():
+            return crawl.crawl
+    return None
 
 
 def start_unattended(
     home: Home,
     name: str,
-    load: Callable[[], Job],
+    load: Callable[[], Job] | None = None,
     *,
     from_targets: bool,
     once: str,
@@ -74,7 +86,7 @@ def start_unattended(
     """Gives a crawl that this process owns. `once` names the occasion, which makes at most one."""
     ledger, owner = home.ledger, home.liveness.owner
     try:
-        job = load()
+        job = load() if load else applied_job(ledger, name)
         urls = ledger.targets.enabled(name) if from_targets else None
         if urls == []:
             raise Skipped(f"Skipped {name}: none of its targets is enabled.")

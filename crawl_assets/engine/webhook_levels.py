@@ -15,6 +15,7 @@ from crawl_assets.store.ledger import Ledger
 from crawl_assets.store.ledger.crawls import Crawl
 from crawl_assets.store.ledger.due import steps_of
 from crawl_assets.store.tables.store import CrawlStore
+from crawl_assets.store.tables.stored import SEEDS
 from crawl_assets.web.urls import seed_url
 
 
@@ -32,14 +33,9 @@ def _caller_driven(home: Home, name: str) -> Crawl:
 def _seed_rows(job: Job, urls: Sequence[str]) -> pa.Table:
     """Beside each seed is the URL as it was given, which is how its report names it."""
     rules = job.url_rules()
-    found = [(link, given) for given in urls if (link := rules.link(seed_url(given)))]
-    columns = {
-        "key": [link.key for link, _ in found],
-        "url": [link.url for link, _ in found],
-        "post": [None] * len(found),
-        "given": [given for _, given in found],
-    }
-    return pa.table({name: pa.array(values, pa.string()) for name, values in columns.items()})
+    links = ((rules.link(seed_url(given)), given) for given in urls)
+    rows = [{"key": link.key, "url": link.url, "given": given} for link, given in links if link]
+    return pa.Table.from_pylist(rows, SEEDS.arrow.append(pa.field("given", pa.string())))
 
 
 def submit_level(home: Home, name: str, level: int, urls: Sequence[str]) -> None:

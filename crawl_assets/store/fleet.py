@@ -50,7 +50,7 @@ def broker_url(settings: Settings) -> str:
         is_valid = False
     if not is_valid or not (parts.path.strip("/") or "0").isdecimal():
         raise InputError("CRAWL_BROKER_URL cannot be read. Write redis://HOST:PORT/NUMBER.")
-    if (password := settings.broker_password()) is not None:
+    if (password := settings.password("broker_password_file")) is not None:
         place = parts.netloc.rpartition("@")[2]
         parts = parts._replace(netloc=f"{parts.username or ''}:{quote(password, safe='')}@{place}")
     if parts.scheme == "rediss":  # unless it is told to, Celery checks no certificate

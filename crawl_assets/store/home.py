@@ -60,7 +60,7 @@ class Home:
         self.path = path
         self.is_read_only = borrowed is not None
         self.settings = settings or read_settings()
-        requested = self.settings.shard_count()
+        requested = self.settings.count("shards")
         self.lake = open_lake(
             self.settings.lake_url or str(path / "lake"), lambda: self.liveness.scratch
         )

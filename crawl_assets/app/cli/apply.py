@@ -1,5 +1,6 @@
 """`crawl apply`: choosing the version of a job that schedules, the API and its crawls run."""
 
+from crawl_assets.app.cli.output import moment
 from crawl_assets.app.cli.parser.options import JobFile, load_job, open_home
 from crawl_assets.app.cli.plan import print_plan
 from crawl_assets.app.cli.terminal import warn
@@ -13,8 +14,6 @@ def apply(job_file: JobFile) -> None:
 
     Example: crawl apply news.yaml
     """
-    from datetime import UTC, datetime
-
     from crawl_assets.cron import next_time
     from crawl_assets.defs.history import show_staleness
     from crawl_assets.engine.apply.register import apply_job
@@ -30,5 +29,5 @@ def apply(job_file: JobFile) -> None:
             print(f"Dagster shows {counted(stale, 'partition')} of extracted_records as stale.")
         now = home.ledger.now()
     if job.schedule:
-        due = datetime.fromtimestamp(next_time(job.schedule.cron, job.schedule.timezone, now), UTC)
+        due = moment(next_time(job.schedule.cron, job.schedule.timezone, now))
         print(f"While `crawl up` runs, its next crawl starts at {due:%Y-%m-%d %H:%M} UTC.")

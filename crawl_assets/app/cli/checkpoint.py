@@ -1,6 +1,5 @@
 """`crawl checkpoint` and `crawl verify`."""
 
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -148,7 +147,7 @@ def schedule(
         elif off:
             set_plan(ledger, None)
         if plan := plan_of(ledger):
-            following = datetime.fromtimestamp(plan.next_after(now), UTC)
+            following = moment(plan.next_after(now))
             typer.echo(
                 f"To {plan.to} at '{plan.cron}' ({plan.timezone}), keeping {plan.keep}. "
                 f"The next is at {following:%Y-%m-%d %H:%M} UTC, if `crawl up` is running."

@@ -1,7 +1,7 @@
 """`crawl init URL`: the job that suits a site, from a look at a few of its pages."""
 
 import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from crawl_assets.app.cli.output import print_rows
 from crawl_assets.app.cli.terminal import printable
@@ -12,18 +12,16 @@ from crawl_assets.extract.reader import PageReader
 from crawl_assets.extract.trial.survey import Survey, Surveyor
 from crawl_assets.fetch.single import fetch_one
 from crawl_assets.jobs.items import TEMPLATES
+from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.text import counted
 from crawl_assets.store.home import open_home
-
-if TYPE_CHECKING:
-    from crawl_assets.jobs.model import Job
 
 SAMPLE_ROWS, SAMPLE_CHARS = 5, 28
 # Every record of the kind should have these.
 _EXPECTED = {"product": ("name", "price", "sku", "availability"), "article": ("title", "author")}
 
 
-def survey_site(site: "Job") -> Survey:
+def survey_site(site: Job) -> Survey:
     with open_home() as home:
 
         def fetch(url: str) -> Page:
@@ -77,7 +75,7 @@ def job_body(found: Survey, name: str) -> str:
     return text + '    join: "; "  # a list of authors as plain text\n' * (item == "article")
 
 
-def show(found: Survey, job: "Job") -> None:
+def show(found: Survey, job: Job) -> None:
     """What the written job makes of the pages that were read."""
     reader = PageReader(job, hashed=False)
     pages = found.details if found.template else found.lists
@@ -104,8 +102,5 @@ def _cut(value: Any) -> str:
     text = "; ".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
     if len(text) <= SAMPLE_CHARS:
         return text
-    return (
-        "…" + text[1 - SAMPLE_CHARS :]
-        if text.startswith("http")
-        else text[: SAMPLE_CHARS - 1] + "…"
-    )
+    kept = SAMPLE_CHARS - 1
+    return f"…{text[-kept:]}" if text.startswith("http") else f"{text[:kept]}…"

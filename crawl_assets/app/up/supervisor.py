@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -28,7 +29,8 @@ MAX_EXITS_AT_START = 3
 MAX_RESTART_SECONDS = 60.0
 STOP_SECONDS = 10.0
 MAX_LOG_BYTES = 10 * 2**20
-_MAX_SOCKET_PATH = 100
+# gRPC reads the path as part of a URI, and the system limits its length.
+_SOCKET_PATH = re.compile(r"[\w/.-]{1,100}", re.ASCII)
 
 
 def _accepts(family: int, address: str | tuple[str, int]) -> bool:
@@ -124,8 +126,7 @@ class Supervisor:
         folder = prepare_dagster_home(home.path)
         self._spare: tempfile.TemporaryDirectory[str] | None = None
         self._socket = folder / "code.sock"
-        # gRPC reads the path as part of a URI.
-        if len(bytes(self._socket)) > _MAX_SOCKET_PATH or not _is_plain(self._socket):
+        if not _SOCKET_PATH.fullmatch(str(self._socket)):
             self._spare = tempfile.TemporaryDirectory(prefix="crawl-")
             self._socket = Path(self._spare.name) / "code.sock"
         server = {"socket": str(self._socket), "location_name": LOCATION}
@@ -182,10 +183,6 @@ class Supervisor:
         self._socket.unlink(missing_ok=True)
         if self._spare:
             self._spare.cleanup()
-
-
-def _is_plain(path: Path) -> bool:
-    return all(c.isascii() and (c.isalnum() or c in "/._-") for c in str(path))
 
 
 def _is_run(process: psutil.Process) -> bool:

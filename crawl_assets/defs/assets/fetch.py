@@ -31,11 +31,8 @@ def _report_submitted_level(
     """The API plans a caller's level with no run, so the level's first cell reports it."""
     ledger = crawl_context.home.ledger
     level = ledger.crawls.level(cell.crawl, cell.level)
-    if (
-        level
-        and not level.reported
-        and ledger.cells.of(cell.crawl, cell.level)[0].shard == cell.shard
-    ):
+    is_first = ledger.cells.of(cell.crawl, cell.level)[0].shard == cell.shard
+    if level and not level.reported and is_first:
         Reporter(context, crawl_context.store).report_level(level)
         ledger.crawls.mark_reported(level)
 

@@ -70,15 +70,6 @@ class _EventLog(_KeptEngine, ConsolidatedSqliteEventLogStorage):
         self._engine.dispose()
 
 
-def _make(folder: Path) -> tuple[SqliteRunStorage, _EventLog, SqliteScheduleStorage]:
-    name = str(folder)
-    return (
-        _Runs.from_local(name),
-        _EventLog(name),
-        SqliteScheduleStorage.from_local(name),
-    )
-
-
 def _create(folder: Path) -> None:
     """Built aside and renamed, so that neither a kill nor a second process finds it half made."""
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -87,8 +78,8 @@ def _create(folder: Path) -> None:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not folder.exists():
             shutil.rmtree(draft, ignore_errors=True)
-            for storage in _make(draft):
-                storage.dispose()
+            for make in (_Runs.from_local, _EventLog, SqliteScheduleStorage.from_local):
+                make(str(draft)).dispose()
             draft.rename(folder)
 
 

@@ -119,12 +119,10 @@ def _checks(
 
 def last_checks(context: RunContext, home: Home, job: str) -> Iterator[Any]:
     """The checks alone are not worth a crawl, so they repeat what the last one found."""
-    if (
-        crawl := next(iter(home.ledger.crawls.all(job=job, states=["done", "failed"])), None)
-    ) is None:
+    if not (ended := home.ledger.crawls.all(job=job, states=["done", "failed"], limit=1)):
         raise InputError(f"No crawl of {job} has ended, so there is nothing to check.")
     keys = sorted({check.asset_key for check in context.selected_asset_check_keys})
-    yield from _checks(context, crawl, checks_of(home, crawl.crawl), keys)
+    yield from _checks(context, ended[0], checks_of(home, ended[0].crawl), keys)
 
 
 def _delivered(

@@ -11,7 +11,6 @@ from crawl_assets.defs.metadata import column_schema
 from crawl_assets.defs.partitions import OF_ALL_CELLS
 from crawl_assets.defs.resource import RunContext, repository_of
 from crawl_assets.engine import names
-from crawl_assets.jobs.exports import Export
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.records import item_fingerprint, record_columns
 from crawl_assets.store.tables.columns import Table
@@ -67,23 +66,18 @@ def export_name(table: str, format_name: str) -> str:
     return re.sub(r"\W", "_", f"{table.rpartition('.')[2]}_{format_name}", flags=re.ASCII)
 
 
-def _source(export: Export) -> str:
-    from crawl_assets.export.rows import source_name
-
-    return source_name(export)
-
-
 def export_specs(job: Job, prefix: Sequence[str], group: str) -> Iterator[dg.AssetSpec]:
     """The crawl delivers them, so they have no step of their own."""
+    if not job.exports:
+        return
+    from crawl_assets.export.rows import source_name
+
     tables = tables_of(job)
-    sources = {export_name(_source(e), e.format_name): _source(e) for e in job.exports}
+    sources = {export_name(source_name(e), e.format_name): source_name(e) for e in job.exports}
     for name, source in sources.items():
         yield dg.AssetSpec(
             [*prefix, job.name, "exports", name],
-            deps=[
-                dg.AssetKey([*prefix, job.name, t])
-                for t in ([source] if source in tables else tables)
-            ],
+            deps=[[*prefix, job.name, t] for t in ([source] if source in tables else tables)],
             description=f"The job's export of {source}, as its last crawl delivered it.",
             metadata={JOB: job.name, EXPORT: name},
             group_name=group,
@@ -91,10 +85,8 @@ def export_specs(job: Job, prefix: Sequence[str], group: str) -> Iterator[dg.Ass
 
 
 def specs_in(repository: dg.RepositoryDefinition | None, job: str) -> list[dg.AssetSpec]:
-    definitions = (
-        {id(one): one for one in repository.assets_defs_by_key.values()} if repository else {}
-    )
-    specs = (spec for one in definitions.values() for spec in one.specs)
+    definitions = repository.assets_defs_by_key if repository else {}
+    specs = (one.get_asset_spec(key) for key, one in definitions.items())
     return [spec for spec in specs if spec.metadata.get(JOB) == job]
 
 

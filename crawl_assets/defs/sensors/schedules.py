@@ -13,8 +13,7 @@ from crawl_assets.defs.resource import home_of, repository_of
 from crawl_assets.defs.sensors.launch import MAX_TRIES, crawl_run_config, job_run_config
 from crawl_assets.defs.sensors.runs import UNDER_WAY
 from crawl_assets.engine import names
-from crawl_assets.engine.overlap import abandoned_crawl, skip_reason
-from crawl_assets.engine.scheduled import give_up
+from crawl_assets.engine.scheduled import abandoned_crawl, give_up, skip_reason
 from crawl_assets.jobs.model import Job
 from crawl_assets.settings import read_settings
 from crawl_assets.store.home import Home

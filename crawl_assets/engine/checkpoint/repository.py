@@ -65,11 +65,8 @@ class DamagedError(InputError):
 
 
 def in_parallel(action: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    pool = ThreadPoolExecutor(_THREADS)
-    try:
+    with ThreadPoolExecutor(_THREADS) as pool:  # after an error, `map` cancels what has not begun
         return list(pool.map(action, items))
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def digest_of(chunks: Iterable[bytes], copy: Path | None = None) -> tuple[int, str]:

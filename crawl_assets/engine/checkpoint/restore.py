@@ -79,7 +79,7 @@ def restore_checkpoint(path: Path, url: str, wanted: str | None = None) -> Manif
         # Opening it brings an older format up to date, and refuses a newer one.
         with closing(Ledger(database)) as saved:
             shards = int(saved.settings.get("shards") or 0)
-            if read_settings().shard_count() not in (None, shards):
+            if read_settings().count("shards") not in (None, shards):
                 raise InputError(f"The checkpoint has {shards} shards. Unset CRAWL_SHARDS.")
             advance(saved)
             with open_home(path) as home:

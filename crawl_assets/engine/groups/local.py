@@ -24,7 +24,7 @@ class LocalGroups:
     def __init__(self, context: CrawlContext) -> None:
         self._context = context
         self._running: dict[subprocess.Popen[bytes], threading.Thread] = {}
-        self._asked = context.home.settings.process_count()
+        self._asked = context.home.settings.count("processes")
         self._most = self._asked or worker_count() // CORES_A_GROUP
         # Each process would start a browser of its own, and outside workers need no more threads.
         ways = map(context.job.fetch_for, ("", *context.job.sites))

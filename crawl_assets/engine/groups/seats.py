@@ -29,7 +29,7 @@ def seats(home: Home) -> dict[str, Seats]:
         names = [
             one.crawl for one in running if one.driver == "sensors" and one.owner not in living
         ]
-        most = home.settings.group_count() or slots or 1
+        most = home.settings.count("groups") or slots or 1
         wanted = [min(len(pending(home, name).busy) or 1, most) for name in names]
         taken = [len(ledger.groups.of(name, living)) for name in names]
     allowed = [MAX_SHARDS] * len(names)

@@ -41,9 +41,8 @@ def check_environment(settings: Settings) -> None:
 
 
 def _revealed(home: Home, url: Sensitive, job: str, place: str) -> str:
-    return _checked(
-        home.vault.reveal(url.secret, job) if isinstance(url, SecretRef) else url, place
-    )
+    text = home.vault.reveal(url.secret, job) if isinstance(url, SecretRef) else url
+    return _checked(text, place)
 
 
 def check_job(home: Home, job: Job) -> None:

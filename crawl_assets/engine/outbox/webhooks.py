@@ -5,15 +5,13 @@ import base64
 import hashlib
 import secrets
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from crawl_assets.files import write_once
+from crawl_assets.jobs.model import Job
 from crawl_assets.store.home import Home
 from crawl_assets.web.http import AddressGuard, HttpFailure
 from crawl_assets.web.urls import host_of
-
-if TYPE_CHECKING:
-    from crawl_assets.jobs.model import Job
 
 TIMEOUT_SECONDS = 10.0
 MAX_ANSWER_BYTES = 2**20
@@ -24,7 +22,7 @@ class Failure(NamedTuple):
     may_pass: bool = True
 
 
-def guard_of(job: "Job") -> AddressGuard:
+def guard_of(job: Job) -> AddressGuard:
     """A callback may go wherever the job's own requests may."""
     return AddressGuard(map(host_of, job.start_urls), job.fetch.allow_addresses)
 

@@ -26,16 +26,15 @@ def keep_reserve(path: Path) -> None:
 
 
 @contextmanager
-def room_to_work(path: Path) -> Iterator[bool]:
-    """Enter it before the home is opened. Gives whether the disk was full."""
-    was_full = is_full(path)
-    if was_full:
+def room_to_work(path: Path) -> Iterator[None]:
+    """Enter it before the home is opened."""
+    if was_full := is_full(path):
         (path / RESERVE_FILE).unlink(missing_ok=True)
         # Something else took that space. The snapshot is made again by the next command.
         if is_full(path):
             (path / SNAPSHOT_FILE).unlink(missing_ok=True)
     try:
-        yield was_full
+        yield
     finally:
         if was_full:
             keep_reserve(path)

@@ -75,7 +75,7 @@ def disk_room(home: Home, min_free: int | None) -> Room:
         usual = min(total // 8, MAX_DEFAULT_MIN_FREE)
         floor = usual if min_free is None else min_free
         rooms.append(Room("disk", free - floor, min(floor, usual), free, floor))
-    return min(rooms, key=lambda room: room.share)
+    return tightest(rooms)
 
 
 def measure(home: Home, unsealed: int = 0) -> list[Room]:

@@ -57,8 +57,7 @@ class Throttle:
     def regulate(self, settle: Callable[[], None]) -> None:
         """Call it often. It returns from a pause when there is room, and `settle`s meanwhile."""
         now = time.monotonic()
-        is_due = now >= self._check_at
-        if is_due:
+        if now >= self._check_at:
             self._check(settle)
         if self._share < 1 and now % 1 > max(self._share, SLOWEST):
             self._admit(0)

@@ -28,6 +28,7 @@ def is_short(home: Home) -> bool:
 
 
 def before_crawl(home: Home, crawl: Crawl, journal: Journal) -> None:
+    sweep_crawl(home, crawl.crawl)
     for message in set_damage_aside(home, crawl.job):
         journal.warn("damage", message)
     require_whole(home, crawl.crawl)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from crawl_assets.engine.survey.crawls import Runner, begin, run_quietly, survey_job
+from crawl_assets.export.values import stream
 from crawl_assets.jobs.model import Job
 from crawl_assets.store.home import Home
 from crawl_assets.store.ledger.crawls import Crawl
@@ -25,5 +26,4 @@ def mapped_urls(home: Home, crawl: Crawl) -> Iterator[str]:
             UNION SELECT url FROM {catalog.urls()} WHERE reason = 'budget' AND key IN (
                 SELECT coalesce(dst_key, dst) FROM {catalog.rows(LINKS)} WHERE role = 'listed')
             ORDER BY url""")
-        while rows := result.fetchmany(10_000):
-            yield from (url for (url,) in rows)
+        yield from (url for (url,) in stream(result))

@@ -45,13 +45,13 @@ def _columns(kind: str, *names: str) -> tuple[Column, ...]:
     return tuple(Column(name, kind) for name in names)
 
 
-_LAKE_IDENTITY = (*_columns(BIGINT, "n"), *_columns(TEXT, "id"), Column("concurrent", "VARCHAR[]"))
+_IDENTITY = (*_columns(BIGINT, "n"), *_columns(TEXT, "id"), Column("concurrent", "VARCHAR[]"))
 CAPTURES = Table(
     "captures",
     "An answer in the files.",
     (
         *ATTEMPTS.columns,
-        *_LAKE_IDENTITY,
+        *_IDENTITY,
         *_columns(BIGINT, "spooled_at", "spooled_bytes"),
         *_columns(BOOL, "is_revisit", "is_self_redirect"),
         *_columns(TEXT, "their_digest", "refers_id", "refers_key", "refers_date"),
@@ -62,7 +62,7 @@ REQUESTS = Table(
     "requests",
     "A request.",
     (
-        *_LAKE_IDENTITY,
+        *_IDENTITY,
         Column("started_at", TIME),
         *_columns(TEXT, "url", "method", "post", "key_suffix"),
     ),

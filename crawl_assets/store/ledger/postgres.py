@@ -66,7 +66,7 @@ def connection_settings(url: str) -> dict[str, str]:
             "CRAWL_LEDGER_URL cannot be read. Write postgresql://USER@HOST:PORT/DATABASE, "
             "with any special character as %XX."
         ) from None
-    if (password := read_settings().ledger_password()) is not None:
+    if (password := read_settings().password("ledger_password_file")) is not None:
         settings["password"] = password
     # libpq would hand the password itself to any server that asks for it, verified or not.
     is_verified = settings.get("sslmode", os.environ.get("PGSSLMODE", "")).startswith("verify")

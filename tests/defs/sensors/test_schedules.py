@@ -9,7 +9,7 @@ from crawl_assets.cron import next_time
 from crawl_assets.defs.crawl_job import crawl_job
 from crawl_assets.defs.sensors.launch import MAX_TRIES
 from crawl_assets.defs.sensors.schedules import nightly_schedule
-from crawl_assets.engine.scheduled import Skipped, start_applied
+from crawl_assets.engine.scheduled import Skipped, start_unattended
 from crawl_assets.errors import InputError
 from crawl_assets.store.home import open_home
 from tests.support.applying import apply_job
@@ -24,7 +24,7 @@ def asked_by(request):
 
 def start(home, request):
     asked = asked_by(request)
-    return start_applied(
+    return start_unattended(
         home, asked["applied"], from_targets=asked["from_targets"], once=asked["once"], warn=print
     )
 
@@ -125,7 +125,7 @@ def test_a_tick_makes_one_crawl_and_waits_for_a_live_one_but_not_for_a_dead_one(
     instance.report_run_failed(queued)
 
     def begin(by, once):
-        return start_applied(by, "test", from_targets=False, once=once, warn=print)
+        return start_unattended(by, "test", from_targets=False, once=once, warn=print)
 
     with open_home(home.path) as owner:
         crawl = begin(owner, first.tags["crawl/tick"])
@@ -169,7 +169,7 @@ def test_a_project_that_does_not_load_an_applied_schedule_is_told(crawler, home,
 def test_scheduled_crawl_that_cannot_start_raises_an_alert(crawler, home):
     apply_job(crawler)
     with pytest.raises(InputError, match="no seeds"):
-        start_applied(home, "test", from_targets=False, once="tick", warn=print)
+        start_unattended(home, "test", from_targets=False, once="tick", warn=print)
     assert [alert.facts["event"] for alert in home.ledger.outbox.due()] == ["schedule.failed"]
 
 

@@ -15,7 +15,7 @@ from crawl_assets.defs.instance.postgres import open_storages
 from crawl_assets.defs.sensors import runs
 from crawl_assets.engine import names
 from crawl_assets.engine.lifecycle import pause_crawl, submit_to_fleet
-from crawl_assets.engine.scheduled import start_applied
+from crawl_assets.engine.scheduled import start_unattended
 from crawl_assets.errors import CrawlError, InputError
 from crawl_assets.settings import read_settings
 from crawl_assets.store import fleet
@@ -120,7 +120,7 @@ def test_a_worker_that_cannot_reach_the_ledger_takes_no_runs(join, monkeypatch):
 def test_scheduled_and_paused_crawls_go_to_the_workers(join, crawler):
     home = join("worker")
     apply_job(crawler, "https://a.example/")
-    name = start_applied(home, "test", from_targets=False, once="tick", warn=print)
+    name = start_unattended(home, "test", from_targets=False, once="tick", warn=print)
 
     def due():
         return [step.kind for step in due_steps(home.ledger, home.liveness.living())]

@@ -8,9 +8,9 @@ import pytest
 
 from crawl_assets.engine.cells import fetch_cell
 from crawl_assets.engine.lifecycle import cancel_crawl, gather_seeds, pause_crawl, request_crawl
-from crawl_assets.engine.overlap import skip_reason
 from crawl_assets.engine.retention import throttle
 from crawl_assets.engine.retention.limits import Room, parse_limit
+from crawl_assets.engine.scheduled import skip_reason
 from crawl_assets.errors import DiskFullError, InputError
 from crawl_assets.frontier.plan import plan_level
 from crawl_assets.jobs.load import load_job

@@ -81,7 +81,7 @@ class Account:
         found, reasons, job = self._answers, self._reasons, self._job
         real = found["real"]
         is_thin = real < THIN_PAGES
-        if (found["noindex"] > real and is_thin) or (reasons["nofollow"] > real and is_thin):
+        if is_thin and max(found["noindex"], reasons["nofollow"]) > real:
             return (
                 "the site asks crawlers to keep out, with noindex or nofollow. If you may crawl "
                 "it, set fetch.meta_robots: ignore, or pass --meta-robots ignore."
