@@ -17,8 +17,8 @@ MAX_CHARS = 600  # of its own text
 MAX_BARE_LINKS = 3  # a wall in front of a site has none of the site's links
 
 _NOT_FOUND = """
-    (the |this |that )?((page|file|product|item|article|post|content|document|resource) )?
-    (was |is )?(not found|does(n't| not) exist|(can't|cannot|could(n't| not)) be found)
+    (the |this |that )?((page|file|product|item|article|post|topic|content|document|resource) )?
+    (was |is )?(not found|does(n't| not) exist( yet)?|(can't|cannot|could(n't| not)) be found)
     |we (can't|cannot|could(n't| not)) find (that|this|the) page|no such page
     |(seite )?nicht gefunden|page (introuvable|non trouvée)|p[aá]gina n[oã]o? encontrada
     |pagina non trovata|pagina niet gevonden|nie znaleziono strony|sidan hittades inte

@@ -25,6 +25,7 @@ def framed(title, main):
         (f"<title>Tarkistus</title><p>Odota hetki.</p>{CAPTCHA}", "challenge"),
         (framed("Security check", "Please confirm that you are not a robot."), "challenge"),
         (NOT_FOUND, "soft_404"),
+        (framed("This topic does not exist yet", "<p>You may create it."), "soft_404"),
         (framed("Seite nicht gefunden", "<p>Bitte nutzen Sie die Suche."), "soft_404"),
         (framed("404 – Sivua ei löytynyt", "<p>Kokeile hakua."), "soft_404"),
         (framed("Oops! That page can’t be found.", "<p>Try a search."), "soft_404"),
