@@ -13,6 +13,7 @@ from crawl_assets.app.cli.live.reporting import Report
 from crawl_assets.app.cli.output import print_lines
 from crawl_assets.app.cli.terminal import CHECK_FAILED, printable, say
 from crawl_assets.export.dataset.results import check_lines, dataset_lines, dataset_tables
+from crawl_assets.jobs.text import counted
 from crawl_assets.store.home import Home
 from crawl_assets.store.ledger.crawls import Crawl
 
@@ -84,8 +85,8 @@ def conclude(home: Home, crawl: Crawl, report: Report) -> None:
     rate = (progress.done - progress.done_before) / max(seconds, 1e-3)
     phases = ", ".join(f"{phase} {spent:.1f} s" for phase, spent in progress.seconds.items())
     title = (
-        f"{crawl.crawl} is done: {summary['pages']:,} pages in {summary['levels']:,} levels, "
-        f"{seconds:.1f} s, {rate:,.1f} pages a second"
+        f"{crawl.crawl} is done: {counted(summary['pages'], 'page')} "
+        f"in {counted(summary['levels'], 'level')}, {seconds:.1f} s, {rate:,.1f} pages a second"
     )
     account = Account(home, crawl)
     lines = [*account.lines(), *count_lines(summary), *dataset_lines(crawl), ("time", phases)]
