@@ -17,6 +17,7 @@ BLOCKS = frozenset(
 _PLAIN = frozenset({"span", "b", "i", "em", "strong", "code"})
 _NOTATION = frozenset({"sup", "sub", "math"})
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_STAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]* ?(?:Z|UTC|[+-][\d:]{2,5})?")
 
 
 class Machine(str):
@@ -94,6 +95,14 @@ def _is_drawn_copy(node: LexborNode, parts: list[str], formula_end: int) -> bool
     if len(parts) > formula_end + 2 or "".join(parts[formula_end:]).strip():
         return False
     return node.is_element_node and node.attributes.get("aria-hidden") == "true"
+
+
+def stamp_of(node: LexborNode) -> Machine | None:
+    """The time that an element states for programs, where readers see a day or an age."""
+    get = node.attributes.get
+    if node.tag == "time" and (stated := get("datetime")):
+        return Machine(stated)
+    return Machine(title) if _STAMP.fullmatch(title := get("title") or "") else None
 
 
 def element_beside(node: LexborNode, side: Literal["next", "prev"] = "next") -> LexborNode | None:

@@ -12,7 +12,7 @@ from crawl_assets.extract.convert.dates import find_dates
 from crawl_assets.extract.structured_data import Found, Thing
 from crawl_assets.extract.templates.nearby import Line, hints, is_caption
 from crawl_assets.extract.templates.view import View
-from crawl_assets.extract.text import node_text
+from crawl_assets.extract.text import node_text, stamp_of
 
 DATELINE_LINES = 14
 MAX_ELEMENTS = 25
@@ -236,7 +236,7 @@ def _datelines(view: View, locale: Locale, *, edited: bool) -> Iterator[Found]:
 
 def _stamp(line: Line) -> Found | None:
     for run in line.runs:
-        if run.parent.tag == "time" and (value := run.parent.attributes.get("datetime")):
+        if value := stamp_of(run.parent):
             lead = line.text[: line.text.find(run.text) + 12]
             is_edit = _EDITED.search(lead) or _is_edit(hints(run.parent))
             if not is_edit and not _OF_A_MEMBER.search(lead[:-12]) and _HAS_YEAR.search(value):

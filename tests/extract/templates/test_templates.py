@@ -93,6 +93,12 @@ def test_the_day_shown_to_readers_wins_over_a_stamp_in_utc():
     assert record["published"] == datetime(2024, 3, 5, 2, tzinfo=UTC)
 
 
+def test_a_datelines_time_may_be_in_its_tooltip():
+    line = '<p><abbr title="2024-03-04T10:20:00+02:00">Published: Mon 4 March 2024</abbr></p>'
+    record = values(read_article(page(f"<h1>River talks</h1>{line}{STORY}")))
+    assert record["published"] == datetime(2024, 3, 4, 8, 20, tzinfo=UTC)
+
+
 def test_an_ambiguous_date_and_a_commenter_are_left_out():
     comment = '<div class="comments"><p class="author">Cy Twombly</p></div>'
     record = read_article(page(f"<h1>River talks</h1><p>03/04/2024</p>{STORY}{comment}"))
