@@ -1,3 +1,5 @@
+from datetime import UTC, datetime
+
 import pytest
 
 from crawl_assets.app.cli.init_site import job_body
@@ -63,6 +65,31 @@ def test_a_shop_made_of_tables_with_no_button(crawled):
 
 def test_a_leading_post_counts_and_the_listing_is_no_article(crawled):
     assert [row["title"] for row in crawled(makes.site(makes.teaser, makes.post))] == NAMES
+
+
+@pytest.mark.parametrize(("times", "first"), [(9, 0), (0, 1)], ids=["featured", "an advertisement"])
+def test_a_post_in_a_box_of_its_own_above_the_list(crawled, times, first):
+    def teaser(n, times=1):
+        return (
+            f"<h2 class=entry-title><a href=/p/{n}>{NAMES[n]}</a></h2><p class=day>4 March 2024</p>"
+            f"<p>{'What the keeper saw from the upper gate that day. ' * times}</p>"
+        )
+
+    posts = "".join(f"<article class=post>{teaser(n)}</article>" for n in range(1, len(NAMES)))
+    listing = f"<aside id=featured>{teaser(0, times)}</aside><section>{posts}</section>"
+    pages = makes.site(makes.teaser, makes.post) | {"/list": framed(listing, "News")}
+    assert [row["title"] for row in crawled(pages)] == NAMES[first:]
+
+
+def test_a_row_is_known_by_its_link_among_badges_and_its_age_is_a_time(crawled):
+    def change(n, name):
+        badges = "<a href=/tag/1>v1</a> <a href=/branch>main</a>" * (n == 0)
+        age = f"<span title='2024-03-04 10:0{n}:00 +0100'>{n} min.</span>"
+        return f"<tr><td>{age}<td><a href=/change?id={n}>{name}</a> {badges}<td>Ann Lee"
+
+    rows = crawled(makes.site(change, box="<table><tr><th>Age<th>Change<th>Author{}</table>"))
+    assert [row["_key"] for row in rows] == [f"{SITE}/change?id={n}" for n in range(len(NAMES))]
+    assert rows[1]["age"] == datetime(2024, 3, 4, 9, 1, tzinfo=UTC)
 
 
 def test_a_list_that_says_more_than_an_article_keeps_its_columns(crawled):

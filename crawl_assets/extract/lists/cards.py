@@ -17,12 +17,13 @@ from crawl_assets.extract.templates.codes import labelled_code
 from crawl_assets.extract.templates.nearby import Line, hints
 from crawl_assets.extract.templates.prices import Price, current_prices, prices_in_line
 from crawl_assets.extract.templates.stock_words import is_buy, state_in_words
-from crawl_assets.extract.text import Machine, node_text
+from crawl_assets.extract.text import Machine, node_text, stamp_of
 
 _BY = re.compile(r"(?:(?:posted|written) )?(?:by|von|par|por|door):? (?=(?-i:[^\W\d_a-z]))", re.I)
 _DATE_WORDS = re.compile(
     r"\w\W+(?:19|20)\d\d|\d[-./]\d|\bago\b|\bvor \d|il y a|hace|yesterday|today"
 )
+_AGE = re.compile(r"[^\W\d]{2}|\d[smhdwy]\b")
 _SIGNED_AMOUNT = re.compile(r"[$€£¥₹₩] ?\d|\d ?[$€£¥₹₩]")
 _DECORATION = re.compile(r"icon|sprite|spacer|pixel|blank|placeholder|avatar|badge|\.svg", re.I)
 
@@ -39,7 +40,7 @@ def read_cards(records: list[list[LexborNode]], locale: Locale) -> list[Entry]:
     for card, cells, best in zip(cards, rows, aligned_titles(cards, common), strict=True):
         entry = Entry(card.nodes[0], is_row=bool(cells))
         if cells:
-            entry.named = {name: text for name, cell in cells.items() if (text := node_text(cell))}
+            entry.named = {name: text for name, cell in cells.items() if (text := _value(cell))}
         else:
             entry.named = named_values(card)
         roles = _roles(card, best, entry.named, common, locale, is_row=bool(cells))
@@ -48,6 +49,16 @@ def read_cards(records: list[list[LexborNode]], locale: Locale) -> list[Entry]:
             entry.named = {n: t for n, t in entry.named.items() if not _is_said(n, t, entry)}
         entries.append(entry)
     return entries
+
+
+def _value(cell: LexborNode) -> str:
+    """An age such as `3 min.` is another on each crawl, so the time behind it is taken."""
+    text = node_text(cell)
+    if len(text) < 30 and not re.search(r"\d{4}", text):
+        for node in cell.css("time, [title]")[:3]:
+            if (stamp := stamp_of(node)) and node_text(node) == text and _AGE.search(text):
+                return stamp
+    return text
 
 
 def _roles(

@@ -43,7 +43,32 @@ def sections_of(main: Repeat, candidates: Sequence[Repeat]) -> list[Repeat]:
             around.update(parts, _lineage(parts[0]))
             links.add(_link(parts))
         chosen[own[0][0].place] = repeat._replace(parts=own)
+    lead = lead_of(main)
+    if lead and _form([lead]) in usual and _link([lead]) not in links:
+        chosen[lead.place] = main._replace(parts=[[lead]])
     return [chosen[place] for place in sorted(chosen)]
+
+
+def lead_of(main: Repeat) -> Box | None:
+    """The one record that is featured above the list: no shorter, and made of the same parts."""
+    if main.is_priced or main.is_table:
+        return None
+    usual = {box.kind for one in main.parts[len(main.parts) // 2] for box in _inside(one)}
+    shortest = min(sum(box.chars for box in parts) for parts in main.parts)
+    for box in _lineage(main.parts[0][0]):
+        above = [one for one in box.parent.children if one.place < box.place] if box.parent else []
+        if lead := next((one for one in reversed(above) if one.titles), None):
+            classed = {one.kind for one in _inside(lead) if not one.kind.endswith(".")}
+            is_like = len(classed & usual) >= max(2, len(classed) / 2)
+            return lead if lead.titles == 1 and is_like and lead.chars >= shortest else None
+    return None
+
+
+def _inside(box: Box) -> Iterator[Box]:
+    left = list(box.children)
+    while left:
+        yield (inner := left.pop())
+        left += inner.children
 
 
 def _signs(repeat: Repeat) -> set[int]:

@@ -91,7 +91,10 @@ def title_and_link(
             line.text for line in card.lines if line.text not in common and _is_wordy(line.text)
         )
         title = next(wordy, title)
-        link = next((href for node, href in links if node_text(node) == title), None)
+        # Badges may follow the link in its cell.
+        texts = ((node_text(node), href) for node, href in links)
+        starts = (one for one in texts if title.startswith(one[0]) and len(one[0]) > len(title) / 3)
+        link = max(starts, key=lambda one: len(one[0]), default=("", None))[1]
     if not link and uses and not (is_row and len(uses) > 1):
         link = uses.most_common(1)[0][0]
     if title.endswith(("...", "…")):

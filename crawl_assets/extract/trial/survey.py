@@ -16,11 +16,12 @@ from crawl_assets.extract.links.directives import read_directives
 from crawl_assets.extract.lists.entry import ROLE_OF, Entry
 from crawl_assets.extract.lists.find import next_of_list
 from crawl_assets.extract.lists.repeats import layout_of
+from crawl_assets.extract.lists.sections import lead_of
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.templates import kinds
 from crawl_assets.extract.templates.view import view_of
 from crawl_assets.extract.text import node_text
-from crawl_assets.extract.training.each import each_selector
+from crawl_assets.extract.training.each import Wanted, each_selector
 from crawl_assets.extract.trial.columns import IDS, fields_of, key_of
 from crawl_assets.jobs.sources import Repeated
 from crawl_assets.web.unsafe import unsafe_sign
@@ -84,6 +85,12 @@ def _says_more(entries: list[Entry], details: list[Page]) -> bool:
         return False
     names = (name for name in fields_of(entries, Locale()) if name not in ROLE_OF)
     return sum(not _OF_A_POST.search(name) for name in names) >= 2
+
+
+def _selector(wanted: Wanted) -> str | None:
+    css = each_selector(wanted, "item")
+    # A bare <div> may be anything on another page.
+    return css if css and ":" not in css and css.split()[-1] != "div" else None
 
 
 def _json_next(page: Page) -> Iterator[tuple[str, str]]:
@@ -229,9 +236,14 @@ class Surveyor:
             # It must not match the other products that a product's page recommends.
             pages = [*found.lists, *found.details]
             wanted = [(p, [e.node for e in entries_on(p) if e.node]) for p in pages if is_html(p)]
-            css = each_selector(wanted, "item")
-            # A bare <div> may be anything on another page.
-            if css and ":" not in css and css.split()[-1] != "div":
+            css = _selector(wanted)
+            if not css and (lead := lead_of(repeat)):
+                own = lead.node.mem_id
+                rest = [(p, [n for n in nodes if n.mem_id != own]) for p, nodes in wanted]
+                alone = [(p, [n for n in nodes if n.mem_id == own]) for p, nodes in wanted]
+                both = _selector(alone), _selector(rest)
+                css = ", ".join(filter(None, both)) if all(both) else None
+            if css:
                 found.each = {"css": css, "auto": True}
 
     def _note_doubts(self) -> None:
