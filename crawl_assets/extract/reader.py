@@ -13,7 +13,7 @@ from crawl_assets.extract.items.fields import Origin
 from crawl_assets.extract.items.finding import Scope, Shared
 from crawl_assets.extract.items.json_data import parse_json
 from crawl_assets.extract.items.records import ItemReader, item_readers
-from crawl_assets.extract.links.directives import read_directives
+from crawl_assets.extract.links.directives import Policy, policy_of, read_directives
 from crawl_assets.extract.links.finder import MAX_LINKS, LinkFinder
 from crawl_assets.extract.links.resolve import FoundLink
 from crawl_assets.extract.links.roles import gist_of
@@ -33,8 +33,7 @@ _PLAINLY_HTML = re.compile(rb"\s*+(?:<\?xml[^>]*+>\s*+)?<(?:!doctype )?html", re
 
 
 class _SiteRules(NamedTuple):
-    token: str
-    obeys: bool  # noindex and nofollow
+    policy: Policy
     assets: bool
     follower: "Follower | None"
     items: list[ItemReader]
@@ -84,13 +83,13 @@ class PageReader:
                 wanted = rules.assets or page.kind == "asset"
                 reading.links = self._links.in_style_sheet(page) if wanted else []
         elif page.kind == "sitemap" or _is_listing(page, form):
-            nofollow = read_directives(page, rules.token, False, rules.obeys).nofollow
+            nofollow = read_directives(page, rules.policy, False).nofollow
             reading.links, reading.problem = self._links.in_listing(page, nofollow, reading.roles)
             return reading  # a listing has its own, higher, limit on links
         elif page.status == 200 and (not page.body or page.body.isspace()):
             reading.problem = "empty"
         elif self._reads_files and (kind := kind_of_file(page, form)):
-            reading.noindex = read_directives(page, rules.token, False, rules.obeys).noindex
+            reading.noindex = read_directives(page, rules.policy, False).noindex
             if reading.noindex:
                 reading.problem = "noindex"
             else:
@@ -123,7 +122,7 @@ class PageReader:
         self, root: Scope, rules: _SiteRules, items: list[ItemReader], reading: Reading
     ) -> None:
         page, is_html = root.page, root.shared.is_html
-        directives = read_directives(page, rules.token, is_html, rules.obeys)
+        directives = read_directives(page, rules.policy, is_html)
         if directives.noindex and any(item.names(page.url) for item in items):
             directives.noindex = False
         reading.links = self._links.in_page(
@@ -191,8 +190,7 @@ def _site_rules(job: Job, host: str | None, items: list[ItemReader]) -> _SiteRul
         from crawl_assets.extract.links.follow import Follower
 
         follower = Follower(follow)
-    token = re.split(r"[^\w.-]", fetch.user_agent.strip().lower())[0] or "robots"
-    return _SiteRules(token, fetch.meta_robots == "obey", fetch.assets, follower, items)
+    return _SiteRules(policy_of(fetch), fetch.assets, follower, items)
 
 
 def _is_listing(page: Page, form: str) -> bool:

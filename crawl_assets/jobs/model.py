@@ -136,8 +136,10 @@ class Fetch(Section):
     render: Render = Field("never", description="Which pages go through a browser.")
     capture: Capture = Field(Capture(), description="What the browser does with each of them.")
     cookies: bool = Field(True, description="Keeps the cookies that each site sets.")
-    meta_robots: Literal["obey", "ignore"] = Field(
-        "obey", description="What to do about noindex and nofollow. robots.txt is always obeyed."
+    meta_robots: Literal["obey", "follow", "ignore"] = Field(
+        "obey",
+        description="`follow` ignores nofollow, and `ignore` also ignores noindex. "
+        "robots.txt is always obeyed.",
     )
     revalidate: bool = Field(
         True, description="Sends If-None-Match and If-Modified-Since for pages crawled before."

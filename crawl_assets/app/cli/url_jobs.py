@@ -34,7 +34,7 @@ ToOption = Annotated[
 ]
 MetaRobotsOption = Annotated[
     str | None,
-    typer.Option(metavar="obey|ignore", help="What to do about noindex and nofollow."),
+    typer.Option(metavar="obey|follow|ignore", help="What to do about noindex and nofollow."),
 ]
 
 # Each flag's place in a job.

@@ -1,13 +1,12 @@
 """Reading a crawl's archived pages for their schema.org data and their articles' text."""
 
-import re
 from itertools import chain
 
 from crawl_assets.export.entities.schema_org import MAY_HAVE_DATA, note_schema_org
 from crawl_assets.export.entities.staging import Staging
 from crawl_assets.extract.archived import Fetched, load_page
 from crawl_assets.extract.formats import is_html
-from crawl_assets.extract.links.directives import read_directives
+from crawl_assets.extract.links.directives import policy_of, read_directives
 from crawl_assets.extract.templates.article import read_article
 from crawl_assets.extract.text import storable
 from crawl_assets.extract.training.pages import IS_PAGE, MAY_BE_HTML
@@ -32,8 +31,8 @@ def note_pages(notes: Staging, *, schema_org: bool, articles: bool) -> None:
         page = load_page(context.home.lake, fetched)
         if not is_html(page) or not (articles or MAY_HAVE_DATA.search(page.text)):
             continue
-        agent = context.job.fetch_for(host_of(page.url)).user_agent
-        if read_directives(page, re.split(r"[^\w.-]", agent.strip().lower())[0], True).noindex:
+        policy = policy_of(context.job.fetch_for(host_of(page.url)))
+        if read_directives(page, policy, True).noindex:
             continue
         try:
             if schema_org:

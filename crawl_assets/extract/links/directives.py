@@ -2,10 +2,12 @@
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
 from crawl_assets.extract.page import Page
+from crawl_assets.jobs.model import Fetch
 
 # A refresh that waits longer leaves the page to be read, so it is an ordinary link.
 MAX_REDIRECT_SECONDS = 10
@@ -15,21 +17,32 @@ _REFRESH = re.compile(
 _VALUED_RULES = ("unavailable_after", "max-snippet", "max-image-preview", "max-video-preview")
 
 
+class Policy(NamedTuple):
+    """The crawler's name, in lower case, and the rules that it obeys."""
+
+    token: str = "robots"
+    noindex: bool = True
+    nofollow: bool = True
+
+
+def policy_of(fetch: Fetch) -> Policy:
+    token = re.split(r"[^\w.-]", fetch.user_agent.strip().lower())[0] or "robots"
+    return Policy(token, fetch.meta_robots != "ignore", fetch.meta_robots == "obey")
+
+
 @dataclass(slots=True)
 class Directives:
-    is_obeyed: bool = True  # whether noindex and nofollow count
+    policy: Policy
     noindex: bool = False
     nofollow: bool = False
     refresh: str | None = None  # an href
     refresh_seconds: int = 0
 
     def obey(self, rules: str) -> None:
-        if not self.is_obeyed:
-            return
         # `max-image-preview: none` is not the rule `none`.
         words = re.split(r"[\s,;]+", re.sub(r":\s+", ":", rules.lower()))
-        self.noindex |= "noindex" in words or "none" in words
-        self.nofollow |= "nofollow" in words or "none" in words
+        self.noindex |= self.policy.noindex and ("noindex" in words or "none" in words)
+        self.nofollow |= self.policy.nofollow and ("nofollow" in words or "none" in words)
 
     def note_refresh(self, content: str) -> None:
         """HTML's "shared declarative refresh steps"."""
@@ -42,9 +55,8 @@ class Directives:
         self.refresh, self.refresh_seconds = href.strip(), int(parts[1] or 0)
 
 
-def read_directives(page: Page, token: str, is_html: bool, is_obeyed: bool = True) -> Directives:
-    """`token` is the crawler's name, in lower case."""
-    directives = Directives(is_obeyed)
+def read_directives(page: Page, policy: Policy, is_html: bool) -> Directives:
+    directives, token = Directives(policy), policy.token
     for name, value in page.headers:
         if name == "x-robots-tag":
             directives.obey(_rules_for(token, value))

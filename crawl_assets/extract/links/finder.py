@@ -161,7 +161,7 @@ def _marks(attributes: dict[str, str | None], directives: Directives) -> tuple[s
     rel = " ".join(words)[:MAX_REL_CHARS]
     if not ACTING_ATTRIBUTES.isdisjoint(attributes) and element_acts(attributes):
         return rel, "unsafe"
-    return rel, "nofollow" if directives.is_obeyed and "nofollow" in words else None
+    return rel, "nofollow" if directives.policy.nofollow and "nofollow" in words else None
 
 
 def _label(node: LexborNode) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from crawl_assets.errors import InputError
 from crawl_assets.extract.archived import Fetched
 from crawl_assets.extract.formats import is_html
-from crawl_assets.extract.links.directives import read_directives
+from crawl_assets.extract.links.directives import Policy, read_directives
 from crawl_assets.extract.topics.labels import PageText
 from crawl_assets.extract.topics.scoring import title_and_text
 from crawl_assets.extract.training.pages import IS_PAGE, MAY_BE_HTML
@@ -40,5 +40,5 @@ def archived_texts(
         rows = db.execute(query, [] if urls is None else [list(urls)]).fetchall()
     for fetched in map(Fetched._make, rows):
         page = archived_page(home, fetched)
-        if page and is_html(page) and not read_directives(page, "robots", True).noindex:
+        if page and is_html(page) and not read_directives(page, Policy(), True).noindex:
             yield PageText(page.url, *title_and_text(page))

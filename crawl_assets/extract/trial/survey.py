@@ -12,7 +12,7 @@ from crawl_assets.extract.formats import is_html
 from crawl_assets.extract.items.finding import Scope, Shared
 from crawl_assets.extract.items.json_data import parse_json
 from crawl_assets.extract.items.records import places_of, template_values
-from crawl_assets.extract.links.directives import read_directives
+from crawl_assets.extract.links.directives import Policy, read_directives
 from crawl_assets.extract.lists.entry import ROLE_OF, Entry
 from crawl_assets.extract.lists.find import next_of_list
 from crawl_assets.extract.lists.repeats import layout_of
@@ -259,5 +259,5 @@ class Surveyor:
         if found.lists and not found.template and not set(found.key) & set(IDS):
             known_by = f"its {' and '.join(found.key)}" if found.key else "its place on its page"
             doubts.append(f"A record has no link of its own, so it is known by {known_by}.")
-        if is_html(self._first) and read_directives(self._first, "robots", True).noindex:
+        if is_html(self._first) and read_directives(self._first, Policy(), True).noindex:
             doubts.append("The page says noindex. To read it anyway, set `fetch.meta_robots`.")

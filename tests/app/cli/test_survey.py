@@ -95,10 +95,13 @@ def test_run_takes_flags_and_sums_up_for_a_person(crawler, serve):
 
 
 @pytest.mark.slow
-def test_a_site_that_keeps_crawlers_out_is_named_loudly(crawler, serve):
-    site = serve({"/": "<meta name=robots content='noindex, nofollow'>" + page("/a")})
+@pytest.mark.parametrize(
+    ("rules", "way"), [("noindex, nofollow", "ignore"), ("nofollow", "follow")]
+)
+def test_a_site_that_keeps_crawlers_out_is_named_loudly(crawler, serve, rules, way):
+    site = serve({"/": f"<meta name=robots content='{rules}'>" + page("/a", "/b")})
     done = crawler.cli("run", site.url(), "--delay=0", exits=None)
-    assert "meta_robots" in done.stderr
+    assert f"meta_robots: {way}" in done.stderr
 
 
 @pytest.mark.parametrize(

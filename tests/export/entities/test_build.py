@@ -88,6 +88,14 @@ def test_schema_org_data_needs_no_items(crawler, serve):
 
 
 @pytest.mark.slow
+def test_a_job_that_ignores_noindex_has_those_pages_entities(crawler, serve):
+    shy = "<meta name=robots content=noindex>" + story(data=thing("Person", "Bo Li"))
+    fetch = {"delay": 0, "meta_robots": "ignore"}
+    crawl_pages(crawler, serve, shy, items={}, graph=True, fetch=fetch)
+    assert crawler.sql("SELECT entity FROM entities") == [("person:bo li",)]
+
+
+@pytest.mark.slow
 def test_two_jobs_agree_and_initials_part_when_a_second_name_fits(crawler, serve):
     wiki = "https://wiki.example/Acme"
     first = story("Alex Doe", "A. Doe", "José Ruiz", data=thing("Organization", "Acme Ltd", wiki))

@@ -49,6 +49,8 @@ def test_noindex_gives_way_to_an_items_match_and_to_meta_robots():
     assert (len(named.records), named.problem, followed(named)) == (1, None, [])
     ignoring = read(page, items={"it": item}, fetch={"meta_robots": "ignore"})
     assert (len(ignoring.records), ignoring.problem, followed(ignoring)) == (1, None, ["/a"])
+    following = read(page, items={"it": item}, fetch={"meta_robots": "follow"})
+    assert (following.records, following.problem, followed(following)) == ([], "noindex", ["/a"])
 
 
 def test_values_are_carried_from_each_row_to_its_own_page():

@@ -82,9 +82,11 @@ class Account:
         real = found["real"]
         is_thin = real < THIN_PAGES
         if is_thin and max(found["noindex"], reasons["nofollow"]) > real:
+            # Where noindex marks only a site's waste, obeying it saves most of the requests.
+            way = "follow" if real and reasons["nofollow"] else "ignore"
             return (
                 "the site asks crawlers to keep out, with noindex or nofollow. If you may crawl "
-                "it, set fetch.meta_robots: ignore, or pass --meta-robots ignore."
+                f"it, set fetch.meta_robots: {way}, or pass --meta-robots {way}."
             )
         if found["refused"] > real:
             return "the site refused most requests. It may need a login, under `sites`."
