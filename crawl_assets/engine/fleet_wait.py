@@ -10,6 +10,7 @@ from crawl_assets.errors import CrawlError
 from crawl_assets.store.fleet import is_fleet, live_nodes
 from crawl_assets.store.home import Home
 from crawl_assets.store.job_versions import load_version
+from crawl_assets.store.journal.cells import urls_done
 from crawl_assets.store.journal.events import Journal
 from crawl_assets.store.journal.progress import Progress, Stopped
 from crawl_assets.store.ledger.crawls import Crawl
@@ -31,16 +32,12 @@ def _count(home: Home, name: str, progress: Progress) -> None:
         cells, writers = home.ledger.cells.of(name), home.ledger.journal.writers()
     fetching = {cell.owner for cell in cells if cell.state == "planned"}
     live = [writer.state for writer in writers if writer.owner in fetching]
-
-    def fetched(*outcomes: str) -> int:
-        return sum(cell.fetch_counts.get(outcome, 0) for cell in cells for outcome in outcomes)
-
     progress.level = max((cell.level for cell in cells), default=0)
-    committed = fetched("fetched", "failed", "skipped")
+    committed = sum(map(urls_done, cells))
     progress.done = committed + sum(state.get("uncommitted", 0) for state in live)
     progress.total = committed + sum(cell.planned for cell in cells if cell.state == "planned")
     progress.inflight = sum(state.get("inflight", 0) for state in live)
-    progress.counts["fetch_failed"] = fetched("failed")
+    progress.counts["fetch_failed"] = sum(cell.fetch_counts.get("failed", 0) for cell in cells)
     progress.counts["rows"] = sum(sum(c.extract_counts.get("records", {}).values()) for c in cells)
 
 

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from crawl_assets.engine.names import shard_key
 from crawl_assets.errors import InputError
 from crawl_assets.store.home import Home
+from crawl_assets.store.ledger.audit import storable
 from crawl_assets.store.ledger.shards import Shard
 
 Change = Literal["drain", "pause", "resume"]
@@ -70,7 +71,7 @@ def change_shard(
 ) -> Shard:
     """`expected` is the generation that the caller last saw."""
     ledger = home.ledger
-    reason = reason.strip().replace("\0", "\ufffd").encode(errors="replace").decode()
+    reason = storable(reason.strip())
     if not 0 <= shard < home.shards:
         raise InputError(f"There is no shard {shard}. This home has 0 to {home.shards - 1}.")
     if not 0 < len(reason) <= MAX_REASON_CHARACTERS:

@@ -49,7 +49,7 @@ def evict(
         return
     eviction = evicting.Eviction()
     # The journal and Dagster need space themselves, so when it is short they come second.
-    if measure(home)[0].left <= 0:
+    if (disk := measure(home)[0]).left <= 0 or disk.amount <= _ROOM_TO_REPORT:
         eviction = evicting.evict(home, policy, at_once=True)
     if measure(home)[0].amount > _ROOM_TO_REPORT:
         with report.running(home) as lines, lines.phase("evict"):
@@ -59,8 +59,6 @@ def evict(
             report_victims(lines, eviction)
         if any(crawl.evicted == "tables" for crawl in home.ledger.crawls.all()):
             forget_in_own_instance(home)
-    elif not eviction.deleted:
-        eviction = evicting.evict(home, policy, at_once=True)
     _print(home, eviction, dry_run, format)
 
 

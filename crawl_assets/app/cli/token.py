@@ -30,10 +30,7 @@ def list_tokens(home: OpenHome, format: FormatOption = "table") -> None:
 
     Example: crawl token list
     """
-    with home.ledger.read():
-        made = home.ledger.tokens.all()
-        roles = {caller.name: caller.role for caller in home.ledger.tokens.callers().values()}
-    rows = [(name, moment(at), roles[name]) for name, at in made.items()]
+    rows = [(one.name, moment(one.created_at), one.role) for one in home.ledger.tokens.all()]
     print_rows(["name", "created_at", "role"], rows, format)
 
 

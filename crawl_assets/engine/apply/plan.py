@@ -77,17 +77,14 @@ def make_plan(home: Home, db: Connection, job: Job, warn: Callable[[str], None])
     found = changes(load_version(ledger, base), job) if base else []
     plan, specs = Plan(job, base, applied is not None, found), item_specs(job)
     if unfinished := open_crawls(home, job.name):
-        seeds = _as_table(job, warn)
+        batches = seed_batches(job, job_seeds(job, warn))
+        seeds = pa.concat_tables([SEEDS.arrow.empty_table(), *batches])
         for crawl in unfinished:
             plan.affected.append(_affected(CrawlStore(home, crawl.crawl, db), crawl, job, seeds))
     for crawl in ledger.crawls.all(job=job.name):
         if crawl.finished_at is not None and (records := _outdated(home, crawl, specs)):
             plan.stale[crawl.crawl] = records
     return plan
-
-
-def _as_table(job: Job, warn: Callable[[str], None]) -> pa.Table:
-    return pa.concat_tables([SEEDS.arrow.empty_table(), *seed_batches(job, job_seeds(job, warn))])
 
 
 def _outdated(home: Home, crawl: Crawl, specs: dict[str, str]) -> dict[str, int]:
@@ -121,17 +118,13 @@ def _affected(store: CrawlStore, crawl: Crawl, job: Job, seeds: pa.Table) -> Aff
 
 def _new_seeds(store: CrawlStore, crawl: Crawl, seeds: pa.Table) -> pa.Table:
     """None for a crawl that was given URLs of its own, or that has planned its last level."""
-    has_own = crawl.driver == "caller" or crawl.options.from_targets
-    if has_own or crawl.options.own_seeds or has_last_level(store.home, crawl):
+    has_own = crawl.driver == "caller" or crawl.options.from_targets or crawl.options.own_seeds
+    last = store.ledger.crawls.last_level(crawl.crawl)
+    if has_own or (last and last.is_last):
         return seeds[:0]
     store.db.register("wanted_seeds", seeds)
     query = f"FROM wanted_seeds ANTI JOIN {store.source(SEEDS)} USING (key)"
     return store.db.sql(query).to_arrow_table().cast(SEEDS.arrow)
-
-
-def has_last_level(home: Home, crawl: Crawl) -> bool:
-    last = home.ledger.crawls.last_level(crawl.crawl)
-    return last is not None and last.is_last and crawl.driver != "caller"
 
 
 def seed_hosts(store: CrawlStore, added: pa.Table) -> str:

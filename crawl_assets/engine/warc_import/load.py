@@ -67,8 +67,7 @@ class Loader:
         return os.pread(self._spool.file.fileno(), length, offset)
 
     def _copy(self) -> None:
-        columns = ", ".join(f"{name} {kind}" for name, kind in _PLACED.types.items())
-        self._db.execute(f"CREATE TABLE placed ({columns})")
+        self._db.from_arrow(_PLACED.arrow.empty_table()).create("placed")
         bodies = f"""
             SELECT {_COPIED} FROM captures c
             WHERE NOT is_revisit AND spooled_at IS NOT NULL AND n IN (

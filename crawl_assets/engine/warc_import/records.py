@@ -33,7 +33,6 @@ class Damage(Exception):
 
 @dataclass(slots=True)
 class Record:
-    number: int  # from 1
     fields: dict[str, str]  # names in lower case. A repeated field's values are joined by spaces
     block: bytes  # only its start, if it is longer than the reader's limit
     length: int
@@ -177,4 +176,4 @@ class WarcReader:
         if self._stream.readline(2) not in (*_BLANK, b"\r", b""):
             raise Damage("it does not end where its Content-Length says")
         is_intact = not (digest and hashed) or hashed.digest() == digest[1]
-        return Record(self.number, self._fields, kept.getvalue(), length, is_intact)
+        return Record(self._fields, kept.getvalue(), length, is_intact)

@@ -110,11 +110,9 @@ class Spool:
         largest = max(job.fetch_for(host).max_body for host in ("", *job.sites))
         self._block_limit = 2 * largest + MAX_HEAD_BYTES  # with room for the chunks' framing
         self._count = 0
-        self._waiting: dict[Table, list[Row]] = {}
-        for table in (CAPTURES, REQUESTS):
-            self._waiting[table] = []
-            columns = ", ".join(f'"{name}" {kind}' for name, kind in table.types.items())
-            db.execute(f"CREATE TABLE {table.name} ({columns})")
+        self._waiting: dict[Table, list[Row]] = {CAPTURES: [], REQUESTS: []}
+        for table in self._waiting:
+            db.from_arrow(table.arrow.empty_table()).create(table.name)
 
     def read(self, path: Path, on_damage: Callable[[str], None] | None) -> None:
         """With `on_damage`, what is whole in a damaged file is kept."""
@@ -134,7 +132,7 @@ class Spool:
                     if fault := self._add(record):
                         damaged(fault, "It is")
             except Damage as damage:
-                if reader.number == 1 and not reader.has_started and on_damage is None:
+                if not reader.has_started and on_damage is None:
                     raise InputError(f"{path} is not a WARC file: {damage}.") from None
                 damaged(damage, "It and the rest of the file are")
         for table in self._waiting:

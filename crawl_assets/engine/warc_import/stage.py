@@ -39,35 +39,27 @@ def import_archives(
     on_damage: Callable[[str], None] | None = None,
 ) -> Crawl:
     """Gives the finished crawl. Without `on_damage`, a damaged file is an InputError."""
-    with _spooling(home, job, journal) as spool:
+    scratch = home.liveness.scratch  # which the next process clears after a kill
+    with (
+        warehouse.connect(scratch, memory_limit=MEMORY_LIMIT) as db,
+        tempfile.TemporaryFile(dir=scratch, buffering=2**20) as file,
+    ):
+        spool = Spool(db, file, job, home.shards, journal.progress)
         with journal.phase("read"):
             for path in paths:
                 spool.read(path, on_damage)
-            left_out = +(
-                spool.passed_over + choose(spool.db, job, list(home.ledger.rules.ignored()))
-            )
+            left_out = spool.passed_over + choose(db, job, list(home.ledger.rules.ignored()))
             _require_a_page(spool, left_out)
         files = [str(path.absolute()).encode(errors="replace").decode() for path in paths]
         options = CrawlOptions(files=files, left_out=dict(left_out))
         crawl = request_crawl(home, job, [], driver="import", options=options, owned=True)
         name_crawl(home, journal, crawl.crawl)
         with _owning(home, crawl, journal), journal.phase("load"):
-            Loader(spool, CrawlStore(home, crawl.crawl, spool.db), journal.progress).load(crawl)
+            Loader(spool, CrawlStore(home, crawl.crawl, db), journal.progress).load(crawl)
     with _owning(home, crawl, journal), open_context(home, crawl, journal) as context:
         _finish(context)
     release(home, crawl)
     return home.ledger.crawls.get(crawl.crawl)
-
-
-@contextmanager
-def _spooling(home: Home, job: Job, journal: Journal) -> Iterator[Spool]:
-    """In this process's scratch folder, which the next process clears after a kill."""
-    scratch = home.liveness.scratch
-    with (
-        warehouse.connect(scratch, memory_limit=MEMORY_LIMIT) as db,
-        tempfile.TemporaryFile(dir=scratch, buffering=2**20) as file,
-    ):
-        yield Spool(db, file, job, home.shards, journal.progress)
 
 
 def _require_a_page(spool: Spool, left_out: Counter[str]) -> None:

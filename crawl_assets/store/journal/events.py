@@ -11,7 +11,7 @@ from typing import Any
 import psutil
 
 from crawl_assets.errors import for_user
-from crawl_assets.store.journal.counters import gains_of, live_counters
+from crawl_assets.store.journal.counters import LIVE_COUNTS, gains_of
 from crawl_assets.store.journal.progress import Progress, Stopped
 from crawl_assets.threads import repeating
 
@@ -72,7 +72,8 @@ class Journal:
         self.emit("item", name=name, status="skipped", error=text)
 
     def counters(self) -> dict[str, float]:
-        return {**self._counters, **live_counters(self.progress.counts)}
+        live = {key: self.progress.counts[name] for name, key in LIVE_COUNTS.items()}
+        return {**self._counters, **live}
 
     def _position(self) -> Line:
         return {"level": self.progress.level, "phase": self.progress.phase, **self.totals()}

@@ -32,7 +32,7 @@ def local_actor() -> str:
         return f"cli:{os.getuid()}"
 
 
-def _storable(text: str) -> str:
+def storable(text: str) -> str:
     """PostgreSQL refuses NUL, and no database takes a lone surrogate."""
     return text.replace("\0", "\ufffd").encode(errors="replace").decode()
 
@@ -47,7 +47,7 @@ class Audit(Store):
         details: Mapping[str, Any] | None = None,
     ) -> None:
         texts = {"actor": actor, "action": action, "subject": subject, "reason": reason}
-        row = {name: _storable(text) for name, text in texts.items()}
+        row = {name: storable(text) for name, text in texts.items()}
         with self.db.write():
             self.db.insert(audit, [{**row, "ts": self.db.now(), "details": dict(details or {})}])
 

@@ -2,6 +2,8 @@
 
 import hashlib
 import secrets
+from collections.abc import Sequence
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -41,21 +43,20 @@ class Tokens(Store):
             self.db.insert(tokens, [row])
         return token
 
-    def callers(self, *conditions: sa.ColumnElement[bool]) -> dict[str, Caller]:
+    def callers(self) -> dict[str, Caller]:
         """By the token's digest."""
-        rows = self.db.rows(_CALLERS.where(*conditions))
+        rows = self.db.rows(_CALLERS)
         return {row.digest: Caller(row.name, row.role, bool(row.is_suspended)) for row in rows}
 
     def caller(self, digest: str) -> Caller | None:
         row = next(iter(self.db.rows(_CALLER, digest=digest)), None)
         return Caller(row.name, row.role, bool(row.is_suspended)) if row else None
 
-    def named(self, name: str) -> Caller | None:
-        return next(iter(self.callers(tokens.c.name == name).values()), None)
+    def all(self, **equal: object) -> Sequence[sa.Row[Any]]:
+        return self.db.select(tokens, **equal)
 
-    def all(self) -> dict[str, float]:
-        """When each was made."""
-        return {row.name: row.created_at for row in self.db.select(tokens)}
+    def named(self, name: str) -> sa.Row[Any] | None:
+        return next(iter(self.all(name=name)), None)
 
     def set_role(self, name: str, role: Role) -> None:
         self.db.update(tokens, {"name": name}, role=role)

@@ -50,11 +50,8 @@ class Users(Store):
     def all(self, **equal: object) -> list[User]:
         return [User(*row) for row in self.db.select(users, **equal)]
 
-    def find(self, name: str) -> User | None:
-        return next(iter(self.all(name=name)), None)
-
-    def of_github(self, github_id: int) -> User | None:
-        return next(iter(self.all(github_id=github_id)), None)
+    def find(self, **equal: object) -> User | None:
+        return next(iter(self.all(**equal)), None)
 
     def add(self, name: str, role: Role, github_id: int | None = None) -> None:
         row = {"name": name, "role": role, "github_id": github_id, "created_at": self.db.now()}

@@ -20,15 +20,11 @@ from crawl_assets.store.tables.stored import CURRENT_PREFIX, DATASET_SUFFIX, KNO
 RECENT_CRAWLS = 3
 
 
-def _is_cut(home: Home, path: str, length: int) -> bool:
+def is_cut(home: Home, path: str, length: int) -> bool:
     try:
         return home.lake.size(path) < length
     except FileNotFoundError:
         return True
-
-
-def is_whole(home: Home, file: File) -> bool:
-    return not _is_cut(home, file.path, file.bytes)
 
 
 def _watched(home: Home, job: str | None) -> dict[str, int]:
@@ -45,7 +41,7 @@ def _watched(home: Home, job: str | None) -> dict[str, int]:
 def set_damage_aside(home: Home, job: str | None = None) -> list[str]:
     """Gives a message for each file that it newly found. A damaged dataset is made again."""
     ledger, lengths = home.ledger, _watched(home, job)
-    cut = [path for path, length in lengths.items() if _is_cut(home, path, length)]
+    cut = [path for path, length in lengths.items() if is_cut(home, path, length)]
     if lengths and len(cut) == len(lengths):
         raise CrawlError(
             f"None of the lake's files is in {home.lake.url}. Put them back, "

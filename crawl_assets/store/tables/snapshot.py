@@ -164,9 +164,9 @@ def refreshing_snapshot(home: Home) -> AbstractContextManager[None]:
 
 
 @contextmanager
-def showing_in_snapshot(home: Home) -> Iterator[None]:
+def showing_in_snapshot(home: Home, *, is_command: bool = False) -> Iterator[None]:
     """`crawl.duckdb` has a run's journal while it works, and also when it has failed."""
-    if home.settings.has_workers:  # nobody reads a worker's own
+    if home.settings.has_workers and not is_command:  # nobody reads a worker's own
         yield
         return
     try:

@@ -29,8 +29,9 @@ class Account(NamedTuple):
 
 def list_accounts(ledger: Ledger) -> list[Account]:
     with ledger.read():
-        made, suspended = ledger.tokens.all(), ledger.users.suspended()
-        found = {t.name: ("token", t.role, made[t.name]) for t in ledger.tokens.callers().values()}
+        suspended = ledger.users.suspended()
+        made = {one.name: ("token", one.role, one.created_at) for one in ledger.tokens.all()}
+        found = dict(made)
         for user in ledger.users.all():
             found[user.name] = ("github" if user.github_id else "user", user.role, user.created_at)
     return [
@@ -70,12 +71,12 @@ class Accounts:
             self.ledger.audit.add(self.actor, action, name, self.reason, details)
 
     def _exists(self, name: str) -> bool:
-        return bool(self.ledger.users.find(name) or self.ledger.tokens.named(name))
+        return bool(self.ledger.users.find(name=name) or self.ledger.tokens.named(name))
 
     def _require(self, name: str) -> User | None:
         if not (_NAME.fullmatch(name) and self._exists(name)):
             raise InputError(f"There is no user or token named {name[:80]!r}.")
-        return self.ledger.users.find(name)
+        return self.ledger.users.find(name=name)
 
     def _require_other(self, name: str) -> User | None:
         """So that no admin locks themselves out."""
@@ -85,7 +86,7 @@ class Accounts:
 
     def _first_token(self, name: str, role: Role) -> str:
         check_name(name)
-        if self.ledger.users.find(name):
+        if self.ledger.users.find(name=name):
             raise InputError(
                 f"There is a user named {name} already. For a token: crawl user token {name}"
             )
@@ -154,7 +155,7 @@ class Accounts:
         """Gives the user's name. With no team configured, `is_in_team` is None."""
         users = self.ledger.users
         with self.ledger.write():
-            if user := users.of_github(github_id):
+            if user := users.find(github_id=github_id):
                 if is_in_team is not None and is_in_team != (user.role == "admin"):
                     self.set_role(user.name, "admin" if is_in_team else "worker")
                 return user.name

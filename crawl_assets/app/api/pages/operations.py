@@ -25,9 +25,7 @@ def _checkpoints_in(place: str) -> dict[str, Any]:
     try:
         repository = Repository(place)
         ids = repository.ids()
-        for found in repository.readable(reversed(ids[-CHECKPOINTS_SHOWN:]), faults.append):
-            sizes = {"crawls": found.crawls, "files": len(found.files), "bytes": found.bytes}
-            rows.append({"id": found.id, "at": found.created_at, **sizes})
+        rows = list(repository.readable(reversed(ids[-CHECKPOINTS_SHOWN:]), faults.append))
     except (CrawlError, OSError) as error:
         faults.append(str(error))
     return {"rows": rows, "faults": faults, "older": max(len(ids) - CHECKPOINTS_SHOWN, 0)}

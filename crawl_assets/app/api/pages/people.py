@@ -28,6 +28,9 @@ def people_routes(home: Home) -> APIRouter:
     def accounts(change: Submitted) -> Accounts:
         return Accounts(ledger, change.actor, change.reason)
 
+    def made_at(name: str) -> float | None:
+        return token.created_at if (token := ledger.tokens.named(name)) else None
+
     def token_page(request: Request, name: str, token: str) -> Response:
         if name == caller_of(request).name:
             ledger.sessions.follow_token(request.cookies[SESSION_COOKIE], token)
@@ -36,7 +39,7 @@ def people_routes(home: Home) -> APIRouter:
     def new_token(request: Request, name: str, change: Submitted) -> Response:
         """The form says which token it was shown with, so an old page replaces no newer one."""
         with ledger.write():
-            if change["replaces"] not in ("", str(ledger.tokens.all().get(name))):
+            if change["replaces"] not in ("", str(made_at(name))):
                 error = "The token has been replaced since that form was shown, and stays as it is."
                 raise HTTPException(409, error)
             token = accounts(change).replace_token(name)
@@ -49,13 +52,8 @@ def people_routes(home: Home) -> APIRouter:
     @page_for("worker")
     def account(request: Request) -> Response:
         name = caller_of(request).name
-        return render(
-            request,
-            "account",
-            token=ledger.tokens.named(name),
-            made_at=ledger.tokens.all().get(name),
-            work=ledger.workers.of(name),
-        )
+        token, work = ledger.tokens.named(name), ledger.workers.of(name)
+        return render(request, "account", token=token, made_at=made_at(name), work=work)
 
     @router.post("/account/token")
     @page_for("worker")
@@ -80,10 +78,8 @@ def people_routes(home: Home) -> APIRouter:
         if not account and name not in {worker.name for worker in ledger.workers.all()}:
             raise HTTPException(404, f"There is no user or token named {name[:80]!r}.")
         work, entries = ledger.workers.of(name), ledger.audit.entries(subject=name, limit=20)
-        made_at = ledger.tokens.all().get(name)
-        return render(
-            request, "user", name=name, account=account, work=work, entries=entries, made_at=made_at
-        )
+        facts: dict[str, Any] = {"account": account, "work": work, "entries": entries}
+        return render(request, "user", name=name, made_at=made_at(name), **facts)
 
     @router.post("/admin/users/{name}/role")
     @page_for("admin")

@@ -135,21 +135,15 @@ class Report:
     def running(self, home: "Home", crawl: str | None = None) -> Iterator["Journal"]:
         """A whole run, from `start` to `end`. Dagster is told of the cells that it changes."""
         from crawl_assets.store.journal.progress import Stopped
-        from crawl_assets.store.tables.snapshot import publish_snapshot, refreshing_snapshot
+        from crawl_assets.store.tables.snapshot import showing_in_snapshot
 
         with self.attached(home, crawl) as run:
-            journal = run.journal
             try:
-                with journal.running(), refreshing_snapshot(home):
-                    yield journal
-            except BaseException as error:
-                with suppress(Exception):  # the first fault is the one to report
-                    publish_snapshot(home)
-                if not isinstance(error, Stopped):
-                    raise
+                with showing_in_snapshot(home, is_command=True), run.journal.running():
+                    yield run.journal
+            except Stopped:
                 say("Stopped. Run the same command again to complete it.")
                 raise typer.Exit(INTERRUPTED) from None
-            publish_snapshot(home)
 
 
 @contextmanager
