@@ -1,11 +1,10 @@
 """A login that goes with every request: basic authentication, or imported cookies."""
 
-import time
-from dataclasses import replace
+from functools import partial
 
 from crawl_assets.fetch.recorder import Recorder
-from crawl_assets.fetch.sender import Exchange, Sender, end_turn
-from crawl_assets.fetch.task import Refusal, Row, Task, side_task
+from crawl_assets.fetch.sender import Exchange, Sender
+from crawl_assets.fetch.task import Refusal, Row, Task
 from crawl_assets.web.urls import target_of
 
 # A site may lock an account whose password is often wrong.
@@ -39,24 +38,9 @@ class GivenLogin:
         login, urls = self._sender.settings.of(self._host).login, list(self._witnesses.values())
         if not (login and login.basic):
             return bool(urls)
+        as_stranger = partial(self._sender.send_directly, logged_in=False)
         for url in reversed(urls):
-            while (exchange := await self._ask_as_stranger(url)).failure and exchange.failure.stale:
-                pass
-            row, _ = await self._recorder.judge(side_task(task, "probe", url, self._host), exchange)
-            self._recorder.rows.append(row | {"sha256": None})
+            _, row, _ = await self._recorder.probe(task, url, as_stranger)
             if row["outcome"] == "fetched" and row["status"] != 200:
                 return True
         return False
-
-    async def _ask_as_stranger(self, url: str) -> Exchange:
-        site, pace = self._sender.settings.at(url, self._host), self._sender.pace(self._host)
-        headers = {name: pair for name, pair in site.headers.items() if name != "authorization"}
-        await pace.start()
-        slots = pace.spacing.slots
-        try:
-            exchange = await self._sender.ask(url, replace(site, headers=headers), uses_jar=False)
-        except BaseException:
-            pace.finish(time.time())
-            raise
-        end_turn(pace, slots, exchange)
-        return exchange

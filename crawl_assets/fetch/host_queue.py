@@ -15,7 +15,7 @@ from crawl_assets.fetch.politeness.leases import HostResting
 from crawl_assets.fetch.politeness.robots_cache import GIVEN_UP_SECONDS, Origin, RobotsLookup
 from crawl_assets.fetch.recorder import Recorder
 from crawl_assets.fetch.sender import REDIRECTS, Exchange, Sender
-from crawl_assets.fetch.task import Refusal, Row, Task, reuse_row, side_task
+from crawl_assets.fetch.task import Refusal, Row, Task, reuse_row
 from crawl_assets.jobs.posts import redirected
 from crawl_assets.retry import backoff
 from crawl_assets.web.unsafe import redirect_sign
@@ -188,8 +188,7 @@ class HostQueue:
         row, body = await recorder.judge(task, exchange)
         heed_bot_check(row, body, self._services.sender.pace(self.host).spacing)
         is_first_try = task.tries == 0
-        is_stale = exchange.failure is not None and exchange.failure.stale
-        if is_stale or await self._must_log_in_again(task, exchange, row, body, logins):
+        if exchange.is_stale or await self._must_log_in_again(task, exchange, row, body, logins):
             row["final"] = False
             self.tasks.appendleft(task)
         elif (row["reason"] in RETRIED and task.tries < self.site.fetch.retries) or (
@@ -212,7 +211,7 @@ class HostQueue:
                 self._good_url = task.target["url"]
         elif row["reason"] == "address":
             self._refuse_origin(task, Refusal("skipped", "address", row["error"]))
-        elif is_first_try and not is_stale and row["reason"] in RETRIED:
+        elif is_first_try and not exchange.is_stale and row["reason"] in RETRIED:
             await self._strike(task, row, 1 if exchange.response else 3)
         return bool(row["final"])
 
@@ -292,15 +291,11 @@ class HostQueue:
         return known.refusal.error if known.refusal and not known.robots else None
 
     async def _serves_a_good_page(self, task: Task) -> bool:
-        url, recorder = self._good_url, self._services.recorder
+        url, services = self._good_url, self._services
         if url is None or origin_of(url) != origin_of(task.target["url"]):
             return False
-        while True:
-            exchange = await self._services.sender.send(url, self.host)
-            row, _ = await recorder.judge(side_task(task, "probe", url, self.host), exchange)
-            recorder.rows.append(row)
-            if not (exchange.failure and exchange.failure.stale):
-                return exchange.response is not None and not exchange.is_overloaded
+        exchange, _, _ = await services.recorder.probe(task, url, services.sender.send)
+        return exchange.response is not None and not exchange.is_overloaded
 
 
 def redirect_target(row: Row, link: Link) -> Row:

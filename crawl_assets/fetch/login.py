@@ -104,15 +104,10 @@ class FormSession:
         """Whether a page that the session has opened is now closed too."""
         known = self._witnesses
         url = known.get("helped") or known.get("landing") or known.get("last")
-        while url:
-            exchange = await self._sender.send_directly(url, self._host)
-            row, body = await self._recorder.judge(
-                side_task(task, "probe", url, self._host), exchange
-            )
-            self._recorder.rows.append(row | {"sha256": None})
-            if not (exchange.failure and exchange.failure.stale):
-                return exchange.response is None or bool(self._sign_of_ending(exchange, body))
-        return False
+        if not url:
+            return False
+        exchange, _, body = await self._recorder.probe(task, url, self._sender.send_directly)
+        return exchange.response is None or bool(self._sign_of_ending(exchange, body))
 
     def _sign_of_ending(self, exchange: Exchange, body: bytes) -> str | None:
         """Gives "sure" when the answer cannot be the page, and "maybe" when it could be."""

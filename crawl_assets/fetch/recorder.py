@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import time
 from collections import deque
+from collections.abc import Awaitable, Callable
 
 from crawl_assets.fetch.archive import Archive, pack
 from crawl_assets.fetch.redaction import needs_redaction, redacted
@@ -24,7 +25,7 @@ def _decode(exchange: Exchange, row: Row, limit: int) -> bytes:
     body = response.body
     if "content-encoding" in response.fields:
         try:
-            body = decode_body(body, ", ".join(response.all("content-encoding")), limit)
+            body = decode_body(body, response.coding, limit)
         except BodyError as error:
             if row["outcome"] == "fetched":
                 row.update(outcome="failed", reason=error.reason, error=str(error))
@@ -53,6 +54,18 @@ class Recorder:
         if len(response.body) > INLINE_BYTES:
             return row, await asyncio.to_thread(_decode, exchange, row, limit)
         return row, _decode(exchange, row, limit)
+
+    async def probe(
+        self, task: Task, url: str, send: Callable[[str, str], Awaitable[Exchange]]
+    ) -> tuple[Exchange, Row, bytes]:
+        """Ask a page of the task's host again, as a test. It is recorded but never archived."""
+        host = task.target["host"]
+        while True:
+            exchange = await send(url, host)
+            row, body = await self.judge(side_task(task, "probe", url, host), exchange)
+            self.rows.append(row | {"sha256": None})
+            if not exchange.is_stale:
+                return exchange, row, body
 
     async def archive(self, task: Task, exchange: Exchange, row: Row) -> None:
         if exchange.response is None:

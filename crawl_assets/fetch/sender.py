@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from email.utils import mktime_tz, parsedate_tz
 
 from crawl_assets.fetch.politeness.leases import Leases, Pace
@@ -39,6 +39,11 @@ class Exchange:
     def is_overloaded(self) -> bool:
         status = self.response.status if self.response else 0
         return status in (408, 429) or 500 <= status < 600
+
+    @property
+    def is_stale(self) -> bool:
+        """Its failure is no fault of the site's, so it is tried again for nothing."""
+        return self.failure is not None and self.failure.stale
 
     def location(self) -> str | None:
         """Where a redirect leads, if that is a web address."""
@@ -98,20 +103,31 @@ class Sender:
         is_robots: bool = False,
         *,
         linked_from: str | None = None,
+        logged_in: bool = True,
     ) -> Exchange:
         """Headers are chosen for this origin alone, so none follows a redirect elsewhere."""
         site, pace = self.settings.at(url, host), self.pace(host)
+        if not logged_in:
+            headers = {name: pair for name, pair in site.headers.items() if name != "authorization"}
+            site = replace(site, headers=headers)
         await pace.start()
         slots = pace.spacing.slots
         try:
             exchange = await self.ask(
-                url, site, extra, body, max_body, is_robots, linked_from=linked_from
+                url,
+                site,
+                extra,
+                body,
+                max_body,
+                is_robots,
+                uses_jar=logged_in,
+                linked_from=linked_from,
             )
         except BaseException:
             pace.finish(time.time())
             raise
         end_turn(pace, slots, exchange)
-        if site.hooks and not is_robots:
+        if site.hooks and logged_in and not is_robots:
             await review(exchange)
         return exchange
 
@@ -180,14 +196,10 @@ async def review(exchange: Exchange) -> None:
 
 
 def end_turn(pace: Pace, slots: int, exchange: Exchange) -> None:
-    pace.finish(exchange.finished_at)
-    exchange.gap, exchange.slots = pace.spacing.owed, slots
-    _adjust(pace, exchange)
-
-
-def _adjust(pace: Pace, exchange: Exchange) -> None:
     """Errors slow a host down, and each good answer halves the penalty."""
     spacing, response = pace.spacing, exchange.response
+    pace.finish(exchange.finished_at)
+    exchange.gap, exchange.slots = spacing.owed, slots
     if response and not exchange.is_overloaded:
         spacing.penalty = spacing.penalty / 2 if spacing.penalty > FIRST_PENALTY_SECONDS else 0
     elif response and (rest := retry_after(response, exchange.finished_at)):

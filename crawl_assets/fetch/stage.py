@@ -132,8 +132,7 @@ class FetchStage:
         try:
             self._run(level, may_carry_over, is_cut_short)
         except Stopped:
-            self._collect()
-            self._seal(merge=False)
+            self._settle()
             raise
         return self._seal(commit=True)
 

@@ -199,7 +199,7 @@ class PageNetwork:
             exchange = await self.sender.ask(
                 asked.url, site, body=asked.body, method=asked.method, uses_jar=False
             )
-            if not (exchange.failure and exchange.failure.stale):
+            if not exchange.is_stale:
                 await review(exchange)
                 return exchange
 

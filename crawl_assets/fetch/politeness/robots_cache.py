@@ -184,7 +184,7 @@ class RobotsLookup:
                 lifetime = 0 if by_worker else _lifetime(exchange)
                 expires_at = time.time() + lifetime
                 return row, RobotsFile(origin, status, rules, expires_at, site.asker(status))
-            elif not (exchange.failure and exchange.failure.stale):
+            elif not exchange.is_stale:
                 own.tries += 1
                 if own.tries >= tries or row["reason"] in _NOT_WORTH_A_RETRY:
                     return row, None

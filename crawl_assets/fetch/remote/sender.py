@@ -136,7 +136,7 @@ class WorkerSender(Sender):
         try:
             while True:
                 exchange = await super().send(url, host, *more, **options)
-                if not (exchange.failure and exchange.failure.stale):
+                if not exchange.is_stale:
                     break
                 if errand.reply.reason == "yielded":
                     await asyncio.sleep(STAND_ASIDE_SECONDS)
@@ -152,5 +152,5 @@ class WorkerSender(Sender):
     async def _send_again(self, *arguments: Any, **options: Any) -> Exchange:
         while True:
             exchange = await self.send_directly(*arguments, **options)
-            if not (exchange.failure and exchange.failure.stale):
+            if not exchange.is_stale:
                 return exchange
