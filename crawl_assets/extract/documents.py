@@ -11,6 +11,7 @@ from crawl_assets.extract.content.inline import without_links
 from crawl_assets.extract.content.language import detect_language
 from crawl_assets.extract.content.main import Content
 from crawl_assets.extract.content.repeats import edges_of, outline_of
+from crawl_assets.extract.files.result import FileContent
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.templates.article import read_byline
 from crawl_assets.extract.text import storable
@@ -30,50 +31,32 @@ def read_document(
     page: Page, kind: str = "html", settings: Documents = _DEFAULTS, *, hashed: bool = True
 ) -> Converted:
     """`kind` is html, or what `kind_of_file` gives."""
-    if kind == "html":
-        return _from_page(page, settings, hashed)
-    return _from_file(page, kind, settings, hashed)
+    content: Content | FileContent
+    problem = error = None
+    if kind != "html":
+        from crawl_assets.extract.files.reader import read_file
 
-
-def _from_page(page: Page, settings: Documents, hashed: bool) -> Converted:
-    content = main_content(page)
-    if settings.css or settings.drop:
+        content = read_file(page, kind)
+        problem, error = content.problem, content.error
+    elif settings.css or settings.drop:
         content = Content(page, settings.css, settings.drop)
+    else:
+        content = main_content(page)
     if not content.blocks:
-        return Converted(None, [])
+        return Converted(None, [], problem, error)
     blocks = _as_asked(content.blocks, settings)
     document, chunks = rows_of(page.url, blocks, settings, hashed=hashed)
-    author, published = read_byline(page, language := language_of(page, content.sample))
-    document |= {
-        "title": content.title,
-        "language": language,
-        "published": published,
-        "author": author and storable(", ".join(author)),
-        "description": content.description,
-        "format": "html",
-    }
-    if not settings.css:
-        document |= {"outline": outline_of(blocks), "edges": edges_of(blocks)}
-    return Converted(document, chunks)
-
-
-def _from_file(page: Page, kind: str, settings: Documents, hashed: bool) -> Converted:
-    from crawl_assets.extract.files.reader import read_file
-
-    content = read_file(page, kind)
-    if not content.blocks:
-        return Converted(None, [], content.problem, content.error)
-    blocks = _as_asked(content.blocks, settings)
-    document, chunks = rows_of(page.url, blocks, settings, hashed=hashed)
-    document |= {
-        "title": content.title,
-        "language": detect_language(without_links(document["markdown"][:4000]), None),
-        "published": content.published,
-        "author": content.author,
-        "description": content.description,
-        "format": kind,
-    }
-    return Converted(document, chunks, content.problem, content.error)
+    document |= {"title": content.title, "description": content.description, "format": kind}
+    if isinstance(content, FileContent):
+        language = detect_language(without_links(document["markdown"][:4000]), None)
+        author, published = content.author, content.published
+    else:
+        names, published = read_byline(page, language := language_of(page, content.sample))
+        author = storable(", ".join(names)) if names else None
+        if not settings.css:
+            document |= {"outline": outline_of(blocks), "edges": edges_of(blocks)}
+    document |= {"language": language, "published": published, "author": author}
+    return Converted(document, chunks, problem, error)
 
 
 def _as_asked(blocks: list[Block], settings: Documents) -> list[Block]:

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from crawl_assets.extract.items.fields import Origin
 from crawl_assets.extract.items.records import ItemReader
-from crawl_assets.extract.reader import Origin, PageReader, Reading
+from crawl_assets.extract.reader import PageReader, Reading
 from crawl_assets.web.urls import host_of
 
 SAMPLES = 3
 
 
-@dataclass(slots=True)
+@dataclass
 class _Count:
     total: int = 0
     filled: int = 0
@@ -73,12 +74,5 @@ class FillCounter:
             for item, counts in items.items():
                 for name, count in ((None, counts.pages), *counts.fields.items()):
                     if count.total:
-                        yield {
-                            "item": item,
-                            "host": host,
-                            "field": name,
-                            "total": count.total,
-                            "filled": count.filled,
-                            "records": counts.records,
-                            "samples": count.samples,
-                        }
+                        place = {"item": item, "host": host, "field": name}
+                        yield {**place, **vars(count), "records": counts.records}

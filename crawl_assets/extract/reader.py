@@ -9,13 +9,11 @@ from selectolax.lexbor import LexborHTMLParser
 
 from crawl_assets.extract.files.kinds import kind_of_file
 from crawl_assets.extract.formats import format_of, html_problem, looks_like_json
-from crawl_assets.extract.items.fields import Origin
 from crawl_assets.extract.items.finding import Scope, Shared
 from crawl_assets.extract.items.json_data import parse_json
 from crawl_assets.extract.items.records import ItemReader, item_readers
 from crawl_assets.extract.links.directives import Policy, policy_of, read_directives
 from crawl_assets.extract.links.finder import MAX_LINKS, LinkFinder
-from crawl_assets.extract.links.resolve import FoundLink
 from crawl_assets.extract.links.roles import gist_of
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.reading import Reading
@@ -26,8 +24,6 @@ from crawl_assets.web.urls import host_of
 
 if TYPE_CHECKING:
     from crawl_assets.extract.links.follow import Follower
-
-__all__ = ["FoundLink", "Origin", "PageReader", "Reading"]
 
 _PLAINLY_HTML = re.compile(rb"\s*+(?:<\?xml[^>]*+>\s*+)?<(?:!doctype )?html", re.IGNORECASE)
 

@@ -1,6 +1,7 @@
 """The text of a part of a page, as a reader sees it."""
 
 import re
+from collections.abc import Iterator
 from typing import Literal
 
 from selectolax.lexbor import LexborNode
@@ -103,6 +104,13 @@ def stamp_of(node: LexborNode) -> Machine | None:
     if node.tag == "time" and (stated := get("datetime")):
         return Machine(stated)
     return Machine(title) if _STAMP.fullmatch(title := get("title") or "") else None
+
+
+def lineage(node: LexborNode | None) -> Iterator[LexborNode]:
+    """The node, then each one around it."""
+    while node is not None:
+        yield node
+        node = node.parent
 
 
 def element_beside(node: LexborNode, side: Literal["next", "prev"] = "next") -> LexborNode | None:

@@ -36,7 +36,7 @@ class Force(IntEnum):
     STRONG = 3
 
 
-_STRONG = vocabulary(
+STRONG_VERBS = vocabulary(
     "delete del remove destroy erase purge undelete untrash unspam unsubscribe unsub upvote",
     "downvote unvote unlike unfollow unwatch unfriend unfavorite approve unapprove disapprove",
     "unpublish deactivate uninstall revoke rollback unban markread markallread markasread",
@@ -92,7 +92,7 @@ READS = vocabulary("view list show read get search browse display results help i
 
 _VERBS = {
     verb: force
-    for force, verbs in zip(Force, (_WEAK, _NOUNS, _STRONG), strict=True)
+    for force, verbs in zip(Force, (_WEAK, _NOUNS, STRONG_VERBS), strict=True)
     for verb in verbs
 }
 _EXTRA = rf"(?:{_any_of(_FILLERS)}|({_any_of(_THINGS)}s?))"
@@ -131,7 +131,3 @@ def command_in(name: str) -> Command | None:
 def is_basket_verb(name: str) -> bool:
     verb, *rest = words_of(name[:MAX_NAME_CHARS]) or [""]
     return verb in _BASKET_VERBS and _THINGS.issuperset(rest)
-
-
-def force_of(word: str) -> int:
-    return _VERBS.get(word, 0)

@@ -3,7 +3,6 @@
 It is rough and quick, since it runs on every page. `extract.content` is the careful one.
 """
 
-import re
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -19,7 +18,6 @@ _MARKS = ",".join(["[role]", "[hidden]", *(f"#{name},.{name}" for name in _FRAME
 _MARKED = f"div:is({_MARKS}), ul:is({_MARKS})"
 _BLOCKS = "p, div, li, tr, br, dt, dd, pre, h1, h2, h3, h4, h5, h6"
 _LINE_END = "\u2029"
-_SPACE = re.compile(r"\s+")
 
 
 def words_of(node: LexborNode | None) -> str:
@@ -75,4 +73,4 @@ def own_lines(tree: LexborHTMLParser) -> list[str]:
             if block.mem_id != part.mem_id:
                 block.insert_after(_LINE_END)
         lines += part.text(separator=" ").split(_LINE_END)
-    return [line for line in (_SPACE.sub(" ", line).strip() for line in lines) if line]
+    return [" ".join(words) for line in lines if (words := line.split())]

@@ -11,11 +11,11 @@ from urllib.parse import parse_qsl, unquote
 from crawl_assets.web.commands import (
     BASKETS,
     READS,
+    STRONG_VERBS,
     SURE_ACTIONS,
     Command,
     Force,
     command_in,
-    force_of,
     is_basket_verb,
     vocabulary,
     words_of,
@@ -82,8 +82,6 @@ def unsafe_sign(url: str, text: str = "", *, logged_in: bool = False) -> str | N
     path, _, query = target_of(url).partition("?")
     if sign := _named_target_sign(path, text, logged_in):
         return sign
-    if _FILE.search(path.lower()) and not query:
-        return None
     pairs = _pairs(query)
     if pairs and (sign := command_sign(pairs)):
         return sign
@@ -173,7 +171,7 @@ def _is_action(value: str, has_id: bool, has_token: bool) -> bool:
         return has_id and (words == ["add"] or not SURE_ACTIONS.isdisjoint(words))
     # A router's parameter may hold an article's whole slug.
     is_short = len(words) <= 4 and READS.isdisjoint(words) and _SUBJECT_FOLDERS.isdisjoint(words)
-    return is_short and any(force_of(word) == Force.STRONG and word != "del" for word in words)
+    return is_short and any(word in STRONG_VERBS and word != "del" for word in words)
 
 
 def _editor_sign(path: str, pairs: Pairs) -> str | None:

@@ -65,9 +65,6 @@ class Withholder:
         self._learned: dict[str, list[bytes]] = {}
         self._places: dict[tuple[str, bytes | None], bytes] = {}  # by origin and place
 
-    def __bool__(self) -> bool:
-        return bool(self._given or self._learned)
-
     def add(self, value: str) -> None:
         self._given += _spellings(value)
 

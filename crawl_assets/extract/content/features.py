@@ -21,11 +21,8 @@ Weigh = Callable[[str], float]
 ANCESTORS = 4
 _LEAST_CARDS = 3
 NAME_DECAY = 0.8  # how much of a box's names is still said of those inside it
-_AROUND = {
-    tag: 256 << bit
-    for bit, tags in enumerate(["article", "li", "table", "form", "header", "aside", "blockquote"])
-    for tag in tags.split()
-}
+_AROUND_TAGS = ("article", "li", "table", "form", "header", "aside", "blockquote")
+_AROUND = {tag: 256 << bit for bit, tag in enumerate(_AROUND_TAGS)}
 _TAGS = {"h1": 1, "h2": 2, "h3": 3, "h4": 4, "h5": 4, "h6": 4, "p": 5, "pre": 6, "li": 7, "dd": 8,
          "dt": 8, "td": 9, "th": 9, "div": 10}  # fmt: skip
 _PATHS = [

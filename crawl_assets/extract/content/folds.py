@@ -1,12 +1,13 @@
 """Open a page's tabs and accordions, and put each label before the text that it shows."""
 
 from functools import cached_property
+from itertools import islice
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawl_assets.extract.content.hints import UNFOLDED
 from crawl_assets.extract.content.outline import HEADINGS
-from crawl_assets.extract.text import element_beside
+from crawl_assets.extract.text import element_beside, lineage
 
 MAX_CONTROLS = 2000
 _REACH = 12  # elements between a tab and a panel inside it
@@ -125,23 +126,14 @@ def _elements(node: LexborNode) -> list[LexborNode]:
 
 
 def _holds(outer: LexborNode, inner: LexborNode) -> bool:
-    node: LexborNode | None = inner
-    for _ in range(_REACH):
-        if node is None or node.mem_id == outer.mem_id:
-            return node is not None
-        node = node.parent
-    return False
+    return any(node.mem_id == outer.mem_id for node in islice(lineage(inner), _REACH))
 
 
 def _panels_after(strip: LexborNode) -> list[LexborNode]:
-    around = strip.parent
-    for _ in range(3):
-        if around is None:
-            break
+    for around in islice(lineage(strip.parent), 3):
         if (first := around.css_first("[role=tabpanel]")) and first.parent:
             siblings = _elements(first.parent)
             return [node for node in siblings if node.attributes.get("role") == "tabpanel"]
-        around = around.parent
     return []
 
 

@@ -127,10 +127,8 @@ def destination(base_url: str, reference: str | None) -> str | None:
     url: str | None = reference
     if not reference.lower().startswith("mailto:"):
         address, mark, fragment = reference.partition("#")
-        url = join_url(base_url, address or base_url)
-        if not url or not url.startswith(("http://", "https://")):
-            return None
-        url += mark + fragment if fragment else ""
+        if (url := join_url(base_url, address or base_url)) and fragment:
+            url += mark + fragment
     if not url or len(url) > MAX_URL_CHARACTERS:
         return None
     safe = _UNSAFE_IN_URL.sub(lambda match: f"%{ord(match[0]):02X}", url)

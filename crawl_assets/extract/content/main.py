@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
+from itertools import pairwise
 
 from crawl_assets.extract.content.blocks import Block, join_blocks
 from crawl_assets.extract.content.markdown import heading_block, write_blocks
@@ -36,14 +37,9 @@ class Content:
     @cached_property
     def text(self) -> str:
         """An article's body, without its title, byline or captions; else all the main content."""
-        parts = []
-        previous = None
-        for line in self._selector.for_text.lines:
-            if previous:
-                parts.append(_separator(previous, line))
-            parts.append(line.text)
-            previous = line
-        return "".join(parts)
+        lines = self._selector.for_text.lines
+        rest = [_separator(previous, line) + line.text for previous, line in pairwise(lines)]
+        return lines[0].text + "".join(rest) if lines else ""
 
     @cached_property
     def document_text(self) -> str:

@@ -9,14 +9,10 @@ from selectolax.lexbor import LexborNode
 
 from crawl_assets.extract.content import hints
 from crawl_assets.extract.content.code import code_of
-from crawl_assets.extract.text import element_beside
+from crawl_assets.extract.text import BLOCKS, element_beside
 
 HEADINGS = frozenset(["h1", "h2", "h3", "h4", "h5", "h6"])
-BLOCK_TAGS = HEADINGS | frozenset(
-    """address article aside blockquote body caption center dd details dialog div dl dt fieldset
-    figcaption figure footer form header hgroup hr legend li main menu nav ol p pre section summary
-    table tbody td tfoot th thead tr ul""".split()  # noqa: SIM905
-)
+BLOCK_TAGS = BLOCKS - {"br", "dir", "head", "optgroup", "option", "title"}
 UNREAD_TAGS = frozenset(
     """-comment applet audio button canvas datalist embed iframe input link map meta noembed
     noframes noscript object rp rt script select source style svg template textarea title

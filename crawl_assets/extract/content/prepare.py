@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -9,7 +10,7 @@ from crawl_assets.extract.content.code import code_of, remove_line_numbers
 from crawl_assets.extract.content.folds import unfold
 from crawl_assets.extract.notation import shifted, tex_of
 from crawl_assets.extract.page import Page
-from crawl_assets.extract.text import BLOCKS
+from crawl_assets.extract.text import BLOCKS, lineage
 from crawl_assets.web.teasers import remove_teasers
 
 FORMULA = "x-tex"  # an element whose text is TeX between dollar signs
@@ -147,13 +148,11 @@ def _remove_dialogs(body: LexborNode) -> None:
 def _consent_box(button: LexborNode) -> LexborNode | None:
     if not _ACCEPT.match(button.text().strip()):
         return None
-    node = button.parent
-    for _ in range(4):
-        if node is None or node.tag == "body" or node.css_first("h1, main, article, pre"):
+    for node in islice(lineage(button.parent), 4):
+        if node.tag == "body" or node.css_first("h1, main, article, pre"):
             break
         if node.tag not in ("p", "span") and _PRIVACY.search(text := node.text()):
             return node if len(text) < 8000 else None
-        node = node.parent
     return None
 
 

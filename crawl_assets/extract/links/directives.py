@@ -7,6 +7,7 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborNode
 
 from crawl_assets.extract.page import Page
+from crawl_assets.extract.text import lineage
 from crawl_assets.jobs.model import Fetch
 
 # A refresh that waits longer leaves the page to be read, so it is an ordinary link.
@@ -83,7 +84,5 @@ def _rules_for(token: str, header: str) -> str:
     return ",".join(rules)
 
 
-def _in_noscript(node: LexborNode | None) -> bool:
-    while node is not None and node.tag != "noscript":
-        node = node.parent
-    return node is not None
+def _in_noscript(node: LexborNode) -> bool:
+    return any(around.tag == "noscript" for around in lineage(node))

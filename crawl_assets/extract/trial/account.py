@@ -5,9 +5,10 @@ from collections import Counter
 from typing import Any
 
 from crawl_assets.extract.formats import format_of, looks_like_json
+from crawl_assets.extract.items.fields import Origin
 from crawl_assets.extract.items.records import ItemReader
 from crawl_assets.extract.page import Page
-from crawl_assets.extract.reader import Origin, PageReader, Reading
+from crawl_assets.extract.reader import PageReader, Reading
 from crawl_assets.extract.trial.saved import matching_everything
 from crawl_assets.jobs.items import Item
 from crawl_assets.jobs.model import Job
