@@ -46,11 +46,10 @@ def compact(context: CrawlContext) -> None:
     redone = [cell for cell in cells if not cell.compacted]
     new = [store.write_query(URLS, _urls(store, [c for c in cells if "again" in c.extract_counts]))]
     old = [file for file in files if file.kind in {t.name for t in _PLANS_OWN}]
-    refined = refine(context, files, redone)
-    old, new = old + refined.old, new + refined.new
-    files = sorted(set(files) - set(refined.old), key=lambda file: (file.created_at, file.path))
+    unrefined, refined = refine(context, files, redone)
+    files = sorted(set(files) - set(unrefined), key=lambda file: (file.created_at, file.path))
     frames = Frames(context, files, redone)
-    old, new = old + frames.old, new + frames.new
+    old, new = old + unrefined + frames.old, new + refined + frames.new
     groups: dict[tuple[str, str | None], list[File]] = defaultdict(list)
     for file in files:
         if file.kind == DOCUMENTS.name or (file.kind == CHUNKS.name and frames.changes_documents):

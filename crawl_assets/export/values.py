@@ -141,7 +141,9 @@ def csv_lines(
         yield (delimiter.join([_csv_cell(value, guarded) for value in row]) or '""') + end
 
 
-def stream(result: Any, check: Callable[[], None] = lambda: None) -> Iterator[Row]:
-    while batch := result.fetchmany(_BATCH_ROWS):
+def stream(
+    result: Any, check: Callable[[], None] = lambda: None, size: int = _BATCH_ROWS
+) -> Iterator[Row]:
+    while batch := result.fetchmany(size):
         check()
         yield from batch

@@ -11,7 +11,7 @@ from crawl_assets.jobs.model import Job, Traps
 from crawl_assets.store.tables.earlier_ranks import by_earlier_rank
 from crawl_assets.store.tables.outcomes import HOST_OF
 from crawl_assets.store.tables.store import CrawlStore
-from crawl_assets.store.tables.topics import LEADS
+from crawl_assets.store.tables.stored import LEADS
 from crawl_assets.store.warehouse import literal, literal_list
 from crawl_assets.web.globs import like_pattern
 from crawl_assets.web.urls import MAX_URL_LENGTH

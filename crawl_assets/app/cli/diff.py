@@ -1,16 +1,13 @@
 """`crawl diff`: what changed between a job's crawls."""
 
-from itertools import chain, islice
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crawl_assets.app.cli.output import Format, FormatOption, print_rows
+from crawl_assets.app.cli.output import Format, FormatOption, print_query
 from crawl_assets.app.cli.parser.completion import crawl_names
 from crawl_assets.app.cli.parser.options import JobOrFile, OpenHome, job_named
-from crawl_assets.app.cli.terminal import say
 from crawl_assets.errors import InputError, refusing
-from crawl_assets.export.values import stream
 
 if TYPE_CHECKING:
     from crawl_assets.store.ledger.crawls import Crawl
@@ -41,7 +38,6 @@ def diff(
 
     Example: crawl diff shop --since 7d --format csv
     """
-    from crawl_assets.engine.apply.delete import require_job
     from crawl_assets.export.queries import interruptible
     from crawl_assets.store import warehouse
     from crawl_assets.store.tables.stored import CHANGES
@@ -51,7 +47,7 @@ def diff(
         raise InputError("Give either two crawls or --since: crawl diff JOB [--since 1d | A B]")
     seconds = None if since is None else _seconds(since)
     with home.duckdb() as db, interruptible(db.interrupt):
-        require_job(home, name := job_named(job))
+        home.ledger.jobs.require(name := job_named(job))
         condition = f"job = {warehouse.literal(name)}{' AND item NOT NULL' * records}"
         if crawls:
             before, after = (_finished(home, name, crawl) for crawl in crawls)
@@ -103,10 +99,4 @@ def _print(db: "Connection", changes: str, format: Format, if_none: str) -> None
         )
         field = "if(item IS NULL AND field = 'sha256', 'text', field) AS field"
         columns = f"kind, coalesce(item, '(page)') AS what, key, {field}, {old}, {new}"
-    result = db.execute(f"SELECT {columns} FROM ({changes}) {_ORDER}")
-    names, rows = [column[0] for column in result.description], stream(result)
-    first = list(islice(rows, 1))
-    if not first:
-        say(if_none)
-    if first or format != "table":
-        print_rows(names, chain(first, rows), format)
+    print_query(db.execute(f"SELECT {columns} FROM ({changes}) {_ORDER}"), format, if_none)

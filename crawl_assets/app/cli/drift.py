@@ -6,11 +6,10 @@ import typer
 
 from crawl_assets.app.cli.accept import publish_accepted
 from crawl_assets.app.cli.live.reporting import Report, reported_as
-from crawl_assets.app.cli.output import FormatOption, print_rows
+from crawl_assets.app.cli.output import FormatOption, print_query
 from crawl_assets.app.cli.parser.options import JobOrFile, OpenHome, hosts_named, job_named
 from crawl_assets.app.cli.terminal import CHECK_FAILED, say
 from crawl_assets.errors import InputError
-from crawl_assets.export.values import stream
 
 
 def drift(
@@ -34,18 +33,15 @@ def drift(
     Example: crawl drift shop --accept --host shop.example.com
     """
     from crawl_assets.engine.accept import done_crawls
-    from crawl_assets.store.context import open_context
-    from crawl_assets.store.journal.events import Journal
+    from crawl_assets.store.tables.store import CrawlStore
     from crawl_assets.store.tables.stored import FILL_RATES
     from crawl_assets.store.warehouse import literal_list, scalar
 
     hosts = hosts_named(host)
     crawl = done_crawls(home, job_named(job))[0]
     crawl.require_tables()
-    unrecorded = Journal("drift", "drift", home.lake.free_bytes, crawl=crawl.crawl)
-    with open_context(home, crawl, unrecorded) as context:
-        db = context.store.db
-        rows = f"{context.store.source(FILL_RATES)} WHERE "
+    with home.duckdb() as db:
+        rows = f"{CrawlStore(home, crawl.crawl, db).source(FILL_RATES)} WHERE "
         rows += f"list_contains({literal_list(hosts)}, host)" if hosts else "true"
         if accept:
             if not scalar(db, f"SELECT count(*) FROM {rows} AND drift = 'fall'"):
@@ -61,8 +57,8 @@ def drift(
         if failures or every_rate or format != "table":
             names = [column.name for column in FILL_RATES.public if column.name != "crawl"]
             shown = rows if every_rate else f"{rows} AND drift NOT NULL"
-            columns = ", ".join(f"round({n}, 3)" if n.endswith("rate") else n for n in names)
+            columns = ", ".join(f"{n}: round({n}, 3)" if n.endswith("rate") else n for n in names)
             query = f"SELECT {columns} FROM {shown} ORDER BY host, item, field NULLS FIRST"
-            print_rows(names, stream(db.execute(query)), format)
+            print_query(db.execute(query), format)
     if failures:
         raise typer.Exit(CHECK_FAILED)

@@ -5,7 +5,14 @@ from typing import Annotated, Literal
 
 import typer
 
-from crawl_assets.app.cli.output import FormatOption, ShapeOption, moment, print_object, print_rows
+from crawl_assets.app.cli.output import (
+    FormatOption,
+    ShapeOption,
+    moment,
+    print_object,
+    print_query,
+    print_rows,
+)
 from crawl_assets.app.cli.parser.given import Commands
 from crawl_assets.app.cli.parser.options import (
     Limit,
@@ -17,7 +24,7 @@ from crawl_assets.app.cli.parser.options import (
     to_option,
 )
 from crawl_assets.errors import InputError
-from crawl_assets.export.values import stream, visible
+from crawl_assets.export.values import visible
 from crawl_assets.jobs.text import counted
 
 entity = Commands(help="The people, organisations and places that pages name.")
@@ -46,8 +53,7 @@ def list_entities(
     from crawl_assets.export.entities.lookup import listing, open_graph
 
     with open_graph(home) as db:
-        rows = listing(db, text, kind, limit or None)
-        print_rows([column[0] for column in rows.description], stream(rows), format)
+        print_query(listing(db, text, kind, limit or None), format)
 
 
 @entity.command()
@@ -216,24 +222,21 @@ def export(
 
     Example: crawl entity export --to news.graphml
     """
-    from crawl_assets.engine.apply.delete import require_job
     from crawl_assets.export.atomic_write import replacing
     from crawl_assets.export.entities.lookup import open_graph
-    from crawl_assets.export.formats import graph
+    from crawl_assets.export.formats.graph import write_graph
     from crawl_assets.store.warehouse import literal
 
     if format is None and to.suffix.lower() not in ("", ".graphml"):
         raise InputError(f"{to} is neither a .graphml file nor a folder, so give --format.")
     is_folder = format == "parquet" if format else not to.suffix
-    write = graph.write_parquet_pair if is_folder else graph.write_graphml
     with open_graph(home) as db:
         if job is not None:
-            require_job(home, job)
+            home.ledger.jobs.require(job)
         relations = "FROM relations" + (f" WHERE job = {literal(job)}" if job else "")
-        queries = graph.nodes_and_edges(job, relations)
         try:
             with replacing(to.expanduser(), lambda: None, is_folder=is_folder) as draft:
-                nodes, edges = write(db, *queries, draft, lambda: None)
+                nodes, edges = write_graph(db, job, relations, draft, lambda: None)
         except InputError as error:
             raise InputError(f"Cannot write {to}: {error}.") from None
     print(f"{to}: {counted(nodes, 'node')} and {counted(edges, 'edge')}")

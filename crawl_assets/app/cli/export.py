@@ -16,7 +16,7 @@ from crawl_assets.app.cli.parser.options import (
     to_option,
 )
 from crawl_assets.errors import InputError
-from crawl_assets.jobs.text import brief, counted, suggest
+from crawl_assets.jobs.text import counted, unknown
 
 if TYPE_CHECKING:
     from crawl_assets.jobs.exports import Export
@@ -179,8 +179,7 @@ def _one_off(job: "Job", to: str, keys: dict[str, Any]) -> "Export":
         draft = draft if has_default else draft.model_copy(update={"item": next(iter(job.items))})
     problems = []
     if draft.item and draft.item not in job.items:
-        hint = suggest(draft.item, job.items)
-        problems.append(f"--item: no item is named {brief(draft.item)}; {hint}")
+        problems.append(f"--item: {unknown('item', draft.item, job.items)}")
     try:
         # As JSON, only its types are checked. The rest needs the job.
         checked = kind.model_validate_json(draft.model_dump_json(warnings=False))

@@ -51,12 +51,11 @@ def show(
 
     Example: crawl job show news
     """
-    from crawl_assets.engine.apply.delete import require_job
     from crawl_assets.jobs.show import show_job
     from crawl_assets.store.job_versions import load_version
 
     with home.ledger.read():
-        require_job(home, name)
+        home.ledger.jobs.require(name)
         jobs = home.ledger.jobs
         versions, applied = jobs.versions(name), jobs.applied().get(name)
         version = version or applied or jobs.latest()[name]

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from crawl_assets.app.cli.terminal import printable
+from crawl_assets.app.cli.terminal import printable, say
 from crawl_assets.export.values import (
     Row,
     as_json,
@@ -20,6 +20,7 @@ from crawl_assets.export.values import (
     csv_lines,
     json_array,
     json_lines,
+    stream,
     visible,
 )
 
@@ -56,6 +57,17 @@ def print_rows(names: Sequence[str], rows: Iterable[Row], format: Format = "tabl
     else:
         lines = (json_array if format == "json" else json_lines)(names, rows)
     write_lines(lines, None if format == "table" else "utf-8")
+
+
+def print_query(result: Any, format: Format, if_none: str = "") -> None:
+    """What DuckDB has just run. With `if_none`, that is said in place of an empty table."""
+    names, rows = [column[0] for column in result.description], stream(result)
+    # Most faults show with the first row, and should then come without a header.
+    first = list(islice(rows, 1))
+    if is_empty := if_none and not first:
+        say(if_none)
+    if not is_empty or format != "table":
+        print_rows(names, chain(first, rows), format)
 
 
 def print_object(value: dict[str, Any]) -> None:

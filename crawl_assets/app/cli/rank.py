@@ -4,10 +4,9 @@ from typing import Annotated
 
 import typer
 
-from crawl_assets.app.cli.output import FormatOption, print_rows
+from crawl_assets.app.cli.output import FormatOption, print_query
 from crawl_assets.app.cli.parser.options import Limit, OpenHome, crawl_argument
 from crawl_assets.errors import InputError
-from crawl_assets.export.values import stream
 
 
 def rank(
@@ -36,4 +35,4 @@ def rank(
     query = f"SELECT {name}, pagerank, inlinks FROM {table} ORDER BY 2 DESC, 1"
     query += f" LIMIT {limit}" if limit else ""
     with open_tables(home, chosen.crawl, query=query) as db:
-        print_rows([name, "pagerank", "inlinks"], stream(db.execute(query)), format)
+        print_query(db.execute(query), format)

@@ -10,7 +10,7 @@ from crawl_assets.app.cli.live.reporting import Report, reported_as
 from crawl_assets.app.cli.parser.options import JobFile, OpenHome, load_job
 from crawl_assets.app.cli.terminal import printable
 from crawl_assets.app.cli.train import print_results
-from crawl_assets.errors import CrawlError, InputError
+from crawl_assets.errors import CrawlError
 
 if TYPE_CHECKING:
     from crawl_assets.extract.training.repair import Repair
@@ -37,13 +37,13 @@ def repair(
 
     Example: crawl repair shop.yaml --accept
     """
+    from crawl_assets.engine.accept import done_crawls
     from crawl_assets.extract.training.rewrite import write_edits
 
     job = load_job(job_file)
-    if not (done := home.ledger.crawls.all(job=job.name, states=["done"])):
-        raise InputError(f"No crawl of {job.name} is done, so there is nothing to repair.")
-    done[0].require_tables()
-    crawl = done[0].crawl
+    newest = done_crawls(home, job.name)[0]
+    newest.require_tables()
+    crawl = newest.crawl
     repairs = _repairs(home, job, crawl)
     if not repairs:
         print(f"No drift in {crawl}.")

@@ -15,11 +15,6 @@ from crawl_assets.export.search.index import MAX_RESULTS
 if TYPE_CHECKING:
     from crawl_assets.export.search.query import Result
 
-_NO_INDEX = (
-    "There is no search index. Crawl a job that has `search: true`, "
-    "or, if you have, build the index again with `crawl reindex`."
-)
-
 
 def _print_results(results: "list[Result]") -> None:
     width = min(shutil.get_terminal_size()[0], 100)
@@ -47,19 +42,12 @@ def search(
 
     Example: crawl search "logical replication" --format json
     """
-    from crawl_assets.export.search import query as queries
-    from crawl_assets.export.search.place import open_index
+    from crawl_assets.export.search.query import Result, search_home
     from crawl_assets.store.home import home_path
 
-    with open_index(home_path()) as index:
-        if not index.exists():
-            raise InputError(_NO_INDEX)
-        if job is not None and job not in (jobs := index.jobs()):
-            held = f"It has those of: {', '.join(jobs)}." if jobs else "It is empty."
-            raise InputError(f"The search index has no pages of a job {job[:100]!r}. {held}")
-        results = queries.search(index, " ".join(query), job=job, limit=limit)
+    results = search_home(home_path(), " ".join(query), job, limit)
     if format != "table":
-        print_rows(queries.Result._fields, results, format)
+        print_rows(Result._fields, results, format)
     elif results:
         _print_results(results)
     else:

@@ -3,16 +3,14 @@
 import re
 import sys
 from contextlib import suppress
-from itertools import chain, islice
 from typing import TYPE_CHECKING, Annotated, cast, get_args
 
 import typer
 
-from crawl_assets.app.cli.output import Format, FormatOption, print_rows
+from crawl_assets.app.cli.output import Format, FormatOption, print_query
 from crawl_assets.app.cli.parser.options import OpenHome
 from crawl_assets.app.cli.terminal import say
 from crawl_assets.errors import CrawlError, InputError
-from crawl_assets.export.values import stream
 from crawl_assets.files import file_text
 
 if TYPE_CHECKING:
@@ -92,12 +90,8 @@ def run_query(db: "Connection", query: str, format: Format) -> None:
         for statement in statements:
             result = db.execute(statement)
             names = [column[0] for column in result.description or ()]
-            if statement.type.name != "SELECT" and names in ([], ["Count"], ["Success"]):
-                continue
-            rows = stream(result)
-            # Most faults show with the first row, and should then come without a header.
-            first = list(islice(rows, 1))
-            print_rows(names, chain(first, rows), format)
+            if statement.type.name == "SELECT" or names not in ([], ["Count"], ["Success"]):
+                print_query(result, format)
 
 
 def _is_complete(text: str) -> bool:

@@ -17,7 +17,7 @@ from crawl_assets.app.cli.parser.options import (
 from crawl_assets.app.cli.terminal import printable, say
 from crawl_assets.errors import CrawlError, InputError
 from crawl_assets.export.values import as_text
-from crawl_assets.jobs.text import brief, counted, suggest
+from crawl_assets.jobs.text import brief, counted, unknown
 
 if TYPE_CHECKING:
     from crawl_assets.extract.page import Page
@@ -137,12 +137,12 @@ def _items(job: "Job", item: str | None, fields: list[str], examples: list[Any])
     if not job.items:
         raise InputError(f"Job {job.name} has no items. Add one that names the fields to learn.")
     if item is not None and item not in job.items:
-        raise InputError(f"--item: no item is named {brief(item)}; {suggest(item, job.items)}")
+        raise InputError(f"--item: {unknown('item', item, job.items)}")
     known = {name: record_fields(job, name) for name in ([item] if item else job.items)}
     for name in fields:
         if not any(name in own for own in known.values()):
             choices = [one for own in known.values() for one in own]
-            raise InputError(f"--field: no field is named {brief(name)}; {suggest(name, choices)}")
+            raise InputError(f"--field: {unknown('field', name, choices)}")
     for _, pair in examples:
         name, _, value = pair.partition("=")
         if not name.strip() or not value.strip():

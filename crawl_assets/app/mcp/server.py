@@ -78,13 +78,9 @@ class Tools:
         self, query: str, job: str | None = None, limit: Annotated[int, Field(ge=1, le=100)] = 10
     ) -> dict[str, Any]:
         """Search the crawled pages for words. sql gives a result's text, from documents_current."""
-        from crawl_assets.export.search.place import open_index
-        from crawl_assets.export.search.query import search
+        from crawl_assets.export.search.query import search_home
 
-        with open_index(home_path()) as index:
-            if not index.exists():
-                raise InputError("Nothing is indexed yet: no job with `search: true` has run.")
-            found = search(index, query, job=job, limit=limit)
+        found = search_home(home_path(), query, job, limit)
         return {"results": [result._asdict() for result in found]}
 
     def sql(self, query: str, limit: Annotated[int, Field(ge=1, le=5000)] = 100) -> dict[str, Any]:

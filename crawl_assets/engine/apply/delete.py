@@ -3,9 +3,7 @@
 import json
 
 from crawl_assets.engine.retention.reset import require_quiet
-from crawl_assets.errors import InputError
 from crawl_assets.export.search.forget import forget_dropped
-from crawl_assets.jobs.text import brief, suggest
 from crawl_assets.store.home import Home
 from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables.snapshot import publish_snapshot
@@ -17,14 +15,9 @@ def _note(job: str) -> str:
     return f"deleting {job}"
 
 
-def require_job(home: Home, job: str) -> None:
-    if job not in (known := home.ledger.jobs.latest()):
-        raise InputError(f"There is no job named {brief(job)}; {suggest(job, known)}")
-
-
 def require_deletable(home: Home, job: str) -> None:
     if not home.ledger.settings.get(_note(job)):
-        require_job(home, job)
+        home.ledger.jobs.require(job)
     require_quiet(home, job, "deleted")
 
 

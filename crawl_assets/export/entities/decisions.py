@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from crawl_assets.errors import InputError
-from crawl_assets.export.entities.lookup import find, open_graph, storable
+from crawl_assets.export.entities.lookup import find, open_graph
+from crawl_assets.extract.text import storable
 from crawl_assets.jobs.graph import PAGE_KIND
 from crawl_assets.store.home import Home
 from crawl_assets.store.ledger.audit import local_actor

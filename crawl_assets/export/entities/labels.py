@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from more_itertools import split_when
 
 from crawl_assets.export.entities.names import ORGANIZATION, PERSON, PLACE, Span
 
@@ -66,13 +67,8 @@ class Scheme:
 
 def _lines(text: str, words: list[Word]) -> Iterator[list[Word]]:
     """No name runs from one paragraph or table cell into the next."""
-    line: list[Word] = []
+    whole: list[Word] = []
     for word in words:
-        if line and word.start < line[-1].end:  # the rest of a word, with which a window began
-            continue
-        if line and _BREAK.search(text, line[-1].end, word.start):
-            yield line
-            line = []
-        line.append(word)
-    if line:
-        yield line
+        if not whole or word.start >= whole[-1].end:  # else a window began within a word
+            whole.append(word)
+    return split_when(whole, lambda one, other: bool(_BREAK.search(text, one.end, other.start)))

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
+
+from more_itertools import chunked
 
 from crawl_assets.export.entities.gazetteer import Gazetteer
 from crawl_assets.export.entities.names import PERSON, Name, Span, folded, name_of
@@ -15,6 +16,7 @@ from crawl_assets.store.tables.identity import MAKES_KNOWN
 MAX_TEXT_CHARS = 1_000_000
 # So that one page costs a model about a minute at most.
 MAX_MODEL_CHARS = 100_000
+BATCH_TEXTS = 32
 Link = tuple[Span, Name, str]  # and what found it
 
 
@@ -23,7 +25,7 @@ def known_names(notes: Staging) -> Gazetteer:
     query = f"""
         SELECT DISTINCT name_id, kind, name FROM {notes.with_stored(NAMED)}
         WHERE kind != '{PAGE_KIND}' AND {MAKES_KNOWN}"""
-    return Gazetteer(map(Name._make, chain.from_iterable(notes.read(query, 10_000))))
+    return Gazetteer(map(Name._make, notes.read(query, 10_000)))
 
 
 def link(text: str, known: Mapping[Span, Name], guessed: Sequence[Span]) -> list[Link]:
@@ -60,7 +62,7 @@ def note_names_in_texts(notes: Staging, model_name: str | None) -> None:
     known = known_names(notes)
     model = Model(model_source(model_name, context.job.path("."))) if model_name else None
     most = MAX_MODEL_CHARS if model else MAX_TEXT_CHARS
-    for batch in notes.read(f"FROM {source}", 32):
+    for batch in chunked(notes.read(f"FROM {source}", BATCH_TEXTS), BATCH_TEXTS):
         texts = [text[:most] for *_, text in batch]
         guesses = model.find(texts, context.journal.progress.check) if model else [[]] * len(texts)
         for (url, item, field, text), guessed in zip(batch, guesses, strict=True):

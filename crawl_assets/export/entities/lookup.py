@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from crawl_assets.errors import InputError
 from crawl_assets.export.entities.names import PERSON, folded, name_of
+from crawl_assets.extract.text import storable
 from crawl_assets.jobs.graph import usual_kind
 from crawl_assets.jobs.text import brief
 from crawl_assets.store.home import Home
@@ -23,11 +24,6 @@ class Found(NamedTuple):
 
 def open_graph(home: Home) -> AbstractContextManager[Connection]:
     return open_tables(home, query=" ".join(table.name for table in GRAPH_TABLES), as_current=True)
-
-
-def storable(text: str) -> str:
-    """An argument that is not UTF-8 holds lone surrogates, which no database takes."""
-    return text.encode(errors="replace").decode()
 
 
 def find(db: Connection, typed: str) -> Found:

@@ -1,16 +1,13 @@
 """Reading a crawl's archived pages for their schema.org data and their articles' text."""
 
-from itertools import chain
-
-from crawl_assets.export.entities.schema_org import MAY_HAVE_DATA, note_schema_org
+from crawl_assets.export.entities.schema_org import MAY_HAVE_DATA, PageData
 from crawl_assets.export.entities.staging import Staging
 from crawl_assets.extract.archived import Fetched, load_page
 from crawl_assets.extract.formats import is_html
 from crawl_assets.extract.links.directives import policy_of, read_directives
 from crawl_assets.extract.templates.article import read_article
 from crawl_assets.extract.text import storable
-from crawl_assets.extract.training.pages import IS_PAGE, MAY_BE_HTML
-from crawl_assets.extract.trial.copies import FETCHED_COLUMNS
+from crawl_assets.extract.training.pages import html_copies
 from crawl_assets.store.tables.stored import ATTEMPTS, PROBLEMS
 from crawl_assets.web.urls import host_of
 
@@ -19,13 +16,11 @@ def note_pages(notes: Staging, *, schema_org: bool, articles: bool) -> None:
     """A page that stopped the parser during extraction is not tried again."""
     context = notes.context
     context.crawl.require_bodies()
-    query = f"""
-        SELECT {FETCHED_COLUMNS} FROM {context.store.source(ATTEMPTS)}
-        WHERE {IS_PAGE} AND {MAY_BE_HTML} AND key NOT IN (
-            SELECT key FROM {context.store.source(PROBLEMS)}
-            WHERE reason NOT IN ('too_many_links', 'bad_json_ld')
-        ) QUALIFY row_number() OVER (PARTITION BY key ORDER BY finished_at DESC) = 1"""
-    for fetched in map(Fetched._make, chain.from_iterable(notes.read(query, 64))):
+    was_read = f"""key NOT IN (
+        SELECT key FROM {context.store.source(PROBLEMS)}
+        WHERE reason NOT IN ('too_many_links', 'bad_json_ld'))"""
+    query = html_copies(context.store.source(ATTEMPTS), was_read)
+    for fetched in map(Fetched._make, notes.read(query)):
         if not fetched.has_content:
             continue
         page = load_page(context.home.lake, fetched)
@@ -35,8 +30,8 @@ def note_pages(notes: Staging, *, schema_org: bool, articles: bool) -> None:
         if read_directives(page, policy, True).noindex:
             continue
         try:
-            if schema_org:
-                note_schema_org(page, notes)
+            if schema_org and MAY_HAVE_DATA.search(page.text):
+                PageData(page, notes).note()
             if articles and (found := (read_article(page) or {}).get("text")):
                 notes.text(page.url, None, "text", storable(found.value))
         except RecursionError:

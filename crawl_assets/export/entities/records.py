@@ -1,7 +1,7 @@
 """What a crawl's records say: entity fields, declared relations, and text to be searched."""
 
 from collections.abc import Iterator, Mapping
-from itertools import chain, islice, product
+from itertools import islice, product
 from typing import Any
 
 from crawl_assets.export.entities.names import Name, name_of, page_name
@@ -98,5 +98,5 @@ def note_records(notes: Staging) -> None:
         # Records that an earlier version of the job made may have had other types.
         casts = ", ".join(f"TRY_CAST({identifier(n)} AS {types[n]})" for n in reader.columns)
         query = f"SELECT url, {casts} FROM {store.source(record_table(item, types))}"
-        for url, *values in chain.from_iterable(notes.read(query)):
+        for url, *values in notes.read(query):
             reader.read(url, dict(zip(reader.columns, values, strict=True)))

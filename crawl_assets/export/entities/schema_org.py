@@ -48,7 +48,7 @@ def _kind_of(thing: Thing) -> str | None:
     return None
 
 
-class _PageData:
+class PageData:
     def __init__(self, page: Page, notes: Staging) -> None:
         self._page, self._notes, self._structured_data = page, notes, structured_data_of(page)
         self._things = [(thing, _kind_of(thing)) for thing in self._structured_data.things()]
@@ -135,8 +135,3 @@ class _PageData:
         for thing, subject in subjects:
             if id(thing) not in self._noted:
                 self._mention(thing, subject, thing["@type"][0][:100])
-
-
-def note_schema_org(page: Page, notes: Staging) -> None:
-    if MAY_HAVE_DATA.search(page.text):
-        _PageData(page, notes).note()

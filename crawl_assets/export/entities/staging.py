@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from crawl_assets.export.entities.names import Name, name_of, short_forms
+from crawl_assets.export.values import Row, stream
 from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.tables.assertions import ASSERTIONS, IDENTIFIED, NAMED, RELATED
 from crawl_assets.store.tables.columns import TEXT, Column, Table
@@ -81,13 +82,10 @@ class Staging:
         rows = f"(FROM {stored} UNION ALL BY NAME FROM {self.source(table)})"
         return unretracted(rows, ledger.entity_decisions.standing())
 
-    def read(self, query: str, size: int = 256) -> Iterator[list[Any]]:
-        """A query's rows in batches, through a connection that noting does not disturb."""
+    def read(self, query: str, size: int = 256) -> Iterator[Row]:
+        """A query's rows, through a connection that noting does not disturb."""
         with self.context.store.db.cursor() as cursor:
-            cursor.execute(query)
-            while batch := cursor.fetchmany(size):
-                self.context.journal.progress.check()
-                yield batch
+            yield from stream(cursor.execute(query), self.context.journal.progress.check, size)
 
 
 @contextmanager

@@ -17,8 +17,10 @@ _KEYS = {
 }
 
 
-def nodes_and_edges(job: str | None, relations: str) -> tuple[str, str]:
-    """SQL for both. However many pages state a relation, it is one edge."""
+def write_graph(
+    db: Connection, job: str | None, relations: str, path: Path, check: Callable[[], None]
+) -> Counts:
+    """As Parquet if `path` is a folder. However many pages state a relation, it is one edge."""
     counted = f"""(SELECT entity, kind, name FROM main.entities) JOIN (
         SELECT entity, count(*) AS mentions FROM main.mentions
         WHERE job = {literal(job or "")} GROUP BY entity
@@ -27,7 +29,16 @@ def nodes_and_edges(job: str | None, relations: str) -> tuple[str, str]:
         SELECT subject, predicate, object, count(DISTINCT url) AS pages,
             string_agg(DISTINCT job, ' ' ORDER BY job) AS jobs, min(url) AS url
         FROM ({relations}) GROUP BY subject, predicate, object ORDER BY ALL"""
-    return f"FROM {counted if job else 'main.entities'} ORDER BY entity", edges
+    nodes = f"FROM {counted if job else 'main.entities'} ORDER BY entity"
+    if not path.is_dir():
+        return _write_graphml(db, nodes, edges, path, check)
+
+    def write(query: str, name: str) -> int:
+        check()
+        to = literal(str(path / name))
+        return scalar(db, f"COPY ({query}) TO {to} (FORMAT parquet, COMPRESSION zstd)")
+
+    return write(nodes, "nodes.parquet"), write(edges, "edges.parquet")
 
 
 def _legal(value: object) -> str:
@@ -42,7 +53,7 @@ def _element(tag: str, ends: dict[str, str], *values: object) -> str:
     return f"<{tag} {attributes}>{data}</{tag}>\n"
 
 
-def write_graphml(
+def _write_graphml(
     db: Connection, nodes: str, edges: str, path: Path, check: Callable[[], None]
 ) -> Counts:
     node_count = edge_count = 0
@@ -64,17 +75,6 @@ def write_graphml(
     return node_count, edge_count
 
 
-def write_parquet_pair(
-    db: Connection, nodes: str, edges: str, path: Path, check: Callable[[], None]
-) -> Counts:
-    def write(query: str, name: str) -> int:
-        check()
-        to = literal(str(path / name))
-        return scalar(db, f"COPY ({query}) TO {to} (FORMAT parquet, COMPRESSION zstd)")
-
-    return write(nodes, "nodes.parquet"), write(edges, "edges.parquet")
-
-
 class GraphmlExporter(Exporter):
     """The entity graph. Nodes have entity, kind, name and mentions.
 
@@ -85,9 +85,8 @@ class GraphmlExporter(Exporter):
     needed_columns = ("subject", "predicate", "object", "job", "url")
 
     def write(self, delivery: Delivery) -> int:
-        write = write_parquet_pair if self.writes_folder else write_graphml
-        queries = nodes_and_edges(delivery.context.job.name, delivery.query)
-        return write(delivery.db, *queries, delivery.path, delivery.check)[1]
+        job = delivery.context.job.name
+        return write_graph(delivery.db, job, delivery.query, delivery.path, delivery.check)[1]
 
 
 class GraphParquetExporter(GraphmlExporter):

@@ -130,10 +130,8 @@ async def _connect_and_send(delivery: Delivery) -> None:
 
 async def _until_stopped(delivery: Delivery) -> None:
     task = asyncio.create_task(_connect_and_send(delivery))
-    while not task.done():
-        await asyncio.wait([task], timeout=STOP_POLL_SECONDS)
-        if not task.done():
-            delivery.check()
+    while task not in (await asyncio.wait([task], timeout=STOP_POLL_SECONDS))[0]:
+        delivery.check()
     task.result()
 
 

@@ -1,6 +1,7 @@
 """The `link_graph` of a compacted crawl: DuckDB numbers its pages, and NumPy ranks them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import starmap
 
 import numpy as np
 import pyarrow as pa
@@ -30,15 +31,7 @@ HAS_CONTENT = "(status BETWEEN 200 AND 299 OR status = 304)"
 
 
 def build_ranks(context: CrawlContext) -> dict[str, int]:
-    store = context.store
-    new, links = write_ranks(store, context.journal.progress.check)
-    context.commit([*store.files(RANKS), *store.files(HOST_RANKS)], new)
-    return {"pages": new[0].rows, "links": links, "hosts": new[1].rows}
-
-
-def write_ranks(store: CrawlStore, check: Callable[[], None]) -> tuple[list[File], int]:
-    """The files of pages and of hosts, and the count of distinct links between pages."""
-    db = store.db
+    store, db, check = context.store, context.store.db, context.journal.progress.check
     pages = f"""(
         FROM {store.source(URLS)} WHERE kind = 'page' AND outcome = 'fetched' AND {HAS_CONTENT})"""
     # In order, a site's pages lie together in memory, and a repeat gives the very same numbers.
@@ -57,10 +50,12 @@ def write_ranks(store: CrawlStore, check: Callable[[], None]) -> tuple[list[File
     named_pages = f"(SELECT key, url, node FROM {pages} JOIN rank_pages ON id = hash(key))"
     files = [_write(store, RANKS, named_pages, pagerank(len(host_of), links, check))]
     hosts = scalar(db, "SELECT count(*) FROM rank_hosts")
-    count, links = len(links), _between_hosts(links, host_of)
+    between_hosts = ((host_of[src], host_of[dst]) for src, dst in map(unpack, blocks(links)))
+    count, links = len(links), _gathered(between_hosts, links, check)
     files.append(_write(store, HOST_RANKS, "rank_hosts", pagerank(hosts, links, check)))
     db.execute(";".join(f"DROP TABLE {name}" for name in _SCRATCH))
-    return files, count
+    context.commit([*store.files(RANKS), *store.files(HOST_RANKS)], files)
+    return {"pages": files[0].rows, "links": count, "hosts": files[1].rows}
 
 
 def _page_links(store: CrawlStore, check: Callable[[], None]) -> Links:
@@ -76,28 +71,26 @@ def _page_links(store: CrawlStore, check: Callable[[], None]) -> Links:
             UNION ALL SELECT r.id, node FROM redirects r JOIN landings l ON l.id = target
         ) FROM landings UNION ALL SELECT id, node FROM rank_pages""")
     # Memory that is never written to costs nothing.
-    links, count = np.empty(scalar(db, f"SELECT count(*) FROM {rows}"), np.int64), 0
+    room = np.empty(scalar(db, f"SELECT count(*) FROM {rows}"), np.int64)
     found = db.sql(f"""
         SELECT s.node, d.node
         FROM (
             SELECT {_SRC} AS src, {_DST} AS dst FROM {rows} WHERE kind IN ('page', 'refresh')
         ) JOIN rank_landings d ON d.id = dst JOIN rank_pages s ON s.id = src""")
-    for batch in found.to_arrow_reader(BLOCK):
-        check()
-        packed = pack(batch[0].to_numpy(), batch[1].to_numpy())
-        links[count : count + len(packed)] = packed
-        count += len(packed)
-    return distinct(links[:count])
+    pairs = ((batch[0].to_numpy(), batch[1].to_numpy()) for batch in found.to_arrow_reader(BLOCK))
+    return _gathered(pairs, room, check)
 
 
-def _between_hosts(links: Links, host_of: Numbers) -> Links:
-    """Overwrites the links between pages."""
+def _gathered(
+    pairs: Iterable[tuple[Numbers, Numbers]], into: Links, check: Callable[[], None]
+) -> Links:
+    """The distinct links among blocks of sources and destinations. It overwrites `into`."""
     count = 0
-    for sources, destinations in map(unpack, blocks(links)):
-        packed = pack(host_of[sources], host_of[destinations])
-        links[count : count + len(packed)] = packed
+    for packed in starmap(pack, pairs):
+        check()
+        into[count : count + len(packed)] = packed
         count += len(packed)
-    return distinct(links[:count])
+    return distinct(into[:count])
 
 
 def _write(

@@ -1,10 +1,13 @@
 """Answering a query: BM25 from the index, raised by link rank, with near-duplicates folded."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
+from crawl_assets.errors import InputError
 from crawl_assets.export.search.clauses import clauses_of, languages_in
 from crawl_assets.export.search.index import Clause, Index, Match
+from crawl_assets.export.search.place import open_index
 from crawl_assets.export.search.snippets import snippet
 
 MAX_MATCHES = 10_000
@@ -42,6 +45,20 @@ def search(index: Index, query: str, *, job: str | None = None, limit: int = 10)
         for score, match in best
         if (page := pages.get(match.entry))
     ]
+
+
+def search_home(home: Path, query: str, job: str | None, limit: int) -> list[Result]:
+    """Refuses an index or a job that is not there, where `search` would just find nothing."""
+    with open_index(home) as index:
+        if not index.exists():
+            raise InputError(
+                "There is no search index. Crawl a job that has `search: true`, "
+                "or, if you have, build the index again with `crawl reindex`."
+            )
+        if job is not None and job not in (jobs := index.jobs()):
+            held = f"It has those of: {', '.join(jobs)}." if jobs else "It is empty."
+            raise InputError(f"The search index has no pages of a job {job[:100]!r}. {held}")
+        return search(index, query, job=job, limit=limit)
 
 
 def best_matches(

@@ -9,6 +9,7 @@ from crawl_assets.export.search.index import Entry, Index
 from crawl_assets.export.search.place import open_index
 from crawl_assets.export.search.query import STEPS_A_DOUBLING
 from crawl_assets.export.search.text import indexed_terms, plain_text
+from crawl_assets.export.values import stream
 from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.home import Home
 from crawl_assets.store.job_versions import load_version
@@ -114,14 +115,12 @@ def _new_entries(
         SELECT entry, {_hash("d.url")}, simhash, standing, d.url, coalesce(title, ''), markdown,
             language
         FROM {documents} d JOIN unindexed u ON u.url = d.url AND u.seen_at = d.fetched_at""")
-    while rows := found.fetchmany(BATCH_PAGES):
-        check()
-        for entry, page, simhash, standing, url, title, markdown, language in rows:
-            text = plain_text(markdown[:MAX_INDEXED_CHARACTERS])
-            signed = (simhash + 2**63) % 2**64 - 2**63
-            numbers = (entry, page, signed, standing, len(url))
-            analysed = (" ".join(indexed_terms(part, language)) for part in (title, text))
-            yield Entry(*numbers, url, title, text, job, *analysed)
+    for *own, url, title, markdown, language in stream(found, check, BATCH_PAGES):
+        entry, page, simhash, standing = own
+        text = plain_text(markdown[:MAX_INDEXED_CHARACTERS])
+        signed = (simhash + 2**63) % 2**64 - 2**63
+        analysed = (" ".join(indexed_terms(part, language)) for part in (title, text))
+        yield Entry(entry, page, signed, standing, len(url), url, title, text, job, *analysed)
 
 
 def update_jobs(home: Home, jobs: Collection[str] | None = None) -> dict[str, dict[str, int]]:

@@ -31,7 +31,7 @@ class Runner:
     def __init__(self, job: Job, item: str, use: StepUse) -> None:
         steps = in_order(job.items[item].pipeline)
         later = steps[next(at for at, step in enumerate(steps) if step is use) + 1 :]
-        self.item, self.label, self.whole_crawl = item, use.label, use.whole_crawl
+        self.item, self.label = item, use.label
         self.step: Step = use.plugin()
         self.step.key = self._key = sorted(set(job.items[item].key))
         self._adds = set(use.adds)

@@ -8,7 +8,7 @@ import glob
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -31,16 +31,11 @@ from crawl_assets.store.warehouse import identifier, literal
 _LATE_REJECTS = f"{REJECTS.layout}.whole_crawl"
 
 
-@dataclass
-class Refined:
-    """Files to exchange, in the transaction that compacts the crawl."""
-
-    old: list[File] = field(default_factory=list)
-    new: list[File] = field(default_factory=list)
-
-
-def refine(context: CrawlContext, files: Sequence[File], redone: Sequence[Cell]) -> Refined:
-    refined = Refined([file for file in files if file.columns == _LATE_REJECTS])
+def refine(
+    context: CrawlContext, files: Sequence[File], redone: Sequence[Cell]
+) -> tuple[list[File], list[File]]:
+    """The old files and the new, to be exchanged in the transaction that compacts the crawl."""
+    old, new = [file for file in files if file.columns == _LATE_REJECTS], []
     jobs = _jobs_by_spec(context)
     staged = {f.kind.removeprefix(STAGED_PREFIX) for f in files if f.kind.startswith(STAGED_PREFIX)}
     waiting = {
@@ -50,26 +45,23 @@ def refine(context: CrawlContext, files: Sequence[File], redone: Sequence[Cell])
     }
     for item in sorted(staged | waiting):
         own = [f for f in files if f.kind in (RECORDS_PREFIX + item, STAGED_PREFIX + item)]
-        refined.old += own
+        old += own
         if item in staged:  # then the compacted records are the steps' earlier result
             own = [f for f in own if f.level is not None or f.kind.startswith(STAGED_PREFIX)]
         for table, spec, rows in _by_spec(context, own, redone):
             job = jobs.get((item, spec))
             if item in waiting:
                 kept = replace(table, name=STAGED_PREFIX + item)
-                refined.new.append(context.store.write_query(kept, rows))
+                new.append(context.store.write_query(kept, rows))
             if job and may_repeat(job.items[item]):
                 rows, repeats = split_repeats(item, job.items[item], table, rows)
-                rejects = context.store.write_query(REJECTS, repeats)
-                if rejects.rows:
-                    refined.new.append(replace(rejects, columns=_LATE_REJECTS))
-                else:
-                    context.home.lake.delete(rejects.path)
+                rejects = context.store.write_if_any(REJECTS, repeats)
+                new += (replace(file, columns=_LATE_REJECTS) for file in rejects)
             if job and split_steps(job.items[item].pipeline)[1]:
-                refined.new += _run_steps(context, job, item, table, rows)
+                new += _run_steps(context, job, item, table, rows)
             else:
-                refined.new.append(context.store.write_query(table, rows))
-    return refined
+                new.append(context.store.write_query(table, rows))
+    return old, new
 
 
 def _jobs_by_spec(context: CrawlContext) -> dict[tuple[str, str], Job]:

@@ -99,9 +99,8 @@ def propose(
     off = [label for _, label in sorted(sample) if (label.match or 0) <= NO_SHARE * top]
     labels += [replace(label, label="no") for label in off[: count - len(labels)]]
     with ledger.write():
-        now = ledger.topics.labels(topic)
-        ledger.topics.drop_labels(topic, [one.page for one in now if one.source == "proposed"])
-        decided = {one.page for one in now if one.source == "person"}
+        ledger.topics.drop_proposals(topic)
+        decided = {one.page for one in ledger.topics.labels(topic)}
         labels = [label for label in labels if label.page not in decided]
         _put(ledger, topic, labels)
     return labels

@@ -35,11 +35,8 @@ class TopicJudge:
         self._models = {version: Model.from_json(text) for version, text in models.items()}
         self._steering = job.frontier.topic
         self._filtered = {n: item_variants(job, n) for n, item in job.items.items() if item.topic}
-        # A site's menus are on every page.
-        self._own_promise = lru_cache(2**15)(self._promise)
-
-    def _promise(self, anchor: str, url: str) -> float:
-        return self._models[self._steering or ""].promise(anchor, url)
+        if self._steering:  # a site's menus are on every page
+            self._own_promise = lru_cache(2**15)(self._models[self._steering].promise)
 
     def judge(self, page: Page, reading: Reading) -> None:
         scores = {}

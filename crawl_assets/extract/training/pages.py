@@ -16,8 +16,15 @@ from crawl_assets.store.warehouse import Connection, literal, scalar
 from crawl_assets.web.globs import Globs
 
 MAX_HOSTS = 20
-MAY_BE_HTML = "coalesce(content_type, '') NOT SIMILAR TO '(image|video|audio)/.*|.*(json|pdf).*'"
-IS_PAGE = f"{IS_CAPTURE} AND kind = 'page' AND (status < 300 OR status = 304)"
+_MAY_BE_HTML = "coalesce(content_type, '') NOT SIMILAR TO '(image|video|audio)/.*|.*(json|pdf).*'"
+_IS_PAGE = f"{IS_CAPTURE} AND kind = 'page' AND (status < 300 OR status = 304)"
+
+
+def html_copies(attempts: str, where: str, by: str = "key") -> str:
+    """SQL for the newest copy of each page that may be HTML, as rows of `Fetched`."""
+    return f"""
+        SELECT {FETCHED_COLUMNS} FROM {attempts} WHERE {_IS_PAGE} AND {_MAY_BE_HTML} AND {where}
+        QUALIFY row_number() OVER (PARTITION BY {by} ORDER BY finished_at DESC) = 1"""
 
 
 class Archive:
@@ -27,8 +34,8 @@ class Archive:
         self._home, self._db, self._job = home, db, job
         crawls = home.ledger.crawls
         for one in [crawls.get(crawl)] if crawl else crawls.all(job=job.name):
-            self.crawl = one.crawl
-            self._rows = f"{CrawlStore(home, one.crawl, db).source(ATTEMPTS)} WHERE {IS_PAGE}"
+            self.crawl, store = one.crawl, CrawlStore(home, one.crawl, db)
+            self._rows = f"(FROM {store.source(ATTEMPTS)} WHERE {_IS_PAGE})"
             if scalar(db, f"SELECT count(*) FROM {self._rows}"):
                 return
         raise InputError(
@@ -48,16 +55,12 @@ class Archive:
         """The item's HTML pages there, in an order that is mixed but always the same."""
         variants = item_variants(self._job, item)
         match = Globs(variants.get(host, variants[None]).match)
+        copies = html_copies(self._rows, f"host = {literal(host)}")
         with self._db.cursor() as cursor:
-            cursor.execute(f"""
-                SELECT {FETCHED_COLUMNS} FROM {self._rows} AND host = {literal(host)}
-                    AND {MAY_BE_HTML}
-                QUALIFY row_number() OVER (PARTITION BY key ORDER BY finished_at DESC) = 1
-                ORDER BY md5(regexp_replace(key, '^https?://[^/]*', ''))""")
-            while rows := cursor.fetchmany(256):
-                for fetched in map(Fetched._make, rows):
-                    is_wanted = among is None or fetched.url in among
-                    if is_wanted and (not match or match.matches(fetched.url)):
-                        page = archived_page(self._home, fetched)
-                        if page and is_html(page):
-                            yield page
+            cursor.execute(f"{copies} ORDER BY md5(regexp_replace(key, '^https?://[^/]*', ''))")
+            for fetched in map(Fetched._make, iter(cursor.fetchone, None)):
+                is_wanted = among is None or fetched.url in among
+                if is_wanted and (not match or match.matches(fetched.url)):
+                    page = archived_page(self._home, fetched)
+                    if page and is_html(page):
+                        yield page

@@ -4,6 +4,8 @@ import hashlib
 
 import sqlalchemy as sa
 
+from crawl_assets.errors import InputError
+from crawl_assets.jobs.text import brief, suggest
 from crawl_assets.store.ledger.database import Store
 from crawl_assets.store.ledger.declare import declare
 from crawl_assets.store.ledger.secrets import secrets
@@ -49,6 +51,10 @@ class Jobs(Store):
     def latest(self) -> dict[str, str]:
         """Each job's most recently recorded version."""
         return {row.job: row.latest_version for row in self.db.rows(jobs.select())}
+
+    def require(self, job: str) -> None:
+        if job not in (known := self.latest()):
+            raise InputError(f"There is no job named {brief(job)}; {suggest(job, known)}")
 
     def applied(self) -> dict[str, str]:
         """The version of each job that has been registered."""

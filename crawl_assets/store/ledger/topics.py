@@ -1,6 +1,6 @@
 """Topics' labels and trained versions. They are a person's work, so no reset touches them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 
 import sqlalchemy as sa
@@ -56,8 +56,8 @@ class Topics(Store):
     def put_labels(self, topic: str, labels: Iterable[Label]) -> None:
         self.db.upsert(topic_labels, [{"topic": topic, **vars(label)} for label in labels])
 
-    def drop_labels(self, topic: str, pages: Collection[str]) -> None:
-        self.db.change_in(topic_labels.delete().filter_by(topic=topic), topic_labels.c.page, pages)
+    def drop_proposals(self, topic: str) -> None:
+        self.db.delete(topic_labels, topic=topic, source="proposed")
 
     def versions(self, topic: str | None = None) -> list[Version]:
         """By topic, oldest first."""

@@ -3,7 +3,6 @@
 from crawl_assets.store.tables.assertions import ASSERTIONS
 from crawl_assets.store.tables.columns import BIGINT, BOOL, DOUBLE, INT, TEXT, TIME, Column, Table
 from crawl_assets.store.tables.events import EVENTS
-from crawl_assets.store.tables.topics import LEADS, TOPIC_SCORES
 
 CRAWL = Column("crawl", TEXT, "The crawl.")
 LEVEL = Column("level", INT, "The level that fetched the page.")
@@ -308,6 +307,23 @@ FILL_COUNTS = (
     Column("total", BIGINT, "Records, and rejects that lacked the field. Or pages that matched."),
     Column("filled", BIGINT, "Those with a value that is not the default. Or with a record."),
     Column("samples", "VARCHAR[]", "Up to three pages where it is not filled."),
+)
+TOPIC_SCORES = Table(
+    "topic_scores",
+    "How well a page fits a topic that its job names.",
+    (
+        CRAWL,
+        Column("level", INT),
+        Column("shard", INT),
+        PAGE_URL,
+        Column("topic", TEXT, "The topic's version, such as climate@7."),
+        Column("score", DOUBLE, "From 0 to 1. From 0.5 up, the page is on the topic."),
+    ),
+)
+LEADS = Table(
+    "leads",
+    "How likely a page's links to a URL are to lead to the topic that steers the crawl.",
+    (*CELL, Column("lead", TEXT), Column("promise", DOUBLE)),
 )
 FILLS = Table(
     "fills",
