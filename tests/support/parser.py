@@ -1,6 +1,5 @@
 """What the commands' parameters take."""
 
-from enum import Enum
 from typing import get_args, get_type_hints
 
 
@@ -14,8 +13,3 @@ def value_type(command, parameter):
     while get_args(kind):
         kind = get_args(kind)[0]
     return kind
-
-
-def choices(command, parameter):
-    kind = value_type(command, parameter)
-    return [member.value for member in kind] if issubclass(kind, Enum) else []
