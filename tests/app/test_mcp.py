@@ -56,6 +56,7 @@ def test_an_assistant_scrapes_maps_searches_and_queries(crawler, serve, tmp_path
         ("sql", {"query": f"FROM glob('{crawler.home}/*')"}),
         ("sql", {"query": f"COPY (SELECT 1) TO '{note}'"}),
         ("sql", {"query": "SELECT 1; DROP VIEW urls"}),
+        ("search", {"query": "boat", "job": "other"}),
     )
     assert page.content[0].text == "# Locks\n\nThey lift boats."
     assert part.content[0].text.startswith("# Locks\n\n[Cut at 7")
@@ -65,6 +66,7 @@ def test_an_assistant_scrapes_maps_searches_and_queries(crawler, serve, tmp_path
     assert "chunks" in tables.content[0].text
     assert all(answer.is_error for answer in refused)
     assert "robots" in refused[0].content[0].text
+    assert "no pages of a job 'other'" in refused[-1].content[0].text
     assert note.read_text() == "Mine."
     assert min(b.started - a.started for a, b in pairwise(site.hits)) > 0.19
 
