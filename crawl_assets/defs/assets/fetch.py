@@ -31,8 +31,9 @@ def _report_submitted_level(
     """The API plans a caller's level with no run, so the level's first cell reports it."""
     ledger = crawl_context.home.ledger
     level = ledger.crawls.level(cell.crawl, cell.level)
-    is_first = ledger.cells.of(cell.crawl, cell.level)[0].shard == cell.shard
-    if level and not level.reported and is_first:
+    if level is None or level.reported:
+        return
+    if ledger.cells.of(cell.crawl, cell.level)[0].shard == cell.shard:
         Reporter(context, crawl_context.store).report_level(level)
         ledger.crawls.mark_reported(level)
 

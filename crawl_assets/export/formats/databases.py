@@ -40,7 +40,6 @@ class SqliteExporter(Exporter):
     logs = ("-wal", "-journal")
 
     def write(self, delivery: Delivery) -> int:
-
         table, columns = identifier(delivery.name), delivery.columns
         declared = (f"{identifier(name)} {_sqlite_type(kind)}" for name, kind in columns.items())
         with closing(sqlite3.connect(delivery.path)) as db:
@@ -62,7 +61,6 @@ class DuckdbExporter(Exporter):
     logs = (".wal",)
 
     def write(self, delivery: Delivery) -> int:
-
         # No job can have this name, so no schema clashes with it.
         db, target = delivery.db, '"export draft"'
         delivery.check()

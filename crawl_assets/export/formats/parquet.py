@@ -14,7 +14,6 @@ _LONG_ROWS = {"markdown", "chunk", "record", "_spec"}
 
 
 def write_parquet(delivery: Delivery, path: Path, where: str = "true", codec: str = "zstd") -> int:
-
     # A sum is a HUGEINT, which DuckDB would write as an inexact DOUBLE.
     columns = ", ".join(
         f"{identifier(name)}{'::DECIMAL(38, 0)' * (kind == 'HUGEINT')} AS {identifier(name)}"

@@ -43,7 +43,6 @@ class _Capture(NamedTuple):
 
 def _captures(delivery: Delivery) -> Iterator[_Capture]:
     """Each original comes straight before the revisits that refer to it."""
-
     # A rendered page brings what it loaded, even if that was archived for an earlier page.
     query = f"""
         WITH every_attempt AS NOT MATERIALIZED (FROM {delivery.catalog.rows(ATTEMPTS)}),
@@ -100,7 +99,6 @@ class _Archive:
             yield record
 
     def _records(self) -> Iterator[bytes]:
-
         crawl = self._delivery.context.crawl
         yield warcinfo(ARCHIVE, crawl.started_at, crawl.crawl)
         copied, original = None, b""
@@ -131,7 +129,6 @@ class _Archive:
 
 def _replays(revisit: bytes, original: bytes) -> bool:
     """Whether its headers fit the original's body. If not, a replay gives the original itself."""
-
     later = read_response(revisit)
     if later.status == 304:
         return False
@@ -154,7 +151,6 @@ def _add(package: zipfile.ZipFile, path: str, parts: Iterable[bytes]) -> dict[st
 
 def _sorted_lines(delivery: Delivery, name: str) -> Iterator[bytes]:
     """DuckDB sorts on disk when it must."""
-
     path = FolderLake(delivery.path.parent).sql_path(name)
     result = delivery.db.execute(
         f"FROM read_csv({literal(path)}, columns = {{line: 'VARCHAR'}}, delim = '\t', quote = '', "

@@ -23,7 +23,6 @@ class Column:
 
 def as_text(column: Column) -> str:
     """SQL that spells a value so that it compares equal even when its field has been retyped."""
-
     name = identifier(column.name)
     if column.type.startswith("STRUCT") or column.type.endswith("]"):
         return f"to_json({name})::VARCHAR"

@@ -53,7 +53,7 @@ def people_routes(home: Home) -> APIRouter:
     def account(request: Request) -> Response:
         name = caller_of(request).name
         token, work = ledger.tokens.named(name), ledger.workers.of(name)
-        return render(request, "account", token=token, made_at=made_at(name), work=work)
+        return render(request, "account", token=token, work=work)
 
     @router.post("/account/token")
     @page_for("worker")
