@@ -9,9 +9,8 @@ from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.ledger.cells import Cell
 from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables.columns import Table
-from crawl_assets.store.tables.frames import FRAMES
 from crawl_assets.store.tables.outcomes import HOST_OF
-from crawl_assets.store.tables.stored import CHUNKS, DOCUMENTS
+from crawl_assets.store.tables.stored import CHUNKS, DOCUMENTS, FRAMES
 from crawl_assets.store.warehouse import literal, scalar
 
 # A block is frame when so many of a host's pages have it, or of those in one of its top folders.

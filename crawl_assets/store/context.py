@@ -66,8 +66,7 @@ class CrawlContext:
 
 @contextmanager
 def open_context(home: Home, crawl: Crawl, journal: Journal) -> Iterator[CrawlContext]:
-    if crawl.evicted == "tables":
-        crawl.require_bodies()
+    crawl.require_tables()
     job = load_version(home.ledger, crawl.version)
     with home.liveness.working(), home.duckdb() as db:
         try:

@@ -15,14 +15,6 @@ LAKE_MARK = "lake.mark"  # the ledger's setting
 _MARKS = "_ledger"
 
 
-def _has(lake: Lake, mark: str) -> bool:
-    try:
-        lake.size(mark)
-    except FileNotFoundError:
-        return False
-    return True
-
-
 def _require_unused(ledger: Ledger, lake: Lake, liveness: Liveness, mark: str) -> None:
     with ledger.read():
         if ledger.settings.get(LAKE_MARK) != mark:
@@ -44,7 +36,7 @@ def pair(ledger: Ledger, lake: Lake, liveness: Liveness, is_named: bool) -> str:
                 "or point CRAWL_LAKE_URL at a new place."
             )
         return ""
-    while not ((mark := ledger.settings.get(LAKE_MARK)) and _has(lake, mark)):
+    while not ((mark := ledger.settings.get(LAKE_MARK)) and lake.has(mark)):
         if mark:
             _require_unused(ledger, lake, liveness, mark)
         with lake.create(new := f"{_MARKS}/{secrets.token_hex(8)}") as local:

@@ -33,7 +33,7 @@ def literal_list(texts: Iterable[str]) -> str:
 
 @contextmanager
 def connect(
-    scratch: Path, *, database: str = ":memory:", memory_limit: str | None = MEMORY_LIMIT
+    scratch: Path, *, database: str = ":memory:", memory_limit: str = MEMORY_LIMIT
 ) -> Iterator[Connection]:
     """A private connection that spills under `scratch` and never downloads an extension."""
     import duckdb  # only now, since checking a job and extracting need no more than the quoting
@@ -48,13 +48,11 @@ def connect(
             "allocator_bulk_deallocation_flush_threshold": "16MB",
             "python_enable_replacements": False,
             "storage_compatibility_version": STORAGE_VERSION,
+            "memory_limit": memory_limit,
         }
-        if memory_limit:
-            config["memory_limit"] = memory_limit
         with duckdb.connect(database, config=config) as connection:
             connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
-            cores = scalar(connection, "SELECT current_setting('threads')")
-            if memory_limit and cores > MAX_THREADS:
+            if scalar(connection, "SELECT current_setting('threads')") > MAX_THREADS:
                 connection.execute(f"SET threads = {MAX_THREADS}")
             if remote_lakes():
                 from crawl_assets.store.lake.sql import serve_remote_lakes

@@ -24,7 +24,6 @@ from crawl_assets.store.home import DAGSTER_FOLDER, Home, has_ledger, home_path,
 from crawl_assets.store.job_versions import load_version
 from crawl_assets.store.lake import interface as lake
 from crawl_assets.store.ledger.migrate import FORMAT_VERSION
-from crawl_assets.store.tables.damage import is_cut
 from crawl_assets.store.tables.stored import is_extracted
 from crawl_assets.web.http import Route, check_route
 
@@ -140,7 +139,7 @@ def _lake(home: Home) -> str:
 
 def _files(home: Home) -> str:
     files = home.ledger.files.live()
-    bad = [file for file in files if is_cut(home, file.path, file.bytes)]
+    bad = [file for file in files if not home.lake.has(file.path, file.bytes)]
     if not bad:
         return f"all {len(files):,} files that the ledger names are there"
     fix = "Restore them from a backup, or point CRAWL_LAKE_URL at the right lake."

@@ -9,8 +9,8 @@ from crawl_assets.store.context import open_context
 from crawl_assets.store.home import Home
 from crawl_assets.store.journal.events import Journal
 from crawl_assets.store.ledger.crawls import Crawl
-from crawl_assets.store.tables.ranks import RANKS
 from crawl_assets.store.tables.snapshot import publish_snapshot
+from crawl_assets.store.tables.stored import RANKS
 
 
 def rank_crawl(home: Home, crawl: Crawl) -> None:

@@ -19,9 +19,8 @@ from crawl_assets.export.ranks.pagerank import (
 from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables.columns import Table
-from crawl_assets.store.tables.ranks import HOST_RANKS, RANKS
 from crawl_assets.store.tables.store import CrawlStore
-from crawl_assets.store.tables.stored import LINKS, URLS
+from crawl_assets.store.tables.stored import HOST_RANKS, LINKS, RANKS, URLS
 from crawl_assets.store.warehouse import literal, scalar
 
 _SRC, _DST = "hash(coalesce(src_key, src))", "hash(coalesce(dst_key, dst))"

@@ -16,10 +16,9 @@ from crawl_assets.store.job_versions import load_version
 from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables.columns import INT, Column, Table
 from crawl_assets.store.tables.current import current_dataset
-from crawl_assets.store.tables.ranks import RANKS
 from crawl_assets.store.tables.replay import upgrade_home
 from crawl_assets.store.tables.sources import source
-from crawl_assets.store.tables.stored import CRAWL, DOCUMENTS, PAGE_URL
+from crawl_assets.store.tables.stored import CRAWL, DOCUMENTS, PAGE_URL, RANKS
 from crawl_assets.store.warehouse import Connection, literal, scalar
 
 SEARCHABLE = Table(

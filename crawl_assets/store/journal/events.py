@@ -48,16 +48,13 @@ class Journal:
         self.on_start: list[Callable[[], None]] = []
         self.on_end: list[Callable[[], Line]] = []  # after success; each adds fields to `end`
         self._counters: Counter[str] = Counter()
-        self._context = {"run": run, "pipeline": pipeline, **context}
+        self.context = {"run": run, "pipeline": pipeline, **context}
         self._free_bytes = free_bytes
         self._lock = threading.Lock()
 
-    def add_context(self, **context: Any) -> None:
-        self._context = self._context | context
-
     def _line(self, event: str, **fields: Any) -> Line:
         stamp = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        line = {"ts": stamp, "event": event, **self._context, **fields}
+        line = {"ts": stamp, "event": event, **self.context, **fields}
         return {name: _plain(value) for name, value in line.items() if value is not None}
 
     def emit(self, event: str, **fields: Any) -> None:

@@ -31,7 +31,7 @@ def open_journal(home: Home, run: str, pipeline: str, crawl: str | None = None) 
 
 def name_crawl(home: Home, journal: Journal, crawl: str) -> None:
     """Every line from now on belongs to this crawl."""
-    journal.add_context(crawl=crawl)
+    journal.context["crawl"] = crawl
     journal.on_end.append(lambda: _report_result(home, journal, crawl))
 
 

@@ -66,13 +66,9 @@ class FolderLake(Lake):
         return appender
 
     def read(self, path: str, offset: int = 0, length: int | None = None) -> bytes:
-        if length is None:
-            return (self.root / path).read_bytes()[offset:]
-        descriptor = os.open(f"{self.url}/{path}", os.O_RDONLY)
-        try:
-            return os.pread(descriptor, length, offset)
-        finally:
-            os.close(descriptor)
+        with open(f"{self.url}/{path}", "rb", buffering=0) as file:
+            file.seek(offset)
+            return file.read(length)
 
     def size(self, path: str) -> int:
         return os.path.getsize(f"{self.url}/{path}")

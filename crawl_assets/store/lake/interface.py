@@ -72,6 +72,13 @@ class Lake(ABC):
     @abstractmethod
     def size(self, path: str) -> int: ...
 
+    def has(self, path: str, length: int = 0) -> bool:
+        """Whether the file is there, with at least that many bytes."""
+        try:
+            return self.size(path) >= length
+        except FileNotFoundError:
+            return False
+
     def cut(self, path: str, length: int) -> None:  # noqa: B027
         """Drop the unsealed tail that a dead writer left. A file that is stored whole has none."""
 

@@ -24,9 +24,6 @@ class _Table(io.RawIOBase):
         self._offset = offset + (0, self._offset, self.size)[whence]
         return self._offset
 
-    def tell(self) -> int:
-        return self._offset
-
     def read(self, length: int = -1) -> bytes:
         start = self._offset
         end = self.size if length < 0 else min(start + length, self.size)

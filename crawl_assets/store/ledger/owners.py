@@ -1,7 +1,5 @@
 """The processes that hold work, each with one heartbeat for all that it holds."""
 
-import sqlalchemy as sa
-
 from crawl_assets.store.ledger.database import Store
 from crawl_assets.store.ledger.declare import declare
 
@@ -17,8 +15,7 @@ class Owners(Store):
 
     def beating_since(self, moment: float) -> dict[str, str]:
         """Each such owner's machine."""
-        query = sa.select(owners.c.owner, owners.c.machine)
-        rows = self.db.rows(query.where(owners.c.heartbeat_at >= moment))
+        rows = self.db.rows(owners.select().where(owners.c.heartbeat_at >= moment))
         return {row.owner: row.machine for row in rows}
 
     def knows(self, owner: str) -> bool:

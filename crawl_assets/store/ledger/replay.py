@@ -23,6 +23,7 @@ from crawl_assets.retry import OutageRetry
 # Tells whether a COMMIT that was never answered took effect. One row for each connection.
 RECEIPTS = "commit_receipts"
 _STATEMENTS_A_TRIP = 500
+_OVERTAKEN = "the connection to the ledger was lost, and another process changed it meanwhile"
 T = TypeVar("T")
 
 
@@ -107,7 +108,7 @@ class Connection:
             if not _ask(self._real, statement, rows).is_like(answer):
                 self._real.close()
                 self._real = None
-                raise Overtaken
+                raise psycopg2.OperationalError(_OVERTAKEN)
         self._is_begun = True
 
     def begin(self, writes: bool) -> None:
@@ -174,27 +175,17 @@ class Connection:
             self._real.close()
 
 
-class Overtaken(psycopg2.OperationalError):
-    def __init__(self) -> None:
-        super().__init__(
-            "the connection to the ledger was lost, and another process changed it meanwhile"
-        )
-
-
 class Cursor:
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
-        self._take(Answer(None, -1, []))
-
-    def _take(self, answer: Answer) -> None:
-        self.description, self.rowcount = answer.description, answer.rowcount
-        self._rows = iter(answer.rows)
+        self.description, self.rowcount = None, -1
 
     def execute(self, statement: str, values: Any = None) -> None:
         self.executemany(statement, [values])
 
     def executemany(self, statement: str, rows: Sequence[Any]) -> None:
-        self._take(self.connection.ask(statement, rows))
+        self.description, self.rowcount, found = self.connection.ask(statement, rows)
+        self._rows = iter(found)
 
     def fetchone(self) -> tuple[Any, ...] | None:
         return next(self._rows, None)

@@ -82,9 +82,8 @@ class Dataset:
             columns = []
             for name, kind in table.types.items():
                 was = had.get(name.lower())
-                columns.append(
-                    f"{as_type(was, kind) if was else 'NULL'}::{kind} {identifier(name)}"
-                )
+                value = as_type(was, kind) if was else "NULL"
+                columns.append(f"{value}::{kind} {identifier(name)}")
             parts.append(f"SELECT {', '.join(columns)} FROM {source(self.lake, written, alike)}")
         return f"({' UNION ALL '.join(parts)})" if parts else no_rows(table)
 

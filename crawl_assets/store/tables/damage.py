@@ -20,20 +20,13 @@ from crawl_assets.store.tables.stored import CURRENT_PREFIX, DATASET_SUFFIX, KNO
 RECENT_CRAWLS = 3
 
 
-def is_cut(home: Home, path: str, length: int) -> bool:
-    try:
-        return home.lake.size(path) < length
-    except FileNotFoundError:
-        return True
-
-
 def _watched(home: Home, job: str | None) -> dict[str, int]:
     """The length that each file should have."""
     ledger = home.ledger
     if not (job and home.lake.is_remote):
         return ledger.files.lengths()
     ended = (crawl.crawl for crawl in ledger.crawls.recent(job) if crawl.finished_at)
-    names = [*islice(ended, RECENT_CRAWLS), job + DATASET_SUFFIX]
+    names = [*islice(ended, RECENT_CRAWLS), filed_under(job)]
     files = [file for name in names for file in ledger.files.live(name)] + ledger.files.damaged()
     return {file.path: file.bytes for file in files if not file.writer}
 
@@ -41,7 +34,7 @@ def _watched(home: Home, job: str | None) -> dict[str, int]:
 def set_damage_aside(home: Home, job: str | None = None) -> list[str]:
     """Gives a message for each file that it newly found. A damaged dataset is made again."""
     ledger, lengths = home.ledger, _watched(home, job)
-    cut = [path for path, length in lengths.items() if is_cut(home, path, length)]
+    cut = [path for path, length in lengths.items() if not home.lake.has(path, length)]
     if lengths and len(cut) == len(lengths):
         raise CrawlError(
             f"None of the lake's files is in {home.lake.url}. Put them back, "

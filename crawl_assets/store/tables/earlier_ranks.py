@@ -1,9 +1,9 @@
 """What the frontier and eviction read of the ranks that earlier crawls left."""
 
 from crawl_assets.store.home import Home
-from crawl_assets.store.tables.ranks import RANKS
 from crawl_assets.store.tables.sources import source
 from crawl_assets.store.tables.store import CrawlStore
+from crawl_assets.store.tables.stored import RANKS
 
 
 def by_earlier_rank(store: CrawlStore) -> list[str]:

@@ -38,7 +38,6 @@ class Merge:
     def __init__(self, store: CrawlStore, crawl: Crawl, job: Job, before: Dataset) -> None:
         self.store, self.crawl, self.job, self.before = store, crawl, job, before
         self.items = {item: record_table(item, record_columns(job, item)) for item in job.items}
-        self.written: list[File] = []
         self._db = store.db
         self._target = CrawlStore(store.home, filed_under(job.name), store.db)
         self.is_partial, self._is_drifting = True, False
@@ -187,7 +186,7 @@ class Merge:
     def after(self) -> Dataset:
         """Writes the files that differ. They count for nothing until they are committed."""
         files = self._kept(KNOWN, _is_in("key", "SELECT key FROM fates"))
-        files += self._write(KNOWN, f"FROM {self.new_pages()}")
+        files += self._target.write_if_any(KNOWN, f"FROM {self.new_pages()}")
         replaced = _is_in("url", f"SELECT url FROM fates UNION ALL {self.read_urls}")
         # What a page says of entities comes from its records, and is kept with them.
         has_drifted = f"({self._has_drifted(None)} AND url IN ({self.read_urls}))"
@@ -223,22 +222,15 @@ class Merge:
             files += whole
             if cut:
                 rest = f"FROM {self.store.over(written, cut)} WHERE NOT {is_replaced}"
-                files += self._write(written, rest)
+                files += self._target.write_if_any(written, rest)
         return files
 
     def _take(self, table: Table, rows: str, *, is_all: bool) -> list[File]:
         """On a good night every row is taken, and copying a file costs far less than writing it."""
         files = self.store.files(table)
         if not is_all or len(files) > MAX_FILES or any(f.columns != table.layout for f in files):
-            return self._write(table, f"FROM {rows}")
-        copies = [self._target.copy(file) for file in files]
-        self.written += copies
-        return copies
-
-    def _write(self, table: Table, query: str) -> list[File]:
-        files = self._target.write_if_any(table, query)
-        self.written += files
-        return files
+            return self._target.write_if_any(table, f"FROM {rows}")
+        return [self._target.copy(file) for file in files]
 
 
 @contextmanager

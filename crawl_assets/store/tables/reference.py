@@ -6,9 +6,7 @@ from crawl_assets.store.tables import captures, computed, stored
 from crawl_assets.store.tables.audit import AUDIT
 from crawl_assets.store.tables.columns import Table
 from crawl_assets.store.tables.entities import GRAPH_TABLES
-from crawl_assets.store.tables.frames import FRAMES
 from crawl_assets.store.tables.journal import JOURNAL
-from crawl_assets.store.tables.ranks import HOST_RANKS, RANKS
 
 
 def fixed_tables() -> dict[str, Table]:
@@ -26,7 +24,7 @@ def fixed_tables() -> dict[str, Table]:
         stored.DOCUMENTS,
         replace(stored.DOCUMENTS, name="documents_latest", description="A URL's newest document."),
         stored.CHUNKS,
-        FRAMES,
+        stored.FRAMES,
         *map(computed.as_current, computed.WITH_CURRENT[:2]),
         stored.CHECKS,
         stored.CHANGES,
@@ -34,8 +32,8 @@ def fixed_tables() -> dict[str, Table]:
         stored.EVENTS,
         stored.TOPIC_SCORES,
         stored.FILL_RATES,
-        RANKS,
-        HOST_RANKS,
+        stored.RANKS,
+        stored.HOST_RANKS,
         *GRAPH_TABLES,
         *map(computed.as_current, computed.WITH_CURRENT[2:]),
         JOURNAL,

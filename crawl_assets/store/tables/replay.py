@@ -6,7 +6,6 @@ import duckdb
 
 from crawl_assets.store.home import Home
 from crawl_assets.store.job_versions import load_version
-from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables.current import Dataset, DatasetChangedError, Publication
 from crawl_assets.store.tables.merge import merging
 from crawl_assets.store.tables.store import CrawlStore
@@ -37,8 +36,7 @@ def replay(
 ) -> None:
     """Merge the job's done crawls, oldest first, and commit the result."""
     ledger = home.ledger
-    before = after = start or Dataset(home.lake)
-    written: set[File] = set()
+    before = after = start = start or Dataset(home.lake)
     last = ""
     with home.duckdb() as db:
         for crawl in reversed(ledger.crawls.all(job=job, states=["done"])):
@@ -54,9 +52,8 @@ def replay(
                 merge.judge(is_partial=crawl.partial)
                 if merge.has_pages:
                     merge.decide()
+                    displaced = set(before.files) - {*start.files, *after.files}
                     before, after, last = after, merge.after(), crawl.crawl
-                    written.update(merge.written)
-            for file in written - {*before.files, *after.files}:
-                home.lake.delete(file.path)
-                written.remove(file)
+                    for file in displaced:  # written here, and never named in the ledger
+                        home.lake.delete(file.path)
     publication.commit(last, before, after)

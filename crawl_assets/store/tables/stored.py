@@ -216,6 +216,17 @@ CHUNKS = Table(
         Column("anchor", TEXT, "The fragment that leads to its section: add it to `url` after #."),
     ),
 )
+FRAMES = Table(
+    "frames",
+    "Text that most pages of a site repeat at their start or end, and that documents leave out.",
+    (
+        CRAWL,
+        Column("host", TEXT, "The site."),
+        Column("folder", TEXT, "The top folder whose pages have it, or empty for the whole host."),
+        Column("key", TEXT),
+        Column("text", TEXT, "Its Markdown."),
+    ),
+)
 URLS = Table(
     "urls",
     "A distinct URL that a crawl saw.",
@@ -355,6 +366,27 @@ BASELINES = Table(
         Column("good_crawl", TEXT),
     ),
 )
+RANKS = Table(
+    "ranks",
+    "A page's link rank in a crawl that has been ranked.",
+    (
+        CRAWL,
+        Column("key", TEXT),
+        PAGE_URL,
+        Column("pagerank", DOUBLE, "Its PageRank. A crawl's values sum to 1."),
+        Column("inlinks", BIGINT, "The other pages of the crawl that link to it."),
+    ),
+)
+HOST_RANKS = Table(
+    "host_ranks",
+    "A host's link rank in a crawl that has been ranked.",
+    (
+        CRAWL,
+        Column("host", TEXT, "The host name."),
+        Column("pagerank", DOUBLE, "Its PageRank among hosts. A crawl's values sum to 1."),
+        Column("inlinks", BIGINT, "The other hosts of the crawl that link to it."),
+    ),
+)
 
 RECORDS_PREFIX = "records."
 STAGED_PREFIX = "staged."  # an item's records, as they were before its whole-crawl steps
@@ -372,12 +404,8 @@ RECORD_TAIL = (
 
 EXTRACTED = {table.name: table for table in (LINKS, PROBLEMS, REJECTS, DOCUMENTS, CHUNKS, FILLS)}
 EXTRACTED |= {table.name: table for table in (TOPIC_SCORES, LEADS, FINGERPRINTS)}
-STORED = EXTRACTED | {
-    table.name: table for table in (SEEDS, SCOPE, SEEN, QUEUE, PLANNED, SPENT, ATTEMPTS, URLS)
-}
-STORED |= {table.name: table for table in (CHANGES, EVENTS, FILL_RATES, BASELINES)}
-STORED |= {table.name: table for table in (KNOWN, NEW_CHUNKS, ECHOES, CHECKS)}
-STORED |= ASSERTIONS | {table.name: table for table in (SHAPES, HISTORY, OFFERS, DEFERRED)}
+_DECLARED = (*globals().values(), *ASSERTIONS.values(), EVENTS)  # so none above can be forgotten
+STORED = {table.name: table for table in _DECLARED if isinstance(table, Table)}
 
 
 def is_extracted(kind: str) -> bool:

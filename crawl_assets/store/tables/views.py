@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
+from crawl_assets.jobs.records import record_columns
 from crawl_assets.store.home import Home
+from crawl_assets.store.job_versions import load_version
 from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables import stored
 from crawl_assets.store.tables.assertions import ASSERTIONS
@@ -24,10 +26,8 @@ from crawl_assets.store.tables.computed import (
 from crawl_assets.store.tables.current import Dataset, as_type, dataset_in, filed_under
 from crawl_assets.store.tables.entities import graph_rows
 from crawl_assets.store.tables.events import distinct_events
-from crawl_assets.store.tables.frames import FRAMES
 from crawl_assets.store.tables.journal import JOURNAL, journal_rows
 from crawl_assets.store.tables.outcomes import IS_TARGET, resolved_urls
-from crawl_assets.store.tables.ranks import HOST_RANKS, RANKS
 from crawl_assets.store.tables.records import record_table, table_of
 from crawl_assets.store.tables.replay import needs_upgrade, upgrade_home
 from crawl_assets.store.tables.sources import given_rows, source
@@ -35,7 +35,7 @@ from crawl_assets.store.warehouse import Connection, identifier, literal
 
 _AS_STORED = (
     *(stored.REJECTS, stored.CHECKS, stored.CHANGES, stored.ECHOES, stored.TOPIC_SCORES),
-    *(stored.FILL_RATES, FRAMES, RANKS, HOST_RANKS),
+    *(stored.FILL_RATES, stored.FRAMES, stored.RANKS, stored.HOST_RANKS),
 )
 # It holds its job's name, and so would seem to name that schema.
 _CRAWL_NAME = re.compile(r"(?<=')[\w-]+\.\d{8}T\d{6}Z")
@@ -134,31 +134,21 @@ class Catalog:
         )
         return f"({self.rows(stored.URLS)} UNION ALL BY NAME {unresolved})"
 
-    def _crawls(self) -> View:
-        rows = [
-            {name: getattr(one, name) for name in CRAWLS.types} for one in reversed(self.crawls)
-        ]
-        return _public(CRAWLS, given_rows(rows, CRAWLS.types))
-
     def _current(self, table: Table) -> str:
         """Of all jobs. Where several have a page, the newest copy counts, as in `_latest`."""
         holders = [one for one in self._datasets.values() if one.of(stored.DOCUMENTS.name)]
+        together = Dataset(self._home.lake, tuple(file for one in holders for file in one.files))
         if len(holders) < 2:
-            return holders[0].rows(table) if holders else self.rows(table, [])
-
-        def together(kind: Table) -> str:
-            return f"({' UNION ALL BY NAME '.join(f'FROM {one.rows(kind)}' for one in holders)})"
-
-        return f"""(FROM {together(table)} SEMI JOIN (
+            return together.rows(table)
+        return f"""(FROM {together.rows(table)} SEMI JOIN (
             SELECT url, arg_max(crawl, fetched_at) AS crawl
-            FROM {together(stored.DOCUMENTS)} GROUP BY url
+            FROM {together.rows(stored.DOCUMENTS)} GROUP BY url
         ) USING (url, crawl))"""
 
     def _of_pages(self) -> Iterator[View]:
         """Documents, chunks and the entity graph, each beside its rows in the datasets."""
-        said: dict[str, list[File]] = defaultdict(list)
-        for file in (file for dataset in self._datasets.values() for file in dataset.files):
-            said[file.kind] += [file] if file.kind in ASSERTIONS else []
+        datasets = self._datasets.values()
+        said = {kind: [file for one in datasets for file in one.of(kind)] for kind in ASSERTIONS}
         texts = (stored.DOCUMENTS, stored.CHUNKS)
         current = [(table, self._current(table)) for table in texts]
         current += graph_rows(self._home, said, self._crawl, is_current=True)
@@ -191,10 +181,6 @@ class Catalog:
         for name, version in self._versions.items():
             if not is_named(name.replace("-", "_")):
                 continue
-            # The job's model takes a fifth of a second to import.
-            from crawl_assets.jobs.records import record_columns
-            from crawl_assets.store.job_versions import load_version
-
             job = load_version(self._home.ledger, version)
             # An item that the job has dropped stays readable while its files do.
             tables = {item: record_table(item, record_columns(job, item)) for item in job.items}
@@ -229,6 +215,7 @@ class Catalog:
         def is_named(name: str) -> bool:
             return text is None or name.lower() in text
 
+        crawls = [{name: getattr(one, name) for name in CRAWLS.types} for one in self.crawls]
         attempts = self.rows(stored.ATTEMPTS)
         documents = _public(stored.DOCUMENTS, self.rows(stored.DOCUMENTS))
         hosts = f"""
@@ -243,7 +230,7 @@ class Catalog:
             FROM {attempts} GROUP BY host"""
         journal = journal_rows(self._home) if is_named(JOURNAL.name) else ""
         views = [
-            self._crawls(),
+            _public(CRAWLS, given_rows(crawls[::-1], CRAWLS.types)),
             _public(stored.URLS, self.urls()),
             _public(PAGES, attempts, f"requested AND {IS_TARGET}"),
             _public(REQUESTS, attempts, "requested"),
