@@ -10,7 +10,6 @@ from crawl_assets.jobs.model import Job
 from crawl_assets.store.ledger.crawls import Crawl
 from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables.outcomes import HOST_OF
-from crawl_assets.store.tables.sources import no_rows
 from crawl_assets.store.tables.store import CrawlStore
 from crawl_assets.store.tables.stored import SCOPE, SEEN, TARGET
 from crawl_assets.store.warehouse import literal, scalar
@@ -21,6 +20,8 @@ _EXEMPT = "(seed OR moved OR kind != 'page')"
 # What makes one offer of a URL worse than another, as the bits of one number.
 _FLAWS = """if(kind = 'page', 0, 16) + if(seed, 0, 8) + if(moved, 0, 4)
     + if(carry IS NULL, 2, 0) + if(url = key, 0, 1)"""
+# The last word on a URL, of all the decisions about it.
+_LAST = "arg_max(depth, level) AS old_depth, arg_max_null(reason, level) AS old_reason"
 
 
 def max_depth_of(crawl: Crawl, job: Job) -> int:
@@ -99,8 +100,7 @@ class Admission:
         """`rows`, with the `old_depth` and `old_reason` of each URL that has been seen."""
         return f"""(
             SELECT r.*, k.old_depth, k.old_reason FROM (SELECT *, {ID} FROM {rows}) r LEFT JOIN (
-                SELECT id_a, id_b, arg_max(depth, level) AS old_depth,
-                    arg_max_null(reason, level) AS old_reason
+                SELECT id_a, id_b, {_LAST}
                 FROM {self._decisions(rows)} SEMI JOIN (SELECT {ID} FROM {rows}) USING (id_a, id_b)
                 GROUP BY ALL
             ) k USING (id_a, id_b)
@@ -128,8 +128,7 @@ class Admission:
         rivals = f"""
             CREATE OR REPLACE TEMP TABLE rivals AS
             WITH known AS MATERIALIZED (
-                SELECT id_a, id_b, arg_max(depth, level) AS old_depth,
-                    arg_max_null(reason, level) AS old_reason
+                SELECT id_a, id_b, {_LAST}
                 FROM {decisions} SEMI JOIN {target} USING (id_a, id_b) GROUP BY ALL
             )
             SELECT offer, was_admitted, is_better AND row_number() OVER (
@@ -159,15 +158,13 @@ class Admission:
         if lowered:
             self._db.execute(f"""
                 UPDATE {target} SET lowered = true, charge = NULL
-                WHERE rowid IN (SELECT offer FROM rivals WHERE wins AND was_admitted)""")
+                WHERE rowid IN (SELECT offer FROM rivals WHERE wins AND was_admitted);
+                CREATE OR REPLACE TEMP TABLE lowered AS
+                SELECT {TARGET_COLUMNS} FROM {target} WHERE lowered""")
         if losers:
             self._db.execute(
                 f"DELETE FROM {target} WHERE rowid IN (SELECT offer FROM rivals WHERE NOT wins)"
             )
-        if lowered:
-            self._db.execute(f"""
-                CREATE OR REPLACE TEMP TABLE lowered AS
-                SELECT {TARGET_COLUMNS} FROM {target} WHERE lowered""")
         if self._rounds:
             # A URL that an earlier round admitted still has to be queued.
             self._db.execute("""
@@ -198,7 +195,7 @@ class Admission:
 
     def rows(self, skipped_later: str | None) -> str:
         """The plan's rows of the seen table. `skipped_later` overrules admissions."""
-        rows = f"SELECT {TARGET_COLUMNS}, reason FROM decided" if self._rounds else no_rows(SEEN)
+        rows = f"SELECT {TARGET_COLUMNS}, reason FROM decided"
         if skipped_later:
             rows = f"""
                 {rows} ANTI JOIN {skipped_later} USING (key)

@@ -231,14 +231,13 @@ class _Plan:
         if holds.count:
             demands, barred = self._demands()
         shards = self.store.home.shards
-        columns = {
-            "host": (pa.string(), [d.host for d in demands]),
-            "shard": (pa.int32(), [shard_of(domain_of(d.host), shards) for d in demands]),
-            "exempt": (pa.int64(), [d.carried + d.take_exempt for d in demands]),
-            "pages": (pa.int64(), [d.take_pages for d in demands]),
-            "stopped": (pa.bool_(), [d.stopped_by is not None for d in demands]),
+        shares = {
+            "host": pa.array([d.host for d in demands], pa.string()),
+            "shard": pa.array([shard_of(domain_of(d.host), shards) for d in demands], pa.int32()),
+            "exempt": pa.array([d.carried + d.take_exempt for d in demands], pa.int64()),
+            "pages": pa.array([d.take_pages for d in demands], pa.int64()),
+            "stopped": pa.array([d.stopped_by is not None for d in demands], pa.bool_()),
         }
-        shares = {name: pa.array(values, kind) for name, (kind, values) in columns.items()}
         self.db.register("shares", pa.table(shares))
         # The terms are worked out before the window, which would copy every URL that it read.
         terms = ["charge != 'carried'", *fetch_order(self.job, self.store)]
@@ -281,7 +280,7 @@ class _Plan:
         small = [file for file in newest if file.rows < SMALL_SEEN_ROWS]
         if small:
             seen = f"({seen}) UNION ALL BY NAME FROM {store.over(SEEN, small)}"
-            self.old_files = [*self.old_files, *small]
+            self.old_files += small
         own = [store.write_query(SEEN, seen, level, any_order=True)]
         self.counts["decided"] = own[0].rows - sum(file.rows for file in small)
         self.counts["queued"] = sum(

@@ -1,11 +1,6 @@
 """What a change of job or scope means for a frontier: new seeds, and URLs to judge again."""
 
-from crawl_assets.frontier.admit import (
-    TARGET_COLUMNS,
-    Admission,
-    link_offers,
-    seed_offers,
-)
+from crawl_assets.frontier.admit import TARGET_COLUMNS, Admission, link_offers, seed_offers
 from crawl_assets.frontier.rules import BARE_HOST, matches_any
 from crawl_assets.store.job_versions import load_version
 from crawl_assets.store.ledger.crawls import Crawl, Level

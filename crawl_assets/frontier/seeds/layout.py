@@ -93,9 +93,7 @@ def _score(lines: list[Line], delimiter: str, is_named_table: bool) -> tuple[int
     texts = dict(lines)
     # Without a header, a line that is one good URL is split only if the file's name says so.
     broken = [n for n, _ in wide if not is_url(texts[n]) or re.search(r'[\s"]', clean(texts[n]))]
-    if len(broken) * 2 > len(data):
-        return 0, len(wide), len(broken)
-    if is_named_table and len(wide) * 2 > len(data):
+    if len(wide if is_named_table else broken) * 2 > len(data):
         return 0, len(wide), len(broken)
     return 0, 0, 0
 
@@ -110,16 +108,14 @@ def find_layout(rows: list[Row]) -> Layout | None:
             if number > header_line and is_url(cell):
                 counts.setdefault(column, []).append(clean(cell).lower())
     ranks = dict(enumerate(map(_rank, header)))
-    columns = [column for column, rank in ranks.items() if rank == 2]
-    if any(column in counts for column in columns) or not columns:
-        columns = [column for column in columns if column in counts]
-    columns = columns or [column for column in counts if ranks.get(column)]
+    sure = [column for column, rank in ranks.items() if rank == 2]
+    likely = [column for column in counts if ranks.get(column)]
+    columns = [column for column in sure if column in counts] or sure or likely
     if not columns and counts:
         # A stray URL among notes, or a name such as report.pdf, makes no column of seeds.
-        whole = {c: [url for url in urls if "://" in url] for c, urls in counts.items()}
         most = max(map(len, counts.values()))
         columns = [column for column, urls in counts.items() if len(urls) * 2 > most]
-        columns = [column for column in columns if whole[column]] or columns
+        columns = [c for c in columns if any("://" in url for url in counts[c])] or columns
     if len(columns) > 1:
         names = [brief(header[c]) if c < len(header) else str(c + 1) for c in sorted(columns)]
         raise SeedFileError(
@@ -131,14 +127,12 @@ def find_layout(rows: list[Row]) -> Layout | None:
 
 def _find_header(rows: list[Row]) -> Row:
     first = next((index for index, row in enumerate(rows) if has_url(row[1])), len(rows))
-    # Notes above the header may hold a URL themselves, as in "Source, https://...".
-    for index, (number, cells) in enumerate(rows[:10]):
-        is_sure = not has_url(cells) and max(map(_rank, cells)) == 2
-        if index > first and is_sure and len(cells) > 1:
-            if any(max(map(_rank, earlier)) == 2 for _, earlier in rows[:first]):
-                break
-            return number, cells
     above = rows[:first]
+    # Notes above the header may hold a URL themselves, as in "Source, https://...".
+    if not any(max(map(_rank, cells)) == 2 for _, cells in above):
+        for number, cells in rows[first + 1 : 10]:
+            if len(cells) > 1 and max(map(_rank, cells)) == 2 and not has_url(cells):
+                return number, cells
     if first < len(rows) and len(rows[first][1]) == 1 and all(len(row[1]) == 1 for row in above):
         return next((row for row in reversed(above) if _is_lone_header(row[1][0])), (0, []))
     columns = [c for _, cells in rows[first:] for c, cell in enumerate(cells) if is_url(cell)]

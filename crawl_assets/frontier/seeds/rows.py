@@ -3,9 +3,11 @@
 import csv
 import io
 import re
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import IO
+
+from more_itertools import peekable
 
 from crawl_assets.files import file_codec
 
@@ -44,19 +46,15 @@ def text_lines(file: IO[bytes], report: Report) -> Iterator[Line]:
 
 def split_rows(lines: Iterable[Line], delimiter: str) -> Iterator[Row]:
     """CSV rows, where a quote that is never closed spoils one row and not all that follow."""
-    source = iter(lines)
-    ahead: deque[Line] = deque()
-
-    def take() -> Line | None:
-        return ahead.popleft() if ahead else next(source, None)
+    source = peekable(lines)
 
     def row_lines(taken: list[Line]) -> Iterator[str]:
         yield taken[0][1] + "\n"
-        while len(taken) <= MAX_LINES_IN_A_ROW and (following := take()):
+        for following in islice(source, MAX_LINES_IN_A_ROW):
             taken.append(following)
             yield following[1] + "\n"
 
-    for number, line in iter(take, None):
+    for number, line in source:
         cells, taken = line.split(delimiter), [(number, line)]
         if '"' in line:
             reader = csv.reader(
@@ -65,5 +63,5 @@ def split_rows(lines: Iterable[Line], delimiter: str) -> Iterator[Row]:
             try:
                 cells = next(reader)
             except csv.Error:
-                ahead.extendleft(reversed(taken[1:]))
+                source.prepend(*taken[1:])
         yield number, cells

@@ -1,9 +1,9 @@
 """Seeds: the URLs that are handed to a level from outside, kept as files in the lake."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
 
 import pyarrow as pa
+from more_itertools import chunked
 
 from crawl_assets.frontier.seeds.reader import read_seeds, seed_file
 from crawl_assets.jobs.model import Job
@@ -34,8 +34,7 @@ def _seed_rows(job: Job, seeds: Iterable[str | PostSeed]) -> Iterator[tuple[str,
 
 
 def seed_batches(job: Job, urls: Iterable[str | PostSeed]) -> Iterator[pa.Table]:
-    rows = _seed_rows(job, urls)
-    while batch := list(islice(rows, SEEDS_A_FILE)):
+    for batch in chunked(_seed_rows(job, urls), SEEDS_A_FILE):
         yield pa.table([[row[at] for row in batch] for at in range(3)], schema=SEEDS.arrow)
 
 

@@ -56,12 +56,10 @@ class Screen:
         evidence.read_until(level)
         evidence.weigh()
         self._db.execute(f"DELETE FROM doubted WHERE {SHAPE_ID} IN (FROM trusted)")
-        self._db.execute(f"CREATE OR REPLACE TEMP TABLE suspects AS {self._suspects(job)}")
-        if not scalar(self._db, "SELECT count(*) FROM suspects"):
+        if not scalar(self._db, f"CREATE OR REPLACE TEMP TABLE suspects AS {self._suspects(job)}"):
             return 0
         evidence.read_names_until(level)
-        self._db.execute(f"CREATE OR REPLACE TEMP TABLE held AS {self._held(job)}")
-        return scalar(self._db, "SELECT count(*) FROM held")
+        return scalar(self._db, f"CREATE OR REPLACE TEMP TABLE held AS {self._held(job)}")
 
     def waste(self) -> str | None:
         """A query for the shapes that are waste, if any is."""

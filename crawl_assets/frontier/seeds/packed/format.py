@@ -141,11 +141,8 @@ def source_lines(file: IO[bytes], name: str) -> Iterator[tuple[int, bytes, Sourc
         raise unreadable("it is cut short" if "Truncated" in cause else cause) from None
 
 
-def write_lines(file: IO[bytes], lines: Iterable[bytes]) -> int:
+def write_lines(file: IO[bytes], lines: Iterable[bytes]) -> None:
     compressor = zstandard.ZstdCompressor(level=3, write_checksum=True)
-    count = 0
     with compressor.stream_writer(file, closefd=False) as stream:
         for line in lines:
             stream.write(line)
-            count += 1
-    return count

@@ -4,9 +4,10 @@ import os
 import re
 import tempfile
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from crawl_assets.errors import InputError
 from crawl_assets.frontier.seeds.packed.format import SUFFIX, write_lines
@@ -15,8 +16,7 @@ from crawl_assets.frontier.seeds.packed.unique import Entry, FirstJobs, first_jo
 MAX_FILES = 999_999
 
 
-@dataclass(frozen=True)
-class Written:
+class Written(NamedTuple):
     files: Sequence[Path]
     jobs: int
     repeats: int
@@ -29,7 +29,7 @@ def write_one(entries: Iterable[Entry], output: Path) -> Written:
     with first_jobs(entries, output.parent) as jobs:
         if not jobs.count:
             raise InputError("The input holds no URL, so nothing was written.")
-        return _publish(jobs, [output], jobs.count)
+        return _publish(jobs, output.parent, [output], jobs.count)
 
 
 def write_numbered(entries: Iterable[Entry], prefix: str, jobs_per_file: int) -> Written:
@@ -46,7 +46,7 @@ def write_numbered(entries: Iterable[Entry], prefix: str, jobs_per_file: int) ->
         if count > MAX_FILES:
             raise InputError(f"That would make more than {MAX_FILES:,} files. Put more in each.")
         paths = [folder / f"{stem}-{number:06}{SUFFIX}" for number in range(1, count + 1)]
-        return _publish(jobs, paths, jobs_per_file)
+        return _publish(jobs, folder, paths, jobs_per_file)
 
 
 def _require_folder(folder: Path) -> None:
@@ -60,24 +60,20 @@ def _exists(path: Path) -> InputError:
     return InputError(f"{path} exists, and a source is never overwritten. Choose another name.")
 
 
-def _publish(jobs: FirstJobs, paths: Sequence[Path], jobs_per_file: int) -> Written:
-    lines, made = jobs.lines(), []
-    if paths:
-        with tempfile.TemporaryDirectory(prefix=".draft-", dir=paths[0].parent) as drafts:
-            for path in paths:
-                with Path(drafts, path.name).open("wb") as draft:
-                    write_lines(draft, islice(lines, min(jobs_per_file, jobs.count)))
-                    draft.flush()
-                    os.fsync(draft.fileno())
+def _publish(jobs: FirstJobs, folder: Path, paths: Sequence[Path], jobs_per_file: int) -> Written:
+    lines = jobs.lines()
+    with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder) as drafts, ExitStack() as undo:
+        for path in paths:
+            with Path(drafts, path.name).open("wb") as draft:
+                write_lines(draft, islice(lines, min(jobs_per_file, jobs.count)))
+                draft.flush()
+                os.fsync(draft.fileno())
+        for path in paths:
             try:
-                for path in paths:
-                    path.touch(exist_ok=False)  # takes the name, or fails if another has since
-                    made.append(path)
-                    Path(drafts, path.name).replace(path)
-            except BaseException as error:
-                for own in made:
-                    own.unlink()
-                if isinstance(error, FileExistsError):
-                    raise _exists(path) from None
-                raise
+                path.touch(exist_ok=False)  # takes the name, or fails if another has since
+            except FileExistsError:
+                raise _exists(path) from None
+            undo.callback(path.unlink)
+            Path(drafts, path.name).replace(path)
+        undo.pop_all()
     return Written(paths, jobs.count, jobs.repeats)
