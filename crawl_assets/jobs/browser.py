@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from crawl_assets.jobs.checks import FileName
 from crawl_assets.jobs.selectors import Css, Glob
 from crawl_assets.jobs.text import brief, suggest
-from crawl_assets.jobs.values import Bytes, Seconds, Section, Sensitive
+from crawl_assets.jobs.values import Bytes, Seconds, SecretRef, Section
 
 _MODES = ("never", "auto", "always")
 
@@ -21,12 +21,11 @@ def _mode_or_globs(value: Any) -> Any:
     raise ValueError(f"{brief(text)} is neither a choice nor a glob; {suggest(text, _MODES)}")
 
 
-def check_endpoint(value: Sensitive) -> Sensitive:
-    if isinstance(value, str):
-        scheme, _, rest = value.partition("://")
-        if scheme not in ("http", "https", "ws", "wss") or not rest.strip("/"):
-            # The value is not repeated, since it may hold a token.
-            raise ValueError("must be a CDP address such as http://browser:9222 or wss://HOST/PATH")
+def check_endpoint(value: str) -> str:
+    scheme, _, rest = value.partition("://")
+    if scheme not in ("http", "https", "ws", "wss") or not rest.strip("/"):
+        # The value is not repeated, since it may hold a token.
+        raise ValueError("must be a CDP address such as http://browser:9222 or wss://HOST/PATH")
     return value
 
 
@@ -73,7 +72,7 @@ class Browser(Section):
         None, description="The Chromium to start. Default: CRAWL_BROWSER, or one on PATH."
     )
     count: int = Field(2, ge=1, le=64, description="Most local browsers at once.")
-    endpoints: list[Annotated[Sensitive, AfterValidator(check_endpoint)]] = Field(
+    endpoints: list[Annotated[str, AfterValidator(check_endpoint)] | SecretRef] = Field(
         [], max_length=256, description="Remote browsers. Default: CRAWL_BROWSER_ENDPOINTS."
     )
     recycle_after: int = Field(200, ge=1, le=10**9, description="Pages before a fresh browser.")

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, ValidationError
+from pydantic import AfterValidator
 
-from crawl_assets.jobs.plugins import Problem, refuse
+from crawl_assets.jobs.plugins import Problem
 from crawl_assets.jobs.text import brief, unknown
-from crawl_assets.jobs.values import Sensitive
+from crawl_assets.jobs.values import SecretRef
 from crawl_assets.web.urls import MAX_URL_LENGTH, normal_host, seed_url
 
 KeyPath = tuple[str | int, ...]
@@ -53,9 +53,7 @@ def _header_name(name: str) -> str:
     return name
 
 
-def _header_value(value: Sensitive) -> Sensitive:
-    if not isinstance(value, str):
-        return value
+def _header_value(value: str) -> str:
     if _CONTROL.search(value := value.strip(" \t\r\n")):
         raise ValueError("a header cannot hold a line break or a control character")
     return value
@@ -71,9 +69,7 @@ def _user_agent(text: str) -> str:
     return text
 
 
-def _proxy(value: Sensitive) -> Sensitive:
-    if not isinstance(value, str):
-        return value
+def _proxy(value: str) -> str:
     if value.lower() == "none":
         return "none"
     try:
@@ -89,6 +85,12 @@ def _proxy(value: Sensitive) -> Sensitive:
     raise ValueError(
         "must be an http, https, socks5 or socks5h URL such as http://proxy.example:3128, or none"
     )
+
+
+def _username(name: str) -> str:
+    if ":" in name:
+        raise ValueError("cannot hold a colon in basic authentication")  # RFC 7617 2
+    return name
 
 
 def _file_name(text: str) -> str:
@@ -108,9 +110,10 @@ Host = Annotated[str, AfterValidator(normal_host)]
 Domain = Annotated[str, AfterValidator(_domain)]
 Network = Annotated[str, AfterValidator(_network)]
 HeaderName = Annotated[str, AfterValidator(_header_name)]
-HeaderValue = Annotated[Sensitive, AfterValidator(_header_value)]
+HeaderValue = Annotated[str, AfterValidator(_header_value)] | SecretRef
 UserAgent = Annotated[str, AfterValidator(_user_agent)]
-Proxy = Annotated[Sensitive, AfterValidator(_proxy)]
+Proxy = Annotated[str, AfterValidator(_proxy)] | SecretRef
+Username = Annotated[str, AfterValidator(_username)] | SecretRef
 FileName = Annotated[str, AfterValidator(_file_name)]
 Parameter = Annotated[str, AfterValidator(_parameter)]
 
@@ -166,13 +169,3 @@ def _twice(place: KeyPath, keys: Iterable[str], normal: Callable[[str], str]) ->
             continue
         if first != key:
             yield (*place, key), f"is the same as {brief(first)}; keep one"
-
-
-def validate_with_cross_checks(data: Any, validate: Callable[[Any], Any]) -> Any:
-    if problems := list(cross_problems(data)):
-        try:
-            validate(data)
-        except ValidationError as failure:
-            refuse(problems, failure.errors())
-        refuse(problems)
-    return validate(data)

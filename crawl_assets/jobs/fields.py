@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime
 from decimal import Context, Decimal
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from crawl_assets.cron import check_timezone
 from crawl_assets.jobs.graph import EntityKind
@@ -50,7 +50,7 @@ def _check_field_name(name: str) -> str:
     return name
 
 
-def _check_column_name(name: str) -> str:
+def check_column_name(name: str) -> str:
     if name.lower() in BUILT_IN_COLUMNS:
         other = "link" if name.lower() == "url" else f"page_{name}"
         raise ValueError(f"{name!r} is a built-in column. Choose another name, such as {other}")
@@ -59,6 +59,40 @@ def _check_column_name(name: str) -> str:
 
 def _spell_out_field(value: Any) -> Any:
     return {} if value is None else spell_out(value)
+
+
+def _as_text(default: Any) -> Any:
+    """As text it survives the job's trip through JSON, whatever YAML took it for."""
+    if isinstance(default, list):
+        return [_as_text(one) for one in default]
+    if isinstance(default, bool):
+        return str(default).lower()
+    return str(default) if isinstance(default, int | float | date) else default
+
+
+def _in_capitals(value: Any) -> Any:
+    return value.upper() if isinstance(value, str) else value
+
+
+def _check_currency(code: str) -> str:
+    if not re.fullmatch("[A-Z]{3}", code):
+        raise ValueError(f"{code!r} is not a currency code such as EUR")
+    return code
+
+
+def _check_locale(tag: str) -> str:
+    from babel import Locale, UnknownLocaleError
+
+    try:
+        Locale.parse(tag.replace("-", "_"))
+    except (ValueError, UnknownLocaleError):
+        raise ValueError(f"{tag!r} is not a locale such as de or en-GB") from None
+    return tag.replace("_", "-")
+
+
+Default = Annotated[str | list[str] | None, BeforeValidator(_as_text)]
+Currency = Annotated[str, AfterValidator(_check_currency)]
+_ANY_CASE = BeforeValidator(_in_capitals)
 
 
 def check_no_clash(fields: Mapping[str, "ItemField"]) -> None:
@@ -104,57 +138,23 @@ class ItemField(Source):
     )
     many: bool = Field(False, description="A list of every match, in place of the first.")
     required: bool = Field(False, description="Without a value, the record goes to `rejects`.")
-    default: str | list[str] | None = Field(None, description="The value when no way finds one.")
+    default: Default = Field(None, description="The value when no way finds one.")
     fields: dict[Annotated[str, AfterValidator(_check_field_name)], "FieldEntry"] = Field(
         {}, description="Fields within each match, which make this one a struct."
     )
-    locale: str | None = Field(
+    locale: Annotated[str, AfterValidator(_check_locale)] | None = Field(
         None, description="How numbers and dates are written, such as de-CH. Default: the page's."
     )
-    date_order: Literal["DMY", "MDY", "YMD"] | None = Field(
+    date_order: Annotated[Literal["DMY", "MDY", "YMD"] | None, _ANY_CASE] = Field(
         None, description="How to read a date such as 03/04/2024."
     )
     timezone: Zone | None = Field(None, description="The zone of a time that states none.")
-    currency: str | None = Field(None, description="The currency of a price that names none.")
+    currency: Annotated[Currency | None, _ANY_CASE] = Field(
+        None, description="The currency of a price that names none."
+    )
     min_fill: float | None = Field(
         None, ge=0, le=1, description="The least share of a host's records that must have it."
     )
-
-    @field_validator("default", mode="before")
-    @classmethod
-    def _default_as_text(cls, value: Any) -> Any:
-        # As text it survives the job's trip through JSON, whatever YAML took it for.
-        def text(one: Any) -> Any:
-            if isinstance(one, bool):
-                return str(one).lower()
-            return str(one) if isinstance(one, int | float | date) else one
-
-        return [text(one) for one in value] if isinstance(value, list) else text(value)
-
-    @field_validator("date_order", "currency", mode="before")
-    @classmethod
-    def _in_capitals(cls, value: Any) -> Any:
-        return value.upper() if isinstance(value, str) else value
-
-    @field_validator("currency")
-    @classmethod
-    def _is_a_currency(cls, code: str | None) -> str | None:
-        if code is not None and not re.fullmatch("[A-Z]{3}", code):
-            raise ValueError(f"{code!r} is not a currency code such as EUR")
-        return code
-
-    @field_validator("locale")
-    @classmethod
-    def _is_a_locale(cls, tag: str | None) -> str | None:
-        if tag is None:
-            return None
-        from babel import Locale, UnknownLocaleError
-
-        try:
-            Locale.parse(tag.replace("-", "_"))
-        except (ValueError, UnknownLocaleError):
-            raise ValueError(f"{tag!r} is not a locale such as de or en-GB") from None
-        return tag.replace("_", "-")
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
@@ -226,7 +226,7 @@ def _typed(text: str, kind: FieldType) -> Any:
 
 
 FieldEntry = Annotated[ItemField, BeforeValidator(_spell_out_field)]
-ColumnName = Annotated[str, AfterValidator(_check_column_name)]
+ColumnName = Annotated[str, AfterValidator(check_column_name)]
 ItemField.model_rebuild()
 
 

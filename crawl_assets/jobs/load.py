@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import stat
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -81,12 +82,9 @@ def _parse_job(text: str, path: Path | None, folder: Path) -> Job:
         job = Job.model_validate(data | {"folder": str(folder)}, context={"folder": str(folder)})
     except ValidationError as error:
         shaper.explain(error)
-    for place, cause in _item_problems(job, data, folder):
+    for place, cause in (*_item_problems(job, data, folder), *_file_problems(data, folder)):
         if not shaper.is_reported(place):
             shaper.report(place, cause)
-    for place, name in _named_files(data):
-        if not shaper.is_reported(place) and (problem := _file_problem(folder, name)):
-            shaper.report(place, problem)
     if job is None or problems or shaper.problems:
         raise _refusal(path, problems + shaper.problems)
     return job
@@ -102,7 +100,7 @@ def _refusal(path: Path | None, problems: list[Problem]) -> InputError:
     return InputError("\n".join(lines))
 
 
-def _named_files(data: dict[str, Any]) -> Iterator[tuple[KeyPath, str]]:
+def _file_problems(data: dict[str, Any], folder: Path) -> Iterator[tuple[KeyPath, str]]:
     """Taken from the raw data, so that a missing file is reported along with other errors."""
     of_fetch = [("ca_file",), ("client_cert", "file"), ("client_cert", "key_file")]
     places: list[KeyPath] = [("start_file",), *(("fetch", *keys) for keys in of_fetch)]
@@ -111,8 +109,16 @@ def _named_files(data: dict[str, Any]) -> Iterator[tuple[KeyPath, str]]:
         places.append(("sites", host, "login", "cookies"))
     for place in places:
         name = dig(data, *place)
-        if isinstance(name, str) and not (place == ("start_file",) and is_bucket(name)):
-            yield place, name
+        if not isinstance(name, str) or (place == ("start_file",) and is_bucket(name)):
+            continue
+        try:
+            file = folder / Path(name).expanduser()
+            if stat.S_ISDIR(file.stat().st_mode):
+                yield place, f"{file} is a folder, not a file"
+        except FileNotFoundError:
+            yield place, f"{file} does not exist; paths start from the job file's folder"
+        except (OSError, RuntimeError, ValueError) as error:
+            yield place, f"cannot be read: {getattr(error, 'strerror', error)}"
 
 
 def _item_problems(
@@ -125,19 +131,6 @@ def _item_problems(
         return item_problems(job or Job.model_validate({"name": "job", **parts}, context=context))
     except ValidationError:
         return []
-
-
-def _file_problem(folder: Path, name: str) -> str | None:
-    try:
-        file = folder / Path(name).expanduser()
-        if file.is_dir():
-            return f"{file} is a folder, not a file"
-        file.stat()
-    except FileNotFoundError:
-        return f"{file} does not exist; paths start from the job file's folder"
-    except (OSError, RuntimeError) as error:
-        return f"cannot be read: {getattr(error, 'strerror', error)}"
-    return None
 
 
 def job_for_urls(urls: list[str]) -> Job:

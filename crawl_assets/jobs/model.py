@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, FiniteFloat, field_validator, model_validator
+from pydantic import AfterValidator, Field, FiniteFloat, ValidationError, model_validator
 
 from crawl_assets.jobs import checks
 from crawl_assets.jobs.alerts import Alerts
@@ -14,7 +14,7 @@ from crawl_assets.jobs.exports import Export
 from crawl_assets.jobs.graph import GraphEntry
 from crawl_assets.jobs.items import FollowRule, Item, ItemName, ItemOverride
 from crawl_assets.jobs.names import check_name
-from crawl_assets.jobs.plugins import HookUse
+from crawl_assets.jobs.plugins import HookUse, refuse
 from crawl_assets.jobs.posts import PostSeed
 from crawl_assets.jobs.retention import Retention
 from crawl_assets.jobs.schedule import Schedule
@@ -160,15 +160,8 @@ class Fetch(Section):
 
 
 class BasicLogin(Section):
-    username: Sensitive = Field(description="The user's name.")
+    username: checks.Username = Field(description="The user's name.")
     password: Sensitive = Field(description="The user's password.")
-
-    @field_validator("username")
-    @classmethod
-    def _has_no_colon(cls, username: Sensitive) -> Sensitive:
-        if isinstance(username, str) and ":" in username:
-            raise ValueError("cannot hold a colon in basic authentication")  # RFC 7617 2
-        return username
 
 
 class FormLogin(Section):
@@ -291,7 +284,13 @@ class Job(Section):
     @model_validator(mode="wrap")
     @classmethod
     def _keys_agree(cls, data: Any, validate: Any) -> Any:
-        return checks.validate_with_cross_checks(data, validate)
+        if problems := list(checks.cross_problems(data)):
+            try:
+                validate(data)
+            except ValidationError as failure:
+                refuse(problems, failure.errors())
+            refuse(problems)
+        return validate(data)
 
     @property
     def keeps_documents(self) -> bool:

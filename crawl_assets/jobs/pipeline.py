@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field
 
-from crawl_assets.jobs.fields import ColumnName, ItemField
+from crawl_assets.jobs.fields import ItemField, check_column_name
 from crawl_assets.jobs.plugins import STEPS, Problem, Use, refuse
 from crawl_assets.jobs.sources import as_list
 from crawl_assets.jobs.text import brief, suggest, unknown
@@ -53,10 +53,9 @@ class StepUse(Use):
         super().check(folder)
         try:
             for column in self.adds:
-                TypeAdapter(ColumnName).validate_python(column)
+                check_column_name(column)
         except ValueError as error:
-            cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else str(error)
-            refuse([((self.plugin_name,), cause.removeprefix("Value error, "))])
+            refuse([((self.plugin_name,), str(error))])
 
     def meaning(self) -> dict[str, Any]:
         """A function's text is left to its digest, which ignores comments and layout."""

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 from crawl_assets.jobs.fields import ItemField, check_no_clash, fields_of_type
 from crawl_assets.jobs.graph import PAGE_END
 from crawl_assets.jobs.items import FollowRule, Item, shape
+from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.pipeline import added_fields, column_problems, in_order
 from crawl_assets.jobs.plugins import Problem
 from crawl_assets.jobs.text import unknown
+from crawl_assets.jobs.values import Section
 
 if TYPE_CHECKING:
     import pyarrow as pa
-
-    from crawl_assets.jobs.model import Job
 
 SQL_TYPES = {
     "text": "VARCHAR",
@@ -30,7 +30,7 @@ SQL_TYPES = {
 }
 
 
-def item_variants(job: "Job", item_name: str) -> dict[str | None, Item]:
+def item_variants(job: Job, item_name: str) -> dict[str | None, Item]:
     """The resolved item for each host that changes it, and under None for all others."""
     item = job.items[item_name]
     variants: dict[str | None, Item] = {None: item.resolved()}
@@ -40,7 +40,7 @@ def item_variants(job: "Job", item_name: str) -> dict[str | None, Item]:
     return variants
 
 
-def record_fields(job: "Job", item_name: str) -> dict[str, ItemField]:
+def record_fields(job: Job, item_name: str) -> dict[str, ItemField]:
     """Every field of the item's table: its template's, its own, then those of sites and steps."""
     fields: dict[str, ItemField] = {}
     for variant in item_variants(job, item_name).values():
@@ -49,7 +49,7 @@ def record_fields(job: "Job", item_name: str) -> dict[str, ItemField]:
     return fields | added_fields(job.items[item_name].pipeline)
 
 
-def uses_graph(job: "Job") -> bool:
+def uses_graph(job: Job) -> bool:
     return bool(job.graph) or any(
         fields_of_type("entity", record_fields(job, name)) for name in job.items
     )
@@ -62,7 +62,7 @@ def columns_of(fields: Mapping[str, ItemField]) -> Iterator[tuple[str, ItemField
             yield f"{name}_currency", ItemField(many=field.many)
 
 
-def record_columns(job: "Job", item_name: str) -> dict[str, str]:
+def record_columns(job: Job, item_name: str) -> dict[str, str]:
     """The item's field columns in order, each with its DuckDB type."""
     return {name: _sql_type(field) for name, field in columns_of(record_fields(job, item_name))}
 
@@ -75,7 +75,7 @@ def _sql_type(field: ItemField) -> str:
     return (f"STRUCT({members})" if members else SQL_TYPES[field.type]) + "[]" * field.many
 
 
-def record_schema(job: "Job", item_name: str) -> "pa.Schema":
+def record_schema(job: Job, item_name: str) -> "pa.Schema":
     """The same columns as `record_columns`, for Arrow."""
     import pyarrow as pa
 
@@ -97,7 +97,7 @@ def record_schema(job: "Job", item_name: str) -> "pa.Schema":
     return pa.schema(list(members(record_fields(job, item_name))))
 
 
-def item_fingerprint(job: "Job", item_name: str) -> str:
+def item_fingerprint(job: Job, item_name: str) -> str:
     """Keys at their default are left out, so a key added later leaves fingerprints as they are."""
     meanings = {
         host or "": _item_meaning(job, variant)
@@ -107,7 +107,7 @@ def item_fingerprint(job: "Job", item_name: str) -> str:
     return hashlib.sha256(_canonical(meanings).encode()).hexdigest()[:16]
 
 
-def item_specs(job: "Job") -> dict[str, str]:
+def item_specs(job: Job) -> dict[str, str]:
     return {name: item_fingerprint(job, name) for name in job.items}
 
 
@@ -115,14 +115,11 @@ def _canonical(meaning: Any) -> str:
     return json.dumps(meaning, sort_keys=True, default=str)
 
 
-def _changed_keys(section: Any, *leaving_out: str) -> dict[str, Any]:
-    keys: dict[str, Any] = section.model_dump(
-        mode="json", by_alias=True, exclude_defaults=True, exclude=set(leaving_out)
-    )
-    return keys
+def _changed_keys(section: Section, *omit: str) -> dict[str, Any]:
+    return section.model_dump(mode="json", by_alias=True, exclude_defaults=True, exclude=set(omit))
 
 
-def _item_meaning(job: "Job", item: Item) -> dict[str, Any]:
+def _item_meaning(job: Job, item: Item) -> dict[str, Any]:
     meaning = _changed_keys(item, "event", "fields", "pipeline", "relations")
     if item.pipeline:
         meaning["pipeline"] = [step.meaning() for step in in_order(item.pipeline)]
@@ -132,7 +129,7 @@ def _item_meaning(job: "Job", item: Item) -> dict[str, Any]:
     return meaning
 
 
-def _field_meaning(job: "Job", field: ItemField) -> dict[str, Any]:
+def _field_meaning(job: Job, field: ItemField) -> dict[str, Any]:
     meaning = _changed_keys(field, "fields", "min_fill", "default")
     if default := field.typed_default():
         meaning["default"] = default
@@ -150,13 +147,13 @@ def _field_meaning(job: "Job", field: ItemField) -> dict[str, Any]:
     return meaning
 
 
-def _follow_rules(job: "Job") -> Iterator[FollowRule]:
+def _follow_rules(job: Job) -> Iterator[FollowRule]:
     yield from job.follow or ()
     for site in job.sites.values():
         yield from site.follow or ()
 
 
-def item_problems(job: "Job") -> list[Problem]:
+def item_problems(job: Job) -> list[Problem]:
     """What is wrong between a job's items, sites and follow rules, each being valid alone."""
     problems: list[Problem] = []
     tables: dict[str, str] = {}
@@ -167,7 +164,7 @@ def item_problems(job: "Job") -> list[Problem]:
     return problems or list(_unknown_texts(job))
 
 
-def _unknown_texts(job: "Job") -> Iterator[Problem]:
+def _unknown_texts(job: Job) -> Iterator[Problem]:
     if (graph := job.graph) and graph.text:
         known = [
             path for name in job.items for path in fields_of_type("text", record_fields(job, name))
@@ -177,7 +174,7 @@ def _unknown_texts(job: "Job") -> Iterator[Problem]:
                 yield ("graph", "text"), unknown("field of type text", path, known)
 
 
-def _problems_of_item(job: "Job", item_name: str) -> Iterator[Problem]:
+def _problems_of_item(job: Job, item_name: str) -> Iterator[Problem]:
     item = job.items[item_name]
     fields = dict(item.resolved().fields)
     carried = [name for rule in _follow_rules(job) for name in rule.carry]
@@ -224,5 +221,5 @@ def _not_carried(
         yield from _not_carried(field.fields, carried, here)
 
 
-def topics_named(job: "Job") -> list[str]:
+def topics_named(job: Job) -> list[str]:
     return sorted(set(filter(None, [job.frontier.topic, *(i.topic for i in job.items.values())])))

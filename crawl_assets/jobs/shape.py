@@ -103,15 +103,13 @@ class Shaper:
             return self.mapping(node, sections, mappings, path)
         return self.scalar(node.value, node.is_plain and not node.tag, kinds, path)
 
-    def secret(self, node: Node, kinds: list[Any], path: KeyPath) -> SecretRef | None:
+    def secret(self, node: Node, kinds: list[Any], path: KeyPath) -> Any:
         if SecretRef not in kinds and Any not in kinds:
-            self.report(path, "cannot be a !secret")
-            return None
+            return self.report(path, "cannot be a !secret")
         try:
             return SecretRef.model_validate({"secret": node.value})
         except ValidationError:
-            self.report(path, "!secret needs a name of letters, digits, _, . and -")
-            return None
+            return self.report(path, "!secret needs a name of letters, digits, _, . and -")
 
     def mapping(self, node: Node, sections: list[Any], mappings: list[Any], path: KeyPath) -> Any:
         assert isinstance(node.value, dict)

@@ -10,6 +10,7 @@ from ruamel.yaml.representer import SafeRepresenter
 from crawl_assets.jobs.masking import masked
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.plugins import Use
+from crawl_assets.jobs.shape import keys_of
 from crawl_assets.jobs.sources import Selector
 from crawl_assets.jobs.values import SecretRef, parse_bytes, parse_seconds, show_bytes, show_seconds
 
@@ -36,7 +37,6 @@ _Representer.add_representer(str, _Representer.represent_text)
 
 def show_job(job: Job) -> str:
     document = _plain(job, only_set=False)
-    del document["folder"]
     # A site overrides only the keys that it names, so a default there would change the job.
     document["sites"] = _plain(job.sites, only_set=True)
     yaml = YAML(typ="safe", pure=True)
@@ -61,7 +61,7 @@ def _plain(value: Any, only_set: bool) -> Any:
     for name, field in type(value).model_fields.items():
         entry = _plain(getattr(value, name), only_set)
         is_set = name in value.model_fields_set
-        if (only_set and not is_set) or (name == "pinned" and isinstance(value, Use)):
+        if (only_set and not is_set) or (field.alias or name) not in keys_of(type(value)):
             continue
         # A field has some twenty keys, and those that it does not use would bury the rest.
         is_unused = entry in (None, [], {}) or not (entry or is_set)
