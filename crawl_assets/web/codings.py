@@ -43,7 +43,7 @@ def decode_body(raw: bytes, content_encoding: str, limit: int) -> bytes:
     body = raw
     for coding in codings:
         if body:
-            body = _gather(_DECODERS[coding](body), limit)
+            body = _gather(_decoded(body, coding), limit)
     if len(body) > limit:
         raise _too_large(limit)
     return body
@@ -51,12 +51,12 @@ def decode_body(raw: bytes, content_encoding: str, limit: int) -> bytes:
 
 def decode_start(raw: bytes, content_encoding: str, length: int) -> bytes:
     """The first `length` decoded bytes of a body that may be cut, or as many as can be read."""
-    decoder = _DECODERS.get(content_encoding.strip().lower())
-    if decoder is None or not raw:
+    coding = content_encoding.strip().lower()
+    if coding not in _DECODERS or not raw:
         return raw[:length]
     start = bytearray()
     with suppress(BodyError):
-        for piece in decoder(raw):
+        for piece in _decoded(raw, coding):
             start += piece
             if len(start) >= length:
                 break
@@ -76,43 +76,41 @@ def _too_large(limit: int) -> BodyError:
     return BodyError("too_large", f"the decoded body is larger than {limit:,} bytes")
 
 
-def _truncated(coding: str) -> BodyError:
-    return BodyError("truncated", f"the {coding} stream stops before its end")
-
-
-def _corrupt(coding: str, cause: object) -> BodyError:
-    return BodyError("bad_encoding", f"the body is not valid {coding}: {cause}")
+def _decoded(raw: bytes, coding: str) -> Iterator[bytes]:
+    try:
+        yield from _DECODERS[coding](raw)
+    except EOFError:
+        raise BodyError("truncated", f"the {coding} stream stops before its end") from None
+    except Exception as error:  # each library has a class of its own
+        raise BodyError("bad_encoding", f"the body is not valid {coding}: {error}") from error
 
 
 def _gzip(raw: bytes) -> Iterator[bytes]:
     if not GZIP_MAGIC.startswith(raw[:2]):
-        raise _corrupt("gzip", "it has no gzip header")
+        raise ValueError("it has no gzip header")
     source = io.BytesIO(raw)
     for _ in range(MAX_MEMBERS):
-        yield from _inflate(isal_zlib.decompressobj(31), source, "gzip")
+        yield from _inflate(isal_zlib.decompressobj(31), source)
         # Browsers ignore padding and stray output after the last member.
         if not raw.startswith(GZIP_MAGIC, source.tell()):
             return
-    raise _corrupt("gzip", f"it has more than {MAX_MEMBERS:,} members")
+    raise ValueError(f"it has more than {MAX_MEMBERS:,} members")
 
 
 def _deflate(raw: bytes) -> Iterator[bytes]:
     if raw.startswith(GZIP_MAGIC):
         return _gzip(raw)
     has_zlib_header = raw[0] & 0x8F == 8 and int.from_bytes(raw[:2], "big") % 31 == 0
-    return _inflate(zlib.decompressobj(15 if has_zlib_header else -15), io.BytesIO(raw), "deflate")
+    return _inflate(zlib.decompressobj(15 if has_zlib_header else -15), io.BytesIO(raw))
 
 
-def _inflate(stream: Any, source: io.BytesIO, coding: str) -> Iterator[bytes]:
+def _inflate(stream: Any, source: io.BytesIO) -> Iterator[bytes]:
     """Yields one stream's output, and leaves `source` just past that stream."""
     while not stream.eof:
         data = stream.unconsumed_tail or source.read(_INPUT_BYTES)
-        try:
-            piece = stream.decompress(data, _OUTPUT_BYTES)
-        except (zlib.error, isal_zlib.error) as error:  # type: ignore[misc]
-            raise _corrupt(coding, error) from error
+        piece = stream.decompress(data, _OUTPUT_BYTES)
         if not (data or piece or stream.eof):
-            raise _truncated(coding)
+            raise EOFError
         yield piece
     source.seek(-len(stream.unused_data), io.SEEK_CUR)
 
@@ -121,15 +119,12 @@ def _brotli(raw: bytes) -> Iterator[bytes]:
     import brotli
 
     stream = brotli.Decompressor()
-    try:
-        yield stream.process(raw, output_buffer_limit=_OUTPUT_BYTES)
-        while not stream.is_finished():
-            piece = stream.process(b"", output_buffer_limit=_OUTPUT_BYTES)
-            if not piece and not stream.is_finished():
-                raise _truncated("br")
-            yield piece
-    except brotli.error as error:
-        raise _corrupt("br", error) from error
+    yield stream.process(raw, output_buffer_limit=_OUTPUT_BYTES)
+    while not stream.is_finished():
+        piece = stream.process(b"", output_buffer_limit=_OUTPUT_BYTES)
+        if not piece and not stream.is_finished():
+            raise EOFError
+        yield piece
 
 
 def _zstd(raw: bytes) -> Iterator[bytes]:
@@ -142,14 +137,11 @@ def _zstd(raw: bytes) -> Iterator[bytes]:
         while not frame.eof:
             data = source.read(_ZSTD_INPUT_BYTES)
             if not data:
-                raise _truncated("zstd")
-            try:
-                yield frame.decompress(data)
-            except zstandard.ZstdError as error:
-                raise _corrupt("zstd", error) from error
+                raise EOFError
+            yield frame.decompress(data)
         if source.seek(-len(frame.unused_data), io.SEEK_CUR) == len(raw):
             return
-    raise _corrupt("zstd", f"it has more than {MAX_MEMBERS:,} frames")
+    raise ValueError(f"it has more than {MAX_MEMBERS:,} frames")
 
 
 _DECODERS: dict[str, Callable[[bytes], Iterator[bytes]]] = {

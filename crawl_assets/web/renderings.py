@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from isal import isal_zlib
-
 from crawl_assets.web import warc
 
 DOM_TYPE = "text/html; charset=utf-8"
@@ -32,10 +30,7 @@ def write_capture(uri: str, media_type: str, data: bytes, at: float, moved_to: s
 
 def read_capture(member: bytes) -> tuple[bytes, str | None]:
     """The record's bytes, and where its page moved to."""
-    try:
-        head, _, block = isal_zlib.decompress(member, 31).partition(b"\r\n\r\n")
-    except Exception as error:
-        raise ValueError(f"the record is damaged ({error})") from error
+    head, _, block = warc.read_record(member).partition(b"\r\n\r\n")
     moved_to = head.decode().partition(f"\r\n{_MOVED_TO}")[2].partition("\r\n")[0]
     return block[:-4], moved_to or None
 

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import quote
@@ -29,27 +30,17 @@ class _Rule(NamedTuple):
     parts: tuple[str, ...]
 
 
-class _Group:
-    """All that the file says to one name, however many groups that takes."""
-
-    def __init__(self) -> None:
-        self.rules: set[_Rule] = set()
-        self.delays: list[float] = []
-
-
 class Robots:
     """What one robots.txt says to one crawler."""
 
     def __init__(self, body: bytes, user_agent: str) -> None:
         self.sitemaps: list[str] = []
-        token = _token_of(user_agent)
-        groups = self._read_groups(body, token)
-        group = groups.get(token) or groups.get("*") or _Group()
-        self.crawl_delay: float | None = max(group.delays, default=None)
+        rules, delays = self._read_group(body, _token_of(user_agent))
+        self.crawl_delay: float | None = max(delays, default=None)
         # Rules are found by the text before their first wildcard, so long files stay quick.
         self._rules_by_head: dict[str, list[_Rule]] = {}
-        if not all(rule.is_allowed for rule in group.rules):
-            for rule in sorted(group.rules, reverse=True):
+        if not all(rule.is_allowed for rule in rules):
+            for rule in sorted(rules, reverse=True):
                 self._rules_by_head.setdefault(rule.parts[0], []).append(rule)
         self._head_lengths = sorted({len(head) for head in self._rules_by_head})
 
@@ -81,8 +72,10 @@ class Robots:
             return None
         return "*".join(best.parts) + "$" if best.parts[-1] else "*".join(best.parts[:-1])
 
-    def _read_groups(self, body: bytes, token: str) -> dict[str, _Group]:
-        groups: dict[str, _Group] = {}
+    def _read_group(self, body: bytes, token: str) -> tuple[set[_Rule], list[float]]:
+        """All that the file says to the token, or else to *, however many groups that takes."""
+        rules: dict[str, set[_Rule]] = {"*": set()}
+        delays: dict[str, list[float]] = defaultdict(list)
         ruled: set[str] = set()
         delayed: set[str] = set()
         has_rules = has_delay = False
@@ -97,22 +90,23 @@ class Robots:
                     delayed = set()
                 has_rules = has_delay = False
                 if (agent := _token_of(text)) and agent in (token, "*"):
-                    groups.setdefault(agent, _Group())
+                    rules.setdefault(agent, set())
                     ruled.add(agent)
                     delayed.add(agent)
             elif name in ("allow", "disallow"):
                 has_rules = True
                 for agent in ruled if value else ():
-                    groups[agent].rules.add(_rule(value, is_allowed=name == "allow"))
+                    rules[agent].add(_rule(value, is_allowed=name == "allow"))
             elif name == "crawldelay":
                 has_delay = True
                 if seconds := _SECONDS.fullmatch(text):
                     for agent in delayed:
-                        groups[agent].delays.append(float(seconds[1].replace(",", ".")))
+                        delays[agent].append(float(seconds[1].replace(",", ".")))
             elif name == "sitemap" and text:
                 self.sitemaps.append(text)
         self.sitemaps = list(dict.fromkeys(self.sitemaps))
-        return groups
+        agent = token if token in rules else "*"
+        return rules[agent], delays[agent]
 
 
 def _records(body: bytes) -> Iterator[tuple[str, bytes]]:

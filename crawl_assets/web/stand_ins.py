@@ -62,16 +62,9 @@ _HEADINGS = {
 _PARTS = re.compile(r"\s[-–—/]\s|[|:·•»!?,.…。！]+")
 _NUMBER = re.compile(r"\d")
 _PRICE = re.compile(r"\d[.,]\d\d\b|[$€£¥]")
-_MACHINERY = ", ".join(
-    [
-        *(f"{place}*=captcha i]" for place in ("div[class", "div[id", "form[action")),
-        *(
-            f"{tag}[src*={word} i]"
-            for tag in ("script", "iframe")
-            for word in ("captcha", "challenge")
-        ),
-    ]
-)
+_MACHINERY = """
+    div[class*=captcha i], div[id*=captcha i], form[action*=captcha i], script[src*=captcha i],
+    script[src*=challenge i], iframe[src*=captcha i], iframe[src*=challenge i]"""
 _OTHER_FIELDS = """
     textarea, select, input:not([type]), input[type=text], input[type=email], script[type$=json]"""
 # A body this large is not looked at for machinery alone.

@@ -1,5 +1,6 @@
 """URLs by the WHATWG standard, with one duplicate key across their spellings."""
 
+import fnmatch
 import hashlib
 import re
 import string
@@ -258,13 +259,9 @@ def _name_of(pair: str) -> str:
 
 
 def _name_pattern(globs: Sequence[str]) -> re.Pattern[str]:
-    options = []
-    for glob in globs:
-        first, *rest = map(re.escape, glob.split("*"))
-        # Atomic groups keep a long name from a page from causing backtracking.
-        middle = "".join(f"(?>.*?{part})" for part in rest[:-1])
-        options.append(f"{first}{middle}.*{rest[-1]}" if rest else first)
-    return re.compile("|".join(options) or "(?!)", re.IGNORECASE | re.DOTALL)
+    # Only * is special. fnmatch's patterns do not backtrack, however long a page makes a name.
+    options = (fnmatch.translate(re.sub(r"[\[?]", r"[\g<0>]", glob)) for glob in globs)
+    return re.compile("|".join(options) or "(?!)", re.IGNORECASE)
 
 
 def _site(origin: str) -> tuple[str, str, str] | None:

@@ -73,12 +73,16 @@ class Archived:
         return ", ".join([value for key, value in self.headers if key == name])
 
 
-def read_response(member: bytes) -> Archived:
-    """The HTTP response in one response or revisit record."""
+def read_record(member: bytes) -> bytes:
     try:
-        record = isal_zlib.decompress(member, _GZIP)
+        return isal_zlib.decompress(member, _GZIP)
     except Exception as error:
         raise ValueError(f"the record is damaged ({error})") from error
+
+
+def read_response(member: bytes) -> Archived:
+    """The HTTP response in one response or revisit record."""
+    record = read_record(member)
     block = record.index(b"\r\n\r\n") + 4
     payload = record.index(b"\r\n\r\n", block) + 4
     status_line, *lines = record[block : payload - 4].decode("latin-1").split("\r\n")
