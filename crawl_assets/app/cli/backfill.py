@@ -1,10 +1,11 @@
 """Commands that do a crawl's work again: `crawl backfill` and `crawl extract`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from crawl_assets.app.cli.live.reporting import Report, reported_as
+from crawl_assets.app.cli.live.summary import count_lines
 from crawl_assets.app.cli.output import print_lines
 from crawl_assets.app.cli.parser.options import (
     JobFile,
@@ -14,11 +15,16 @@ from crawl_assets.app.cli.parser.options import (
     load_job,
 )
 from crawl_assets.app.cli.terminal import CHECK_FAILED
+from crawl_assets.engine.backfill import (
+    Backfill,
+    choose_cells,
+    choose_crawl,
+    clashing_types,
+    run_backfill,
+)
 from crawl_assets.errors import InputError
+from crawl_assets.fetch.backlog import Again
 from crawl_assets.jobs.text import counted
-
-if TYPE_CHECKING:
-    from crawl_assets.engine.backfill import Backfill
 
 
 def backfill(
@@ -39,9 +45,6 @@ def backfill(
 
     Example: crawl backfill news.20261225T040000Z --shard 3 --failed
     """
-    from crawl_assets.engine.backfill import choose_cells
-    from crawl_assets.fetch.backlog import Again
-
     if refetch and failed:
         raise InputError("Give either --refetch or --failed. --refetch includes the failed URLs.")
     again: Again | None = "all" if refetch else "failed" if failed else None
@@ -69,16 +72,11 @@ def extract(
 
     Example: crawl extract news.yaml
     """
-    from crawl_assets.engine.backfill import choose_crawl
-
     job = load_job(job_file)
     _run_backfill(home, choose_crawl(home, job, crawl), report)
 
 
-def _run_backfill(home: OpenHome, chosen: "Backfill", report: Report) -> None:
-    from crawl_assets.app.cli.live.summary import count_lines
-    from crawl_assets.engine.backfill import clashing_types, run_backfill
-
+def _run_backfill(home: OpenHome, chosen: Backfill, report: Report) -> None:
     with report.running(home, chosen.crawl.crawl) as journal:
         crawl = run_backfill(home, chosen, journal)
         for field, crawls in clashing_types(home, chosen.job).items() if chosen.job else ():

@@ -1,16 +1,18 @@
 """`crawl evict`: removing the least valuable data."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from crawl_assets.app.cli.live.reporting import Report, reported_as
 from crawl_assets.app.cli.output import Format, FormatOption, print_rows
 from crawl_assets.app.cli.parser.options import Drop, HomeWithRoom, OpenHome
+from crawl_assets.defs.history import forget_in_own_instance
+from crawl_assets.engine.retention import evict as evicting
+from crawl_assets.engine.retention.limits import measure
+from crawl_assets.engine.retention.upkeep import evict_and_prune, report_victims
 from crawl_assets.jobs.text import readable
-
-if TYPE_CHECKING:
-    from crawl_assets.engine.retention.evict import Eviction
+from crawl_assets.store.home import has_ledger, home_path
 
 # What a new Dagster instance and a run in it may need.
 _ROOM_TO_REPORT = 8 * 2**20
@@ -37,12 +39,6 @@ def evict(
 
     Example: crawl evict --keep 7 --dry-run
     """
-    from crawl_assets.defs.history import forget_in_own_instance
-    from crawl_assets.engine.retention import evict as evicting
-    from crawl_assets.engine.retention.limits import measure
-    from crawl_assets.engine.retention.upkeep import evict_and_prune, report_victims
-    from crawl_assets.store.home import has_ledger, home_path
-
     policy = evicting.policy_of(home, keep, drop or ())
     if dry_run or not has_ledger(home_path()):
         _print(home, evicting.preview(home, policy), dry_run, format)
@@ -62,9 +58,7 @@ def evict(
     _print(home, eviction, dry_run, format)
 
 
-def _print(home: OpenHome, eviction: "Eviction", dry_run: bool, format: Format) -> None:
-    from crawl_assets.engine.retention.limits import measure
-
+def _print(home: OpenHome, eviction: evicting.Eviction, dry_run: bool, format: Format) -> None:
     victims = [victim for victim in eviction.victims if victim.crawl]
     rows = [(v.crawl, str(v.part), str(v.reason), len(v.files), v.bytes) for v in victims]
     chosen = {file.path for victim in victims for file in victim.files}
