@@ -10,8 +10,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from crawl_assets.engine.lifecycle import gather_seeds, newest_unfinished, request_crawl
-from crawl_assets.engine.running import Run
 from crawl_assets.errors import CrawlError, InputError, for_user
 from crawl_assets.export.queries import blaming_query
 from crawl_assets.jobs.load import job_for_urls, job_from_mapping, load_job
@@ -98,6 +96,8 @@ def run(job: JobLike, *, home: PathLike | None = None) -> Crawl:
     Bad input raises InputError, and failed work CrawlError. A crawl that a limit cut short or that
     failed a check is returned: see `stopped_by` and `failed_checks`.
     """
+    from crawl_assets.engine.lifecycle import gather_seeds, request_crawl
+
     problems: list[str] = []
     with _plain_errors():
         loaded = _job_of(job)
@@ -132,6 +132,8 @@ def crawl_pages(job: JobLike, pages: "Mapping[str, Page]", *, home: PathLike) ->
 
 def resume(crawl: str | Crawl | None = None, *, home: PathLike | None = None) -> Crawl:
     """Continue a crawl, by default the newest unfinished one. One that is done is just given."""
+    from crawl_assets.engine.lifecycle import newest_unfinished
+
     if isinstance(crawl, Crawl):
         home, crawl = crawl.home, crawl.name
     with _opened(home) as opened:
@@ -258,6 +260,8 @@ def _described(home: Home, row: ledger_crawls.Crawl) -> Crawl:
 
 
 def _execute(home: Home, name: str) -> Crawl:
+    from crawl_assets.engine.running import Run
+
     started = Run(home, "crawl", name)
     # The work has a thread of its own, so that an interrupt lands here and never in mid-commit.
     try:

@@ -10,7 +10,6 @@ from crawl_assets.app.api.rules import allow
 from crawl_assets.errors import CrawlError
 from crawl_assets.export.search.index import MAX_RESULTS
 from crawl_assets.export.search.place import open_index
-from crawl_assets.export.search.query import search
 from crawl_assets.store.home import Home
 
 
@@ -37,6 +36,8 @@ def search_routes(home: Home) -> APIRouter:
         limit: Annotated[int, Query(ge=1, le=MAX_RESULTS)] = 10,
     ) -> SearchAnswer:
         """Search the pages of the jobs that have `search: true`."""
+        from crawl_assets.export.search.query import search
+
         try:
             with open_index(home.path, home.settings) as index:
                 found = search(index, q, job=job or None, limit=limit)

@@ -6,9 +6,6 @@ live/        how a long command reports while it works, and when it ends
 output.py    results, on standard output
 terminal.py  messages and questions, on standard error, and exit statuses
 
-Every other module is a command, or a group of them, and is imported only when that is called.
+Every other module is a command, or a group of them, and imports what it needs only when it runs.
 `doctor_checks.py` and `serving.py` do the work of `crawl doctor` and `crawl up`.
-
-An import stands inside a function to keep an everyday command's help quick, or to spare a run a
-large library that it does not use.
 """

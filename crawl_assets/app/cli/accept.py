@@ -1,6 +1,6 @@
 """`crawl accept`: publishing a change that the checks held back, and that is real."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -8,12 +8,9 @@ from crawl_assets.app.cli.live.reporting import Report, reported_as
 from crawl_assets.app.cli.output import print_lines
 from crawl_assets.app.cli.parser.options import JobOrFile, OpenHome, hosts_named, job_named
 from crawl_assets.app.cli.terminal import CHECK_FAILED, printable
-from crawl_assets.engine.accept import crawl_to_accept
-from crawl_assets.engine.backfill import owning
-from crawl_assets.export.dataset import publish, results
-from crawl_assets.export.finish import finish_crawl
-from crawl_assets.store.context import open_context
-from crawl_assets.store.ledger.crawls import Crawl
+
+if TYPE_CHECKING:
+    from crawl_assets.store.ledger.crawls import Crawl
 
 
 def accept(
@@ -29,11 +26,18 @@ def accept(
     Example: crawl accept shop
     Example: crawl accept shop --host shop.example.com
     """
+    from crawl_assets.engine.accept import crawl_to_accept
+
     hosts = hosts_named(host)
     publish_accepted(home, crawl_to_accept(home, job_named(job), hosts), hosts, report)
 
 
-def publish_accepted(home: OpenHome, crawl: Crawl, hosts: list[str], report: Report) -> None:
+def publish_accepted(home: OpenHome, crawl: "Crawl", hosts: list[str], report: Report) -> None:
+    from crawl_assets.engine.backfill import owning
+    from crawl_assets.export.dataset import publish, results
+    from crawl_assets.export.finish import finish_crawl
+    from crawl_assets.store.context import open_context
+
     with (
         owning(home, crawl.crawl) as owned,
         report.running(home, crawl.crawl) as journal,

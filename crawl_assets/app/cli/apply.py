@@ -2,6 +2,7 @@
 
 from crawl_assets.app.cli.output import moment
 from crawl_assets.app.cli.parser.options import JobFile, load_job, open_home
+from crawl_assets.app.cli.plan import print_plan
 from crawl_assets.app.cli.terminal import warn
 from crawl_assets.jobs.text import counted
 
@@ -13,7 +14,6 @@ def apply(job_file: JobFile) -> None:
 
     Example: crawl apply news.yaml
     """
-    from crawl_assets.app.cli.plan import print_plan
     from crawl_assets.cron import next_time
     from crawl_assets.defs.history import show_staleness
     from crawl_assets.engine.apply.register import apply_job

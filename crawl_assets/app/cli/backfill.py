@@ -1,11 +1,10 @@
 """Commands that do a crawl's work again: `crawl backfill` and `crawl extract`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from crawl_assets.app.cli.live.reporting import Report, reported_as
-from crawl_assets.app.cli.live.summary import count_lines
 from crawl_assets.app.cli.output import print_lines
 from crawl_assets.app.cli.parser.options import (
     JobFile,
@@ -15,16 +14,11 @@ from crawl_assets.app.cli.parser.options import (
     load_job,
 )
 from crawl_assets.app.cli.terminal import CHECK_FAILED
-from crawl_assets.engine.backfill import (
-    Backfill,
-    choose_cells,
-    choose_crawl,
-    clashing_types,
-    run_backfill,
-)
 from crawl_assets.errors import InputError
-from crawl_assets.fetch.backlog import Again
 from crawl_assets.jobs.text import counted
+
+if TYPE_CHECKING:
+    from crawl_assets.engine.backfill import Backfill
 
 
 def backfill(
@@ -45,6 +39,9 @@ def backfill(
 
     Example: crawl backfill news.20261225T040000Z --shard 3 --failed
     """
+    from crawl_assets.engine.backfill import choose_cells
+    from crawl_assets.fetch.backlog import Again
+
     if refetch and failed:
         raise InputError("Give either --refetch or --failed. --refetch includes the failed URLs.")
     again: Again | None = "all" if refetch else "failed" if failed else None
@@ -72,11 +69,16 @@ def extract(
 
     Example: crawl extract news.yaml
     """
+    from crawl_assets.engine.backfill import choose_crawl
+
     job = load_job(job_file)
     _run_backfill(home, choose_crawl(home, job, crawl), report)
 
 
-def _run_backfill(home: OpenHome, chosen: Backfill, report: Report) -> None:
+def _run_backfill(home: OpenHome, chosen: "Backfill", report: Report) -> None:
+    from crawl_assets.app.cli.live.summary import count_lines
+    from crawl_assets.engine.backfill import clashing_types, run_backfill
+
     with report.running(home, chosen.crawl.crawl) as journal:
         crawl = run_backfill(home, chosen, journal)
         for field, crawls in clashing_types(home, chosen.job).items() if chosen.job else ():

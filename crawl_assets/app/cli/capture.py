@@ -13,9 +13,6 @@ from crawl_assets.app.cli.parser.options import (
 )
 from crawl_assets.app.cli.terminal import printable
 from crawl_assets.errors import InputError, refusing
-from crawl_assets.export.atomic_write import replacing
-from crawl_assets.fetch.browser.archived import newest_capture
-from crawl_assets.web.urls import seed_url
 
 _FORMATS = {".png": "screenshot", ".pdf": "pdf", ".mhtml": "mhtml", ".html": "dom"}
 
@@ -30,6 +27,10 @@ def capture(
 
     Example: crawl capture https://example.com/ --to home.png
     """
+    from crawl_assets.export.atomic_write import replacing
+    from crawl_assets.fetch.browser.archived import newest_capture
+    from crawl_assets.web.urls import seed_url
+
     if (kind := _FORMATS.get(to.suffix.lower())) is None:
         raise InputError(f"--to must end in one of {', '.join(_FORMATS)}, which picks the format.")
     with refusing():

@@ -1,6 +1,6 @@
 """`crawl checkpoint` and `crawl verify`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -8,18 +8,11 @@ from crawl_assets.app.cli.output import FormatOption, moment, print_rows
 from crawl_assets.app.cli.parser.given import Commands
 from crawl_assets.app.cli.parser.options import open_home
 from crawl_assets.app.cli.terminal import CHECK_FAILED, say, warn
-from crawl_assets.cron import check_cron, check_timezone
-from crawl_assets.engine.checkpoint.create import create_checkpoint, open_repository
-from crawl_assets.engine.checkpoint.plan import Plan, plan_of, set_plan
-from crawl_assets.engine.checkpoint.repository import DamagedError, Manifest, Repository
-from crawl_assets.engine.checkpoint.restore import restore_checkpoint
-from crawl_assets.engine.checkpoint.verify import Finding, verify_lake
 from crawl_assets.errors import InputError, refusing
 from crawl_assets.jobs.text import counted, readable
-from crawl_assets.store.home import has_ledger, home_path
-from crawl_assets.store.job_versions import load_version
-from crawl_assets.store.tables.damage import set_damage_aside
-from crawl_assets.store.tables.snapshot import publish_snapshot
+
+if TYPE_CHECKING:
+    from crawl_assets.engine.checkpoint.repository import Manifest
 
 checkpoint = Commands(help="Back up a home, restore it, or move it.")
 _PLACE = "A folder, s3://BUCKET/FOLDER or gs://BUCKET/FOLDER."
@@ -28,12 +21,14 @@ Source = Annotated[str, typer.Argument(metavar="SRC", help=_PLACE)]
 Which = Annotated[str | None, typer.Option("--id", help="Which checkpoint. Default: the newest.")]
 
 
-def _summary(manifest: Manifest) -> str:
+def _summary(manifest: "Manifest") -> str:
     counts = counted(manifest.crawls, "crawl"), counted(len(manifest.files), "file")
     return ", ".join([*counts, readable(manifest.bytes)])
 
 
 def _require_home() -> None:
+    from crawl_assets.store.home import has_ledger, home_path
+
     if not has_ledger(home_path()):
         raise InputError(f"There is no home at {home_path()}. Check CRAWL_HOME.")
 
@@ -52,6 +47,8 @@ def create(
 
     Example: crawl checkpoint create s3://backups/crawl --keep 7
     """
+    from crawl_assets.engine.checkpoint.create import create_checkpoint
+
     _require_home()
     with open_home() as home:
         manifest, copied, removed = create_checkpoint(home, destination, keep=keep, full=full)
@@ -71,6 +68,9 @@ def restore(source: Source, which: Which = None) -> None:
 
     Example: CRAWL_HOME=new-home crawl checkpoint restore s3://backups/crawl
     """
+    from crawl_assets.engine.checkpoint.restore import restore_checkpoint
+    from crawl_assets.store.home import home_path
+    from crawl_assets.store.job_versions import load_version
 
     manifest = restore_checkpoint(home_path(), source, which)
     typer.echo(f"Restored {manifest.id}: {_summary(manifest)}.")
@@ -95,6 +95,8 @@ def list_(source: Source, format: FormatOption = "table") -> None:
 
     Example: crawl checkpoint list s3://backups/crawl
     """
+    from crawl_assets.engine.checkpoint.repository import Repository
+
     repository = Repository(source)
     found = repository.readable(repository.ids(), warn)
     rows = [(m.id, moment(m.created_at), m.crawls, len(m.files), m.bytes) for m in found]
@@ -107,6 +109,8 @@ def verify_checkpoint(source: Source, which: Which = None) -> None:
 
     Example: crawl checkpoint verify s3://backups/crawl
     """
+    from crawl_assets.engine.checkpoint.repository import DamagedError, Repository
+
     repository = Repository(source)
     try:
         repository.verify(manifest := repository.choose(which))
@@ -128,6 +132,10 @@ def schedule(
 
     Example: crawl checkpoint schedule s3://backups/crawl --cron "0 * * * *" --keep 48
     """
+    from crawl_assets.cron import check_cron, check_timezone
+    from crawl_assets.engine.checkpoint.create import open_repository
+    from crawl_assets.engine.checkpoint.plan import Plan, plan_of, set_plan
+
     if off and destination is not None:
         raise InputError("--off takes no DEST.")
     with refusing(after="."):
@@ -158,6 +166,10 @@ def verify(
 
     Example: crawl verify --deep
     """
+    from crawl_assets.engine.checkpoint.verify import Finding, verify_lake
+    from crawl_assets.store.tables.damage import set_damage_aside
+    from crawl_assets.store.tables.snapshot import publish_snapshot
+
     _require_home()
     with open_home(create=False) as home:
         count, findings = verify_lake(home, deep=deep)

@@ -1,6 +1,6 @@
 """`crawl diff`: what changed between a job's crawls."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -8,14 +8,10 @@ from crawl_assets.app.cli.output import Format, FormatOption, print_query
 from crawl_assets.app.cli.parser.completion import crawl_names
 from crawl_assets.app.cli.parser.options import JobOrFile, OpenHome, job_named
 from crawl_assets.errors import InputError, refusing
-from crawl_assets.export.queries import interruptible
-from crawl_assets.jobs.values import parse_seconds
-from crawl_assets.store import warehouse
-from crawl_assets.store.ledger.crawls import Crawl
-from crawl_assets.store.tables.store import is_compacted
-from crawl_assets.store.tables.stored import CHANGES
-from crawl_assets.store.tables.views import Catalog
-from crawl_assets.store.warehouse import Connection
+
+if TYPE_CHECKING:
+    from crawl_assets.store.ledger.crawls import Crawl
+    from crawl_assets.store.warehouse import Connection
 
 _ORDER = "ORDER BY crawl, item NULLS FIRST, key, field"
 
@@ -42,6 +38,11 @@ def diff(
 
     Example: crawl diff shop --since 7d --format csv
     """
+    from crawl_assets.export.queries import interruptible
+    from crawl_assets.store import warehouse
+    from crawl_assets.store.tables.stored import CHANGES
+    from crawl_assets.store.tables.views import Catalog
+
     if crawls and (since is not None or len(crawls) != 2):
         raise InputError("Give either two crawls or --since: crawl diff JOB [--since 1d | A B]")
     seconds = None if since is None else _seconds(since)
@@ -66,13 +67,17 @@ def diff(
 
 
 def _seconds(since: str) -> float:
+    from crawl_assets.jobs.values import parse_seconds
+
     if since.strip().replace(".", "").isdecimal():
         raise InputError(f"--since: {since} needs a unit, as in {since}d or {since}h.")
     with refusing("--since: ", "."):
         return parse_seconds(since)
 
 
-def _finished(home: OpenHome, job: str, name: str) -> Crawl:
+def _finished(home: OpenHome, job: str, name: str) -> "Crawl":
+    from crawl_assets.store.tables.store import is_compacted
+
     crawl = home.ledger.crawls.get(name)
     if crawl.job != job:
         raise InputError(f"{name} is a crawl of {crawl.job}, not of {job}.")
@@ -83,7 +88,7 @@ def _finished(home: OpenHome, job: str, name: str) -> Crawl:
     return crawl
 
 
-def _print(db: Connection, changes: str, format: Format, if_none: str) -> None:
+def _print(db: "Connection", changes: str, format: Format, if_none: str) -> None:
     columns = "*"
     if format == "table":
         # A person is shown a page's words, and never its hashes.

@@ -2,7 +2,6 @@
 
 import typer
 
-from crawl_assets.app.cli.doctor_checks import Finding, examine
 from crawl_assets.app.cli.output import FormatOption, print_rows
 from crawl_assets.app.cli.terminal import printable
 
@@ -14,6 +13,8 @@ def doctor(format: FormatOption = "table") -> None:
 
     Example: crawl doctor
     """
+    from crawl_assets.app.cli.doctor_checks import Finding, examine
+
     findings = list(examine())
     if format != "table":
         print_rows(Finding._fields, findings, format)

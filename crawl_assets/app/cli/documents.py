@@ -6,9 +6,6 @@ from crawl_assets.app.cli.output import write_lines
 from crawl_assets.app.cli.parser.options import JobFile, load_job
 from crawl_assets.app.cli.terminal import say
 from crawl_assets.errors import InputError
-from crawl_assets.frontier.seeds.reader import read_seeds, seed_file
-from crawl_assets.jobs.schema import schema_text
-from crawl_assets.jobs.show import show_job
 from crawl_assets.jobs.text import counted
 
 
@@ -17,6 +14,8 @@ def validate(job_file: JobFile) -> None:
 
     Example: crawl validate news.yaml
     """
+    from crawl_assets.frontier.seeds.reader import read_seeds, seed_file
+
     job = load_job(job_file)
     seeds = len(job.start)
     if job.start_file:
@@ -32,6 +31,8 @@ def show(job_file: JobFile) -> None:
 
     Example: crawl show news.yaml
     """
+    from crawl_assets.jobs.show import show_job
+
     typer.echo(show_job(load_job(job_file)), nl=False)
 
 
@@ -43,4 +44,6 @@ def schema() -> None:
 
     Example: crawl schema > job.schema.json
     """
+    from crawl_assets.jobs.schema import schema_text
+
     write_lines([schema_text()])

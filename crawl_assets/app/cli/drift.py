@@ -4,15 +4,12 @@ from typing import Annotated
 
 import typer
 
+from crawl_assets.app.cli.accept import publish_accepted
 from crawl_assets.app.cli.live.reporting import Report, reported_as
 from crawl_assets.app.cli.output import FormatOption, print_query
 from crawl_assets.app.cli.parser.options import JobOrFile, OpenHome, hosts_named, job_named
 from crawl_assets.app.cli.terminal import CHECK_FAILED, say
-from crawl_assets.engine.accept import done_crawls
 from crawl_assets.errors import InputError
-from crawl_assets.store.tables.store import CrawlStore
-from crawl_assets.store.tables.stored import FILL_RATES
-from crawl_assets.store.warehouse import literal_list, scalar
 
 
 def drift(
@@ -35,6 +32,11 @@ def drift(
     Example: crawl drift shop
     Example: crawl drift shop --accept --host shop.example.com
     """
+    from crawl_assets.engine.accept import done_crawls
+    from crawl_assets.store.tables.store import CrawlStore
+    from crawl_assets.store.tables.stored import FILL_RATES
+    from crawl_assets.store.warehouse import literal_list, scalar
+
     hosts = hosts_named(host)
     crawl = done_crawls(home, job_named(job))[0]
     crawl.require_tables()
@@ -47,8 +49,6 @@ def drift(
                     f"No rate fell {'there ' if hosts else ''}in {crawl.crawl}, so there is "
                     "nothing to accept. To change a floor, edit its min_fill in the job."
                 )
-            from crawl_assets.app.cli.accept import publish_accepted
-
             publish_accepted(home, crawl, hosts, report)
             return
         failures = scalar(db, f"SELECT count(drift) FROM {rows}")

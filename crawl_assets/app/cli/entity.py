@@ -24,18 +24,8 @@ from crawl_assets.app.cli.parser.options import (
     to_option,
 )
 from crawl_assets.errors import InputError
-from crawl_assets.export.atomic_write import replacing
-from crawl_assets.export.derived.registry import derived_named
-from crawl_assets.export.entities import decisions
-from crawl_assets.export.entities.lookup import describe, find, listing, open_graph
-from crawl_assets.export.formats.graph import write_graph
 from crawl_assets.export.values import visible
 from crawl_assets.jobs.text import counted
-from crawl_assets.store.context import open_context
-from crawl_assets.store.job_versions import load_version
-from crawl_assets.store.journal.events import Journal
-from crawl_assets.store.tables.snapshot import publish_snapshot
-from crawl_assets.store.warehouse import literal
 
 entity = Commands(help="The people, organisations and places that pages name.")
 
@@ -60,6 +50,8 @@ def list_entities(
 
     Example: crawl entity list doe --kind person
     """
+    from crawl_assets.export.entities.lookup import listing, open_graph
+
     with open_graph(home) as db:
         print_query(listing(db, text, kind, limit or None), format)
 
@@ -75,6 +67,8 @@ def show(
 
     Example: crawl entity show 'Alex Doe'
     """
+    from crawl_assets.export.entities.lookup import describe, find, open_graph
+
     with open_graph(home) as db:
         about = describe(db, find(db, name).entity, limit or None)
     if format == "json":
@@ -103,6 +97,8 @@ def merge(
 
     Example: crawl entity merge Acme 'Acme Corporation'
     """
+    from crawl_assets.export.entities import decisions
+
     number, kept = decisions.merge(home, [name, *others], reason)
     _decided(number, f"Merged into {kept}")
 
@@ -113,6 +109,8 @@ def split(home: OpenHome, name: Name, reason: Reason = "") -> None:
 
     Example: crawl entity split 'A. Doe'
     """
+    from crawl_assets.export.entities import decisions
+
     number, alone = decisions.split(home, name, reason)
     _decided(number, f"{alone} now stands alone")
 
@@ -129,6 +127,8 @@ def retract(
 
     Example: crawl entity retract --url https://example.com/spoof --reason satire
     """
+    from crawl_assets.export.entities import decisions
+
     given = {"job": job, "crawl": crawl, "url": url}
     if not (scope := {key: value for key, value in given.items() if value is not None}):
         raise InputError("Say what to retract, with --job, --crawl or --url.")
@@ -144,12 +144,14 @@ def list_decisions(home: OpenHome, format: FormatOption = "table") -> None:
 
     Example: crawl entity decisions --format json
     """
+    from crawl_assets.export.entities.decisions import subject_of
+
     rows = [
         (
             one.id,
             moment(one.made_at),
             one.action,
-            decisions.subject_of(one.about),
+            subject_of(one.about),
             one.note,
             one.undone_at is not None,
         )
@@ -166,6 +168,8 @@ def undo(
 
     Example: crawl entity undo 3
     """
+    from crawl_assets.export.entities import decisions
+
     undone = decisions.undo(home, number)
     print(visible(f"Undid: {undone.action} {decisions.subject_of(undone.about)}"))
 
@@ -182,6 +186,11 @@ def rebuild(
     Example: crawl entity rebuild news.20261225T040000Z
     """
     from crawl_assets.export.derived.build import build_alone
+    from crawl_assets.export.derived.registry import derived_named
+    from crawl_assets.store.context import open_context
+    from crawl_assets.store.job_versions import load_version
+    from crawl_assets.store.journal.events import Journal
+    from crawl_assets.store.tables.snapshot import publish_snapshot
 
     graph = derived_named("entity_graph")
     ledger = home.ledger
@@ -213,6 +222,11 @@ def export(
 
     Example: crawl entity export --to news.graphml
     """
+    from crawl_assets.export.atomic_write import replacing
+    from crawl_assets.export.entities.lookup import open_graph
+    from crawl_assets.export.formats.graph import write_graph
+    from crawl_assets.store.warehouse import literal
+
     if format is None and to.suffix.lower() not in ("", ".graphml"):
         raise InputError(f"{to} is neither a .graphml file nor a folder, so give --format.")
     is_folder = format == "parquet" if format else not to.suffix

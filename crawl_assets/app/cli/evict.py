@@ -1,18 +1,16 @@
 """`crawl evict`: removing the least valuable data."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from crawl_assets.app.cli.live.reporting import Report, reported_as
 from crawl_assets.app.cli.output import Format, FormatOption, print_rows
 from crawl_assets.app.cli.parser.options import Drop, HomeWithRoom, OpenHome
-from crawl_assets.defs.history import forget_in_own_instance
-from crawl_assets.engine.retention import evict as evicting
-from crawl_assets.engine.retention.limits import measure
-from crawl_assets.engine.retention.upkeep import evict_and_prune, report_victims
 from crawl_assets.jobs.text import readable
-from crawl_assets.store.home import has_ledger, home_path
+
+if TYPE_CHECKING:
+    from crawl_assets.engine.retention.evict import Eviction
 
 # What a new Dagster instance and a run in it may need.
 _ROOM_TO_REPORT = 8 * 2**20
@@ -39,6 +37,12 @@ def evict(
 
     Example: crawl evict --keep 7 --dry-run
     """
+    from crawl_assets.defs.history import forget_in_own_instance
+    from crawl_assets.engine.retention import evict as evicting
+    from crawl_assets.engine.retention.limits import measure
+    from crawl_assets.engine.retention.upkeep import evict_and_prune, report_victims
+    from crawl_assets.store.home import has_ledger, home_path
+
     policy = evicting.policy_of(home, keep, drop or ())
     if dry_run or not has_ledger(home_path()):
         _print(home, evicting.preview(home, policy), dry_run, format)
@@ -58,7 +62,9 @@ def evict(
     _print(home, eviction, dry_run, format)
 
 
-def _print(home: OpenHome, eviction: evicting.Eviction, dry_run: bool, format: Format) -> None:
+def _print(home: OpenHome, eviction: "Eviction", dry_run: bool, format: Format) -> None:
+    from crawl_assets.engine.retention.limits import measure
+
     victims = [victim for victim in eviction.victims if victim.crawl]
     rows = [(v.crawl, str(v.part), str(v.reason), len(v.files), v.bytes) for v in victims]
     chosen = {file.path for victim in victims for file in victim.files}

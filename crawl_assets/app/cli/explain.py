@@ -8,8 +8,6 @@ import typer
 from crawl_assets.app.cli.output import FormatOption, print_lines, print_rows
 from crawl_assets.app.cli.parser.options import CRAWL_OR_JOB, OpenHome, crawl_option
 from crawl_assets.errors import refusing
-from crawl_assets.frontier.explain import explain_url
-from crawl_assets.web.urls import seed_url
 
 PATH_ENDS = 8
 
@@ -49,6 +47,9 @@ def explain(
 
     Example: crawl explain https://example.com/private/report
     """
+    from crawl_assets.frontier.explain import explain_url
+    from crawl_assets.web.urls import seed_url
+
     with refusing():
         spellings = [seed_url(url)]
     if "://" not in url:

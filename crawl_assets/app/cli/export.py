@@ -2,11 +2,9 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-import duckdb
 import typer
-from pydantic import ValidationError
 
 from crawl_assets.app.cli.live.reporting import Report, reported_as
 from crawl_assets.app.cli.parser.completion import crawl_names
@@ -18,16 +16,12 @@ from crawl_assets.app.cli.parser.options import (
     to_option,
 )
 from crawl_assets.errors import InputError
-from crawl_assets.export.publish import publish
-from crawl_assets.export.queries import blaming_query
-from crawl_assets.export.rows import QueryExport, follows_dataset, spans_crawls
-from crawl_assets.jobs.exports import Export, find_exporter
-from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.text import counted, unknown
-from crawl_assets.store.context import open_context
-from crawl_assets.store.job_versions import load_version
-from crawl_assets.store.ledger.crawls import Crawl
-from crawl_assets.store.tables.store import is_compacted
+
+if TYPE_CHECKING:
+    from crawl_assets.jobs.exports import Export
+    from crawl_assets.jobs.model import Job
+    from crawl_assets.store.ledger.crawls import Crawl
 
 
 def export(
@@ -76,6 +70,10 @@ def export(
     Example: crawl export shop
     Example: crawl export shop --item product --where "price < 10" --to cheap.xlsx
     """
+    from crawl_assets.export.publish import publish
+    from crawl_assets.export.rows import follows_dataset, spans_crawls
+    from crawl_assets.store.context import open_context
+
     keys: dict[str, Any] = {"item": item, "table": table, "query": query, "format": format}
     keys |= {"where": where, "rows": rows, "options": _options(option), "join": join}
     keys["columns"] = columns and [name.strip() for name in columns.split(",")]
@@ -120,13 +118,17 @@ def _options(pairs: list[str] | None) -> dict[str, str] | None:
     return dict(pair.split("=", 1) for pair in pairs) if pairs else None
 
 
-def _is_whole(home: OpenHome, crawl: Crawl) -> bool:
+def _is_whole(home: OpenHome, crawl: "Crawl") -> bool:
     """Done, or stopped only while it was exporting."""
+    from crawl_assets.store.tables.store import is_compacted
+
     is_open = crawl.finished_at is None
     return crawl.state == "done" or (is_open and is_compacted(home, crawl.crawl))
 
 
-def _choose(home: OpenHome, source: str | None, name: str | None) -> tuple[Crawl, Job]:
+def _choose(home: OpenHome, source: str | None, name: str | None) -> tuple["Crawl", "Job"]:
+    from crawl_assets.store.job_versions import load_version
+
     ledger, job, job_name = home.ledger, None, source
     if source and source.lower().endswith(JOB_SUFFIXES):
         job = load_job(Path(source))
@@ -144,6 +146,10 @@ def _choose(home: OpenHome, source: str | None, name: str | None) -> tuple[Crawl
 
 
 def _query_keys(keys: dict[str, Any], *, is_one_crawl: bool) -> dict[str, Any]:
+    import duckdb
+
+    from crawl_assets.export.queries import blaming_query
+
     if clash := keys.keys() & {"item", "table", "where", "rows"}:
         raise InputError(f"--query cannot go with --{min(clash)}.")
     with blaming_query("--query: "):
@@ -156,7 +162,12 @@ def _query_keys(keys: dict[str, Any], *, is_one_crawl: bool) -> dict[str, Any]:
     return keys | {"query": query, "rows": "crawl" if is_one_crawl else "all"}
 
 
-def _one_off(job: Job, to: str, keys: dict[str, Any]) -> Export:
+def _one_off(job: "Job", to: str, keys: dict[str, Any]) -> "Export":
+    from pydantic import ValidationError
+
+    from crawl_assets.export.rows import QueryExport
+    from crawl_assets.jobs.exports import Export, find_exporter
+
     if to.strip() in ("", "-"):
         raise InputError("--to must name a file. To print rows, use `crawl sql`.")
     if "://" not in to:  # a path on the command line starts from here, not from the job's folder

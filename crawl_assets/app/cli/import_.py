@@ -7,10 +7,7 @@ from typing import Annotated
 import typer
 
 from crawl_assets.app.cli.live.reporting import Report, reported_as
-from crawl_assets.app.cli.live.summary import conclude
 from crawl_assets.app.cli.parser.options import JobFile, load_job, open_home
-from crawl_assets.engine.warc_import.spool import check_readable
-from crawl_assets.engine.warc_import.stage import import_archives
 from crawl_assets.errors import InputError
 
 
@@ -35,6 +32,10 @@ def import_(
 
     Example: crawl import news.yaml old/*.warc.gz
     """
+    from crawl_assets.app.cli.live.summary import conclude
+    from crawl_assets.engine.warc_import.spool import check_readable
+    from crawl_assets.engine.warc_import.stage import import_archives
+
     if job_file.name.lower().endswith((".warc", ".warc.gz")):
         raise InputError("Name the job file first. It needs only one line, such as `name: old`.")
     job = load_job(job_file)

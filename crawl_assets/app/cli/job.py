@@ -9,11 +9,8 @@ from crawl_assets.app.cli.parser.completion import job_names
 from crawl_assets.app.cli.parser.given import Commands
 from crawl_assets.app.cli.parser.options import HomeWithRoom, OpenHome, Yes
 from crawl_assets.app.cli.terminal import confirm, printable
-from crawl_assets.defs.history import forget_in_own_instance
 from crawl_assets.errors import InputError
-from crawl_assets.jobs.show import show_job
 from crawl_assets.jobs.text import brief, counted, readable, suggest
-from crawl_assets.store.job_versions import load_version
 
 job = Commands(help="List, show and delete the jobs that were applied or run.")
 Name = Annotated[str, typer.Argument(metavar="JOB", help="A job's name.", autocompletion=job_names)]
@@ -26,6 +23,8 @@ def list_(home: OpenHome, format: FormatOption = "table") -> None:
 
     Example: crawl job list
     """
+    from crawl_assets.store.job_versions import load_version
+
     rows = []
     with home.ledger.read():
         ledger = home.ledger
@@ -52,6 +51,9 @@ def show(
 
     Example: crawl job show news
     """
+    from crawl_assets.jobs.show import show_job
+    from crawl_assets.store.job_versions import load_version
+
     with home.ledger.read():
         home.ledger.jobs.require(name)
         jobs = home.ledger.jobs
@@ -77,6 +79,7 @@ def delete(home: HomeWithRoom, name: Name, yes: Yes = False) -> None:
 
     Example: crawl job delete news --yes
     """
+    from crawl_assets.defs.history import forget_in_own_instance
     from crawl_assets.engine.apply.delete import delete_job, job_files, require_deletable
 
     require_deletable(home, name)

@@ -4,9 +4,7 @@ from typing import Annotated, Literal
 
 from crawl_assets.app.cli.output import format_option, write_lines
 from crawl_assets.app.cli.parser.options import OpenHome, crawl_argument
-from crawl_assets.export.values import as_array, stream
-from crawl_assets.store import warehouse
-from crawl_assets.store.tables.journal import journal_rows
+from crawl_assets.export.values import stream
 
 Lines = Literal["json", "jsonl"]  # events differ in their keys, so they make no table
 
@@ -23,6 +21,10 @@ def journal(
 
     Example: crawl journal | jq -c 'select(.status == "failed")'
     """
+    from crawl_assets.export.values import as_array
+    from crawl_assets.store import warehouse
+    from crawl_assets.store.tables.journal import journal_rows
+
     with home.duckdb() as db:
         rows = journal_rows(home)
         if crawl and "." not in crawl:

@@ -3,12 +3,13 @@
 from typing import Annotated
 
 from crawl_assets.app.cli.parser.options import OpenHome, crawl_argument
-from crawl_assets.engine.lifecycle import pause_crawl
 from crawl_assets.errors import InputError
-from crawl_assets.store.tables.snapshot import publish_snapshot
 
 
 def _change(home: OpenHome, name: str | None, states: list[str], verb: str) -> str:
+    from crawl_assets.engine.lifecycle import pause_crawl
+    from crawl_assets.store.tables.snapshot import publish_snapshot
+
     found = (one for one in home.ledger.crawls.all(states=states) if one.is_unfinished)
     if not (crawl := home.ledger.crawls.named_or_newest(name) if name else next(found, None)):
         raise InputError(f"There is no {states[0]} crawl to {verb}.")

@@ -1,14 +1,16 @@
 """`crawl plan`: what applying a job would change, and what each change costs."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from crawl_assets.app.cli.output import ShapeOption, print_object
 from crawl_assets.app.cli.parser.options import JobFile, OpenHome, load_job
 from crawl_assets.app.cli.terminal import printable, warn
-from crawl_assets.engine.apply.difference import Change
-from crawl_assets.engine.apply.plan import Affected, Plan, make_plan
 from crawl_assets.jobs.text import counted
+
+if TYPE_CHECKING:
+    from crawl_assets.engine.apply.difference import Change
+    from crawl_assets.engine.apply.plan import Affected, Plan
 
 MAX_CRAWLS_SHOWN = 5
 _URLS = {"drop": "dropped", "keep": "kept", None: "needs on_change.urls"}
@@ -27,6 +29,8 @@ def plan(home: OpenHome, job_file: JobFile, format: ShapeOption = "table") -> No
 
     Example: crawl plan news.yaml
     """
+    from crawl_assets.engine.apply.plan import make_plan
+
     job = load_job(job_file)
     with home.duckdb() as db:
         made = make_plan(home, db, job, warn)
@@ -38,8 +42,8 @@ def plan(home: OpenHome, job_file: JobFile, format: ShapeOption = "table") -> No
         print("`crawl apply` would refuse this until `on_change` says what to do.")
 
 
-def _as_object(made: Plan) -> dict[str, Any]:
-    def listed(changes: list[Change]) -> list[dict[str, Any]]:
+def _as_object(made: "Plan") -> dict[str, Any]:
+    def listed(changes: "list[Change]") -> list[dict[str, Any]]:
         return [{"key": one.key, "change": one.text, "cost": one.cost} for one in changes]
 
     unfinished = [
@@ -58,18 +62,18 @@ def _as_object(made: Plan) -> dict[str, Any]:
     }
 
 
-def print_plan(made: Plan, file_name: str) -> None:
+def print_plan(made: "Plan", file_name: str) -> None:
     for line in _lines(made, file_name):
         print(printable(line))
 
 
-def _change_lines(changes: list[Change]) -> Iterator[str]:
+def _change_lines(changes: "list[Change]") -> Iterator[str]:
     width = min(max((len(change.key) for change in changes), default=0), 40)
     for change in changes:
         yield f"  {'costly' if change.cost else 'free':6}  {change.key:{width}}  {change.text}"
 
 
-def _lines(made: Plan, file_name: str) -> Iterator[str]:
+def _lines(made: "Plan", file_name: str) -> Iterator[str]:
     name = made.job.name
     if made.base is None:
         yield f"{name} is a new job."
@@ -90,7 +94,7 @@ def _lines(made: Plan, file_name: str) -> Iterator[str]:
             yield f"  {items}: crawl extract {file_name} --crawl {crawl}"
 
 
-def _affected_lines(made: Plan, one: Affected) -> Iterator[str]:
+def _affected_lines(made: "Plan", one: "Affected") -> Iterator[str]:
     crawl, on_change = one.crawl, made.job.on_change
     when = "at its next level" if crawl.state == "running" else "when it is resumed"
     yield f"{crawl.crawl} is {crawl.state}, and takes this version {when}."

@@ -7,8 +7,6 @@ import typer
 from crawl_assets.app.cli.output import FormatOption, print_query
 from crawl_assets.app.cli.parser.options import Limit, OpenHome, crawl_argument
 from crawl_assets.errors import InputError
-from crawl_assets.export.derived.on_demand import rank_crawl
-from crawl_assets.store.tables.views import open_tables
 
 
 def rank(
@@ -25,6 +23,9 @@ def rank(
 
     Example: crawl rank --hosts
     """
+    from crawl_assets.export.derived.on_demand import rank_crawl
+    from crawl_assets.store.tables.views import open_tables
+
     done = iter(home.ledger.crawls.all(states=["done"]))
     chosen = home.ledger.crawls.named_or_newest(crawl) if crawl else next(done, None)
     if chosen is None:

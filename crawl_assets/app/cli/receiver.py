@@ -4,11 +4,9 @@ from typing import Annotated
 
 import typer
 
-from crawl_assets.app.api.workers.receivers import require_receiver, set_receiver
 from crawl_assets.app.cli.output import FormatOption, print_rows, write_lines
 from crawl_assets.app.cli.parser.given import Commands
 from crawl_assets.app.cli.parser.options import OpenHome, open_home
-from crawl_assets.store.ledger.audit import local_actor
 
 receiver = Commands(help="Inboxes for URLs that outside workers discover.")
 
@@ -16,6 +14,9 @@ Name = Annotated[str, typer.Argument(help="The receiver.")]
 
 
 def _set(name: str, *, is_open: bool) -> None:
+    from crawl_assets.app.api.workers.receivers import set_receiver
+    from crawl_assets.store.ledger.audit import local_actor
+
     with open_home(create=is_open) as home:
         set_receiver(home.ledger, name, local_actor(), is_open=is_open)
 
@@ -59,6 +60,8 @@ def sources(home: OpenHome, name: Name, format: FormatOption = "table") -> None:
 
     Example: crawl receiver sources outlinks
     """
+    from crawl_assets.app.api.workers.receivers import require_receiver
+
     require_receiver(home.ledger, name)
     lake = home.lake.url.rstrip("/")
     rows = [(f"{lake}/{one.path}", one.jobs) for one in home.ledger.receivers.sources(name)]

@@ -1,7 +1,7 @@
 """`crawl repair`: selectors for the fields that a redesign has broken."""
 
 from itertools import islice
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,14 +10,11 @@ from crawl_assets.app.cli.live.reporting import Report, reported_as
 from crawl_assets.app.cli.parser.options import JobFile, OpenHome, load_job
 from crawl_assets.app.cli.terminal import printable
 from crawl_assets.app.cli.train import print_results
-from crawl_assets.engine.accept import done_crawls
 from crawl_assets.errors import CrawlError
-from crawl_assets.extract.training.pages import Archive
-from crawl_assets.extract.training.repair import Repair, repair_item
-from crawl_assets.extract.training.rewrite import write_edits
-from crawl_assets.jobs.model import Job
-from crawl_assets.store.tables.views import open_tables
-from crawl_assets.store.warehouse import identifier
+
+if TYPE_CHECKING:
+    from crawl_assets.extract.training.repair import Repair
+    from crawl_assets.jobs.model import Job
 
 MAX_PAGES, MAX_ROWS, MAX_FAILURES = 30, 20_000, 20
 
@@ -40,6 +37,9 @@ def repair(
 
     Example: crawl repair shop.yaml --accept
     """
+    from crawl_assets.engine.accept import done_crawls
+    from crawl_assets.extract.training.rewrite import write_edits
+
     job = load_job(job_file)
     newest = done_crawls(home, job.name)[0]
     newest.require_tables()
@@ -68,7 +68,12 @@ def repair(
     extract(report, home, job_file, crawl)
 
 
-def _repairs(home: OpenHome, job: Job, crawl: str) -> list[Repair]:
+def _repairs(home: OpenHome, job: "Job", crawl: str) -> list["Repair"]:
+    from crawl_assets.extract.training.pages import Archive
+    from crawl_assets.extract.training.repair import Repair, repair_item
+    from crawl_assets.store.tables.views import open_tables
+    from crawl_assets.store.warehouse import identifier
+
     repairs = []
     with open_tables(home) as db:
         failures = db.execute(

@@ -6,7 +6,6 @@ from typing import Annotated
 
 from crawl_assets.app.cli.parser.options import OpenHome, crawl_argument, to_option
 from crawl_assets.app.cli.terminal import printable
-from crawl_assets.export.report.write import report_html, write_report
 
 
 def report(
@@ -22,6 +21,8 @@ def report(
 
     Example: crawl report news --to news.html
     """
+    from crawl_assets.export.report.write import report_html, write_report
+
     found = home.ledger.crawls.named_or_newest(crawl)
     if to == Path("-"):
         sys.stdout.buffer.write(report_html(home, found).encode(errors="replace"))

@@ -2,10 +2,7 @@
 
 from crawl_assets.app.cli.parser.options import Drop, HomeWithRoom, Yes
 from crawl_assets.app.cli.terminal import confirm
-from crawl_assets.defs.history import forget_in_own_instance
-from crawl_assets.engine.retention import reset as resetting
 from crawl_assets.jobs.text import counted, readable
-from crawl_assets.store.home import has_ledger, home_path
 
 
 def reset(home: HomeWithRoom, yes: Yes = False, drop: Drop = None) -> None:
@@ -16,6 +13,10 @@ def reset(home: HomeWithRoom, yes: Yes = False, drop: Drop = None) -> None:
 
     Example: crawl reset --yes
     """
+    from crawl_assets.defs.history import forget_in_own_instance
+    from crawl_assets.engine.retention import reset as resetting
+    from crawl_assets.store.home import has_ledger, home_path
+
     path, history = home_path(), drop or []
     size = sum(file.bytes for file in resetting.corpus_files(home, history))
     if not has_ledger(path):

@@ -8,8 +8,6 @@ from crawl_assets.app.cli.output import FormatOption, print_rows
 from crawl_assets.app.cli.parser.given import Commands
 from crawl_assets.app.cli.parser.options import OpenHome, open_home
 from crawl_assets.errors import InputError, refusing
-from crawl_assets.web.globs import check_glob
-from crawl_assets.web.urls import normal_host
 
 ignore = Commands(help="URLs that no crawl may fetch.")
 budget = Commands(help="The most pages that a crawl may fetch from a domain.")
@@ -18,8 +16,20 @@ Pattern = Annotated[
     str, typer.Argument(help="A glob, as in scope.exclude: /cart/* or a whole URL.")
 ]
 Domain = Annotated[str, typer.Argument(help="A domain. Its subdomains share the budget.")]
-_checked_pattern = refusing()(check_glob)
-_checked_domain = refusing()(normal_host)
+
+
+def _checked_pattern(pattern: str) -> str:
+    from crawl_assets.web.globs import check_glob
+
+    with refusing():
+        return check_glob(pattern)
+
+
+def _checked_domain(domain: str) -> str:
+    from crawl_assets.web.urls import normal_host
+
+    with refusing():
+        return normal_host(domain)
 
 
 @ignore.command("add")

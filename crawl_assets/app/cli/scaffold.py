@@ -11,7 +11,6 @@ import typer
 from crawl_assets.app.cli.parser.options import open_home, to_option
 from crawl_assets.app.cli.terminal import say
 from crawl_assets.errors import InputError
-from crawl_assets.jobs.names import check_name
 
 _HEAD = """\
 # Check this job with `crawl validate`, and run it with `crawl run`.
@@ -162,6 +161,8 @@ def _for_site(url: str, to: Path | None) -> Path:
 
 def _name_like(file: Path) -> str | None:
     """None if no job may be called so, or if one is: the two would share a dataset."""
+    from crawl_assets.jobs.names import check_name
+
     try:
         name = check_name(file.stem.lower().replace("-", "_"))
     except ValueError:

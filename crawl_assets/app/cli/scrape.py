@@ -1,14 +1,16 @@
 """`crawl scrape` and `crawl mcp`: pages as Markdown, for a person and for an assistant."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from crawl_assets.app.cli.parser.options import names_a_file
 from crawl_assets.app.cli.terminal import printable, warn
 from crawl_assets.errors import InputError, require_extra
-from crawl_assets.files import read_file
+
+if TYPE_CHECKING:
+    from crawl_assets.extract.page import Page
 
 
 def scrape(
@@ -26,26 +28,34 @@ def scrape(
     """
     from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
-    from crawl_assets.extract.page import Page
     from crawl_assets.extract.scrape import markdown_of
 
     try:
         LexborHTMLParser("").css(css or "p")
     except SelectolaxError:
         raise InputError(f"--css: {css!r} is not a CSS selector.") from None
-    if names_a_file(target):
-        body = read_file(path := Path(target), "file", 2**30)
-        is_html = path.suffix.lower() in (".html", ".htm", ".xhtml")
-        page = Page(path.resolve().as_uri(), body, "text/html" if is_html else "")
-    else:
-        from crawl_assets.fetch.scrape import fetch_page
-        from crawl_assets.web.urls import AS_WRITTEN
-
-        page = Page(**fetch_page(AS_WRITTEN.typed(target).url)._asdict())
+    page = _saved(Path(target)) if names_a_file(target) else _fetched(target)
     text, warning = markdown_of(page, css, links=links)
     typer.echo(printable(text).encode(errors="replace"))
     if warning:
         warn(warning)
+
+
+def _saved(path: Path) -> "Page":
+    from crawl_assets.extract.page import Page
+    from crawl_assets.files import read_file
+
+    body = read_file(path, "file", 2**30)
+    is_html = path.suffix.lower() in (".html", ".htm", ".xhtml")
+    return Page(path.resolve().as_uri(), body, "text/html" if is_html else "")
+
+
+def _fetched(target: str) -> "Page":
+    from crawl_assets.extract.page import Page
+    from crawl_assets.fetch.scrape import fetch_page
+    from crawl_assets.web.urls import AS_WRITTEN
+
+    return Page(**fetch_page(AS_WRITTEN.typed(target).url)._asdict())
 
 
 def mcp(

@@ -2,7 +2,7 @@
 
 import shutil
 import textwrap
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,11 +11,12 @@ from crawl_assets.app.cli.parser.options import OpenHome, job_option
 from crawl_assets.app.cli.terminal import printable, say
 from crawl_assets.errors import InputError
 from crawl_assets.export.search.index import MAX_RESULTS
-from crawl_assets.export.search.query import Result, search_home
-from crawl_assets.store.home import home_path
+
+if TYPE_CHECKING:
+    from crawl_assets.export.search.query import Result
 
 
-def _print_results(results: list[Result]) -> None:
+def _print_results(results: "list[Result]") -> None:
     width = min(shutil.get_terminal_size()[0], 100)
     for place, result in enumerate(results, 1):
         title = " ".join(result.title.split()) or "(no title)"
@@ -41,6 +42,9 @@ def search(
 
     Example: crawl search "logical replication" --format json
     """
+    from crawl_assets.export.search.query import Result, search_home
+    from crawl_assets.store.home import home_path
+
     results = search_home(home_path(), " ".join(query), job, limit)
     if format != "table":
         print_rows(Result._fields, results, format)

@@ -1,7 +1,6 @@
 """`crawl secret`: values that a job names with `!secret NAME`. None can be read back."""
 
 import sys
-from getpass import getpass
 from typing import Annotated
 
 import typer
@@ -12,7 +11,6 @@ from crawl_assets.app.cli.parser.options import OpenHome, job_option, open_home
 from crawl_assets.app.cli.terminal import warn
 from crawl_assets.errors import InputError, refusing
 from crawl_assets.files import file_text
-from crawl_assets.jobs.names import check_name
 
 MAX_BYTES = 64 * 2**10
 _HOW = "The value goes on standard input, as in: crawl secret set NAME < file"
@@ -24,6 +22,7 @@ JobOption = Annotated[str | None, job_option("The one job that may use it. Defau
 
 
 def _check_names(name: str, job: str | None) -> None:
+    from crawl_assets.jobs.names import check_name
     from crawl_assets.jobs.values import SecretRef
 
     try:
@@ -39,6 +38,8 @@ def _check_names(name: str, job: str | None) -> None:
 
 
 def _read_value(name: str) -> str:
+    from getpass import getpass
+
     if sys.stdin is None:
         raise InputError(_HOW)
     if sys.stdin.isatty():

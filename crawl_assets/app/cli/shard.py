@@ -1,16 +1,17 @@
 """`crawl shard`: taking a shard out of service, and putting it back."""
 
 import re
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from crawl_assets.app.cli.output import FormatOption, moment, print_rows
 from crawl_assets.app.cli.parser.given import Commands
 from crawl_assets.app.cli.parser.options import OpenHome, Reason, open_home
-from crawl_assets.engine.shards import Change, ShardStatus, change_shard, list_shards
 from crawl_assets.errors import InputError
-from crawl_assets.store.ledger.audit import local_actor
+
+if TYPE_CHECKING:
+    from crawl_assets.engine.shards import Change
 
 shard = Commands(help="Take a shard out of service, and put it back.")
 
@@ -27,11 +28,15 @@ def list_(home: OpenHome, format: FormatOption = "table") -> None:
 
     Example: crawl shard list
     """
+    from crawl_assets.engine.shards import ShardStatus, list_shards
+
     rows = [(*one[:-1], moment(one.changed_at)) for one in list_shards(home)]
     print_rows(ShardStatus._fields, rows, format)
 
 
-def _change(name: str, change: Change, reason: str, generation: int) -> None:
+def _change(name: str, change: "Change", reason: str, generation: int) -> None:
+    from crawl_assets.engine.shards import change_shard
+    from crawl_assets.store.ledger.audit import local_actor
     from crawl_assets.store.tables.snapshot import publish_snapshot
 
     if not (number := re.fullmatch(r"s?([0-9]{1,4})", name)):

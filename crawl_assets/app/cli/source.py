@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer.core import TyperCommand
@@ -12,8 +12,9 @@ from crawl_assets.app.cli.parser.given import Commands
 from crawl_assets.app.cli.parser.options import open_home
 from crawl_assets.app.cli.terminal import say
 from crawl_assets.errors import InputError
-from crawl_assets.frontier.seeds.packed.inputs import listed_jobs, packed_jobs
-from crawl_assets.frontier.seeds.packed.writing import Written, write_numbered, write_one
+
+if TYPE_CHECKING:
+    from crawl_assets.frontier.seeds.packed.writing import Written
 
 source = Commands(help="Make jobs-jsonl-zstd-v1 files, for start_file.")
 
@@ -32,7 +33,7 @@ class _ManyInputs(TyperCommand):
         return super().parse_args(ctx, spelt)
 
 
-def _report(written: Written) -> None:
+def _report(written: "Written") -> None:
     for path in written.files:
         print(path)
     say(f"Jobs written: {written.jobs:,}. Repeats dropped: {written.repeats:,}.")
@@ -58,6 +59,9 @@ def pack(
 
     Example: crawl source pack --input jobs.txt --output news.jobs.jsonl.zst
     """
+    from crawl_assets.frontier.seeds.packed.inputs import listed_jobs
+    from crawl_assets.frontier.seeds.packed.writing import write_one
+
     _report(write_one(listed_jobs(input, type), output))
 
 
@@ -83,6 +87,9 @@ def merge(
     Example: crawl source merge --input found/*.zst --output-prefix stage2 --jobs-per-file 50000
     Example: crawl source merge --receiver outlinks --output-prefix stage2
     """
+    from crawl_assets.frontier.seeds.packed.inputs import packed_jobs
+    from crawl_assets.frontier.seeds.packed.writing import write_numbered
+
     if not input and receiver is None:
         raise InputError("Name the sources with --input FILE…, or --receiver NAME.")
     with ExitStack() as stack:

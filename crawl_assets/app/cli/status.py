@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from crawl_assets.app.cli.output import Format, FormatOption, moment, print_lines, print_rows
 from crawl_assets.app.cli.parser.options import HomeWithRoom, Limit, OpenHome, crawl_argument
+from crawl_assets.app.cli.storage import print_use
 
 if TYPE_CHECKING:
     from crawl_assets.store.ledger.crawls import Crawl
@@ -65,7 +66,6 @@ def status(
     Example: crawl status
     Example: crawl status news --format json
     """
-    from crawl_assets.app.cli.storage import print_use
     from crawl_assets.store.tables.snapshot import repair_snapshot
 
     repair_snapshot(home)

@@ -7,12 +7,8 @@ import typer
 from crawl_assets.app.cli.output import Format, FormatOption, print_rows
 from crawl_assets.app.cli.parser.options import OpenHome
 from crawl_assets.app.cli.terminal import warn
-from crawl_assets.engine.retention.disk_reserve import room_to_work
-from crawl_assets.engine.retention.limits import measure, parse_limit, set_limit
-from crawl_assets.engine.retention.usage import Use, lake_use
 from crawl_assets.jobs.text import readable
 from crawl_assets.settings import variable
-from crawl_assets.store.home import home_path, open_home
 
 
 def storage(
@@ -32,6 +28,10 @@ def storage(
 
     Example: crawl storage --budget 50GB
     """
+    from crawl_assets.engine.retention.disk_reserve import room_to_work
+    from crawl_assets.engine.retention.limits import parse_limit, set_limit
+    from crawl_assets.store.home import home_path, open_home
+
     given = {"lake_budget": ("--budget", budget), "min_free": ("--min-free", min_free)}
     limits = {
         setting: parse_limit(text, option)
@@ -47,6 +47,9 @@ def storage(
 
 
 def print_use(home: OpenHome, format: Format = "table") -> None:
+    from crawl_assets.engine.retention.limits import measure
+    from crawl_assets.engine.retention.usage import Use, lake_use
+
     uses = lake_use(home)
     if format != "table":
         print_rows(Use._fields, uses, format)

@@ -2,27 +2,27 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from crawl_assets.app.cli import url_jobs
 from crawl_assets.app.cli.live.progress import ProgressOption, Style
 from crawl_assets.app.cli.live.reporting import reporting
-from crawl_assets.app.cli.live.summary import advice_on, cut_short
 from crawl_assets.app.cli.output import FormatOption, print_rows, write_lines
 from crawl_assets.app.cli.parser.options import OpenHome, open_home
 from crawl_assets.app.cli.terminal import CHECK_FAILED, INTERRUPTED, printable, say
-from crawl_assets.engine.survey.crawls import Runner
-from crawl_assets.engine.survey.link_check import Checked, Finding, check_site
-from crawl_assets.engine.survey.site_map import map_site, mapped_urls
-from crawl_assets.store.ledger.crawls import Crawl
+
+if TYPE_CHECKING:
+    from crawl_assets.engine.survey.crawls import Runner
+    from crawl_assets.engine.survey.link_check import Checked, Finding
+    from crawl_assets.store.ledger.crawls import Crawl
 
 UrlArgument = Annotated[str, typer.Argument(help="A site, or a folder of one.")]
 
 
-def _runner(progress: Style | None) -> Runner:
-    def run(home: OpenHome, name: str) -> Crawl:
+def _runner(progress: Style | None) -> "Runner":
+    def run(home: OpenHome, name: str) -> "Crawl":
         with (
             reporting("crawl", progress, None, None) as report,
             report.attached(home, name) as work,
@@ -53,6 +53,9 @@ def map(
 
     Example: crawl map https://example.com/docs/
     """
+    from crawl_assets.app.cli.live.summary import advice_on
+    from crawl_assets.engine.survey.site_map import map_site, mapped_urls
+
     flags = url_jobs.Flags(delay, max_pages, depth, include, exclude, meta_robots)
     job = url_jobs.job_with_flags([url], flags)
     with open_home() as home:
@@ -82,6 +85,9 @@ def check(
 
     Example: crawl check https://example.com/docs/ --format csv
     """
+    from crawl_assets.app.cli.live.summary import cut_short
+    from crawl_assets.engine.survey.link_check import Finding, check_site
+
     job = url_jobs.job_with_flags([url], url_jobs.Flags(delay, max_pages, depth, include, exclude))
     with open_home() as home:
         checked = check_site(home, job, external=external, run=_runner(progress))
@@ -95,7 +101,7 @@ def check(
         raise typer.Exit(CHECK_FAILED)
 
 
-def _lines(finding: Finding) -> Iterator[str]:
+def _lines(finding: "Finding") -> Iterator[str]:
     what = finding.result if finding.result == "redirect" else f"{finding.result} {finding.kind}"
     status = finding.status if finding.kind != "anchor" else None
     cause = ", ".join(str(part) for part in (status, finding.problem) if part)
@@ -103,7 +109,7 @@ def _lines(finding: Finding) -> Iterator[str]:
     yield from (f"  on {page}" for page in finding.referrers)
 
 
-def _totals(checked: Checked) -> str:
+def _totals(checked: "Checked") -> str:
     found = Counter(one.result for one in checked.findings)
     text = (
         f"Checked {checked.asked:,} URLs on {checked.pages:,} pages: {found['broken']:,} broken, "

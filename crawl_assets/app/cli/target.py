@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,10 +12,10 @@ from crawl_assets.app.cli.parser.given import Commands
 from crawl_assets.app.cli.parser.options import OpenHome, job_option, open_home
 from crawl_assets.app.cli.terminal import warn
 from crawl_assets.errors import InputError, refusing
-from crawl_assets.frontier.seeds.reader import read_seeds
 from crawl_assets.jobs.text import counted
-from crawl_assets.store.ledger.targets import BUILT_IN_JOB, Targets
-from crawl_assets.web.urls import MAX_URL_LENGTH, seed_url
+
+if TYPE_CHECKING:
+    from crawl_assets.store.ledger.targets import Targets
 
 target = Commands(help="URLs that are crawled every night, at depth 0.")
 
@@ -27,6 +27,8 @@ OfJob = Annotated[str | None, job_option("Only this job's. Default: every job's.
 
 
 def _canonical(texts: Iterable[str]) -> list[str]:
+    from crawl_assets.web.urls import MAX_URL_LENGTH, seed_url
+
     with refusing():
         urls = list(dict.fromkeys(seed_url(text).partition("#")[0] for text in texts))
     if long := [url for url in urls if len(url) > MAX_URL_LENGTH]:
@@ -36,6 +38,7 @@ def _canonical(texts: Iterable[str]) -> list[str]:
 
 def _add(urls: list[str], job: str | None, *, imported: bool = False) -> None:
     from crawl_assets.engine.scheduled import applied_job
+    from crawl_assets.store.ledger.targets import BUILT_IN_JOB
 
     with open_home(create=job in (None, BUILT_IN_JOB)) as home:
         if job is not None:
@@ -46,7 +49,7 @@ def _add(urls: list[str], job: str | None, *, imported: bool = False) -> None:
 
 
 @contextmanager
-def _holding(urls: list[str], job: str | None) -> Iterator[Targets]:
+def _holding(urls: list[str], job: str | None) -> Iterator["Targets"]:
     """All of the URLs are changed, or none is."""
     with open_home(create=False) as home, home.ledger.write():
         known = home.ledger.targets.known(urls, job)
@@ -76,6 +79,8 @@ def import_(
 
     Example: crawl target import urls.csv
     """
+    from crawl_assets.frontier.seeds.reader import read_seeds
+
     if not (urls := _canonical(read_seeds(file, warn))):
         raise InputError(f"{file} holds no usable URL.")
     _add(urls, job, imported=True)

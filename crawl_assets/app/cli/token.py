@@ -8,7 +8,6 @@ from crawl_assets.app.cli.output import FormatOption, moment, print_rows
 from crawl_assets.app.cli.parser.given import Commands
 from crawl_assets.app.cli.parser.options import OpenHome, Reason, open_home
 from crawl_assets.app.cli.user import RoleOption, changing
-from crawl_assets.engine.outbox.webhooks import signing_key
 
 token = Commands(help="Bearer tokens for the HTTP API.")
 
@@ -52,5 +51,7 @@ def print_signing_key() -> None:
 
     Example: crawl token signing-key
     """
+    from crawl_assets.engine.outbox.webhooks import signing_key
+
     with open_home() as home:
         print(signing_key(home))

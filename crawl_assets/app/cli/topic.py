@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -19,12 +19,10 @@ from crawl_assets.app.cli.parser.given import Commands
 from crawl_assets.app.cli.parser.options import OpenHome, crawl_option, job_option
 from crawl_assets.app.cli.terminal import say
 from crawl_assets.errors import InputError, refusing
-from crawl_assets.extract.topics import labels as labelling
-from crawl_assets.extract.topics.label_file import answer_of, page_url, read_labels
-from crawl_assets.extract.topics.labels import PageText, correct, require_topic
-from crawl_assets.extract.topics.texts import archived_texts, crawls_to_read
-from crawl_assets.jobs.topics import check_topic_name
-from crawl_assets.store.ledger.topics import Label, Version
+
+if TYPE_CHECKING:
+    from crawl_assets.extract.topics.labels import PageText
+    from crawl_assets.store.ledger.topics import Label, Version
 
 topic = Commands(help="Subjects that filter a job's records and steer its crawl.")
 
@@ -40,19 +38,25 @@ _VERSION_COLUMNS = (
     "trained_at",
 )
 Name = Annotated[str, typer.Argument(metavar="TOPIC", help="The topic's name, with no version.")]
-_checked_name = refusing()(check_topic_name)
 
 
-def _print_labels(labels: Iterable[Label], format: Format) -> None:
+def _print_labels(labels: "Iterable[Label]", format: Format) -> None:
     order = ("yes", "skip", "no")
     ranked = sorted(labels, key=lambda one: (order.index(one.label), -(one.match or 0), one.url))
     rows = [(one.label, one.url, one.title, one.match, one.source) for one in ranked]
     print_rows(["label", "url", "title", "match", "source"], rows, format)
 
 
-def _version_row(one: Version) -> tuple[Any, ...]:
+def _version_row(one: "Version") -> tuple[Any, ...]:
     scores = (None if x is None else round(x, 3) for x in (one.precision, one.recall))
     return one.topic, str(one), one.yes, one.no, one.by_person, *scores, moment(one.trained_at)
+
+
+def _checked_name(name: str) -> str:
+    from crawl_assets.jobs.topics import check_topic_name
+
+    with refusing():
+        return check_topic_name(name)
 
 
 @topic.command()
@@ -73,9 +77,12 @@ def propose(
 
     Example: crawl topic propose climate emissions "sea level" --format csv > labels.csv
     """
+    from crawl_assets.extract.topics import labels as labelling
+    from crawl_assets.extract.topics.texts import archived_texts, crawls_to_read
+
     name, wanted, read = _checked_name(name), labelling.Terms(terms), 0
 
-    def announced(texts: Iterable[PageText]) -> Iterator[PageText]:
+    def announced(texts: "Iterable[PageText]") -> "Iterator[PageText]":
         nonlocal read
         for read, text in enumerate(texts, 1):
             if read % 1000 == 0:
@@ -95,6 +102,8 @@ def propose(
 
 
 def _given_answers(words: list[str], file: Path | None) -> dict[str, str]:
+    from crawl_assets.extract.topics.label_file import answer_of, page_url, read_labels
+
     if file and not words:
         return read_labels(file)
     if file or len(words) < 2:
@@ -122,9 +131,12 @@ def label(
 
     Example: crawl topic label climate no https://example.com/business-climate
     """
+    from crawl_assets.extract.topics.labels import correct
+    from crawl_assets.extract.topics.texts import archived_texts, crawls_to_read
+
     name, answers = _checked_name(name), _given_answers(words or [], file)
 
-    def archived(urls: Collection[str]) -> Iterable[PageText]:
+    def archived(urls: Collection[str]) -> "Iterable[PageText]":
         return archived_texts(home, crawls_to_read(home), len(urls), urls)
 
     is_new = name not in home.ledger.topics.label_counts()
@@ -146,6 +158,7 @@ def train(home: OpenHome, name: Name, format: ShapeOption = "table") -> None:
 
     Example: crawl topic train climate
     """
+    from crawl_assets.extract.topics.labels import require_topic
     from crawl_assets.extract.topics.train import FOLDS, train_topic
 
     require_topic(home.ledger, _checked_name(name))
@@ -178,6 +191,8 @@ def list_topics(
 
     Example: crawl topic list climate --labels --format csv > labels.csv
     """
+    from crawl_assets.extract.topics.labels import require_topic
+
     if labels and not name:
         raise InputError("--labels needs a topic's name.")
     topics = home.ledger.topics

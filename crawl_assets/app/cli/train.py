@@ -1,7 +1,7 @@
 """`crawl train`: selectors learned from a job's archived pages."""
 
 from collections.abc import Callable, Iterator
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -17,17 +17,14 @@ from crawl_assets.app.cli.parser.options import (
 from crawl_assets.app.cli.terminal import printable, say
 from crawl_assets.errors import CrawlError, InputError
 from crawl_assets.export.values import as_text
-from crawl_assets.extract.page import Page
-from crawl_assets.extract.training.pages import MAX_HOSTS, Archive, is_html
-from crawl_assets.extract.training.plan import Request, train_item
-from crawl_assets.extract.training.rewrite import Edit, as_flow, edited, write_edits
-from crawl_assets.extract.training.structure import learn_structure
-from crawl_assets.extract.training.trainer import Example, Result
-from crawl_assets.extract.trial.copies import Copies
-from crawl_assets.jobs.model import Job
-from crawl_assets.jobs.records import record_fields
 from crawl_assets.jobs.text import brief, counted, unknown
-from crawl_assets.web.urls import host_of
+
+if TYPE_CHECKING:
+    from crawl_assets.extract.page import Page
+    from crawl_assets.extract.training.rewrite import Edit
+    from crawl_assets.extract.training.trainer import Example, Result
+    from crawl_assets.extract.trial.copies import Copies
+    from crawl_assets.jobs.model import Job
 
 SAMPLE_CHARS = 30
 
@@ -74,22 +71,30 @@ def train(
 
     Example: crawl train shop.yaml --example https://shop.example.com/p/1 price=19.90 --write
     """
+    from crawl_assets.extract.training.pages import MAX_HOSTS, Archive
+    from crawl_assets.extract.training.plan import Request, train_item
+    from crawl_assets.extract.training.rewrite import edited, write_edits
+    from crawl_assets.extract.training.structure import learn_structure
+    from crawl_assets.extract.trial.copies import Copies
+    from crawl_assets.web.urls import host_of
+
     job = load_job(job_file)
-    given = _examples(example or [], values or [])
-    items = _items(job, item, field or [], {one.field for one in given})
+    pairs = _paired(example or [], values or [])
+    items = _items(job, item, field or [], pairs)
     named = hosts_named(host)
     results = []
     with home.duckdb() as db:
         archive = Archive(home, db, job, crawl)
-        examples, shown = _located(job, Copies(home, db, job), given)
+        examples, shown = _examples(job, Copies(home, db, job), pairs)
         every_host = archive.hosts([])
         hosts = list(dict.fromkeys([*map(host_of, shown), *archive.hosts(named)[:MAX_HOSTS]]))
         if left_out := len(set(archive.hosts(named)) - set(hosts)):
             report.warn("hosts", f"{left_out:,} smaller hosts are left out. Name them with --host.")
         has_others = not set(every_host) <= set(hosts)
+        has_examples = bool(examples)
         edits, examples, evidence = learn_structure(job, items[0], examples, shown)
         placed = edited(job, edits) if edits else job
-        items = items if examples or field or not given else []
+        items = items if examples or field or not has_examples else []
         request = Request(hosts, has_others, pages, field or [], examples, shown)
         with report.running(home) as lines, lines.phase("train"):
             for name in items:
@@ -108,7 +113,7 @@ def train(
         tell(
             f"Nothing to train: each field's selector works, or no page of {archive.crawl} applies."
         )
-    elif write or given:
+    elif write or has_examples:
         raise CrawlError("No selector was learned.")
 
 
@@ -116,23 +121,19 @@ def _noting(format: Shape) -> Callable[[str], None]:
     return lambda text: None if format == "json" else print(printable(text))
 
 
-def _examples(urls: list[str], values: list[str]) -> list[Example]:
+def _paired(urls: list[str], values: list[str]) -> list[tuple[str, str]]:
     urls = urls * len(values) if len(urls) == 1 and values else urls
     if len(urls) != len(values):
         raise InputError(
             "Write `--example URL FIELD=VALUE` for each value, with quotes around one that has "
             "spaces. If all are on one page, name it once."
         )
-    examples = []
-    for url, pair in zip(urls, values, strict=True):
-        name, _, value = pair.partition("=")
-        if not name.strip() or not value.strip():
-            raise InputError(f"--example takes a URL and then FIELD=VALUE, not {brief(pair)}.")
-        examples.append(Example(url, name.strip(), " ".join(value.split())))
-    return examples
+    return list(zip(urls, values, strict=True))
 
 
-def _items(job: Job, item: str | None, fields: list[str], wanted: set[str]) -> list[str]:
+def _items(job: "Job", item: str | None, fields: list[str], examples: list[Any]) -> list[str]:
+    from crawl_assets.jobs.records import record_fields
+
     if not job.items:
         raise InputError(f"Job {job.name} has no items. Add one that names the fields to learn.")
     if item is not None and item not in job.items:
@@ -142,8 +143,13 @@ def _items(job: Job, item: str | None, fields: list[str], wanted: set[str]) -> l
         if not any(name in own for own in known.values()):
             choices = [one for own in known.values() for one in own]
             raise InputError(f"--field: {unknown('field', name, choices)}")
-    if not wanted or len(known) == 1:
+    for _, pair in examples:
+        name, _, value = pair.partition("=")
+        if not name.strip() or not value.strip():
+            raise InputError(f"--example takes a URL and then FIELD=VALUE, not {brief(pair)}.")
+    if not examples or len(known) == 1:
         return list(known)
+    wanted = {pair.partition("=")[0].strip() for _, pair in examples}
     if wanted <= {"follow", "next"}:  # these belong to no item
         return list(known)[:1]
     wanted -= {"each", "follow", "next"}
@@ -153,24 +159,27 @@ def _items(job: Job, item: str | None, fields: list[str], wanted: set[str]) -> l
     return fitting
 
 
-def _located(
-    job: Job, copies: Copies, given: list[Example]
-) -> tuple[list[Example], dict[str, Page]]:
-    """Each under the URL of its archived page, and those pages."""
+def _examples(
+    job: "Job", copies: "Copies", pairs: list[Any]
+) -> tuple[list["Example"], dict[str, "Page"]]:
+    from crawl_assets.extract.training.pages import is_html
+    from crawl_assets.extract.training.trainer import Example
+
     examples = []
     pages: dict[str, Page] = {}
-    for url, name, value in given:
+    for url, pair in pairs:
         if (found := copies.find(job.url_rules().typed(url))) is None:
             raise InputError(f"--example: the lake has no copy of {url}. Choose a crawled page.")
         if not is_html(page := found[0]):
             raise InputError(f"--example: {url} is not an HTML page that can be read.")
+        name, _, value = pair.partition("=")
         pages.setdefault(page.url, page)
-        examples.append(Example(page.url, name, value))
+        examples.append(Example(page.url, name.strip(), " ".join(value.split())))
     return examples, pages
 
 
 def _report(
-    results: list[Result], edits: list[Edit], evidence: list[str], crawl: str, format: Shape
+    results: list["Result"], edits: list["Edit"], evidence: list[str], crawl: str, format: Shape
 ) -> None:
     if format == "json":
         rows = [
@@ -187,7 +196,9 @@ def _report(
         print_results(results, edits)
 
 
-def print_results(results: list[Result], edits: list[Edit]) -> None:
+def print_results(results: list["Result"], edits: list["Edit"]) -> None:
+    from crawl_assets.extract.training.rewrite import as_flow
+
     print()
     if results:
         names = ["host", "field", "selector", "learned", "held out", "filled", "such as"]
@@ -199,7 +210,7 @@ def print_results(results: list[Result], edits: list[Edit]) -> None:
         print(printable(f"{'.'.join(edit.path) or 'job'}: {as_flow(edit.keys)}"))
 
 
-def _rows(results: list[Result]) -> Iterator[list[str]]:
+def _rows(results: list["Result"]) -> Iterator[list[str]]:
     for result in results:
         way = result.ways[0] if result.ways else None
         selector = way.css + (f" @{way.attr}" if way.attr else "") if way else "(none)"

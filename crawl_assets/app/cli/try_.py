@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,14 +12,11 @@ from crawl_assets.app.cli.parser.options import JobFile, load_job, names_a_file,
 from crawl_assets.app.cli.terminal import printable
 from crawl_assets.errors import CrawlError, InputError
 from crawl_assets.export.values import as_json, as_text
-from crawl_assets.extract.page import Page
-from crawl_assets.extract.trial.account import account_of
-from crawl_assets.extract.trial.saved import saved_page
-from crawl_assets.jobs.model import Job
-from crawl_assets.jobs.posts import PostSeed, body_text
-from crawl_assets.jobs.records import topics_named
-from crawl_assets.store.tables.outcomes import REASONS
-from crawl_assets.web.urls import Link
+
+if TYPE_CHECKING:
+    from crawl_assets.extract.page import Page
+    from crawl_assets.jobs.model import Job
+    from crawl_assets.web.urls import Link
 
 MOST_SHOWN = 20
 VALUE_CHARS = 100
@@ -47,6 +44,9 @@ def try_(
 
     Example: crawl try shop.yaml https://shop.example.com/p/1
     """
+    from crawl_assets.extract.trial.account import account_of
+    from crawl_assets.extract.trial.saved import saved_page
+
     job = load_job(job_file)
     topics, urls = _topics_of(job), job.url_rules()
     if is_file := names_a_file(target):
@@ -74,7 +74,8 @@ def try_(
     _print(account, job, None if everything else MOST_SHOWN)
 
 
-def _topics_of(job: Job) -> dict[str, str]:
+def _topics_of(job: "Job") -> dict[str, str]:
+    from crawl_assets.jobs.records import topics_named
 
     if not topics_named(job):  # a saved page needs no home
         return {}
@@ -84,7 +85,10 @@ def _topics_of(job: Job) -> dict[str, str]:
         return topic_models(home.ledger, job)
 
 
-def _page_at(job: Job, link: Link, post: str | None, fresh: bool) -> tuple[Page, str]:
+def _page_at(job: "Job", link: "Link", post: str | None, fresh: bool) -> tuple["Page", str]:
+    from crawl_assets.extract.page import Page
+    from crawl_assets.jobs.posts import PostSeed, body_text
+
     if post is None:
         typed = job.url_rules().typed
         seeds = (seed for seed in job.start if isinstance(seed, PostSeed))
@@ -110,7 +114,9 @@ def _line(text: str = "") -> None:
     typer.echo(printable(text).encode(errors="backslashreplace"))
 
 
-def _print(account: dict[str, Any], job: Job, most: int | None) -> None:
+def _print(account: dict[str, Any], job: "Job", most: int | None) -> None:
+    from crawl_assets.store.tables.outcomes import REASONS
+
     if problem := account["problem"]:
         _line(f"Problem: {problem}. {REASONS.get(problem, '')}")
     for topic, score in account["topics"].items():

@@ -1,6 +1,5 @@
 """`crawl up`: Dagster's UI and daemon, and the HTTP API. `crawl serve`: the API alone."""
 
-import os
 from typing import Annotated, Literal
 
 import typer
@@ -36,6 +35,8 @@ def up(
 
     Example: crawl up --nightly-at 02:30 --timezone Europe/Paris
     """
+    import os
+
     from crawl_assets.app.cli.serving import run_all, work
 
     # Before the settings are read. Dagster's processes get them there, as under `dagster dev`.

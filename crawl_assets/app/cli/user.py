@@ -2,28 +2,32 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from crawl_assets.app.api.auth.accounts import Account, Accounts, check_name, list_accounts
 from crawl_assets.app.cli.output import FormatOption, moment, print_rows
 from crawl_assets.app.cli.parser.given import Commands
 from crawl_assets.app.cli.parser.options import OpenHome, Reason, open_home
 from crawl_assets.app.cli.terminal import say
-from crawl_assets.store.ledger.audit import local_actor
-from crawl_assets.store.ledger.users import Role
+
+if TYPE_CHECKING:
+    from crawl_assets.app.api.auth.accounts import Accounts
 
 user = Commands(help="People, their roles and their tokens.")
 
+RoleName = Literal["worker", "operator", "admin"]
 Name = Annotated[str, typer.Argument(help="The user's name.")]
 Holder = Annotated[str, typer.Argument(help="The name of a user or a token.")]
-NewRole = Annotated[Role, typer.Argument(help="What it may do from now on.")]
-RoleOption = Annotated[Role, typer.Option(help="What it may do.")]
+NewRole = Annotated[RoleName, typer.Argument(help="What it may do from now on.")]
+RoleOption = Annotated[RoleName, typer.Option(help="What it may do.")]
 
 
 @contextmanager
-def changing(reason: str, new_name: str | None = None) -> Iterator[Accounts]:
+def changing(reason: str, new_name: str | None = None) -> Iterator["Accounts"]:
+    from crawl_assets.app.api.auth.accounts import Accounts, check_name
+    from crawl_assets.store.ledger.audit import local_actor
+
     if new_name is not None:
         check_name(new_name)
     with open_home(create=new_name is not None) as home:
@@ -57,6 +61,8 @@ def list_users(home: OpenHome, format: FormatOption = "table") -> None:
 
     Example: crawl user list --format json
     """
+    from crawl_assets.app.api.auth.accounts import Account, list_accounts
+
     found = list_accounts(home.ledger)
     rows = [(*row[:-1], moment(row.created_at)) for row in found]
     print_rows(Account._fields, rows, format)

@@ -8,8 +8,6 @@ import typer
 from crawl_assets.app.cli.output import FormatOption, moment, print_rows
 from crawl_assets.app.cli.parser.given import Commands
 from crawl_assets.app.cli.parser.options import OpenHome, Reason
-from crawl_assets.store.ledger.audit import local_actor
-from crawl_assets.store.ledger.workers import Contribution
 
 volunteers = Commands(help="What outside workers have delivered.")
 
@@ -20,6 +18,8 @@ def list_workers(home: OpenHome, format: FormatOption = "table") -> None:
 
     Example: crawl volunteers list
     """
+    from crawl_assets.store.ledger.workers import Contribution
+
     rows = [astuple(worker) for worker in home.ledger.workers.all()]
     shown = [(*row, moment(seen)) for *row, seen in rows]
     print_rows([field.name for field in fields(Contribution)], shown, format)
@@ -39,6 +39,7 @@ def withdraw(
     Example: crawl volunteers withdraw laptop-7 --reason "Its network rewrites pages"
     """
     from crawl_assets.app.api.workers.withdraw import withdraw
+    from crawl_assets.store.ledger.audit import local_actor
 
     done = withdraw(home, worker, local_actor(), reason)
     print(f"Withdrawn from {worker}: {done.results:,} result(s) and {done.sources:,} source(s).")

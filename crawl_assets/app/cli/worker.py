@@ -1,20 +1,18 @@
 """`crawl worker`: fetching for somebody else's crawls. It needs no home."""
 
-import asyncio
 import os
 import signal
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-import uvloop
 
 from crawl_assets.app.cli.terminal import say
-from crawl_assets.fetch.remote.worker import Worker
-from crawl_assets.sdk import Server, read_token
-from crawl_assets.web.http import AddressGuard
+
+if TYPE_CHECKING:
+    from crawl_assets.fetch.remote.worker import Worker
 
 TERMINAL_SECONDS, LOG_SECONDS = 0.5, 10.0
 _CLEAR_LINE = "\r\x1b[K"
@@ -47,6 +45,12 @@ def worker(
 
     Example: crawl worker --server https://crawl.example --token-file worker.token
     """
+    import uvloop
+
+    from crawl_assets.fetch.remote.worker import Worker
+    from crawl_assets.sdk import Server, read_token
+    from crawl_assets.web.http import AddressGuard
+
     token, networks = read_token(token_file.expanduser()), allow_address or []
 
     async def work() -> None:
@@ -69,7 +73,7 @@ def _say(text: str) -> None:
     say(text)
 
 
-def _status(worker: Worker, state: str | None = None) -> str:
+def _status(worker: "Worker", state: str | None = None) -> str:
     counts, doing = worker.counts, "working" if worker.held else "waiting"
     state = state or ("stopping" if worker.is_stopping else "paused" if worker.is_paused else doing)
     return (
@@ -78,8 +82,10 @@ def _status(worker: Worker, state: str | None = None) -> str:
     )
 
 
-async def _attend(worker: Worker) -> None:
+async def _attend(worker: "Worker") -> None:
     """Run it, with its progress on stderr and its controls on signals and the Enter key."""
+    import asyncio
+
     loop, is_terminal = asyncio.get_running_loop(), sys.stderr.isatty()
 
     def pause(is_paused: bool) -> None:

@@ -15,11 +15,8 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from crawl_assets.app.mcp.queries import read_only
-from crawl_assets.engine.survey.site_map import map_site, mapped_urls
 from crawl_assets.errors import CrawlError, InputError, for_user
-from crawl_assets.export.search.query import search_home
 from crawl_assets.extract.page import Page
-from crawl_assets.fetch.single import fetch_one
 from crawl_assets.jobs.load import job_for_urls, job_from_mapping
 from crawl_assets.jobs.model import Job
 from crawl_assets.store.home import Home, home_path, open_home
@@ -51,6 +48,8 @@ class Tools:
         length: Annotated[int, Field(ge=1, le=1_000_000)] = 50_000,
     ) -> str:
         """Read one web page, PDF or office file as Markdown."""
+        from crawl_assets.fetch.single import fetch_one
+
         job = self._job(url)
         answer = fetch_one(self._home, job, job.url_rules().typed(url))
         text, warning = _convert(Page(**answer._asdict()), links)
@@ -67,6 +66,8 @@ class Tools:
         ] = 20,
     ) -> dict[str, Any]:
         """List the URLs of a site, or of a folder of one, from its sitemaps and links."""
+        from crawl_assets.engine.survey.site_map import map_site, mapped_urls
+
         crawl = map_site(self._home, self._job(url, max_pages=max_pages))
         if crawl.state != "done":
             raise CrawlError(crawl.error or f"The crawl is {crawl.state}.")
@@ -77,6 +78,8 @@ class Tools:
         self, query: str, job: str | None = None, limit: Annotated[int, Field(ge=1, le=100)] = 10
     ) -> dict[str, Any]:
         """Search the crawled pages for words. sql gives a result's text, from documents_current."""
+        from crawl_assets.export.search.query import search_home
+
         found = search_home(home_path(), query, job, limit)
         return {"results": [result._asdict() for result in found]}
 

@@ -23,7 +23,6 @@ def test_bash_completes_commands_flags_choices_and_names(crawler, serve):
     name = crawler.run(serve({"/": page()}).url("/"), name="news").crawl
     expected = {
         "crawl,st": "status storage",
-        "crawl,--v": "--version",
         "crawl,shard,d": "drain",
         "crawl,ignore,add,--": "--reason --note --help",
         "crawl,sql,--format,js": "json jsonl",

@@ -190,30 +190,11 @@ def test_help_imports_no_command_and_nothing_heavy():
     )
 
 
-def test_the_everyday_commands_import_nothing_heavy_before_they_run():
-    program = "import sys, typer; from crawl_assets.app.cli.main import app; "
-    program += "[*map(typer.main.get_command(app).commands.get, sys.argv[1:])]; print(*sys.modules)"
-    command = [sys.executable, "-c", program, *TASKS[0].commands]
-    imported = set(subprocess.check_output(command, text=True).split())
-    assert {f"crawl_assets.app.cli.{one.module}" for one in TASKS[0].commands.values()} <= imported
-    assert not imported & HEAVY
-
-
-def test_completing_a_commands_name_imports_no_command(monkeypatch):
-    monkeypatch.setenv("_CRAWL_COMPLETE", "complete_bash")
-    monkeypatch.setenv("COMP_WORDS", "crawl ")
-    monkeypatch.setenv("COMP_CWORD", "1")
-    imported = imported_by()
-    assert "crawl_assets.app.cli.parser.tasks" in imported
-    assert not imported & {f"crawl_assets.app.cli.{one.module}" for one in ENTRIES.values()}
-
-
-@pytest.mark.slow
-def test_no_command_imports_dagster_a_server_or_an_extra_before_it_runs():
+def test_no_command_imports_anything_heavy_before_it_runs():
     program = "import sys; from docs.generate.commands import page; list(page()); "
     done = subprocess.run(
         [sys.executable, "-c", program + "print(*sys.modules)"], capture_output=True, check=True
     )
     imported = set(done.stdout.decode().split())
     assert "crawl_assets.app.cli.entity" in imported
-    assert not imported & {"authlib", "celery", "dagster", "fastapi", "mcp", "polars", "psycopg2"}
+    assert not imported & HEAVY

@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Any
 
 import typer
-from typer.core import CompletionItem, TyperGroup
+from typer.core import TyperGroup
 
 from crawl_assets.app.cli.parser.given import Commands
 from crawl_assets.app.cli.parser.tasks import ENTRIES, TASKS
@@ -61,12 +61,6 @@ class Root(TyperGroup):
 
     def list_commands(self, ctx: Any) -> list[str]:
         return list(ENTRIES)
-
-    def shell_complete(self, ctx: Any, incomplete: str) -> list[CompletionItem]:
-        """Typer's own would import every command that matches."""
-        names = [name for name in ENTRIES if name.startswith(incomplete)]
-        found = [CompletionItem(name, help=ENTRIES[name].summary) for name in names]
-        return found or super().shell_complete(ctx, incomplete)
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         """The commands come before the options, which are seldom wanted."""
