@@ -50,7 +50,8 @@ from tests.support.crawler import Crawler
 crawl = Crawler({str(crawler.folder)!r}).run({site.url()!r})
 assert crawl.state == "done" and "derived" not in crawl.summary
 loaded = {{name.removeprefix("crawl_assets.") for name in sys.modules}}
-assert not loaded & {{"tantivy", "torch", "graph", "rank.build", "search.update", "topics.model"}}
+unused = {{"export.entities", "export.ranks", "export.search.update", "extract.topics"}}
+assert not loaded & {{"tantivy", "torch", *unused}}
 """
     subprocess.run([sys.executable, "-c", script], check=True, cwd=ROOT)
     assert not (crawler.home / "search").exists()
