@@ -13,7 +13,7 @@ from pathlib import Path
 from crawl_assets.errors import InputError
 from crawl_assets.retry import retrying
 from crawl_assets.store.lake import open_object
-from crawl_assets.store.lake.folder import sync_path
+from crawl_assets.store.lake.folder import FolderLake, sync_path
 from crawl_assets.store.lake.interface import Lake
 
 DRAFT_PREFIX = ".crawl-draft-"
@@ -76,17 +76,22 @@ def _check_replaceable(target: Path, is_folder: bool) -> None:
     if not (target.is_dir() if is_folder else target.is_file()):
         raise InputError(f"it exists, and is not a {'folder' if is_folder else 'plain file'}")
     if is_folder:
-        manifest = target / MANIFEST
-        written = set(manifest.read_text("utf-8").splitlines()) if manifest.exists() else set()
-        for file in files_in(target):
-            _check_disposable(str(file.relative_to(target)), written)
+        _exported_before(FolderLake(target.parent), target.name)
 
 
-def _check_disposable(name: str, written: set[str]) -> None:
-    if name not in written and name.rpartition("/")[2] not in _DISPOSABLE:
-        raise InputError(
-            f"it holds {name}, which no export wrote. Move that, or name another folder"
-        )
+def _exported_before(lake: Lake, folder: str) -> set[str]:
+    """The files that the last export left there. A folder that holds others is refused."""
+    written, found = set(), set()
+    with suppress(FileNotFoundError):
+        written = set(lake.read(f"{folder}/{MANIFEST}").decode().splitlines())
+    for name in (path.removeprefix(f"{folder}/") for path in lake.walk(folder)):
+        if name in written:
+            found.add(name)
+        elif name.rpartition("/")[2] not in _DISPOSABLE:
+            raise InputError(
+                f"it holds {name}, which no export wrote. Move that, or name another folder"
+            )
+    return found
 
 
 def _swap(draft: Path, target: Path) -> None:
@@ -172,13 +177,3 @@ def uploading(to: str, scratch: Path, check: Callable[[], None], is_folder: bool
         with ThreadPoolExecutor(_UPLOADS) as pool:
             list(pool.map(send, old | new))
         list_as_ours(new)
-
-
-def _exported_before(lake: Lake, folder: str) -> set[str]:
-    written: set[str] = set()
-    with suppress(FileNotFoundError):
-        written = set(lake.read(f"{folder}/{MANIFEST}").decode().splitlines())
-    found = {path.removeprefix(f"{folder}/") for path in lake.walk(folder)}
-    for name in sorted(found):
-        _check_disposable(name, written)
-    return found & written

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from pydantic import BaseModel, ValidationError
 
 from crawl_assets.errors import InputError
+from crawl_assets.export.checks import row_problems
 from crawl_assets.export.values import Row, stream
 from crawl_assets.jobs.exports import Export, Problem
 from crawl_assets.jobs.text import suggest
@@ -81,8 +82,6 @@ class Exporter:
 
     def problems(self, export: Export, job_keys: dict[str, Any]) -> Iterator[Problem]:
         """What is wrong with the export, as far as can be told before a crawl."""
-        from crawl_assets.export.checks import row_problems
-
         if self.writes_path and is_bucket(export.to) and "/" not in export.to[5:].strip("/"):
             yield ("to",), "names a whole bucket; add a name after it"
         elif self.writes_path and "://" in export.to and not is_bucket(export.to):

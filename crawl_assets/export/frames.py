@@ -8,7 +8,6 @@ import pyarrow as pa
 from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.ledger.cells import Cell
 from crawl_assets.store.ledger.files import File
-from crawl_assets.store.tables.columns import Table
 from crawl_assets.store.tables.outcomes import HOST_OF
 from crawl_assets.store.tables.stored import CHUNKS, DOCUMENTS, FRAMES
 from crawl_assets.store.warehouse import literal, scalar
@@ -39,10 +38,9 @@ class Frames:
         """A table's rows, without the frame."""
         if not self.changes_documents or kind not in (DOCUMENTS.name, CHUNKS.name):
             return rows
-        cut = "cut_documents" if kind == DOCUMENTS.name else "cut_chunks"
         return f"""(
             FROM {rows} ANTI JOIN cut_documents USING (level, shard, url)
-            UNION ALL BY NAME FROM {cut})"""
+            UNION ALL BY NAME FROM cut_{kind})"""
 
     def _find(self, documents: str) -> bool:
         store = self._store
@@ -97,14 +95,12 @@ class Frames:
                     document, own = rows_of(row["url"], blocks, settings)
                     cut.append(row | document | {"outline": outline_of(blocks)})
                     chunks += (row | chunk for chunk in own)
-            self._insert("cut_documents", DOCUMENTS, cut)
-            self._insert("cut_chunks", CHUNKS, chunks)
+            for table, rows in ((DOCUMENTS, cut), (CHUNKS, chunks)):
+                made = pa.Table.from_pylist(rows, table.arrow)
+                db.from_arrow(made).insert_into(f"cut_{table.name}")
         if texts:
             self.changes_documents = True
             db.register("frame_texts", pa.table({"key": list(texts), "text": list(texts.values())}))
             db.execute("UPDATE frame SET text = t.text FROM frame_texts t WHERE t.key = frame.key")
             db.unregister("frame_texts")
         db.execute("DROP TABLE framed")
-
-    def _insert(self, name: str, table: Table, rows: list[dict[str, Any]]) -> None:
-        self._store.db.from_arrow(pa.Table.from_pylist(rows, table.arrow)).insert_into(name)

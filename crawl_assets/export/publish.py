@@ -14,14 +14,9 @@ from crawl_assets.errors import CrawlError, DiskFullError, InputError, for_user
 from crawl_assets.export.atomic_write import files_in, replacing, uploading
 from crawl_assets.export.columns import with_columns
 from crawl_assets.export.exporter import Delivery, Exporter
+from crawl_assets.export.own_tables import require_own_tables
 from crawl_assets.export.queries import plain_message
-from crawl_assets.export.rows import (
-    QueryExport,
-    export_rows,
-    follows_dataset,
-    source_name,
-    spans_crawls,
-)
+from crawl_assets.export.rows import export_rows, follows_dataset, source_name, spans_crawls
 from crawl_assets.jobs.exports import Export, find_exporter
 from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.home import LEDGER_FILE
@@ -138,8 +133,6 @@ def _check_path(context: CrawlContext, to: str, group: list[Export], exporter: E
     if len(group) > 1 and not (fits and len(names) == len(group)):
         raise InputError(f"{len(group)} exports would overwrite one another there")
     if exporter.holds_many_tables and not is_bucket(to):
-        from crawl_assets.export.own_tables import require_own_tables
-
         require_own_tables(context, target, names)
 
 
@@ -172,8 +165,8 @@ def _deliver(
         context, *tables(export), export_rows(context, export), name, options, to, draft
     )
     delivery.query = with_columns(delivery.db, export, delivery.query)
-    if isinstance(export, QueryExport):
-        for column in set(exporter.needed_columns) - delivery.columns.keys():
+    for column in exporter.needed_columns:
+        if column not in delivery.columns:
             raise InputError(f"{export.format_name} needs a column named {column}")
     rows = exporter.write(delivery)
     result = {

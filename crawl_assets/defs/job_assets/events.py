@@ -10,20 +10,14 @@ from crawl_assets.defs.job_assets.specs import EXPORT, TABLE, export_name, specs
 from crawl_assets.defs.metadata import Metadata, column_schema, sample, shown_columns
 from crawl_assets.defs.resource import RunContext
 from crawl_assets.errors import InputError
-from crawl_assets.export.dataset.results import (
-    CHECK_NAMES,
-    Check,
-    checks_of,
-    published_documents,
-    published_items,
-)
+from crawl_assets.export.dataset.results import CHECK_NAMES, Check, checks_of, published_rows
 from crawl_assets.store.home import Home
 from crawl_assets.store.job_versions import load_version
 from crawl_assets.store.ledger.crawls import Crawl
 from crawl_assets.store.tables.columns import Table
 from crawl_assets.store.tables.current import current_dataset
 from crawl_assets.store.tables.store import CrawlStore
-from crawl_assets.store.tables.stored import DOCUMENTS, URLS
+from crawl_assets.store.tables.stored import URLS
 
 CHECKS = {
     "crawled": "The last crawl ended without an error.",
@@ -72,9 +66,7 @@ def _has_good_host(checks: Sequence[Check], table: str) -> bool:
 
 def _row_counts(crawl: Crawl) -> dict[str, int]:
     """Of the tables that the crawl gave something to."""
-    given = {**published_items(crawl), DOCUMENTS.name: published_documents(crawl)}
-    counts = {name: one.rows for name, one in given.items() if one and one.published}
-    return counts | {URLS.name: (crawl.summary or {})["urls"]}
+    return published_rows(crawl) | {URLS.name: (crawl.summary or {})["urls"]}
 
 
 def _described(store: CrawlStore, crawl: Crawl, table: Table, count: int) -> Metadata:

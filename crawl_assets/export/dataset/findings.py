@@ -1,6 +1,7 @@
 """The rows of `checks`, each failure with a sentence: what happened, what was kept, what to do."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
@@ -34,6 +35,7 @@ _ADVICE = {
     "login": "Renew the job's login",
 }
 _WAIT = "Crawl again when the site is well"
+Failure = tuple[str, str | None, str]  # the check, the host and the message
 
 
 def describe_causes(causes: Counter[str]) -> str:
@@ -47,11 +49,11 @@ def _share(count: int, known: int, noun: str) -> str:
     return f"{count:,} of {counted(known, noun)} ({count / known:.0%})"
 
 
-def _sentences(merge: Merge) -> list[tuple[str, str | None, str]]:
+def _sentences(merge: Merge) -> Iterator[Failure]:
     db, job = merge.store.db, merge.job.name
     failed = "FROM shares WHERE (is_unreadable OR is_removed) AND NOT is_accepted"
     if not (rows := dict_rows(db, f"{failed} ORDER BY known DESC, host")):
-        return []
+        return
     causes: dict[tuple[str | None, str], Counter[str]] = defaultdict(Counter)
     for host, verdict, cause, count in db.execute("""
         SELECT host, verdict, coalesce(cause, 'no answer'), count(*) FROM verdicts
@@ -59,7 +61,6 @@ def _sentences(merge: Merge) -> list[tuple[str, str | None, str]]:
     """).fetchall():
         causes[host, verdict][cause] += count
         causes[None, verdict][cause] += count
-    found = []
     for row in rows:
         host, known = row["host"], row["known"]
         accept = f"`crawl accept {job}{f' --host {host}' if host and len(rows) > 1 else ''}`"
@@ -70,37 +71,34 @@ def _sentences(merge: Merge) -> list[tuple[str, str | None, str]]:
                 advice += f", or drop them with {accept}"
             what = f"{_share(row['unreadable'], known, 'known page')} could not be read"
             kept = f"({describe_causes(why)}), so the dataset keeps their last good rows"
-            found.append(("unreadable", host, f"unreadable on {host}: {what} {kept}. {advice}."))
+            yield "unreadable", host, f"unreadable on {host}: {what} {kept}. {advice}."
         if row["is_removed"]:
             if worst := row["worst"]:
                 what = _share(worst["lost"], worst["known"], f"{worst['item']} record")
             else:
                 what = _share(row["removed"], known, "known page")
-            why = causes[host, "gone"] or Counter()
+            why = causes[host, "gone"]
             what += f" would go ({describe_causes(why) or 'their pages no longer give them'})"
             advice = f"If they are really gone, run {accept}" if merge.has_pages else _WAIT
             place = f"on {host}" if host else "across hosts"
-            found.append(
-                ("removed", host, f"removed {place}: {what}, so the dataset keeps them. {advice}.")
-            )
-    return found
+            yield "removed", host, f"removed {place}: {what}, so the dataset keeps them. {advice}."
 
 
-def _damage(merge: Merge) -> list[tuple[str, str | None, str]]:
+def _damage(merge: Merge) -> Iterator[Failure]:
     """A crawl that reads every page makes up for it."""
     lost = rows_lost(merge.store.home, merge.crawl)
     if not lost or EVERY_HOST in merge.crawl.options.accepted_drift:
-        return []
+        return
     if not (merge.is_partial or merge.count("answers WHERE verdict NOT IN ('read', 'gone')")):
-        return []
+        return
     message = (
         f"removed by damage: a cut or missing file cost the dataset {counted(lost, 'row')} that "
         "no stored crawl has. Each comes back when its page is next read, or with a checkpoint."
     )
-    return [("removed", None, message)]
+    yield "removed", None, message
 
 
-def _is_real(merge: Merge, failures: list[tuple[str, str | None, str]]) -> bool:
+def _is_real(merge: Merge, failures: list[Failure]) -> bool:
     """A floor is the job's own demand, so it counts on however small a host."""
     query = f"""
         SELECT count(*) FILTER (is_failed) >= {REAL_SHARE} * count(*) - 1e-9
@@ -118,7 +116,7 @@ def _is_real(merge: Merge, failures: list[tuple[str, str | None, str]]) -> bool:
 def write_checks(merge: Merge) -> tuple[File, dict[str, Any]]:
     """The file, and what the crawl's summary says of it."""
     store, rates = merge.store, merge.store.source(FILL_RATES)
-    failures = _sentences(merge) + _damage(merge)
+    failures = [*_sentences(merge), *_damage(merge)]
     if merge.job.items:
         failures += (("drift", *one) for one in drift_messages(store.db, rates, merge.job))
     schema = pa.schema([(name, pa.string()) for name in ("name", "host", "message")])

@@ -61,7 +61,7 @@ def _publish(context: CrawlContext, is_partial: bool, derive: Callable[[], None]
         merge.judge(is_partial=is_partial, own_pages_only=is_old)
         _set_aside_stand_ins(context, merge)
         if merge.has_pages:
-            check_drift(context, before)
+            check_drift(context, merge)
             derive()
         merge.decide()
         checks, facts = write_checks(merge)

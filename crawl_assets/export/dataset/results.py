@@ -22,12 +22,6 @@ class Check:
     drifted_items: Sequence[str] = ()  # on its host
 
 
-@dataclass(frozen=True)
-class Published:
-    published: bool  # false when the crawl gave it nothing that passed
-    rows: int  # in the dataset afterwards
-
-
 def checks_of(home: Home, crawl: str, limit: int = 1000) -> list[Check]:
     """Failures first. In a broad crawl a few may fail, and `Crawl.health` still be healthy."""
     with home.duckdb() as db:
@@ -45,23 +39,20 @@ def _account(crawl: Crawl) -> dict[str, Any]:
     return dict((crawl.summary or {}).get("dataset", {}))
 
 
-def published_items(crawl: Crawl) -> dict[str, Published]:
-    """For each of the job's items. Empty until the crawl has finished."""
-    return {item: Published(**one) for item, one in _account(crawl).get("records", {}).items()}
-
-
-def published_documents(crawl: Crawl) -> Published | None:
-    """None for a job that keeps none."""
-    documents = _account(crawl).get("documents")
-    return Published(**documents) if documents else None
+def published_rows(crawl: Crawl) -> dict[str, int]:
+    """The dataset's rows of each item, and of documents, to which it gave something that passed."""
+    account = _account(crawl)
+    tables = {**account.get("records", {}), "documents": account.get("documents")}
+    return {name: one["rows"] for name, one in tables.items() if one and one["published"]}
 
 
 def dataset_tables(crawl: Crawl) -> dict[str, int]:
     """The dataset's tables as SQL names them, with their rows, the fullest item first."""
-    items = sorted(published_items(crawl).items(), key=lambda pair: -pair[1].rows)
-    tables = {f"{crawl.job.replace('-', '_')}.{item}_current": one.rows for item, one in items}
-    if documents := published_documents(crawl):
-        tables["documents_current"] = documents.rows
+    account, schema = _account(crawl), crawl.job.replace("-", "_")
+    items = sorted(account.get("records", {}).items(), key=lambda pair: -pair[1]["rows"])
+    tables = {f"{schema}.{item}_current": one["rows"] for item, one in items}
+    if documents := account.get("documents"):
+        tables["documents_current"] = documents["rows"]
     return tables
 
 

@@ -6,12 +6,13 @@ Each crawl writes the baseline anew, so a check reads two crawls however long th
 from collections.abc import Iterator
 
 from crawl_assets.extract.fill_counts import SAMPLES
-from crawl_assets.jobs.records import item_variants, record_columns
+from crawl_assets.jobs.model import Job
+from crawl_assets.jobs.records import item_variants
 from crawl_assets.store.context import CrawlContext
-from crawl_assets.store.tables.current import Dataset
+from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables.data_checks import accepts
+from crawl_assets.store.tables.merge import Merge
 from crawl_assets.store.tables.outcomes import HOST_OF
-from crawl_assets.store.tables.records import record_table
 from crawl_assets.store.tables.stored import BASELINES, FILL_RATES, FILLS, REJECTS, URLS
 from crawl_assets.store.warehouse import literal, literal_list
 
@@ -33,47 +34,40 @@ _FIELD_FELL = f"""field NOT NULL AND {_HAS_FALLEN} AND earlier_filled > 0 AND (
 _PAGES_FELL = f"field IS NULL AND {_HAS_FALLEN} AND earlier_records >= {FEW}"
 
 
-def check_drift(context: CrawlContext, before: Dataset) -> None:
+def check_drift(context: CrawlContext, merge: Merge) -> None:
     """Write a compacted crawl's `fill_rates`, replacing any earlier ones."""
-    store = context.store
+    store = merge.store
     old = store.files(FILL_RATES) + store.files(BASELINES)
-    if not context.job.items and not old:
+    if not merge.items and not old:
         return
-    previous = _previous_crawl(context)
-    store.db.execute(f"CREATE OR REPLACE TEMP TABLE rates AS {_rates(context, previous)}")
-    if previous:
-        _find_falls(context, before)
-    _find_floors(context)
-    if context.job.on_drift == "keep":
-        _hold_back(context, before)
+    baseline, is_accepted = _last_baseline(merge), accepts(merge.crawl.options.accepted_drift)
+    earlier = f"""(
+        FROM {store.over(BASELINES, baseline)}
+        WHERE good_crawl IS DISTINCT FROM {literal(store.crawl)})"""
+    store.db.execute(f"CREATE OR REPLACE TEMP TABLE rates AS {_rates(merge, earlier, is_accepted)}")
+    if baseline:
+        _find_falls(merge)
+    _find_floors(merge)
+    if merge.job.on_drift == "keep":
+        _hold_back(merge)
     new = [
         store.write_query(FILL_RATES, f"SELECT *, {literal(store.crawl)} AS crawl FROM rates"),
-        store.write_query(BASELINES, _baseline(context, previous)),
+        store.write_query(BASELINES, _baseline(merge, earlier, is_accepted)),
     ]
     store.db.execute("DROP TABLE temp.rates")
     context.commit(old, new)
 
 
-def _previous_crawl(context: CrawlContext) -> str | None:
-    ledger = context.home.ledger
-    for other in ledger.crawls.before(context.crawl, ["done"]):
-        if ledger.files.live(other.crawl, [BASELINES.name]):
-            return other.crawl
+def _last_baseline(merge: Merge) -> list[File]:
+    ledger = merge.store.ledger
+    for other in ledger.crawls.before(merge.crawl, ["done"]):
+        if files := ledger.files.live(other.crawl, [BASELINES.name]):
+            return files
     # With those evicted, its own baseline still holds the past of the hosts that failed.
-    return context.crawl.crawl if context.store.files(BASELINES) else None
+    return merge.store.files(BASELINES)
 
 
-def _earlier(context: CrawlContext, previous: str | None) -> str:
-    files = context.home.ledger.files.live(previous, [BASELINES.name]) if previous else []
-    rows = context.store.over(BASELINES, files)
-    return f"(FROM {rows} WHERE good_crawl IS DISTINCT FROM {literal(context.crawl.crawl)})"
-
-
-def _is_accepted(context: CrawlContext) -> str:
-    return accepts(context.home.ledger.crawls.get(context.crawl.crawl).options.accepted_drift)
-
-
-def _rates(context: CrawlContext, previous: str | None) -> str:
+def _rates(merge: Merge, earlier: str, is_accepted: str) -> str:
     """An accepted host starts afresh. A field that the job no longer has gets no row."""
     return f"""
         SELECT n.*, n.filled / n.total AS rate, b.filled / b.total AS earlier_rate,
@@ -84,19 +78,19 @@ def _rates(context: CrawlContext, previous: str | None) -> str:
             SELECT item, host, field, sum(total)::BIGINT AS total, sum(filled)::BIGINT AS filled,
                 sum(records)::BIGINT AS records,
                 list_sort(list_distinct(flatten(list(samples))))[:{SAMPLES}] AS samples
-            FROM {context.store.source(FILLS)} GROUP BY ALL
-        ) n LEFT JOIN (FROM {_earlier(context, previous)} WHERE NOT {_is_accepted(context)}) b
+            FROM {merge.store.source(FILLS)} GROUP BY ALL
+        ) n LEFT JOIN (FROM {earlier} WHERE NOT {is_accepted}) b
         ON b.item = n.item AND b.host = n.host AND b.field IS NOT DISTINCT FROM n.field"""
 
 
-def _find_falls(context: CrawlContext, before: Dataset) -> None:
-    store, db = context.store, context.store.db
+def _find_falls(merge: Merge) -> None:
+    store, db = merge.store, merge.store.db
     db.execute(f"""
         UPDATE rates SET drift = 'fall'
         WHERE ({_FIELD_FELL}) OR ({_PAGES_FELL} AND filled = 0 AND {_IS_BEYOND_CHANCE})""")
     for (item,) in db.execute(f"SELECT DISTINCT item FROM rates WHERE {_PAGES_FELL}").fetchall():
         is_item = f"item = {literal(item)}"
-        table = record_table(item, record_columns(context.job, item))
+        table = merge.items[item]
         db.execute(f"""
             UPDATE rates SET drift = 'fall', samples = same.samples FROM (
                 SELECT {HOST_OF.format("url")} AS host, count(*) AS pages,
@@ -110,17 +104,17 @@ def _find_falls(context: CrawlContext, before: Dataset) -> None:
                     FROM {store.source(URLS)}
                     WHERE outcome = 'fetched' AND (status < 300 OR status = 304)
                         AND (reason IS NULL OR reason = 'bad_json_ld')
-                        AND url IN (SELECT url FROM {before.rows(table)})
+                        AND url IN (SELECT url FROM {merge.before.rows(table)})
                 ) GROUP BY ALL
             ) same
             WHERE {is_item} AND {_PAGES_FELL} AND rates.host = same.host AND lost > 0
                 AND (filled = 0 OR (lost >= {SEVERAL} AND lost >= {1 - SHARP_FALL} * pages))""")
 
 
-def _floors(context: CrawlContext) -> Iterator[tuple[str, str, float]]:
+def _floors(job: Job) -> Iterator[tuple[str, str, float]]:
     """Each floor's item, and the SQL condition for the rows that it holds for."""
-    for item in context.job.items:
-        variants = item_variants(context.job, item)
+    for item in job.items:
+        variants = item_variants(job, item)
         special = literal_list(host for host in variants if host)
         for host, variant in variants.items():
             here = f"host = {literal(host)}" if host else f"NOT list_contains({special}, host)"
@@ -129,8 +123,8 @@ def _floors(context: CrawlContext) -> Iterator[tuple[str, str, float]]:
                     yield item, f"field = {literal(name)} AND {here}", field.min_fill
 
 
-def _find_floors(context: CrawlContext) -> None:
-    db, floors = context.store.db, list(_floors(context))
+def _find_floors(merge: Merge) -> None:
+    db, floors = merge.store.db, list(_floors(merge.job))
     for item, where, floor in floors:
         db.execute(f"""
             UPDATE rates SET min_fill = {floor},
@@ -143,14 +137,14 @@ def _find_floors(context: CrawlContext) -> None:
                 AND (SELECT sum(records) FROM rates WHERE item = {literal(item)}) = 0""")
 
 
-def _hold_back(context: CrawlContext, before: Dataset) -> None:
+def _hold_back(merge: Merge) -> None:
     """Name the hosts whose records the dataset keeps. Under a new floor they may be no better."""
-    db = context.store.db
+    db = merge.store.db
     held = """
         SELECT item, host FROM rates
         WHERE drift = 'fall' OR (drift = 'floor' AND earlier_rate >= min_fill)"""
     for (item,) in db.execute(f"SELECT DISTINCT item FROM ({held})").fetchall():
-        kept = before.rows(record_table(item, record_columns(context.job, item)))
+        kept = merge.before.rows(merge.items[item])
         db.execute(f"""
             UPDATE rates SET kept_from = kept.crawl FROM (
                 SELECT {literal(item)} AS item, {HOST_OF.format("url")} AS host, max(crawl) AS crawl
@@ -159,7 +153,7 @@ def _hold_back(context: CrawlContext, before: Dataset) -> None:
             WHERE rates.item = kept.item AND rates.host = kept.host""")
 
 
-def _baseline(context: CrawlContext, previous: str | None) -> str:
+def _baseline(merge: Merge, earlier: str, is_accepted: str) -> str:
     """A host that failed, or gave nothing to count, keeps its old rows. The others' are blended."""
     blended = ", ".join(
         f"{name} + {MEMORY} * coalesce(earlier_{name}, 0) AS {name}" for name in ("total", "filled")
@@ -167,10 +161,10 @@ def _baseline(context: CrawlContext, previous: str | None) -> str:
     return f"""
         WITH passed AS (
             SELECT item, host FROM rates GROUP BY ALL
-            HAVING count(drift) = 0 AND (max(records) > 0 OR {_is_accepted(context)})
+            HAVING count(drift) = 0 AND (max(records) > 0 OR {is_accepted})
         )
-        SELECT item, host, field, {blended}, records, {literal(context.crawl.crawl)} AS good_crawl
+        SELECT item, host, field, {blended}, records, {literal(merge.crawl.crawl)} AS good_crawl
         FROM rates SEMI JOIN passed USING (item, host)
         UNION ALL BY NAME
-        FROM {_earlier(context, previous)} ANTI JOIN passed USING (item, host)
-        WHERE list_contains({literal_list(context.job.items)}, item)"""
+        FROM {earlier} ANTI JOIN passed USING (item, host)
+        WHERE list_contains({literal_list(merge.items)}, item)"""

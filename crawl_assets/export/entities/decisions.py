@@ -52,17 +52,14 @@ def retract(home: Home, scope: dict[str, str], note: str = "") -> tuple[int, int
     """By any of job, crawl and url. Gives its number, and the mentions and relations that go."""
     scope = {key: storable(value) for key, value in scope.items()}
     where = " AND ".join(f"{key} = ${key}" for key in scope)
+    counts = f"""SELECT (SELECT count(*) FROM mentions WHERE {where}),
+        (SELECT count(*) FROM relations WHERE {where})"""
     with open_graph(home) as db:
-
-        def count(table: str) -> int:
-            return int(
-                db.execute(f"SELECT count(*) FROM {table} WHERE {where}", scope).fetchall()[0][0]
-            )
-
-        if "url" in scope and not count("mentions"):
+        ((mentions, relations),) = db.execute(counts, scope).fetchall()
+        if "url" in scope and not mentions:
             link = UrlRules().link(scope["url"].removeprefix(f"{PAGE_KIND}:"))
             scope |= {"url": link.url} if link else {}
-        mentions, relations = count("mentions"), count("relations")
+            ((mentions, relations),) = db.execute(counts, scope).fetchall()
     if not mentions:
         raise InputError(
             f"The graph holds nothing from {subject_of(scope)}. "

@@ -20,14 +20,6 @@ BATCH_TEXTS = 32
 Link = tuple[Span, Name, str]  # and what found it
 
 
-def known_names(notes: Staging) -> Gazetteer:
-    """Of every job."""
-    query = f"""
-        SELECT DISTINCT name_id, kind, name FROM {notes.with_stored(NAMED)}
-        WHERE kind != '{PAGE_KIND}' AND {MAKES_KNOWN}"""
-    return Gazetteer(map(Name._make, notes.read(query, 10_000)))
-
-
 def link(text: str, known: Mapping[Span, Name], guessed: Sequence[Span]) -> list[Link]:
     """Where spans overlap the longer wins, and a known name wins a tie."""
     links: list[Link] = [(span, name, "known") for span, name in known.items()]
@@ -59,7 +51,10 @@ def note_names_in_texts(notes: Staging, model_name: str | None) -> None:
     context, source = notes.context, notes.source(TEXTS)
     if not context.store.db.execute(f"SELECT 1 FROM {source} LIMIT 1").fetchall():
         return
-    known = known_names(notes)
+    of_every_job = f"""
+        SELECT DISTINCT name_id, kind, name FROM {notes.with_stored(NAMED)}
+        WHERE kind != '{PAGE_KIND}' AND {MAKES_KNOWN}"""
+    known = Gazetteer(map(Name._make, notes.read(of_every_job, 10_000)))
     model = Model(model_source(model_name, context.job.path("."))) if model_name else None
     most = MAX_MODEL_CHARS if model else MAX_TEXT_CHARS
     for batch in chunked(notes.read(f"FROM {source}", BATCH_TEXTS), BATCH_TEXTS):

@@ -9,17 +9,17 @@ from crawl_assets.store.tables.events import EVENTS
 from crawl_assets.store.tables.store import CrawlStore, is_compacted
 
 
-def _write_news(store: CrawlStore, job: Job, history: list[File]) -> list[File]:
-    """The sightings that differ from the last event of their series in another crawl."""
+def _renewed(store: CrawlStore, job: Job, history: list[File]) -> list[File]:
+    """With this crawl's events anew: sightings that differ from their series' last in another."""
+    others = [file for file in history if file.crawl != store.crawl]
     if (seen := sightings(store, job)) is None:
-        return []
-    others = store.over(EVENTS, [file for file in history if file.crawl != store.crawl])
+        return others
     news = f"""
         SELECT s.* FROM {seen} s
-        ASOF LEFT JOIN (SELECT series, digest, fetched_at FROM {others}) known
+        ASOF LEFT JOIN (SELECT series, digest, fetched_at FROM {store.over(EVENTS, others)}) known
             ON s.series = known.series AND s.fetched_at >= known.fetched_at
         WHERE s.digest IS DISTINCT FROM known.digest ORDER BY s.name, s.key, s.time"""
-    return store.write_if_any(EVENTS, news)
+    return others + store.write_if_any(EVENTS, news)
 
 
 def record_events(context: CrawlContext) -> None:
@@ -30,13 +30,8 @@ def record_events(context: CrawlContext) -> None:
     store, home, ledger = context.store, context.home, context.home.ledger
     if not any(item.event for item in context.job.items.values()) and not store.files(EVENTS):
         return
-    before = history = ledger.files.of_job(context.job.name, EVENTS.name)
-
-    def renewed(own: CrawlStore, job: Job) -> list[File]:
-        others = [file for file in history if file.crawl != own.crawl]
-        return others + _write_news(own, job, history)
-
-    history = renewed(store, context.job)
+    before = ledger.files.of_job(context.job.name, EVENTS.name)
+    history = _renewed(store, context.job, before)
     if touched := list(set(before) ^ set(history)):
         query = f"SELECT epoch(min(fetched_at)) FROM {store.over(EVENTS, touched)}"
         ((since,),) = store.db.execute(query).fetchall()
@@ -45,5 +40,5 @@ def record_events(context: CrawlContext) -> None:
             if is_later and is_compacted(home, crawl.crawl):
                 context.journal.progress.check()
                 later = CrawlStore(home, crawl.crawl, store.db)
-                history = renewed(later, load_version(ledger, crawl.version))
+                history = _renewed(later, load_version(ledger, crawl.version), history)
     context.commit(list(set(before) - set(history)), set(history) - set(before))

@@ -4,6 +4,7 @@ import hashlib
 import json
 import zipfile
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import IO, Any, NamedTuple
@@ -64,67 +65,57 @@ def _stamp(moment: datetime) -> str:
     return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
-class _Archive:
+def _read(delivery: Delivery, path: str, offset: int, length: int) -> bytes:
+    with suppress(FileNotFoundError):
+        if len(record := delivery.context.home.lake.read(path, offset, length)) == length:
+            return record
+    raise CrawlError(f"the archive {path} is missing from the lake, or is cut short")
+
+
+def _records(delivery: Delivery, index: IO[str], pages: IO[str]) -> Iterator[bytes]:
     """Copies records as they are, and notes each one's line of the index and of the pages."""
 
-    def __init__(self, delivery: Delivery, index: IO[str], pages: IO[str]) -> None:
-        self._delivery, self._index, self._pages = delivery, index, pages
-        self._length = 0
-
-    def _read(self, path: str, offset: int, length: int) -> bytes:
-        try:
-            record = self._delivery.context.home.lake.read(path, offset, length)
-        except FileNotFoundError:
-            record = b""
-        if len(record) != length:
-            raise CrawlError(f"the archive {path} is missing from the lake, or is cut short")
-        return record
-
-    def _note(self, capture: _Capture, at: datetime, length: int, mime: str, status: int) -> None:
+    def note(capture: _Capture, at: datetime, length: int, mime: str, status: int) -> None:
         entry = {
             "url": capture.url,
             "mime": mime,
             "status": str(status),
             "digest": capture.payload_digest or "-",
             "length": str(length),
-            "offset": str(self._length),
+            "offset": str(offset),
             "filename": ARCHIVE,
         }
         key = index_key(capture.url, capture.post)
-        self._index.write(f"{key} {at.astimezone(UTC):%Y%m%d%H%M%S} {json.dumps(entry)}\n")
+        index.write(f"{key} {at.astimezone(UTC):%Y%m%d%H%M%S} {json.dumps(entry)}\n")
 
-    def records(self) -> Iterator[bytes]:
-        for record in self._records():
-            self._length += len(record)
-            yield record
-
-    def _records(self) -> Iterator[bytes]:
-        crawl = self._delivery.context.crawl
-        yield warcinfo(ARCHIVE, crawl.started_at, crawl.crawl)
-        copied, original = None, b""
-        for capture in _captures(self._delivery):
-            self._delivery.check()
-            body = (capture.body_file, capture.body_offset)
-            is_revisit = body != (capture.warc_file, capture.warc_offset)
-            mime = (capture.content_type or "").partition(";")[0].strip().lower() or "unk"
-            status = 200 if capture.status == 304 and is_revisit else capture.status
-            if body != copied:
-                copied, original = body, self._read(*body, capture.body_length)
-                at = capture.started_at
-                at = datetime.fromisoformat(capture.body_date) if capture.body_date else at
-                # A try that was repeated is kept, but must not be what a replay finds.
-                if capture.final or is_revisit or capture.method in ("GET", "POST"):
-                    self._note(capture, at, len(original), mime, status)
-                yield original
-            if is_revisit:
-                revisit = self._read(capture.warc_file, capture.warc_offset, capture.warc_length)
-                if _replays(revisit, original):
-                    self._note(capture, capture.started_at, len(revisit), "warc/revisit", status)
-                yield revisit
-            if (capture.kind, capture.post, status) == ("page", None, 200) and "html" in mime:
-                place = f"{capture.warc_file}:{capture.warc_offset}"
-                page = {"id": hashlib.sha256(place.encode()).hexdigest()[:24], "url": capture.url}
-                self._pages.write(json.dumps(page | {"ts": _stamp(capture.started_at)}) + "\n")
+    crawl = delivery.context.crawl
+    yield (head := warcinfo(ARCHIVE, crawl.started_at, crawl.crawl))
+    offset, copied, original = len(head), None, b""
+    for capture in _captures(delivery):
+        delivery.check()
+        body = (capture.body_file, capture.body_offset)
+        is_revisit = body != (capture.warc_file, capture.warc_offset)
+        mime = (capture.content_type or "").partition(";")[0].strip().lower() or "unk"
+        status = 200 if capture.status == 304 and is_revisit else capture.status
+        if body != copied:
+            copied, original = body, _read(delivery, *body, capture.body_length)
+            at = capture.started_at
+            at = datetime.fromisoformat(capture.body_date) if capture.body_date else at
+            # A try that was repeated is kept, but must not be what a replay finds.
+            if capture.final or is_revisit or capture.method in ("GET", "POST"):
+                note(capture, at, len(original), mime, status)
+            yield original
+            offset += len(original)
+        if is_revisit:
+            revisit = _read(delivery, capture.warc_file, capture.warc_offset, capture.warc_length)
+            if _replays(revisit, original):
+                note(capture, capture.started_at, len(revisit), "warc/revisit", status)
+            yield revisit
+            offset += len(revisit)
+        if (capture.kind, capture.post, status) == ("page", None, 200) and "html" in mime:
+            place = f"{capture.warc_file}:{capture.warc_offset}"
+            page = {"id": hashlib.sha256(place.encode()).hexdigest()[:24], "url": capture.url}
+            pages.write(json.dumps(page | {"ts": _stamp(capture.started_at)}) + "\n")
 
 
 def _replays(revisit: bytes, original: bytes) -> bool:
@@ -174,8 +165,7 @@ class WaczExporter(Exporter):
         with zipfile.ZipFile(delivery.path, "w") as package:
             with (scratch / "index").open("w") as index, (scratch / "pages").open("w") as pages:
                 pages.write(json.dumps(_PAGES_HEADER) + "\n")
-                records = _Archive(delivery, index, pages).records()
-                resources = [_add(package, f"archive/{ARCHIVE}", records)]
+                resources = [_add(package, f"archive/{ARCHIVE}", _records(delivery, index, pages))]
             resources.append(_add(package, "indexes/index.cdx", _sorted_lines(delivery, "index")))
             with (scratch / "pages").open("rb") as listed:
                 resources.append(_add(package, "pages/pages.jsonl", listed))

@@ -1,21 +1,11 @@
 """The `link_graph` of a compacted crawl: DuckDB numbers its pages, and NumPy ranks them."""
 
-from collections.abc import Callable, Iterable
-from itertools import starmap
+from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
 
-from crawl_assets.export.ranks.pagerank import (
-    BLOCK,
-    Links,
-    Numbers,
-    blocks,
-    distinct,
-    pack,
-    pagerank,
-    unpack,
-)
+from crawl_assets.export.ranks.pagerank import BLOCK, Links, blocks, gathered, pagerank, unpack
 from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables.columns import Table
@@ -50,7 +40,7 @@ def build_ranks(context: CrawlContext) -> dict[str, int]:
     files = [_write(store, RANKS, named_pages, pagerank(len(host_of), links, check))]
     hosts = scalar(db, "SELECT count(*) FROM rank_hosts")
     between_hosts = ((host_of[src], host_of[dst]) for src, dst in map(unpack, blocks(links)))
-    count, links = len(links), _gathered(between_hosts, links, check)
+    count, links = len(links), gathered(between_hosts, links, check)
     files.append(_write(store, HOST_RANKS, "rank_hosts", pagerank(hosts, links, check)))
     db.execute(";".join(f"DROP TABLE {name}" for name in _SCRATCH))
     context.commit([*store.files(RANKS), *store.files(HOST_RANKS)], files)
@@ -77,19 +67,7 @@ def _page_links(store: CrawlStore, check: Callable[[], None]) -> Links:
             SELECT {_SRC} AS src, {_DST} AS dst FROM {rows} WHERE kind IN ('page', 'refresh')
         ) JOIN rank_landings d ON d.id = dst JOIN rank_pages s ON s.id = src""")
     pairs = ((batch[0].to_numpy(), batch[1].to_numpy()) for batch in found.to_arrow_reader(BLOCK))
-    return _gathered(pairs, room, check)
-
-
-def _gathered(
-    pairs: Iterable[tuple[Numbers, Numbers]], into: Links, check: Callable[[], None]
-) -> Links:
-    """The distinct links among blocks of sources and destinations. It overwrites `into`."""
-    count = 0
-    for packed in starmap(pack, pairs):
-        check()
-        into[count : count + len(packed)] = packed
-        count += len(packed)
-    return distinct(into[:count])
+    return gathered(pairs, room, check)
 
 
 def _write(

@@ -1,8 +1,9 @@
 """PageRank by power iteration, over links that take eight bytes each."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import starmap
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,6 +44,18 @@ def distinct(links: Links) -> Links:
         links[kept : kept + len(firsts)] = firsts
         kept += len(firsts)
     return links[:kept]
+
+
+def gathered(
+    pairs: Iterable[tuple[Numbers, Numbers]], into: Links, check: Callable[[], None]
+) -> Links:
+    """The distinct links among blocks of sources and destinations. It overwrites `into`."""
+    count = 0
+    for packed in starmap(pack, pairs):
+        check()
+        into[count : count + len(packed)] = packed
+        count += len(packed)
+    return distinct(into[:count])
 
 
 def pagerank(

@@ -75,8 +75,7 @@ class Python(Step):
         place, _, name = self.options.function.rpartition(":")
         try:
             with redirect_stdout(sys.stderr):
-                code = _of_file(folder, place, name) if place.endswith(".py") else None
-                code = code or _of_module(folder, place, name)
+                code = (_of_file if place.endswith(".py") else _of_module)(folder, place, name)
                 function = _load(code)
         except StepError:
             raise

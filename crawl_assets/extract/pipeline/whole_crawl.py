@@ -29,6 +29,7 @@ from crawl_assets.store.warehouse import identifier, literal
 
 # The layout of the files that hold these steps' rejects, which tells them from the others.
 _LATE_REJECTS = f"{REJECTS.layout}.whole_crawl"
+_TIMED = ("crawl", "level", "shard", "fetched_at")
 
 
 def refine(
@@ -106,18 +107,14 @@ def _run_steps(context: CrawlContext, job: Job, item: str, table: Table, rows: s
         ordered = f"{rows} ORDER BY url, length(_key), _key, hash({fields})"
         first = Path(folder) / "records.parquet"
         store.db.execute(f"COPY ({ordered}) TO {literal(str(first))} (ROW_GROUP_SIZE 2048)")
-        last, rejects = run_passes(job, item, first, context.journal.progress.check)
-        new = []
-        for kind, path in ((table, last), (REJECTS, rejects)):
-            # DuckDB reads every path as a glob, and a home may have brackets in its name.
-            query = (
-                f"FROM read_parquet({literal(glob.escape(str(path)))}, hive_partitioning = false)"
-            )
-            new.append(store.write_query(kind, query))
-    return [new[0], replace(new[1], columns=_LATE_REJECTS)]
-
-
-_TIMED = ("crawl", "level", "shard", "fetched_at")
+        paths = run_passes(job, item, first, context.journal.progress.check)
+        # DuckDB reads every path as a glob, and a home may have brackets in its name.
+        kept, rejects = (
+            f"FROM read_parquet({literal(glob.escape(str(path)))}, hive_partitioning = false)"
+            for path in paths
+        )
+        late = replace(store.write_query(REJECTS, rejects), columns=_LATE_REJECTS)
+        return [store.write_query(table, kept), late]
 
 
 def recount(context: CrawlContext, summary: dict[str, Any]) -> None:

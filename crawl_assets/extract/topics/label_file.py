@@ -21,7 +21,6 @@ ANSWERS = {
     **dict.fromkeys(("no", "n", "false", "0", "0.0"), "no"),
     **dict.fromkeys(("skip", "?"), "skip"),
 }
-_NO_HEADER = "needs a header row with the columns url and label"
 
 
 def answer_of(text: str) -> str:
@@ -49,7 +48,7 @@ def _from_header(rows: Iterator[Row]) -> Iterator[Row] | None:
     return None
 
 
-def _text_rows(file: IO[bytes]) -> Iterator[Row]:
+def _text_rows(file: IO[bytes]) -> Iterator[Row] | None:
     def refuse(number: int, cause: str) -> None:
         raise SeedFileError(f"line {number} {cause}")
 
@@ -57,20 +56,18 @@ def _text_rows(file: IO[bytes]) -> Iterator[Row]:
     head = list(islice(lines, HEADER_WITHIN))
     for delimiter in ",;\t|":
         if _from_header(split_rows(head, delimiter)):
-            return _from_header(split_rows(chain(head, lines), delimiter)) or iter(())
-    raise SeedFileError(_NO_HEADER)
+            return _from_header(split_rows(chain(head, lines), delimiter))
+    return None
 
 
-def _sheet_rows(file: IO[bytes]) -> Iterator[Row]:
+def _sheet_rows(file: IO[bytes]) -> Iterator[Row] | None:
     from crawl_assets.frontier.seeds.sheets import sheets_of
 
     found = {name: own for name, rows in sheets_of(file).items() if (own := _from_header(rows))}
     if len(found) > 1:
         names = " and ".join(map(brief, found))
         raise SeedFileError(f"sheets {names} each hold labels; hide or remove all but one")
-    if not found:
-        raise SeedFileError(_NO_HEADER)
-    return found.popitem()[1]
+    return next(iter(found.values()), None)
 
 
 def _answers(path: Path, rows: Iterator[Row]) -> dict[str, str]:
@@ -118,4 +115,6 @@ def read_labels(path: Path) -> dict[str, str]:
         if file.read(1):
             raise SeedFileError(f"a file of labels is at most {MAX_FILE_BYTES >> 20} MiB")
         file.seek(0)
-        return _answers(path, _sheet_rows(file) if is_workbook else _text_rows(file))
+        if (rows := _sheet_rows(file) if is_workbook else _text_rows(file)) is None:
+            raise SeedFileError("needs a header row with the columns url and label")
+        return _answers(path, rows)

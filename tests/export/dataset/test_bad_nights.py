@@ -48,7 +48,7 @@ def test_no_bad_night_takes_anything_from_the_dataset_or_its_exports(shop):
         assert (crawl.state, crawl.health) == (state, "unhealthy")
         assert reasons(shop, crawl) == why
         assert "so the dataset keeps" in crawl.summary["failed_checks"][0]
-        assert not any(one.published for one in results.published_items(crawl).values())
+        assert results.published_rows(crawl).keys() <= {"documents"}
         assert shop.published() == whole
     assert shop.crawler.sql("SELECT count(*), count(price) FROM test.product_latest") == [(8, 8)]
     assert len(crawl_assets.open_crawl("test").items()) == len(crawl_assets.current("test")) == 8
