@@ -48,6 +48,7 @@ class _Relay:
 
     def __init__(self, home: Home, settings: JobSettings, sender: Sender, client: Client) -> None:
         self._home, self._sender, self._client = home, sender, client
+        self.dial = client.dial
         self._board = OfferQueue(home)
         # By host. A worker whose own network is at fault fails fastest, and would get every retry.
         self.failed_by: dict[str, str] = {}

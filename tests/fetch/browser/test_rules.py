@@ -198,3 +198,16 @@ def test_sites_share_nothing_through_a_third_party_or_each_others_headers(crawle
     assert [hit.headers.get("cookie") for hit in hits_of(third, "/t.js")] == [None, None]
     (embedded,) = hits_of(first, "/picture")
     assert not {"cookie", "x-key"} & embedded.headers.keys()
+
+
+def test_a_socket_opens_on_a_local_site_of_a_job_that_uses_workers(crawler, serve):
+    listens = """<script>new WebSocket(`ws://${location.host}/socket`).onmessage = event =>
+      document.body.innerHTML = `<p id=ready>${event.data}`</script><body>"""
+    site = serve({"/": listens, "/socket": speaking(b"hello")})
+    crawler.run(
+        site.url(),
+        fetch={"via": "workers"},
+        sites={site.host: {"fetch": rendering(wait_for="#ready") | {"via": "local"}}},
+        items={"saw": {"match": "/", "fields": {"text": "#ready"}}},
+    )
+    assert crawler.sql("SELECT text FROM test.saw") == [("hello",)]
