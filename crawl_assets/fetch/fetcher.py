@@ -72,7 +72,7 @@ class Fetcher:
         self._services = Services(
             sender,
             self._recorder,
-            RobotsLookup(home.ledger, sender, self._recorder),
+            RobotsLookup(home.ledger, sender, self._recorder, sender.send),
             settings.job.url_rules(),
             self._on_redirect,
         )

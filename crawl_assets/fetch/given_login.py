@@ -1,9 +1,7 @@
 """A login that goes with every request: basic authentication, or imported cookies."""
 
-from functools import partial
-
 from crawl_assets.fetch.recorder import Recorder
-from crawl_assets.fetch.sender import Exchange, Sender
+from crawl_assets.fetch.sender import Exchange, RequestSpec, Sender
 from crawl_assets.fetch.task import Refusal, Row, Task
 from crawl_assets.web.urls import target_of
 
@@ -38,9 +36,9 @@ class GivenLogin:
         login, urls = self._sender.settings.of(self._host).login, list(self._witnesses.values())
         if not (login and login.basic):
             return bool(urls)
-        as_stranger = partial(self._sender.send_directly, logged_in=False)
         for url in reversed(urls):
-            _, row, _ = await self._recorder.probe(task, url, as_stranger)
+            as_stranger = RequestSpec(url, self._host, logged_in=False)
+            _, row, _ = await self._recorder.probe(task, as_stranger, self._sender.send_directly)
             if row["outcome"] == "fetched" and row["status"] != 200:
                 return True
         return False

@@ -14,7 +14,7 @@ from crawl_assets.fetch.login import FormSession
 from crawl_assets.fetch.politeness.leases import HostResting
 from crawl_assets.fetch.politeness.robots_cache import GIVEN_UP_SECONDS, Origin, RobotsLookup
 from crawl_assets.fetch.recorder import Recorder
-from crawl_assets.fetch.sender import REDIRECTS, Exchange, Sender
+from crawl_assets.fetch.sender import REDIRECTS, Exchange, RequestSpec, Sender
 from crawl_assets.fetch.task import Refusal, Row, Task, reuse_row
 from crawl_assets.jobs.posts import redirected
 from crawl_assets.retry import backoff
@@ -154,23 +154,17 @@ class HostQueue:
             await asyncio.sleep(max(task.not_before - time.time(), 0))
         if (renderer := self._services.renderer) and renderer.may_render(task):
             return await renderer.send(task)
-        target, capture, extra = task.target, task.capture, []
-        post = target["post"]
-        if post is not None:
-            extra.append(("Content-Type", "application/json"))
+        target, capture = task.target, task.capture
+        spec = RequestSpec(self._address_of(target["url"]), self.host)
+        spec.max_body = self.site.max_body_of(target["kind"])
+        spec.linked_from = None if target["hops"] else target["via"]
+        if target["post"] is not None:
+            spec.extra, spec.body = [("Content-Type", "application/json")], target["post"].encode()
         elif capture and self.site.fetch.revalidate:
-            if capture.etag:
-                extra.append(("If-None-Match", capture.etag))
-            if capture.last_modified:
-                extra.append(("If-Modified-Since", capture.last_modified))
-        body = None if post is None else post.encode()
-        max_body = self.site.max_body_of(target["kind"])
-        via = None if target["hops"] else target["via"]
-        url = self._address_of(target["url"])
-        exchange = await self._services.sender.send(
-            url, self.host, extra, body, max_body, linked_from=via
-        )
-        if url != target["url"]:
+            validators = {"If-None-Match": capture.etag, "If-Modified-Since": capture.last_modified}
+            spec.extra = [(name, value) for name, value in validators.items() if value]
+        exchange = await self._services.sender.send(spec)
+        if spec.url != target["url"]:
             exchange.request = replace(exchange.request, url=target["url"])
         return exchange
 
@@ -294,7 +288,8 @@ class HostQueue:
         url, services = self._good_url, self._services
         if url is None or origin_of(url) != origin_of(task.target["url"]):
             return False
-        exchange, _, _ = await services.recorder.probe(task, url, services.sender.send)
+        spec = RequestSpec(url, self.host)
+        exchange, _, _ = await services.recorder.probe(task, spec, services.sender.send)
         return exchange.response is not None and not exchange.is_overloaded
 
 

@@ -5,7 +5,7 @@ import re
 
 from crawl_assets.fetch.origins import with_tls
 from crawl_assets.fetch.recorder import Recorder
-from crawl_assets.fetch.sender import Exchange, Sender
+from crawl_assets.fetch.sender import Exchange, RequestSpec, Sender
 from crawl_assets.fetch.task import Refusal, Row, Task, side_task
 from crawl_assets.jobs.model import FormLogin
 from crawl_assets.retry import retrying
@@ -106,7 +106,8 @@ class FormSession:
         url = known.get("helped") or known.get("landing") or known.get("last")
         if not url:
             return False
-        exchange, _, body = await self._recorder.probe(task, url, self._sender.send_directly)
+        spec = RequestSpec(url, self._host)
+        exchange, _, body = await self._recorder.probe(task, spec, self._sender.send_directly)
         return exchange.response is None or bool(self._sign_of_ending(exchange, body))
 
     def _sign_of_ending(self, exchange: Exchange, body: bytes) -> str | None:
@@ -172,9 +173,8 @@ class FormSession:
             origin = origin_of(link.url)
             self._sender.settings.origins.pass_through(origin, self._form.url)
             extra = [("Content-Type", post[0]), ("Referer", self._form.url)] if post else []
-            exchange = await self._sender.send_directly(
-                link.url, link.host, extra, post and post[1]
-            )
+            spec = RequestSpec(link.url, link.host, extra, post and post[1])
+            exchange = await self._sender.send_directly(spec)
             # Parameters can hold the credentials or a session's token.
             shown = side_task(task, "login", re.split("[?;]", link.url)[0], link.host)
             row, body = await self._recorder.judge(shown, exchange)

@@ -4,11 +4,10 @@ import asyncio
 import hashlib
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable
 
 from crawl_assets.fetch.archive import Archive, pack
 from crawl_assets.fetch.redaction import needs_redaction, redacted
-from crawl_assets.fetch.sender import Exchange
+from crawl_assets.fetch.sender import Exchange, RequestSpec, Send
 from crawl_assets.fetch.task import Refusal, Row, Task, attempt_row, refusal_row, side_task
 from crawl_assets.store.tables.captures import MEDIA_TYPES
 from crawl_assets.web.codings import BodyError, decode_body
@@ -55,14 +54,11 @@ class Recorder:
             return row, await asyncio.to_thread(_decode, exchange, row, limit)
         return row, _decode(exchange, row, limit)
 
-    async def probe(
-        self, task: Task, url: str, send: Callable[[str, str], Awaitable[Exchange]]
-    ) -> tuple[Exchange, Row, bytes]:
+    async def probe(self, task: Task, spec: RequestSpec, send: Send) -> tuple[Exchange, Row, bytes]:
         """Ask a page of the task's host again, as a test. It is recorded but never archived."""
-        host = task.target["host"]
         while True:
-            exchange = await send(url, host)
-            row, body = await self.judge(side_task(task, "probe", url, host), exchange)
+            exchange = await send(spec)
+            row, body = await self.judge(side_task(task, "probe", spec.url, spec.host), exchange)
             self.rows.append(row | {"sha256": None})
             if not exchange.is_stale:
                 return exchange, row, body

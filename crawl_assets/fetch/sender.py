@@ -1,7 +1,7 @@
 """One polite request. Everything that the crawler sends passes through here."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from email.utils import mktime_tz, parsedate_tz
 
@@ -22,16 +22,32 @@ _PENALTY_CEILINGS = {429: (4, 4.0), 503: (4, 4.0), 500: (2, 0.25)}
 
 
 @dataclass(slots=True)
+class RequestSpec:
+    """What is to be asked. The site's settings give the rest of the request."""
+
+    url: str
+    host: str
+    extra: Sequence[tuple[str, str]] = ()  # headers
+    body: bytes | None = None
+    max_body: int | None = None
+    method: str | None = None
+    linked_from: str | None = None
+    is_robots: bool = False
+    logged_in: bool = True
+    transport: Callable[..., Awaitable[Response]] | None = None  # in place of `Client.send`
+
+
+@dataclass(slots=True)
 class Exchange:
     request: Request
     site: SiteSettings
     started_at: float
     finished_at: float
-    gap: float | None  # both None for a request within another's turn
-    slots: int | None
     max_body: int
     response: Response | None
     failure: HttpFailure | None
+    gap: float | None = None  # both None for a request within another's turn
+    slots: int | None = None
     rendering: Rendering | None = None
     worker: str | None = None
 
@@ -52,6 +68,9 @@ class Exchange:
             return None
         raw = response.fields.get("location")
         return location_url(self.request.url, raw.encode("latin-1")) if raw else None
+
+
+Send = Callable[[RequestSpec], Awaitable[Exchange]]
 
 
 def retry_after(response: Response, now: float) -> float:
@@ -93,41 +112,21 @@ class Sender:
         self._paces.pop(host, None)
         return True
 
-    async def send(
-        self,
-        url: str,
-        host: str,
-        extra: Iterable[tuple[str, str]] = (),
-        body: bytes | None = None,
-        max_body: int | None = None,
-        is_robots: bool = False,
-        *,
-        linked_from: str | None = None,
-        logged_in: bool = True,
-    ) -> Exchange:
+    async def send(self, spec: RequestSpec) -> Exchange:
         """Headers are chosen for this origin alone, so none follows a redirect elsewhere."""
-        site, pace = self.settings.at(url, host), self.pace(host)
-        if not logged_in:
+        site, pace = self.settings.at(spec.url, spec.host), self.pace(spec.host)
+        if not spec.logged_in:
             headers = {name: pair for name, pair in site.headers.items() if name != "authorization"}
             site = replace(site, headers=headers)
         await pace.start()
         slots = pace.spacing.slots
         try:
-            exchange = await self.ask(
-                url,
-                site,
-                extra,
-                body,
-                max_body,
-                is_robots,
-                uses_jar=logged_in,
-                linked_from=linked_from,
-            )
+            exchange = await self.ask(spec, site, uses_jar=spec.logged_in)
         except BaseException:
             pace.finish(time.time())
             raise
         end_turn(pace, slots, exchange)
-        if site.hooks and logged_in and not is_robots:
+        if site.hooks and spec.logged_in and not spec.is_robots:
             await review(exchange)
         return exchange
 
@@ -135,45 +134,36 @@ class Sender:
     send_directly = send
 
     async def ask(
-        self,
-        url: str,
-        site: SiteSettings,
-        extra: Iterable[tuple[str, str]] = (),
-        body: bytes | None = None,
-        max_body: int | None = None,
-        is_robots: bool = False,
-        *,
-        method: str | None = None,
-        uses_jar: bool = True,
-        linked_from: str | None = None,
+        self, spec: RequestSpec, site: SiteSettings | None = None, *, uses_jar: bool = True
     ) -> Exchange:
         """The request itself, for a caller that has taken a turn.
 
         A link must not change the currency or language of later pages. A site may keep those in
         its session, so a switch is asked as a stranger, unless that would leave a login.
         """
+        url, body, linked_from = spec.url, spec.body, spec.linked_from
+        site = site or self.settings.at(url, spec.host)
         if linked_from and not site.login and is_switch(url, linked_from):
             uses_jar = False
         jar, keeps_cookies = site.jar, uses_jar and site.keeps_cookies
-        max_body = max_body or site.fetch.max_body
+        max_body = spec.max_body or site.fetch.max_body
         response, failure = None, None
         headers = site.headers
         if keeps_cookies and (cookie := jar.header_for(url)):
             headers = site.headers_with(cookie)
-        if extra:
-            headers = {name.lower(): (name, value) for name, value in extra} | headers
-        method = method or ("GET" if body is None else "POST")
+        if spec.extra:
+            headers = {name.lower(): (name, value) for name, value in spec.extra} | headers
+        method = spec.method or ("GET" if body is None else "POST")
         request = Request(url, list(headers.values()), method, body or b"", site.route)
         self.inflight += 1
         started_at = time.time()
         try:
             if site.hooks:
                 # What a hook adds may well be a credential.
-                site.private |= await site.hooks.outward(request, is_robots)
+                site.private |= await site.hooks.outward(request, spec.is_robots)
                 started_at = time.time()
-            response = await self.client.send(
-                request, timeout=site.fetch.timeout, max_body=max_body
-            )
+            send = spec.transport or self.client.send
+            response = await send(request, timeout=site.fetch.timeout, max_body=max_body)
         except HttpFailure as error:
             failure = error
         finally:
@@ -182,9 +172,7 @@ class Sender:
         if response and keeps_cookies and "set-cookie" in response.fields:
             cookies = response.all("set-cookie")
             jar.store(url, without_preferences(cookies, url) if linked_from else cookies)
-        return Exchange(
-            request, site, started_at, finished_at, None, None, max_body, response, failure
-        )
+        return Exchange(request, site, started_at, finished_at, max_body, response, failure)
 
 
 async def review(exchange: Exchange) -> None:

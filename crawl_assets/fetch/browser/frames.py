@@ -2,14 +2,12 @@
 
 import asyncio
 import time
-from typing import Any
 
 from cachetools import LRUCache
 
-from crawl_assets.fetch.politeness.leases import Pace
 from crawl_assets.fetch.politeness.robots_cache import Origin, RobotsLookup
 from crawl_assets.fetch.recorder import Recorder
-from crawl_assets.fetch.sender import Exchange, Sender
+from crawl_assets.fetch.sender import Sender
 from crawl_assets.fetch.task import Refusal, Task
 from crawl_assets.store.ledger import Ledger
 from crawl_assets.web.globs import Globs
@@ -18,26 +16,14 @@ from crawl_assets.web.urls import host_of, origin_of
 MAX_ORIGINS = 1_000
 
 
-class _WithinTurn(Sender):
-    """For robots.txt. Waiting for a host's turn while holding one could wait for ever."""
-
-    def __init__(self, sender: Sender) -> None:
-        self.settings, self._sender = sender.settings, sender
-
-    def pace(self, host: str) -> Pace:
-        return self._sender.pace(host)
-
-    async def send(self, url: str, host: str, *more: Any, **options: Any) -> Exchange:
-        return await self._sender.ask(url, self.settings.at(url, host), *more, **options)
-
-
 class FrameRules:
     def __init__(self, ledger: Ledger, sender: Sender, recorder: Recorder) -> None:
         job = sender.settings.job
         self._domains = tuple(f".{domain}" for domain in job.scope.domains)
         self._seeds = {host_of(url).removeprefix("www.") for url in job.start_urls}
         self._include, self._exclude = Globs(job.scope.include), Globs(job.scope.exclude)
-        self._origins = RobotsLookup(ledger, _WithinTurn(sender), recorder)
+        # Within the page's turn: waiting for a host's turn while holding one could wait for ever.
+        self._origins = RobotsLookup(ledger, sender, recorder, sender.ask)
         self._known: LRUCache[str, asyncio.Future[Origin]] = LRUCache(MAX_ORIGINS)
 
     def _in_scope(self, url: str, page_host: str) -> bool:

@@ -16,7 +16,7 @@ from crawl_assets.fetch.browser.sockets import Relay
 from crawl_assets.fetch.browser.traffic import Answer, Asked
 from crawl_assets.fetch.recorder import Recorder
 from crawl_assets.fetch.redaction import script_url
-from crawl_assets.fetch.sender import Exchange, Sender, review
+from crawl_assets.fetch.sender import Exchange, RequestSpec, Sender, review
 from crawl_assets.fetch.settings import SiteSettings
 from crawl_assets.fetch.task import Refusal, Row, Task, refusal_row, side_task
 from crawl_assets.jobs.values import is_credential
@@ -176,7 +176,7 @@ class PageNetwork:
                 if self._bytes > self._options.max_bytes:
                     self._note(task, Refusal("skipped", "budget", "past capture.max_bytes"))
                     return None
-                exchange = await self._send(task, asked)
+                exchange = await self._send(asked)
                 row, body = await self.recorder.judge(task, exchange)
                 self._bytes += max(len(body), row.get("bytes", 0))
                 await self.recorder.archive(task, exchange, row)
@@ -193,12 +193,11 @@ class PageNetwork:
         self.cache.offer(origin, asked, exchange.response, answer, row)
         return answer
 
-    async def _send(self, task: Task, asked: Asked) -> Exchange:
+    async def _send(self, asked: Asked) -> Exchange:
         site = self._settings(asked)
+        spec = RequestSpec(asked.url, host_of(asked.url), body=asked.body, method=asked.method)
         while True:
-            exchange = await self.sender.ask(
-                asked.url, site, body=asked.body, method=asked.method, uses_jar=False
-            )
+            exchange = await self.sender.ask(spec, site, uses_jar=False)
             if not exchange.is_stale:
                 await review(exchange)
                 return exchange

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from crawl_assets.fetch.browser.need import HostNeed, has_gained
 from crawl_assets.fetch.recorder import Recorder
-from crawl_assets.fetch.sender import Exchange, Sender, end_turn, review
+from crawl_assets.fetch.sender import Exchange, RequestSpec, Sender, end_turn, review
 from crawl_assets.fetch.task import Task
 from crawl_assets.store.ledger import Ledger
 from crawl_assets.web.codings import BodyError, decode_body
@@ -69,7 +69,7 @@ class Renderer:
         async with AsyncExitStack() as stack:
             try:
                 browser = None if is_auto else await self._borrow(name, stack)
-                exchange = await sender.ask(url, site)
+                exchange = await sender.ask(RequestSpec(url, name), site)
                 await review(exchange)
                 html = await asyncio.to_thread(_html_of, exchange)
                 if html and (not is_auto or await asyncio.to_thread(host.need.wants, html)):

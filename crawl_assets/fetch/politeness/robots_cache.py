@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from cachetools import LRUCache
 
 from crawl_assets.fetch.recorder import Recorder
-from crawl_assets.fetch.sender import Exchange, Sender
+from crawl_assets.fetch.sender import Exchange, RequestSpec, Send, Sender
 from crawl_assets.fetch.settings import SiteSettings
 from crawl_assets.fetch.task import Refusal, Row, Task, refusal_row, side_task
 from crawl_assets.retry import backoff
@@ -70,9 +70,9 @@ def _unreachable(row: Row) -> Refusal:
 
 
 class RobotsLookup:
-    def __init__(self, ledger: Ledger, sender: Sender, recorder: Recorder) -> None:
+    def __init__(self, ledger: Ledger, sender: Sender, recorder: Recorder, send: Send) -> None:
         self._ledger = ledger
-        self._sender = sender
+        self._sender, self._send = sender, send
         self._recorder = recorder
         self._asked: list[str] = []
         self._learned: list[RobotsFile] = []
@@ -163,9 +163,8 @@ class RobotsLookup:
         hop, hops, by_worker = own, 0, False
         while True:
             url, host = hop.target["url"], hop.target["host"]
-            exchange = await self._sender.send(
-                url, host, max_body=4 * MAX_ROBOTS_BYTES, is_robots=True
-            )
+            spec = RequestSpec(url, host, max_body=4 * MAX_ROBOTS_BYTES, is_robots=True)
+            exchange = await self._send(spec)
             row, body = await self._recorder.judge(hop, exchange)
             await self._recorder.archive(hop, exchange, row)
             status = row.get("status") or 0

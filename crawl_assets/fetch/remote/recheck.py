@@ -4,10 +4,9 @@ import asyncio
 import re
 import secrets
 from collections import Counter
-from collections.abc import Awaitable, Callable
 
 from crawl_assets.fetch.recorder import Recorder
-from crawl_assets.fetch.sender import Exchange
+from crawl_assets.fetch.sender import Exchange, RequestSpec, Sender
 from crawl_assets.fetch.task import Task, attempt_row
 from crawl_assets.store.home import Home
 from crawl_assets.web.codings import decode_start
@@ -33,14 +32,14 @@ def _shared_words(one: bytes, other: bytes) -> float:
 
 
 def _is_an_answer(exchange: Exchange) -> bool:
-    response = exchange.response
-    is_whole = response is not None and not response.cut and not exchange.is_overloaded
-    return is_whole and response is not None and response.status not in _REFUSALS
+    if (response := exchange.response) is None or response.cut or exchange.is_overloaded:
+        return False
+    return response.status not in _REFUSALS
 
 
 class Rechecks:
-    def __init__(self, home: Home, job: str, recorder: Recorder) -> None:
-        self._home, self._job, self._recorder = home, job, recorder
+    def __init__(self, home: Home, sender: Sender, recorder: Recorder) -> None:
+        self._home, self._sender, self._recorder = home, sender, recorder
         self._met: set[tuple[str, bool]] = set()
         self._owed: Counter[str] = Counter()  # right answers, by worker
 
@@ -52,20 +51,18 @@ class Rechecks:
             is_first or self._owed[worker] > 0 or secrets.randbelow(10**6) < share * 10**6
         )
 
-    async def checked(
-        self, theirs: Exchange, host: str, is_robots: bool, fetch: Callable[[], Awaitable[Exchange]]
-    ) -> Exchange:
+    async def checked(self, theirs: Exchange, spec: RequestSpec) -> Exchange:
         """Gives the exchange that stands. The others are recorded as probes."""
-        worker = theirs.worker
+        worker, host = theirs.worker, spec.host
         if not worker or theirs.response is None or theirs.response.cut or theirs.is_overloaded:
             return theirs
-        if not self._is_due(worker, is_robots, theirs.site.fetch.recheck):
+        if not self._is_due(worker, spec.is_robots, theirs.site.fetch.recheck):
             return theirs
-        ours = await fetch()
+        ours = await self._fetch(spec)
         if not _is_an_answer(ours):
             self._note(ours, host)
             return theirs
-        if not (difference := await self._difference(theirs, ours, host, fetch)):
+        if not (difference := await self._difference(theirs, ours, spec)):
             self._owed[worker] = max(self._owed[worker] - 1, 0)
             self._note(ours, host)
             return theirs
@@ -75,9 +72,13 @@ class Rechecks:
         self._owed[worker] = PROBATION
         return ours
 
-    async def _difference(
-        self, theirs: Exchange, ours: Exchange, host: str, fetch: Callable[[], Awaitable[Exchange]]
-    ) -> str | None:
+    async def _fetch(self, spec: RequestSpec) -> Exchange:
+        while True:
+            exchange = await self._sender.send_directly(spec)
+            if not exchange.is_stale:
+                return exchange
+
+    async def _difference(self, theirs: Exchange, ours: Exchange, spec: RequestSpec) -> str | None:
         assert theirs.response and ours.response
         if theirs.response.status != ours.response.status:
             return f"it said {theirs.response.status}, and the site {ours.response.status}"
@@ -87,8 +88,8 @@ class Rechecks:
         if _shared_words(claimed[0], real[0]) < MIN_SHARED_WORDS:
             return "its body is another than the site's"
         # A page with a clock in it differs each time. One that does not has been altered.
-        again = await fetch()
-        self._note(again, host)
+        again = await self._fetch(spec)
+        self._note(again, spec.host)
         is_steady = _is_an_answer(again) and (_body(again), again.location()) == real
         return "its answer differs from the site's, which does not vary" if is_steady else None
 
@@ -101,7 +102,7 @@ class Rechecks:
         self._recorder.rows.append(row)
 
     def _report(self, worker: str, url: str, difference: str) -> None:
-        ledger, job = self._home.ledger, self._job
+        ledger, job = self._home.ledger, self._sender.settings.job.name
         text = (
             f"The worker {worker} gave {job} a wrong answer for {url}: {difference}. If it is not "
             f"to be trusted, suspend it and run `crawl volunteers withdraw {worker}`."
