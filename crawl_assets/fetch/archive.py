@@ -98,7 +98,7 @@ class _OpenFile:
     path: str
     appender: Appender
     records: int = 0
-    sealed: File | None = None
+    sealed_bytes: int = 0
     is_ended: bool = False  # it takes no more records
 
 
@@ -123,7 +123,7 @@ class Archive:
 
     def unsealed_bytes(self) -> int:
         with self._lock:
-            return sum(f.appender.length - (f.sealed.bytes if f.sealed else 0) for f in self._open)
+            return sum(file.appender.length - file.sealed_bytes for file in self._open)
 
     def _start_file(self, moment: float) -> None:
         path = self._store.new_path("warc", "warc.gz")
@@ -159,8 +159,7 @@ class Archive:
             for file in self._open:
                 file.appender.flush()
                 file.is_ended |= self._is_remote
-                length = file.appender.length
-                if file.sealed is None or file.sealed.bytes != length:
+                if (length := file.appender.length) != file.sealed_bytes:
                     entry = File(file.path, crawl, "warc", None, None, file.records, length)
                     grown.append((file, replace(entry, writer=owner)))
         for file, _ in grown:
@@ -169,12 +168,11 @@ class Archive:
         return [entry for _, entry in grown]
 
     def sealed(self, entries: list[File]) -> None:
-        by_path = {entry.path: entry for entry in entries}
+        lengths = {entry.path: entry.bytes for entry in entries}
         with self._lock:
             for file in self._open:
-                file.sealed = by_path.get(file.path, file.sealed)
-            ended = (file for file in self._open if file.is_ended)
-            full = [f for f in ended if f.sealed and f.sealed.bytes == f.appender.length]
+                file.sealed_bytes = lengths.get(file.path, file.sealed_bytes)
+            full = [f for f in self._open if f.is_ended and f.sealed_bytes == f.appender.length]
             self._open = [file for file in self._open if file not in full]
         self._close(full)
 

@@ -7,7 +7,7 @@ from typing import Literal
 import duckdb
 
 from crawl_assets.fetch.host_queue import redirect_target
-from crawl_assets.fetch.task import Capture, Row, Task
+from crawl_assets.fetch.task import Capture, Task
 from crawl_assets.jobs.model import Job
 from crawl_assets.store.ledger.cells import Cell
 from crawl_assets.store.ledger.crawls import Crawl
@@ -20,7 +20,7 @@ from crawl_assets.web.urls import UrlRules
 Again = Literal["all", "failed"]
 # A page that the last crawl missed is still revalidated against one a little older.
 CRAWLS_CONSULTED = 3
-_COLUMNS = [*(column.name for column in TARGET), "shard"]
+_SELECT = f"SELECT {', '.join(column.name for column in TARGET)}, shard"
 
 
 @dataclass
@@ -28,10 +28,6 @@ class Backlog:
     tasks: list[Task] = field(default_factory=list)
     finished: set[str] = field(default_factory=set)
     redirects: list[Task] = field(default_factory=list)
-
-
-def _rows(store: CrawlStore, columns: Sequence[str], rest: str) -> list[Row]:
-    return dict_rows(store.db, f"SELECT {', '.join(columns)} {rest}")
 
 
 def _in_cells(cells: Sequence[Cell]) -> str:
@@ -44,7 +40,7 @@ def unfinished(store: CrawlStore, cells: Sequence[Cell], urls: UrlRules) -> Back
     if any(map(store.is_own, store.files(ATTEMPTS, level))):
         attempts = store.own_source(ATTEMPTS, level)
         sealed = f"FROM {attempts} WHERE {_in_cells(cells)} AND {IS_TARGET}"
-        for row in _rows(store, [*_COLUMNS, "final", "attempt", "status", "location"], sealed):
+        for row in dict_rows(store.db, f"{_SELECT}, final, attempt, status, location {sealed}"):
             if not row["final"]:
                 tries[row["key"]] = max(row["attempt"], tries.get(row["key"], 0))
                 continue
@@ -55,7 +51,7 @@ def unfinished(store: CrawlStore, cells: Sequence[Cell], urls: UrlRules) -> Back
     planned = f"FROM {store.own_source(PLANNED, level)} WHERE {_in_cells(cells)}"
     backlog.tasks = [
         Task(target, tries.get(target["key"], 0))
-        for target in _rows(store, [*_COLUMNS, "as_of"], planned)
+        for target in dict_rows(store.db, f"{_SELECT}, as_of {planned}")
         if target["key"] not in backlog.finished
     ]
     return backlog
@@ -64,7 +60,7 @@ def unfinished(store: CrawlStore, cells: Sequence[Cell], urls: UrlRules) -> Back
 def to_fetch_again(store: CrawlStore, cells: Sequence[Cell], again: Again) -> Backlog:
     finished = results(store.source(ATTEMPTS, cells[0].level))
     wanted = "outcome = 'failed'" if again == "failed" else "true"
-    rows = _rows(store, _COLUMNS, f"FROM {finished} WHERE {_in_cells(cells)} AND {wanted}")
+    rows = dict_rows(store.db, f"{_SELECT} FROM {finished} WHERE {_in_cells(cells)} AND {wanted}")
     return Backlog([Task(target) for target in rows])
 
 

@@ -7,9 +7,10 @@ import asyncio
 import math
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
-from typing import Any, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 import uvloop
 
@@ -24,13 +25,33 @@ from crawl_assets.fetch.task import SIDE_KINDS, Refusal, Row, Task
 from crawl_assets.store.home import Home
 from crawl_assets.web.http import Client
 
+P = ParamSpec("P")
 T = TypeVar("T")
+Method = Callable[Concatenate["Fetcher", P], T]
 MAX_ACTIVE_HOSTS = 5_000
 # A level closes early when this share of its hosts would idle this long, or fewer for longer.
 TAIL_SHARE, TAIL_SECONDS = 0.25, 0.5
 IDLE_SHARE_SECONDS = 5.0
 # A wait this short beside the level itself is the usual spread among equal hosts.
 USUAL_SPREAD = 0.25
+
+
+def _on_loop(method: Method[P, T]) -> Method[P, T]:
+    """The method runs in the fetcher's own thread, while its caller waits."""
+
+    def call(fetcher: "Fetcher", /, *arguments: P.args, **options: P.kwargs) -> T:
+        result: Future[T] = Future()
+
+        def run() -> None:
+            try:
+                result.set_result(method(fetcher, *arguments, **options))
+            except BaseException as error:
+                result.set_exception(error)
+
+        fetcher._loop.call_soon_threadsafe(run)
+        return result.result()
+
+    return call
 
 
 class Fetcher:
@@ -54,47 +75,30 @@ class Fetcher:
         self._loop = uvloop.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="fetch", daemon=True)
         self._thread.start()
-        self._call(self._start, home, settings)
+        self._start(home, settings, recorder)
 
-    def _start(self, home: Home, settings: JobSettings) -> None:
+    @_on_loop
+    def _start(self, home: Home, settings: JobSettings, recorder: Recorder) -> None:
         self._client = home.client or Client(settings.guard)
         if settings.uses_workers:
             from crawl_assets.fetch.remote.sender import MAX_OFFERS, WorkerSender
 
             self._leases = Leases(home, MAX_OFFERS)
-            sender: Sender = WorkerSender(
-                home, settings, self._client, self._leases, self._recorder
-            )
+            sender: Sender = WorkerSender(home, settings, self._client, self._leases, recorder)
         else:
             self._leases = Leases(home, self._client.max_connections)
             sender = Sender(settings, self._client, self._leases)
         self._sender = sender
-        self._services = Services(
-            sender,
-            self._recorder,
-            RobotsLookup(home.ledger, sender, self._recorder, sender.send),
-            settings.job.url_rules(),
-            self._on_redirect,
-        )
+        robots = RobotsLookup(home.ledger, sender, recorder, sender.send)
+        urls = settings.job.url_rules()
+        self._services = Services(sender, recorder, robots, urls, self._on_redirect)
         if settings.rendering:
             from crawl_assets.fetch.browser.renderer import Renderer
 
-            self._services.renderer = Renderer(home.ledger, sender, self._recorder)
+            self._services.renderer = Renderer(home.ledger, sender, recorder)
         self._active_hosts = asyncio.Semaphore(MAX_ACTIVE_HOSTS * settings.job.fetch.per_host)
         self._leasing = self._loop.create_task(self._leases.run())
         self._leasing.add_done_callback(self._on_done)
-
-    def _call(self, function: Callable[..., T], *arguments: Any) -> T:
-        result: Future[T] = Future()
-
-        def run() -> None:
-            try:
-                result.set_result(function(*arguments))
-            except BaseException as error:
-                result.set_exception(error)
-
-        self._loop.call_soon_threadsafe(run)
-        return result.result()
 
     @property
     def inflight(self) -> int:
@@ -106,33 +110,29 @@ class Fetcher:
         if more_bytes:
             self._loop.call_soon_threadsafe(self._readmitted.set)
 
+    @_on_loop
     def changed_cookies(self) -> dict[str, str]:
-        return self._call(self._sender.settings.jar.take_changed)
+        return self._sender.settings.jar.take_changed()
 
     def withdraw(self, reasons: dict[str, str] | None) -> None:
         """Skip these keys when their turn comes. None leaves the present ones as they are."""
         if reasons is not None:
             self._services.withdrawn = reasons
 
-    def begin(self, tasks: list[Task], finished: set[str], held: Iterable[Row]) -> None:
-        """Start a level. `finished` keys, and those of rows still `held`, are not fetched again."""
-        self._call(self._begin, tasks, finished, held)
-
+    @_on_loop
     def drop_queued(self) -> None:
         """It falls idle once the tasks that are under way have ended."""
-        self._call(self._keep_only, set())
+        self._keep_only(set())
 
     def _keep_only(self, planned: set[str]) -> None:
         for queue in self._busy:
-            dropped = [t for t in queue.tasks if t.target["key"] not in planned and not t.followed]
-            if dropped:
-                keys = {task.target["key"] for task in dropped}
-                kept = [task for task in queue.tasks if task.target["key"] not in keys]
-                queue.tasks.clear()
-                queue.tasks.extend(kept)
-                self._open -= keys
+            if dropped := {t.target["key"] for t in queue.tasks if not t.followed} - planned:
+                queue.tasks = deque(t for t in queue.tasks if t.target["key"] not in dropped)
+                self._open -= dropped
 
-    def _begin(self, tasks: list[Task], finished: set[str], held: Iterable[Row]) -> None:
+    @_on_loop
+    def begin(self, tasks: list[Task], finished: set[str], held: Iterable[Row]) -> None:
+        """Start a level. `finished` keys, and those of rows still `held`, are not fetched again."""
         # The plan may have dropped what was carried over, under a new rule.
         self._keep_only({task.target["key"] for task in tasks})
         unsealed = {row["key"] for row in (*held, *self._recorder.rows) if _is_result(row)}
@@ -212,25 +212,22 @@ class Fetcher:
         """The redirects that await a verdict, and whether all else is done."""
         if self.failure:
             raise self.failure
-        return self._call(self._poll)
+        return self._poll()
 
+    @_on_loop
     def _poll(self) -> tuple[list[Task], bool]:
         redirects, self._redirects = self._redirects, []
         return redirects, not self._busy
 
+    @_on_loop
     def follow(self, redirects: list[Task]) -> None:
-        self._call(self._follow, redirects)
-
-    def _follow(self, redirects: list[Task]) -> None:
         for task in redirects:
             if task.target["key"] not in self._taken or task.is_return_visit:
                 self._enqueue(task)
 
+    @_on_loop
     def has_slow_tail(self) -> bool:
         """Whether the hosts that are still working would keep the others waiting for long."""
-        return self._call(self._has_slow_tail)
-
-    def _has_slow_tail(self) -> bool:
         idle_share = 1 - len(self._busy) / max(len(self._level_hosts), 1)
         if idle_share <= 0 or not self._busy or len(self._busy) > MAX_ACTIVE_HOSTS:
             return False

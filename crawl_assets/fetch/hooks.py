@@ -6,6 +6,7 @@ import inspect
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field
@@ -32,20 +33,15 @@ class Chain:
         self, uses: Sequence[HookUse], reveal: Callable[[SecretRef], str], timeout: float
     ) -> None:
         self._timeout = timeout
-        self._hooks: list[tuple[str, plugins.Hook]] = []
-        self._public: list[tuple[str, plugins.Hook]] = []
-        for use in uses:
-            hook = use.plugin()
+        self._hooks: list[tuple[HookUse, plugins.Hook]] = [(use, use.plugin()) for use in uses]
+        for _, hook in self._hooks:
             hook.options = _revealed(hook.options, reveal)
-            self._hooks.append((use.plugin_name, hook))
-            if not holds_credential(use.model_extra):
-                self._public.append((use.plugin_name, hook))
 
     def without_secrets(self) -> "Chain | None":
         """For an origin that the job's credentials are not meant for."""
         chain = copy.copy(self)
-        chain._hooks = self._public
-        return chain if self._public else None
+        chain._hooks = [(use, h) for use, h in self._hooks if not holds_credential(use.model_extra)]
+        return chain if chain._hooks else None
 
     async def _call(self, method: Callable[..., Any], *arguments: Any) -> None:
         if inspect.isawaitable(answer := method(*arguments)):
@@ -54,15 +50,15 @@ class Chain:
     async def outward(self, request: Request, is_robots: bool) -> set[str]:
         """Changes the request's headers, and gives the names of those to withhold."""
         before, shown = request.headers, _shown(request)
-        for name, hook in self._hooks:
+        for use, hook in self._hooks:
             try:
                 await self._call(hook.request, shown)
                 _check(shown.headers.pairs, before, _OF_REQUEST)
             except plugins.Skip as skip:
                 if not is_robots:  # or else a hook that picks pages would shut the whole site
-                    raise HttpFailure("hook_skipped", _words(name, skip)) from None
+                    raise HttpFailure("hook_skipped", _words(use.plugin_name, skip)) from None
             except Exception as error:
-                raise HttpFailure("hook", _words(name, error)) from None
+                raise HttpFailure("hook", _words(use.plugin_name, error)) from None
         request.headers = list(shown.headers.pairs)
         names = {name.lower() for name, value in request.headers if (name, value) not in before}
         return {name for name in names if not name.startswith(_NEVER_SECRET)}
@@ -71,12 +67,9 @@ class Chain:
         self, request: Request, response: Response, max_body: int
     ) -> tuple[Response, HttpFailure | None]:
         """The response to archive, and the verdict against it if there is one."""
-
-        def decode() -> bytes:
-            return decode_body(response.body, response.coding, max_body)
-
+        decode = partial(decode_body, response.body, response.coding, max_body)
         shown = plugins.Response(response.status, Headers(response.headers), decode)
-        for name, hook in reversed(self._hooks):
+        for use, hook in reversed(self._hooks):
             try:
                 await self._call(hook.response, _shown(request), shown)
                 _check(shown.headers.pairs, response.headers, CODING_HEADERS)
@@ -86,7 +79,7 @@ class Chain:
                 return response, None  # recorded with its own reason, as without hooks
             except Exception as error:
                 reason = "hook_retry" if isinstance(error, plugins.Retry) else "hook"
-                return response, HttpFailure(reason, _words(name, error))
+                return response, HttpFailure(reason, _words(use.plugin_name, error))
         if not shown.is_rewritten and shown.headers.pairs == response.headers:
             return response, None
         for header in CODING_HEADERS if shown.is_rewritten else ():

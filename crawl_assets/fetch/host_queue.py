@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 from crawl_assets.fetch.bot_checks import heed_bot_check
 from crawl_assets.fetch.given_login import GivenLogin
-from crawl_assets.fetch.login import FormSession
 from crawl_assets.fetch.politeness.leases import HostResting
 from crawl_assets.fetch.politeness.robots_cache import GIVEN_UP_SECONDS, Origin, RobotsLookup
 from crawl_assets.fetch.recorder import Recorder
@@ -65,6 +64,8 @@ class HostQueue:
         login = self.site.login
         self._session = self._given_login = None
         if login and login.form:
+            from crawl_assets.fetch.login import FormSession
+
             self._session = FormSession(host, login.form, services.sender, services.recorder)
         elif login:
             self._given_login = GivenLogin(host, services.sender, services.recorder)
@@ -223,14 +224,11 @@ class HostQueue:
             await self._given_login.judge(task, exchange, row)
         return False
 
-    def _without_secrets(self, link: Link) -> Link | None:
-        shown = self.site.secrets.from_text(link.url)
-        return link if shown == link.url else self._services.urls.link(shown)
-
     def _redirect(self, task: Task, exchange: Exchange, row: Row) -> None:
         assert exchange.response is not None
         link = self._services.urls.link(exchange.location() or "")
-        link = link and self._without_secrets(link)
+        if link and (shown := self.site.secrets.from_text(link.url)) != link.url:
+            link = self._services.urls.link(shown)
         if link is None:
             row.update(reason="bad_redirect", error="its Location is missing or no web address")
             return

@@ -10,6 +10,7 @@ from crawl_assets.fetch.task import Refusal, Row, Task, side_task
 from crawl_assets.jobs.model import FormLogin
 from crawl_assets.retry import retrying
 from crawl_assets.web.charset import decode_text
+from crawl_assets.web.forms import fill_form, shows_logged_out
 from crawl_assets.web.urls import AS_WRITTEN, domain_of, host_of, origin_of
 
 MAX_REDIRECTS = 10
@@ -121,18 +122,11 @@ class FormSession:
             return "sure"
         if here in self._form_pages and self._page_of(self._form.url).count("/"):
             return None
-        if self._shows_logged_out(_html_of(exchange, body)):
+        if shows_logged_out(_html_of(exchange, body), self._form.logged_out):
             return "sure" if self._form.logged_out else "maybe"
         return "maybe" if exchange.response.status == 403 else None
 
-    def _shows_logged_out(self, html: str) -> bool:
-        from crawl_assets.web.forms import shows_logged_out
-
-        return shows_logged_out(html, self._form.logged_out)
-
     async def _log_in(self, task: Task) -> None:
-        from crawl_assets.web.forms import fill_form
-
         # An answer that is still on its way could replace the cookie that the form belongs to.
         while not self._sender.pace(self._host).idle:
             await asyncio.sleep(0.01)
@@ -142,7 +136,7 @@ class FormSession:
             method, action, content_type, body = fill_form(html, url, values, self._form.css)
         except ValueError as error:
             # A site that still knows the session shows no form, or sends it on to the home page.
-            if self.logins and not self._shows_logged_out(html):
+            if self.logins and not shows_logged_out(html, self._form.logged_out):
                 return
             raise _LoginError(str(error)) from error
         self._form_pages.add(self._page_of(url))
@@ -155,7 +149,7 @@ class FormSession:
             )
         is_post = method.upper() == "POST"
         landing, html = await self._browse(task, action, (content_type, body) if is_post else None)
-        if self._shows_logged_out(html):
+        if shows_logged_out(html, self._form.logged_out):
             raise _LoginError("the site showed its login form again, so check the credentials")
         # A front page is open to all, and a query may be good only once.
         is_own_page = host_of(landing) == self._host and "?" not in landing

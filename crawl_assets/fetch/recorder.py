@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-import time
 from collections import deque
 
 from crawl_assets.fetch.archive import Archive, pack
@@ -18,13 +17,13 @@ INLINE_BYTES = 256 * 2**10
 _OF_THE_PAGE = ("outcome", "started_at", "finished_at")
 
 
-def _decode(exchange: Exchange, row: Row, limit: int) -> bytes:
+def _decode(exchange: Exchange, row: Row) -> bytes:
     response = exchange.response
     assert response is not None
     body = response.body
     if "content-encoding" in response.fields:
         try:
-            body = decode_body(body, response.coding, limit)
+            body = decode_body(body, response.coding, exchange.max_body)
         except BodyError as error:
             if row["outcome"] == "fetched":
                 row.update(outcome="failed", reason=error.reason, error=str(error))
@@ -49,10 +48,9 @@ class Recorder:
             return row, b""
         if exchange.rendering and exchange.rendering.unmet:
             row.update(reason="not_ready", error=exchange.rendering.unmet)
-        limit = exchange.max_body
         if len(response.body) > INLINE_BYTES:
-            return row, await asyncio.to_thread(_decode, exchange, row, limit)
-        return row, _decode(exchange, row, limit)
+            return row, await asyncio.to_thread(_decode, exchange, row)
+        return row, _decode(exchange, row)
 
     async def probe(self, task: Task, spec: RequestSpec, send: Send) -> tuple[Exchange, Row, bytes]:
         """Ask a page of the task's host again, as a test. It is recorded but never archived."""
@@ -95,4 +93,4 @@ class Recorder:
                 page.update({f"dom_{n}": row[f"warc_{n}"] for n in ("file", "offset", "length")})
 
     def refuse(self, task: Task, refusal: Refusal) -> None:
-        self.rows.append(refusal_row(task, refusal, time.time()))
+        self.rows.append(refusal_row(task, refusal))

@@ -122,10 +122,7 @@ class FetchStage:
             self._progress.done += len(backlog.finished)
             self._progress.done_before += len(backlog.finished)
         self._fetcher.withdraw(self._withdrawals.news(level))
-        max_depth = max_depth_of(self._crawl, self._job)
-        may_carry_over = is_cut_short is not None and self._others_could_go_on(
-            backlog.tasks, max_depth, level
-        )
+        may_carry_over = is_cut_short is not None and self._others_could_go_on(backlog.tasks, level)
         self._fetcher.begin(backlog.tasks, backlog.finished, self._held)
         self._follow(backlog.redirects, level)
         del backlog
@@ -151,10 +148,11 @@ class FetchStage:
             opened.files = len(store.files(ATTEMPTS, cell.level, cell.shard))
         return opened
 
-    def _others_could_go_on(self, tasks: list[Task], max_depth: int, level: int) -> bool:
+    def _others_could_go_on(self, tasks: list[Task], level: int) -> bool:
         planned = self._store.ledger.crawls.level(self._crawl.crawl, level)
         if (planned and planned.counts["queued"]) or self._job.follow or self._job.sites:
             return True
+        max_depth = max_depth_of(self._crawl, self._job)
         return any(
             task.target["depth"] < max_depth or task.target["gist"] is not None for task in tasks
         )

@@ -1,5 +1,6 @@
 """A URL on its way through the fetcher, and the rows that it leaves."""
 
+import time
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -30,7 +31,7 @@ class Refusal(NamedTuple):
     """Why a URL is not requested."""
 
     outcome: str
-    reason: str
+    reason: str | None
     error: str | None = None
 
 
@@ -57,8 +58,8 @@ def side_task(task: Task, kind: str, url: str, host: str) -> Task:
     return Task(target | {"via": task.target["url"]})
 
 
-def refusal_row(task: Task, refusal: Refusal, now: float) -> Row:
-    facts = {"requested": False, "final": True, "finished_at": int(now * 1e6)}
+def refusal_row(task: Task, refusal: Refusal) -> Row:
+    facts = {"requested": False, "final": True, "finished_at": int(time.time() * 1e6)}
     return task.target | facts | refusal._asdict() | {"followed": task.followed}
 
 

@@ -1,7 +1,6 @@
 """The network as a page in the browser sees it: the crawl's own client, rules and archive."""
 
 import asyncio
-import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -113,9 +112,7 @@ class PageNetwork:
         self.recorder.rows.append(row | {"final": False})  # it is the result of no URL
 
     def _note(self, task: Task, refusal: Refusal, **facts: object) -> None:
-        self._keep(
-            refusal_row(task, refusal, time.time()) | {"reason": refusal.reason or None} | facts
-        )
+        self._keep(refusal_row(task, refusal) | facts)
 
     def _refusal(self, asked: Asked) -> Refusal | None:
         url = asked.url

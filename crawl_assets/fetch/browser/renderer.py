@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from crawl_assets.fetch.browser.chromium import Chromium
     from crawl_assets.fetch.browser.sessions import Sessions
 
+_SHOWN = (200, 202, 203)
 _HTML = ("text/html", "application/xhtml+xml")
 
 
@@ -97,12 +98,7 @@ class Renderer:
 def _html_of(exchange: Exchange) -> bytes | None:
     """The body, if it is a whole page that a browser would show."""
     response = exchange.response
-    if (
-        response is None
-        or response.cut
-        or exchange.failure
-        or response.status not in (200, 202, 203)
-    ):
+    if response is None or response.cut or exchange.failure or response.status not in _SHOWN:
         return None
     fields = response.fields
     if fields.get("content-disposition", "").lower().startswith("attachment"):
@@ -111,8 +107,7 @@ def _html_of(exchange: Exchange) -> bytes | None:
     if media_type and media_type not in _HTML:
         return None
     try:
-        coding = response.coding
-        body = decode_body(response.body, coding, exchange.max_body) if coding else response.body
+        body = decode_body(response.body, response.coding, exchange.max_body)
     except BodyError:
         return None
     return body if media_type or body.lstrip()[:5].lower() in (b"<!doc", b"<html") else None

@@ -44,9 +44,8 @@ class Sessions:
         network = PageNetwork(
             task, first, context, self._sender, self._recorder, self._frames, self._cache, ignored
         )
-        before, after = (
-            [self._scripts[n] for n in each] for each in (options.before, options.after)
-        )
+        before = [self._scripts[name] for name in options.before]
+        after = [self._scripts[name] for name in options.after]
         host = task.target["host"]
         lent = await lend_cookies(jar, host, context) if site.keeps_cookies else None
         try:

@@ -45,7 +45,7 @@ class Relay:
             connection.hand_over(server)
             headers = [pair for name, pair in site.headers.items() if name not in _NOT_FOR_SOCKETS]
             await asyncio.wait_for(server.handshake(headers, None), site.fetch.timeout)
-            self.outcome = Refusal("fetched", "")
+            self.outcome = Refusal("fetched", None)
             self.facts["status"] = 101
             on_open()
             await self._carry(server, outgoing)

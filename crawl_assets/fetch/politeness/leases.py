@@ -129,16 +129,7 @@ class _Changes(NamedTuple):
     left: list[str]  # those that it has not come back to
 
 
-class _Skew(NamedTuple):
-    """How far the ledger's clock, in which hosts' times are kept, is ahead of this machine's."""
-
-    least: float
-    most: float
-
-
 def _shifted(times: list[HostTimes], seconds: float) -> list[HostTimes]:
-    if not seconds:
-        return times
     return [HostTimes(t.host, t.ended_at + seconds, t.gap, t.rest_until + seconds) for t in times]
 
 
@@ -194,7 +185,8 @@ class Leases:
         hosts = self._home.ledger.hosts
         # If this fails, the next owner finds this one gone and waits a full gap.
         with suppress(Exception), self._home.ledger.write():
-            hosts.note(self._owner, _shifted(times, self._skew().most), release=True)
+            _, most = self._skew()
+            hosts.note(self._owner, _shifted(times, most), release=True)
             hosts.stop_waiting(self._owner, [*self._wanted, *self._standing_by])
 
     def close(self) -> None:
@@ -246,12 +238,13 @@ class Leases:
                 if pace.contested and pace.used and not pace.spacing.inflight:
                     self.wake.set()
 
-    def _skew(self) -> _Skew:
+    def _skew(self) -> tuple[float, float]:
+        """The least and most that the ledger's clock, which hosts' times are kept in, is ahead."""
         ledger, before = self._home.ledger, time.time()
         if not ledger.is_shared:
-            return _Skew(0, 0)
+            return 0, 0
         now = ledger.now()
-        return _Skew(now - time.time(), now - before)
+        return now - time.time(), now - before
 
     def _exchange(
         self, changes: _Changes, has_lapsed: bool
@@ -261,14 +254,14 @@ class Leases:
             liveness.renew()
         if any(changes):
             with ledger.write():
-                skew = self._skew()
-                ledger.hosts.note(self._owner, _shifted(changes.notes, skew.most), release=False)
-                ledger.hosts.note(self._owner, _shifted(changes.releases, skew.most), release=True)
+                least, most = self._skew()
+                ledger.hosts.note(self._owner, _shifted(changes.notes, most), release=False)
+                ledger.hosts.note(self._owner, _shifted(changes.releases, most), release=True)
                 ledger.hosts.stand_by(self._owner, changes.paused)
                 ledger.hosts.stop_waiting(self._owner, changes.left)
                 if changes.claims:
                     granted = ledger.hosts.claim(self._owner, changes.claims, liveness.living())
-                    granted = _shifted(granted, -skew.least)
+                    granted = _shifted(granted, -least)
         rivals = ledger.hosts.rivals_of(self._owner)
         living = liveness.living() if any(not rival.is_waiting for rival in rivals) else ()
         by_host: dict[str, list[Rival]] = {}

@@ -29,6 +29,7 @@ FIRST_BACKOFF_SECONDS = 0.5
 MAX_SITEMAPS = 1_000
 MAX_OWN_FILES, MAX_OWN_BYTES = 2_000, 32 * 2**10
 _NOT_WORTH_A_RETRY = ("address", "tls")
+_CACHED = Refusal("fetched", "cached")
 
 
 @dataclass
@@ -105,14 +106,13 @@ class RobotsLookup:
             if (mine := self._own.get(origin)) and mine.expires_at > time.time():
                 file = mine
         if file and file.asker == site.asker(file.status):
-            row = refusal_row(own, Refusal("fetched", "cached"), time.time())
-            row["status"] = file.status
+            row = refusal_row(own, _CACHED)
         else:
             row, file = await self._download(origin, site, own)
         if file is None:
             self._recorder.rows.append(row)
             return Origin(time.time() + GIVEN_UP_SECONDS, refusal=_unreachable(row))
-        known = self._obey(file, host, task, row)
+        known = self._obey(file, own, task, row)
         was_moved = not row["url"].endswith("/robots.txt")
         known.was_closed = site.has_credentials and (file.status in (401, 403) or was_moved)
         # A refusal ends when the password is put right.
@@ -129,8 +129,8 @@ class RobotsLookup:
         elif len(file.body) <= MAX_OWN_BYTES:
             self._own[file.origin] = replace(file, expires_at=known.expires_at)
 
-    def _obey(self, file: RobotsFile, host: str, task: Task, row: Row) -> Origin:
-        settings = self._sender.settings
+    def _obey(self, file: RobotsFile, own: Task, task: Task, row: Row) -> Origin:
+        settings, host, url = self._sender.settings, own.target["host"], own.target["url"]
         fetch = settings.of(host).fetch
         robots = Robots(file.body, fetch.user_agent)
         known = Origin(max(file.expires_at, time.time() + MIN_MEMORY_SECONDS), robots)
@@ -145,13 +145,12 @@ class RobotsLookup:
             known.owes_sitemaps = True
         elif settings.job.reads_sitemaps:
             named = robots.sitemaps[:MAX_SITEMAPS] or ["/sitemap.xml"]
-            links = (AS_WRITTEN.link(sitemap, f"{file.origin}/robots.txt") for sitemap in named)
+            links = (AS_WRITTEN.link(sitemap, url) for sitemap in named)
             facts["sitemaps"] = [link.url for link in links if link]
-        if row["url"] != f"{file.origin}/robots.txt":
+        if row["url"] != url:
             # The request was a redirect's last hop, and these facts are the asking origin's.
             self._recorder.rows.append(row | {"final": False})
-            own = side_task(task, "robots", f"{file.origin}/robots.txt", host)
-            row = refusal_row(own, Refusal("fetched", "cached"), time.time())
+            row = refusal_row(own, _CACHED)
         self._recorder.rows.append(row | facts | {"status": file.status})
         return known
 

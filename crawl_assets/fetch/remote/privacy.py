@@ -14,7 +14,7 @@ def require_public(host: str, fetch: Fetch, login: Login | None, private: set[st
         "a proxy": fetch.proxy not in (None, "none"),
         "a ca_file": fetch.ca_file,
         "a client_cert": fetch.client_cert,
-        "rendering": getattr(fetch, "render", "never") != "never",
+        "rendering": fetch.render != "never",
         f"a max_body above {MAX_BODY_BYTES // 2**20}MiB": fetch.max_body > MAX_BODY_BYTES,
     }
     if found := [name for name, is_present in obstacles.items() if is_present]:

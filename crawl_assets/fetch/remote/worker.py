@@ -201,9 +201,8 @@ class Worker:
         except ServerError as error:
             # If the token is what was refused, this call fails too and ends the worker.
             back = [models.Failure(**r.attempt.named(), reason="released") for r in results]
-            self.counts["failed"] += (
-                await self._patiently(lambda: self._server.fail(back))
-            ).accepted
+            verdict = await self._patiently(lambda: self._server.fail(back))
+            self.counts["failed"] += verdict.accepted
             self._say(f"Warning: {len(results)} results were handed back. {error}")
             return
         self.counts.update(completed=verdict.accepted, stale=len(verdict.stale))
