@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from urllib.parse import unquote
 
+from more_itertools import takewhile_inclusive
 from selectolax.lexbor import LexborNode
 
 from crawl_assets.extract.lists.boxes import HEADINGS, leads_away
@@ -45,10 +46,7 @@ class Card:
         return [found for node in self.nodes for found in node.css(selector)]
 
     def branch(self, node: LexborNode) -> Iterator[LexborNode]:
-        for around in ancestors(node):
-            yield around
-            if around.mem_id in self._roots:
-                return
+        return takewhile_inclusive(lambda one: one.mem_id not in self._roots, ancestors(node))
 
 
 def _is_about_another(link: LexborNode, href: str) -> bool:
@@ -84,12 +82,12 @@ def named_values(card: Card) -> dict[str, str]:
     for line in card.lines:
         if label:
             named.setdefault(label, line.text)
-        is_term = any(node.tag == "dt" for node in ancestors(line.runs[0].parent, 2))
+        is_term = any(node.tag == "dt" for node in ancestors(line.parent, 2))
         is_label = len(line.text) < 26 and (is_term or line.text.endswith(":"))
         had_label, label = bool(label), name_for(line.text) if is_label else ""
         if is_label or had_label:
             continue
-        tags = (node.tag for node in islice(card.branch(line.runs[0].parent), 2))
+        tags = (node.tag for node in islice(card.branch(line.parent), 2))
         if (match := _LABELLED.fullmatch(line.text)) and _TITLE_TAGS.isdisjoint(tags):
             named.setdefault(name_for(match[1]), match[2])
             continue

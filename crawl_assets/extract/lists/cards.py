@@ -43,7 +43,7 @@ def read_cards(records: list[list[LexborNode]], locale: Locale) -> list[Entry]:
             entry.named = {name: text for name, cell in cells.items() if (text := _value(cell))}
         else:
             entry.named = named_values(card)
-        roles = _roles(card, best, entry.named, common, locale, is_row=bool(cells))
+        roles = _roles(card, best, entry, common, locale)
         entry.roles = {role: value for role, value in roles.items() if value}
         if not cells:
             entry.named = {n: t for n, t in entry.named.items() if not _is_said(n, t, entry)}
@@ -62,14 +62,9 @@ def _value(cell: LexborNode) -> str:
 
 
 def _roles(
-    card: Card,
-    best: Title | None,
-    named: dict[str, str],
-    common: set[str],
-    locale: Locale,
-    *,
-    is_row: bool,
+    card: Card, best: Title | None, entry: Entry, common: set[str], locale: Locale
 ) -> dict[str, object]:
+    named, is_row = entry.named, entry.is_row
     given = {ROLE_OF[name]: text for name, text in reversed(named.items()) if name in ROLE_OF}
     for name, text in named.items() if is_row else ():
         if "price" in name.split("_"):

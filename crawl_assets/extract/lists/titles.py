@@ -41,7 +41,7 @@ def _titles(card: Card, common: set[str]) -> Iterator[Title]:
     echoes = plain(" ".join([*(href for href, _ in uses.most_common(1)), *alts]))
     inside = defaultdict(list)  # each element's lines
     for line in card.lines:
-        for box in card.branch(line.runs[0].parent):
+        for box in card.branch(line.parent):
             inside[box.mem_id].append(line.text)
     for order, node in enumerate([*card.css(_MAY_BE_TITLE)[:30], *(node for node, _ in links)]):
         text, words = _spaced(node), hints(node)

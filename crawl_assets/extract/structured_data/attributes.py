@@ -1,5 +1,6 @@
 """Microdata and RDFa: the two syntaxes that hang properties on the page's own elements."""
 
+from itertools import islice
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -12,7 +13,7 @@ from crawl_assets.extract.structured_data.nodes import (
     clean,
     short_name,
 )
-from crawl_assets.extract.text import node_text
+from crawl_assets.extract.text import lineage, node_text
 from crawl_assets.web.urls import join_url
 
 MAX_NESTED_TEXTS = 8  # each property's text repeats that of the properties inside it
@@ -77,7 +78,9 @@ def read_attributes(tree: LexborHTMLParser, syntax: Syntax, base_url: str) -> li
             if identifier := attributes.get(syntax.identifier):
                 thing["@id"] = identifier
             if syntax is RDFA and not names and node.parent:
-                names = [short_name(name) for name in _relations(node)]
+                # RDFa may name the property in `rel`, on the item or on the element around it.
+                rel = attributes.get("rel") or node.parent.attributes.get("rel") or ""
+                names = [short_name(name) for name in rel.split() if "@" not in name]
             if place.depth >= MAX_DEPTH:
                 names, place = [], _Place(loose, 0, place.texts)
             things.append(thing)
@@ -111,22 +114,13 @@ def _place_of(node: LexborNode, places: dict[int, _Place], outside: _Place) -> _
     return place
 
 
-def _relations(node: LexborNode) -> list[str]:
-    """RDFa may name the property in `rel`, on the item or on the element around it."""
-    around = node.parent.attributes.get("rel") if node.parent else None
-    return [
-        name for name in (node.attributes.get("rel") or around or "").split() if "@" not in name
-    ]
-
-
-def _referrer(node: LexborNode | None, referrers: dict[str, int]) -> int | None:
+def _referrer(node: LexborNode, referrers: dict[str, int]) -> int | None:
     """The item that claims this element, or one close around it, through `itemref`."""
-    for _ in range(4):
-        if node is None or not node.is_element_node or "itemscope" in node.attributes:
+    for around in islice(lineage(node), 4):
+        if not around.is_element_node or "itemscope" in around.attributes:
             break
-        if node.id in referrers:
-            return referrers[node.id]
-        node = node.parent
+        if around.id in referrers:
+            return referrers[around.id]
     return None
 
 

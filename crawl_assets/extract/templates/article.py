@@ -2,6 +2,7 @@
 
 import re
 from datetime import date
+from itertools import islice
 
 from crawl_assets.extract.content import language_of, main_content
 from crawl_assets.extract.lists.repeats import layout_of
@@ -36,7 +37,7 @@ def read_article(page: Page) -> dict[str, Found] | None:
     title = view.title.found
     if title is None or kinds.is_utility(view) or is_product(view):
         return None
-    own = _own_articles(view, title.value)
+    own = _own_articles(view)
     things = _about_the_page(view, own)
     content = main_content(page)
     language = language_of(page)
@@ -56,8 +57,7 @@ def read_article(page: Page) -> dict[str, Found] | None:
 def read_byline(page: Page, language: str | None) -> tuple[list[str] | None, date | None]:
     """The authors and the day of any page. A date that merely occurs in its text is not one."""
     view = view_of(page)
-    title = view.title.found
-    things = _about_the_page(view, _own_articles(view, title.value if title else ""))
+    things = _about_the_page(view, _own_articles(view))
     authors = read_authors(view, things)
     day = read_published(view, things, language, guess=False).get("published_on")
     return authors.value if authors else None, day.value if day else None
@@ -69,10 +69,10 @@ def _about_the_page(view: View, own: list[Thing]) -> list[Thing]:
     return own + things(*_OTHER_WORKS)[:1] + things(*_PAGES)[:2] + untyped[:3]
 
 
-def _own_articles(view: View, title: str) -> list[Thing]:
+def _own_articles(view: View) -> list[Thing]:
     """The nodes for this article, and not for those that it lists."""
     articles = view.structured_data.things("Article")[:100]
-    key = plain(title)
+    key = plain(view.title.text)
     headlines = [
         plain(next((found.value for found in view.texts([thing], "headline", "name")), ""))
         for thing in articles
@@ -121,8 +121,7 @@ def _lists_teasers(view: View) -> bool:
     """Whether linked headings follow the title, with no text of the page's own before them."""
     prose = teasers = 0
     for line in view.lines_after(120):
-        parent = line.runs[0].parent
-        branch = [around for _, around in zip(range(4), view.branch(parent), strict=False)]
+        branch = list(islice(view.branch(line.parent), 4))
         tags = {around.tag for around in branch}
         links = [around.attributes.get("href") or "#" for around in branch if around.tag == "a"]
         is_title = tags & {"h1", "h2", "h3", "h4"} or (len(line.runs) == 1 and len(line.text) > 25)
@@ -144,16 +143,13 @@ def _section(view: View, things: list[Thing]) -> Found | None:
     )
     if declared:
         return declared[0]
-    title = plain(view.title.found.value) if view.title.found else ""
+    title = plain(view.title.text)
     for trail in view.structured_data.things("BreadcrumbList")[:1]:
-        steps = view.structured_data.values(trail, "itemListElement")[
-            1:20
-        ]  # the first is the home page
+        steps = view.structured_data.values(trail, "itemListElement")[1:20]  # after the home page
         names = view.texts([step for step in steps if isinstance(step, dict)], "name", "item.name")
         for found in reversed(names):
-            if plain(found.value) not in title and title not in plain(found.value):
-                return found
-            if len(plain(found.value)) * 2 < len(title):
+            name = plain(found.value)
+            if (name not in title and title not in name) or len(name) * 2 < len(title):
                 return found
     links = [node for node in view.tree.css("a[rel~=category]")[:10] if not view.is_aside(node)]
     for node in links or view.tree.css("[class*=breadcrumb i] a")[:0:-1]:

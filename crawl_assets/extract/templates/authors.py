@@ -6,7 +6,7 @@ from itertools import chain, pairwise
 
 from crawl_assets.extract.structured_data import Found, Thing
 from crawl_assets.extract.templates.bylines import LABEL, LEAD_IN, is_personal, names_in
-from crawl_assets.extract.templates.nearby import Line, ancestors, hints, is_caption
+from crawl_assets.extract.templates.nearby import Line, ancestors, hints
 from crawl_assets.extract.templates.view import View
 from crawl_assets.extract.text import node_text
 
@@ -90,7 +90,7 @@ def _candidates(view: View, things: list[Thing]) -> Iterator[Found]:
             yield from _declared(view.structured_data.meta(f"twitter:data{number}"))
     for line in view.lines_after(200):
         if len(line.text) < 120 and (signed := _SIGNED.match(line.text)):
-            if not _is_credit(view, line):
+            if not view.is_off_subject(line):
                 yield from _shown(_marked_off(line, signed.end()), line.text, must_be_personal=True)
         elif len(line.text) < 300 and (signed := _FILED.search(line.text)):
             yield from _shown(signed[1] or signed[2], line.text)
@@ -117,7 +117,7 @@ def _from_lines(view: View) -> Iterator[Found]:
         if (
             len(line.text) < 200
             and (lead := _LED_IN.search(line.text))
-            and not _is_credit(view, line)
+            and not view.is_off_subject(line)
         ):
             text = _marked_off(line, lead.end())
             is_marked = len(line.runs) > 1 or lead[0].rstrip().endswith((":", "："))
@@ -125,7 +125,7 @@ def _from_lines(view: View) -> Iterator[Found]:
                 text, line.text, must_be_personal=not is_marked or text.count(" ") > 1
             )
     for label, line in pairwise(after):
-        if _ONLY_LABEL.match(label.text) and not _is_credit(view, line):
+        if _ONLY_LABEL.match(label.text) and not view.is_off_subject(line):
             yield from _shown(_marked_off(line, 0), line.text)
 
 
@@ -145,10 +145,6 @@ def _marked_off(line: Line, start: int) -> str:
             break
         text = f"{text} {piece}"
     return text.strip()
-
-
-def _is_credit(view: View, line: Line) -> bool:
-    return view.is_aside(line.runs[0].parent) or is_caption(line)
 
 
 def _from_elements(view: View) -> Iterator[Found]:

@@ -83,7 +83,7 @@ def trade_codes(view: View) -> Iterator[Found]:
     for before, line in pairwise(chain([Line("", [])], view.lines_after())):
         text = f"{before.text} {line.text}" if len(before.text) < 30 else line.text
         found = len(text) <= 200 and labelled_code(text, _TRADE_CODE)
-        if found and not view.is_aside(line.runs[0].parent):
+        if found and not view.is_aside(line.parent):
             yield found
 
 
@@ -116,7 +116,7 @@ def shown_code(view: View, limit: int = MAX_LINES) -> Found | None:
         if len(text) > 200 or not _ONE_CODE.search(line.text):
             continue
         found = labelled_code(text) or _named(line)
-        if found is None or (line.runs and view.is_aside(line.runs[0].parent)):
+        if found is None or (line.runs and view.is_aside(line.parent)):
             continue
         if found.value in address:
             return found

@@ -42,7 +42,7 @@ def is_readable(page: Page) -> bool:
 
 def is_utility(view: View) -> bool:
     """An error, login, basket, search or legal page, by what it calls itself."""
-    titles = [view.title.found.value] if view.title.found else []
+    titles = [view.title.text]
     titles += parts_of(view.tab_title[:400])[:1] if view.title.heading is None else []
     return "error404" in view.body_classes or any(
         len(title) < 100 and re.search(r"\w", title) and _UTILITY_TITLE.fullmatch(title)

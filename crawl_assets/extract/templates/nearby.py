@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from more_itertools import split_before
 from selectolax.lexbor import LexborNode
 
 from crawl_assets.extract.text import BLOCKS, UNSEEN
@@ -107,27 +108,14 @@ class Line(NamedTuple):
     text: str
     runs: list[Run]
 
-
-def is_caption(line: Line) -> bool:
-    """Whether the line belongs to a picture or a quotation."""
-    return any(
-        around.tag in ("figcaption", "blockquote") or re.search("caption|credit", hints(around))
-        for around in ancestors(line.runs[0].parent, 3)
-    )
+    @property
+    def parent(self) -> LexborNode:
+        """The element in which it starts."""
+        return self.runs[0].parent
 
 
 def lines(runs: Iterator[Run], *, backwards: bool = False) -> Iterator[Line]:
     """The runs of a walk, joined into the lines that a reader sees."""
-    held: list[Run] = []
-    for run in runs:
-        if held and run.opens_line:
-            yield _line(held, backwards)
-            held = []
-        held.append(run)
-    if held:
-        yield _line(held, backwards)
-
-
-def _line(runs: list[Run], backwards: bool) -> Line:
-    runs = runs[::-1] if backwards else runs
-    return Line(" ".join([run.text for run in runs]), runs)
+    for held in split_before(runs, lambda run: run.opens_line):
+        own = held[::-1] if backwards else held
+        yield Line(" ".join([run.text for run in own]), own)

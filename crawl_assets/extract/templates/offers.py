@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from decimal import Decimal
 from urllib.parse import parse_qsl
 
@@ -163,6 +164,6 @@ def _amounts(view: View, marked: list[Found]) -> Iterator[tuple[Found, str | Non
     """Shops write 0 for "ask us"."""
     for found in marked:
         with suppress(Unconvertible):
-            amount, code = to_money(found.value, view.locale_for(found))
+            amount, code = to_money(found.value, replace(view.locale, machine=found.machine))
             if amount > 0:
                 yield found._replace(value=amount), code

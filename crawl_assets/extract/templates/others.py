@@ -38,7 +38,7 @@ def shelf_under(line: Line) -> LexborNode | None:
     """The section that the line opens, if it is a title such as "You may also like"."""
     if len(line.text) > 60 or not _SHELF_TITLE.search(line.text):
         return None
-    around = list(ancestors(line.runs[0].parent, 6))
+    around = list(ancestors(line.parent, 6))
     if any(node.tag in ("a", "button", "li") for node in around[:3]):
         return None  # it leads to the section
     least = len(line.text) + 10

@@ -58,33 +58,27 @@ def is_product(view: View) -> bool:
     if kinds.is_utility(view):
         return False
     things = _own_products(view)
+    offers, articles = offers_of(view, things), view.structured_data.things("Article")
     kind = view.meta("og:type").lower()
     is_declared = kind in ("product", "og:product", "product.item")
     is_declared = is_declared or bool(view.body_classes & _PRODUCT_CLASSES)
-    is_written = bool(view.structured_data.things("Article")) or "single-post" in view.body_classes
-    if (
-        is_written
-        and things
-        and not view.texts(view.structured_data.things("Article"), "datePublished")
-    ):
-        is_written = not offers_of(view, things)
+    is_written = bool(articles) or "single-post" in view.body_classes
+    if offers and not view.texts(articles, "datePublished"):
+        is_written = False
     if is_written and not is_declared:
         # A review describes a product, and may quote offers, but does not sell it.
-        return bool(things and offers_of(view, things) and buy_control(view))
+        return bool(offers and buy_control(view))
     is_aside = kinds.is_at_home(view) or kinds.is_declared_listing(view)
     if things:
-        offers = offers_of(view, things)
         is_range = bool(offers) and all("AggregateOffer" in offer["@type"] for offer in offers)
         if is_aside and (is_range or not offers):
             return False
         if offers and not is_range:
             return True
-        if (offers or kind != "article") and (
-            view.texts(things, "sku", "gtin13", "mpn", "brand") or not _has_cards(view)
-        ):
-            return bool(offers or view.texts(things, "sku", "gtin13", "mpn", "brand", "image")) or (
-                _looks_like_product(view, is_declared=True)
-            )
+        is_named = view.texts(things, "sku", "gtin13", "mpn", "brand")
+        if (offers or kind != "article") and (is_named or not _has_cards(view)):
+            is_described = bool(offers or is_named or view.texts(things, "image"))
+            return is_described or _looks_like_product(view, is_declared=True)
     if is_aside and not kinds.is_at_home(view):
         return False
     if is_declared and view.structured_data.meta(*PRICE_TAGS):
@@ -145,8 +139,7 @@ def _own_products(view: View) -> list[Thing]:
     if not products:
         others = view.structured_data.things("Book", "SoftwareApplication", "VideoGame", "Movie")
         products = [thing for thing in others[:MAX_PRODUCTS] if "offers" in thing]
-    title = view.title.found.value if view.title.found else ""
-    scores = [_likeness(view, thing, title) for thing in products]
+    scores = [_likeness(view, thing) for thing in products]
     best = max(scores, default=0)
     if best >= 0.6:
         return [
@@ -160,8 +153,8 @@ def _own_products(view: View) -> list[Thing]:
     return products if (len(names) <= 1 or len(products) == 1) and not is_listed else []
 
 
-def _likeness(view: View, thing: Thing, title: str) -> float:
-    words = set(re.findall(r"\w+", title.casefold()))
+def _likeness(view: View, thing: Thing) -> float:
+    words = set(re.findall(r"\w+", view.title.text.casefold()))
     likeness = 0.0
     for found in view.structured_data.texts(thing, "name")[:3]:
         own = set(re.findall(r"\w+", found.value[:400].casefold()))

@@ -10,7 +10,7 @@ from itertools import chain, islice, pairwise
 from crawl_assets.extract.convert import Locale, Unconvertible, to_date, to_datetime
 from crawl_assets.extract.convert.dates import find_dates
 from crawl_assets.extract.structured_data import Found, Thing
-from crawl_assets.extract.templates.nearby import Line, hints, is_caption
+from crawl_assets.extract.templates.nearby import Line, hints
 from crawl_assets.extract.templates.view import View
 from crawl_assets.extract.text import node_text, stamp_of
 
@@ -111,10 +111,7 @@ def _earlier(view: View, declared: date, locale: Locale) -> tuple[Found, date] |
     """Some systems declare each new build as the publication, and still show readers the first."""
     first = islice(_datelines(view, locale, edited=False), 1)
     shown = (one for one in first if len(one.raw) < 50 and re.search(r"[^\W\d]{3}", one.value))
-    tags = view.structured_data.meta(
-        *filter(_PUBLISHING_TAG.search, view.structured_data.meta_tags)
-    )
-    for found in chain(shown, tags):
+    for found in chain(shown, _tags_like(view, _PUBLISHING_TAG)):
         with suppress(Unconvertible):
             day = to_date(found.value, replace(locale, machine=found.machine))
             if date(1995, 1, 1) < day < declared - timedelta(days=1):
@@ -149,12 +146,10 @@ def _candidates(view: View, things: list[Thing], locale: Locale) -> Iterator[Fou
         yield Found(day, "structure", in_path[0])
     yield from _labelled(view, locale, _FIRST_PUBLISHED, DATELINE_LINES)
     yield from _datelines(view, locale, edited=False)
-    title = view.title.found.value if view.title.found else ""
+    title = view.title.text
     yield from (f for f in _dates_in(title, locale, edited=False) if title.startswith(f.value))
     yield from _elements(view, locale, edited=False)
-    yield from view.structured_data.meta(
-        *filter(_PUBLISHING_TAG.search, view.structured_data.meta_tags)
-    )
+    yield from _tags_like(view, _PUBLISHING_TAG)
     yield from view.structured_data.meta(*_VAGUE_TAGS)
     for script in view.tree.css("script:not([src])")[:100]:
         if match := _IN_SCRIPT.search(script.text()):
@@ -166,18 +161,22 @@ def _candidates(view: View, things: list[Thing], locale: Locale) -> Iterator[Fou
     yield from _elements(view, locale, edited=True)
     yield from view.texts(things, "dateModified")
     yield from view.structured_data.meta(*_EDIT_TAGS)
-    yield from view.structured_data.meta(*filter(_DATE_TAG.search, view.structured_data.meta_tags))
+    yield from _tags_like(view, _DATE_TAG)
     yield from _labelled(view, locale, _EDITED)
     if len(times := view.tree.css("time[datetime]")) == 1 and view.meta("og:type") == "article":
         yield Found(stamp := times[0].attributes["datetime"] or "", "structure", stamp)
     yield from view.texts(view.structured_data.things("VideoObject")[:1], "uploadDate")
 
 
+def _tags_like(view: View, name: re.Pattern[str]) -> list[Found]:
+    return view.structured_data.meta(*filter(name.search, view.structured_data.meta_tags))
+
+
 def _guesses(view: View, locale: Locale) -> Iterator[Found]:
     for line in chain(view.lines_after(80), view.lines_before, view.lines_after(250)):
         for found in _dates_in(line.text[:50], locale, edited=False):
             stands_out = len(line.text) < 50 or line.text.find(found.value) < 20
-            if stands_out and not view.is_aside(line.runs[0].parent) and not is_caption(line):
+            if stands_out and not view.is_off_subject(line):
                 yield found
 
 
@@ -215,7 +214,7 @@ def _datelines(view: View, locale: Locale, *, edited: bool) -> Iterator[Found]:
             continue
         is_long = len(line.text) > 130
         text = line.text[:45] if is_long else line.text
-        if not edited and (stamp := _stamp(line)) and not view.is_aside(line.runs[0].parent):
+        if not edited and (stamp := _stamp(line)) and not view.is_aside(line.parent):
             yield stamp
         for found in _dates_in(text, locale, edited=edited):
             lead = text[: text.find(found.value)]
@@ -229,8 +228,7 @@ def _datelines(view: View, locale: Locale, *, edited: bool) -> Iterator[Found]:
                 and not _PUBLISHED.search(lead)
             ):
                 continue
-            parent = line.runs[0].parent
-            if not (view.is_aside(parent) or is_caption(line) or _CLOCK.search(hints(parent))):
+            if not (view.is_off_subject(line) or _CLOCK.search(hints(line.parent))):
                 yield found
 
 

@@ -63,7 +63,7 @@ def read_availability(view: View, offers: list[Thing]) -> Found | None:
 def _is_label(line: Line) -> bool:
     if not _STOCK_LABEL.fullmatch(line.text):
         return False
-    cell = next((n for n in ancestors(line.runs[0].parent, 3) if n.tag in ("th", "td", "dt")), None)
+    cell = next((n for n in ancestors(line.parent, 3) if n.tag in ("th", "td", "dt")), None)
     if cell is None or cell.tag == "dt":
         return cell is not None
     cells = list(cell.parent.iter()) if cell.parent else []
@@ -81,7 +81,7 @@ def shown_availability(view: View, limit: int = STOCK_LINES) -> Found | None:
         if len(line.text) >= 60 or len(line.text.encode()) > MAX_LINE_BYTES:
             continue
         if state := state_in_words(line.text) or (text != line.text and state_in_words(text)):
-            node = line.runs[0].parent
+            node = line.parent
             # Themes hold every badge at once and show one, and mark single sizes as sold out.
             is_choice = len(line.runs) > 1 and all("badge" in hints(r.parent) for r in line.runs)
             is_unseen = any(is_hidden(one) or one.tag == "label" for one in view.branch(node))

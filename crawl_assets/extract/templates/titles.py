@@ -31,6 +31,10 @@ class Title(NamedTuple):
     found: Found | None
     heading: LexborNode | None
 
+    @property
+    def text(self) -> str:
+        return self.found.value if self.found else ""
+
 
 def plain(text: str) -> str:
     """What two spellings of a name have in common."""

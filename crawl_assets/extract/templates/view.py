@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
-from itertools import islice, tee
+from itertools import chain, islice, takewhile, tee
 from urllib.parse import urlsplit
 
 from selectolax.lexbor import LexborNode
 
-from crawl_assets.extract.convert import Locale, page_language
+from crawl_assets.extract.convert import page_language
 from crawl_assets.extract.convert.locale import site_locale
 from crawl_assets.extract.page import Page, once_a_page
 from crawl_assets.extract.structured_data import Found, Thing, structured_data_of
@@ -37,9 +36,6 @@ class View:
         self.base_url = page.base_url
         self.fetched_on = page.fetched_at.date()
         self.locale = site_locale(page_language(page), self.url.hostname or "")
-
-    def locale_for(self, found: Found) -> Locale:
-        return replace(self.locale, machine=found.machine)
 
     def meta(self, *names: str) -> str:
         return next((found.value for found in self.structured_data.meta(*names)), "")
@@ -108,10 +104,7 @@ class View:
 
     def branch(self, node: LexborNode) -> Iterator[LexborNode]:
         """The node and the elements around it, up to the one that it shares with the heading."""
-        for around in ancestors(node):
-            if self.holds_heading(around):
-                return
-            yield around
+        return takewhile(lambda around: not self.holds_heading(around), ancestors(node))
 
     def is_aside(self, node: LexborNode) -> bool:
         """Whether the node is part of comments, navigation or another page's teaser."""
@@ -119,6 +112,13 @@ class View:
         if self.title.heading is None:
             return any(is_elsewhere(around) for around in branch[:5])
         return any(is_elsewhere(around) or is_teaser(around) for around in branch)
+
+    def is_off_subject(self, line: Line) -> bool:
+        """Whether the line is aside, or belongs to a picture or a quotation."""
+        return self.is_aside(line.parent) or any(
+            around.tag in ("figcaption", "blockquote") or re.search("caption|credit", hints(around))
+            for around in ancestors(line.parent, 3)
+        )
 
     def lines_after(self, limit: int = MAX_LINES) -> Iterator[Line]:
         """The lines below the heading, read only as far as they are asked for."""
@@ -141,25 +141,22 @@ class View:
     def image(self, things: list[Thing]) -> Found | None:
         declared = self.texts(things, "image", "thumbnailUrl")
         declared += self.structured_data.meta("og:image", "og:image:url", "twitter:image")
-        for found in declared:
+        for found in chain(declared, self._pictures()):
             if url := join_url(self.base_url, found.value):
                 return found._replace(value=url)
+        return None
+
+    def _pictures(self) -> Iterator[Found]:
         boxes = list(ancestors(self.title.heading))[1:6]
         for around in boxes if boxes else [self.tree.body]:
             for node in around.css("img")[:20] if around else []:
                 get = node.attributes.get
                 source = get("data-src") or get("data-lazy-src") or get("src") or ""
                 width = (get("width") or "")[:5]
-                if not source or (width.isdecimal() and int(width) < 100):
-                    continue
-                is_content = not _DECORATION.search(f"{source[:300]} {hints(node)}")
-                if (
-                    is_content
-                    and not self.is_aside(node)
-                    and (url := join_url(self.base_url, source))
-                ):
-                    return Found(url, "structure", source)
-        return None
+                is_small = width.isdecimal() and int(width) < 100
+                is_decoration = is_small or _DECORATION.search(f"{source[:300]} {hints(node)}")
+                if source and not is_decoration and not self.is_aside(node):
+                    yield Found(source, "structure", source)
 
 
 def is_teaser(node: LexborNode) -> bool:
