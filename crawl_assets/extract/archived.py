@@ -46,6 +46,9 @@ class Fetched(NamedTuple):
         return is_whole and self.kind != "robots" and self.body_file is not None
 
 
+FETCHED_COLUMNS = ", ".join(Fetched._fields).replace("finished_at", "epoch_us(finished_at)")
+
+
 def load_page(lake: Lake, fetched: Fetched) -> Page:
     """For a revisit, the original's body under the headers as the site last gave them.
 

@@ -16,6 +16,9 @@ from crawl_assets.extract.archived import Fetched, load_page
 from crawl_assets.extract.extracted import Extracted
 from crawl_assets.extract.fill_counts import FillCounter
 from crawl_assets.extract.fingerprints import fingerprint
+from crawl_assets.extract.items.records import reject_text
+from crawl_assets.extract.links.resolve import FoundLink
+from crawl_assets.extract.links.roles import Roles
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.reader import PageReader, Reading
 from crawl_assets.jobs.model import Job
@@ -40,6 +43,7 @@ PAGE_CPU_SECONDS = 60
 _REWIND_SECONDS = 0.1  # setting the timer is a system call, which quick pages share
 STEP_BYTES = 2**19  # of bodies that are loaded before any of them is read
 Place = tuple[str, int, int]  # crawl, level, shard
+_PageLinks = tuple[list[FoundLink], Roles]
 _LINKS = pa.schema(
     one.with_type(pa.dictionary(pa.int32(), one.type)) if one.name in ("crawl", "src") else one
     for one in LINKS.arrow
@@ -75,8 +79,8 @@ class BatchReader:
 
     def _readings(
         self, batch: Sequence[Fetched], counts: Counter[str]
-    ) -> Iterator[tuple[Fetched, Reading, str | None, dict[str, Any] | None]]:
-        """With its error and its fingerprint.
+    ) -> Iterator[tuple[Fetched, Reading, dict[str, Any] | None]]:
+        """With its fingerprint.
 
         Each step is done for several pages in a row, while its code is in the CPU's cache.
         """
@@ -92,57 +96,48 @@ class BatchReader:
             try:
                 while loaded:  # so that each page's tree is freed before the next is parsed
                     fetched, page = loaded.popleft()
-                    read.append((fetched, *self._read(fetched, page, counts)))
+                    read.append((fetched, self._read(fetched, page, counts)))
             finally:
                 signal.setitimer(signal.ITIMER_PROF, 0)
                 self._rewind_at = 0
             yield from [(*one, _fingerprint_of(one[1])) for one in read]
 
-    def _read(
-        self, fetched: Fetched, page: Page | None, counts: Counter[str]
-    ) -> tuple[Reading, str | None]:
+    def _read(self, fetched: Fetched, page: Page | None, counts: Counter[str]) -> Reading:
         if page is None:
             kind = "redirect" if fetched.location else "robots"
             hrefs = [fetched.location] if fetched.location else fetched.sitemaps or []
             links = filter(None, map(self._urls.link, hrefs))
             asked = (redirected(link, fetched.status, fetched.key, fetched.post) for link in links)
-            return Reading(
-                [(link, "", "", kind, 0, None, post, None) for link, post in asked]
-            ), None
+            return Reading([(link, "", "", kind, 0, None, post, None) for link, post in asked])
         counts["pages"] += 1
         counts["html_bytes"] += len(page.body)
         if (now := time.monotonic()) >= self._rewind_at:
             signal.setitimer(signal.ITIMER_PROF, PAGE_CPU_SECONDS)
             self._rewind_at = now + _REWIND_SECONDS
         try:
-            reading = self._reader.read(page, is_last=True)
-            return reading, reading.error
+            return self._reader.read(page, is_last=True)
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"[:500]
-            return Reading(problem="unreadable"), cause.encode(errors="replace").decode()
+            return Reading(problem="unreadable", error=cause.encode(errors="replace").decode())
 
     def read(self, place: Place, batch: Sequence[Fetched]) -> Extracted:
         result, began = Extracted(), time.perf_counter()
         rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
-        links: list[Any] = []
-        link_ends = []
-        marked: list[tuple[int, Reading]] = []  # by the place of its first link
+        linked: list[_PageLinks] = []
         cell = dict(zip(("crawl", "level", "shard"), place, strict=True))
         fills = FillCounter(self._reader)
-        for fetched, reading, error, marks in self._readings(batch, result.counts):
+        for fetched, reading, marks in self._readings(batch, result.counts):
             result.counts["convert_us"] += int(reading.convert_seconds * 1e6)
             is_page = fetched.kind == "page" and reading.problem not in STAND_INS
             if self._has_items and is_page and fetched.has_content:
                 fills.add(fetched.url, reading)
-            if reading.roles.of:
-                marked.append((len(links), reading))
-            links += reading.links
-            link_ends.append(len(links))
+            linked.append((reading.links, reading.roles))
             page = cell | {"url": fetched.url, "fetched_at": fetched.finished_at}
             for item, record in reading.records:
                 rows[RECORDS_PREFIX + item].append(record | page)
-            for item, reason, text in reading.rejects:
-                rows["rejects"].append(page | {"item": item, "reason": reason, "record": text})
+            for one in reading.rejects:
+                reject = {"item": one.item, "reason": one.refusal, "record": reject_text(one.row)}
+                rows["rejects"].append(page | reject)
             if reading.document:
                 result.counts["md_bytes"] += len(reading.document["markdown"].encode())
                 rows["documents"].append(reading.document | page)
@@ -152,7 +147,7 @@ class BatchReader:
             if marks:
                 rows[FINGERPRINTS.name].append({**cell, **marks, "key": fetched.key})
             if reading.problem:
-                problem = {"key": fetched.key, "reason": reading.problem, "error": error}
+                problem = {"key": fetched.key, "reason": reading.problem, "error": reading.error}
                 rows["problems"].append(page | problem)
         for counted in fills.rows():
             rows[FILLS.name].append(cell | counted)
@@ -163,8 +158,8 @@ class BatchReader:
             if len(rejects):
                 earlier = result.tables.get("rejects", rejects[:0])
                 result.tables["rejects"] = pa.concat_tables([earlier, rejects])
-        if links:
-            result.tables[LINKS.name] = _links_table(place, batch, links, link_ends, marked)
+        if any(links for links, _ in linked):
+            result.tables[LINKS.name] = _links_table(place, batch, linked)
         result.counts["extract_us"] = int((time.perf_counter() - began) * 1e6)
         return result
 
@@ -180,17 +175,13 @@ def _fingerprint_of(reading: Reading) -> dict[str, Any] | None:
     }
 
 
-def _links_table(
-    place: Place,
-    batch: Sequence[Fetched],
-    links: list[Any],
-    ends: list[int],
-    marked: list[tuple[int, Reading]],
-) -> pa.Table:
+def _links_table(place: Place, batch: Sequence[Fetched], linked: list[_PageLinks]) -> pa.Table:
     """Built by column, since links outnumber pages many times."""
-    sizes = np.diff(ends, prepend=0)
+    links = list(chain.from_iterable(own for own, _ in linked))
+    sizes = np.array([len(own) for own, _ in linked])
+    starts = sizes.cumsum() - sizes
     page_of = np.repeat(np.arange(len(batch), dtype=np.int32), sizes)
-    positions = np.arange(len(links)) - np.repeat(ends - sizes, sizes)
+    positions = np.arange(len(links)) - np.repeat(starts, sizes)
     own_keys = [None if fetched.key == fetched.url else fetched.key for fetched in batch]
     # Encoded, since a cell's rows are held until they fill a file.
     sources = pa.DictionaryArray.from_arrays(page_of, [fetched.url for fetched in batch])
@@ -200,7 +191,7 @@ def _links_table(
     keys = [None if key == url else key for url, key in zip(urls, keys, strict=True)]
     fixed = [pa.repeat(pa.scalar(v, kind), len(links)) for v, kind in zip(place, _LINKS.types)]  # noqa: B905
     columns = [*fixed, sources, source_keys, urls, keys, hosts, positions, *rest]
-    columns += _role_columns(len(links), marked)
+    columns += _role_columns(len(links), starts.tolist(), linked)
     return pa.table(list(map(_array, columns, _LINKS.types)), schema=_LINKS)
 
 
@@ -217,13 +208,12 @@ def _array(column: Any, kind: pa.DataType) -> Any:
     return column
 
 
-def _role_columns(count: int, marked: list[tuple[int, Reading]]) -> list[Any]:
-    if not marked:
+def _role_columns(count: int, starts: list[int], linked: list[_PageLinks]) -> list[Any]:
+    if not any(roles.of for _, roles in linked):
         return [pa.nulls(count, kind) for kind in LINKS.arrow.types[-3:]]
     columns: list[list[Any]] = [[None] * count for _ in range(3)]
-    for start, reading in marked:
-        roles = reading.roles
-        for at, (link, *_) in enumerate(reading.links, start):
+    for start, (links, roles) in zip(starts, linked, strict=True):
+        for at, (link, *_) in enumerate(links if roles.of else (), start):
             if role := roles.of.get(link.key):
                 columns[0][at], columns[2][at] = role, roles.dates.get(link.key)
                 columns[1][at] = roles.gist if role in ("next", "page") else None

@@ -60,26 +60,21 @@ def _letters(text: str) -> int:
 
 def _without_indexes(blocks: list[Block]) -> list[Block]:
     """A table of contents matches every query and answers none. Its heading goes with it."""
+    blocks = [*blocks, Block("", "heading", level=0)]  # which ends the last section
     counts = [_links_in(block) for block in blocks]
-    links, linked, size = (sum(column) for column in zip((0, 0, 0), *counts, strict=True))
+    links, linked, size = map(sum, zip(*counts, strict=True))
     is_index = links >= 3 * INDEX_LINKS and linked > INDEX_SHARE * size
     kept: list[Block] = []
     follows_index = False
-    for block, (links, linked, size) in zip([*blocks, None], [*counts, (0, 0, 0)], strict=True):
-        if follows_index and (block is None or block.kind == "heading"):
-            while (
-                kept
-                and kept[-1].kind == "heading"
-                and kept[-1].level >= (block.level if block else 0)
-            ):
+    for block, (links, linked, size) in zip(blocks, counts, strict=True):
+        if follows_index and block.kind == "heading":
+            while kept and kept[-1].kind == "heading" and kept[-1].level >= block.level:
                 kept.pop()
-        if block is None:
-            break
         is_list = is_index or (links >= INDEX_LINKS and block.kind in ("list", "table"))
         follows_index = is_list and block.kind not in _TITLES and linked > INDEX_SHARE * size
         if not follows_index and block.kind != "rule":
             kept.append(block)
-    return kept
+    return kept[:-1]
 
 
 def _sections(blocks: list[Block]) -> Iterator[tuple[list[Block], list[Block]]]:

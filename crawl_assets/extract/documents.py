@@ -11,7 +11,9 @@ from crawl_assets.extract.content.inline import without_links
 from crawl_assets.extract.content.language import detect_language
 from crawl_assets.extract.content.main import Content
 from crawl_assets.extract.content.repeats import edges_of, outline_of
+from crawl_assets.extract.files.reader import read_file
 from crawl_assets.extract.files.result import FileContent
+from crawl_assets.extract.near_duplicates import simhash
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.templates.article import read_byline
 from crawl_assets.extract.text import storable
@@ -34,8 +36,6 @@ def read_document(
     content: Content | FileContent
     problem = error = None
     if kind != "html":
-        from crawl_assets.extract.files.reader import read_file
-
         content = read_file(page, kind)
         problem, error = content.problem, content.error
     elif settings.css or settings.drop:
@@ -73,7 +73,5 @@ def rows_of(
     doc_id = sha256(url.encode(errors="replace")).hexdigest()[:32]
     document: dict[str, Any] = {"doc_id": doc_id, "markdown": join_blocks(blocks)}
     if hashed:
-        from crawl_assets.extract.near_duplicates import simhash
-
         document["simhash"] = simhash(without_links(document["markdown"]))
     return document, chunk_rows(doc_id, blocks, settings.chunk_size)

@@ -3,10 +3,8 @@
 import re
 from collections.abc import Iterator
 from math import isqrt
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from crawl_assets.extract.page import Page
+from crawl_assets.extract.page import Page
 
 MAX_NESTING = 20_000
 MAX_ATTRIBUTES = 10_000
@@ -182,6 +180,6 @@ def _any_above(names: tuple[str, ...], place: int, places: dict[str, list[int]])
     return any((found := places.get(name)) and found[-1] > place for name in names)
 
 
-def is_html(page: "Page") -> bool:
+def is_html(page: Page) -> bool:
     is_markup = format_of(page.body, page.content_type) == "html" and not looks_like_json(page.body)
     return is_markup and not html_problem(page.markup)

@@ -5,7 +5,7 @@ import os
 import pickle
 import queue
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -23,6 +23,8 @@ MAX_WORKERS = 16
 START_TRIES = 3
 # A batch's answer fits, so the worker need not wait for the reader at every 64 KiB.
 PIPE_BYTES = 2**20
+# Given each result, or a page that no process could read.
+Keep = Callable[["Extracted | Fetched"], None]
 
 
 class _WorkerDied(Exception):
@@ -92,23 +94,12 @@ class Pool:
             self._forks.end()
             self._forks = Forks()
 
-    def submit(
-        self,
-        place: "Place",
-        batch: "Sequence[Fetched]",
-        keep: "Callable[[Extracted | Fetched], None]",
-    ) -> Future[None]:
-        """`keep` is given each result, or a page that no process could read."""
-
-        def work() -> None:
-            for result in self._read(place, batch):
-                keep(result)
-
-        return self._threads.submit(work)
+    def submit(self, place: "Place", batch: "Sequence[Fetched]", keep: Keep) -> Future[None]:
+        return self._threads.submit(self._read, place, batch, keep)
 
     def _read(
-        self, place: "Place", batch: "Sequence[Fetched]", is_suspect: bool = False
-    ) -> "Iterator[Extracted | Fetched]":
+        self, place: "Place", batch: "Sequence[Fetched]", keep: Keep, is_suspect: bool = False
+    ) -> None:
         try:
             worker = self._idle.get_nowait()
         except queue.Empty:
@@ -118,14 +109,14 @@ class Pool:
         except _WorkerDied:
             self._close_idle()  # they may have been killed too, and a page would get the blame
             if is_suspect:
-                yield batch[0]
+                keep(batch[0])
             for fetched in () if is_suspect else batch:
-                yield from self._read(place, [fetched], is_suspect=True)
+                self._read(place, [fetched], keep, is_suspect=True)
             return
         self._idle.put(worker)
         if isinstance(answer, CrawlError):
             raise answer
-        yield answer
+        keep(answer)
 
     def close(self) -> None:
         with self._lock:

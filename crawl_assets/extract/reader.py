@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from crawl_assets.extract.files.kinds import kind_of_file
 from crawl_assets.extract.formats import format_of, html_problem, looks_like_json
-from crawl_assets.extract.items.finding import Scope, Shared
+from crawl_assets.extract.items.finding import Scope, root_of
 from crawl_assets.extract.items.json_data import parse_json
 from crawl_assets.extract.items.records import ItemReader, item_readers
 from crawl_assets.extract.links.directives import Policy, policy_of, read_directives
@@ -79,8 +79,8 @@ class PageReader:
                 wanted = rules.assets or page.kind == "asset"
                 reading.links = self._links.in_style_sheet(page) if wanted else []
         elif page.kind == "sitemap" or _is_listing(page, form):
-            nofollow = read_directives(page, rules.policy, False).nofollow
-            reading.links, reading.problem = self._links.in_listing(page, nofollow, reading.roles)
+            refusal = read_directives(page, rules.policy, False).refusal
+            reading.links, reading.problem = self._links.in_listing(page, refusal, reading.roles)
             return reading  # a listing has its own, higher, limit on links
         elif page.status == 200 and (not page.body or page.body.isspace()):
             reading.problem = "empty"
@@ -95,9 +95,8 @@ class PageReader:
         elif form == "html":
             reading.problem = html_problem(page.markup)
             if not reading.problem:
-                root = Scope(Shared(page, is_html=True), page.tree.root, is_whole=True)
                 reading.is_html = True
-                self._read_parsed(root, rules, rules.items, reading)
+                self._read_parsed(root_of(page), rules, rules.items, reading)
         if len(reading.links) > MAX_LINKS or self._links.resolver.is_spent:
             reading.links, reading.problem = reading.links[:MAX_LINKS], "too_many_links"
         return reading
@@ -111,8 +110,7 @@ class PageReader:
         except ValueError:
             reading.problem = "bad_json"
             return
-        root = Scope(Shared(page, is_html=False), None, data, is_whole=True)
-        self._read_parsed(root, rules, items, reading)
+        self._read_parsed(root_of(page, data), rules, items, reading)
 
     def _read_parsed(
         self, root: Scope, rules: _SiteRules, items: list[ItemReader], reading: Reading
@@ -128,9 +126,7 @@ class PageReader:
         for item in () if directives.noindex else items:
             for record in item.records(root) if item.applies_to(page.url) else ():
                 if record.refusal:
-                    reading.rejects.append((item.name, record.refusal, record.as_reject()))
-                    reading.reject_origins.append(record.origins)
-                    reading.lacking.append(record.lacking)
+                    reading.rejects.append(record)
                 else:
                     reading.records.append((item.name, record.row))
                     reading.origins.append(record.origins)

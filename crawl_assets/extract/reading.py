@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from crawl_assets.extract.items.fields import Origin
+from crawl_assets.extract.items.records import Record
 from crawl_assets.extract.links.resolve import FoundLink
 from crawl_assets.extract.links.roles import Roles
 from crawl_assets.web.page_text import OwnText
@@ -14,7 +15,7 @@ class Reading:
     links: list[FoundLink] = field(default_factory=list)
     roles: Roles = field(default_factory=Roles)
     records: list[tuple[str, dict[str, Any]]] = field(default_factory=list)  # item, row
-    rejects: list[tuple[str, str, str]] = field(default_factory=list)  # item, reason, JSON
+    rejects: list[Record] = field(default_factory=list)
     document: dict[str, Any] | None = None
     chunks: list[dict[str, Any]] = field(default_factory=list)
     problem: str | None = None  # one word, when the page could not be read in whole
@@ -23,10 +24,7 @@ class Reading:
     is_html: bool = field(default=False, compare=False)  # and parsed
     own_text: OwnText | None = field(default=None, compare=False)  # of a real HTML page
     convert_seconds: float = field(default=0, compare=False)  # spent making Markdown
-    # For each of `records` and of `rejects`: where each field's value came from.
-    origins: list[dict[str, Origin]] = field(default_factory=list)
-    reject_origins: list[dict[str, Origin]] = field(default_factory=list)
-    lacking: list[list[str]] = field(default_factory=list)  # for each of `rejects`, its fields
+    origins: list[dict[str, Origin]] = field(default_factory=list)  # for each of `records`
     rows: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # of further tables
 
     def values(self) -> list[str]:

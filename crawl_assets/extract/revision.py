@@ -39,13 +39,9 @@ def revise_records(context: CrawlContext) -> None:
     if not policies:
         return
     specs = item_specs(context.job)
-
-    def outdated(item: str) -> list[Cell]:
-        cells = (cell for cell in ledger.cells.of(crawl.crawl) if cell.state == "extracted")
-        return [c for c in cells if c.extract_counts.get("specs", {}).get(item) != specs.get(item)]
-
     for item, policy in sorted(policies.items()):
-        cells = outdated(item)
+        cells = [cell for cell in ledger.cells.of(crawl.crawl) if cell.state == "extracted"]
+        cells = [c for c in cells if c.extract_counts.get("specs", {}).get(item) != specs.get(item)]
         if policy == "extract":
             for start in range(0, len(cells), GROUP_CELLS):
                 extract_cells(context, cells[start : start + GROUP_CELLS])

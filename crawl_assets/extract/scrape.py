@@ -9,6 +9,7 @@ from crawl_assets.extract.content.blocks import join_blocks
 from crawl_assets.extract.content.inline import fence_for, without_links
 from crawl_assets.extract.content.main import Content
 from crawl_assets.extract.files.kinds import kind_of_file
+from crawl_assets.extract.files.reader import read_file
 from crawl_assets.extract.formats import format_of, html_problem, looks_like_json
 from crawl_assets.extract.page import Page
 from crawl_assets.web.stand_ins import may_stand_in, stand_in
@@ -24,8 +25,6 @@ def markdown_of(page: Page, css: str | None = None, *, links: bool = True) -> Ma
         raise CrawlError(f"{page.url} answered {page.status}.")
     form, warning = format_of(page.body, page.content_type), None
     if kind := kind_of_file(page, form):
-        from crawl_assets.extract.files.reader import read_file
-
         content = read_file(page, kind)
         text = join_blocks(content.blocks)
         warning = content.problem and f"{content.problem}: {content.error}"

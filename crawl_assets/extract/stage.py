@@ -6,12 +6,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, wait
 from contextlib import closing
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from crawl_assets.errors import CrawlError
-from crawl_assets.extract.archived import Fetched
+from crawl_assets.extract.archived import FETCHED_COLUMNS, Fetched
+from crawl_assets.extract.extracted import Extracted
 from crawl_assets.extract.pool import Pool
 from crawl_assets.jobs.plugins import uses_in
 from crawl_assets.jobs.records import item_specs, record_columns
@@ -32,9 +33,6 @@ from crawl_assets.store.tables.stored import (
     URLS,
     is_extracted,
 )
-
-if TYPE_CHECKING:
-    from crawl_assets.extract.extracted import Extracted
 
 BATCH_PAGES = 200
 BATCH_BYTES = 2 * 2**20  # as archived
@@ -61,7 +59,7 @@ class _CellOutput:
         self._held_bytes: Counter[str] = Counter()
         self._lock = threading.Lock()
 
-    def keep(self, result: "Extracted | Fetched") -> None:
+    def keep(self, result: Extracted | Fetched) -> None:
         if isinstance(result, Fetched):
             error = "the parser crashed on it, or ran past its time"
             row = (*self.place, result.key, result.url, "unreadable", error)
@@ -163,10 +161,9 @@ class ExtractStage:
     def _from_lake(self, cell: Cell) -> list[Fetched]:
         """Each URL's newest whole capture, and any redirect that it gave on the way there."""
         store = self._context.store
-        columns = ", ".join(Fetched._fields).replace("finished_at", "epoch_us(finished_at)")
         own = store.source(ATTEMPTS, cell.level, cell.shard)
         rows = store.db.execute(f"""
-            SELECT {columns} FROM {own}
+            SELECT {FETCHED_COLUMNS} FROM {own}
             WHERE final AND outcome = 'fetched' AND kind != 'login' AND {self._is_own(cell, own)}
             QUALIFY finished_at = max(finished_at) OVER (PARTITION BY key, kind)
                 OR location IS NOT NULL

@@ -19,6 +19,7 @@ from crawl_assets.extract.page import Page
 _LONG_TABLE = re.compile(r"((?:^\|.*\|(?:\n|\Z)){200,})", re.MULTILINE)
 _PROPERTIES = re.compile(r"docProps/core\.xml|meta\.xml|.*\.opf")
 _MAX_PROPERTIES_BYTES = 2**20
+_PROBLEMS = {anydoc.EncryptedError: "encrypted", anydoc.ResourceLimitError: "too_large"}
 # What programs write when the author has said nothing.
 PLACEHOLDER = re.compile(
     r"(?:untitled|unknown|anonymous|unspecified|user|admin(?:istrator)?|owner|slide|document"
@@ -38,12 +39,8 @@ def read_office(page: Page, kind: str) -> FileContent:
     fallback: Any = anydoc.format_from_extension(kind)
     try:
         markdown = anydoc.to_markdown_bytes(with_raised_text(page.body), fallback)
-    except anydoc.EncryptedError as error:
-        return FileContent(problem="encrypted", error=str(error))
-    except anydoc.ResourceLimitError as error:
-        return FileContent(problem="too_large", error=str(error))
     except anydoc.ConvertError as error:
-        return FileContent(problem="bad_file", error=str(error))
+        return FileContent(problem=_PROBLEMS.get(type(error), "bad_file"), error=str(error))
     blocks = []
     for number, part in enumerate(_LONG_TABLE.split(markdown)):
         part = part.replace("<br>", " ") if number % 2 else part

@@ -95,23 +95,20 @@ class Shared:
         return matches[:MAX_MATCHES]
 
 
+@dataclass(slots=True, eq=False)
 class Scope:
     """Where selectors look: a whole page, one element, or one JSON value."""
 
-    __slots__ = ("_embedded", "data", "entry", "is_whole", "node", "page", "shared")
+    shared: Shared
+    node: LexborNode | None
+    data: Any = NO_DATA
+    is_whole: bool = False
+    entry: "Entry | None" = None  # what `each: auto` found here
+    _embedded: dict[Embedded | None, list[Any]] = field(default_factory=dict)
 
-    def __init__(
-        self,
-        shared: Shared,
-        node: LexborNode | None,
-        data: Any = NO_DATA,
-        is_whole: bool = False,
-        entry: "Entry | None" = None,
-    ) -> None:
-        self.shared, self.page = shared, shared.page
-        self.node, self.data, self.is_whole = node, data, is_whole
-        self.entry = entry  # what `each: auto` found here
-        self._embedded: dict[Embedded | None, list[Any]] = {}
+    @property
+    def page(self) -> Page:
+        return self.shared.page
 
     def part(self, hit: Any) -> "Scope":
         if isinstance(hit, LexborNode):
@@ -168,6 +165,12 @@ class Scope:
         if self.data is not NO_DATA:
             return json_text(self.data)
         return (self.node.html or "") if self.node else ""
+
+
+def root_of(page: Page, data: Any = NO_DATA) -> Scope:
+    """The whole of an HTML page, or with `data`, of a JSON response."""
+    is_html = data is NO_DATA
+    return Scope(Shared(page, is_html), page.tree.root if is_html else None, data, is_whole=True)
 
 
 def find(

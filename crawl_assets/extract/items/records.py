@@ -20,13 +20,11 @@ from crawl_assets.web.globs import Globs
 
 
 class Record(NamedTuple):
+    item: str
     row: dict[str, Any]
     origins: dict[str, Origin]
-    refusal: str | None  # required or key
+    refusal: str | None  # required, key or topic
     lacking: list[str]  # the fields that it was refused for
-
-    def as_reject(self) -> str:
-        return reject_text(self.row | {"_missing": self.lacking})
 
 
 def reject_text(row: dict[str, Any]) -> str:
@@ -39,8 +37,7 @@ class ItemReader:
 
     def __init__(self, name: str, item: Item, spec: str, columns: list[str]) -> None:
         self.name = name
-        self.field_names = list(item.fields)
-        self._item = item
+        self.item = item
         self._match = Globs(item.match)
         self._spec = spec
         self._key = sorted(set(item.key))  # their order is no part of the fingerprint
@@ -56,9 +53,8 @@ class ItemReader:
         return bool(self._match) and self._match.matches(url)
 
     def records(self, root: Scope) -> Iterator[Record]:
-        item, page = self._item, root.page
-        found = template_values(item.template, page) if item.template and not item.each else {}
-        if found is None:
+        item, page = self.item, root.page
+        if (found := template_values(item, page)) is None:
             return
         try:
             scopes = places_of(item.each, root)
@@ -85,12 +81,14 @@ class ItemReader:
             row["_key"], row["_spec"] = key, self._spec
             row["_found_by"] = _found_by(tuple(notes.origins), ways)
             row["_errors"] = json.dumps(notes.errors, ensure_ascii=False) if notes.errors else None
-            yield Record(row, notes.origins, refusal if lacking else None, lacking)
+            if lacking:
+                row["_missing"] = lacking
+            yield Record(self.name, row, notes.origins, refusal if lacking else None, lacking)
 
     def _key_of(self, row: Mapping[str, Any], page: Page, position: int) -> str | None:
         if not self._key:
             request = f"{page.url}#{post_hash(page.post)}" if page.post else page.url
-            return f"{request}#{position}" if self._item.each else request
+            return f"{request}#{position}" if self.item.each else request
         return key_text([page.url if name == "url" else row[name] for name in self._key])
 
 
@@ -139,8 +137,11 @@ def _plain(value: Any) -> str:
     return value.isoformat() if hasattr(value, "isoformat") else str(value)
 
 
-def template_values(template: str, page: Page) -> Mapping[str, Any] | None:
-    if template == "article":
+def template_values(item: Item, page: Page) -> Mapping[str, Any] | None:
+    """None if the page is not of the template's kind."""
+    if item.each or not item.template:
+        return {}
+    if item.template == "article":
         from crawl_assets.extract.templates.article import read_article
 
         return read_article(page)

@@ -39,6 +39,11 @@ class Directives:
     refresh: str | None = None  # an href
     refresh_seconds: int = 0
 
+    @property
+    def refusal(self) -> str | None:
+        """Of every link on the page."""
+        return "nofollow" if self.nofollow else None
+
     def obey(self, rules: str) -> None:
         # `max-image-preview: none` is not the rule `none`.
         words = re.split(r"[\s,;]+", re.sub(r":\s+", ":", rules.lower()))

@@ -10,7 +10,7 @@ from selectolax.lexbor import LexborNode
 from crawl_assets.extract.items.finding import Scope
 from crawl_assets.extract.links.directives import MAX_REDIRECT_SECONDS, Directives
 from crawl_assets.extract.links.pagination import Anchor, is_numbered
-from crawl_assets.extract.links.resolve import FoundLink, Resolver
+from crawl_assets.extract.links.resolve import FoundLink, Resolve, Resolver
 from crawl_assets.extract.links.roles import Roles, head_links, mark_pages
 from crawl_assets.extract.links.unsafe import UnsafeLinks
 from crawl_assets.extract.page import Page
@@ -26,7 +26,6 @@ MAX_LINKS = 100_000
 MAX_LINK_TEXT_CHARS = 300
 MAX_REL_CHARS = 100
 _MAX_LINK_ELEMENTS = 200  # links can hold links, by way of tables
-_MAX_HEAD_LINKS = 500
 _OTHER_ANCHORS = ("area", "frame", "iframe")
 _ANCHORS = ", ".join(["a", *_OTHER_ANCHORS])
 _TELLING = ACTING_ATTRIBUTES | {"rel"}
@@ -36,7 +35,6 @@ _OF_COMMENTS = re.compile(
     r"|yorum|コメント|评论|留言|댓글",
     re.IGNORECASE,
 )
-Resolve = Callable[[str], Link | None]
 
 
 class LinkFinder:
@@ -56,8 +54,8 @@ class LinkFinder:
         """Of an HTML page or a JSON response. Fills in `roles`."""
         page, base = root.page, root.shared.base_url
         resolve = self._resolve_from(base, page.as_sent if root.node else str)
-        refusal = "nofollow" if directives.nofollow else None
-        links = self._elements(page, resolve, refusal, directives, roles) if root.node else []
+        refusal = directives.refusal
+        links = self._elements(page, resolve, directives, roles) if root.node else []
         if follower:
             links = _under_rules(links, follower.picks(root, resolve))
             for rule, keys in follower.picked:
@@ -84,7 +82,7 @@ class LinkFinder:
         return self._unsafe.refuse(_free(hrefs, self._resolve_from(page.url), "asset"))
 
     def in_listing(
-        self, page: Page, nofollow: bool, roles: Roles
+        self, page: Page, refusal: str | None, roles: Roles
     ) -> tuple[list[FoundLink], str | None]:
         """Of a sitemap or a feed, with the problem if it could not be read in whole."""
         from crawl_assets.web.codings import BodyError
@@ -94,7 +92,6 @@ class LinkFinder:
             listing = read_listing(page.body, page.content_type, page.url)
         except BodyError as error:
             return [], error.reason
-        refusal = "nofollow" if nofollow else None
         links: list[FoundLink] = []
         for hrefs, kind, step in ((listing.pages, "page", 1), (listing.sitemaps, "sitemap", 0)):
             for href in hrefs:
@@ -110,18 +107,13 @@ class LinkFinder:
         return lambda href: self.resolver.resolve(as_sent(href), base, beside)
 
     def _elements(
-        self,
-        page: Page,
-        resolve: Resolve,
-        page_refusal: str | None,
-        directives: Directives,
-        roles: Roles,
+        self, page: Page, resolve: Resolve, directives: Directives, roles: Roles
     ) -> list[FoundLink]:
         # A crawl spends more time in this loop than in any other, hence the inlined cache.
         links: list[FoundLink] = []
         numbered: list[Anchor] = []
         hrefs: set[str] = set()
-        base = page.base_url
+        base, page_refusal = page.base_url, directives.refusal
         beside = self.resolver.known_beside(base)
         tree = page.tree
         for node in tree.css(_ANCHORS) if any(map(tree.tags, _OTHER_ANCHORS)) else tree.tags("a"):
@@ -145,8 +137,7 @@ class LinkFinder:
                 numbered.append(Anchor(node, link.url, text))
             if len(links) > MAX_LINKS:
                 break
-        heads = tree.tags("link")[:_MAX_HEAD_LINKS]
-        for named, rel, node in head_links(page, heads, hrefs, resolve, roles):
+        for named, rel, node in head_links(page, hrefs, resolve, roles):
             numbered.append(Anchor(node, named.url, ""))
             if not any(one[0] == named for one in links):
                 links.append((named, "", rel[:MAX_REL_CHARS], "page", 1, page_refusal, None, None))

@@ -1,7 +1,7 @@
 """A job's follow rules: the links that they pick, and the requests that they make up."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote_plus
@@ -12,6 +12,7 @@ from crawl_assets.extract.items.finding import Scope, find
 from crawl_assets.extract.items.json_data import json_text
 from crawl_assets.extract.items.records import places_of
 from crawl_assets.extract.items.texts import first_texts, href_of, texts_of, to_carry
+from crawl_assets.extract.links.resolve import Resolve
 from crawl_assets.jobs.items import FollowRule
 from crawl_assets.jobs.posts import body_text, with_post
 from crawl_assets.web.globs import Globs
@@ -39,7 +40,7 @@ class Follower:
             for rule in rules
         )
 
-    def picks(self, root: Scope, resolve: Callable[[str], Link | None]) -> dict[str, Pick]:
+    def picks(self, root: Scope, resolve: Resolve) -> dict[str, Pick]:
         """By duplicate key. Of several rules for one link, the cheapest step counts."""
         picks: dict[str, Pick] = {}
         self.picked = []
@@ -61,9 +62,7 @@ class Follower:
         return picks
 
 
-def _picks_of(
-    rule: FollowRule, root: Scope, resolve: Callable[[str], Link | None]
-) -> Iterator[Pick]:
+def _picks_of(rule: FollowRule, root: Scope, resolve: Resolve) -> Iterator[Pick]:
     step = 0 if rule.pagination else 1
     for scope in places_of(rule.each, root):
         if rule.when and not any(scope.json_values(rule.when, rule.embedded)):

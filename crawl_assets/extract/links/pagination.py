@@ -4,13 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from selectolax.lexbor import LexborNode
 
 from crawl_assets.extract.page import Page
-from crawl_assets.extract.text import node_text
+from crawl_assets.extract.text import lineage, node_text
 from crawl_assets.web.urls import join_url, target_of
 
 _NEXT = (
@@ -159,10 +160,7 @@ def _is_classed(link: LexborNode) -> bool:
 
 def _is_after_current(page: Page, anchor: Anchor, number: int) -> bool:
     """Whether the number before it in its row stands for this page."""
-    node: LexborNode | None = anchor.node
-    for _ in range(4):
-        if node is None:
-            break
+    for node in islice(lineage(anchor.node), 4):
         before = node.prev
         for _ in range(6):
             if before is None or before.tag in _NOT_IN_A_ROW:
@@ -170,7 +168,6 @@ def _is_after_current(page: Page, anchor: Anchor, number: int) -> bool:
             if numbers := _DIGITS.findall(node_text(before, 20)[-30:]):
                 return int(numbers[-1]) == number - 1 and _is_current(page, before)
             before = before.prev
-        node = node.parent
     return False
 
 

@@ -1,6 +1,7 @@
 """Hrefs to links, remembered: most of a page's links stand on its neighbours too."""
 
 import re
+from collections.abc import Callable
 from typing import TypeAlias
 
 from crawl_assets.web.urls import Link, UrlRules, origin_of
@@ -14,6 +15,7 @@ _PLAIN_PATH = re.compile(r"/?(?:[\w-][\w.-]*+/?)++", re.ASCII)
 
 # link, text, rel, kind, step, refusal, post, carry
 FoundLink: TypeAlias = tuple[Link, str, str, str, int, str | None, str | None, str | None]
+Resolve: TypeAlias = Callable[[str], Link | None]
 
 
 class Resolver:

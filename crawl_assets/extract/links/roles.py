@@ -1,7 +1,7 @@
 """What a page's links are to it: its next page, its other pages, its canonical address."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from urllib.parse import unquote
@@ -16,7 +16,7 @@ from crawl_assets.extract.links.pagination import (
     is_pager_text,
     next_link,
 )
-from crawl_assets.extract.links.resolve import FoundLink
+from crawl_assets.extract.links.resolve import FoundLink, Resolve
 from crawl_assets.extract.page import Page
 from crawl_assets.web.page_text import own_part
 from crawl_assets.web.urls import Link, host_of, target_of
@@ -26,6 +26,7 @@ _PAGE_RELS = frozenset(
     "next prev previous first last up start index contents chapter section canonical alternate"  # noqa: SIM905
     .split()
 )  # fmt: skip
+_MAX_HEAD_LINKS = 500
 _DIGITS = re.compile(r"\d+")
 _WORD = re.compile(r"[^\W\d_]+")
 _INDEX = re.compile(r"/(?:index\.\w+)?$")
@@ -40,17 +41,13 @@ class Roles:
 
 
 def head_links(
-    page: Page,
-    nodes: list[LexborNode],
-    anchored: set[str],
-    resolve: Callable[[str], Link | None],
-    roles: Roles,
+    page: Page, anchored: set[str], resolve: Resolve, roles: Roles
 ) -> Iterator[tuple[Link, str, LexborNode]]:
     """The other pages of the site that `<link>` elements name, each with its rel.
 
     `anchored` has the hrefs of the page's other links.
     """
-    for node in nodes:
+    for node in page.tree.tags("link")[:_MAX_HEAD_LINKS]:
         attributes = node.attributes
         href, rel = attributes.get("href") or "", (attributes.get("rel") or "").lower()
         if href[:1] in "#":
@@ -72,9 +69,7 @@ def _is_another_page(page: Page, link: Link) -> bool:
     return _INDEX.sub("", target_of(link.url)) != _INDEX.sub("", target_of(page.url))
 
 
-def mark_pages(
-    page: Page, anchors: list[Anchor], resolve: Callable[[str], Link | None], roles: Roles
-) -> None:
+def mark_pages(page: Page, anchors: list[Anchor], resolve: Resolve, roles: Roles) -> None:
     """The next page, and the others in the same row of numbers."""
     found = next_link(page, anchors)
     if found is None or (link := resolve(found.url)) is None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from crawl_assets.extract.content import main_content
 from crawl_assets.extract.formats import is_html
-from crawl_assets.extract.items.records import reject_text
+from crawl_assets.extract.items.records import Record
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.reading import Reading
 from crawl_assets.extract.topics.model import ON_TOPIC, PAGE_SHARE, Model
@@ -65,9 +65,7 @@ class TopicJudge:
                     score = scores[item.topic]
                 if score < ON_TOPIC:
                     notes = {"_topic": item.topic, "_score": round(score, 3)}
-                    reading.rejects.append((name, "topic", reject_text(row | notes)))
-                    reading.reject_origins.append(origins)
-                    reading.lacking.append([])
+                    reading.rejects.append(Record(name, row | notes, origins, "topic", []))
                     continue
             reading.records.append((name, row))
             reading.origins.append(origins)

@@ -9,9 +9,8 @@ from selectolax.lexbor import LexborNode
 
 from crawl_assets.extract.items.column_values import typed
 from crawl_assets.extract.items.fields import Notes, read_fields
-from crawl_assets.extract.items.finding import Scope, Shared
+from crawl_assets.extract.items.finding import Scope
 from crawl_assets.extract.items.texts import texts_of
-from crawl_assets.extract.page import Page
 from crawl_assets.extract.text import UNSEEN, Exact
 from crawl_assets.jobs.fields import WAY_KEYS, ItemField
 from crawl_assets.jobs.sources import Transform
@@ -50,10 +49,6 @@ class WorkedExample:
         if self.is_partial:
             return all(value in found for value in self.values)
         return set(found) == set(self.values)
-
-
-def root_of(page: Page) -> Scope:
-    return Scope(Shared(page, is_html=True), page.tree.root, is_whole=True)
 
 
 def comparable(value: Any) -> Any:

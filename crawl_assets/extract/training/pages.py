@@ -3,10 +3,10 @@
 from collections.abc import Container, Iterator, Sequence
 
 from crawl_assets.errors import InputError
-from crawl_assets.extract.archived import Fetched
+from crawl_assets.extract.archived import FETCHED_COLUMNS, Fetched
 from crawl_assets.extract.formats import is_html
 from crawl_assets.extract.page import Page
-from crawl_assets.extract.trial.copies import FETCHED_COLUMNS, IS_CAPTURE, archived_page
+from crawl_assets.extract.trial.copies import IS_CAPTURE, archived_page
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.records import item_variants
 from crawl_assets.store.home import Home

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from crawl_assets.extract.items.fields import Notes
-from crawl_assets.extract.items.finding import Scope
+from crawl_assets.extract.items.finding import Scope, root_of
 from crawl_assets.extract.items.records import places_of
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.text import node_text
 from crawl_assets.extract.training.each import each_selector
-from crawl_assets.extract.training.examples import WorkedExample, comparable, root_of, values_of
+from crawl_assets.extract.training.examples import WorkedExample, comparable, values_of
 from crawl_assets.extract.training.plan import edits_for
 from crawl_assets.extract.training.rewrite import Edit
 from crawl_assets.extract.training.structure import each_edit, records_showing
@@ -69,7 +69,7 @@ def repair_item(
         item = item.model_copy(update={"each": Repeated(css=css, auto=item.is_auto)})
     trainer = HostTrainer(name, item, host, pages)
     placed = [
-        (*pair, sheet.template or {})
+        (*pair, Notes(item.template, sheet.template or {}))
         for sheet in trainer.with_records
         for pair in _placed(item, sheet.scopes[:MAX_PLACES], by_url[sheet.url], anchor)
     ]
@@ -78,14 +78,12 @@ def repair_item(
         repair.notes.append(f"Not {name} on {host}: {cause} on the pages that had one.")
     for field_name, own in item.fields.items():
         known: dict[str, list[WorkedExample]] = defaultdict(list)
+        unaided = own.model_copy(update={"default": None})
         filled = 0
-        for scope, row, template in placed:
+        for scope, row, notes in placed:
             if values := _values(row.get(field_name), own):
                 known[scope.page.url].append(WorkedExample(scope, values))
-                unaided = own.model_copy(update={"default": None})
-                filled += bool(
-                    values_of(field_name, unaided, scope, Notes(item.template, template))
-                )
+                filled += bool(values_of(field_name, unaided, scope, notes))
         if known and filled <= BROKEN_FILL * sum(map(len, known.values())):
             result = trainer.train_on(field_name, known)
             repair.results.append(result)

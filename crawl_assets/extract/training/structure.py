@@ -7,13 +7,14 @@ from typing import Any
 from selectolax.lexbor import LexborNode
 
 from crawl_assets.errors import CrawlError
+from crawl_assets.extract.items.finding import root_of
 from crawl_assets.extract.items.records import places_of
 from crawl_assets.extract.links.pagination import next_page
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.templates.nearby import ancestors
 from crawl_assets.extract.text import node_text
 from crawl_assets.extract.training.each import records_around, selector_of
-from crawl_assets.extract.training.examples import WorkedExample, comparable, holders, root_of
+from crawl_assets.extract.training.examples import WorkedExample, comparable, holders
 from crawl_assets.extract.training.rewrite import Edit
 from crawl_assets.extract.training.trainer import Example
 from crawl_assets.jobs.fields import ItemField

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from crawl_assets.extract.items.fields import Notes
-from crawl_assets.extract.items.finding import Scope
+from crawl_assets.extract.items.finding import Scope, root_of
 from crawl_assets.extract.items.records import places_of, template_values
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.training.examples import (
@@ -16,7 +16,6 @@ from crawl_assets.extract.training.examples import (
     comparable,
     holders,
     meanings,
-    root_of,
     values_of,
 )
 from crawl_assets.extract.training.induce import count_right, induce
@@ -55,9 +54,7 @@ class _Sheet:
 
     def __init__(self, page: Page, item: Item) -> None:
         self.url = page.url
-        self.template = (
-            template_values(item.template, page) if item.template and not item.each else {}
-        )
+        self.template = template_values(item, page)
         self.scopes = places_of(item.each, root_of(page))
 
 

@@ -6,13 +6,11 @@ from typing import Any
 
 from crawl_assets.extract.formats import format_of, looks_like_json
 from crawl_assets.extract.items.fields import Origin
-from crawl_assets.extract.items.records import ItemReader
+from crawl_assets.extract.items.records import ItemReader, reject_text
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.reader import PageReader, Reading
 from crawl_assets.extract.trial.saved import matching_everything
-from crawl_assets.jobs.items import Item
 from crawl_assets.jobs.model import Job
-from crawl_assets.jobs.records import item_variants
 from crawl_assets.store.tables.outcomes import REASONS
 from crawl_assets.web.urls import host_of
 
@@ -23,24 +21,19 @@ def account_of(
     job: Job, page: Page, *, has_url: bool = True, topics: dict[str, str] | None = None
 ) -> Account:
     job = job if has_url else matching_everything(job)
-    reader, host = PageReader(job, hashed=False, topics=topics), host_of(page.url)
+    reader = PageReader(job, hashed=False, topics=topics)
     reading = reader.read(page)
     records = [
         _record(item, row | {"_errors": json.loads(row["_errors"] or "{}")}, origins)
         for (item, row), origins in zip(reading.records, reading.origins, strict=True)
     ]
     rejects = [
-        _record(item, json.loads(row), origins) | {"reason": reason, "missing": lacking}
-        for (item, reason, row), origins, lacking in zip(
-            reading.rejects, reading.reject_origins, reading.lacking, strict=True
-        )
+        _record(one.item, json.loads(reject_text(one.row)), one.origins)
+        | {"reason": one.refusal, "missing": one.lacking}
+        for one in reading.rejects
     ]
     given = {record["item"] for record in (*records, *rejects)}
-    silent = {}
-    for item in reader.items_for(host):
-        if item.name not in given:
-            variants = item_variants(job, item.name)
-            silent[item.name] = _why_none(item, variants.get(host, variants[None]), page, reading)
+    silent = (item for item in reader.items_for(host_of(page.url)) if item.name not in given)
     links = [
         {"url": link.url, "kind": kind, "pagination": kind == "page" and step == 0}
         | {"post": post and json.loads(post), "carry": carry and json.loads(carry)}
@@ -53,7 +46,7 @@ def account_of(
     return {
         "records": records,
         "rejects": rejects,
-        "no_record": silent,
+        "no_record": {item.name: _why_none(item, page, reading) for item in silent},
         "links": links,
         "links_not_followed": dict(Counter(link[5] for link in reading.links if link[5])),
         "document": document and document | {"chunks": len(reading.chunks)},
@@ -72,8 +65,8 @@ def _record(item: str, row: dict[str, Any], origins: dict[str, Origin]) -> Accou
     }
 
 
-def _why_none(reader: ItemReader, item: Item, page: Page, reading: Reading) -> str:
-    form = format_of(page.body, page.content_type)
+def _why_none(reader: ItemReader, page: Page, reading: Reading) -> str:
+    item, form = reader.item, format_of(page.body, page.content_type)
     form = "json" if form == "html" and looks_like_json(page.body) else form
     if not reader.applies_to(page.url):
         return f"the URL matches none of {', '.join(item.match)}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from crawl_assets.extract.archived import Fetched, load_page
+from crawl_assets.extract.archived import FETCHED_COLUMNS, Fetched, load_page
 from crawl_assets.extract.page import Page
 from crawl_assets.frontier.rules import MAX_REDIRECTS
 from crawl_assets.jobs.model import Job
@@ -14,7 +14,6 @@ from crawl_assets.store.tables.stored import ATTEMPTS
 from crawl_assets.store.warehouse import Connection, literal
 from crawl_assets.web.urls import Link
 
-FETCHED_COLUMNS = ", ".join(Fetched._fields).replace("finished_at", "epoch_us(finished_at)")
 IS_CAPTURE = "final AND outcome = 'fetched' AND kind IN ('page', 'sitemap', 'asset')"
 
 

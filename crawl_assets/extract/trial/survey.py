@@ -9,9 +9,9 @@ from typing import Any
 from crawl_assets.errors import CrawlError
 from crawl_assets.extract.convert import Locale
 from crawl_assets.extract.formats import is_html
-from crawl_assets.extract.items.finding import Scope, Shared
+from crawl_assets.extract.items.finding import root_of
 from crawl_assets.extract.items.json_data import parse_json
-from crawl_assets.extract.items.records import places_of, template_values
+from crawl_assets.extract.items.records import places_of
 from crawl_assets.extract.links.directives import Policy, read_directives
 from crawl_assets.extract.lists.entry import ROLE_OF, Entry
 from crawl_assets.extract.lists.find import next_of_list
@@ -19,6 +19,8 @@ from crawl_assets.extract.lists.repeats import layout_of
 from crawl_assets.extract.lists.sections import lead_of
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.templates import kinds
+from crawl_assets.extract.templates.article import read_article
+from crawl_assets.extract.templates.product import read_product
 from crawl_assets.extract.templates.view import view_of
 from crawl_assets.extract.text import node_text
 from crawl_assets.extract.training.each import Wanted, each_selector
@@ -60,13 +62,10 @@ class Survey:
 
 
 def entries_on(page: Page) -> list[Entry]:
-    if is_html(page):
-        root = Scope(Shared(page, is_html=True), page.tree.root, is_whole=True)
-    else:
-        try:
-            root = Scope(Shared(page, is_html=False), None, parse_json(page.text), is_whole=True)
-        except (ValueError, RecursionError):
-            return []
+    try:
+        root = root_of(page) if is_html(page) else root_of(page, parse_json(page.text))
+    except (ValueError, RecursionError):
+        return []
     return [scope.entry for scope in places_of(Repeated(auto=True), root) if scope.entry]
 
 
@@ -74,9 +73,9 @@ def _template_of(page: Page) -> str | None:
     """An undated page of prose is as likely a job, a course or an "About us"."""
     if not is_html(page):
         return None
-    if template_values("product", page):
+    if read_product(page):
         return "product"
-    return "article" if "published_on" in (template_values("article", page) or {}) else None
+    return "article" if "published_on" in (read_article(page) or {}) else None
 
 
 def _says_more(entries: list[Entry], details: list[Page]) -> bool:

@@ -1,5 +1,6 @@
 import json
 
+from crawl_assets.extract.items.records import reject_text
 from tests.support.reading import page_of, read, rows
 
 LIST = "<ul><li><a href=/1>One</a> <b>1.50</b><li><a href=/2>Two</a><li><b>3</b></ul>"
@@ -20,14 +21,14 @@ def test_a_key_is_made_of_values_and_a_record_without_one_is_refused():
     assert keys(LIST, each="li", key="price") == ["1.5", "3"]
     assert keys(LIST, key=["price", "name"]) == keys(LIST, key=["name", "price"])
     reading = read(LIST, items={"thing": {"each": "li", "key": "name", "fields": FIELDS}})
-    assert [reject[:2] for reject in reading.rejects] == [("thing", "key")]
+    assert [(reject.item, reject.refusal) for reject in reading.rejects] == [("thing", "key")]
 
 
 def test_a_record_without_a_required_field_is_refused_and_says_which():
     fields = FIELDS | {"name": {"css": "a", "required": True}}
     reading = read(LIST, items={"thing": {"each": "li", "fields": fields}})
-    ((_, reason, text),) = reading.rejects
-    record = json.loads(text)
+    (reject,) = reading.rejects
+    reason, record = reject.refusal, json.loads(reject_text(reject.row))
     assert (reason, record["_missing"], record["price"]) == ("required", ["name"], "3")
     assert len(reading.records) == 2
 
