@@ -75,21 +75,24 @@ def _deletable(home: Home, *, at_once: bool) -> list[File]:
     ]
 
 
-def delete_unreachable(home: Home, *, at_once: bool) -> list[File]:
-    """The retired files, once the snapshot no longer names them."""
-    retired = _deletable(home, at_once=at_once)
-    if not retired:
-        return []
+def try_to_publish(home: Home) -> bool:
+    """False if there is no new snapshot, as when the disk has no room for one."""
     try:
         publish_snapshot(home)
     except (OSError, duckdb.Error):
-        # With no room for a new one, no snapshot is better than one that names deleted files.
-        (home.path / SNAPSHOT_FILE).unlink(missing_ok=True)
-        delete_files(home, retired)
-        with suppress(OSError, duckdb.Error):
-            publish_snapshot(home)
-    else:
-        delete_files(home, retired)
+        return False
+    return True
+
+
+def delete_unreachable(home: Home, *, at_once: bool) -> list[File]:
+    """The retired files, once the snapshot no longer names them."""
+    if retired := _deletable(home, at_once=at_once):
+        if try_to_publish(home):
+            delete_files(home, retired)
+        else:  # no snapshot is better than one that names deleted files
+            (home.path / SNAPSHOT_FILE).unlink(missing_ok=True)
+            delete_files(home, retired)
+            try_to_publish(home)
     return retired
 
 
@@ -130,8 +133,7 @@ def evict(
             break
         check()
     if done.victims:
-        with suppress(OSError, duckdb.Error):  # what is retired is deleted only after a good one
-            publish_snapshot(home)
+        try_to_publish(home)  # what is retired is deleted only after a good one
     if jobs := {one.crawl.rpartition(".")[0] for one in done.victims if one.part == "tables"}:
         with suppress(CrawlError, OSError, duckdb.Error):  # the job's next crawl makes up for it
             forget_dropped(home, jobs)

@@ -1,6 +1,7 @@
 """What each crawl holds in the lake, and what evicting a part of it would free."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -19,13 +20,13 @@ BODY_KINDS = (WARC, CLOSED_WARC)
 # A pinned archive is closed once less than this share is in use, which bounds the waste.
 MIN_USED_SHARE = 0.5
 
-Part = Literal["bodies", "tables", "leftovers", "history"]
+Part = Literal["bodies", "tables"]  # the tables never go before the bodies
 
 
 @dataclass(frozen=True)
 class Victim:
     crawl: str
-    part: Part  # the tables never go before the bodies
+    part: Part | Literal["leftovers", "history"]
     reason: str
     files: list[File]
     closing: list[str] = field(default_factory=list)
@@ -68,31 +69,31 @@ class Inventory:
         self._files: dict[str, list[File]] = defaultdict(list)
         with ledger.read():
             self.now = ledger.now()
-            self.crawls = {crawl.crawl: crawl for crawl in reversed(ledger.crawls.all())}
+            self.crawls = ledger.crawls.all()[::-1]  # oldest first
             self.busy = ledger.space.busy_crawls(home.liveness.living())
             self._chosen = ledger.space.pins()
             for file in ledger.files.live():
                 self._files[file.crawl].append(file)
-        self.busy |= {name for name, crawl in self.crawls.items() if crawl.finished_at is None}
+        self.busy |= {crawl.crawl for crawl in self.crawls if crawl.finished_at is None}
+        self._evicted = {crawl.crawl: crawl.evicted for crawl in self.crawls}
         self.used = sum(file.bytes for files in self._files.values() for file in files)
         self.expired: set[str] = set()  # past their retention, so their archives are closed
-        self.jobs: dict[str, list[str]] = defaultdict(list)  # oldest first
-        for name, crawl in self.crawls.items():
-            self.jobs[crawl.job].append(name)
+        self.jobs: dict[str, list[Crawl]] = defaultdict(list)
+        for crawl in self.crawls:
+            self.jobs[crawl.job].append(crawl)
         self._holders: dict[str, dict[str, dict[str, int]]] = {}
 
     def _holders_in(self, job: str) -> dict[str, dict[str, int]]:
         """For each archive, the kept crawls that point into it, and at how many bytes."""
         if job not in self._holders:
             holders = self._holders[job] = defaultdict(dict)
-            kept = [self.crawls[name] for name in self.jobs[job] if not self.crawls[name].evicted]
             ended = {
                 crawl.crawl: [f for f in self._files[crawl.crawl] if f.kind == ATTEMPTS.name]
-                for crawl in kept
-                if crawl.finished_at is not None
+                for crawl in self.jobs[job]
+                if crawl.finished_at is not None and not self._evicted[crawl.crawl]
             }
             # A crawl at work may yet point into any archive that it took validators from.
-            for name in self.busy.intersection(self.jobs[job]):
+            for name in self.busy.intersection(crawl.crawl for crawl in self.jobs[job]):
                 for path in self._chosen.get(name, ()):
                     holders[path][name] = -1
             for name, sizes in self._references.of(ended).items():
@@ -103,8 +104,8 @@ class Inventory:
     def _release(self, job: str) -> tuple[list[File], list[str]]:
         """The archives of the job's evicted crawls that can go, and those to be closed."""
         free, closing = [], []
-        for name in self.jobs[job]:
-            files = self._files[name] if self.crawls[name].evicted else []
+        for name in (crawl.crawl for crawl in self.jobs[job]):
+            files = self._files[name] if self._evicted[name] else []
             for file in [file for file in files if file.kind in BODY_KINDS]:
                 sizes = self._holders_in(job)[file.path].values()
                 if not sizes:
@@ -121,18 +122,20 @@ class Inventory:
         self.used -= victim.bytes
         return victim
 
-    def take(self, crawl: Crawl, part: Literal["bodies", "tables"], reason: str) -> Victim:
-        """With it go the older archives that it was the last to pin."""
+    def take(self, crawl: Crawl, part: Part, reason: str) -> Iterator[Victim]:
+        """Unless that part has gone. With it go the older archives that it was the last to pin."""
         name, tables = crawl.crawl, []
+        if self._evicted[name] in (part, "tables"):
+            return
         for holders in self._holders_in(crawl.job).values():
             holders.pop(name, None)
-        self.crawls[name] = replace(crawl, evicted=part)
+        self._evicted[name] = part
         if part == "tables":
             staying = (*BODY_KINDS, *HISTORY_KINDS)
             tables = [file for file in self._files[name] if file.kind not in staying]
             self._files[name] = [file for file in self._files[name] if file.kind in staying]
         free, closing = self._release(crawl.job)
-        return self._counted(Victim(name, part, reason, tables + free, closing))
+        yield self._counted(Victim(name, part, reason, tables + free, closing))
 
     def take_leftovers(self, job: str) -> list[Victim]:
         """Archives that were pinned when their crawl was evicted."""
@@ -141,11 +144,9 @@ class Inventory:
         victims += [Victim("", "leftovers", "closed", [], closing)] if closing else []
         return list(map(self._counted, victims))
 
-    def take_history(self, kinds: tuple[str, ...]) -> list[Victim]:
-        """Of the crawls whose tables have gone."""
-        victims = []
+    def take_history(self, kinds: tuple[str, ...]) -> Iterator[Victim]:
+        """Of the crawls whose tables have gone, or that have left the ledger."""
         for name, files in self._files.items():
-            if name not in self.crawls or self.crawls[name].evicted == "tables":
-                named = [file for file in files if file.kind in kinds]
-                victims += [self._counted(Victim(name, "history", "named", named))] if named else []
-        return victims
+            named = [file for file in files if file.kind in kinds]
+            if named and self._evicted.get(name, "tables") == "tables":
+                yield self._counted(Victim(name, "history", "named", named))

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
 
-from crawl_assets.engine.retention.inventory import Inventory, Victim
+from crawl_assets.engine.retention.inventory import Inventory, Part, Victim
 from crawl_assets.engine.retention.limits import EVICT_ABOVE
 from crawl_assets.jobs.retention import Retention
 from crawl_assets.jobs.values import parse_seconds
@@ -35,24 +34,23 @@ def choose_victims(inventory: Inventory, policy: Policy) -> Iterator[Victim]:
     inventory.expired = set(expired)
     for job in inventory.jobs:
         yield from inventory.take_leftovers(job)
-    by_value = [name for name in inventory.crawls if name not in spared]
-    for name in by_value:
-        if name in expired and inventory.crawls[name].evicted not in (expired[name][0], "tables"):
-            yield inventory.take(inventory.crawls[name], *expired[name])
+    by_value = [crawl for crawl in inventory.crawls if crawl.crawl not in spared]
+    for crawl in by_value:
+        if crawl.crawl in expired:
+            yield from inventory.take(crawl, *expired[crawl.crawl])
+
+    def take_above(share: float, part: Part, crawls: list[Crawl]) -> Iterator[Victim]:
+        for crawl in crawls:
+            if policy.budget and inventory.used > policy.budget * share:
+                yield from inventory.take(crawl, part, "budget")
+
     # A crawl's value is the rank of the pages that it has the last copy of, then its recency.
     if policy.budget and inventory.used > policy.budget * EVICT_ABOVE:
         worth = policy.worth()
-        by_value.sort(key=lambda name: worth.get(name, 0))
-    steps: list[tuple[Literal["bodies", "tables"], list[str], float]] = [
-        ("bodies", by_value, EVICT_ABOVE),
-        ("bodies", list(_being_replaced(inventory)), LAST_RESORT_ABOVE),
-        ("tables", by_value, LAST_RESORT_ABOVE),
-    ]
-    for part, names, share in steps:
-        for name in names:
-            is_over = policy.budget and inventory.used > policy.budget * share
-            if is_over and inventory.crawls[name].evicted not in (part, "tables"):
-                yield inventory.take(inventory.crawls[name], part, "budget")
+        by_value.sort(key=lambda crawl: worth.get(crawl.crawl, 0))
+        yield from take_above(EVICT_ABOVE, "bodies", by_value)
+        yield from take_above(LAST_RESORT_ABOVE, "bodies", _being_replaced(inventory))
+        yield from take_above(LAST_RESORT_ABOVE, "tables", by_value)
     yield from inventory.take_history(policy.history)
 
 
@@ -62,47 +60,43 @@ def _grade(crawl: Crawl) -> int:
     return UNHEALTHY if crawl.health != "healthy" else PARTIAL if crawl.partial else GOOD
 
 
+def _successions(inventory: Inventory) -> Iterator[tuple[Crawl, Crawl]]:
+    """Each done crawl, with each of its job that follows it before another is done."""
+    for crawls in inventory.jobs.values():
+        done = None
+        for crawl in crawls:
+            if crawl.state == "done":
+                done = crawl
+            elif done:
+                yield done, crawl
+
+
 def _spared(inventory: Inventory, *, keeps_newest: bool) -> set[str]:
     """Crawls at work, those that they will be compared with, and the newest of each grade."""
-    spared = set(inventory.busy)
-    for names in inventory.jobs.values():
-        last_done = ""
-        for name in names:
-            if inventory.crawls[name].finished_at is None:
-                spared.add(last_done)
-            if inventory.crawls[name].state == "done":
-                last_done = name
-        if keeps_newest:
-            grades = [(_grade(inventory.crawls[name]), name) for name in reversed(names)]
-            for least in (UNHEALTHY, PARTIAL, GOOD):
-                spared.add(next((name for grade, name in grades if grade >= least), ""))
-    return spared
+    spared = [done for done, later in _successions(inventory) if later.finished_at is None]
+    for crawls in inventory.jobs.values() if keeps_newest else ():
+        for least in (UNHEALTHY, PARTIAL, GOOD):
+            spared += [crawl for crawl in crawls if _grade(crawl) >= least][-1:]
+    return inventory.busy | {crawl.crawl for crawl in spared}
 
 
-def _being_replaced(inventory: Inventory) -> Iterator[str]:
+def _being_replaced(inventory: Inventory) -> list[Crawl]:
     """A job's last crawl pins closed archives, whose pages its next crawl is storing again."""
-    for names in inventory.jobs.values():
-        last_done = ""
-        for crawl in (inventory.crawls[name] for name in names):
-            if crawl.state == "done":
-                last_done = "" if crawl.crawl in inventory.busy else crawl.crawl
-            elif last_done and (crawl.is_active):
-                yield last_done
+    pairs = _successions(inventory)
+    return [done for done, later in pairs if later.is_active and done.crawl not in inventory.busy]
 
 
-def _expired(
-    inventory: Inventory, policy: Policy
-) -> Iterator[tuple[str, Literal["bodies", "tables"], str]]:
+def _expired(inventory: Inventory, policy: Policy) -> Iterator[tuple[str, Part, str]]:
     def is_past(crawl: Crawl, term: str | None) -> bool:
         return bool(term) and (crawl.finished_at or 0) < inventory.now - parse_seconds(term)
 
-    for job, names in inventory.jobs.items():
+    for job, crawls in inventory.jobs.items():
         terms = policy.retention.get(job, Retention())
         keep, tables, bodies = terms.crawls, terms.tables or terms.age, terms.bodies
         if policy.keep is not None:
             keep, tables, bodies = policy.keep, None, None
         newer = [0] * (GOOD + 1)
-        for crawl in (inventory.crawls[name] for name in reversed(names)):
+        for crawl in reversed(crawls):
             if crawl.finished_at is None:
                 continue
             if keep is not None and sum(newer[_grade(crawl) :]) >= keep:

@@ -9,13 +9,12 @@ import duckdb
 from sqlalchemy.exc import SQLAlchemyError
 
 from crawl_assets.engine.retention.disk_reserve import is_full
-from crawl_assets.engine.retention.evict import evict, policy_of
+from crawl_assets.engine.retention.evict import evict, policy_of, try_to_publish
 from crawl_assets.engine.retention.limits import Room, measure, tightest
 from crawl_assets.errors import DiskFullError
 from crawl_assets.jobs.text import readable
 from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.home import Home
-from crawl_assets.store.tables.snapshot import publish_snapshot
 
 CHECK_SECONDS = 0.25
 EVICT_SECONDS = 2.0
@@ -95,7 +94,7 @@ class Throttle:
             self._context.journal.warn(room.reason, f"Slowing down: {room}.")
 
     def _wait(self, room: Room, settle: Callable[[], None]) -> list[Room]:
-        home, journal = self._context.home, self._context.journal
+        home, journal, name = self._context.home, self._context.journal, self._context.crawl.crawl
         if room.reason == "disk" and is_full(home.path):
             # Too late for a pause: not even the requests under way could be kept.
             raise DiskFullError(
@@ -106,7 +105,8 @@ class Throttle:
         if is_own_disk and home.settings.has_workers:
             raise DiskFullError(f"This worker leaves the crawl to others, since {room}.")
         text = f"Paused: {room}. It goes on when there is room: {_ADVICE[room.reason]}."
-        self._record(room.reason, text)
+        home.ledger.crawls.pause(name, room.reason, text)
+        try_to_publish(home)
         journal.progress.waiting = text
         journal.emit("item", name=room.reason, status="skipped", stopped_by=room.reason, error=text)
         try:
@@ -117,18 +117,10 @@ class Throttle:
         finally:
             journal.progress.waiting = ""
             with suppress(SQLAlchemyError):
-                self._record(None, None)
+                home.ledger.crawls.end_wait_for_space(name)
+                try_to_publish(home)
         journal.emit("item", name=room.reason, status="ok")
         return rooms
-
-    def _record(self, reason: str | None, text: str | None) -> None:
-        home, name = self._context.home, self._context.crawl.crawl
-        if reason:
-            home.ledger.crawls.pause(name, reason, text)
-        else:
-            home.ledger.crawls.end_wait_for_space(name)
-        with suppress(OSError, duckdb.Error):
-            publish_snapshot(home)
 
 
 def revive_waiting(home: Home) -> list[str]:
