@@ -121,14 +121,10 @@ def run_backfill(home: Home, backfill: Backfill, journal: Journal) -> Crawl:
             if backfill.again and backfill.cells:
                 _fetch_again(context, extraction, backfill.cells, backfill.again)
             # Whatever was chosen, what a killed backfill had fetched is extracted too.
-            cells = {
-                str(cell): cell for cell in home.ledger.cells.of(name) if cell.state == "fetched"
-            }
-            cells |= {} if backfill.again else {str(cell): cell for cell in backfill.cells}
-            if cells:
-                _extract_again(
-                    context, extraction, context.take(list(cells.values())), backfill.job
-                )
+            chosen = set() if backfill.again else set(map(str, backfill.cells))
+            cells = home.ledger.cells.of(name)
+            if due := [cell for cell in cells if cell.state == "fetched" or str(cell) in chosen]:
+                _extract_again(context, extraction, context.take(due), backfill.job)
         if crawl.state in ("done", "failed") and levels_are_done(home.ledger, crawl):
             spare_newer_exports(context)
             if (ended := finish_crawl(context)).state == "failed":

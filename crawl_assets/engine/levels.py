@@ -36,7 +36,7 @@ class Levels:
         self._progress = context.journal.progress
         self._queued = 0
         self._idle_since: float | None = None
-        self._fetching: tuple[frozenset[int], FetchStage] | None = None
+        self._fetching: FetchStage | None = None
         if helpers:
             cells = (cell for cell in self._ledger.cells.of(self._name) if cell.state != "planned")
             self._progress.done = self._progress.done_before = sum(map(urls_done, cells))
@@ -61,9 +61,10 @@ class Levels:
         context, member, has_followed = self._context, self._member, False
         while True:
             self._progress.check()
-            is_still_fetching = bool(self._fetching and self._fetching[1].is_still_fetching)
+            held = member.shards
+            is_still_fetching = bool(self._fetching and self._fetching.is_still_fetching)
             turn = member.regroup(is_still_fetching=is_still_fetching)
-            if self._fetching and self._fetching[0] != member.shards:
+            if member.shards != held:
                 self._close_fetching()  # which gives its hosts back
             if turn.revision != context.crawl.options.revision:
                 return None
@@ -111,7 +112,8 @@ class Levels:
                 is_mixed = len(context.store.own_files(PLANNED)) > 1
                 at_once = is_mixed or turn.shards != self._member.shards
                 with journal.phase("fetch", level):
-                    fetched += self._fetch_stage().fetch(
+                    self._fetching = self._fetching or FetchStage(context, Throttle)
+                    fetched += self._fetching.fetch(
                         unfetched,
                         is_cut_short=lambda: at_once or self._member.is_due_to_regroup(),
                         on_rows=extraction.start_on,
@@ -120,20 +122,13 @@ class Levels:
                 committed += extraction.extract(fetched)
         return True
 
-    def _fetch_stage(self) -> FetchStage:
-        self._fetching = self._fetching or (
-            self._member.shards,
-            FetchStage(self._context, Throttle),
-        )
-        return self._fetching[1]
-
     def _close_fetching(self) -> None:
         if fetching := self._fetching:
             self._fetching = None
-            fetching[1].close()
+            fetching.close()
 
     def _wait(self) -> None:
-        if self._fetching and self._fetching[1].is_still_fetching:
+        if self._fetching and self._fetching.is_still_fetching:
             self._close_fetching()  # no level is coming to take its rows
         now, text = time.monotonic(), held_up_by(self._context.home, self._name)
         if text and text != self._progress.waiting:

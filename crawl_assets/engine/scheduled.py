@@ -56,9 +56,8 @@ def give_up(ledger: Ledger, once: str, job: str, cause: str) -> None:
 def skip_reason(ledger: Ledger, job: str, from_targets: bool) -> str | None:
     """One that is still running is not started again. Targets and own seeds count apart."""
     for crawl in ledger.crawls.all(job=job, states=["running", "paused"]):
-        if crawl.state == "paused" and not crawl.is_waiting_for_space:
-            continue
-        if crawl.driver != "caller" and crawl.options.from_targets == from_targets:
+        is_alike = crawl.driver != "caller" and crawl.options.from_targets == from_targets
+        if is_alike and crawl.is_active:
             return f"Skipped {job}: {crawl.crawl} is still running."
     return None
 

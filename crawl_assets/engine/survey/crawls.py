@@ -1,6 +1,7 @@
 """The crawls behind a survey. They are ordinary ones, so `crawl explain` and SQL reach them."""
 
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from typing import Any
 
 from crawl_assets.engine.lifecycle import gather_seeds, request_crawl
@@ -15,11 +16,8 @@ Runner = Callable[[Home, str], Crawl]
 
 
 def run_quietly(home: Home, name: str) -> Crawl:
-    run = Run(home, "crawl", name)
-    try:
+    with closing(Run(home, "crawl", name)) as run:
         return run.execute()
-    finally:
-        run.close()
 
 
 def survey_job(job: Job, purpose: str, **sections: dict[str, Any]) -> Job:

@@ -26,13 +26,12 @@ _PLACES = pa.schema([("key", pa.string()), ("names", pa.list_(pa.string()))])
 
 
 class References:
-    """Fills the temporary tables `refs` and `places`."""
+    """Fills the tables `refs` and `places`."""
 
     def __init__(self, home: Home, db: Connection, rules: UrlRules) -> None:
         self._home, self._db, self._resolver = home, db, Resolver(rules)
         for name, schema in (("refs", _REFERENCES), ("places", _PLACES)):
-            db.register("batch", schema.empty_table())
-            db.execute(f"CREATE TEMP TABLE {name} AS FROM batch")
+            db.from_arrow(schema.empty_table()).create(name)
 
     def read(self, crawl: str, *, places_only: bool = False) -> None:
         columns = ", ".join(Fetched._fields).replace("finished_at", "epoch_us(finished_at)")
@@ -56,9 +55,8 @@ class References:
             places.append({"key": fetched.key, "names": list(names - {None})})
             if not places_only:
                 refs += islice(self._references(page), MAX_LINKS)
-        for name, rows, schema in (("refs", refs, _REFERENCES), ("places", places, _PLACES)):
-            self._db.register("batch", pa.Table.from_pylist(rows, schema))
-            self._db.execute(f"INSERT INTO {name} FROM batch")
+        self._db.from_arrow(pa.Table.from_pylist(refs, _REFERENCES)).insert_into("refs")
+        self._db.from_arrow(pa.Table.from_pylist(places, _PLACES)).insert_into("places")
 
     def _references(self, page: Page) -> Iterator[dict[str, Any]]:
         self._resolver.start_page()

@@ -17,7 +17,6 @@ from crawl_assets.store.journal.progress import Progress
 from crawl_assets.store.ledger.cells import Cell
 from crawl_assets.store.ledger.crawls import Crawl, Level
 from crawl_assets.store.ledger.files import File
-from crawl_assets.store.tables.columns import BIGINT, Column, Table
 from crawl_assets.store.tables.store import CrawlStore
 from crawl_assets.store.tables.stored import ATTEMPTS, PLANNED, SCOPE, SEEN
 from crawl_assets.store.warehouse import literal, scalar
@@ -25,11 +24,8 @@ from crawl_assets.web import warc
 
 _BODY = ("body_file", "body_offset", "body_length", "body_id", "body_date", "payload_digest")
 _PLACE = ("warc_file", "warc_offset", "warc_length", "bytes", *_BODY)
-_PLACED = Table(
-    "placed",
-    "Where a capture lies in the lake.",
-    (Column("n", BIGINT), *(Column(name, ATTEMPTS.types[name]) for name in _PLACE)),
-)
+# Where a capture lies in the lake.
+_PLACED = pa.schema([("n", pa.int64()), *map(ATTEMPTS.arrow.field, _PLACE)])
 _COPIED = (
     "c.n, c.id, c.url, c.address, c.status, c.spooled_at, c.spooled_bytes, c.bytes, c.body_id, "
     "c.body_date, c.payload_digest, epoch_us(c.started_at) AS started_at"
@@ -67,7 +63,7 @@ class Loader:
         return os.pread(self._spool.file.fileno(), length, offset)
 
     def _copy(self) -> None:
-        self._db.from_arrow(_PLACED.arrow.empty_table()).create("placed")
+        self._db.from_arrow(_PLACED.empty_table()).create("placed")
         bodies = f"""
             SELECT {_COPIED} FROM captures c
             WHERE NOT is_revisit AND spooled_at IS NOT NULL AND n IN (
@@ -89,7 +85,7 @@ class Loader:
                         record = self._revisit(row, record, row["original"])
                     self._archive.append(b"", record, row)
                     self._progress.counts["warc_bytes"] += len(record)
-                self._db.from_arrow(pa.Table.from_pylist(rows, _PLACED.arrow)).insert_into("placed")
+                self._db.from_arrow(pa.Table.from_pylist(rows, _PLACED)).insert_into("placed")
 
     def _revisit(self, row: Row, head: bytes, original: Row) -> bytes:
         """The stages know a revisit only as an unchanged 200. Any other becomes a response."""

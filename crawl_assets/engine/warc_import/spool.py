@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import pyarrow as pa
 
@@ -29,7 +29,6 @@ from crawl_assets.fetch.task import MAX_HEADER_KEPT, Row
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.posts import with_post
 from crawl_assets.store.journal.progress import Progress
-from crawl_assets.store.tables.columns import BIGINT, BOOL, TEXT, TIME, Column, Table
 from crawl_assets.store.tables.stored import ATTEMPTS
 from crawl_assets.store.warehouse import Connection
 from crawl_assets.web import warc
@@ -39,34 +38,20 @@ from crawl_assets.web.urls import MAX_URL_LENGTH, Link, location_url, shard_of, 
 BATCH_ROWS = 5_000
 _ASSET = re.compile(r"\s*(?:image/|audio/|video/|font/|text/css|[\w/-]*(?:script|font|wasm))", re.I)
 _RECORD_ID = re.compile(r"<[!-~]{1,200}>")
-
-
-def _columns(kind: str, *names: str) -> tuple[Column, ...]:
-    return tuple(Column(name, kind) for name in names)
-
-
-_IDENTITY = (*_columns(BIGINT, "n"), *_columns(TEXT, "id"), Column("concurrent", "VARCHAR[]"))
-CAPTURES = Table(
-    "captures",
-    "An answer in the files.",
-    (
-        *ATTEMPTS.columns,
-        *_IDENTITY,
-        *_columns(BIGINT, "spooled_at", "spooled_bytes"),
-        *_columns(BOOL, "is_revisit", "is_self_redirect"),
-        *_columns(TEXT, "their_digest", "refers_id", "refers_key", "refers_date"),
-    ),
-)
+_IDENTITY = [("n", pa.int64()), ("id", pa.string()), ("concurrent", pa.list_(pa.string()))]
+# An answer in the files.
+_CAPTURE = [
+    *ATTEMPTS.arrow,
+    *((name, pa.int64()) for name in ("spooled_at", "spooled_bytes")),
+    *((name, pa.bool_()) for name in ("is_revisit", "is_self_redirect")),
+    *((name, pa.string()) for name in ("their_digest", "refers_id", "refers_key", "refers_date")),
+]
 # GET requests are left out, since an answer with no request is taken to have had one.
-REQUESTS = Table(
-    "requests",
-    "A request.",
-    (
-        *_IDENTITY,
-        Column("started_at", TIME),
-        *_columns(TEXT, "url", "method", "post", "key_suffix"),
-    ),
-)
+_REQUEST = [
+    ATTEMPTS.arrow.field("started_at"),
+    *((name, pa.string()) for name in ("url", "method", "post", "key_suffix")),
+]
+_TABLES = {"captures": pa.schema(_IDENTITY + _CAPTURE), "requests": pa.schema(_IDENTITY + _REQUEST)}
 
 
 def _moment(text: str) -> int | None:
@@ -110,9 +95,9 @@ class Spool:
         largest = max(job.fetch_for(host).max_body for host in ("", *job.sites))
         self._block_limit = 2 * largest + MAX_HEAD_BYTES  # with room for the chunks' framing
         self._count = 0
-        self._waiting: dict[Table, list[Row]] = {CAPTURES: [], REQUESTS: []}
-        for table in self._waiting:
-            db.from_arrow(table.arrow.empty_table()).create(table.name)
+        self._waiting: dict[str, list[Row]] = {table: [] for table in _TABLES}
+        for table, schema in _TABLES.items():
+            db.from_arrow(schema.empty_table()).create(table)
 
     def read(self, path: Path, on_damage: Callable[[str], None] | None) -> None:
         """With `on_damage`, what is whole in a damaged file is kept."""
@@ -139,12 +124,12 @@ class Spool:
             self._flush(table)
         self.file.flush()
 
-    def _flush(self, table: Table) -> None:
-        rows = pa.Table.from_pylist(self._waiting[table], table.arrow)
-        self.db.from_arrow(rows).insert_into(table.name)
+    def _flush(self, table: str) -> None:
+        rows = pa.Table.from_pylist(self._waiting[table], _TABLES[table])
+        self.db.from_arrow(rows).insert_into(table)
         self._waiting[table] = []
 
-    def _keep(self, table: Table, record: Record, row: Row) -> None:
+    def _keep(self, table: str, record: Record, row: Row) -> None:
         row.update(n=self._count, concurrent=record.fields.get("warc-concurrent-to", "").split())
         self._waiting[table].append(row)
         if len(self._waiting[table]) >= BATCH_ROWS:
@@ -187,13 +172,13 @@ class Spool:
         # The body may hold a password, so only what tells one request from another is kept.
         row["post"] = json.dumps({"sha256": hashlib.sha256(body).hexdigest()})
         row["key_suffix"] = with_post(link, body.decode(errors="replace")).key[len(link.key) :]
-        self._keep(REQUESTS, record, row)
+        self._keep("requests", record, row)
 
     def _add_capture(self, record: Record, link: Link, moment: int) -> None:
         fields = record.fields
         record_id = fields.get("warc-record-id", "")
         address = fields.get("warc-ip-address", "")
-        row: dict[str, Any] = {
+        row: Row = {
             "id": record_id if _RECORD_ID.fullmatch(record_id) else warc.record_id(),
             "key": link.key,
             "url": link.url,
@@ -214,7 +199,7 @@ class Spool:
             row.update(outcome="failed", reason=error.reason, error=str(error))
         else:
             row.update(spooled_at=self.file.tell(), spooled_bytes=self.file.write(stored))
-        self._keep(CAPTURES, record, row)
+        self._keep("captures", record, row)
         self._progress.done = self._progress.total = self._progress.done + 1
         self._progress.counts["bytes"] += record.length
 
