@@ -8,7 +8,6 @@ from typing import Any
 import dagster as dg
 
 from crawl_assets.defs.history import own_instance
-from crawl_assets.defs.job_assets.events import job_events
 from crawl_assets.defs.ownership import claim_run
 from crawl_assets.defs.prune import listed_crawls
 from crawl_assets.defs.reports import Reporter
@@ -66,13 +65,10 @@ def report_ledger(context: dg.OpExecutionContext) -> Iterator[Any]:
     with plain_failures(), home_of(context) as home, home.duckdb() as db:
         claim_run(context, home)
         for crawl in reversed(listed_crawls(home, Counter())):
-            store = CrawlStore(home, crawl.crawl, db)
-            reporter = Reporter(context, store)
+            reporter = Reporter(context, CrawlStore(home, crawl.crawl, db))
             yield from reporter.catch_up()
-            if crawl.state == "done":
-                yield from reporter.report_finish(crawl)
             if crawl.finished_at:
-                yield from job_events(context, store, crawl)
+                yield from reporter.report_end(crawl)
     yield dg.Output(None)
 
 

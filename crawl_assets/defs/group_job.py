@@ -6,7 +6,9 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
-from crawl_assets.defs.launching import share_and_follow
+from crawl_assets.defs.follow import follow
+from crawl_assets.defs.launching import engine
+from crawl_assets.defs.ownership import claim_run
 from crawl_assets.defs.resource import OpJob, home_of
 from crawl_assets.defs.stage_runs import plain_failures
 from crawl_assets.engine import names
@@ -20,7 +22,9 @@ class GroupConfig(dg.Config):
 def carry_shards(context: dg.OpExecutionContext, config: GroupConfig) -> Iterator[Any]:
     """Plans, fetches and extracts a share of the crawl's shards. The oldest run finishes it."""
     with plain_failures(), home_of(context) as home:
-        yield from share_and_follow(context, home, config.crawl)
+        claim_run(context, home, home.ledger.crawls.get(config.crawl))
+        with engine(context, home, "share", config.crawl) as link:
+            yield from follow(context, home, config.crawl, link, is_shared=True)
     yield dg.Output(None)
 
 

@@ -58,7 +58,7 @@ def crawl_to_run(
 
 
 @contextmanager
-def _engine(context: RunContext, home: Home, role: str, name: str, *more: str) -> Iterator[Link]:
+def engine(context: RunContext, home: Home, role: str, name: str, *more: str) -> Iterator[Link]:
     process = start_engine(home, role, name, context.run.run_id, *more)
     assert process.stdin and process.stdout
     try:
@@ -84,11 +84,5 @@ def run_and_follow(context: RunContext, home: Home, name: str) -> Iterator[Any]:
         context.log.info(f"{name} is with the workers, in a run for each group of shards.")
     else:
         launched_by = "hand" if _is_by_hand(context) else "sensor"
-        with _engine(context, home, "carry", name, home.liveness.owner, launched_by) as link:
+        with engine(context, home, "carry", name, home.liveness.owner, launched_by) as link:
             yield from follow(context, home, name, link)
-
-
-def share_and_follow(context: RunContext, home: Home, name: str) -> Iterator[Any]:
-    claim_run(context, home, home.ledger.crawls.get(name))
-    with _engine(context, home, "share", name) as link:
-        yield from follow(context, home, name, link, is_shared=True)

@@ -5,14 +5,12 @@ home with few sites has few empty cells to report.
 """
 
 import warnings
-from collections import defaultdict
-from collections.abc import Iterator
 
 import dagster as dg
 
+from crawl_assets.defs.resource import RunContext
 from crawl_assets.engine import names
 from crawl_assets.store.home import Home
-from crawl_assets.store.ledger.crawls import Level
 
 # The checks are partitioned like their assets, which Dagster announces at every start.
 warnings.filterwarnings("ignore", "Specifying a partitions_def on an AssetCheckSpec")
@@ -47,37 +45,35 @@ def _list_shards(instance: dg.DagsterInstance, shards: set[int]) -> bool:
     return bool(new)
 
 
+def _used_shards(home: Home, crawl: str, level: int) -> set[int]:
+    return {cell.shard for cell in home.ledger.cells.of(crawl, level)}
+
+
 def list_level(instance: dg.DagsterInstance, home: Home, crawl: str, level: int) -> None:
     """Makes the keys of a level and of its cells valid."""
-    if _list_shards(instance, {cell.shard for cell in home.ledger.cells.of(crawl, level)}):
+    if _list_shards(instance, _used_shards(home, crawl, level)):
         fill_gaps(instance, home)
     instance.add_dynamic_partitions(names.LEVEL_PARTITIONS, [names.level_key(crawl, level)])
 
 
-def empty_cells(
-    instance: dg.DagsterInstance, home: Home, level: Level
-) -> Iterator[dg.AssetMaterialization]:
+def report_empty_cells(context: RunContext, home: Home, crawl: str, level: int) -> None:
     """A listed shard with nothing to fetch is done, and must not look missing."""
-    busy = {cell.shard for cell in home.ledger.cells.of(level.crawl, level.level)}
-    for shard in sorted(_shards(instance) - busy):
-        partition = cell_partition(level.crawl, level.level, shard)
+    list_level(context.instance, home, crawl, level)
+    for shard in sorted(_shards(context.instance) - _used_shards(home, crawl, level)):
+        partition = cell_partition(crawl, level, shard)
         for asset in _CELL_ASSETS:
-            yield dg.AssetMaterialization(asset, None, EMPTY_CELL, partition)
+            context.log_event(dg.AssetMaterialization(asset, None, EMPTY_CELL, partition))
 
 
 def fill_gaps(instance: dg.DagsterInstance, home: Home) -> None:
     """Lists the shards of the home's listed levels, and reports the empty cells that this adds."""
-    numbers = defaultdict(set)
-    for key in instance.get_dynamic_partitions(names.LEVEL_PARTITIONS):
-        crawl, _, digits = key.rpartition(".L")
-        if digits.isdecimal():
-            numbers[crawl].add(int(digits))
-    busy: dict[tuple[str, int], set[int]] = {}
-    for crawl, listed in numbers.items():
-        for level in home.ledger.crawls.levels(crawl):
-            if level.reported and level.level in listed:
-                cells = home.ledger.cells.of(crawl, level.level)
-                busy[crawl, level.level] = {cell.shard for cell in cells}
+    keys = set(instance.get_dynamic_partitions(names.LEVEL_PARTITIONS))
+    busy = {
+        (crawl, level.level): _used_shards(home, crawl, level.level)
+        for crawl in sorted({key.rpartition(".L")[0] for key in keys})
+        for level in home.ledger.crawls.levels(crawl)
+        if level.reported and names.level_key(crawl, level.level) in keys
+    }
     if not busy:
         return
     _list_shards(instance, set().union(*busy.values()))

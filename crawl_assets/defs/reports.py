@@ -9,7 +9,7 @@ from crawl_assets.defs import metadata
 from crawl_assets.defs.instance.internals import evaluation
 from crawl_assets.defs.job_assets.events import job_events
 from crawl_assets.defs.job_assets.specs import TABLE
-from crawl_assets.defs.partitions import CELLS, cell_partition, empty_cells, list_level
+from crawl_assets.defs.partitions import CELLS, cell_partition, list_level, report_empty_cells
 from crawl_assets.defs.resource import RunContext
 from crawl_assets.defs.stale import version_tags, wanted_specs
 from crawl_assets.engine import names
@@ -90,15 +90,9 @@ class Reporter:
                 ledger.cells.mark_reported(cell)
 
     def report_level(self, level: Level) -> None:
-        self.report_empty_cells(level)
+        report_empty_cells(self._context, self._store.home, level.crawl, level.level)
         key = names.level_key(level.crawl, level.level)
         self._materialised(names.FRONTIER_LEVEL, key, metadata.describe_level(self._store, level))
-
-    def report_empty_cells(self, level: Level) -> None:
-        instance, home = self._context.instance, self._store.home
-        list_level(instance, home, level.crawl, level.level)
-        for event in empty_cells(instance, home, level):
-            self._context.log_event(event)
 
     def _report_cell(self, cell: Cell, short: list[ShortGap]) -> Iterator[dg.AssetCheckEvaluation]:
         store, partition = self._store, cell_partition(cell.crawl, cell.level, cell.shard)

@@ -9,13 +9,12 @@ import dagster as dg
 from pydantic import Field
 
 from crawl_assets.errors import InputError
+from crawl_assets.library import Parameters, current_of, frame_of
 from crawl_assets.settings import read_settings
 from crawl_assets.store.home import Home, open_home
 
 if TYPE_CHECKING:
     import polars as pl
-
-    from crawl_assets.library import Parameters
 
 RESOURCE_KEY = "crawler"
 RunContext = dg.OpExecutionContext | dg.AssetExecutionContext
@@ -50,15 +49,11 @@ class CrawlResource(dg.ConfigurableResource):
 
     def current(self, job: str, item: str | None = None) -> "pl.DataFrame":
         """What a job has published: the records of an item, or its `documents` or `chunks`."""
-        from crawl_assets.library import current_of
-
         with self.open(create=False) as home:
             return current_of(home, job, item)
 
-    def sql(self, query: str, parameters: "Parameters" = None) -> "pl.DataFrame":
+    def sql(self, query: str, parameters: Parameters = None) -> "pl.DataFrame":
         """A query over the tables of every crawl. `parameters` fill its `?` or `$name` marks."""
-        from crawl_assets.library import frame_of
-
         with self.open(create=False) as home:
             return frame_of(home, query, parameters)
 

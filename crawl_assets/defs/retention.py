@@ -1,6 +1,5 @@
 """The Dagster job `evict` and its schedule."""
 
-import json
 from datetime import UTC, datetime, timedelta
 
 import dagster as dg
@@ -8,7 +7,7 @@ import dagster as dg
 from crawl_assets.defs.ownership import claim_run
 from crawl_assets.defs.prune import prune_history
 from crawl_assets.defs.resource import OpJob, home_of
-from crawl_assets.defs.stage_runs import plain_failures
+from crawl_assets.defs.stage_runs import log_line, plain_failures
 from crawl_assets.engine import names
 from crawl_assets.engine.retention.evict import policy_of
 from crawl_assets.engine.retention.upkeep import evict_and_prune, is_short, report_victims
@@ -24,7 +23,7 @@ def evict_old_data(context: dg.OpExecutionContext) -> None:
     with plain_failures(), home_of(context) as home:
         claim_run(context, home)
         journal = open_journal(home, context.run_id, "evict")
-        journal.sinks.append(lambda line: context.log.info(json.dumps(line)))
+        journal.sinks.append(lambda line: log_line(context, line))
         with journal.running(), journal.phase("evict"):
             eviction = evict_and_prune(home, policy_of(home), at_once=is_short(home))
             report_victims(journal, eviction)

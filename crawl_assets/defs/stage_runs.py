@@ -12,7 +12,6 @@ from crawl_assets.engine import names
 from crawl_assets.engine.lifecycle import watching_state
 from crawl_assets.errors import CrawlError
 from crawl_assets.store.context import CrawlContext, open_context
-from crawl_assets.store.home import Home
 from crawl_assets.store.journal.events import Line
 from crawl_assets.store.journal.keeper import open_journal
 from crawl_assets.store.journal.progress import Stopped
@@ -47,17 +46,6 @@ def was_terminated(context: RunContext) -> bool:
 
 
 @contextmanager
-def _pausing_if_terminated(context: RunContext, home: Home, name: str) -> Iterator[None]:
-    """Otherwise the sensor would only launch the run again."""
-    try:
-        yield
-    except BaseException:
-        if names.STEP_TAG in context.run.tags and was_terminated(context):
-            home.ledger.crawls.pause(name, "interrupt")
-        raise
-
-
-@contextmanager
 def asset_context(context: dg.AssetExecutionContext, name: str) -> Iterator[CrawlContext]:
     with plain_failures(), home_of(context) as home:
         crawl = home.ledger.crawls.get(name)
@@ -71,12 +59,16 @@ def asset_context(context: dg.AssetExecutionContext, name: str) -> Iterator[Craw
         claim_run(context, home, crawl)
         journal = open_journal(home, context.run.run_id, context.op_def.name, name)
         journal.sinks.append(lambda line: log_line(context, line))
-        with (
-            _pausing_if_terminated(context, home, name),
-            watching_state(home, crawl, journal),
-            showing_in_snapshot(home),
-            journal.running(),
-            open_context(home, crawl, journal) as crawl_context,
-        ):
-            sweep_crawl(home, name)
-            yield crawl_context
+        try:
+            with (
+                watching_state(home, crawl, journal),
+                showing_in_snapshot(home),
+                journal.running(),
+                open_context(home, crawl, journal) as crawl_context,
+            ):
+                sweep_crawl(home, name)
+                yield crawl_context
+        except BaseException:
+            if names.STEP_TAG in context.run.tags and was_terminated(context):
+                home.ledger.crawls.pause(name, "interrupt")  # or the sensor would launch it again
+            raise

@@ -85,11 +85,3 @@ def mark_stale(instance: dg.DagsterInstance, home: Home, crawls: Iterable[Crawl]
                     dg.AssetMaterialization(last.asset_key, why, last.metadata, partition, tags)
                 )
     return stale
-
-
-def adopt_applied(home: Home, name: str) -> None:
-    """Materialising a stale partition extracts it under the version that made it stale."""
-    with home.ledger.write():
-        crawl = home.ledger.crawls.find(name)
-        if crawl and not crawl.evicted and crawl.wanted_version != crawl.version:
-            home.ledger.crawls.set_version(name, crawl.wanted_version)

@@ -6,10 +6,10 @@ import dagster as dg
 
 from crawl_assets.defs.job_assets.specs import FILE, specs_in
 from crawl_assets.defs.metadata import describe_extraction
-from crawl_assets.defs.partitions import CELLS, EMPTY_CELL, LEVELS
+from crawl_assets.defs.partitions import CELLS, EMPTY_CELL
 from crawl_assets.defs.resource import home_of, repository_of
 from crawl_assets.defs.stage_runs import asset_context, plain_failures
-from crawl_assets.defs.stale import CURRENT, adopt_applied, data_version
+from crawl_assets.defs.stale import CURRENT, data_version
 from crawl_assets.engine import names
 from crawl_assets.extract.stage import extract_cells
 from crawl_assets.jobs.load import load_job
@@ -21,15 +21,17 @@ def _adopt_present_version(
     context: dg.AssetExecutionContext, home: Home, name: str
 ) -> dict[str, str]:
     """A finished crawl is read under its job as that is now. Gives a note on which version."""
-    crawl = home.ledger.crawls.find(name)
+    crawls = home.ledger.crawls
+    crawl = crawls.find(name)
     if crawl is None or crawl.evicted or crawl.finished_at is None:
-        adopt_applied(home, name)
         return {}
     for spec in specs_in(repository_of(context), crawl.job):
         if file := spec.metadata.get(FILE):
-            home.ledger.crawls.set_version(name, record_job(home.ledger, load_job(Path(file))))
+            crawls.set_version(name, record_job(home.ledger, load_job(Path(file))))
             return {"job_version": f"{file}, as it is now"}
-    adopt_applied(home, name)
+    # Materialising a stale partition extracts it under the version that made it stale.
+    with home.ledger.write():
+        crawls.set_version(name, crawls.get(name).wanted_version)
     note = (
         f"Version {crawl.wanted_version} of {crawl.job}, as it was run or last applied. "
         "An edit of the job's file counts only after `crawl apply`."
@@ -60,9 +62,8 @@ def extracted_records(context: dg.AssetExecutionContext) -> dg.MaterializeResult
         is_level_done = all(other.state == "extracted" for other in ledger.cells.of(crawl, level))
         is_last = ledger.crawls.level(crawl, level + 1) is None
         if is_level_done and is_last and crawl_context.crawl.driver != "caller":
-            context.instance.add_dynamic_partitions(
-                str(LEVELS.name), [names.level_key(crawl, level + 1)]
-            )
+            following = names.level_key(crawl, level + 1)
+            context.instance.add_dynamic_partitions(names.LEVEL_PARTITIONS, [following])
         return dg.MaterializeResult(
             metadata=describe_extraction(crawl_context.store, crawl_context.job, cell) | source,
             data_version=data_version(cell),

@@ -3,8 +3,7 @@
 import dagster as dg
 
 from crawl_assets.defs.metadata import LEVEL_COLUMNS, column_schema, describe_level
-from crawl_assets.defs.partitions import LEVELS
-from crawl_assets.defs.reports import Reporter
+from crawl_assets.defs.partitions import LEVELS, report_empty_cells
 from crawl_assets.defs.stage_runs import asset_context, plain_failures
 from crawl_assets.engine import names
 from crawl_assets.errors import CrawlError
@@ -38,7 +37,7 @@ def frontier_level(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
             _require_submitted(crawl_context, number)
         with crawl_context.journal.phase("plan", number):
             level = plan_level(crawl_context.store, crawl_context.crawl, crawl_context.job, number)
-        Reporter(context, crawl_context.store).report_empty_cells(level)
+        report_empty_cells(context, crawl_context.home, crawl, number)
         if not level.planned:  # so `exports` is next
             context.instance.add_dynamic_partitions(names.CRAWL_PARTITIONS, [crawl])
         crawl_context.home.ledger.crawls.mark_reported(level)

@@ -22,8 +22,9 @@ _MOVED = {
 _MODULE_OF_0_1 = re.compile(rf"(?<![\w.])({'|'.join(map(re.escape, _MOVED))})(?![\w.])")
 
 
-def packaged(name: str) -> Path:
+def _template() -> Path:
     """A wheel holds the file inside the package, and a checkout beside it."""
+    name = "deploy/dagster.yaml" if read_settings().broker_url else "dagster.yaml"
     return _PACKAGE / name if (_PACKAGE / name).exists() else _PACKAGE.parent / name
 
 
@@ -46,10 +47,7 @@ def _compute_logs(folder: Path) -> str:
 def prepare_dagster_home(home: Path) -> Path:
     folder = home / DAGSTER_FOLDER
     settings = folder / "dagster.yaml"
-    template = packaged(
-        "deploy/dagster.yaml" if read_settings().broker_url else "dagster.yaml"
-    ).read_text()
-    text = _MARK + (template + _compute_logs(folder)).replace(
+    text = _MARK + (_template().read_text() + _compute_logs(folder)).replace(
         "config: {}", f"config: {json.dumps({'home': str(home)}, ensure_ascii=False)}", 1
     )
     present = settings.read_text() if settings.exists() else _MARK

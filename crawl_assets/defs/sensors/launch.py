@@ -9,7 +9,7 @@ from crawl_assets.defs.job_assets.specs import asset_job_name
 from crawl_assets.defs.ownership import is_another_homes, run_tags
 from crawl_assets.defs.partitions import list_level
 from crawl_assets.defs.sensors.groups import GroupRuns
-from crawl_assets.defs.sensors.runs import runs_under_way
+from crawl_assets.defs.sensors.runs import UNDER_WAY
 from crawl_assets.defs.sensors.tries import JOBS, MAX_TRIES, give_up, is_resting, partition_of
 from crawl_assets.engine import names
 from crawl_assets.engine.groups.seats import seats
@@ -20,14 +20,8 @@ from crawl_assets.store.ledger.due import Step, progress_of
 MAX_RUNS = 50
 
 
-def crawl_run_config(**config: Any) -> dict[str, Any]:
-    """The run config of the job `crawl`."""
-    return {"ops": {"carry_levels": {"config": config}}}
-
-
-def job_run_config(job: str, **config: Any) -> dict[str, Any]:
-    """The run config of a job's own asset job."""
-    return {"ops": {names.job_op(job): {"config": config}}}
+def run_config(op: str, **config: Any) -> dict[str, Any]:
+    return {"ops": {op: {"config": config}}}
 
 
 def _is_launched(step: Step, runs: list[dg.DagsterRun]) -> bool:
@@ -66,11 +60,10 @@ def _request(
         return None
     tags = run_tags(home, step.crawl) | {names.STEP_TAG: label, names.PROGRESS_TAG: tag}
     common: dict[str, Any] = {"run_key": f"{tag}, run {len(earlier) + 1}", "tags": tags}
-    if step.kind == "carry" and (own := asset_job_name(step.crawl.job)) in jobs:
-        config = job_run_config(step.crawl.job, crawl=name)
-        return dg.RunRequest(job_name=own, run_config=config, **common)
     if step.kind == "carry":
-        return dg.RunRequest(job_name="crawl", run_config=crawl_run_config(crawl=name), **common)
+        own = asset_job_name(step.crawl.job)
+        job, op = (own, names.job_op(step.crawl.job)) if own in jobs else ("crawl", "carry_levels")
+        return dg.RunRequest(job_name=job, run_config=run_config(op, crawl=name), **common)
     if step.kind == "finish":
         instance.add_dynamic_partitions(names.CRAWL_PARTITIONS, [name])
     else:
@@ -99,7 +92,8 @@ def run_requests(
     if not _unattended(home, due()):
         return []
     # Read again after the runs, so that a run which ends in between has left its step done.
-    runs = [run for run in runs_under_way(instance) if not is_another_homes(run, home)]
+    under_way = instance.get_runs(dg.RunsFilter(statuses=UNDER_WAY))
+    runs = [run for run in under_way if not is_another_homes(run, home)]
     groups, requests = GroupRuns(instance, home, runs), []
     for step, wanted in _unattended(home, due()):
         if step.kind == "group":

@@ -28,10 +28,6 @@ UNDER_WAY = [dg.DagsterRunStatus.QUEUED, *_LAUNCHED]
 _ASSET_JOBS = ("plan_level", "crawl_cell", "finish_crawl", "__ASSET_JOB")
 
 
-def runs_under_way(instance: dg.DagsterInstance) -> list[dg.DagsterRun]:
-    return list(instance.get_runs(dg.RunsFilter(statuses=UNDER_WAY)))
-
-
 def _last_heard(instance: dg.DagsterInstance, record: dg.RunRecord) -> float:
     events = instance.get_records_for_run(record.dagster_run.run_id, limit=1, ascending=False)
     queued = float(record.dagster_run.tags.get(names.QUEUED_TAG, 0))

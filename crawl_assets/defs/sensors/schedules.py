@@ -10,7 +10,7 @@ from crawl_assets.cron import is_common, next_time
 from crawl_assets.defs.job_assets.specs import asset_job_name
 from crawl_assets.defs.ownership import run_tags
 from crawl_assets.defs.resource import home_of, repository_of
-from crawl_assets.defs.sensors.launch import MAX_TRIES, crawl_run_config, job_run_config
+from crawl_assets.defs.sensors.launch import MAX_TRIES, run_config
 from crawl_assets.defs.sensors.runs import UNDER_WAY
 from crawl_assets.engine import names
 from crawl_assets.engine.scheduled import abandoned_crawl, give_up, skip_reason
@@ -55,9 +55,9 @@ def _request(
         return reason
     tick = f"{kind} {job} {context.scheduled_execution_time.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
     if is_nightly:
-        config = crawl_run_config(applied=job, from_targets=True, once=tick)
+        config = run_config("carry_levels", applied=job, from_targets=True, once=tick)
     else:
-        config = job_run_config(job, once=tick)
+        config = run_config(names.job_op(job), once=tick)
     return dg.RunRequest(f"{tick}, run 1", config, tags=_tags(home, job) | {TICK_TAG: tick})
 
 
