@@ -74,7 +74,13 @@ def create_app(
 @contextmanager
 def serving(app: FastAPI, listener: socket.socket) -> Iterator[None]:
     config = uvicorn.Config(
-        app, log_level="critical", lifespan="off", ws="none", timeout_graceful_shutdown=5
+        app,
+        log_level="critical",
+        lifespan="off",
+        ws="none",
+        timeout_graceful_shutdown=5,
+        # Longer than clients and proxies keep one, or it may close just as they send a request.
+        timeout_keep_alive=130,
     )
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=([listener],), name="api", daemon=True)
