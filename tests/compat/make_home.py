@@ -93,7 +93,8 @@ def rows_of(db, table, columns):
 
 def unpack(archive, folder):
     with tarfile.open(archive) as tar:
-        tar.extractall(folder, filter="data")
+        tar.extraction_filter = getattr(tarfile, "data_filter", None)  # Debian 12's has none
+        tar.extractall(folder)
 
 
 def _crawl(job, night, pause_at=None):

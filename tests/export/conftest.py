@@ -1,4 +1,3 @@
-import socket
 import subprocess
 from contextlib import closing
 
@@ -7,6 +6,7 @@ import pytest
 from tests.support import exporting, needs
 from tests.support.crawler import Crawler, wait_until
 from tests.support.server import Site
+from tests.support.services import free_ports
 
 
 def crawl_shop(tmp_path_factory, items):
@@ -42,8 +42,7 @@ def nats_server(tmp_path):
     started = []
 
     def start(*arguments):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
+        (port,) = free_ports(1)
         command = [needs.program("nats-server"), "-a", "127.0.0.1", "-p", str(port)]
         log = tmp_path / f"nats-{port}.log"
         started.append(subprocess.Popen([*command, "-sd", tmp_path, "-l", log, *arguments]))

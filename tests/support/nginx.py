@@ -3,7 +3,6 @@
 import ipaddress
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 import time
@@ -12,6 +11,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
+
+from tests.support.services import free_ports
 
 CONFIG = """
 {modules}
@@ -88,8 +89,7 @@ def serve_folder(
     if not program:
         raise RuntimeError("nginx is not installed; Debian has it as nginx-light")
     addresses = loopback_hosts(hosts)
-    with socket.create_server((addresses[0], 0)) as probe:
-        port = probe.getsockname()[1]
+    (port,) = free_ports(1)
     with tempfile.TemporaryDirectory(prefix="nginx-") as scratch:
         folder = Path(scratch)
         connections = 4096 + 8 * hosts

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tests.support import needs
 from tests.support.crawler import wait_until
+from tests.support.services import free_ports
 
 TOOLS = Path(__file__).parents[2] / ".venv-replay"
 # With no suffix list to download, and no proxy.
@@ -25,8 +26,7 @@ def pywb(wacz, folder):
     """Gives the URL of a collection that holds the WACZ."""
     for arguments in (["init", "c"], ["add", "--unpack-wacz", "c", wacz]):
         subprocess.run([tool("pywb", "wb-manager"), *arguments], cwd=folder, env=ENV, check=True)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    (port,) = free_ports(1)
 
     def is_listening():
         assert server.poll() is None

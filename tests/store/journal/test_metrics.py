@@ -1,5 +1,4 @@
 import re
-import socket
 import threading
 from functools import partial
 from pathlib import Path
@@ -13,6 +12,7 @@ from crawl_assets.store.home import open_home
 from crawl_assets.store.journal.keeper import open_journal
 from crawl_assets.store.journal.metrics import Numbers, home_metrics, serving_metrics
 from tests.support.crawler import page, wait_until
+from tests.support.services import free_ports
 
 
 def samples(text):
@@ -35,8 +35,7 @@ def once_held(scrape):
 def test_a_command_and_its_home_serve_the_live_numbers_under_the_documented_names(crawler, serve):
     released = threading.Event()
     site = serve({"/": page("/held"), "/held": lambda _: released.wait(300) and page()})
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    address = f"127.0.0.1:{free_ports(1)[0]}"
     job = crawler.job_file(
         site.url(), fetch={"timeout": 600}, items={"page": {"fields": {"title": {"css": "h1"}}}}
     )
