@@ -40,7 +40,7 @@ def one_round(up: Up, site: Site) -> dict[str, float]:
         return eventually(lambda: [h for h in site.hits if h.started > began])[0].started - began
 
     began = time.time()
-    up.crawler.cli("run", up.crawler.job_file(site.url()))
+    up.crawler.start("run", up.crawler.job_file(site.url())).communicate()
     seconds = {"crawl run, to its first request": first_request(began)}
 
     began = time.time()
