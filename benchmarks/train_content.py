@@ -31,7 +31,8 @@ MOST_UNITS = 150  # of a page, chosen by weight
 TREES = 160
 BOOSTING = {
     "objective": "cross_entropy", "max_depth": DEPTH, "num_leaves": 24, "learning_rate": 0.1,
-    "min_data_in_leaf": 250, "feature_fraction": 0.35, "lambda_l2": 100, "max_bin": 63,
+    "min_data_in_leaf": 250, "feature_fraction": 0.7, "lambda_l2": 100, "max_bin": 63,
+    "extra_trees": True,  # splits at random limits carry over better to other sites
     "num_threads": 1, "deterministic": True, "use_missing": False, "verbose": -1,
 }  # fmt: skip
 

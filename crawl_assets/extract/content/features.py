@@ -104,6 +104,32 @@ class Layout:
         return np.array(paths)
 
     @cached_property
+    def line_priced(self) -> Floats:
+        lines = self.outline.lines
+        return np.array([line.size < 80 and bool(PRICE.search(line.text)) for line in lines], float)
+
+    @cached_property
+    def rows(self) -> NDArray[np.intp]:
+        """The same number for like boxes that stand side by side, such as products or posts."""
+        keys = np.array(self.parents) * len(self.parents) + self.paths
+        return np.unique(keys, return_inverse=True)[1]
+
+    @cached_property
+    def row_lengths(self) -> Floats:
+        """For each box that has several lines, how many such are in its row, if they make one."""
+        is_card = self.end - self.start > 1
+        counts = np.bincount(self.rows, is_card)[self.rows] * is_card
+        return counts * (counts >= _LEAST_CARDS)
+
+    @cached_property
+    def cards(self) -> NDArray[np.intp]:
+        """Of each unit, the box around it that is in the longest row, or 0."""
+        cards, alike = [0] * len(self.parents), self.row_lengths.tolist()
+        for at, parent in enumerate(self.parents):
+            cards[at] = at if alike[at] >= (alike[cards[parent]] or 1) else cards[parent]
+        return np.array(cards)[self.at]
+
+    @cached_property
     def headings(self) -> list[str]:
         """The heading above each unit."""
         above, found = "", []
@@ -128,7 +154,7 @@ class Layout:
         lines, size, texts = self.outline.lines, self.size, self.texts
         line_linked = np.array([line.linked for line in lines], float)
         line_prose = np.array([line.prose for line in lines])
-        line_priced = np.array([s.size < 80 and bool(PRICE.search(s.text)) for s in lines], float)
+        line_priced = self.line_priced
         linked, prose, priced = map(self._of_units, (line_linked, line_prose, line_priced))
         sizes, links, proses, prices = map(
             self._of_boxes, (self.line_size, line_linked, line_prose, line_priced)
@@ -173,31 +199,25 @@ class Layout:
         return [is_quoted, quoted[self.ancestors[0]], quoted[self.ancestors[2]]]
 
     def _card_features(self, linked: Floats, priced: Floats, sizes: Floats) -> list[Floats]:
-        """Of the longest row of like boxes around a unit, such as products or posts."""
+        """Of the longest row of like boxes around a unit."""
         size, lengths, parents = self.size, self.end - self.start, np.array(self.parents)
-        rows = np.unique(parents * len(parents) + self.paths, return_inverse=True)[1]
-        counts = np.bincount(rows, lengths > 1)[rows] * (lengths > 1)
-        counts[counts < _LEAST_CARDS] = 0
-        cards, alike = [0] * len(parents), counts.tolist()
-        for at, parent in enumerate(self.parents):
-            cards[at] = at if alike[at] >= (alike[cards[parent]] or 1) else cards[parent]
-        card = np.array(cards)[self.at]
-        row, is_in = rows[card], card > 0
+        card = self.cards
+        row, count, is_in = self.rows[card], self.row_lengths[card], card > 0
         row_size, total = _sums(row, size * is_in), size.sum()
         before = np.concatenate([[0], np.cumsum(self.line_size)])
         title = self.title.box.start if self.title else 0
         own = (
             sizes[card], lengths[card], self.start[self.at] - self.start[card],
-            _sums(row, linked) / (row_size + 1), _sums(row, priced) / (counts[card] + 1),
+            _sums(row, linked) / (row_size + 1), _sums(row, priced) / (count + 1),
             before[self.start[parents[card]]] - before[title],
         )  # fmt: skip
-        page = (row_size.max() / total, counts.max(), size @ is_in / total)
+        page = (row_size.max() / total, count.max(), size @ is_in / total)
         path, section = self.paths[self.at], np.cumsum([b.tag in HEADINGS for b in self.units])
         on_path, path_size, section_size = (
             np.bincount(path)[path], _sums(path, size), _sums(section, size),
         )  # fmt: skip
         return [
-            counts[card], row_size, row_size / total, row_size / (row_size.max() + 1),
+            count, row_size, row_size / total, row_size / (row_size.max() + 1),
             *(values * is_in for values in own), *np.outer(np.array(page), np.ones(len(size))),
             on_path, path_size / total, path_size / on_path, _sums(path, linked) / (path_size + 1),
             section_size, _sums(section, linked) / (section_size + 1),

@@ -99,7 +99,7 @@ class _Folds:
             if not (is_title or is_fold or "aria-expanded" in attributes):
                 continue
             panel = self._target(control) or element_beside(control) or element_beside(parent)
-            if panel and _is_text(panel):
+            if panel and is_text(panel):
                 _show(panel)
             elif not is_title:
                 continue
@@ -111,7 +111,7 @@ class _Folds:
         """Text hidden under each of several questions. Under a lone one, it thanks for feedback."""
         answers = list(filter(_follows_question, self._body.css(_HIDDEN)[:MAX_CONTROLS]))
         if len(answers) > 1:
-            for panel in filter(_is_text, answers):
+            for panel in filter(is_text, answers):
                 _show(panel)
 
 
@@ -137,7 +137,7 @@ def _panels_after(strip: LexborNode) -> list[LexborNode]:
     return []
 
 
-def _is_text(panel: LexborNode) -> bool:
+def is_text(panel: LexborNode) -> bool:
     """As against a menu or a form, which buttons open too."""
     if panel.tag in ("nav", "button") or panel.css_first("nav, input, select, [role=menu]"):
         return False

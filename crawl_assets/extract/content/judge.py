@@ -4,6 +4,7 @@ from collections import defaultdict
 from itertools import islice, pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crawl_assets.extract.content.copies import copies_among
 from crawl_assets.extract.content.features import Floats, Layout
@@ -12,6 +13,8 @@ from crawl_assets.extract.content.outline import HEADINGS, Box
 
 _DOUBT = 1.3  # on sites that it has not seen, the model is too ready to keep
 _LIKENESS = 0.75  # how much of a box's chance is that of its template
+_LEAST_GRID = 12  # products. Fewer may be those that go with this one
+_LONGEST_INTRODUCTION = 1500  # characters
 _WHOLES = frozenset(["table", "ul", "ol", "dl", "blockquote", "details"])
 _AUTHORED = frozenset(["pre", "table", "dl", "blockquote", "details"])
 
@@ -20,6 +23,8 @@ def kept_boxes(layout: Layout, chances: Floats) -> set[Box]:
     """The units that make the document."""
     units = list(layout.units)
     is_thread = "forum" in layout.survey.kinds
+    # The labels that the model learnt from often leave out what a page offers for sale.
+    chances = np.where(_in_product_grid(layout) | _in_price_list(layout), np.sqrt(chances), chances)
     chances = _evened(layout, _as_its_like(layout, chances, is_thread) ** _DOUBT)
     is_kept = chances >= _least_chance(chances, layout.size)
     kept = {box for box, keep in zip(units, is_kept, strict=True) if keep}
@@ -38,6 +43,27 @@ def kept_boxes(layout: Layout, chances: Floats) -> set[Box]:
     if layout.title:
         kept.add(layout.title.box)
     return kept
+
+
+def _in_product_grid(layout: Layout) -> NDArray[np.bool_]:
+    """The products that a page lists right under its title."""
+    card = layout.cards
+    priced = np.setdiff1d(card[layout.unit_of_line[layout.line_priced > 0]], 0)
+    counts = np.bincount(layout.rows[priced], minlength=1)
+    grid = (layout.rows[card] == counts.argmax()) & (card > 0) & (counts.max() >= _LEAST_GRID)
+    start, title = layout.start[layout.at], layout.title.box.start if layout.title else 0
+    introduction = layout.size @ ((start > title) & (start < start[grid.argmax()]))
+    return grid & (introduction < _LONGEST_INTRODUCTION)
+
+
+def _in_price_list(layout: Layout) -> NDArray[np.bool_]:
+    """A service's plans or rates."""
+    is_inside = np.zeros(len(layout.line_size), bool)
+    if layout.line_priced.any() and "product" not in layout.survey.kinds:
+        for box in layout.boxes:
+            if "pricing" in box.names.lower() and box.end - box.start < 0.7 * len(is_inside):
+                is_inside[box.start : box.end] = True
+    return is_inside[layout.start[layout.at]]
 
 
 def _as_its_like(layout: Layout, chances: Floats, is_thread: bool) -> Floats:

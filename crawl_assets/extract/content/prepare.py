@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from itertools import islice
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawl_assets.extract.content.code import code_of, remove_line_numbers
+from crawl_assets.extract.content.dialogs import settle_dialogs
 from crawl_assets.extract.content.folds import unfold
 from crawl_assets.extract.notation import shifted, tex_of
 from crawl_assets.extract.page import Page
-from crawl_assets.extract.text import BLOCKS, lineage
+from crawl_assets.extract.text import BLOCKS
 from crawl_assets.web.teasers import remove_teasers
 
 FORMULA = "x-tex"  # an element whose text is TeX between dollar signs
@@ -20,13 +20,6 @@ _STYLED = "sup, sub, span[style*=vertical-align], span[style*=line-through], cod
 _SHIFT = re.compile(r"vertical-align: ?(sup|sub)")
 _ICONS = re.compile(r"[-_](?:(check|tick)(?:mark)?|times|xmark|close|cross|x)(?![a-z])")
 _DELIMITED = re.compile(r"\\\((.+)\\\)|\\\[(.+)\\\]|\$\$(.+)\$\$|(\\begin\{.+\})")
-_DIALOGS = "dialog, [role=dialog], [role=alertdialog], [aria-modal=true]"
-_ACCEPT = re.compile(
-    r"(?:i |yes,? |alle? |tout |ich )?(?:accept|agree|allow|got it|ok\b|akzept|zustimm|stimme zu"
-    r"|einverstanden|j.accepte|acept|accett|aceit|akcept|akkoord|godkänn|принять|同意)",
-    re.I,
-)
-_PRIVACY = re.compile(r"cookie|consent|partner|identifiers|tracking|einwillig|куки", re.I)
 _ABOUT_SCRIPTS = re.compile(r"javascript|\bjs\b|browser|navigateur|navegador", re.I)
 
 
@@ -44,7 +37,7 @@ def prepared(page: Page, drop: Sequence[str] = ()) -> LexborHTMLParser:
         if tree.head and node.tag == "script" and "ld+json" in (node.attrs.get("type") or ""):
             tree.head.insert_child(node)
         node.decompose(recursive=False)
-    _remove_dialogs(body)
+    settle_dialogs(body)
     remove_teasers(tree)
     _show_noscript(body)
     for node in reversed(body.css(_STYLED)):
@@ -133,27 +126,6 @@ def _typeset(math: LexborNode) -> LexborNode:
                 return node
         node = parent
     return node
-
-
-def _remove_dialogs(body: LexborNode) -> None:
-    """What lies over the page is no part of it, however long."""
-    asking = filter(None, map(_consent_box, body.css("button")[:300]))
-    for node in [*body.css(_DIALOGS)[:100], *asking]:
-        if node.parent is None or node.css_first("main, [role=main]"):
-            continue
-        if not node.css_first("h1") or len(body.text(strip=True)) > len(node.text(strip=True)) + 80:
-            node.decompose(recursive=False)
-
-
-def _consent_box(button: LexborNode) -> LexborNode | None:
-    if not _ACCEPT.match(button.text().strip()):
-        return None
-    for node in islice(lineage(button.parent), 4):
-        if node.tag == "body" or node.css_first("h1, main, article, pre"):
-            break
-        if node.tag not in ("p", "span") and _PRIVACY.search(text := node.text()):
-            return node if len(text) < 8000 else None
-    return None
 
 
 def _show_noscript(body: LexborNode) -> None:
