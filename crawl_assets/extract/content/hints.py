@@ -14,6 +14,7 @@ NOTE = 128  # the author's own box: a warning, a tip, footnotes
 PANEL = 1 << 20  # what a tab or a question unfolds, so content even while it is hidden
 CLUTTER = INSERT | CHROME | COMMENTS | HIDDEN
 UNFOLDED = "data-unfolded"  # marks a panel that a tab or a button shows
+AS_PLAIN = "plain"  # as its value, marks a part of a dialog, whose names no longer hold
 PRICE = re.compile(r"[$€£¥₹](?: ?\d|(?<=\d.)|(?<=\d .))")  # sign first, for speed
 
 TAG_HINTS = {

@@ -1,20 +1,22 @@
 """From each box's chance of being content to a choice that leaves no holes."""
 
+import re
 from collections import defaultdict
-from itertools import islice, pairwise
+from itertools import compress, islice, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crawl_assets.extract.content.copies import copies_among
 from crawl_assets.extract.content.features import Floats, Layout
-from crawl_assets.extract.content.hints import BODY, CHROME, CLUTTER, COMMENTS, HIDDEN, NOTE
+from crawl_assets.extract.content.hints import BODY, CHROME, CLUTTER, COMMENTS, HIDDEN, INSERT, NOTE
 from crawl_assets.extract.content.outline import HEADINGS, Box
 
 _DOUBT = 1.3  # on sites that it has not seen, the model is too ready to keep
 _LIKENESS = 0.75  # how much of a box's chance is that of its template
 _LEAST_GRID = 12  # products. Fewer may be those that go with this one
 _LONGEST_INTRODUCTION = 1500  # characters
+_SUGGESTED = re.compile("related|recommend|similar|upsell", re.I)
 _WHOLES = frozenset(["table", "ul", "ol", "dl", "blockquote", "details"])
 _AUTHORED = frozenset(["pre", "table", "dl", "blockquote", "details"])
 
@@ -24,11 +26,15 @@ def kept_boxes(layout: Layout, chances: Floats) -> set[Box]:
     units = list(layout.units)
     is_thread = "forum" in layout.survey.kinds
     # The labels that the model learnt from often leave out what a page offers for sale.
-    chances = np.where(_in_product_grid(layout) | _in_price_list(layout), np.sqrt(chances), chances)
+    if layout.line_priced.any() and "product" not in layout.survey.kinds:
+        is_offer = _in_product_grid(layout) | _in_price_list(layout)
+        chances = np.where(is_offer, np.sqrt(chances), chances)
     chances = _evened(layout, _as_its_like(layout, chances, is_thread) ** _DOUBT)
     is_kept = chances >= _least_chance(chances, layout.size)
     kept = {box for box, keep in zip(units, is_kept, strict=True) if keep}
     kept -= _signatures(layout) if is_thread else _after_the_article(layout)
+    if "product" in layout.survey.kinds:
+        kept -= _other_products(layout)
     _fill_gaps(layout, kept)
     for at in range(len(units) - 2, -1, -1):  # a heading goes with its text
         box, after = units[at], units[at + 1]
@@ -59,10 +65,11 @@ def _in_product_grid(layout: Layout) -> NDArray[np.bool_]:
 def _in_price_list(layout: Layout) -> NDArray[np.bool_]:
     """A service's plans or rates."""
     is_inside = np.zeros(len(layout.line_size), bool)
-    if layout.line_priced.any() and "product" not in layout.survey.kinds:
-        for box in layout.boxes:
-            if "pricing" in box.names.lower() and box.end - box.start < 0.7 * len(is_inside):
-                is_inside[box.start : box.end] = True
+    for box in layout.boxes:
+        if "pricing" in box.names.lower() and not box.hint & CLUTTER:
+            lines = slice(box.start, box.end)
+            if box.end - box.start < 0.7 * len(is_inside) and layout.line_priced[lines].sum() > 1:
+                is_inside[lines] = True
     return is_inside[layout.start[layout.at]]
 
 
@@ -83,6 +90,15 @@ def _signatures(layout: Layout) -> set[Box]:
         if not box.node.css_first("code, pre, dt, h1, h2, h3, h4, h5")  # as that of a function has
         for line in layout.outline.lines[box.start : box.end]
     }
+
+
+def _other_products(layout: Layout) -> set[Box]:
+    is_inside = np.zeros(len(layout.line_size), bool)
+    for box in layout.boxes:
+        is_named = box.hint & INSERT and _SUGGESTED.search(f"{box.ids} {box.names}")
+        if is_named and layout.title and not box.holds(layout.title.box):
+            is_inside[box.start : box.end] = True
+    return set(compress(layout.units, is_inside[layout.start[layout.at]]))
 
 
 def _after_the_article(layout: Layout) -> set[Box]:
@@ -152,8 +168,9 @@ def _fill_gaps(layout: Layout, kept: set[Box]) -> None:
         if parent in layout.units and _lies_between(layout, parent, anchors):
             kept.add(parent)
         for at, child in enumerate(children):
-            if at > anchors[0] and not child.hint & CLUTTER:
-                _keep_within(child, layout, kept, is_between=at < anchors[-1])
+            # A reply may open with what it quotes.
+            if (at > anchors[0] or child.tag == "blockquote") and not child.hint & CLUTTER:
+                _keep_within(child, layout, kept, is_between=anchors[0] < at < anchors[-1])
 
 
 def _lies_between(layout: Layout, parent: Box, anchors: list[int]) -> bool:

@@ -154,6 +154,8 @@ def read_outline(
                     hint |= _hint_of_attributes(node, tag, attributes, trust_ids)
                     if hints.UNFOLDED in attributes:
                         hint &= ~(hints.HIDDEN | hints.INSERT)
+                        if attributes[hints.UNFOLDED] == hints.AS_PLAIN:
+                            hint, names = 0, ""
                 if hint & hints.PANEL:
                     hint &= ~(hints.PANEL | hints.HIDDEN)
                 if hint & hints.NOTE:

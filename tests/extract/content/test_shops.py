@@ -2,13 +2,18 @@
 
 import pytest
 
-from crawl_assets.extract.content import main_content
+from crawl_assets.extract.content.main import Content
 from crawl_assets.extract.page import Page
 
 # Enough styles for the model to judge the page.
 FRAME = "".join(f"<div class=bar-{name}><a href=/{name}>{name}</a></div>" for name in "abcdefghijk")
 DETAILS = (
     "It is turned from one piece of ash, and oiled twice. Wash it by hand, and dry it at once."
+)
+CARDS = "".join(
+    f"<div class=tile><div class=name><a href=/p/{n}>Bowl {n} in ash</a></div>"
+    f"<div class=cost>${n}.50</div></div>"
+    for n in range(20, 36)
 )
 PROSE = "".join(
     f"<h2 class=ask>Why choose wood, part {n}?</h2><p class=answer>A wooden bowl keeps bread fresh "
@@ -18,9 +23,9 @@ PROSE = "".join(
 )
 
 
-def markdown(inner, path):
+def markdown(inner, path, css=None):
     html = f"<title>Bowls</title>{FRAME}<main><h1>Bowls</h1>{inner}</main>"
-    return main_content(Page(f"https://a.example/{path}", html.encode())).markdown
+    return Content(Page(f"https://a.example/{path}", html.encode()), css).markdown
 
 
 @pytest.mark.parametrize(
@@ -41,13 +46,32 @@ def test_a_products_details_in_a_dialog_stay_and_other_dialogs_go(dialog, headin
     assert (heading in found, DETAILS[:80] in found) == (stays, stays)
 
 
-def test_a_grid_of_products_stays_beside_a_long_text_about_them():
-    cards = "".join(
-        f"<div class=tile><div class=name><a href=/p/{n}>Bowl {n} in ash</a></div>"
-        f"<div class=cost>${n}.50</div></div>"
-        for n in range(20, 36)
+def test_what_is_hidden_in_or_beside_such_a_dialog_stays_out():
+    dialogs = (
+        "<div class=modals><div class=info-modal><h2>Description</h2>"
+        f"<p>{DETAILS}</p><p class=sr-only>Something went wrong</p></div>"
+        "<div role=dialog><p>Your session is about to expire</p></div>"
+        "<div class=age-modal><p>You must be of legal age</p></div></div>"
     )
-    found = markdown(f"<div class=grid>{cards}</div><div class=about>{PROSE}</div>", "bowls")
+    found = markdown(dialogs + PROSE, "products/bowl")
+    assert DETAILS in found
+    assert not any(words in found for words in ("went wrong", "expire", "legal age"))
+    assert markdown(dialogs + PROSE, "products/bowl", ".info-modal p").count("wooden bowl") == 0
+
+
+def test_quick_views_of_other_products_stay_out():
+    view = f"<div role=dialog><h3>Description</h3><p>{DETAILS}</p></div>"
+    assert DETAILS not in markdown(PROSE + view * 3, "products/bowl")
+
+
+def test_a_grid_under_a_product_is_no_part_of_it():
+    declared = '<script type="application/ld+json">{"@type": "Product"}</script>'
+    inner = f"{declared}<p>{DETAILS * 7}</p><section class=related-products>{CARDS}</section>"
+    assert "Bowl 20" not in markdown(inner, "products/bowl")
+
+
+def test_a_grid_of_products_stays_beside_a_long_text_about_them():
+    found = markdown(f"<div class=grid>{CARDS}</div><div class=about>{PROSE}</div>", "bowls")
     assert all(f"Bowl {n} in ash" in found and f"{n}.50" in found for n in range(20, 36))
 
 
