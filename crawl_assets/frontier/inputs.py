@@ -19,6 +19,10 @@ _KINDS = [table.name for table in (PLANNED, QUEUE, SPENT, OFFERS)]
 KEPT_ROWS = 10_000
 
 
+class _OwnPaths(set[str]):
+    """Of the files that this group's last plan left, which hold no other group's rows."""
+
+
 def next_level(store: CrawlStore) -> int:
     """Levels rise for each shard, and a link is not planned for an earlier level than its own."""
     if store.shards is None:
@@ -60,7 +64,7 @@ class Inputs:
     def _is_shared(self, file: File) -> bool:
         if file.kind == DEFERRED.name:  # which may date from any earlier grouping
             return self.is_split or file.shards is not None
-        return self.is_split and file.path not in self._store.caches.get(Inputs, ())
+        return self.is_split and file.path not in self._store.caches.get(_OwnPaths, ())
 
     def keep_large(self, table: Table) -> str:
         """Gives the rows of files that are no longer inputs, and so stay for the next plan.
@@ -108,5 +112,5 @@ class Inputs:
         left = {file: shards_of(file, store.home) - self._shards for file in read}
         files.retire([file for file, shards in left.items() if not shards])
         files.add([*(replace(f, shards=shards) for f, shards in left.items() if shards), *new])
-        # What this group's last plan left holds no other group's rows.
-        store.caches[Inputs] = {f.path for f in (*new, *self._kept) if f.kind != OFFERS.name}
+        own = (file.path for file in (*new, *self._kept) if file.kind != OFFERS.name)
+        store.caches[_OwnPaths] = _OwnPaths(own)

@@ -187,11 +187,14 @@ class Item(Section):
     ) -> dict[str, ItemField]:
         # Done at once, so that the job still means the same with its defaults written out.
         template = _template_fields(info.data.get("template"))
-        each = info.data.get("each")
-        listed = (_fields(LIST_FIELDS) if each and each.auto else {}) | template
+        if (each := info.data.get("each")) and each.auto:
+            found = {name for name, field in fields.items() if not field.has_way}
+            listed = {name: one for name, one in _fields(LIST_FIELDS).items() if name in found}
+        else:
+            listed = {}
         return {
-            name: _merged((template if one.has_way else listed).get(name), one, name in template)
-            for name, one in fields.items()
+            name: _merged((listed | template).get(name), field, name in template)
+            for name, field in fields.items()
         }
 
     @model_validator(mode="after")

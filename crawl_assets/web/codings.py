@@ -81,6 +81,8 @@ def _decoded(raw: bytes, coding: str) -> Iterator[bytes]:
         yield from _DECODERS[coding](raw)
     except EOFError:
         raise BodyError("truncated", f"the {coding} stream stops before its end") from None
+    except (MemoryError, ImportError):
+        raise  # no fault of the site's
     except Exception as error:  # each library has a class of its own
         raise BodyError("bad_encoding", f"the body is not valid {coding}: {error}") from error
 

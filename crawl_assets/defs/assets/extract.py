@@ -31,7 +31,8 @@ def _adopt_present_version(
             return {"job_version": f"{file}, as it is now"}
     # Materialising a stale partition extracts it under the version that made it stale.
     with home.ledger.write():
-        crawls.set_version(name, crawls.get(name).wanted_version)
+        if not (crawl := crawls.get(name)).evicted and crawl.wanted_version != crawl.version:
+            crawls.set_version(name, crawl.wanted_version)
     note = (
         f"Version {crawl.wanted_version} of {crawl.job}, as it was run or last applied. "
         "An edit of the job's file counts only after `crawl apply`."

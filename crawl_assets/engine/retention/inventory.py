@@ -1,7 +1,6 @@
 """What each crawl holds in the lake, and what evicting a part of it would free."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -122,11 +121,11 @@ class Inventory:
         self.used -= victim.bytes
         return victim
 
-    def take(self, crawl: Crawl, part: Part, reason: str) -> Iterator[Victim]:
+    def take(self, crawl: Crawl, part: Part, reason: str) -> list[Victim]:
         """Unless that part has gone. With it go the older archives that it was the last to pin."""
         name, tables = crawl.crawl, []
         if self._evicted[name] in (part, "tables"):
-            return
+            return []
         for holders in self._holders_in(crawl.job).values():
             holders.pop(name, None)
         self._evicted[name] = part
@@ -135,7 +134,7 @@ class Inventory:
             tables = [file for file in self._files[name] if file.kind not in staying]
             self._files[name] = [file for file in self._files[name] if file.kind in staying]
         free, closing = self._release(crawl.job)
-        yield self._counted(Victim(name, part, reason, tables + free, closing))
+        return [self._counted(Victim(name, part, reason, tables + free, closing))]
 
     def take_leftovers(self, job: str) -> list[Victim]:
         """Archives that were pinned when their crawl was evicted."""
@@ -144,9 +143,11 @@ class Inventory:
         victims += [Victim("", "leftovers", "closed", [], closing)] if closing else []
         return list(map(self._counted, victims))
 
-    def take_history(self, kinds: tuple[str, ...]) -> Iterator[Victim]:
+    def take_history(self, kinds: tuple[str, ...]) -> list[Victim]:
         """Of the crawls whose tables have gone, or that have left the ledger."""
+        victims = []
         for name, files in self._files.items():
             named = [file for file in files if file.kind in kinds]
             if named and self._evicted.get(name, "tables") == "tables":
-                yield self._counted(Victim(name, "history", "named", named))
+                victims.append(self._counted(Victim(name, "history", "named", named)))
+        return victims

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import product
 
 from crawl_assets.engine.retention.inventory import Inventory, Part, Victim
 from crawl_assets.engine.retention.limits import EVICT_ABOVE
@@ -74,8 +75,8 @@ def _successions(inventory: Inventory) -> Iterator[tuple[Crawl, Crawl]]:
 def _spared(inventory: Inventory, *, keeps_newest: bool) -> set[str]:
     """Crawls at work, those that they will be compared with, and the newest of each grade."""
     spared = [done for done, later in _successions(inventory) if later.finished_at is None]
-    for crawls in inventory.jobs.values() if keeps_newest else ():
-        for least in (UNHEALTHY, PARTIAL, GOOD):
+    if keeps_newest:
+        for crawls, least in product(inventory.jobs.values(), (UNHEALTHY, PARTIAL, GOOD)):
             spared += [crawl for crawl in crawls if _grade(crawl) >= least][-1:]
     return inventory.busy | {crawl.crawl for crawl in spared}
 

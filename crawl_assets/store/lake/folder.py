@@ -66,9 +66,13 @@ class FolderLake(Lake):
         return appender
 
     def read(self, path: str, offset: int = 0, length: int | None = None) -> bytes:
-        with open(f"{self.url}/{path}", "rb", buffering=0) as file:
-            file.seek(offset)
-            return file.read(length)
+        if length is None:
+            return (self.root / path).read_bytes()[offset:]
+        descriptor = os.open(f"{self.url}/{path}", os.O_RDONLY)  # a file object doubles the cost
+        try:
+            return os.pread(descriptor, length, offset)
+        finally:
+            os.close(descriptor)
 
     def size(self, path: str) -> int:
         return os.path.getsize(f"{self.url}/{path}")

@@ -35,7 +35,7 @@ class Sessions(Store):
             if session.token_digest:
                 return Tokens(self.db).caller(session.token_digest)
             for row in self.db.rows(select_callers(users).where(users.c.name == session.name)):
-                return Caller(*row)
+                return Caller(row.name, row.role, bool(row.is_suspended))
         return None
 
     def follow_token(self, cookie: str, token: str) -> None:

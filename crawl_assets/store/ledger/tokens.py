@@ -9,12 +9,17 @@ import sqlalchemy as sa
 
 from crawl_assets.errors import InputError
 from crawl_assets.store.ledger.database import Store
-from crawl_assets.store.ledger.declare import declare
+from crawl_assets.store.ledger.declare import metadata
 from crawl_assets.store.ledger.users import Caller, Role, select_callers
 
-_COLUMNS = {"name": str, "digest": str, "created_at": float}
-_ROLE = sa.Column("role", sa.Text, nullable=False, server_default="operator")
-tokens = declare("tokens", _COLUMNS, _ROLE, sa.UniqueConstraint("digest"), key="name")
+tokens = sa.Table(
+    "tokens",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("digest", sa.Text, nullable=False, unique=True),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("role", sa.Text, nullable=False, server_default="operator"),
+)
 _CALLERS = select_callers(tokens, tokens.c.digest)
 # Built once, since every request asks it.
 _CALLER = select_callers(tokens).where(tokens.c.digest == sa.bindparam("digest"))
@@ -40,10 +45,12 @@ class Tokens(Store):
 
     def callers(self) -> dict[str, Caller]:
         """By the token's digest."""
-        return {digest: Caller(*caller) for *caller, digest in self.db.rows(_CALLERS)}
+        rows = self.db.rows(_CALLERS)
+        return {row.digest: Caller(row.name, row.role, bool(row.is_suspended)) for row in rows}
 
     def caller(self, digest: str) -> Caller | None:
-        return next((Caller(*row) for row in self.db.rows(_CALLER, digest=digest)), None)
+        row = next(iter(self.db.rows(_CALLER, digest=digest)), None)
+        return Caller(row.name, row.role, bool(row.is_suspended)) if row else None
 
     def all(self, **equal: object) -> Sequence[sa.Row[Any]]:
         return self.db.select(tokens, **equal)

@@ -40,8 +40,10 @@ users = declare("users", User, sa.UniqueConstraint("github_id"), key="name")
 
 def select_callers(table: sa.Table, *more: sa.Column[str]) -> sa.Select[tuple[object, ...]]:
     """A Caller's fields for each row of users or tokens."""
-    query = sa.select(table.c.name, table.c.role, suspensions.c.name.is_not(None), *more)
-    return query.outerjoin_from(table, suspensions, suspensions.c.name == table.c.name)
+    is_suspended = suspensions.c.name.is_not(None).label("is_suspended")
+    return sa.select(table.c.name, table.c.role, is_suspended, *more).outerjoin_from(
+        table, suspensions, suspensions.c.name == table.c.name
+    )
 
 
 class Users(Store):

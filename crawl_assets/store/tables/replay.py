@@ -36,7 +36,8 @@ def replay(
 ) -> None:
     """Merge the job's done crawls, oldest first, and commit the result."""
     ledger = home.ledger
-    before = after = start = start or Dataset(home.lake)
+    start = start or Dataset(home.lake)
+    before = after = start
     last = ""
     with home.duckdb() as db:
         for crawl in reversed(ledger.crawls.all(job=job, states=["done"])):
@@ -52,8 +53,9 @@ def replay(
                 merge.judge(is_partial=crawl.partial)
                 if merge.has_pages:
                     merge.decide()
+                    # Written here, never named in the ledger, and about to be two merges old.
                     displaced = set(before.files) - {*start.files, *after.files}
                     before, after, last = after, merge.after(), crawl.crawl
-                    for file in displaced:  # written here, and never named in the ledger
+                    for file in displaced:
                         home.lake.delete(file.path)
     publication.commit(last, before, after)

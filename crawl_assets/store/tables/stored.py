@@ -404,8 +404,12 @@ RECORD_TAIL = (
 
 EXTRACTED = {table.name: table for table in (LINKS, PROBLEMS, REJECTS, DOCUMENTS, CHUNKS, FILLS)}
 EXTRACTED |= {table.name: table for table in (TOPIC_SCORES, LEADS, FINGERPRINTS)}
-_DECLARED = (*globals().values(), *ASSERTIONS.values(), EVENTS)  # so none above can be forgotten
-STORED = {table.name: table for table in _DECLARED if isinstance(table, Table)}
+STORED = EXTRACTED | {
+    table.name: table for table in (SEEDS, SCOPE, SEEN, QUEUE, PLANNED, SPENT, ATTEMPTS, URLS)
+}
+STORED |= {table.name: table for table in (CHANGES, EVENTS, FILL_RATES, BASELINES)}
+STORED |= {table.name: table for table in (KNOWN, NEW_CHUNKS, ECHOES, CHECKS)}
+STORED |= ASSERTIONS | {table.name: table for table in (SHAPES, HISTORY, OFFERS, DEFERRED)}
 
 
 def is_extracted(kind: str) -> bool:
