@@ -30,7 +30,7 @@ $(TIERS:%=test-%): test-%: setup
 
 # These wait for leases, daemons and gaps much of the time, so more of them fit on a core.
 test-slower: setup
-	$(BIN)/pytest -n 4 --dist loadfile -m "$(SLOWER)" $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile -m "$(SLOWER)" $(ARGS)
 
 test-all: test test-slower
 
