@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from itertools import compress, islice, pairwise
 
 import numpy as np
@@ -64,13 +65,22 @@ def _in_product_grid(layout: Layout) -> NDArray[np.bool_]:
 
 def _in_price_list(layout: Layout) -> NDArray[np.bool_]:
     """A service's plans or rates."""
+    lists = (
+        box
+        for box in layout.boxes
+        if "pricing" in box.names.lower() and not box.hint & CLUTTER
+        if box.end - box.start < 0.7 * len(layout.line_size)
+        if layout.line_priced[box.start : box.end].sum() > 1
+    )
+    return _inside(layout, lists)
+
+
+def _inside(layout: Layout, boxes: Iterable[Box]) -> NDArray[np.bool_]:
+    """Whether each unit has a line in one of the boxes."""
     is_inside = np.zeros(len(layout.line_size), bool)
-    for box in layout.boxes:
-        if "pricing" in box.names.lower() and not box.hint & CLUTTER:
-            lines = slice(box.start, box.end)
-            if box.end - box.start < 0.7 * len(is_inside) and layout.line_priced[lines].sum() > 1:
-                is_inside[lines] = True
-    return is_inside[layout.start[layout.at]]
+    for box in boxes:
+        is_inside[box.start : box.end] = True
+    return np.bincount(layout.unit_of_line, is_inside) > 0
 
 
 def _as_its_like(layout: Layout, chances: Floats, is_thread: bool) -> Floats:
@@ -83,22 +93,23 @@ def _as_its_like(layout: Layout, chances: Floats, is_thread: bool) -> Floats:
 
 
 def _signatures(layout: Layout) -> set[Box]:
-    return {
-        line.box
+    signatures = (
+        box
         for box in layout.boxes
         if box.end - box.start < 30 and "signature" in box.names.lower()
         if not box.node.css_first("code, pre, dt, h1, h2, h3, h4, h5")  # as that of a function has
-        for line in layout.outline.lines[box.start : box.end]
-    }
+    )
+    return set(compress(layout.units, _inside(layout, signatures)))
 
 
 def _other_products(layout: Layout) -> set[Box]:
-    is_inside = np.zeros(len(layout.line_size), bool)
-    for box in layout.boxes:
-        is_named = box.hint & INSERT and _SUGGESTED.search(f"{box.ids} {box.names}")
-        if is_named and layout.title and not box.holds(layout.title.box):
-            is_inside[box.start : box.end] = True
-    return set(compress(layout.units, is_inside[layout.start[layout.at]]))
+    shelves = (
+        box
+        for box in layout.boxes
+        if box.hint & INSERT and _SUGGESTED.search(f"{box.ids} {box.names}")
+        if layout.title and not box.holds(layout.title.box)
+    )
+    return set(compress(layout.units, _inside(layout, shelves)))
 
 
 def _after_the_article(layout: Layout) -> set[Box]:
