@@ -85,8 +85,8 @@ class CookieJar:
 
     def of_site(self, host: str) -> list[Cookie]:
         """The live cookies of the host's registered domain."""
-        cookies, now = self._sites.get(domain_of(host), {}).values(), self._clock()
-        return [cookie for cookie in cookies if cookie.expires_at > now]
+        cookies = self._sites.get(domain_of(host), {}).values()
+        return [cookie for cookie in cookies if cookie.expires_at > self._clock()]
 
     def take_changed(self) -> dict[str, str]:
         """As text, the cookies of each site that has set one since the last call."""
@@ -100,13 +100,19 @@ class CookieJar:
 
     def header_for(self, url: str) -> str | None:
         """The Cookie header for a request, or None when no cookie applies."""
-        if not self._sites or not (live := self.of_site(host_of(url))):
+        if not self._sites:
             return None
-        host, path, is_https = host_of(url), _path_of(url), url.startswith("https:")
+        host = host_of(url)
+        if not (of_site := self._sites.get(domain_of(host))):
+            return None
+        now, path, is_https = self._clock(), _path_of(url), url.startswith("https:")
         cookies = [
-            one
-            for one in live
-            if (is_https or not one.is_secure) and one.applies_to(host) and one.covers(path)
+            cookie
+            for cookie in of_site.values()
+            if cookie.expires_at > now
+            and (is_https or not cookie.is_secure)
+            and cookie.applies_to(host)
+            and cookie.covers(path)
         ]
         cookies.sort(key=lambda cookie: -len(cookie.path))
         return "; ".join(f"{c.name}={c.value}" if c.name else c.value for c in cookies) or None
@@ -129,11 +135,12 @@ class CookieJar:
 
     def _put(self, cookie: Cookie) -> None:
         site, now = domain_of(cookie.domain), self._clock()
+        key = cookie.key
         if cookie.expires_at <= now:
-            self._sites.get(site, {}).pop(cookie.key, None)
+            self._sites.get(site, {}).pop(key, None)
             return
         cookies = self._sites.setdefault(site, {})
-        cookies[cookie.key] = cookie
+        cookies[key] = cookie
         if len(cookies) > MAX_COOKIES_PER_SITE:
             # A site that sets a cookie for each page must not push out its site-wide session.
             del cookies[min(cookies, key=lambda k: (cookies[k].expires_at > now, k[1] == "/"))]

@@ -57,7 +57,7 @@ class OfferQueue:
         self._owner = home.liveness.owner
         end_dead_generations(home)
         self._generation = self._claims.begin(self._owner)
-        self._numbers = self._reserved_numbers()
+        self._numbers: Iterator[int] = iter(())
         self._new: list[Posting] = []
         self._posted: dict[int, Posting] = {}
         self._wake = asyncio.Event()
@@ -105,16 +105,17 @@ class OfferQueue:
                 if not posting.reply.done():
                     posting.reply.set_exception(error)
 
-    def _reserved_numbers(self) -> Iterator[int]:
-        while True:
-            first = self._claims.reserve(_NUMBERS_AT_ONCE)
-            yield from range(first, first + _NUMBERS_AT_ONCE)
+    def _number(self) -> int:
+        if (number := next(self._numbers, None)) is None:
+            number = self._claims.reserve(_NUMBERS_AT_ONCE)
+            self._numbers = iter(range(number + 1, number + _NUMBERS_AT_ONCE))
+        return number
 
     def _exchange(self, new: list[Posting]) -> dict[int, Reply]:
         """In a thread, while the loop leaves `_posted` alone."""
         replies = self._poll_leases() if time.monotonic() - self._polled_at > POLL_SECONDS else {}
         for posting in new:
-            number = posting.offer.id or next(self._numbers)
+            number = posting.offer.id or self._number()
             posting.offer = posting.offer._replace(id=number, generation=self._generation)
             self._posted[number] = posting
         self._claims.offer([posting.offer for posting in new])

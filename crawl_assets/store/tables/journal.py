@@ -9,7 +9,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from crawl_assets.errors import StaleWriterError
 from crawl_assets.store.home import Home
 from crawl_assets.store.tables.columns import BIGINT, DOUBLE, INT, TEXT, TIME, Column, Table
-from crawl_assets.store.tables.sources import given_rows, source
+from crawl_assets.store.tables.sources import source
 from crawl_assets.store.tables.store import CrawlStore
 from crawl_assets.store.tables.sweep import sweep_crawl
 from crawl_assets.store.warehouse import literal
@@ -67,10 +67,16 @@ JOURNAL = Table(
 
 
 def _parsed(lines: Mapping[int, str]) -> str:
-    rows = [{"number": number, "line": line} for number, line in lines.items()]
-    newest = given_rows(rows, {"number": BIGINT, "line": TEXT})
+    """One long literal, since DuckDB takes far longer over a list of values."""
+    text = "\n".join(f"{number} {line}" for number, line in lines.items())
     fields = json.dumps({column.name: column.type for column in JOURNAL.public})
-    return f"(SELECT unnest(from_json(line, {literal(fields)})), number, line FROM {newest})"
+    return f"""(
+        SELECT unnest(from_json(line, {literal(fields)})), number, line FROM (
+            SELECT split_part(entry, ' ', 1)::BIGINT AS number,
+                substr(entry, strpos(entry, ' ') + 1) AS line
+            FROM unnest(string_split({literal(text)}, chr(10))) AS newest(entry)
+        )
+    )"""
 
 
 def journal_rows(home: Home) -> str:
