@@ -4,6 +4,7 @@ import signal
 import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 from zlib import crc32
@@ -13,6 +14,7 @@ import pyarrow as pa
 
 from crawl_assets.errors import CrawlError
 from crawl_assets.extract.archived import Fetched, load_page
+from crawl_assets.extract.census import take_census
 from crawl_assets.extract.extracted import Extracted
 from crawl_assets.extract.fill_counts import FillCounter
 from crawl_assets.extract.fingerprints import fingerprint
@@ -92,6 +94,10 @@ class BatchReader:
                 page = self._load(fetched := waiting.popleft())
                 loaded.append((fetched, page))
                 size += len(page.body) if page else 0
+            for _, page in loaded:
+                if page and page.content_type.startswith("text/html"):
+                    with suppress(Exception):  # reading it meets the same fault, and reports it
+                        page.census = take_census(page.markup)
             read = []
             try:
                 while loaded:  # so that each page's tree is freed before the next is parsed

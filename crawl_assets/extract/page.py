@@ -6,13 +6,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import wraps
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from urllib.parse import quote
 
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from crawl_assets.web.charset import decode_as, output_codec, sniff_encoding
 from crawl_assets.web.urls import join_url
+
+if TYPE_CHECKING:
+    from crawl_assets.extract.census import Census
 
 _XML_TYPE = re.compile(r"[^;]*[/+]xml\s*(?:;|$)", re.IGNORECASE)
 _EMPTY_ELEMENT = re.compile(
@@ -38,6 +41,14 @@ class _kept(Generic[T]):
         return value
 
 
+class _Tree(LexborHTMLParser):
+    __slots__ = ("absent",)
+    absent: frozenset[str]
+
+    def tags(self, name: str) -> list[LexborNode]:
+        return [] if name in self.absent else LexborHTMLParser.tags(self, name)
+
+
 @dataclass
 class Page:
     url: str
@@ -49,6 +60,8 @@ class Page:
     kind: str = "page"  # or asset, sitemap
     post: str | None = None  # the request's body, if it was a POST
     carry: str | None = None  # JSON: values handed on by the page that linked here
+    # Of its markup, if one was taken. No tree is then searched for a tag that is absent.
+    census: "Census | None" = field(default=None, init=False, compare=False, repr=False)
 
     @_kept
     def text(self) -> str:
@@ -87,19 +100,20 @@ class Page:
 
     def parse(self) -> LexborHTMLParser:
         """A tree of the caller's own. Cloning one fails on some pages, and is no quicker."""
-        tree = _tree_of(self.markup)
+        tree = self._tree_of(self.markup)
         # A browser that runs scripts reads no tag in <noscript>, so none can swallow its page.
         if (frames := tree.tags("iframe")) and "</noscript" in frames[-1].text():
-            return _tree_of(_OPEN_FRAME.sub(r"\g<0></iframe>", self.text))
+            return self._tree_of(_OPEN_FRAME.sub(r"\g<0></iframe>", self.text))
+        return tree
+
+    def _tree_of(self, html: bytes | str) -> LexborHTMLParser:
+        tree = _Tree(html, options=_WITHOUT_EVENTS)
+        tree.absent = self.census.absent if self.census else frozenset()
         return tree
 
     @_kept
     def base_url(self) -> str:
         return base_url_of(self.tree, self.url)
-
-
-def _tree_of(html: bytes | str) -> LexborHTMLParser:
-    return LexborHTMLParser(html, options=_WITHOUT_EVENTS)
 
 
 def base_url_of(tree: LexborHTMLParser, url: str) -> str:
