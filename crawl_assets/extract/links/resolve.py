@@ -44,9 +44,11 @@ class Resolver:
         if self._count > MAX_REMEMBERED:
             self._known, self._count = {}, 0
         path = base.partition("#")[0].partition("?")[0]
-        self._count += 1
         folder = path[: path.rfind("/") + 1]
-        return self._known.setdefault(folder, {}) if len(folder) < _MAX_REMEMBERED_CHARS else {}
+        if len(folder) >= _MAX_REMEMBERED_CHARS:
+            return {}
+        self._count += folder not in self._known
+        return self._known.setdefault(folder, {})
 
     def _unknown(self, bare: str, base: str, beside: dict[str, Link]) -> Link | None:
         """A plain path is added to the base's folder or root without the URL parser."""

@@ -4,6 +4,7 @@ import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import count
 
 import httpx
 import pytest
@@ -33,10 +34,12 @@ def filled(crawler):
 
 
 def test_no_page_is_lost_when_one_of_two_endpoints_is_killed_mid_level(crawler, serve, tmp_path):
-    one_at_a_time = threading.Lock()
+    one_at_a_time, both_show_a_page, arrivals = threading.Lock(), threading.Barrier(2), count()
     with endpoint(tmp_path / "a") as doomed, endpoint(tmp_path / "b") as spared:
 
         def fill(hit):
+            if hit.path.startswith("/fill.js") and next(arrivals) < 2:
+                both_show_a_page.wait(120)  # or a slow start would leave one with all the pages
             # Its own list of tabs tells whether it is the one that shows this page.
             with one_at_a_time:
                 is_due = hit.path != "/fill.js?0" and doomed.process.poll() is None
