@@ -67,9 +67,11 @@ def compare(
     """The first is ours. Each has a server of its own, whose log must show every page."""
     pages = hosts * sum(1 for _ in site.glob("*.html"))
     runs: dict[str, list[Measurement]] = {name: [] for name in names.split() if name in CRAWLERS}
-    for name in list(runs) * ROUNDS:
-        with serve_folder(site, hosts) as server:
-            runs[name].append(crawl_with(name, server, first, pages, **job))
+    for turn in range(ROUNDS):
+        # In both orders, or a machine that is getting quicker would favour the last.
+        for name in reversed(runs) if turn % 2 else runs:
+            with serve_folder(site, hosts) as server:
+                runs[name].append(crawl_with(name, server, first, pages, **job))
     results = {
         name: sorted(own, key=lambda run: run.wall_seconds)[len(own) // 2]
         for name, own in runs.items()
