@@ -14,7 +14,7 @@ from crawl_assets.store.job_versions import record_job
 from crawl_assets.store.journal.events import Journal
 from crawl_assets.store.ledger.crawl_options import CrawlOptions
 from crawl_assets.store.ledger.crawls import UNFINISHED, Crawl
-from crawl_assets.store.tables.store import CrawlStore
+from crawl_assets.store.tables.writer import FileWriter
 from crawl_assets.threads import repeating
 
 # A run that only follows a crawl imports this module, and needs neither Arrow nor the fetcher.
@@ -60,7 +60,7 @@ def request_crawl(
     if driver != "run":  # a run does this itself, each time that it takes the crawl
         set_damage_aside(home, job.name)
     ledger, owner = home.ledger, home.liveness.owner
-    with home.duckdb() as db, ledger.write():
+    with ledger.write():
         version = record_job(ledger, job)
         crawl = Crawl(
             ledger.crawls.free_name(job.name),
@@ -73,7 +73,7 @@ def request_crawl(
             owner=owner if owned else None,
         )
         ledger.crawls.add(crawl)
-        ledger.files.add(write_seeds(CrawlStore(home, crawl.crawl, db), seeds))
+        ledger.files.add(write_seeds(FileWriter(home, crawl.crawl), seeds))
     return crawl
 
 

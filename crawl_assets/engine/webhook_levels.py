@@ -16,6 +16,7 @@ from crawl_assets.store.ledger.crawls import Crawl
 from crawl_assets.store.ledger.due import steps_of
 from crawl_assets.store.tables.store import CrawlStore
 from crawl_assets.store.tables.stored import SEEDS
+from crawl_assets.store.tables.writer import FileWriter
 from crawl_assets.web.urls import seed_url
 
 
@@ -50,7 +51,7 @@ def submit_level(home: Home, name: str, level: int, urls: Sequence[str]) -> None
         )
     digest = hashlib.sha256("\n".join(sorted(urls)).encode()).hexdigest()
     rows = _seed_rows(job, urls)
-    with home.duckdb() as db, ledger.write():
+    with ledger.write():
         if before := ledger.requests.level_digest(name, level):
             if before != digest:
                 raise ConflictError(f"Level {level} was handed over before, with other URLs.")
@@ -61,7 +62,7 @@ def submit_level(home: Home, name: str, level: int, urls: Sequence[str]) -> None
         if level != (expected := ledger.requests.levels_submitted(name)):
             raise ConflictError(f"Levels go in order from 0, and the next is {expected}.")
         ledger.requests.add_level(name, level, digest)
-        ledger.files.add(write_seeds(CrawlStore(home, name, db), [rows], level))
+        ledger.files.add(write_seeds(FileWriter(home, name), [rows], level))
         _claim_plan(home, name)
 
 

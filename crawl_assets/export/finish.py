@@ -15,9 +15,13 @@ from crawl_assets.extract.revision import follow_revision
 from crawl_assets.store.context import CrawlContext
 from crawl_assets.store.ledger import Ledger
 from crawl_assets.store.ledger.crawls import Crawl
+from crawl_assets.store.tables.current import filed_under
 from crawl_assets.store.tables.damage import require_whole
 from crawl_assets.store.tables.stored import URLS
 from crawl_assets.store.tables.summary import summarise
+from crawl_assets.store.warehouse import sized_for
+
+ONE_THREAD_BYTES = 2**19
 
 
 def levels_are_done(ledger: Ledger, crawl: Crawl) -> bool:
@@ -58,6 +62,13 @@ def _nothing_read(crawl: Crawl, summary: dict[str, Any]) -> str:
     return "\n".join([said, *summary["failed_checks"][:3]])
 
 
+def _is_small(context: CrawlContext) -> bool:
+    """The crawl's tables, and the dataset that it is compared with."""
+    owners = (context.crawl.crawl, filed_under(context.crawl.job))
+    files = (file for owner in owners for file in context.home.ledger.files.live(owner))
+    return sum(file.bytes for file in files if file.kind != "warc") < ONE_THREAD_BYTES
+
+
 def finish_crawl(context: CrawlContext) -> Crawl:
     """Safe to repeat, after a kill or after cells have been redone."""
     ledger, journal, name = context.home.ledger, context.journal, context.crawl.crawl
@@ -66,7 +77,7 @@ def finish_crawl(context: CrawlContext) -> Crawl:
     require_whole(context.home, name)
     follow_revision(context)
     derived: dict[str, Any] = {}
-    with journal.phase("publish"):
+    with journal.phase("publish"), sized_for(context.store.db, is_small=_is_small(context)):
         compact(context)
         summary = summarise(context.home, context.store.db, name)
         limit, urls = _limit_reached(context, summary), context.store.files(URLS)

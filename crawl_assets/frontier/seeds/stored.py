@@ -9,8 +9,8 @@ from crawl_assets.frontier.seeds.reader import read_seeds, seed_file
 from crawl_assets.jobs.model import Job
 from crawl_assets.jobs.posts import PostSeed, body_text, with_post
 from crawl_assets.store.ledger.files import File
-from crawl_assets.store.tables.store import CrawlStore
 from crawl_assets.store.tables.stored import SEEDS
+from crawl_assets.store.tables.writer import FileWriter
 from crawl_assets.web.urls import is_own_key
 
 SEEDS_A_FILE = 250_000
@@ -38,5 +38,5 @@ def seed_batches(job: Job, urls: Iterable[str | PostSeed]) -> Iterator[pa.Table]
         yield pa.table([[row[at] for row in batch] for at in range(3)], schema=SEEDS.arrow)
 
 
-def write_seeds(store: CrawlStore, batches: Iterable[pa.Table], level: int = 0) -> list[File]:
-    return [store.write_rows(SEEDS, batch, level) for batch in batches]
+def write_seeds(writer: FileWriter, batches: Iterable[pa.Table], level: int = 0) -> list[File]:
+    return [writer.write_rows(SEEDS, batch, level) for batch in batches]

@@ -1,9 +1,8 @@
-"""One crawl's files. A file is written first, and counts only once the ledger names it."""
+"""One crawl's files, as SQL reads and writes them."""
 
-import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from crawl_assets.store.home import Home
 from crawl_assets.store.ledger.cells import Cell
@@ -11,20 +10,15 @@ from crawl_assets.store.ledger.files import File
 from crawl_assets.store.tables.columns import Table
 from crawl_assets.store.tables.sources import source
 from crawl_assets.store.tables.stored import URLS, is_extracted
+from crawl_assets.store.tables.writer import FileWriter
 from crawl_assets.store.warehouse import Connection, identifier, literal, sized_for
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 # Reading costs about 0.3 ms a file, so lists are merged at this length.
 MERGE_AT = 16
 # A reader that listed a file before it was retired has this long to finish.
 RETIRED_SECONDS = 300.0
-SMALL_BYTES = 2**20
 ONE_THREAD_BYTES = 32 * 2**20  # of the files that are merged
-_PRUNED_BY = ["crawl", "level", "shard"]
 T = TypeVar("T")
-_serial = itertools.count()
 
 
 def is_compacted(home: Home, crawl: str) -> bool:
@@ -32,11 +26,10 @@ def is_compacted(home: Home, crawl: str) -> bool:
     return bool(home.ledger.files.live(crawl, [URLS.name]))
 
 
-class CrawlStore:
+class CrawlStore(FileWriter):
     def __init__(self, home: Home, crawl: str, db: Connection) -> None:
-        self.home = home
+        super().__init__(home, crawl)
         self.ledger = home.ledger
-        self.crawl = crawl
         self.db = db
         self.shards: frozenset[int] | None = None  # those that this process plans. None is all
         self.caches: dict[Any, Any] = {}  # by class. They go with the shards, unless `is_lasting`
@@ -63,33 +56,6 @@ class CrawlStore:
 
     def is_unshared(self, file: File) -> bool:
         return self.shards is None or (file.shards is not None and file.shards <= self.shards)
-
-    def new_path(
-        self, kind: str, suffix: str, level: int | None = None, shard: int | None = None
-    ) -> str:
-        """The name holds its writer's, which tells a sweep whose unfinished work it is."""
-        place = ("" if level is None else f"L{level:03}-") + ("" if shard is None else f"s{shard}-")
-        name = f"{place}{next(_serial):05}-{self.home.liveness.owner}.{suffix}"
-        return f"crawl={self.crawl}/{kind}/{name}"
-
-    def write_rows(
-        self, table: Table, rows: "pa.Table", level: int | None = None, shard: int | None = None
-    ) -> File:
-        import pyarrow.parquet as pq
-
-        path = self.new_path(table.name, "parquet", level, shard)
-        with self.home.lake.create(path) as local, local.open("wb") as file:
-            pq.write_table(
-                rows,
-                file,
-                # Starting zstd for each column costs more than it saves on a small file.
-                compression="lz4" if rows.get_total_buffer_size() < SMALL_BYTES else "zstd",
-                use_dictionary=False,
-                store_schema=False,
-                write_statistics=_PRUNED_BY,
-            )
-            size = file.tell()
-        return File(path, self.crawl, table.name, level, shard, len(rows), size, table.layout)
 
     def write_query(
         self,
@@ -130,13 +96,6 @@ class CrawlStore:
         """`query` gives the rows of `files` in their order."""
         with sized_for(self.db, is_small=sum(file.bytes for file in files) < ONE_THREAD_BYTES):
             return self.write_query(table, query, *place)
-
-    def copy(self, file: File) -> File:
-        """Another crawl's file, as this one's own."""
-        lake, path = self.home.lake, self.new_path(file.kind, "parquet")
-        with lake.create(path) as local, local.open("wb") as copied:
-            copied.writelines(lake.chunks(file.path))
-        return File(path, self.crawl, file.kind, None, None, file.rows, file.bytes, file.columns)
 
     def files(self, table: Table, level: int | None = None, shard: int | None = None) -> list[File]:
         return self.ledger.files.live(self.crawl, [table.name], level, shard)
