@@ -35,7 +35,7 @@ IMPORTS = {
     COMMAND: ["crawl_assets.app.cli.main", *_ENGINE],
     "crawl_assets.extract.": [
         *("crawl_assets.extract.batch", "crawl_assets.extract.documents"),
-        *("numpy.ma", "pyarrow.parquet"),
+        *("dateutil.relativedelta", "numpy.ma", "pyarrow.parquet"),
     ],
     "crawl_assets.defs.": [
         *("crawl_assets.defs.instance.storage", "crawl_assets.defs.job_assets.definitions"),
@@ -176,6 +176,8 @@ def _serve(tests):
             for kind, modules in IMPORTS.items():
                 for module in modules if _name(asked[0]).startswith(kind) else ():
                     import_module(module)
+            if model := sys.modules.get("crawl_assets.jobs.model"):
+                model.Job.model_rebuild()  # which each process would do at its first job
             gc.freeze()
             if not os.fork():
                 try:
