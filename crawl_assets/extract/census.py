@@ -14,12 +14,10 @@ OFTEN_ABSENT = (
     *("area", "article", "aside", "base", "footer", "frame", "h1", "iframe", "main", "nav"),
     *("noscript", "script", "style", "svg"),
 )
-_STARTS_A_TAG = 1 << len(OFTEN_ABSENT)
 
 
 def _bits_by_opening() -> np.ndarray:
-    bits = np.full((256, 256), _STARTS_A_TAG, np.uint16)  # by the second byte, then the first
-    bits[:, ord("/")] = 0
+    bits = np.zeros((256, 256), np.uint16)  # by the second byte, then the first
     for bit, name in enumerate(OFTEN_ABSENT):
         for first, second in product(*((letter, letter.upper()) for letter in name[:2])):
             bits[ord(second), ord(first)] |= 1 << bit
@@ -30,7 +28,7 @@ _BITS = _bits_by_opening()
 
 
 class Census(NamedTuple):
-    start_tags: int  # at most
+    brackets: int  # each `<` that can begin a tag
     absent: frozenset[str]  # for certain
 
 
@@ -40,7 +38,7 @@ def take_census(markup: bytes) -> Census:
         return Census(0, _absent(0))
     brackets = (np.frombuffer(markup, np.uint8, count) == ord("<")).nonzero()[0]
     bits = _BITS.take(np.ndarray(count, "<u2", markup, 1, (1,))[brackets])
-    return Census(int(np.count_nonzero(bits)), _absent(int(np.bitwise_or.reduce(bits))))
+    return Census(len(brackets), _absent(int(np.bitwise_or.reduce(bits))))
 
 
 @lru_cache(maxsize=1024)

@@ -94,10 +94,10 @@ def looks_like_json(body: bytes) -> bool:
     return _JSON_START.match(body, 0, 64) is not None and body[-64:].rstrip()[-1:] in (b"}", b"]")
 
 
-def html_problem(html: str | bytes, start_tags: int | None = None) -> str | None:
+def html_problem(html: str | bytes, brackets: int | None = None) -> str | None:
     """too_large or too_deep, when parsing would take too much memory or time.
 
-    `start_tags` is how many it has at most, if they have been counted.
+    `brackets` is the number of its `<`, if they have been counted.
     """
     text = html if isinstance(html, str) else html.decode("latin-1")  # only ASCII matters
     if any(map(_has_too_many_attributes, _long_tags(text))):
@@ -105,10 +105,11 @@ def html_problem(html: str | bytes, start_tags: int | None = None) -> str | None
         tags = (markup[3] for markup in _MARKUP.finditer(text) if markup[2])
         if any(map(_has_too_many_attributes, tags)):
             return "too_large"
-    if start_tags is None:
-        start_tags = text.count("<") - text.count("</")
-    if start_tags <= _FEW_TAGS:
+    if brackets is None:
+        brackets = text.count("<")
+    if brackets <= _FEW_TAGS:  # end tags count, since each may walk the open elements
         return None
+    start_tags = brackets - text.count("</") if brackets > MAX_NESTING else brackets  # at most
     if start_tags > MAX_ELEMENTS:
         return "too_large"
     if start_tags <= MAX_NESTING:

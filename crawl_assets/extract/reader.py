@@ -93,8 +93,8 @@ class PageReader:
         elif form == "json" or (form == "html" and looks_like_json(page.body)):
             self._read_json(page, rules, reading)
         elif form == "html":
-            start_tags = page.census.start_tags if page.census else None
-            reading.problem = html_problem(page.markup, start_tags)
+            brackets = page.census.brackets if page.census else None
+            reading.problem = html_problem(page.markup, brackets)
             if not reading.problem:
                 reading.is_html = True
                 self._read_parsed(root_of(page), rules, rules.items, reading)

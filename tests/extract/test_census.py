@@ -25,13 +25,13 @@ def test_no_tag_is_called_absent_that_the_parser_finds():
 
 
 @pytest.mark.parametrize(
-    ("markup", "start_tags", "present"),
+    ("markup", "brackets", "present"),
     [
         (b"", 0, set()),
         (b"<p", 0, set()),
-        (b"<p>a</p><NAV>b</nav><h1>", 3, {"nav", "h1"}),
-        (b"</script><svg>", 1, {"svg"}),
+        (b"<p>a</p><NAV>b</nav><h1>", 5, {"nav", "h1"}),
+        (b"</script><svg>", 2, {"svg"}),
     ],
 )
-def test_it_counts_start_tags_and_rules_out_the_rest(markup, start_tags, present):
-    assert take_census(markup) == (start_tags, set(OFTEN_ABSENT) - present)
+def test_it_counts_brackets_and_rules_out_the_rest(markup, brackets, present):
+    assert take_census(markup) == (brackets, set(OFTEN_ABSENT) - present)

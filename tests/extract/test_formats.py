@@ -1,5 +1,6 @@
 import pytest
 
+from crawl_assets.extract.census import take_census
 from crawl_assets.extract.formats import MAX_ATTRIBUTES, MAX_ELEMENTS, format_of, html_problem
 
 
@@ -32,6 +33,7 @@ HOSTILE = {
     "closed only in XML": "<div/>" * 30_000,
     "many tags far down": "<div>" * 10_000 + "<p>x</p>" * 50_000,
     "reopened formatting": "<p>" + "".join(f"<b a={n}>" for n in range(1500)) + "<p>x" * 1500,
+    "end tags under few start tags": "".join(f"<b a={n}>" for n in range(1400)) + "</x>" * 200_000,
 }
 SLOPPY = {
     "table": "<table>" + "<tr><td><font size=2><a href=x>a<td><b>b" * 15_000,
@@ -48,6 +50,8 @@ SLOPPY = {
 @pytest.mark.parametrize("name", HOSTILE)
 def test_nesting_that_would_stall_the_parser_is_refused(name):
     assert html_problem(HOSTILE[name]) == "too_deep"
+    markup = HOSTILE[name].encode()
+    assert html_problem(markup, take_census(markup).brackets) == "too_deep"
 
 
 @pytest.mark.parametrize("name", SLOPPY)
