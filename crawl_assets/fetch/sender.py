@@ -34,7 +34,6 @@ class RequestSpec:
     linked_from: str | None = None
     is_robots: bool = False
     logged_in: bool = True
-    transport: Callable[..., Awaitable[Response]] | None = None  # in place of `Client.send`
 
 
 @dataclass(slots=True)
@@ -71,6 +70,7 @@ class Exchange:
 
 
 Send = Callable[[RequestSpec], Awaitable[Exchange]]
+Transport = Callable[..., Awaitable[Response]]  # called as `Client.send` is
 
 
 def retry_after(response: Response, now: float) -> float:
@@ -112,7 +112,15 @@ class Sender:
         self._paces.pop(host, None)
         return True
 
+    async def send_directly(self, spec: RequestSpec) -> Exchange:
+        """For what may carry credentials: it never goes through an outside worker."""
+        return await self._send_by(self.client.send, spec)
+
     async def send(self, spec: RequestSpec) -> Exchange:
+        """By the job's way, which is an outside worker in a `WorkerSender`."""
+        return await self._send_by(self.client.send, spec)
+
+    async def _send_by(self, transport: Transport, spec: RequestSpec) -> Exchange:
         """Headers are chosen for this origin alone, so none follows a redirect elsewhere."""
         site, pace = self.settings.at(spec.url, spec.host), self.pace(spec.host)
         if not spec.logged_in:
@@ -121,7 +129,7 @@ class Sender:
         await pace.start()
         slots = pace.spacing.slots
         try:
-            exchange = await self.ask(spec, site, uses_jar=spec.logged_in)
+            exchange = await self.ask(spec, site, uses_jar=spec.logged_in, transport=transport)
         except BaseException:
             pace.finish(time.time())
             raise
@@ -130,11 +138,13 @@ class Sender:
             await review(exchange)
         return exchange
 
-    # For what may carry credentials: it never goes through an outside worker.
-    send_directly = send
-
     async def ask(
-        self, spec: RequestSpec, site: SiteSettings | None = None, *, uses_jar: bool = True
+        self,
+        spec: RequestSpec,
+        site: SiteSettings | None = None,
+        *,
+        uses_jar: bool = True,
+        transport: Transport | None = None,
     ) -> Exchange:
         """The request itself, for a caller that has taken a turn.
 
@@ -162,7 +172,7 @@ class Sender:
                 # What a hook adds may well be a credential.
                 site.private |= await site.hooks.outward(request, spec.is_robots)
                 started_at = time.time()
-            send = spec.transport or self.client.send
+            send = transport or self.client.send
             response = await send(request, timeout=site.fetch.timeout, max_body=max_body)
         except HttpFailure as error:
             failure = error

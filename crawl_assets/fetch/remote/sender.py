@@ -3,7 +3,7 @@
 import asyncio
 import json
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import get_args
 
@@ -76,10 +76,10 @@ class WorkerSender(Sender):
     async def send(self, spec: RequestSpec) -> Exchange:
         """Each attempt takes a turn of its own, since a lost one may have reached the site."""
         if self.settings.of(spec.host).fetch.via == "local":
-            return await super().send(spec)
+            return await self.send_directly(spec)
         errand = _Errand(spec.host)
-        offered = replace(spec, transport=partial(self._offer, errand))
-        while (exchange := await super().send(offered)).is_stale:
+        offer = partial(self._offer, errand)
+        while (exchange := await self._send_by(offer, spec)).is_stale:
             if errand.reply.reason == "yielded":
                 await asyncio.sleep(STAND_ASIDE_SECONDS)
         exchange.worker = errand.reply.worker
