@@ -11,6 +11,7 @@ from pydantic import Field
 from crawl_assets.defs.launching import crawl_to_run, run_and_follow
 from crawl_assets.defs.resource import OpJob, home_of
 from crawl_assets.defs.stage_runs import plain_failures
+from crawl_assets.engine import names
 from crawl_assets.engine.lifecycle import gather_seeds, request_crawl
 from crawl_assets.engine.scheduled import Skipped, applied_job, start_unattended
 from crawl_assets.errors import InputError
@@ -49,7 +50,7 @@ def _start(context: dg.OpExecutionContext, home: Home, config: CrawlConfig) -> s
     return request_crawl(home, job, gather_seeds(job, warn), owned=True).crawl
 
 
-@dg.op(out=dg.Out(dg.Nothing))
+@dg.op(name=names.CRAWL_OP, out=dg.Out(dg.Nothing))
 def carry_levels(context: dg.OpExecutionContext, config: CrawlConfig) -> Iterator[Any]:
     """Plans, fetches and extracts each level in turn, then publishes the exports."""
     with plain_failures(), home_of(context) as home:
@@ -66,7 +67,7 @@ def carry_levels(context: dg.OpExecutionContext, config: CrawlConfig) -> Iterato
 
 
 crawl_job = OpJob(
-    "crawl",
+    names.CRAWL_JOB,
     carry_levels,
     "Run a whole crawl. In the Launchpad, set `job` to the path of a job file.",
 )

@@ -18,7 +18,7 @@ class GroupConfig(dg.Config):
     crawl: str = Field(description="The name of a running crawl whose driver is `sensors`.")
 
 
-@dg.op(out=dg.Out(dg.Nothing))
+@dg.op(name=names.GROUP_OP, out=dg.Out(dg.Nothing))
 def carry_shards(context: dg.OpExecutionContext, config: GroupConfig) -> Iterator[Any]:
     """Plans, fetches and extracts a share of the crawl's shards. The oldest run finishes it."""
     with plain_failures(), home_of(context) as home:

@@ -80,7 +80,7 @@ class GroupRuns:
         return [
             dg.RunRequest(
                 f"group {name}, run {number}",
-                {"ops": {"carry_shards": {"config": {"crawl": name}}}},
+                {"ops": {names.GROUP_OP: {"config": {"crawl": name}}}},
                 tags | place | {names.GROUP_TAG: str(number)},
                 job_name=names.GROUP_JOB,
             )

@@ -61,8 +61,9 @@ def _request(
     tags = run_tags(home, step.crawl) | {names.STEP_TAG: label, names.PROGRESS_TAG: tag}
     common: dict[str, Any] = {"run_key": f"{tag}, run {len(earlier) + 1}", "tags": tags}
     if step.kind == "carry":
-        own = asset_job_name(step.crawl.job)
-        job, op = (own, names.job_op(step.crawl.job)) if own in jobs else ("crawl", "carry_levels")
+        job, op = asset_job_name(step.crawl.job), names.job_op(step.crawl.job)
+        if job not in jobs:
+            job, op = names.CRAWL_JOB, names.CRAWL_OP
         return dg.RunRequest(job_name=job, run_config=run_config(op, crawl=name), **common)
     if step.kind == "finish":
         instance.add_dynamic_partitions(names.CRAWL_PARTITIONS, [name])

@@ -55,7 +55,7 @@ def _request(
         return reason
     tick = f"{kind} {job} {context.scheduled_execution_time.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
     if is_nightly:
-        config = run_config("carry_levels", applied=job, from_targets=True, once=tick)
+        config = run_config(names.CRAWL_OP, applied=job, from_targets=True, once=tick)
     else:
         config = run_config(names.job_op(job), once=tick)
     return dg.RunRequest(f"{tick}, run 1", config, tags=_tags(home, job) | {TICK_TAG: tick})

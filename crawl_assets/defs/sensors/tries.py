@@ -13,7 +13,7 @@ from crawl_assets.store.ledger.due import Step, steps_of
 MAX_TRIES = 5
 FIRST_WAIT_SECONDS = 2.0
 JOBS = {
-    "carry": "crawl",
+    "carry": names.CRAWL_JOB,
     "group": names.GROUP_JOB,
     "plan": "plan_level",
     "cell": "crawl_cell",
