@@ -11,7 +11,7 @@ from crawl_assets.web.page_text import OwnText
 from crawl_assets.web.stand_ins import MAX_CHARS
 
 # A wall may show the request's id, time or address.
-_VARYING = re.compile(r" [^ \d/]*+[\d/][^ ]*+")
+_VARYING = re.compile(r"(?<!\S)[^\s\d/]*+[\d/]\S*+")
 
 
 def fingerprint(own: OwnText) -> dict[str, Any]:
@@ -21,7 +21,7 @@ def fingerprint(own: OwnText) -> dict[str, Any]:
     return {
         "text_hash": sha256(f"{own.title}\n".encode(errors="replace") + text).hexdigest(),
         "heading": crc32(f"{own.title}\n{own.heading}".encode(errors="replace")),
-        "wording": crc32(_VARYING.sub(" ", f" {text.decode()}")[1:].encode()) if is_thin else None,
+        "wording": crc32(_VARYING.sub("", text.decode()).encode()) if is_thin else None,
         "chars": chars,
     }
 
