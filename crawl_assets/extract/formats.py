@@ -1,6 +1,7 @@
 """What kind of document a body is, and whether it is safe to hand to the HTML parser."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from math import isqrt
 
@@ -14,6 +15,7 @@ MAX_NESTING_SUM = 250_000_000
 _REOPENING_COST = 500  # making an element takes memory, where passing one takes only time
 # At worst half of a page's tags are formatting, which each of the others makes again.
 _FEW_TAGS = 2 * isqrt(MAX_NESTING_SUM // _REOPENING_COST)
+_USUAL_STYLES = 3  # that a sound page may have open around its blocks
 _LONG_TAG_CHARS = 2 * MAX_ATTRIBUTES
 
 _GENERIC_TYPES = frozenset(
@@ -142,14 +144,20 @@ def _nests_too_deep(text: str) -> bool:
     places: dict[str, list[int]] = {}
     # Formatting left open in a closed block is made again in each later one.
     reopened: dict[tuple[str, str], None] = {}
+    # So is what a tag closes by one of the many rules that are not followed here.
+    styles: Counter[tuple[str, str]] = Counter()
     work = 0
 
     def close_down_to(place: int) -> None:
         while len(stack) > place:
             element = stack.pop()
             places[element[0]].pop()
-            if element[0] in _FORMATTING and element[0] != "a" and len(stack) > place:
-                reopened[element] = None
+            if element in styles:
+                styles[element] -= 1
+                if not styles[element]:
+                    del styles[element]
+                if len(stack) > place:
+                    reopened[element] = None
             elif element[0] in ("td", "th") and reopened:
                 reopened.clear()
 
@@ -169,7 +177,10 @@ def _nests_too_deep(text: str) -> bool:
                 close_down_to(same[-1])
             same.append(len(stack))
             stack.append((name, attributes))
-        work += len(stack) + _REOPENING_COST * len(reopened)
+            if name in _FORMATTING and name != "a":
+                styles[name, attributes] += 1
+        at_risk = 0 if name in _FORMATTING else max(len(styles) - _USUAL_STYLES, 0)
+        work += len(stack) + _REOPENING_COST * (len(reopened) + at_risk)
         if len(stack) > MAX_NESTING or work > MAX_NESTING_SUM:
             return True
     return False

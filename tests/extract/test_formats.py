@@ -23,7 +23,11 @@ def test_the_bytes_decide_only_when_the_header_says_little(body, content_type, e
     assert format_of(body, content_type) == expected
 
 
+BOLDS = "".join(f"<b a={n}>" for n in range(1000))
 HOSTILE = {
+    "formatting between rows": "<table>" + BOLDS + "<tr>x</tr>x" * 1000,
+    "formatting between cells": "<table>" + BOLDS + "<td></td>x" * 1000,
+    "formatting in a paragraph that a block ends": "<div><p>" + BOLDS + "<div>x</div>" * 1000,
     "open": "<div>" * 200_000,
     "balanced": "<div>" * 30_000 + "</div>" * 30_000,
     "stray end tags": "<div></x>" * 30_000,
@@ -36,6 +40,7 @@ HOSTILE = {
     "end tags under few start tags": "".join(f"<b a={n}>" for n in range(1400)) + "</x>" * 200_000,
 }
 SLOPPY = {
+    "one style around all": "<font size=2><font face=a><b>" + "<p><i>x</i></p>" * 300_000,
     "table": "<table>" + "<tr><td><font size=2><a href=x>a<td><b>b" * 15_000,
     "list": "<ul>" + "<li><a href=x>a<br><img src=y>" * 30_000,
     "paragraphs": "<p><font color=red>text" * 3 + "<p>text" * 30_000,

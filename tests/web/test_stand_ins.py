@@ -104,3 +104,12 @@ def test_a_bot_check_is_not_retried_and_widens_the_gap_up_to_a_limit():
         heed_bot_check(row, BOT_CHECK.encode(), spacing)
         gaps.append(spacing.penalty)
     assert (row["reason"], gaps) == ("challenge", [2, 8, 8])
+
+
+def test_the_fetcher_does_not_parse_a_page_of_many_tags():
+    row, spacing = {"kind": "page", "status": 200, "reason": None}, Spacing(0, 1)
+    row["content_type"] = "text/html"
+    heed_bot_check(row, (BOT_CHECK + "<b>" * 1000).encode(), spacing)
+    assert row["reason"] is None
+    heed_bot_check(row, (BOT_CHECK + "<b>" * 900).encode(), spacing)
+    assert row["reason"] == "challenge"
