@@ -15,6 +15,9 @@ BLOCKS = frozenset(
     "main menu nav ol optgroup option p pre section summary table tbody td tfoot th thead "
     "title tr ul".split()
 )
+CHIPS = frozenset(["span", "a", "time", "label", "small", "strong", "del", "ins", "s"])
+UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
+_WRAPPERS = 3  # inline elements around a link
 _PLAIN = frozenset({"span", "b", "i", "em", "strong", "code"})
 _NOTATION = frozenset({"sup", "sub", "math"})
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -34,7 +37,7 @@ class Exact(Machine):
 
 
 def node_text(node: LexborNode, max_elements: int = -1) -> str:
-    """One line: blocks are parted by a space, inline tags are not, and scripts are left out.
+    """One line: a space parts blocks and links that touch, and scripts are left out.
 
     The node itself always gives its text, so that a selector may pick a script. With
     `max_elements`, those after so many are passed over. Raised and lowered text inside the node
@@ -68,7 +71,7 @@ def node_text(node: LexborNode, max_elements: int = -1) -> str:
             elif max_elements and tag not in UNSEEN:
                 max_elements -= 1
                 is_block = tag in BLOCKS
-                if is_block:
+                if is_block or (tag == "a" and parts and _follows_link(child)):
                     parts.append(" ")
                 elif tag in _NOTATION:
                     if tag == "math":
@@ -96,6 +99,42 @@ def _is_drawn_copy(node: LexborNode, parts: list[str], formula_end: int) -> bool
     if len(parts) > formula_end + 2 or "".join(parts[formula_end:]).strip():
         return False
     return node.is_element_node and node.attributes.get("aria-hidden") == "true"
+
+
+def abuts(node: LexborNode) -> bool:
+    """Two labels with no space between them, which only a style sheet sets apart."""
+    if node.tag == "a" and _follows_link(node):
+        return True
+    before = node.prev
+    if before is None or before.tag not in CHIPS:
+        return False
+    left, right = before.text()[-12:], node.text()[:12]
+    if len(left) < 2 or len(right) < 2:  # an initial, a sign
+        return False
+    if left[-1].isdigit() or right[0] in "$€£":
+        return right[0].isalnum() or right[0] in "$€£"
+    is_start = right[0].isupper() or right[0].isdigit()
+    return is_start and (left[-1].islower() or left[-1] in ":)%" or before.tag == node.tag == "a")
+
+
+def _follows_link(link: LexborNode) -> bool:
+    """Links to two places are two words, though nothing parts them."""
+    node, before = link, link.prev
+    for _ in range(_WRAPPERS):
+        if before is None and (parent := node.parent) and parent.tag not in BLOCKS:
+            node, before = parent, parent.prev
+        elif before and before.is_comment_node:
+            before = before.prev
+        else:
+            break
+    for _ in range(_WRAPPERS):
+        if before and before.tag != "a":
+            before = before.last_child
+    if before is None or before.tag != "a" or before.attrs.get("href") == link.attrs.get("href"):
+        return False
+    left, right = before.text()[-1:], link.text()[:1]
+    is_word_end = left.isalnum() or left in (")", "%")
+    return is_word_end and right.isalnum() and not UNSPACED.search(left + right)
 
 
 def stamp_of(node: LexborNode) -> Machine | None:

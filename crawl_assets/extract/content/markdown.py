@@ -10,6 +10,7 @@ from crawl_assets.extract.content.blocks import CONTAINERS, Block, Frame, one_li
 from crawl_assets.extract.content.code import code_of, language_of_code
 from crawl_assets.extract.content.outline import BLOCK_TAGS, HEADINGS, NOTE_TAGS, UNREAD_TAGS
 from crawl_assets.extract.content.prepare import FORMULA
+from crawl_assets.extract.text import CHIPS, abuts
 
 MAX_NESTING = 16  # of lists, quotes and tables; anything deeper is written at that depth
 
@@ -17,7 +18,6 @@ _EMPHASIS = {"b": "**", "strong": "**", "i": "*", "em": "*", "del": "~~", "s": "
 _CODE_TAGS = frozenset(["code", "kbd", "samp", "tt"])
 _MEMBER_OF = {"li": ("ul", "ol"), "tr": ("table",), "td": ("tr",), "th": ("tr",)}
 _PERMALINKS = frozenset(["#", "¶", "§", "🔗", "\u200b", "↩", "↩︎", "\uf0c1"])
-_CHIPS = frozenset(["span", "a", "time", "label", "small", "strong", "del", "ins", "s"])
 _GROUPING = frozenset(["div", "section", "article", "main", "aside", "header", "footer", "form"])
 _NOTE_KIND = re.compile(r"warning|caution|danger|important", re.I)
 
@@ -71,7 +71,7 @@ class _Writer:
                         self._add(" ", text)
             elif tag and tag not in UNREAD_TAGS and (key := node.mem_id) not in self.skipped:
                 if not (is_muted := self.muted.get(key, is_muted)):
-                    if tag in _CHIPS and _abuts(node):
+                    if tag in CHIPS and self.line.is_begun() and abuts(node):
                         self._add(" ", " ")
                     stack.append((self._element(node, tag), False))
                 elif tag not in _CODE_TAGS and tag not in ("img", "hr", "pre", FORMULA):
@@ -233,20 +233,6 @@ class _Writer:
 
 def _holds_structure(code: LexborNode) -> bool:
     return any(child.tag in BLOCK_TAGS or child.tag == "a" for child in code.iter())
-
-
-def _abuts(node: LexborNode) -> bool:
-    """Two labels with no space between them, which only a style sheet sets apart."""
-    before = node.prev
-    if before is None or before.tag not in _CHIPS:
-        return False
-    left, right = before.text()[-12:], node.text()[:12]
-    if len(left) < 2 or len(right) < 2:  # an initial, a sign
-        return False
-    if left[-1].isdigit() or right[0] in "$€£":
-        return right[0].isalnum() or right[0] in "$€£"
-    is_start = right[0].isupper() or right[0].isdigit()
-    return is_start and (left[-1].islower() or left[-1] in ":)%" or before.tag == node.tag == "a")
 
 
 def _is_note(node: LexborNode, tag: str) -> bool:

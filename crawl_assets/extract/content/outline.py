@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborNode
 
 from crawl_assets.extract.content import hints
 from crawl_assets.extract.content.code import code_of
-from crawl_assets.extract.text import BLOCKS, element_beside
+from crawl_assets.extract.text import BLOCKS, CHIPS, UNSPACED, abuts, element_beside
 
 HEADINGS = frozenset(["h1", "h2", "h3", "h4", "h5", "h6"])
 BLOCK_TAGS = BLOCKS - {"br", "dir", "head", "optgroup", "option", "title"}
@@ -24,7 +24,6 @@ _INVISIBLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
 _SUBJECTS = frozenset(["cookies", "advertising", "consent", "sharing", "gdpr"])  # of a policy
 _LONGEST_SKIP_LINKS = 600
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
-_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 
 
 class Box:
@@ -101,7 +100,7 @@ def read_outline(
         if link_parts:
             linked = min(size, len(" ".join("".join(link_parts).split())))
             link_parts.clear()
-        if not text.isascii() and _UNSPACED.search(text, 0, 20):
+        if not text.isascii() and UNSPACED.search(text, 0, 20):
             size, linked = size * 2, linked * 2
         lines.append(Line(text, size, linked, box, after_break))
         parts.clear()
@@ -127,6 +126,8 @@ def read_outline(
                 elif box.has_image:
                     parent.has_image = True
                 box = parent
+            elif parts and box.tag in HEADINGS and node.tag == "div":
+                parts.append(" ")
             node = node.next
             continue
         tag = node.tag
@@ -187,6 +188,8 @@ def read_outline(
                         if (code := code_of(node)).strip():
                             lines.append(Line(code, len(code), 0, box, False))
                         child = None
+                elif parts and tag in CHIPS and not parts[-1][-1].isspace() and abuts(node):
+                    parts.append(" ")
                 if tag == "a" and "href" in attributes:
                     in_link = True
                 node = child

@@ -6,7 +6,9 @@ from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 
 from crawl_assets.extract.content import main_content
+from crawl_assets.extract.content.inline import without_links
 from crawl_assets.extract.page import Page
+from crawl_assets.extract.text import node_text
 
 READER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
@@ -58,3 +60,27 @@ def test_text_that_looks_like_markup_stays_text():
 
 def test_huge_spans_do_not_multiply_a_table():
     assert len(markdown("<table>" + "<tr><td colspan=99999 rowspan=99999>a<td>b" * 500)) < 10_000
+
+
+@pytest.mark.parametrize(
+    ("cell", "words"),
+    [
+        ("<a href=a>pdf</a><a href=b>epub</a>", "pdf epub"),
+        ("<a href=a>1</a><!-- --><a href=b>2</a>", "1 2"),
+        ("<span><a href=a>tar (gz)</a></span><span><a href=b>zip</a></span>", "tar (gz) zip"),
+        ("<a href=a>Co</a><a href=a>ntact</a>", "Contact"),
+        ("<a href=a>os.</a><a href=b>path</a>", "os.path"),
+        ("<a href=a>lock</a>s<a href=b>mith</a>", "locksmith"),
+        ("<a href=a>東京都</a><a href=b>港区</a>", "東京都港区"),
+    ],
+)
+def test_links_that_touch_are_two_words_in_markdown_text_and_fields(cell, words):
+    page = Page("https://a.example/", f"<table><tr><th>a<th>b<tr><td>c<td>{cell}</table>".encode())
+    assert without_links(main_content(page).markdown).endswith(f"| c | {words} |")
+    assert main_content(page).text.endswith(f"c\t{words}")
+    assert node_text(page.tree.css("td")[1]) == words
+
+
+def test_labels_that_touch_are_parted_in_the_text_too():
+    page = Page("https://a.example/", b"<p><span>Posts</span><span>12</span><span>Likes</span>")
+    assert main_content(page).text == main_content(page).markdown == "Posts 12 Likes"

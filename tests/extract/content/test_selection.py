@@ -143,3 +143,8 @@ def test_content_is_cached_and_leaves_the_shared_tree_alone():
     assert main_content(page).markdown == main_content(page).text == BODY
     assert main_content(page) is main_content(page)
     assert page.tree.html == before
+
+
+def test_a_block_in_a_title_is_parted_from_the_words_after_it():
+    found = content(f"<h1><div>Harbour</div><span>reopens</span></h1>{paragraphs()}")
+    assert found.title == "Harbour reopens"
