@@ -10,8 +10,17 @@ from numpy.typing import NDArray
 
 from crawl_assets.extract.content.copies import copies_among
 from crawl_assets.extract.content.features import Floats, Layout
-from crawl_assets.extract.content.hints import BODY, CHROME, CLUTTER, COMMENTS, HIDDEN, INSERT, NOTE
-from crawl_assets.extract.content.outline import HEADINGS, Box
+from crawl_assets.extract.content.hints import (
+    BODY,
+    CHROME,
+    CLUTTER,
+    COMMENTS,
+    DETAIL,
+    HIDDEN,
+    INSERT,
+    NOTE,
+)
+from crawl_assets.extract.content.outline import BLOCK_TAGS, HEADINGS, Box
 
 _DOUBT = 1.3  # on sites that it has not seen, the model is too ready to keep
 _LIKENESS = 0.75  # how much of a box's chance is that of its template
@@ -37,6 +46,9 @@ def kept_boxes(layout: Layout, chances: Floats) -> set[Box]:
     if "product" in layout.survey.kinds:
         kept -= _other_products(layout)
     _fill_gaps(layout, kept)
+    lines = {box: _line_around(box) for box in units if box.hint}
+    begun = kept | {line for box, line in lines.items() if box in kept}
+    kept.update(box for box in units if lines.get(box, box) in begun)
     for at in range(len(units) - 2, -1, -1):  # a heading goes with its text
         box, after = units[at], units[at + 1]
         is_heading = box.tag in HEADINGS or box.tag in ("dt", "summary")
@@ -50,6 +62,16 @@ def kept_boxes(layout: Layout, chances: Floats) -> set[Box]:
     if layout.title:
         kept.add(layout.title.box)
     return kept
+
+
+def _line_around(box: Box) -> Box:
+    """A line stays whole: without its author or rating, the rest would say something else."""
+    for _ in range(4):
+        is_detail_in_cell = box.hint == DETAIL and box.parent and box.parent.tag == "td"
+        if box.hint & CLUTTER or (box.tag in BLOCK_TAGS and not is_detail_in_cell):
+            break
+        box = box.parent or box
+    return box
 
 
 def _in_product_grid(layout: Layout) -> NDArray[np.bool_]:

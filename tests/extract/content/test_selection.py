@@ -1,6 +1,8 @@
+import numpy as np
 import pytest
 
 from crawl_assets.extract.content import main_content
+from crawl_assets.extract.content.selection import Selector, select_judged
 from crawl_assets.extract.page import Page
 
 NEWS = '<meta property="og:type" content="article"><title>Harbour reopens - Daily</title>'
@@ -148,3 +150,19 @@ def test_content_is_cached_and_leaves_the_shared_tree_alone():
 def test_a_block_in_a_title_is_parted_from_the_words_after_it():
     found = content(f"<h1><div>Harbour</div><span>reopens</span></h1>{paragraphs()}")
     assert found.title == "Harbour reopens"
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<div><span class=author>Ann</span> wrote</div>",
+        "<div><span class=meta><span class=author>Ann</span> wrote</span></div>",
+        "<table><tr><td><div class=author>Ann</div> wrote</table>",
+    ],
+)
+def test_a_line_is_not_kept_in_part(html):
+    styles = "".join(f"<div class=c{n}>Story {n}</div>" for n in range(15))
+    page = Page("https://a.example/", f"{styles}{html}{paragraphs()}".encode())
+    layout = Selector(page).layout()
+    chances = np.array([float(text == "wrote" or text in SENTENCES) for text in layout.texts])
+    assert [line.text for line in select_judged(layout, chances).lines][:2] == ["Ann", "wrote"]
