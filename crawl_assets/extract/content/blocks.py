@@ -1,5 +1,6 @@
 """Markdown blocks, and the lists, quotes and tables that are built from other blocks."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -9,6 +10,7 @@ from crawl_assets.extract.content import inline
 
 MAX_SPAN = 50  # of one table cell, in rows or columns
 MAX_COLUMNS = 200  # a wider table is written as paragraphs
+_PICTURES = re.compile(r"(?:\[?!\[(?:\\.|[^\]\\])*+(?:\]\([^\s()]*+\)\s*+){1,2})++")
 
 
 @dataclass(slots=True)
@@ -52,14 +54,25 @@ def one_line(blocks: list[Block]) -> str:
     return " ".join(" ".join(texts).split())
 
 
+def _heading_first(card: list[Block]) -> list[Block]:
+    """Or a card's picture would lie under the heading of the card before."""
+    for at, block in enumerate(card):
+        if block.kind == "heading":
+            return [block, *card[:at], *card[at + 1 :]]
+        if not _PICTURES.fullmatch(block.text):
+            break
+    return card
+
+
 def _list(frame: Frame) -> list[Block]:
     if not frame.members:
         return frame.blocks
     frame.members[-1].blocks += frame.blocks
     members = [member for member in frame.members if member.blocks]
     contents = [member.blocks for member in members]
-    if any(blocks[0].kind == "heading" for blocks in contents):  # cards laid out as a list
-        return [block for blocks in contents for block in blocks]
+    cards = list(map(_heading_first, contents))
+    if any(blocks[0].kind == "heading" for blocks in cards):  # cards laid out as a list
+        return [block for blocks in cards for block in blocks]
     items = []
     step = -1 if frame.node and "reversed" in frame.node.attributes else 1
     number = frame.number("start", len(members) if step < 0 else 1) - step

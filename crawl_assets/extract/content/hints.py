@@ -75,7 +75,8 @@ _PAIRS = {
         pull-quote call-to follow-us you-may also-like right-column right-col right-rail""",
     PANEL: """tab-pane tab-panel tabs-panel tab-content accordion-body accordion-content
         accordion-panel faq-answer faq-content toggle-content collapsible-content""",
-    CHROME: "site-header global-header side-bar sign-up edit-link jump-link jump-to skip-link",
+    CHROME: """site-header global-header side-bar sign-up edit-link jump-link jump-to skip-link
+        mw-indicators""",
     HIDDEN: """sr-only screen-reader visually-hidden element-invisible hash-link header-anchor
         tooltip-text tooltip-content popover-content""",
 }

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate, islice
 from typing import TYPE_CHECKING
@@ -26,6 +26,14 @@ _CERTAIN_ARTICLE = 600
 # The model learnt from designed pages. With fewer class attributes, a page is left to the rules.
 _STYLES_OF_A_DESIGN = 10
 _BARE_LABEL = re.compile(r"\D{1,12}")
+# By their words, since job titles, plans and "Sold out" are styled as buttons too.
+_ACTION = re.compile(
+    r"add to (?:\w+ )?(?:basket|cart|bag|wish ?list|compare)|buy (?:it )?now|write a review"
+    r"|quick (?:view|shop|add)|(?:choose|select) options|sort by:?|click to expand\W*"
+    r"|in den warenkorb|ajouter au panier|añadir al carrito|aggiungi al carrello",
+    re.I,
+)
+_CONTROLS = "a, label, [role=button], [class*=btn], [class*=button]"
 
 
 @dataclass
@@ -80,6 +88,9 @@ class Selector:
 
     @cached_property
     def for_document(self) -> Selection:
+        return self._judged() if self.survey.is_manual else _without_controls(self._judged())
+
+    def _judged(self) -> Selection:
         """The model judges a designed page. Of a manual or a plain page, rules take the frame."""
         if not self.survey.is_manual and (layout := self.layout()):
             from crawl_assets.extract.content.model import trained_model
@@ -123,6 +134,20 @@ class Selector:
         body = self.tree.body
         core = self._article.core if self._article else None
         return _select_whole(body, self.survey, core) if body else Selection()
+
+
+def _without_controls(chosen: Selection) -> Selection:
+    """A <button> is never read, but links and labels stand in for buttons too."""
+    controls = {
+        line.box
+        for line in chosen.lines
+        if line.size < 30 and _ACTION.fullmatch(line.text) and line.box.end - line.box.start == 1
+        if line.linked or line.box.node.css_matches(_CONTROLS)
+    }
+    if not controls:
+        return chosen
+    lines = [line for line in chosen.lines if line.box not in controls]
+    return replace(chosen, lines=lines, skipped=chosen.skipped | {b.node.mem_id for b in controls})
 
 
 def select_judged(layout: "Layout", chances: "Floats") -> Selection:

@@ -166,3 +166,11 @@ def test_a_line_is_not_kept_in_part(html):
     layout = Selector(page).layout()
     chances = np.array([float(text == "wrote" or text in SENTENCES) for text in layout.texts])
     assert [line.text for line in select_judged(layout, chances).lines][:2] == ["Ann", "wrote"]
+
+
+def test_a_wikis_indicators_are_its_frame():
+    found = content(
+        '<meta name="generator" content="MediaWiki">'
+        f"<main><div class=mw-indicators><a href=/h>Help</a></div><h1>Ops</h1>{paragraphs()}"
+    )
+    assert found.markdown == f"# Ops\n\n{BODY}"

@@ -82,3 +82,29 @@ def test_a_list_of_prices_stays():
     )
     found = markdown(f"<div class=text>{PROSE}</div><div class=pricing>{rows}</div>", "repairs")
     assert all(f"Repair {n}" in found and f"${n}0" in found for n in range(3, 9))
+
+
+@pytest.mark.parametrize("count", [2, 16], ids=["by rules", "by the model"])
+@pytest.mark.parametrize(
+    ("control", "rest"),
+    [
+        ("<span class='btn disabled'>Add to basket</span>", ""),
+        ("<p><a href=/cart>Add to cart</a></p>", ""),
+        ("<span class='btn disabled'>Sold out</span>", "\n\nSold out"),
+    ],
+)
+def test_a_list_of_cards_is_headings_with_their_facts_and_no_buttons(count, control, rest):
+    cards = "".join(
+        f"<li><div><a href=/{n}><img src=/{n}.jpg alt=Ash></a></div><h3>Bowl {n}</h3>"
+        f"<div><p>${n}.50</p>{control}</div>"
+        for n in range(count)
+    )
+    intro = f"<p>{DETAILS * (count // 2)}</p>"
+    found = markdown(f"{intro}<div><label>Sort by</label></div><ol>{cards}</ol>", "bowls")
+    picture = "[![Ash](https://a.example/0.jpg)](https://a.example/0)"
+    assert f"once.\n\n### Bowl 0\n\n{picture}\n\n$0.50{rest}\n\n### Bowl 1\n" in found
+
+
+def test_a_step_that_names_a_button_stays():
+    steps = "<ol><li>Pick a bowl<li>Add to basket<li>Pay</ol>"
+    assert "2. Add to basket" in markdown(f"<p>{DETAILS}</p>{steps}<p>{DETAILS}</p>", "help")
