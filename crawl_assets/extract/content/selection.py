@@ -142,6 +142,7 @@ def _without_controls(chosen: Selection) -> Selection:
         line.box
         for line in chosen.lines
         if line.size < 30 and _ACTION.fullmatch(line.text) and line.box.end - line.box.start == 1
+        if line.box.tag not in ("td", "th", "li")  # or the columns and steps after it would move
         if line.linked or line.box.node.css_matches(_CONTROLS)
     }
     if not controls:

@@ -105,6 +105,13 @@ def test_a_list_of_cards_is_headings_with_their_facts_and_no_buttons(count, cont
     assert f"once.\n\n### Bowl 0\n\n{picture}\n\n$0.50{rest}\n\n### Bowl 1\n" in found
 
 
-def test_a_step_that_names_a_button_stays():
-    steps = "<ol><li>Pick a bowl<li>Add to basket<li>Pay</ol>"
-    assert "2. Add to basket" in markdown(f"<p>{DETAILS}</p>{steps}<p>{DETAILS}</p>", "help")
+@pytest.mark.parametrize(
+    ("html", "expected"),
+    [
+        ("<p>Add to basket</p>", "Add to basket"),
+        ("<ol><li>Pick a bowl<li><a href=/b>Add to basket</a><li>Pay</ol>", "3. Pay"),
+        ("<table><tr><th>Shop<th>Cost<tr><td><a href=/b>Buy now</a><td>$4</table>", ") | $4 |"),
+    ],
+)
+def test_a_sentence_step_or_cell_that_names_a_button_stays(html, expected):
+    assert expected in markdown(f"<p>{DETAILS}</p>{html}<p>{DETAILS}</p>", "help")
