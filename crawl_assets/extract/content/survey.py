@@ -2,8 +2,12 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import islice
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from crawl_assets.extract.content.hints import COMMENTS, LONGEST_NAMES, hint_of_names
+from crawl_assets.extract.text import lineage
 
 _MANUAL_GENERATORS = re.compile(
     r"docutils|sphinx|docbook|mkdocs|docusaurus|doxygen|javadoc|rustdoc|asciidoc|texi|makeinfo"
@@ -21,6 +25,8 @@ _SUMMARY = re.compile(r'"description": ?"([^"]{40,2000})')
 _FORUM_PATH = re.compile(r"forum|thread|topic(?!s/\D)|/t/|community|discuss|/questions/|/comments/")
 _LONG_PARAGRAPH = 100  # bytes, so that dense scripts need fewer characters
 _FULLY_READ_PARAGRAPHS = 200
+_VOTES_READ = 40
+_LEAST_VOTES = 3
 
 
 @dataclass
@@ -65,6 +71,8 @@ def survey_page(tree: LexborHTMLParser, url: str) -> Survey:
             survey.is_article = True
         elif name == "generator" and _MANUAL_GENERATORS.search(content):
             survey.is_manual = True
+    if not survey.kinds and not survey.is_article and _is_voted_thread(tree):
+        survey.kinds.add("forum")
     if tree.head and (title := tree.head.css_first("title")):
         survey.titles.append(" ".join(title.text().split()))
     landmarks = tree.tags("main") or tree.css("[role=main]")
@@ -90,6 +98,19 @@ def survey_page(tree: LexborHTMLParser, url: str) -> Survey:
         if "twitter-" in (node.attributes.get("class") or ""):
             add_lineage(node, survey.holders)
     return survey
+
+
+def _is_voted_thread(tree: LexborHTMLParser) -> bool:
+    """Readers vote on the post as on each reply. Under an article, they vote on comments alone."""
+    in_comment = [
+        any(hint_of_names(_names(outer)) & COMMENTS for outer in islice(lineage(vote), 8))
+        for vote in tree.css("[class*=vote], [aria-label*=vote]")[:_VOTES_READ]
+    ]
+    return sum(in_comment) >= _LEAST_VOTES and not in_comment[0]
+
+
+def _names(node: LexborNode) -> str:
+    return (node.attributes.get("class") or "")[:LONGEST_NAMES] if node.is_element_node else ""
 
 
 def find_more_holders(tree: LexborHTMLParser, survey: Survey) -> bool:

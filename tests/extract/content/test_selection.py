@@ -174,3 +174,25 @@ def test_a_wikis_indicators_are_its_frame():
         f"<main><div class=mw-indicators><a href=/h>Help</a></div><h1>Ops</h1>{paragraphs()}"
     )
     assert found.markdown == f"# Ops\n\n{BODY}"
+
+
+@pytest.mark.parametrize(
+    ("head", "on_post", "are_kept"),
+    [("", True, True), ("", False, False), (NEWS, True, False)],
+    ids=["thread", "votes on comments alone", "declared article"],
+)
+def test_replies_stay_where_readers_vote_on_the_post_and_on_them(head, on_post, are_kept):
+    vote = "<button aria-label=Upvote></button>"
+    styles = "".join(f"<div class=c{n}><a href=/{n}>Board {n}</a></div>" for n in range(12))
+    replies = "".join(
+        f"<li class=comment><div class=who>Reader {n}</div><div class=md><p>I moored there in "
+        f"19{n}0, and the quay was no better then, whatever the harbour master may say now.</p>"
+        f"</div>{vote}</li>"
+        for n in range(8)
+    )
+    found = content(
+        f"{head}{styles}<main><h1>Harbour reopens</h1>{vote * on_post}<div class=post-body>"
+        f"{paragraphs()}</div><ul class=comments>{replies}</ul></main>"
+    )
+    assert BODY in found.markdown
+    assert found.markdown.count("I moored there") == 8 * are_kept
