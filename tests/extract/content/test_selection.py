@@ -157,7 +157,7 @@ def test_a_block_in_a_title_is_parted_from_the_words_after_it():
     [
         "<div><span class=author>Ann</span> wrote</div>",
         "<div><span class=meta><span class=author>Ann</span> wrote</span></div>",
-        "<table><tr><td><div class=author>Ann</div> wrote</table>",
+        "<table><tr><td><div class=author>Ann</div> wrote<br>on<br>Monday<br>night</table>",
     ],
 )
 def test_a_line_is_not_kept_in_part(html):
