@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from selectolax.lexbor import LexborHTMLParser
 
 from crawl_assets.extract.files.kinds import kind_of_file
-from crawl_assets.extract.formats import format_of, html_problem, looks_like_json
+from crawl_assets.extract.formats import format_of, looks_like_json
 from crawl_assets.extract.items.finding import Scope, root_of
 from crawl_assets.extract.items.json_data import parse_json
 from crawl_assets.extract.items.records import ItemReader, item_readers
@@ -18,6 +18,7 @@ from crawl_assets.extract.links.roles import gist_of
 from crawl_assets.extract.page import Page
 from crawl_assets.extract.reading import Reading
 from crawl_assets.jobs.model import Job
+from crawl_assets.web.html_limits import html_problem
 from crawl_assets.web.page_text import own_text
 from crawl_assets.web.stand_ins import STAND_INS, may_be_short, may_stand_in, stand_in
 from crawl_assets.web.urls import host_of

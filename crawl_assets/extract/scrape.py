@@ -10,8 +10,9 @@ from crawl_assets.extract.content.inline import fence_for, without_links
 from crawl_assets.extract.content.main import Content
 from crawl_assets.extract.files.kinds import kind_of_file
 from crawl_assets.extract.files.reader import read_file
-from crawl_assets.extract.formats import format_of, html_problem, looks_like_json
+from crawl_assets.extract.formats import format_of, looks_like_json
 from crawl_assets.extract.page import Page
+from crawl_assets.web.html_limits import html_problem
 from crawl_assets.web.stand_ins import may_stand_in, stand_in
 
 

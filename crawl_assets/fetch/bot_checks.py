@@ -6,12 +6,11 @@ from selectolax.lexbor import LexborHTMLParser
 
 from crawl_assets.fetch.politeness.spacing import Spacing
 from crawl_assets.fetch.task import Row
+from crawl_assets.web.html_limits import html_problem
 from crawl_assets.web.stand_ins import has_machinery_words, stand_in
 
 _STATUSES = (200, 202, 401, 403, 405, 429, 503)
 _HTML = re.compile(r"\s*text/html", re.IGNORECASE)
-# The parser's memory can grow by the square of the tags, and here no worker stands in between.
-MAX_TAGS = 1000
 FIRST_SECONDS, LONGEST_SECONDS, LONGEST_GAPS = 0.1, 0.25, 8
 
 
@@ -21,7 +20,7 @@ def heed_bot_check(row: Row, body: bytes, spacing: Spacing) -> None:
         return
     if row["reason"] not in (None, "status") or not _HTML.match(row.get("content_type") or ""):
         return
-    if body.count(b"<") <= MAX_TAGS and stand_in(LexborHTMLParser(body)) == "challenge":
+    if not html_problem(body) and stand_in(LexborHTMLParser(body)) == "challenge":
         row["reason"] = "challenge"
         # Four times, since its good status has just halved the penalty.
         longer = max(4 * spacing.penalty, 2 * spacing.gap, FIRST_SECONDS)

@@ -8,6 +8,7 @@ from frostwork.encoding import resolve_label
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
 from crawl_assets.web.charset import output_codec, sniff_encoding
+from crawl_assets.web.html_limits import html_problem
 from crawl_assets.web.urls import join_url
 
 _PASSWORD_INPUT = 'input[type="password" i]'
@@ -63,7 +64,7 @@ def fill_form(
 
 def shows_logged_out(html: str, css: str | None = None) -> bool:
     """Whether the page has a match of `css`, or without one, asks for a password."""
-    if not css and "password" not in html.lower():
+    if (not css and "password" not in html.lower()) or html_problem(html):
         return False
     return LexborHTMLParser(html).css_first(css or _PASSWORD_INPUT) is not None
 
@@ -72,6 +73,8 @@ def _parse(html: str, css: str | None) -> Any:
     """The tree that a browser builds, with each control that is sent inside its form."""
     from lxml.html import HTMLParser, document_fromstring
 
+    if problem := html_problem(html):
+        raise ValueError(f"the page cannot be read ({problem})")
     tree = LexborHTMLParser(html)
     try:
         for match in tree.css(css) if css else ():

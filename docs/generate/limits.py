@@ -50,9 +50,9 @@ LIMITS = {
         extract.links.finder:MAX_LINKS | Links on a page | `too_many_links`
         extract.links.finder:MAX_LINK_TEXT_CHARS | Characters of a link's text | Cut
         extract.links.follow:MAX_CARRY_CHARS | Characters that a link carries | `carry_too_large`
-        extract.formats:MAX_NESTING | Nested elements | `too_deep`
-        extract.formats:MAX_ELEMENTS | Elements | `too_large`
-        extract.formats:MAX_ATTRIBUTES | Attributes of one element | `too_large`
+        web.html_limits:MAX_NESTING | Nested elements | `too_deep`
+        web.html_limits:MAX_ELEMENTS | Elements | `too_large`
+        web.html_limits:MAX_ATTRIBUTES | Attributes of one element | `too_large`
         extract.items.finding:MAX_MATCHES | Matches of one selector | `too_many_matches`
         extract.items.texts:MAX_PAGE_CHARS | Characters in a page's fields | `too_large`
         jobs.selectors:REGEX_SECONDS | One regular expression on one page | `regex_timeout`

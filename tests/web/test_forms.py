@@ -104,3 +104,10 @@ def test_unusable_page_gives_its_cause(html, css, cause):
 def test_only_a_real_password_input_counts():
     assert shows_logged_out(f"<form>{FIELDS}")
     assert not shows_logged_out(f"<p>password<!-- {FIELDS} --><script>'{FIELDS}'</script>")
+
+
+def test_a_page_that_would_stall_the_parser_is_not_read():
+    html = "<form><input type=password name=p></form>" + "<div>" * 30_000
+    assert not shows_logged_out(html)
+    with pytest.raises(ValueError, match=r"cannot be read \(too_deep\)"):
+        fill_form(html, "http://site.test/", {"p": "a"}, None)

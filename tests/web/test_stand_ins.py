@@ -106,10 +106,11 @@ def test_a_bot_check_is_not_retried_and_widens_the_gap_up_to_a_limit():
     assert (row["reason"], gaps) == ("challenge", [2, 8, 8])
 
 
-def test_the_fetcher_does_not_parse_a_page_of_many_tags():
+def test_the_fetcher_does_not_parse_a_page_that_would_fill_its_memory():
+    bolds = "".join(f"<b a={n}>" for n in range(1000))
     row, spacing = {"kind": "page", "status": 200, "reason": None}, Spacing(0, 1)
     row["content_type"] = "text/html"
-    heed_bot_check(row, (BOT_CHECK + "<b>" * 1000).encode(), spacing)
+    heed_bot_check(row, f"{BOT_CHECK}<p>{bolds}{'<p>' * 1000}".encode(), spacing)
     assert row["reason"] is None
-    heed_bot_check(row, (BOT_CHECK + "<b>" * 900).encode(), spacing)
+    heed_bot_check(row, f"{BOT_CHECK}<p>{bolds}".encode(), spacing)
     assert row["reason"] == "challenge"

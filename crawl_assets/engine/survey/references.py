@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from crawl_assets.extract.archived import Fetched, load_page
-from crawl_assets.extract.formats import format_of, html_problem
+from crawl_assets.extract.formats import format_of
 from crawl_assets.extract.links.assets import page_assets
 from crawl_assets.extract.links.finder import MAX_LINKS
 from crawl_assets.extract.links.resolve import Resolver
@@ -18,6 +18,7 @@ from crawl_assets.store.tables.outcomes import results
 from crawl_assets.store.tables.stored import ATTEMPTS
 from crawl_assets.store.tables.views import Catalog
 from crawl_assets.store.warehouse import Connection
+from crawl_assets.web.html_limits import html_problem
 from crawl_assets.web.urls import UrlRules
 
 _BATCH_PAGES = 200

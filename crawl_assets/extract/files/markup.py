@@ -9,8 +9,8 @@ from markdown_it import MarkdownIt
 from crawl_assets.extract.content.blocks import Block
 from crawl_assets.extract.content.markdown import write_blocks
 from crawl_assets.extract.content.prepare import FORMULA, prepared
-from crawl_assets.extract.formats import html_problem
 from crawl_assets.extract.page import Page
+from crawl_assets.web.html_limits import html_problem
 
 _TASK = re.compile(r"(<li>\s*(?:<p>)?)\[([ xX])\] ")
 # Converters write these, and no other tag, among text that they do not escape.

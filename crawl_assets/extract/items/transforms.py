@@ -2,11 +2,11 @@
 
 from selectolax.lexbor import LexborHTMLParser
 
-from crawl_assets.extract.formats import html_problem
 from crawl_assets.extract.items.finding import Shared
 from crawl_assets.extract.items.json_data import json_text
 from crawl_assets.extract.text import node_text
 from crawl_assets.plugins import Transform
+from crawl_assets.web.html_limits import html_problem
 
 
 class Lower(Transform):

@@ -4,11 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from crawl_assets.errors import InputError
-from crawl_assets.extract.formats import format_of, html_problem
+from crawl_assets.extract.formats import format_of
 from crawl_assets.extract.page import Page
 from crawl_assets.files import read_file
 from crawl_assets.jobs.items import FollowRule
 from crawl_assets.jobs.model import Job
+from crawl_assets.web.html_limits import html_problem
 from crawl_assets.web.urls import join_url
 
 MAX_FILE_BYTES = 64 * 2**20
