@@ -22,6 +22,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 
 import trustme
 
@@ -61,6 +62,11 @@ def crawl_with(name: str, server: Served, first: str, pages: int, **job: object)
     return figures
 
 
+def mean_of(runs: list[Measurement]) -> Measurement:
+    wall, cpu = fmean(run.wall_seconds for run in runs), fmean(run.cpu_seconds for run in runs)
+    return Measurement(wall, cpu, round(fmean(run.peak_bytes for run in runs)), "")
+
+
 def compare(
     names: str, site: Path, hosts: int, first: str = "index.html", **job: object
 ) -> list[Measurement]:
@@ -72,10 +78,7 @@ def compare(
         for name in reversed(runs) if turn % 2 else runs:
             with serve_folder(site, hosts) as server:
                 runs[name].append(crawl_with(name, server, first, pages, **job))
-    results = {
-        name: sorted(own, key=lambda run: run.wall_seconds)[len(own) // 2]
-        for name, own in runs.items()
-    }
+    results = {name: mean_of(own) for name, own in runs.items()}
     ours = results["crawl"]
     for name, peer in list(results.items())[1:]:
         print(
@@ -171,7 +174,7 @@ def main() -> None:
     parser.add_argument("works", nargs="*", metavar="WORK", help="by default, all of them")
     parser.add_argument("--release", type=Path, help="an earlier release's command, as a peer")
     parser.add_argument("--without", default="", help="peers to leave out, with commas between")
-    parser.add_argument("--rounds", type=int, default=1, help="turns each; the median one counts")
+    parser.add_argument("--rounds", type=int, default=1, help="turns each, whose mean counts")
     options = parser.parse_args()
     global ROUNDS
     ROUNDS = options.rounds
