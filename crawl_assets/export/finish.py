@@ -21,7 +21,7 @@ from crawl_assets.store.tables.stored import URLS
 from crawl_assets.store.tables.summary import summarise
 from crawl_assets.store.warehouse import sized_for
 
-ONE_THREAD_BYTES = 2**19
+SMALL_CRAWL_BYTES = 2**19  # of its tables, below which one thread publishes it
 
 
 def levels_are_done(ledger: Ledger, crawl: Crawl) -> bool:
@@ -66,7 +66,7 @@ def _is_small(context: CrawlContext) -> bool:
     """The crawl's tables, and the dataset that it is compared with."""
     owners = (context.crawl.crawl, filed_under(context.crawl.job))
     files = (file for owner in owners for file in context.home.ledger.files.live(owner))
-    return sum(file.bytes for file in files if file.kind != "warc") < ONE_THREAD_BYTES
+    return sum(file.bytes for file in files if file.kind != "warc") < SMALL_CRAWL_BYTES
 
 
 def finish_crawl(context: CrawlContext) -> Crawl:

@@ -145,6 +145,10 @@ def stamp_of(node: LexborNode) -> Machine | None:
     return Machine(title) if _STAMP.fullmatch(title := get("title") or "") else None
 
 
+def class_of(node: LexborNode) -> str:
+    return (node.attributes.get("class") or "") if node.is_element_node else ""
+
+
 def lineage(node: LexborNode | None) -> Iterator[LexborNode]:
     """The node, then each one around it."""
     while node is not None:

@@ -46,9 +46,7 @@ def kept_boxes(layout: Layout, chances: Floats) -> set[Box]:
     if "product" in layout.survey.kinds:
         kept -= _other_products(layout)
     _fill_gaps(layout, kept)
-    lines = {box: _line_around(box) for box in units if box.hint}
-    begun = kept | {line for box, line in lines.items() if box in kept}
-    kept.update(box for box in units if lines.get(box, box) in begun)
+    _complete_lines(layout, kept)
     for at in range(len(units) - 2, -1, -1):  # a heading goes with its text
         box, after = units[at], units[at + 1]
         is_heading = box.tag in HEADINGS or box.tag in ("dt", "summary")
@@ -64,8 +62,14 @@ def kept_boxes(layout: Layout, chances: Floats) -> set[Box]:
     return kept
 
 
-def _line_around(box: Box) -> Box:
+def _complete_lines(layout: Layout, kept: set[Box]) -> None:
     """A line stays whole: without its author or rating, the rest would say something else."""
+    lines = {box: _line_around(box) for box in layout.units if box.hint}
+    begun = kept | {line for box, line in lines.items() if box in kept}
+    kept.update(box for box in layout.units if lines.get(box, box) in begun)
+
+
+def _line_around(box: Box) -> Box:
     for _ in range(4):
         is_detail_in_cell = box.hint == DETAIL and box.parent and box.parent.tag == "td"
         if box.hint & CLUTTER or (box.tag in BLOCK_TAGS and not is_detail_in_cell):

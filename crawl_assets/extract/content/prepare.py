@@ -10,7 +10,7 @@ from crawl_assets.extract.content.dialogs import settle_dialogs
 from crawl_assets.extract.content.folds import unfold
 from crawl_assets.extract.notation import shifted, tex_of
 from crawl_assets.extract.page import Page
-from crawl_assets.extract.text import BLOCKS
+from crawl_assets.extract.text import BLOCKS, class_of
 from crawl_assets.web.teasers import remove_teasers
 
 FORMULA = "x-tex"  # an element whose text is TeX between dollar signs
@@ -75,7 +75,7 @@ def _restyle(tree: LexborHTMLParser, node: LexborNode) -> None:
 
 def _replace(tree: LexborHTMLParser, node: LexborNode, tag: str, text: str) -> None:
     own = tree.create_node(tag)
-    own.attrs["class"] = _names(node)
+    own.attrs["class"] = class_of(node)
     own.insert_child(text)
     node.replace_with(own)
 
@@ -101,7 +101,7 @@ def _write_formulas(tree: LexborHTMLParser, body: LexborNode) -> None:
         if node.tag == "math":
             write(_typeset(node), tex_of(node), attributes.get("display") == "block")
         elif node.tag == "script":
-            while (drawn := node.prev) and "MathJax" in _names(drawn):
+            while (drawn := node.prev) and "MathJax" in class_of(drawn):
                 drawn.decompose(recursive=False)
             write(node, node.text(), "display" in (attributes.get("type") or ""))
         elif node.tag == "img":
@@ -110,10 +110,6 @@ def _write_formulas(tree: LexborHTMLParser, body: LexborNode) -> None:
             for text in list(node.iter(include_text=True)):
                 if found := _DELIMITED.fullmatch(" ".join((text.text_content or "").split())):
                     write(text, found[found.lastindex or 0], not found[1])
-
-
-def _names(node: LexborNode) -> str:
-    return (node.attributes.get("class") or "") if node.is_element_node else ""
 
 
 def _typeset(math: LexborNode) -> LexborNode:

@@ -7,7 +7,7 @@ from itertools import islice
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawl_assets.extract.content.hints import COMMENTS, LONGEST_NAMES, hint_of_names
-from crawl_assets.extract.text import lineage
+from crawl_assets.extract.text import class_of, lineage
 
 _MANUAL_GENERATORS = re.compile(
     r"docutils|sphinx|docbook|mkdocs|docusaurus|doxygen|javadoc|rustdoc|asciidoc|texi|makeinfo"
@@ -102,15 +102,14 @@ def survey_page(tree: LexborHTMLParser, url: str) -> Survey:
 
 def _is_voted_thread(tree: LexborHTMLParser) -> bool:
     """Readers vote on the post as on each reply. Under an article, they vote on comments alone."""
-    in_comment = [
-        any(hint_of_names(_names(outer)) & COMMENTS for outer in islice(lineage(vote), 8))
-        for vote in tree.css("[class*=vote], [aria-label*=vote]")[:_VOTES_READ]
-    ]
+    votes = tree.css("[class*=vote], [aria-label*=vote]")[:_VOTES_READ]
+    in_comment = list(map(_is_in_comment, votes))
     return sum(in_comment) >= _LEAST_VOTES and not in_comment[0]
 
 
-def _names(node: LexborNode) -> str:
-    return (node.attributes.get("class") or "")[:LONGEST_NAMES] if node.is_element_node else ""
+def _is_in_comment(node: LexborNode) -> bool:
+    names = (class_of(outer)[:LONGEST_NAMES] for outer in islice(lineage(node), 8))
+    return any(hint_of_names(own) & COMMENTS for own in names)
 
 
 def find_more_holders(tree: LexborHTMLParser, survey: Survey) -> bool:
